@@ -1,0 +1,80 @@
+package mtx
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// header is what the banner and the size line declare.
+type header struct {
+	Layout
+	rows, cols int
+	stored     int64 // number of entry lines
+	sizeLine   int   // where the size line is, for errors
+}
+
+func readHeader(lines *lineReader) (header, error) {
+	if !lines.nextLine() {
+		return header{}, errors.New("the file is empty")
+	}
+	layout, err := parseBanner(lines.text)
+	if err != nil {
+		return header{}, err
+	}
+	if !lines.nextData() {
+		return header{}, errors.New("the file ends before the size line")
+	}
+	h, err := parseSizeLine(lines, layout)
+	if err != nil {
+		return header{}, fmt.Errorf("size line: %w", err)
+	}
+	return h, nil
+}
+
+func parseBanner(text string) (Layout, error) {
+	words := strings.Fields(strings.ToLower(text))
+	// Some writers pass the banner through printf, which eats one percent sign.
+	if words[0] != "%%matrixmarket" && words[0] != "%matrixmarket" {
+		return Layout{}, fmt.Errorf("want the %%%%MatrixMarket banner, found %.40q "+
+			"(unpack gzip and other archives first; UTF-16 needs a byte-order mark)", text)
+	}
+	if len(words) != 5 {
+		return Layout{}, fmt.Errorf("want \"%%%%MatrixMarket matrix FORMAT FIELD SYMMETRY\" "+
+			"and a line end (LF or CRLF), found %.80q", text)
+	}
+	if words[1] != "matrix" {
+		return Layout{}, fmt.Errorf("object %.40q is not supported: want matrix", words[1])
+	}
+	layout := Layout{Format(words[2]), Field(words[3]), Symmetry(words[4])}
+	return layout, layout.validate()
+}
+
+func parseSizeLine(lines *lineReader, layout Layout) (header, error) {
+	names := []string{"ROWS", "COLUMNS", "ENTRIES"}
+	if layout.Format == Array {
+		names = names[:2]
+	}
+	if err := lines.expectWords(names...); err != nil {
+		return header{}, err
+	}
+	var counts [3]int64
+	for i, name := range names {
+		n, err := parseCount(name, lines.words[i])
+		if err != nil {
+			return header{}, err
+		}
+		counts[i] = n
+	}
+	if err := checkDimensions(counts[0], counts[1]); err != nil {
+		return header{}, err
+	}
+	h := header{Layout: layout, rows: int(counts[0]), cols: int(counts[1]), stored: counts[2], sizeLine: lines.number}
+	if err := h.Symmetry.checkShape(h.rows, h.cols); err != nil {
+		return header{}, err
+	}
+	if h.Format == Array {
+		h.stored = h.Symmetry.arrayLength(h.rows, h.cols)
+	}
+	return h, checkStoredEntries(h.stored)
+}

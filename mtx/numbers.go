@@ -1,0 +1,70 @@
+package mtx
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+var fortranExponent = strings.NewReplacer("D", "e", "d", "e")
+
+// parseCount parses a number of the size line.
+func parseCount(name, word string) (int64, error) {
+	n, err := strconv.ParseInt(word, 10, 64)
+	if errors.Is(err, strconv.ErrRange) && n > 0 {
+		return 0, fmt.Errorf("%s %.40q exceeds the limit of %d", name, word, maxDimension)
+	}
+	if err != nil || n < 0 {
+		return 0, fmt.Errorf("%s %.40q is not a non-negative integer", name, word)
+	}
+	return n, nil
+}
+
+// parseIndex turns a file's 1-based index into a 0-based one below size.
+func parseIndex(name, word string, size int) (int, error) {
+	n, err := strconv.Atoi(word)
+	switch {
+	case errors.Is(err, strconv.ErrSyntax):
+		return 0, fmt.Errorf("%s index %.40q is not an integer", name, word)
+	case n == 0:
+		return 0, fmt.Errorf("%s index is 0, but Matrix Market indices start at 1", name)
+	case n < 0 || n > size:
+		return 0, fmt.Errorf("%s index %.40s is outside 1..%d", name, word, size)
+	}
+	return n - 1, nil
+}
+
+func parseValue(field Field, word string) (float64, error) {
+	if field == Integer {
+		n, err := strconv.ParseInt(word, 10, 64)
+		if errors.Is(err, strconv.ErrSyntax) {
+			return 0, fmt.Errorf("value %.40q is not an integer, but the banner says integer", word)
+		}
+		if n < -maxExactInteger || n > maxExactInteger {
+			return 0, fmt.Errorf("integer %.40s is beyond ±2^53, where float64 stops being exact", word)
+		}
+		// ParseFloat converts it below, as that keeps the sign of "-0".
+	}
+	v, err := strconv.ParseFloat(word, 64)
+	if errors.Is(err, strconv.ErrSyntax) {
+		v, err = strconv.ParseFloat(fortranExponent.Replace(word), 64)
+	}
+	switch {
+	case err == nil:
+		return v, nil
+	case errors.Is(err, strconv.ErrRange):
+		return 0, fmt.Errorf("value %.40q overflows float64", word)
+	case strings.Contains(word, ","):
+		return 0, fmt.Errorf("value %.40q has a comma: use a decimal point and no thousands separators", word)
+	}
+	return 0, fmt.Errorf("value %.40q is not a number", word)
+}
+
+// appendValue appends the shortest text that parses back to v.
+func appendValue(line []byte, field Field, v float64) []byte {
+	if field == Integer {
+		return strconv.AppendFloat(line, v, 'f', 0, 64)
+	}
+	return strconv.AppendFloat(line, v, 'g', -1, 64)
+}
