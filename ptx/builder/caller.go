@@ -1,0 +1,47 @@
+package builder
+
+import (
+	"reflect"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/ptxla/ptxla/ptx"
+)
+
+var (
+	ownPrefix = reflect.TypeFor[block]().PkgPath() + "."
+
+	// positions maps a return address to its first frame outside this package,
+	// or to the zero Pos. Looking frames up anew would dominate building.
+	positions sync.Map
+)
+
+// caller returns the line outside this package that is calling into it.
+func caller() ptx.Pos {
+	const chunk = 6 // most calls are no deeper, and each frame costs time
+	var pcs [chunk]uintptr
+	for skip := 3; ; skip += chunk {
+		n := runtime.Callers(skip, pcs[:])
+		for _, pc := range pcs[:n] {
+			if pos := position(pc); pos != (ptx.Pos{}) {
+				return pos
+			}
+		}
+		if n < chunk {
+			return ptx.Pos{}
+		}
+	}
+}
+
+func position(pc uintptr) ptx.Pos {
+	if pos, ok := positions.Load(pc); ok {
+		return pos.(ptx.Pos)
+	}
+	var pos ptx.Pos
+	if frame, _ := runtime.CallersFrames([]uintptr{pc}).Next(); !strings.HasPrefix(frame.Function, ownPrefix) {
+		pos = ptx.Pos{File: frame.File, Line: frame.Line}
+	}
+	positions.Store(pc, pos)
+	return pos
+}

@@ -1,0 +1,140 @@
+package builder
+
+import (
+	"slices"
+
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// access starts the instruction for op on what p points at.
+func (p Ptr) access(op ptx.Op, values ...Operand) (*Kernel, ptx.Instr) {
+	k := kernelOf(p.base, values...)
+	in := ptx.Instr{Op: op, Type: p.elem, Space: p.space, Order: p.order, Scope: p.scope, Cache: p.cache, Offset: p.offset}
+	in.Src = append([]ptx.Operand{k.use(p.base)}, k.operands(p.elem, values...)...)
+	if p.guarded {
+		in.Guard = k.use(p.guard.value)
+	}
+	switch {
+	case op == ptx.OpLoad && in.Order == ptx.AcquireRelease:
+		in.Order = ptx.Acquire
+	case op == ptx.OpStore && in.Order == ptx.AcquireRelease:
+		in.Order = ptx.Release
+	}
+	return k, in
+}
+
+// read appends an access with n results, which are fallback in threads that skip it.
+func (k *Kernel) read(in ptx.Instr, n int, fallback Operand) []Value {
+	if in.Guard == (ptx.Operand{}) {
+		return k.compute(in, slices.Repeat([]ptx.Type{in.Type}, n)...)
+	}
+	values := make([]Value, n)
+	for i := range values {
+		values[i] = k.Const(in.Type, fallback)
+		in.Dst = append(in.Dst, values[i].reg)
+	}
+	k.emit(in)
+	return values
+}
+
+// Load returns element i.
+func (p Ptr) Load(i Operand) Value { return p.LoadOr(i, 0) }
+
+// LoadOr returns element i, or fallback in the threads that [Ptr.When] excludes.
+func (p Ptr) LoadOr(i, fallback Operand) Value {
+	k, in := p.At(i).access(ptx.OpLoad)
+	return k.read(in, 1, fallback)[0]
+}
+
+// LoadVec returns n elements from i on in one access. n is 1, 2 or 4, they take
+// at most 16 bytes, and their address is a multiple of their total size.
+func (p Ptr) LoadVec(i Operand, n int) []Value {
+	k, in := p.At(i).access(ptx.OpLoad)
+	return k.read(in, max(n, 0), 0)
+}
+
+// Store sets element i to v.
+func (p Ptr) Store(i, v Operand) {
+	k, in := p.At(i).access(ptx.OpStore, v)
+	k.emit(in)
+}
+
+// StoreVec sets the elements from i on in one access, under the rules of [Ptr.LoadVec].
+func (p Ptr) StoreVec(i Operand, values ...Value) {
+	operands := make([]Operand, len(values))
+	for j, v := range values {
+		operands[j] = v
+	}
+	k, in := p.At(i).access(ptx.OpStore, operands...)
+	k.emit(in)
+}
+
+// Prefetch asks for element i of global memory to be brought into the L2 cache.
+func (p Ptr) Prefetch(i Operand) {
+	k, in := p.At(i).access(ptx.OpPrefetch)
+	in.Type = 0
+	k.emit(in)
+}
+
+func (p Ptr) atomic(op ptx.Op, i Operand, values ...Operand) Value {
+	k, in := p.At(i).access(op, values...)
+	in.Order = max(in.Order, ptx.Relaxed)
+	return k.read(in, 1, 0)[0]
+}
+
+// AtomicAdd adds v to element i and returns what it held. Like the other
+// atomics it is relaxed, across the GPU, unless p is [Ptr.Ordered].
+func (p Ptr) AtomicAdd(i, v Operand) Value { return p.atomic(ptx.OpAtomicAdd, i, v) }
+
+// AtomicMin lowers integer element i to v, if that is less, and returns what it held.
+func (p Ptr) AtomicMin(i, v Operand) Value { return p.atomic(ptx.OpAtomicMin, i, v) }
+
+// AtomicMax raises integer element i to v, if that is more, and returns what it held.
+func (p Ptr) AtomicMax(i, v Operand) Value { return p.atomic(ptx.OpAtomicMax, i, v) }
+
+// AtomicAnd clears the bits of element i that v lacks, and returns what it held.
+func (p Ptr) AtomicAnd(i, v Operand) Value { return p.atomic(ptx.OpAtomicAnd, i, v) }
+
+// AtomicOr sets the bits of v in element i, and returns what it held.
+func (p Ptr) AtomicOr(i, v Operand) Value { return p.atomic(ptx.OpAtomicOr, i, v) }
+
+// AtomicSwap sets element i to v and returns what it held.
+func (p Ptr) AtomicSwap(i, v Operand) Value { return p.atomic(ptx.OpAtomicSwap, i, v) }
+
+// AtomicCAS sets element i to v if it has the bits of old, and returns what it held.
+func (p Ptr) AtomicCAS(i, old, v Operand) Value { return p.atomic(ptx.OpAtomicCAS, i, old, v) }
+
+// Fence orders the thread's accesses before it ahead of those after it, as seen from scope.
+func (k *Kernel) Fence(scope ptx.Scope) { k.emit(ptx.Instr{Op: ptx.OpFence, Scope: scope}) }
+
+// CopyAsync starts to fill n elements at dst, in shared memory, with the first
+// valid elements at src, in global memory, and zeros after them. They take 4, 8
+// or 16 bytes, to which both addresses are aligned. Where src's [Ptr.When]
+// fails all are zero; where dst's fails nothing is written. It needs sm_80.
+//
+// The thread may read them after [Kernel.CommitAsync] and [Kernel.WaitAsync];
+// other threads need a barrier after that.
+func (k *Kernel) CopyAsync(dst, src Ptr, n int, valid Operand) {
+	if dst.space != ptx.Shared || src.space != ptx.Global || dst.elem != src.elem {
+		k.fail("CopyAsync copies one type from global to shared memory, not %v %v to %v %v", src.space, src.elem, dst.space, dst.elem)
+	}
+	var bytes Operand
+	if c, ok := integer(valid); !ok {
+		bytes = k.index(valid).Mul(dst.elem.Size())
+	} else if bytes = int(c) * dst.elem.Size(); c < 0 || c > int64(n) {
+		k.fail("CopyAsync of %d elements cannot have %d valid", n, c)
+	}
+	if src.guarded {
+		bytes = src.guard.Select(bytes, 0)
+	}
+	_, in := dst.access(ptx.OpCopyAsync)
+	in.Type, in.Index = 0, n*dst.elem.Size()
+	in.Src = append(in.Src, k.use(src.Address()), k.operand(bytes, ptx.S32))
+	k.emit(in)
+}
+
+// CommitAsync makes a group of the thread's copies since the last group.
+func (k *Kernel) CommitAsync() { k.emit(ptx.Instr{Op: ptx.OpCommitAsync}) }
+
+// WaitAsync waits for all the thread's groups of copies but the latest pending.
+func (k *Kernel) WaitAsync(pending int) { k.emit(ptx.Instr{Op: ptx.OpWaitAsync, Index: pending}) }

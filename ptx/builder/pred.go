@@ -1,0 +1,48 @@
+package builder
+
+import "github.com/ptxla/ptxla/ptx"
+
+// Pred is a condition that each thread has computed. Comparisons treat NaN as Go does.
+type Pred struct{ value Value }
+
+func (v Value) compare(op ptx.Op, w Operand) Pred { return Pred{v.apply(op, ptx.Pred, w)} }
+
+// Eq returns v == w.
+func (v Value) Eq(w Operand) Pred { return v.compare(ptx.OpEq, w) }
+
+// Ne returns v != w.
+func (v Value) Ne(w Operand) Pred { return v.compare(ptx.OpNe, w) }
+
+// Lt returns v < w.
+func (v Value) Lt(w Operand) Pred { return v.compare(ptx.OpLt, w) }
+
+// Le returns v <= w.
+func (v Value) Le(w Operand) Pred { return v.compare(ptx.OpLe, w) }
+
+// Gt returns v > w.
+func (v Value) Gt(w Operand) Pred { return v.compare(ptx.OpGt, w) }
+
+// Ge returns v >= w.
+func (v Value) Ge(w Operand) Pred { return v.compare(ptx.OpGe, w) }
+
+// IsNaN returns whether v is not a number.
+func (v Value) IsNaN() Pred { return v.Ne(v) }
+
+// And returns p && q.
+func (p Pred) And(q Pred) Pred { return Pred{p.value.apply(ptx.OpAnd, ptx.Pred, q.value)} }
+
+// Or returns p || q.
+func (p Pred) Or(q Pred) Pred { return Pred{p.value.apply(ptx.OpOr, ptx.Pred, q.value)} }
+
+// Xor returns p != q.
+func (p Pred) Xor(q Pred) Pred { return Pred{p.value.apply(ptx.OpXor, ptx.Pred, q.value)} }
+
+// Not returns !p.
+func (p Pred) Not() Pred { return Pred{p.value.apply(ptx.OpNot, ptx.Pred)} }
+
+// Select returns a where p holds and b elsewhere, without branching. Two
+// constants give an S32.
+func (p Pred) Select(a, b Operand) Value {
+	k, t := kernelOf(p.value, a, b), typeOf(ptx.S32, a, b)
+	return k.op(ptx.OpSelect, t, t, k.operand(a, t), k.operand(b, t), k.use(p.value))
+}

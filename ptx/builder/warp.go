@@ -1,0 +1,108 @@
+package builder
+
+import (
+	"slices"
+
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// Shuffle returns v as the given lane has it. The warp is divided into groups
+// of width lanes, a power of two, and lane counts from the start of the group.
+//
+// Like all warp operations, every lane that has not ended must make this call.
+func (v Value) Shuffle(lane Operand, width int) Value { return v.shuffle(ptx.OpShuffle, lane, width) }
+
+// ShuffleUp returns v from delta lanes lower in the group, or the lane's own if there is none.
+func (v Value) ShuffleUp(delta Operand, width int) Value {
+	return v.shuffle(ptx.OpShuffleUp, delta, width)
+}
+
+// ShuffleDown returns v from delta lanes higher in the group, or the lane's own if there is none.
+func (v Value) ShuffleDown(delta Operand, width int) Value {
+	return v.shuffle(ptx.OpShuffleDown, delta, width)
+}
+
+// ShuffleXor returns v from the lane whose index differs in the bits of mask.
+func (v Value) ShuffleXor(mask Operand) Value { return v.shuffle(ptx.OpShuffleXor, mask, WarpSize) }
+
+func (v Value) shuffle(op ptx.Op, lane Operand, width int) Value {
+	k := kernelOf(v, lane)
+	if v.Type().Size() == 8 {
+		low, high := v.Split()
+		return k.Join(v.Type(), low.shuffle(op, lane, width), high.shuffle(op, lane, width))
+	}
+	src := []ptx.Operand{k.use(v), k.operand(lane, ptx.S32)}
+	return k.compute(ptx.Instr{Op: op, Type: v.Type(), Src: src, Index: width}, v.Type())[0]
+}
+
+// Reduce combines v over each group of width lanes, a power of two, and gives
+// every lane the result. They get the same bits if combine is commutative.
+func (k *Kernel) Reduce(v Value, width int, combine func(a, b Value) Value) Value {
+	if width < 1 || width > WarpSize || width&(width-1) != 0 {
+		k.fail("a group has 1, 2, 4, 8, 16 or 32 lanes, not %d", width)
+		return v
+	}
+	for mask := width / 2; mask > 0; mask /= 2 {
+		v = combine(v, v.ShuffleXor(mask))
+	}
+	return v
+}
+
+// WarpSum returns the sum of v over a whole warp to each of its lanes.
+func (k *Kernel) WarpSum(v Value) Value {
+	return k.Reduce(v, WarpSize, func(a, b Value) Value { return a.Add(b) })
+}
+
+// WarpAddInt returns the warp's sum of a 32-bit integer in one instruction. It needs sm_80.
+func (k *Kernel) WarpAddInt(v Value) Value { return k.op(ptx.OpWarpAdd, v.Type(), v.Type(), k.use(v)) }
+
+// WarpMinInt is [Kernel.WarpAddInt] for the minimum.
+func (k *Kernel) WarpMinInt(v Value) Value { return k.op(ptx.OpWarpMin, v.Type(), v.Type(), k.use(v)) }
+
+// WarpMaxInt is [Kernel.WarpAddInt] for the maximum.
+func (k *Kernel) WarpMaxInt(v Value) Value { return k.op(ptx.OpWarpMax, v.Type(), v.Type(), k.use(v)) }
+
+// All returns whether p holds in every lane of the warp.
+func (k *Kernel) All(p Pred) Pred {
+	return Pred{k.op(ptx.OpVoteAll, ptx.Pred, ptx.Pred, k.use(p.value))}
+}
+
+// Any returns whether p holds in some lane of the warp.
+func (k *Kernel) Any(p Pred) Pred {
+	return Pred{k.op(ptx.OpVoteAny, ptx.Pred, ptx.Pred, k.use(p.value))}
+}
+
+// Ballot returns a U32 with a bit for each lane of the warp where p holds.
+func (k *Kernel) Ballot(p Pred) Value { return k.op(ptx.OpBallot, ptx.U32, ptx.U32, k.use(p.value)) }
+
+// Match returns a U32 with a bit for each lane whose integer v equals this lane's.
+func (k *Kernel) Match(v Value) Value { return k.op(ptx.OpMatch, v.Type(), ptx.U32, k.use(v)) }
+
+// MMA returns A·B + C in F64 on the tensor cores, for matrices spread over a
+// whole warp. With g = lane/4 and q = lane%4, a lane holds
+//
+//	a[i] = A[g + 8·(i%2), q + 4·(i/2)]
+//	b[i] = B[q + 4·i, g]
+//	c[i] = C[g + 8·(i/2), 2·q + i%2]
+//
+// The lengths choose the shape m×n×k: 1, 1, 2 for 8×8×4 (sm_80); and 2, 1, 4 or
+// 4, 2, 4 or 8, 4, 4 for 16×8×4, 16×8×8 and 16×8×16 (sm_90).
+func (k *Kernel) MMA(a, b, c []Value) []Value {
+	op, ok := mmaShapes[[3]int{len(a), len(b), len(c)}]
+	if !ok {
+		k.fail("MMA has no shape with fragments of %d, %d and %d values", len(a), len(b), len(c))
+		return c
+	}
+	in := ptx.Instr{Op: op, Type: ptx.F64}
+	for _, v := range slices.Concat(a, b, c) {
+		in.Src = append(in.Src, k.use(v))
+	}
+	return k.compute(in, slices.Repeat([]ptx.Type{ptx.F64}, len(c))...)
+}
+
+var mmaShapes = map[[3]int]ptx.Op{
+	{1, 1, 2}: ptx.OpMMA8x8x4,
+	{2, 1, 4}: ptx.OpMMA16x8x4,
+	{4, 2, 4}: ptx.OpMMA16x8x8,
+	{8, 4, 4}: ptx.OpMMA16x8x16,
+}
