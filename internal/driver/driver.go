@@ -1,0 +1,84 @@
+// Package driver is the interface between package device and what runs its kernels.
+package driver
+
+import (
+	"errors"
+	"time"
+
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// Errors that callers can act on. Package device exports and documents them.
+var (
+	ErrNoDriver    = errors.New("no usable NVIDIA driver")
+	ErrNoDevice    = errors.New("no usable CUDA device")
+	ErrOutOfMemory = errors.New("out of device memory")
+)
+
+// Handles, which only the back end that made them understands.
+type (
+	Stream   uintptr
+	Event    uintptr
+	Function uintptr
+	Address  uint64
+)
+
+// Info describes a device. Package device documents the fields.
+type Info struct {
+	Name            string
+	Target          ptx.Target
+	Multiprocessors int
+	MaxSharedBytes  int
+	MemoryBytes     int
+	FastFloat64     bool
+	Emulated        bool
+}
+
+// Geometry is the shape of a launch.
+type Geometry struct {
+	Blocks       [3]int
+	Threads      int
+	DynamicBytes int // of shared memory
+	Cooperative  bool
+}
+
+// Mailbox, given to a launch in place of a pointer argument, stands for at
+// least that many bytes that belong to the stream. They are all ones when the
+// kernel starts, and it must leave them so. That spares kernels whose blocks
+// pass values to each other an allocation and a fill before each launch.
+type Mailbox int
+
+// Backend runs kernels. Its methods may be called from any goroutine, with
+// arguments that the caller has checked. Those with a Stream queue work on it,
+// and of those only Sync and CopyOut wait for the device.
+type Backend interface {
+	Info() Info
+	// Close waits for all work and releases every resource.
+	Close() error
+
+	// NewStream returns a stream that lives until Close.
+	NewStream(highPriority bool) (Stream, error)
+	Sync(Stream) error
+
+	NewEvent(timed bool) (Event, error)
+	DestroyEvent(Event) error
+	Record(Stream, Event) error
+	Wait(Stream, Event) error
+	SyncEvent(Event) error
+	Elapsed(start, end Event) (time.Duration, error)
+
+	Alloc(s Stream, bytes int) (Address, error)
+	Free(Stream, Address) error
+	// Fill sets each 32-bit word of the range to word.
+	Fill(s Stream, dst Address, bytes int, word uint32) error
+	// CopyIn is done with src when it returns.
+	CopyIn(s Stream, dst Address, src []byte) error
+	CopyOut(s Stream, dst []byte, src Address) error
+
+	// Load compiles a kernel, given both as IR and printed.
+	Load(k *ptx.Kernel, text string) (Function, error)
+	// ResidentBlocks returns how many blocks of f the device runs at once.
+	ResidentBlocks(f Function, threads, dynamicBytes int) (int, error)
+	// Launch takes each argument's bits in the low end of a word.
+	Launch(s Stream, f Function, g Geometry, args []uint64) error
+}

@@ -1,0 +1,119 @@
+package emu
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// warpAction carries out the operations in which all of a warp's lanes take part.
+func warpAction(o operation) action {
+	switch o.Op {
+	case ptx.OpShuffle, ptx.OpShuffleUp, ptx.OpShuffleDown, ptx.OpShuffleXor:
+		return shuffleAction(o)
+	case ptx.OpVoteAll, ptx.OpVoteAny:
+		return func(w *warp, mask uint32) {
+			var result uint32
+			if votes := *w.pred(o.src[0]) & mask; votes == mask || o.Op == ptx.OpVoteAny && votes != 0 {
+				result = allLanes
+			}
+			w.setPred(o.dst[0], mask, result)
+		}
+	case ptx.OpBallot:
+		return func(w *warp, mask uint32) { broadcast(w, o.dst[0], mask, *w.pred(o.src[0])&mask) }
+	case ptx.OpMatch:
+		if o.Type.Size() == 4 {
+			return matchAction[uint32](o)
+		}
+		return matchAction[uint64](o)
+	case ptx.OpWarpAdd:
+		return reduceAction(o, atomicUpdate(ptx.OpAtomicAdd, o.Type))
+	case ptx.OpWarpMin:
+		return reduceAction(o, atomicUpdate(ptx.OpAtomicMin, o.Type))
+	case ptx.OpWarpMax:
+		return reduceAction(o, atomicUpdate(ptx.OpAtomicMax, o.Type))
+	case ptx.OpMMA8x8x4, ptx.OpMMA16x8x4, ptx.OpMMA16x8x8, ptx.OpMMA16x8x16:
+		return mmaAction(o)
+	}
+	return nil
+}
+
+func shuffleAction(o operation) action {
+	op, inGroup := o.Op, o.Index-1
+	return func(w *warp, mask uint32) {
+		values, selectors, result := lanesOf[uint32](w, o.src[0]), lanesOf[uint32](w, o.src[1]), lanesOf[uint32](w, scratch)
+		for lane := range result {
+			selector, first, last := int(selectors[lane]%warpSize), lane&^inGroup, lane|inGroup
+			from := lane
+			switch {
+			case op == ptx.OpShuffle:
+				from = first | selector&inGroup
+			case op == ptx.OpShuffleUp && lane-selector >= first:
+				from = lane - selector
+			case op == ptx.OpShuffleDown && lane+selector <= last:
+				from = lane + selector
+			case op == ptx.OpShuffleXor && lane^selector <= last:
+				from = lane ^ selector
+			}
+			if result[lane] = values[from]; mask>>from&1 == 0 {
+				result[lane] = poison
+			}
+		}
+		blend(w, o.dst[0], mask, result)
+	}
+}
+
+func matchAction[T word](o operation) action {
+	return func(w *warp, mask uint32) {
+		values := lanesOf[T](w, o.src[0])
+		var result [warpSize]uint32
+		for lane := range eachLane(mask) {
+			for other := range eachLane(mask) {
+				if values[other] == values[lane] {
+					result[lane] |= 1 << other
+				}
+			}
+		}
+		blend(w, o.dst[0], mask, &result)
+	}
+}
+
+func reduceAction(o operation, combine func(a, b, _ uint64) uint64) action {
+	return func(w *warp, mask uint32) {
+		values := lanesOf[uint32](w, o.src[0])
+		result := values[bits.TrailingZeros32(mask)]
+		for lane := range eachLane(mask & (mask - 1)) {
+			result = uint32(combine(uint64(result), uint64(values[lane]), 0))
+		}
+		broadcast(w, o.dst[0], mask, result)
+	}
+}
+
+// mmaAction follows the layout of fragments that builder.Kernel.MMA documents.
+func mmaAction(o operation) action {
+	halves := len(o.dst) / 2 // of 8 rows each
+	quarters := (len(o.src) - len(o.dst)) / (halves + 1)
+	a, b, c := o.src[:halves*quarters], o.src[halves*quarters:][:quarters], o.src[len(o.src)-len(o.dst):]
+	return func(w *warp, mask uint32) {
+		if mask != allLanes {
+			w.fail(bits.TrailingZeros32(mask), "mma needs all 32 lanes, and has %#08x", mask)
+		}
+		var result [4][warpSize]float64
+		for i := range c {
+			sums := &result[i]
+			*sums = *lanesOf[float64](w, c[i])
+			for quarter := range quarters {
+				rows, columns := lanesOf[float64](w, a[quarter*halves+i/2]), lanesOf[float64](w, b[quarter])
+				for lane, sum := range sums {
+					row, column := (*[4]float64)(rows[lane&^3:]), (*[4]float64)(columns[4*(lane%4*2+i%2):])
+					sum = math.FMA(row[1], column[1], math.FMA(row[0], column[0], sum))
+					sums[lane] = math.FMA(row[3], column[3], math.FMA(row[2], column[2], sum))
+				}
+			}
+		}
+		for i, dst := range o.dst {
+			*lanesOf[float64](w, dst) = result[i]
+		}
+	}
+}
