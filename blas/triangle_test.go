@@ -1,0 +1,103 @@
+package blas_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ptxla/ptxla/blas"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+)
+
+// triangle is how a solve is told to read its matrix.
+type triangle struct {
+	uplo  blas.Uplo
+	trans blas.Transpose
+	diag  blas.Diag
+}
+
+var plainLower = triangle{blas.Lower, blas.NoTrans, blas.NonUnit}
+
+func (tri triangle) String() string { return fmt.Sprintf("%c%c%c", tri.uplo, tri.trans, tri.diag) }
+
+func triangles() (all []triangle) {
+	for _, uplo := range []blas.Uplo{blas.Lower, blas.Upper} {
+		for _, trans := range []blas.Transpose{blas.NoTrans, blas.Trans} {
+			for _, diag := range []blas.Diag{blas.NonUnit, blas.Unit} {
+				all = append(all, triangle{uplo, trans, diag})
+			}
+		}
+	}
+	return all
+}
+
+// reads reports whether stored element (i, j) belongs to the triangle.
+func (tri triangle) reads(i, j int) bool {
+	if i == j {
+		return tri.diag == blas.NonUnit
+	}
+	return (i > j) == (tri.uplo == blas.Lower)
+}
+
+// fillTriangles returns a batch of n×n matrices with NaN wherever a solve must not read.
+func fillTriangles[T blas.Float](tri triangle, batch, n int, element func(i, j int, random float64) float64) []T {
+	a := dt.Random[T](uint64(n), batch*n*n)
+	for at, random := range a {
+		a[at] = T(math.NaN())
+		if i, j := at/n%n, at%n; tri.reads(i, j) {
+			a[at] = T(element(i, j, float64(random)))
+		}
+	}
+	return a
+}
+
+// randomTriangles are well conditioned at any size.
+func randomTriangles[T blas.Float](tri triangle, batch, n int) []T {
+	return fillTriangles[T](tri, batch, n, func(i, j int, random float64) float64 {
+		if i == j {
+			return random + math.Copysign(1, random)
+		}
+		return random / math.Sqrt(float64(n))
+	})
+}
+
+// multiplyTriangle returns op(A)·x and |op(A)|·|x| in float64, for an n×cols x.
+func multiplyTriangle[T blas.Float](tri triangle, n int, a, x []T) (product, magnitude []float64) {
+	cols := len(x) / n
+	product, magnitude = make([]float64, len(x)), make([]float64, len(x))
+	for i := range n {
+		for j := range n {
+			element := float64(a[i*n+j])
+			if i == j && tri.diag == blas.Unit {
+				element = 1
+			} else if !tri.reads(i, j) {
+				continue
+			}
+			row, col := i, j
+			if tri.trans != blas.NoTrans {
+				row, col = j, i
+			}
+			for c, v := range x[col*cols:][:cols] {
+				product[row*cols+c] += element * float64(v)
+				magnitude[row*cols+c] += math.Abs(element * float64(v))
+			}
+		}
+	}
+	return product, magnitude
+}
+
+// backwardError returns the largest |b - op(A)·x| / (ε·|op(A)|·|x|) of a batch.
+// It is componentwise, so stricter than LAPACK's ratio, and scaling cannot hide an error from it.
+func backwardError[T blas.Float](tri triangle, batch, n int, a, x, b []T) float64 {
+	worst, members := 0.0, slices.Collect(slices.Chunk(a, n*n))
+	for m := range batch {
+		first := m * len(x) / batch
+		product, magnitude := multiplyTriangle(tri, n, members[m%len(members)], x[first:][:len(x)/batch])
+		for i := range product {
+			if residual := math.Abs(float64(b[first+i]) - product[i]); residual != 0 {
+				worst = max(worst, residual/magnitude[i]/dt.Epsilon[T]())
+			}
+		}
+	}
+	return worst
+}

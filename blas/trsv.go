@@ -1,0 +1,59 @@
+package blas
+
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/trsv"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Trsv solves op(A)·x = b for each member, where A is the uplo triangle of the
+// n×n matrix a, and op transposes or not. x is an n×1 vector that holds b on entry.
+//
+// The other triangle is never read, nor with Unit is the diagonal. The solve is
+// backward stable however ill-conditioned A is. As in any BLAS, a zero on the
+// diagonal is no error: it gives infinities or NaN.
+func Trsv[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a, x device.Matrix[T]) error {
+	matrix, vector := check.In("a", a), check.Out("x", x)
+	sys, flagErr := newSystem(uplo, trans, diag, a, x)
+	_, err := check.Operands(s, matrix, vector)
+	if err = cmp.Or(flagErr, err, check.Square(matrix), check.Shape(vector, a.Rows(), 1, matrix)); err == nil && x.Len() > 0 {
+		err = sys.solveVector(s)
+	}
+	return check.Named("blas.Trsv", err)
+}
+
+// solveVector solves a system of one column that is not empty.
+func (sys system[T]) solveVector(s *device.Stream) error {
+	t, batch, n := device.TypeOf[T](), sys.x.Batch(), sys.x.Rows()
+	if n <= trsv.MaxSmall {
+		sys, variant := sys.asLower(), trsv.SmallFor(t, sys.diag, n)
+		xBatch, incx, _ := sys.x.Strides()
+		return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, n, launch.View(sys.a), sys.x, xBatch, incx)
+	}
+
+	grid, mailbox := device.Grid{X: trsv.Blocks(batch, n)}, launch.Mailbox(trsv.MailboxBytes(t, batch, n))
+	if _, row, col := sys.a.Strides(); row == -1 || col == -1 {
+		sys = sys.reversed()
+	}
+	aBatch, row, col := sys.a.Strides()
+	if row != 1 && col != 1 {
+		sys = sys.asLower()
+		xBatch, incx, _ := sys.x.Strides()
+		return launch.Run(s, trsv.Strided{DType: t, Diag: sys.diag}, grid, batch, n, launch.View(sys.a), sys.x, xBatch, incx, mailbox)
+	}
+
+	// A column-major triangle is the transpose of the other row-major one.
+	variant, lda := trsv.RowMajor{DType: t, Uplo: kernels.Upper, Trans: kernels.NoTrans, Diag: sys.diag}, row
+	if col != 1 {
+		variant.Trans, lda = kernels.Transposed, col
+	}
+	if sys.lower == (col == 1) {
+		variant.Uplo = kernels.Lower
+	}
+	xBatch, incx, _ := sys.x.Strides()
+	return launch.Run(s, variant, grid, batch, n, sys.a, aBatch, lda, sys.x, xBatch, incx, mailbox)
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"sync"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// The benchmark makes and checks its data with plain kernels of its own: the
+// host would take minutes, and the library should not vouch for itself.
+
+const helperThreads = 256
+
+// helper returns a function that writes a kernel once for each element type.
+func helper(name string, write func(k *builder.Kernel, t ptx.Type)) func(ptx.Type) *builder.Kernel {
+	written := map[ptx.Type]func() *builder.Kernel{}
+	for _, t := range kernels.Floats {
+		written[t] = sync.OnceValue(func() *builder.Kernel {
+			k := builder.New(name)
+			k.RequireThreads(helperThreads)
+			write(k, t)
+			return k
+		})
+	}
+	return func(t ptx.Type) *builder.Kernel { return written[t]() }
+}
+
+// viewArgs gives matrices as the arguments that kernels.DeclareView declares.
+func viewArgs[T device.Elem](args []device.Arg, views ...device.Matrix[T]) []device.Arg {
+	for _, m := range views {
+		batch, row, col := m.Strides()
+		args = append(args, m, batch, row, col)
+	}
+	return args
+}
+
+// columnMajor allocates a batch in the layout of the vendor's libraries.
+func columnMajor[T device.Elem](b *bench, batch, rows, cols int) device.Matrix[T] {
+	return matrix[T](b, batch, cols, rows).T()
+}
+
+// randomize draws m's elements evenly from centre ± radius. They depend on the
+// seed and their indices alone, so every layout gets the same matrix.
+func randomize[T blas.Float](s *device.Stream, m device.Matrix[T], seed uint64, centre, radius float64) error {
+	return s.Launch(randomKernel(device.TypeOf[T]()), device.Grid{X: kernels.CeilDiv(m.Len(), helperThreads)},
+		viewArgs([]device.Arg{m.Len(), m.Rows(), m.Cols(), seed, centre, radius}, m)...)
+}
+
+var randomKernel = helper("randomize", func(k *builder.Kernel, t ptx.Type) {
+	count, rows, cols := k.Param("count", ptx.S64), k.Param("rows", ptx.S64), k.Param("cols", ptx.S64)
+	seed, centre, radius := k.Param("seed", ptx.U64), k.Param("centre", ptx.F64), k.Param("radius", ptx.F64)
+	m := kernels.DeclareView(k, "m", t, "")
+
+	i := k.GlobalID64()
+	k.ReturnIf(i.Ge(count))
+	bits := seed.Shl(48).Add(i.Bitcast(ptx.U64)).Mul(uint64(0x9e3779b97f4a7c15)) // SplitMix64
+	bits = bits.Xor(bits.Shr(30)).Mul(uint64(0xbf58476d1ce4e5b9))
+	bits = bits.Xor(bits.Shr(27)).Mul(uint64(0x94d049bb133111eb))
+	uniform := bits.Xor(bits.Shr(31)).Bitcast(ptx.S64).Convert(ptx.F64).Mul(0x1p-63)
+	line := i.Div(cols)
+	m.Member(line.Div(rows)).At(line.Rem(rows), i.Rem(cols)).Store(0, uniform.MulAdd(radius, centre).Convert(t))
+})

@@ -1,0 +1,131 @@
+// Ptxgen prints the library's kernels as PTX, for use from any language.
+//
+//	ptxgen list [-sm 90]
+//	ptxgen trsv -sm 90 -dtype f64 -uplo lower -trans n -diag nonunit
+//	ptxgen all -sm 90 -o DIR
+//
+// Each line that list prints is the arguments that give that kernel. The
+// comment at the top of a kernel says how to launch it.
+package main
+
+import (
+	"bufio"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/catalogue"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+const usage = `usage:
+  ptxgen list [-sm N]                      print the catalogue, a kernel a line
+  ptxgen NAME [-sm N] [-PARAMETER VALUE]   print a kernel; parameters left out take their first value
+  ptxgen all [-sm N] -o DIR                write every kernel to a file of its own
+-sm is the target, 90 by default.
+`
+
+func main() {
+	out := bufio.NewWriter(os.Stdout)
+	if err := errors.Join(run(os.Args[1:], out), out.Flush()); err != nil {
+		fmt.Fprintln(os.Stderr, "ptxgen:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string, out io.Writer) error {
+	if len(args) == 0 {
+		return errors.New("no command\n" + usage)
+	}
+	var err error
+	switch args[0] {
+	case "help", "-h", "-help", "--help":
+		err = flag.ErrHelp
+	case "list":
+		err = list(args[1:], out)
+	case "all":
+		err = writeAll(args[1:])
+	default:
+		err = printKernel(args[0], args[1:], out)
+	}
+	if errors.Is(err, flag.ErrHelp) {
+		_, err = io.WriteString(out, usage)
+	}
+	return err
+}
+
+// parse reads -sm and the named flags, and returns the values of those that were given.
+func parse(args []string, names ...string) (ptx.Target, map[string]string, error) {
+	flags, values := flag.NewFlagSet("ptxgen", flag.ContinueOnError), map[string]string{}
+	flags.SetOutput(io.Discard)
+	sm := flags.String("sm", "90", "")
+	for _, name := range names {
+		flags.Func(name, "", func(value string) error {
+			values[name] = value
+			return nil
+		})
+	}
+	err := flags.Parse(args)
+	if err == nil && flags.NArg() > 0 {
+		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
+	if err != nil {
+		return 0, nil, fmt.Errorf("%w; the flags are -%s", err, strings.Join(append([]string{"sm"}, names...), ", -"))
+	}
+
+	var valid []string
+	for _, target := range ptx.Targets() {
+		number := strconv.Itoa(int(target))
+		if *sm == number || *sm == target.String() {
+			return target, values, nil
+		}
+		valid = append(valid, number)
+	}
+	return 0, nil, fmt.Errorf("-sm %q is not one of %s", *sm, strings.Join(valid, ", "))
+}
+
+func list(args []string, out io.Writer) error {
+	target, _, err := parse(args)
+	if err != nil {
+		return err
+	}
+	for _, v := range catalogue.Variants(target) {
+		line := v.Name()
+		for _, p := range kernels.Params(v) {
+			line += " -" + p.Name + " " + p.Value
+		}
+		if _, err := fmt.Fprintln(out, line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeAll(args []string) error {
+	target, values, err := parse(args, "o")
+	if err != nil {
+		return err
+	}
+	if values["o"] == "" {
+		return errors.New("all needs -o DIR")
+	}
+	if err := os.MkdirAll(values["o"], 0o777); err != nil {
+		return err
+	}
+	for _, v := range catalogue.Variants(target) {
+		text, err := kernels.New(v, target).PTX(target)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(values["o"], kernels.Symbol(v)+".ptx"), []byte(text), 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+)
+
+func ptxgen(command string) (string, error) {
+	var out strings.Builder
+	err := run(strings.Fields(command), &out)
+	return out.String(), err
+}
+
+func TestPrintsAKernelWithItsInstructions(t *testing.T) {
+	text := dt.Must(ptxgen("trsv -sm 90 -dtype f64 -uplo lower -trans n -diag nonunit"))(t)
+	for _, want := range []string{
+		".version 7.8\n.target sm_90\n", ".entry trsv_f64_lower_n_nonunit(",
+		"//   grid:  batch * ceil(n / 64)", "//   block: 256 x 1 x 1", "//   lda      s64   elements from one row",
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("the PTX lacks %q", want)
+		}
+	}
+	if short := dt.Must(ptxgen("trsv -dtype=f64 -sm sm_90"))(t); short != text {
+		t.Error("parameters that are left out did not take their first values")
+	}
+}
+
+func TestAllWritesWhatListNames(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new folder")
+	dt.Check(t, run([]string{"all", "-sm", "75", "-o", dir}, nil))
+	lines := strings.Split(strings.TrimSpace(dt.Must(ptxgen("list -sm 75"))(t)), "\n")
+	if files := dt.Must(os.ReadDir(dir))(t); len(files) != len(lines) {
+		t.Fatalf("%d files for %d kernels", len(files), len(lines))
+	}
+	seen := map[string]bool{}
+	for _, line := range lines {
+		if name := strings.Fields(line)[0]; !seen[name] {
+			seen[name] = true
+			text := dt.Must(ptxgen(line + " -sm 75"))(t)
+			symbol := strings.Fields(text)[2] // of "// Kernel symbol"
+			if file := dt.Must(os.ReadFile(filepath.Join(dir, symbol+".ptx")))(t); string(file) != text {
+				t.Errorf("%s.ptx is not what %q prints", symbol, line)
+			}
+		}
+	}
+}
+
+func TestMistakesListWhatIsValid(t *testing.T) {
+	for command, want := range map[string]string{
+		"":                   "usage:",
+		"trsw":               "trsv, trsv-strided, trsv-small",
+		"trsv -dtype f16":    `-dtype "f16" is not one of f32, f64`,
+		"trsv -uplo Lower":   "lower, upper",
+		"trsv -sm 70":        "75, 80, 86, 89, 90, 100, 120",
+		"trsv -side left":    "-sm, -dtype, -uplo, -trans, -diag",
+		"trsv f64":           `unexpected argument "f64"`,
+		"trsv-small -size 5": "4, 8, 16, 32",
+		"all -sm 90":         "-o DIR",
+		"list -sm ninety":    "75, 80",
+	} {
+		out, err := ptxgen(command)
+		dt.WantError(t, err, want)
+		if out != "" {
+			t.Errorf("%q printed %q", command, out)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+// Package device opens GPUs, keeps matrices on them and launches kernels.
+//
+// It loads NVIDIA's driver when a GPU is first opened, and needs neither cgo nor
+// the CUDA toolkit. [Emulate] gives a device that runs the same kernels on the
+// CPU and checks them. Any goroutine may call anything here.
+package device
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ptxla/ptxla/internal/cuda"
+	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/internal/emu"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// Errors to test for with [errors.Is].
+var (
+	// ErrNoDriver means that NVIDIA's driver is absent, too old or a stub.
+	ErrNoDriver = driver.ErrNoDriver
+	// ErrNoDevice means that the driver has no such GPU, or that the GPU is too old.
+	ErrNoDevice = driver.ErrNoDevice
+	// ErrOutOfMemory means that an allocation failed. The device still works.
+	ErrOutOfMemory = driver.ErrOutOfMemory
+	// ErrFreed means that a matrix was used after [Matrix.Free].
+	ErrFreed = errors.New("the matrix has been freed")
+	// ErrClosed means that a device, stream or event was used after its Close.
+	ErrClosed = errors.New("closed")
+)
+
+// Info describes a device.
+type Info struct {
+	Name            string
+	Target          ptx.Target // that kernels are generated for
+	Multiprocessors int
+	MaxSharedBytes  int // for one block
+	MemoryBytes     int
+	FastFloat64     bool // float64 runs at a quarter of float32's rate or better
+	Emulated        bool
+}
+
+// Stats counts what a device has done since it was opened.
+type Stats struct {
+	Compiled   int // kernels
+	Launches   int
+	BytesInUse int // by matrices that have not been freed
+}
+
+// Device is a GPU or an emulator of one.
+type Device struct {
+	backend driver.Backend
+	info    Info
+	stream  *Stream
+	modules moduleCache
+
+	// life is read-locked by every operation, so that Close waits for them.
+	life     sync.RWMutex
+	unusable error
+
+	mu   sync.Mutex
+	idle []*queue // of closed streams
+
+	compiled, launches, bytesInUse atomic.Int64
+}
+
+// Open opens the GPU with the given ordinal, counted from 0. It fails with
+// [ErrNoDriver] or [ErrNoDevice] where there is none, and never emulates.
+func Open(ordinal int) (*Device, error) {
+	backend, err := cuda.Open(ordinal)
+	if err != nil {
+		return nil, fmt.Errorf("device.Open: %w", err)
+	}
+	return newDevice(backend)
+}
+
+// OpenAs is [Open] with kernels generated for an older target than the GPU's
+// own, to test on one card what another would run.
+func OpenAs(ordinal int, target ptx.Target) (*Device, error) {
+	if err := target.Check(); err != nil {
+		return nil, fmt.Errorf("device.OpenAs: %w", err)
+	}
+	d, err := Open(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	if target > d.info.Target {
+		return nil, errors.Join(fmt.Errorf("device.OpenAs: %s runs %v at most, not %v", d.info.Name, d.info.Target, target), d.Close())
+	}
+	d.info.Target, d.info.MaxSharedBytes = target, min(d.info.MaxSharedBytes, target.MaxSharedBytes())
+	return d, nil
+}
+
+// Emulate returns a device that runs target's kernels on the CPU. It is slow,
+// and has 4 GiB of memory. A launch fails, with the Go line at fault, on an
+// access that is out of bounds or misaligned, a race on shared memory, a
+// divergent barrier or a deadlock. If target is unknown, every call fails.
+func Emulate(target ptx.Target) *Device { return EmulateSeeded(target, 1) }
+
+// EmulateSeeded is [Emulate] with another seed for the order in which threads run.
+func EmulateSeeded(target ptx.Target, seed uint64) *Device {
+	d, _ := newDevice(emu.New(target, seed)) // the emulator's streams cannot fail
+	d.unusable = target.Check()
+	return d
+}
+
+func newDevice(backend driver.Backend) (*Device, error) {
+	d := &Device{backend: backend, info: Info(backend.Info())}
+	var err error
+	if d.stream, err = d.NewStream(); err != nil {
+		return nil, errors.Join(err, backend.Close())
+	}
+	return d, nil
+}
+
+// Info describes the device.
+func (d *Device) Info() Info { return d.info }
+
+// Stats returns the device's counters.
+func (d *Device) Stats() Stats {
+	return Stats{Compiled: int(d.compiled.Load()), Launches: int(d.launches.Load()), BytesInUse: int(d.bytesInUse.Load())}
+}
+
+// Stream returns the device's own stream, which is all that most programs need.
+func (d *Device) Stream() *Stream { return d.stream }
+
+// Close waits for queued work and releases the device with all its matrices,
+// streams and events. Closing twice is harmless.
+func (d *Device) Close() error {
+	d.life.Lock()
+	defer d.life.Unlock()
+	if d.unusable != nil {
+		return nil
+	}
+	d.unusable = fmt.Errorf("the device is %w", ErrClosed)
+	d.bytesInUse.Store(0)
+	return d.backend.Close()
+}
+
+// do runs op unless the device is closed, and keeps it open meanwhile. Calls must not nest.
+func (d *Device) do(op func() error) error {
+	if d == nil || d.backend == nil {
+		return errors.New("the device was not made by Open or Emulate")
+	}
+	d.life.RLock()
+	defer d.life.RUnlock()
+	if d.unusable != nil {
+		return d.unusable
+	}
+	return op()
+}
+
+// release is do for letting go of something, which closing the device has done already.
+func (d *Device) release(op func() error) error {
+	if err := d.do(op); !errors.Is(err, ErrClosed) {
+		return err
+	}
+	return nil
+}

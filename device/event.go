@@ -1,0 +1,110 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/ptxla/ptxla/internal/driver"
+)
+
+// Event marks a place in a stream, for waiting and for timing.
+type Event struct {
+	device *Device
+
+	mu               sync.RWMutex // read-locked while the handle is in use
+	handle           driver.Event
+	recorded, closed bool
+}
+
+// NewEvent returns an event that has not been recorded.
+func (d *Device) NewEvent() (*Event, error) {
+	e := &Event{device: d}
+	err := d.do(func() (err error) {
+		e.handle, err = d.backend.NewEvent(true)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("device.NewEvent: %w", err)
+	}
+	return e, nil
+}
+
+var errEventClosed = fmt.Errorf("the event is %w", ErrClosed)
+
+// Record makes e stand for the work queued on s so far.
+func (s *Stream) Record(e *Event) error {
+	return s.do(func() error {
+		if e == nil || e.device != s.device {
+			return errors.New("device: Record needs an event of the stream's device")
+		}
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.closed {
+			return errEventClosed
+		}
+		e.recorded = true
+		return s.device.backend.Record(s.handle, e.handle)
+	})
+}
+
+// use runs op on the handle of a recorded event of d.
+func (e *Event) use(d *Device, op func(driver.Event) error) error {
+	if e == nil || e.device != d {
+		return errors.New("the event is nil or of another device")
+	}
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	switch {
+	case e.closed:
+		return errEventClosed
+	case !e.recorded:
+		return errors.New("the event has not been recorded")
+	}
+	return op(e.handle)
+}
+
+// Wait makes work queued on s from now on wait for e. The host does not wait.
+func (s *Stream) Wait(e *Event) error {
+	return s.do(func() error {
+		return e.use(s.device, func(handle driver.Event) error { return s.device.backend.Wait(s.handle, handle) })
+	})
+}
+
+// Sync waits for the work that e stands for.
+func (e *Event) Sync() error {
+	return e.device.do(func() error { return e.use(e.device, e.device.backend.SyncEvent) })
+}
+
+// Since waits for both events, and returns the device's time from start to e.
+func (e *Event) Since(start *Event) (elapsed time.Duration, err error) {
+	d := e.device
+	err = d.do(func() error {
+		if e == start {
+			return e.use(d, d.backend.SyncEvent)
+		}
+		return start.use(d, func(from driver.Event) error {
+			return e.use(d, func(to driver.Event) (err error) {
+				if err = errors.Join(d.backend.SyncEvent(from), d.backend.SyncEvent(to)); err == nil {
+					elapsed, err = d.backend.Elapsed(from, to)
+				}
+				return err
+			})
+		})
+	})
+	return elapsed, err
+}
+
+// Close releases the event; queued waits for it still hold. Closing twice is harmless.
+func (e *Event) Close() error {
+	return e.device.release(func() error {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.closed {
+			return nil
+		}
+		e.closed = true
+		return e.device.backend.DestroyEvent(e.handle)
+	})
+}

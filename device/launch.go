@@ -1,0 +1,113 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Grid is the shape of a launch.
+type Grid struct {
+	// Blocks along each axis. With X = 0 nothing runs. Y and Z are at most
+	// 65535, and 0 stands for 1.
+	X, Y, Z int
+	// Threads in a block, or 0 for the number that the kernel requires.
+	Threads int
+	// SharedBytes is the size of the kernel's DynamicShared array.
+	SharedBytes int
+	// Cooperative runs all blocks at once, so that any may wait for any other.
+	// There can be no more of them than [Device.ResidentBlocks].
+	Cooperative bool
+}
+
+// Launch queues k, compiling it on first use. It checks the grid and the
+// arguments first, and launches nothing if they are wrong. A fault in the
+// kernel is returned by Launch on the emulator, and by the next wait on a GPU.
+func (s *Stream) Launch(k *builder.Kernel, grid Grid, args ...Arg) error {
+	return s.do(func() error {
+		m, err := s.device.load(k)
+		if err != nil {
+			return err
+		}
+		if err := s.launch(m, grid, args); err != nil {
+			return fmt.Errorf("kernel %q: %w", k.Name(), err)
+		}
+		return nil
+	})
+}
+
+func (s *Stream) launch(m *module, grid Grid, args []Arg) (err error) {
+	d := s.device
+	geometry, err := d.geometry(m, grid)
+	if err != nil {
+		return err
+	}
+	if grid.Cooperative {
+		resident, err := d.backend.ResidentBlocks(m.function, geometry.Threads, geometry.DynamicBytes)
+		if err != nil {
+			return err
+		}
+		if blocks := geometry.Blocks[0] * geometry.Blocks[1] * geometry.Blocks[2]; blocks > resident {
+			return fmt.Errorf("a cooperative launch of %d blocks, where %d run at once", blocks, resident)
+		}
+	}
+
+	c := call{stream: s}
+	defer func() { err = errors.Join(err, c.release()) }()
+	if err := c.bind(m.params, args); err != nil || grid.X == 0 {
+		return err
+	}
+	d.launches.Add(1)
+	if c.mailboxBytes == 0 {
+		return d.backend.Launch(s.handle, m.function, geometry, c.words)
+	}
+	return s.withMailbox(c.mailboxBytes, func(address driver.Address) error {
+		c.words[c.mailboxArg] = uint64(address)
+		return d.backend.Launch(s.handle, m.function, geometry, c.words)
+	})
+}
+
+func (d *Device) geometry(m *module, grid Grid) (driver.Geometry, error) {
+	const maxThreads, maxYZ = 1024, 65535
+	g := driver.Geometry{
+		Blocks:       [3]int{grid.X, max(1, grid.Y), max(1, grid.Z)},
+		Threads:      grid.Threads,
+		DynamicBytes: m.shared.Dynamic + grid.SharedBytes,
+		Cooperative:  grid.Cooperative,
+	}
+	if g.Threads == 0 {
+		g.Threads = m.threads
+	}
+	switch fixed := m.shared.Static + m.shared.Dynamic; {
+	case min(grid.X, grid.Y, grid.Z) < 0 || grid.X > math.MaxInt32 || max(grid.Y, grid.Z) > maxYZ:
+		return g, fmt.Errorf("a grid of %d×%d×%d blocks, where the limits are %d×%d×%d", grid.X, grid.Y, grid.Z, math.MaxInt32, maxYZ, maxYZ)
+	case g.Threads < 1 || g.Threads > maxThreads:
+		return g, fmt.Errorf("a block has 1 to %d threads, not %d", maxThreads, g.Threads)
+	case m.threads != 0 && g.Threads != m.threads:
+		return g, fmt.Errorf("a block of %d threads, where the kernel requires %d", g.Threads, m.threads)
+	case grid.SharedBytes < 0 || grid.SharedBytes > d.info.MaxSharedBytes-fixed:
+		return g, fmt.Errorf("%d + %d bytes of shared memory, where %s has %d for a block", fixed, grid.SharedBytes, d.info.Name, d.info.MaxSharedBytes)
+	}
+	return g, nil
+}
+
+// ResidentBlocks returns how many blocks of k the device runs at once, given
+// the grid's Threads and SharedBytes.
+func (d *Device) ResidentBlocks(k *builder.Kernel, grid Grid) (blocks int, err error) {
+	err = d.do(func() error {
+		m, err := d.load(k)
+		if err != nil {
+			return err
+		}
+		g, err := d.geometry(m, grid)
+		if err != nil {
+			return fmt.Errorf("kernel %q: %w", k.Name(), err)
+		}
+		blocks, err = d.backend.ResidentBlocks(m.function, g.Threads, g.DynamicBytes)
+		return err
+	})
+	return blocks, err
+}

@@ -1,0 +1,86 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// module is a kernel compiled for one device.
+type module struct {
+	text string
+	once sync.Once
+	err  error
+
+	function driver.Function
+	params   []ptx.Param
+	threads  int
+	shared   ptx.SharedLayout
+}
+
+// moduleCache finds a module by its PTX, so a kernel that is written anew for
+// each launch is still compiled once. Texts are compared and not hashed, which
+// takes no time for the very string that a kernel gave before.
+type moduleCache struct {
+	mu      sync.Mutex
+	modules map[moduleKey][]*module
+}
+
+type moduleKey struct {
+	name   string
+	length int
+}
+
+func (c *moduleCache) find(name, text string) *module {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := moduleKey{name, len(text)}
+	for _, m := range c.modules[key] {
+		if m.text == text {
+			return m
+		}
+	}
+	if c.modules == nil {
+		c.modules = map[moduleKey][]*module{}
+	}
+	m := &module{text: text}
+	c.modules[key] = append(c.modules[key], m)
+	return m
+}
+
+// load returns k's module, and compiles it if this is its first use.
+func (d *Device) load(k *builder.Kernel) (*module, error) {
+	if k == nil {
+		return nil, errors.New("the kernel is nil")
+	}
+	text, err := k.PTX(d.info.Target)
+	if err != nil {
+		return nil, err
+	}
+	m := d.modules.find(k.Name(), text)
+	m.once.Do(func() {
+		var ir *ptx.Kernel
+		if ir, m.err = k.Build(d.info.Target); m.err != nil {
+			return
+		}
+		m.params, m.threads, m.shared = ir.Params, ir.Threads, ir.SharedLayout()
+		if m.function, m.err = d.backend.Load(ir, text); m.err != nil {
+			m.err = fmt.Errorf("compiling kernel %q: %w", k.Name(), m.err)
+			return
+		}
+		d.compiled.Add(1)
+	})
+	return m, m.err
+}
+
+// Compile compiles k now, which its first launch would otherwise do.
+func (d *Device) Compile(k *builder.Kernel) error {
+	return d.do(func() error {
+		_, err := d.load(k)
+		return err
+	})
+}

@@ -1,0 +1,119 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/pack"
+)
+
+// Upload copies row-major data into a new matrix whose shape is given as to
+// [New]; with no shape it is a vector. data may be changed as soon as it returns.
+func Upload[T Elem](s *Stream, data []T, shape ...int) (Matrix[T], error) {
+	if len(shape) == 0 {
+		shape = []int{len(data)}
+	}
+	if dims, count, err := parseShape(shape); err == nil && count != len(data) {
+		return Matrix[T]{}, fmt.Errorf("device.Upload: a %s matrix has %d elements, and data has %d", formatShape(dims), count, len(data))
+	}
+	m, err := New[T](s, shape...)
+	if err != nil {
+		return m, err
+	}
+	if err := UploadTo(s, m, data); err != nil {
+		return Matrix[T]{}, errors.Join(err, m.Free())
+	}
+	return m, nil
+}
+
+// UploadTo copies row-major data into an existing view.
+func UploadTo[T Elem](s *Stream, dst Matrix[T], data []T) error {
+	err := transfer(s, dst, data, func(packed Matrix[T]) error {
+		err := packed.use(s, func(address driver.Address) error { return s.device.backend.CopyIn(s.handle, address, asBytes(data)) })
+		if err != nil || dst.IsPacked() {
+			return err
+		}
+		return copyView(s, dst, packed)
+	})
+	if err != nil {
+		return fmt.Errorf("device.UploadTo: %w", err)
+	}
+	return nil
+}
+
+// Download waits for the work queued on s, and returns m's elements in row-major order.
+func Download[T Elem](s *Stream, m Matrix[T]) ([]T, error) {
+	if d := m.Device(); d != nil && m.Len() > d.info.MemoryBytes/TypeOf[T]().Size() {
+		return nil, fmt.Errorf("device.Download: packing a %v view: %w", m, ErrOutOfMemory)
+	}
+	data := make([]T, m.Len())
+	if err := DownloadTo(s, data, m); err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// DownloadTo is [Download] into a slice of the right length.
+func DownloadTo[T Elem](s *Stream, data []T, src Matrix[T]) error {
+	err := transfer(s, src, data, func(packed Matrix[T]) error {
+		if !src.IsPacked() {
+			if err := copyView(s, packed, src); err != nil {
+				return err
+			}
+		}
+		return packed.use(s, func(address driver.Address) error { return s.device.backend.CopyOut(s.handle, asBytes(data), address) })
+	})
+	if err == nil && len(data) == 0 {
+		err = s.Sync()
+	}
+	if err != nil {
+		return fmt.Errorf("device.Download: %w", err)
+	}
+	return nil
+}
+
+// transfer checks a copy between m and data, and has move make it by way of a
+// packed matrix: m itself, or a temporary one.
+func transfer[T Elem](s *Stream, m Matrix[T], data []T, move func(packed Matrix[T]) error) error {
+	switch err := m.Err(); {
+	case err != nil:
+		return err
+	case len(data) != m.Len():
+		return fmt.Errorf("a %v matrix has %d elements, and data has %d", m, m.Len(), len(data))
+	case len(data) == 0:
+		return nil
+	case m.IsPacked():
+		return move(m)
+	}
+	packed, err := New[T](s, m.shape[:]...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(move(packed), packed.Free())
+}
+
+// use runs op, which queues work on s, with m's address.
+func (m Matrix[T]) use(s *Stream, op func(driver.Address) error) error {
+	return s.do(func() error {
+		if err := m.buffer.acquire(s); err != nil {
+			return err
+		}
+		_, address, _ := m.pointer()
+		return errors.Join(op(address), m.buffer.release())
+	})
+}
+
+func asBytes[T Elem](data []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*TypeOf[T]().Size())
+}
+
+func copyView[T Elem](s *Stream, dst, src Matrix[T]) error {
+	variant := pack.Copy{DType: TypeOf[T]()}
+	return s.Launch(kernels.Generate(variant, src.Device().info.Target), Grid{X: variant.Blocks(src.Len())},
+		src.Len(), src.Rows(), src.Cols(),
+		dst, dst.strides[batchAxis], dst.strides[rowAxis], dst.strides[colAxis],
+		src, src.strides[batchAxis], src.strides[rowAxis], src.strides[colAxis])
+}

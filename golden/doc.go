@@ -1,0 +1,12 @@
+// Package golden pins the PTX of the library's kernels. It has only tests.
+//
+// testdata/manifest.txt has a hash for every variant in the catalogue, over all
+// targets. The .ptx files beside it are enough variants to show each value of
+// each parameter, so that a change can be read as a diff. After a deliberate
+// change, rewrite both with
+//
+//	go test ./golden -update
+//
+// The tests also have ptxas assemble those files, and are skipped without it.
+// With PTXLA_ASSEMBLE=all they need ptxas, and assemble every variant for every target.
+package golden

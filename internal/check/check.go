@@ -1,0 +1,132 @@
+// Package check validates the operands of a routine before it writes anything.
+package check
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ptxla/ptxla/device"
+)
+
+// Operand is a named matrix of any element type, and what a routine does with it.
+type Operand struct {
+	name     string
+	err      error
+	device   *device.Device
+	region   region
+	written  bool
+	mayAlias bool
+}
+
+// In describes a matrix that is only read.
+func In[T device.Elem](name string, m device.Matrix[T]) Operand {
+	r := region{address: int(m.Address()), elemSize: device.TypeOf[T]().Size()}
+	r.shape[0], r.shape[1], r.shape[2] = m.Shape()
+	r.strides[0], r.strides[1], r.strides[2] = m.Strides()
+	return Operand{name: name, err: m.Err(), device: m.Device(), region: r}
+}
+
+// Out describes a matrix that is written, and perhaps read.
+func Out[T device.Elem](name string, m device.Matrix[T]) Operand {
+	o := In(name, m)
+	o.written = true
+	return o
+}
+
+// MayAlias allows an input to be the very same view as an output, as in an elementwise update.
+func (o Operand) MayAlias() Operand {
+	o.mayAlias = true
+	return o
+}
+
+// String returns the name and shape, such as "a (3×4)", for error messages.
+func (o Operand) String() string {
+	s := o.region.shape
+	if s[0] == 1 {
+		return fmt.Sprintf("%s (%d×%d)", o.name, s[1], s[2])
+	}
+	return fmt.Sprintf("%s (%d×%d×%d)", o.name, s[0], s[1], s[2])
+}
+
+// Operands checks that the operands are usable on s, that no output overlaps
+// itself or another operand, and that they have one batch size, which it
+// returns. An input may have a batch of one instead, which broadcasts.
+func Operands(s *device.Stream, operands ...Operand) (batch int, err error) {
+	if s == nil {
+		return 0, errors.New("the stream is nil")
+	}
+	decides := -1 // the operand that sets the batch size
+	for i := range operands {
+		switch o := &operands[i]; {
+		case o.err != nil:
+			return 0, fmt.Errorf("%s: %w", o.name, o.err)
+		case o.device != s.Device():
+			return 0, fmt.Errorf("%s is on another device than the stream", o.name)
+		case o.region.shape[0] == 1 && !o.written:
+		case decides < 0:
+			decides = i
+		case o.region.shape[0] != operands[decides].region.shape[0]:
+			return 0, fmt.Errorf("%v and %v have different batch sizes", operands[decides], *o)
+		}
+	}
+	if err := overlaps(operands); err != nil {
+		return 0, err
+	}
+	if decides < 0 {
+		return 1, nil
+	}
+	return operands[decides].region.shape[0], nil
+}
+
+func overlaps(operands []Operand) error {
+	for i := range operands {
+		out := &operands[i]
+		if !out.written {
+			continue
+		}
+		if out.region.mayRepeat() {
+			return fmt.Errorf("%v is written, and its strides %v make elements overlap", *out, out.region.strides)
+		}
+		for j := range operands {
+			other := &operands[j]
+			if i == j || other.mayAlias && other.region.equals(out.region) {
+				continue
+			}
+			if out.region.mayOverlap(other.region) {
+				return fmt.Errorf("%v is written, and overlaps %v", *out, *other)
+			}
+		}
+	}
+	return nil
+}
+
+// Square checks that o has as many rows as columns.
+func Square(o Operand) error {
+	if o.region.shape[1] != o.region.shape[2] {
+		return fmt.Errorf("%v is not square", o)
+	}
+	return nil
+}
+
+// Shape checks that o's members are rows×cols, as the other operands call for.
+func Shape(o Operand, rows, cols int, others ...Operand) error {
+	if o.region.shape[1] == rows && o.region.shape[2] == cols {
+		return nil
+	}
+	reason := ""
+	for i, other := range others {
+		if reason += " and "; i == 0 {
+			reason = " to go with "
+		}
+		reason += other.String()
+	}
+	return fmt.Errorf("%v must be %d×%d%s", o, rows, cols, reason)
+}
+
+// Named puts the name of a routine before its error, if it has one.
+func Named(routine string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", routine, err)
+}

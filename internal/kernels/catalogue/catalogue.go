@@ -1,0 +1,40 @@
+// Package catalogue lists every kernel of the library. ptxgen prints from it,
+// the golden tests pin it, and the launchers run nothing that it lacks.
+package catalogue
+
+import (
+	"sync"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/pack"
+	"github.com/ptxla/ptxla/internal/kernels/trsv"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+var families = []func(ptx.Target) []kernels.Variant{
+	pack.Variants,
+	trsv.Variants,
+}
+
+// Variants returns the variants that exist for target.
+func Variants(target ptx.Target) (all []kernels.Variant) {
+	for _, family := range families {
+		all = append(all, family(target)...)
+	}
+	return all
+}
+
+var indexes sync.Map // ptx.Target → map[kernels.Variant]bool
+
+// Has reports whether v exists for target.
+func Has(v kernels.Variant, target ptx.Target) bool {
+	index, ok := indexes.Load(target)
+	if !ok {
+		listed := map[kernels.Variant]bool{}
+		for _, variant := range Variants(target) {
+			listed[variant] = true
+		}
+		index, _ = indexes.LoadOrStore(target, listed)
+	}
+	return index.(map[kernels.Variant]bool)[v]
+}

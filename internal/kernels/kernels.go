@@ -1,0 +1,101 @@
+// Package kernels holds what all kernel generators share. Each family of
+// generators is a package below it, and package catalogue lists them all.
+//
+// Generators know nothing of devices: they turn a variant and a target into a
+// kernel, and say what grid it needs.
+package kernels
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Variant is one kernel of the catalogue: a comparable struct whose fields are
+// its parameters. Their names, in lower case, are ptxgen's flags, and their
+// values print as lower-case letters and digits.
+type Variant interface {
+	// Name is the kernel's name in the catalogue, such as "trsv-small".
+	Name() string
+	// Write writes the kernel into k, which is new.
+	Write(k *builder.Kernel, target ptx.Target)
+}
+
+// Param is a parameter of a variant with its value.
+type Param struct{ Name, Value string }
+
+// Params returns v's parameters in the order of its fields.
+func Params(v Variant) []Param {
+	fields := reflect.ValueOf(v)
+	params := make([]Param, fields.NumField())
+	for i := range params {
+		params[i] = Param{strings.ToLower(fields.Type().Field(i).Name), fmt.Sprint(fields.Field(i))}
+	}
+	return params
+}
+
+// Symbol returns the name of v's entry point and of its file, such as "trsv_f64_lower_n_unit".
+func Symbol(v Variant) string {
+	parts := []string{strings.ReplaceAll(v.Name(), "-", "_")}
+	for _, p := range Params(v) {
+		switch {
+		case p.Value == "true":
+			parts = append(parts, p.Name)
+		case p.Value == "false":
+		case strings.Trim(p.Value, "0123456789") == "":
+			parts = append(parts, p.Name+p.Value)
+		default:
+			parts = append(parts, p.Value)
+		}
+	}
+	return strings.Join(parts, "_")
+}
+
+// New writes v's kernel for target.
+func New(v Variant, target ptx.Target) *builder.Kernel {
+	k := builder.New(Symbol(v))
+	v.Write(k, target)
+	return k
+}
+
+var generated sync.Map // generatedKey → *builder.Kernel
+
+type generatedKey struct {
+	variant Variant
+	target  ptx.Target
+}
+
+// Generate is [New] with each kernel written only once. It must not be changed.
+func Generate(v Variant, target ptx.Target) *builder.Kernel {
+	key := generatedKey{v, target}
+	k, ok := generated.Load(key)
+	if !ok {
+		k, _ = generated.LoadOrStore(key, New(v, target))
+	}
+	return k.(*builder.Kernel)
+}
+
+// CeilDiv returns how many pieces of the given size cover n.
+func CeilDiv(n, size int) int { return (n + size - 1) / size }
+
+// Unroll returns f(0), ..., f(n-1): an array of registers, when f computes values.
+func Unroll[T any](n int, f func(i int) T) []T {
+	results := make([]T, n)
+	for i := range results {
+		results[i] = f(i)
+	}
+	return results
+}
+
+// Sum adds values pairwise, which keeps the chain of dependent additions short.
+func Sum(values ...builder.Value) builder.Value {
+	if len(values) == 1 {
+		return values[0]
+	}
+	half := len(values) / 2
+	return Sum(values[:half]...).Add(Sum(values[half:]...))
+}

@@ -1,0 +1,71 @@
+package trsv
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	// MaxSmall is the largest order that [Small] solves.
+	MaxSmall = builder.WarpSize
+	minSmall = 4
+
+	smallThreads = 128
+)
+
+// Small solves many lower triangular systems of order at most Size, with any
+// strides. A system has Size lanes of a warp, and a lane holds a row.
+type Small struct {
+	DType ptx.Type
+	Diag  kernels.Diag
+	Size  int
+}
+
+// SmallFor returns the variant for order n.
+func SmallFor(t ptx.Type, diag kernels.Diag, n int) Small {
+	return Small{t, diag, max(minSmall, 1<<bits.Len(uint(n-1)))}
+}
+
+// Name implements [kernels.Variant].
+func (Small) Name() string { return "trsv-small" }
+
+// Blocks returns the grid for a batch.
+func (v Small) Blocks(batch int) int { return kernels.CeilDiv(batch, smallThreads/v.Size) }
+
+// Write implements [kernels.Variant].
+func (v Small) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc(summary("A", kernels.Lower, v.Diag)+fmt.Sprintf("\nn is at most %d.", v.Size),
+		fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", smallThreads/v.Size))
+	k.RequireThreads(smallThreads)
+	sys := declareStrided(k, v.DType, v.Diag)
+
+	k.Comment("Load a row a lane. Idle lanes stay for the shuffles, and solve 1 x = 1.")
+	member, row := k.GlobalID64().Shr(bits.Len(uint(v.Size-1))), k.ThreadID().And(v.Size-1)
+	active := member.Lt(sys.batch.Convert(ptx.S64)).And(row.Lt(sys.n))
+	a, x := sys.a.Member(member).From(row, 0), sys.x.Member(member).At(row, 0).When(active)
+	columns := active.Select(row, 0)
+	left := kernels.Unroll(v.Size-1, func(j int) builder.Value { return a.At(0, j).When(columns.Gt(j)).Load(0) })
+	var diagonal builder.Value
+	if !sys.unit {
+		diagonal = a.At(0, row).When(active).LoadOr(0, 1)
+	}
+	rest := x.LoadOr(0, 1)
+
+	k.Comment("Substitute. Lanes above the column keep what they have, whatever comes later.")
+	for j := range v.Size {
+		solved := rest.Shuffle(j, v.Size)
+		if !sys.unit {
+			// Every lane divides the same numbers, so none holds the warp on the slow path of division.
+			solved = solved.Div(diagonal.Shuffle(j, v.Size))
+			rest = row.Eq(j).Select(solved, rest)
+		}
+		if j < len(left) {
+			rest = row.Gt(j).Select(left[j].Neg().MulAdd(solved, rest), rest)
+		}
+	}
+	x.Store(0, rest)
+}

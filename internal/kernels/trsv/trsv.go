@@ -1,0 +1,117 @@
+// Package trsv generates the kernels that solve a triangular system for one vector.
+//
+// They all run forward substitution on a lower triangle. A transpose swaps the
+// strides, and an upper triangle is a lower one read from its last element backwards.
+package trsv
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		for _, diag := range kernels.Diags {
+			for _, uplo := range kernels.Uplos {
+				for _, trans := range kernels.Transposes {
+					all = append(all, RowMajor{t, uplo, trans, diag})
+				}
+			}
+			all = append(all, Strided{t, diag})
+			for size := minSmall; size <= MaxSmall; size *= 2 {
+				all = append(all, Small{t, diag, size})
+			}
+		}
+	}
+	return all
+}
+
+// RowMajor solves large systems whose rows are contiguous.
+type RowMajor struct {
+	DType ptx.Type
+	Uplo  kernels.Uplo
+	Trans kernels.Trans
+	Diag  kernels.Diag
+}
+
+// Name implements [kernels.Variant].
+func (RowMajor) Name() string { return "trsv" }
+
+// Write implements [kernels.Variant].
+func (v RowMajor) Write(k *builder.Kernel, _ ptx.Target) {
+	operator := map[kernels.Trans]string{kernels.NoTrans: "A", kernels.Transposed: "transpose(A)"}[v.Trans]
+	k.Doc(summary(operator, v.Uplo, v.Diag), chainGrid)
+	sys := declareSizes(k, v.Diag)
+	first := k.Ptr("a", v.DType, "A, row-major")
+	member, lda := k.Param("a_batch", ptx.S64, "elements from one A to the next; 0 shares one"), k.Param("lda", ptx.S64, "elements from one row of A to the next")
+	sys.a = kernels.View{First: first, Batch: member, Row: lda, Col: 1}
+	sys.x = declareVector(k, v.DType)
+
+	if (v.Uplo == kernels.Upper) != (v.Trans == kernels.Transposed) {
+		last := sys.n.Sub(1)
+		sys.a = kernels.View{First: sys.a.At(last, last), Batch: member, Row: lda.Neg(), Col: -1}
+		sys.x.First, sys.x.Row = sys.x.At(last, 0), k.Const(ptx.S64, sys.x.Row).Neg()
+	}
+	if v.Trans == kernels.Transposed {
+		sys.a = sys.a.T()
+	}
+	writeChain(k, sys, v.Trans == kernels.NoTrans)
+}
+
+// Strided solves large lower triangular systems with any strides.
+type Strided struct {
+	DType ptx.Type
+	Diag  kernels.Diag
+}
+
+// Name implements [kernels.Variant].
+func (Strided) Name() string { return "trsv-strided" }
+
+// Write implements [kernels.Variant].
+func (v Strided) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc(summary("A", kernels.Lower, v.Diag), chainGrid)
+	writeChain(k, declareStrided(k, v.DType, v.Diag), true)
+}
+
+// system is a batch of lower triangular systems as a kernel's arguments give it.
+type system struct {
+	batch, n builder.Value
+	a, x     kernels.View
+	unit     bool
+}
+
+func summary(operator string, uplo kernels.Uplo, diag kernels.Diag) string {
+	diagonal := "A zero on its diagonal gives infinities or NaN."
+	if diag == kernels.Unit {
+		diagonal = "Its diagonal is taken to be ones, and is not read."
+	}
+	return fmt.Sprintf("Solves %s x = b in place for each member of a batch.\nOnly the %s triangle of A is read.\n%s", operator, uplo, diagonal)
+}
+
+func declareSizes(k *builder.Kernel, diag kernels.Diag) system {
+	return system{
+		batch: k.Param("batch", ptx.S32, "number of systems, at least 1"),
+		n:     k.Param("n", ptx.S32, "order of each, at least 1"),
+		unit:  diag == kernels.Unit,
+	}
+}
+
+func declareVector(k *builder.Kernel, t ptx.Type) kernels.View {
+	return kernels.View{
+		First: k.Ptr("x", t, "element 0 of b on entry, and of x on return"),
+		Batch: k.Param("x_batch", ptx.S64, "elements from one x to the next"),
+		Row:   k.Param("incx", ptx.S64, "elements from x[i] to x[i+1]; may be negative"),
+		Col:   0,
+	}
+}
+
+func declareStrided(k *builder.Kernel, t ptx.Type, diag kernels.Diag) system {
+	sys := declareSizes(k, diag)
+	sys.a = kernels.DeclareView(k, "a", t, "A; swap or negate strides for a transposed or upper triangle")
+	sys.x = declareVector(k, t)
+	return sys
+}

@@ -1,0 +1,42 @@
+package launch
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/blas"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+)
+
+// Uplo checks a caller's flag and returns it as a kernel's parameter.
+func Uplo(uplo blas.Uplo) (kernels.Uplo, error) {
+	switch uplo {
+	case blas.Lower:
+		return kernels.Lower, nil
+	case blas.Upper:
+		return kernels.Upper, nil
+	}
+	return "", fmt.Errorf("uplo is %q, not Lower or Upper", rune(uplo))
+}
+
+// Trans is [Uplo] for a transpose. Elements are real, so ConjTrans is Trans.
+func Trans(trans blas.Transpose) (kernels.Trans, error) {
+	switch trans {
+	case blas.NoTrans:
+		return kernels.NoTrans, nil
+	case blas.Trans, blas.ConjTrans:
+		return kernels.Transposed, nil
+	}
+	return "", fmt.Errorf("trans is %q, not NoTrans, Trans or ConjTrans", rune(trans))
+}
+
+// Diag is [Uplo] for a diagonal type.
+func Diag(diag blas.Diag) (kernels.Diag, error) {
+	switch diag {
+	case blas.NonUnit:
+		return kernels.NonUnit, nil
+	case blas.Unit:
+		return kernels.Unit, nil
+	}
+	return "", fmt.Errorf("diag is %q, not NonUnit or Unit", rune(diag))
+}

@@ -1,0 +1,50 @@
+// Package launch runs the catalogue's kernels for blas, lapack and sparse.
+package launch
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/catalogue"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Kernel returns v's kernel for a device.
+func Kernel(d *device.Device, v kernels.Variant) (*builder.Kernel, error) {
+	target := d.Info().Target
+	if !catalogue.Has(v, target) {
+		return nil, fmt.Errorf("kernel %s is not in the catalogue for %v", kernels.Symbol(v), target)
+	}
+	return kernels.Generate(v, target), nil
+}
+
+// Run queues v on s. Besides what [device.Stream.Launch] takes, an argument may
+// be a [View] or a [Mailbox].
+func Run(s *device.Stream, v kernels.Variant, grid device.Grid, args ...device.Arg) error {
+	k, err := Kernel(s.Device(), v)
+	if err != nil {
+		return err
+	}
+	flat := make([]device.Arg, 0, 4*len(args))
+	for _, arg := range args {
+		if view, ok := arg.(viewArgs); ok {
+			flat = append(flat, view[:]...)
+		} else {
+			flat = append(flat, arg)
+		}
+	}
+	return s.Launch(k, grid, flat...)
+}
+
+type viewArgs [4]device.Arg
+
+// View gives m as the arguments that [kernels.DeclareView] declares.
+func View[T device.Elem](m device.Matrix[T]) device.Arg {
+	batch, row, col := m.Strides()
+	return viewArgs{m, batch, row, col}
+}
+
+// Mailbox gives a pointer argument that many bytes of the stream's mailbox: see package mailbox.
+func Mailbox(bytes int) device.Arg { return driver.Mailbox(bytes) }

@@ -1,0 +1,50 @@
+package launch
+
+import (
+	"errors"
+
+	"github.com/ptxla/ptxla/device"
+)
+
+// Scratch owns the temporary matrices of one call, and keeps its first error,
+// so that a routine of many steps reads as those steps:
+//
+//	w := launch.Scratch{Stream: s}
+//	work := launch.Temporary[T](&w, n, n)
+//	w.Do(func() error { return blas.Copy(s, work, a) })
+//	return w.Close()
+type Scratch struct {
+	Stream *device.Stream
+	free   []func() error
+	err    error
+}
+
+// Temporary allocates a matrix that lasts until Close. After an error it returns the zero Matrix.
+func Temporary[T device.Elem](w *Scratch, shape ...int) (m device.Matrix[T]) {
+	w.Do(func() (err error) {
+		m, err = device.New[T](w.Stream, shape...)
+		w.free = append(w.free, m.Free)
+		return err
+	})
+	return m
+}
+
+// Do runs step unless an earlier one has failed.
+func (w *Scratch) Do(step func() error) {
+	if w.err == nil {
+		w.err = step()
+	}
+}
+
+// Err returns the first error so far.
+func (w *Scratch) Err() error { return w.err }
+
+// Close frees the temporaries, in order with the queued work, and returns the first error.
+func (w *Scratch) Close() error {
+	err := w.err
+	for _, free := range w.free {
+		err = errors.Join(err, free())
+	}
+	w.free = nil
+	return err
+}
