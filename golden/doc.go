@@ -9,4 +9,5 @@
 //
 // The tests also have ptxas assemble those files, and are skipped without it.
 // With PTXLA_ASSEMBLE=all they need ptxas, and assemble every variant for every target.
+// While working on one family, -only gemm keeps to the names that begin so.
 package golden

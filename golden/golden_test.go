@@ -14,7 +14,10 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 )
 
-var update = flag.Bool("update", false, "rewrite testdata from the generators")
+var (
+	update = flag.Bool("update", false, "rewrite testdata from the generators")
+	only   = flag.String("only", "", "check only the kernels whose names begin with this, and not against testdata")
+)
 
 const (
 	folder    = "testdata"
@@ -22,6 +25,9 @@ const (
 )
 
 func TestGolden(t *testing.T) {
+	if *only != "" {
+		t.Skip("testdata is for the whole catalogue")
+	}
 	modules := allModules(t)
 	files := map[string]string{"manifest.txt": manifest(modules)}
 	for _, m := range representatives(modules) {

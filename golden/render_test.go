@@ -50,7 +50,9 @@ func inParallel(n int, f func(i int) error) error {
 var render = sync.OnceValues(func() (modules []module, err error) {
 	for _, target := range ptx.Targets() {
 		for _, v := range catalogue.Variants(target) {
-			modules = append(modules, module{variant: v, target: target})
+			if strings.HasPrefix(v.Name(), *only) {
+				modules = append(modules, module{variant: v, target: target})
+			}
 		}
 	}
 	return modules, inParallel(len(modules), func(i int) (err error) {

@@ -123,6 +123,16 @@ func Shape(o Operand, rows, cols int, others ...Operand) error {
 	return fmt.Errorf("%v must be %d×%d%s", o, rows, cols, reason)
 }
 
+// PerMember views a vector as a batch of 1×1 matrices, so that callers may give
+// an operand with one number a member in either form. Other views stay as they are.
+func PerMember[T device.Elem](m device.Matrix[T]) device.Matrix[T] {
+	if m.Batch() != 1 || m.Cols() != 1 {
+		return m
+	}
+	_, stride, _ := m.Strides()
+	return m.Strided(0, [3]int{m.Rows(), 1, 1}, [3]int{stride, 1, 1})
+}
+
 // Named puts the name of a routine before its error, if it has one.
 func Named(routine string, err error) error {
 	if err == nil {

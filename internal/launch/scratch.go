@@ -11,7 +11,7 @@ import (
 //
 //	w := launch.Scratch{Stream: s}
 //	work := launch.Temporary[T](&w, n, n)
-//	w.Do(func() error { return blas.Copy(s, work, a) })
+//	w.Do(func() error { return blas.Copy(s, a, work) })
 //	return w.Close()
 type Scratch struct {
 	Stream *device.Stream
