@@ -67,16 +67,28 @@ func Await(k *builder.Kernel, first builder.Ptr, n int) []builder.Value {
 		for i := 0; i < n; i += width {
 			bits = append(bits, slots.LoadVec(i, width)...)
 		}
-		complete := bits[0].Ne(-1)
 		for i, b := range bits {
 			received[i].Set(b)
-			if i > 0 {
-				complete = complete.And(b.Ne(-1))
-			}
 		}
-		k.BreakIf(complete)
+		k.BreakIf(highestMark(t, bits).Ne(uint32(math.MaxUint32)))
 		polls.Set(polls.Get().Add(1))
 		k.TrapIf(polls.Get().Eq(patience))
 	})
 	return kernels.Unroll(n, func(i int) builder.Value { return received[i].Get().Bitcast(t) })
+}
+
+// highestMark returns a U32 that is all ones just if one of the slots, which
+// hold the bits of a t, is empty. A tree of maxima is quicker than a chain of comparisons.
+func highestMark(t ptx.Type, slots []builder.Value) builder.Value {
+	if half := len(slots) / 2; half > 0 {
+		return highestMark(t, slots[:half]).Max(highestMark(t, slots[half:]))
+	}
+	if t.Size() == 4 {
+		return slots[0].Bitcast(ptx.U32)
+	}
+	low, high := slots[0].Split()
+	if t.IsFloat() {
+		return high // no published float has those bits
+	}
+	return low.And(high)
 }

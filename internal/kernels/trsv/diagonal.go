@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
@@ -21,7 +22,6 @@ type diagonalTile struct {
 	*chain
 	below  builder.Ptr // the negated elements below the diagonal, row-major, and zeros
 	stride int         // padded, so that lanes reading a vector each of their rows do not conflict
-	solved builder.Ptr
 
 	pivots  builder.Ptr // the diagonal
 	factors []builder.Value
@@ -30,8 +30,8 @@ type diagonalTile struct {
 
 func (c *chain) prepareDiagonal() *diagonalTile {
 	c.Comment("Load the diagonal tile. Past the system's end it is the identity.")
-	d := &diagonalTile{chain: c, stride: tile + kernels.VectorLength(c.t), solved: c.Shared("solved", c.t, tile)}
-	d.below = c.Shared("below", c.t, tile*d.stride)
+	d := &diagonalTile{chain: c, stride: tile + kernels.VectorLength(c.t)}
+	d.below = c.Shared("below", c.t, (tile+group)*(d.stride+1)) // the last round loads past the end
 	source := c.a.From(0, c.index.Mul(tile))
 	row, col := c.corner()
 	own, rowsHere, depth, places := source.From(row, col), c.rows.Sub(row), row.Sub(col), c.places()
@@ -79,40 +79,72 @@ func (d *diagonalTile) scale(source kernels.View, elements []builder.Value) []bu
 }
 
 // solve turns what is left of b into x, both held by one warp a lane two rows.
-func (d *diagonalTile) solve(rest []builder.Value) []builder.Value {
-	if d.unit {
-		d.substitute(rest)
-	} else {
-		d.IfElse(d.scaled, func() { d.substitute(rest) }, func() { d.substituteDividing(rest) })
+func (d *diagonalTile) solve(b []builder.Value) []builder.Value {
+	rest := kernels.Unroll(halves, func(h int) builder.Var { return d.Var(d.t, b[h]) })
+	d.substitute(rest)
+
+	// Finished rows went on to take 0·y, so one y that is not finite spoils them all.
+	sound := rest[0].Get().Abs().Add(rest[1].Get().Abs()).Lt(math.Inf(1))
+	if !d.unit {
+		sound = sound.And(d.scaled)
 	}
-	d.SyncWarp()
-	x := d.byRow(func(row builder.Value) builder.Value { return d.solved.Load(row) })
-	for h := range d.factors {
-		x[h] = x[h].Mul(d.factors[h])
-	}
-	return x
+	d.If(d.Any(sound.Not()), func() {
+		for h, r := range rest {
+			r.Set(b[h])
+		}
+		d.substituteCarefully(rest)
+	})
+	return kernels.Unroll(halves, func(h int) builder.Value {
+		if d.unit {
+			return rest[h].Get()
+		}
+		return rest[h].Get().Mul(d.factors[h])
+	})
 }
 
 // substitute solves the unit triangle. A shuffle takes several times as long as
 // a multiply-add, so it shuffles four rows at once, and every lane solves their
-// 4×4 triangle for itself.
-func (d *diagonalTile) substitute(b []builder.Value) {
+// 4×4 triangle for itself. Each round loads the next one's coefficients.
+func (d *diagonalTile) substitute(rest []builder.Var) {
 	d.Comment("Substitute, four columns a round.")
-	rest, own, leader := append([]builder.Value(nil), b...), d.below.At(d.lane.Mul(d.stride)), d.solved.When(d.lane.Eq(0))
-	for first := 0; first < tile; first += group {
-		half := first / builder.WarpSize
-		y := kernels.Unroll(group, func(j int) builder.Value { return rest[half].Shuffle((first+j)%builder.WarpSize, builder.WarpSize) })
-		for i := 1; i < group; i++ {
-			y[i] = addProducts(y[i], loadRow(d.below.At((first+i)*d.stride+first), i), y)
-		}
-		for h := (first + group) / builder.WarpSize; h < halves; h++ {
-			rest[h] = addProducts(rest[h], loadRow(own.At(h*builder.WarpSize*d.stride+first), group), y)
-		}
-		// Finished rows of rest go on to take 0·y, which is NaN if y is not finite.
-		for j, width := 0, min(group, kernels.VectorLength(d.t)); j < group; j += width {
-			leader.StoreVec(first+j, y[j:j+width]...)
-		}
+	unroll := knob("UNROLL", 2)
+	for half := range halves {
+		open, start := rest[half:], half*builder.WarpSize
+		first := d.coefficients(start, d.Const(ptx.S32, 0), 0)
+		carried := kernels.Unroll(len(first), func(i int) builder.Var { return d.Var(d.t, first[i]) })
+		d.For(0, builder.WarpSize, unroll*group, func(col builder.Value) {
+			now := kernels.Unroll(len(carried), func(i int) builder.Value { return carried[i].Get() })
+			for ahead := 0; ahead < unroll*group; ahead += group {
+				y := kernels.Unroll(group, func(j int) builder.Value { return open[0].Get().Shuffle(col.Add(ahead+j), builder.WarpSize) })
+				next := d.coefficients(start, col, ahead+group)
+				for i := 1; i < group; i++ {
+					y[i], now = addProducts(y[i], now[:i], y), now[i:]
+				}
+				for _, r := range open {
+					r.Set(addProducts(r.Get(), now[:group], y))
+					now = now[group:]
+				}
+				now = next
+			}
+			for i, v := range now {
+				carried[i].Set(v)
+			}
+		})
 	}
+}
+
+// coefficients loads what the round at column start+col+ahead needs: its
+// triangle by rows, and then its columns of the lane's rows from start on.
+func (d *diagonalTile) coefficients(start int, col builder.Value, ahead int) (all []builder.Value) {
+	triangle := d.below.At(col.Mul(d.stride + 1)).At((start + ahead) * (d.stride + 1))
+	for i := 1; i < group; i++ {
+		all = append(all, loadRow(triangle.At(i*d.stride), i)...)
+	}
+	own := d.below.At(d.lane.MulAdd(d.stride, col)).At(start + ahead)
+	for row := start; row < tile; row += builder.WarpSize {
+		all = append(all, loadRow(own.At(row*d.stride), group)...)
+	}
+	return all
 }
 
 // loadRow loads n elements from an aligned address with the widest accesses.
@@ -134,14 +166,18 @@ func addProducts(sum builder.Value, coefficients, y []builder.Value) builder.Val
 	return sum
 }
 
-func (d *diagonalTile) substituteDividing(b []builder.Value) {
-	d.Comment("The tile could not be scaled: divide at each step.")
-	rest := kernels.Unroll(halves, func(h int) builder.Var { return d.Var(d.t, b[h]) })
+// substituteCarefully takes a column at a time, leaves finished rows alone, and divides if the tile is not scaled.
+func (d *diagonalTile) substituteCarefully(rest []builder.Var) {
+	d.Comment("The tile could not be scaled, or x is not finite: start again, a column at a time.")
 	d.For(0, tile, 1, func(j builder.Value) {
-		x := j.Lt(builder.WarpSize).Select(rest[0], rest[1]).Shuffle(j, builder.WarpSize).Div(d.pivots.Load(j))
-		d.solved.When(d.lane.Eq(0)).Store(j, x)
+		y := j.Lt(builder.WarpSize).Select(rest[0], rest[1]).Shuffle(j, builder.WarpSize)
+		if !d.unit {
+			y = y.Div(d.pivots.When(d.scaled.Not()).LoadOr(j, 1))
+		}
 		for h, r := range rest {
-			r.Set(d.below.At(d.lane.MulAdd(d.stride, j)).Load(h*builder.WarpSize*d.stride).MulAdd(x, r))
+			row := d.lane.Add(h * builder.WarpSize)
+			updated := d.below.Load(row.MulAdd(d.stride, j)).MulAdd(y, r)
+			r.Set(row.Gt(j).Select(updated, row.Eq(j).Select(y, r)))
 		}
 	})
 }

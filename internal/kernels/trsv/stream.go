@@ -48,9 +48,8 @@ func (c *chain) subtractFarTiles(b []builder.Value) []builder.Value {
 		own := c.a.From(row, firstCol.Add(col))
 		elements := kernels.Unroll(len(places), func(i int) builder.Value {
 			p := places[i]
-			return own.At(p.row, p.col).When(rowsHere.Gt(p.row)).Cached(ptx.Cache(knob("CACHE", 2))).Load(0)
+			return own.At(p.row, p.col).When(rowsHere.Gt(p.row)).Cached(ptx.CacheStreaming).Load(0)
 		})
-		c.prefetch(firstCol)
 		part := parts.At(firstCol.And(tile))
 		c.If(c.ThreadID().Lt(tile), func() {
 			part.Store(c.ThreadID(), mailbox.Await(c.Kernel, c.mail.At(firstCol.Add(c.ThreadID())), 1)[0])
@@ -87,21 +86,4 @@ func (c *chain) storeRowSums(sums []builder.Value) {
 	const lanesPerRow = builder.WarpSize / strip
 	sum := c.Reduce(sums[0], lanesPerRow, func(a, b builder.Value) builder.Value { return a.Add(b) })
 	c.sums.At(warps*tile).When(c.lane.And(lanesPerRow-1).Eq(0)).Store(c.ThreadID().Div(lanesPerRow), sum)
-}
-
-func (c *chain) prefetch(firstCol builder.Value) {
-	ahead := knob("AHEAD", 0)
-	if ahead == 0 {
-		return
-	}
-	line := c.ThreadID().Shr(2)
-	for i := range knob("PF", 1) {
-		along := c.ThreadID().And(3).Mul(16).Add(i * 16 / knob("PF", 1))
-		row, col := line, along
-		if !c.alongRows {
-			row, col = along, line
-		}
-		start := firstCol.Add(ahead * tile)
-		c.a.At(row, start.Add(col)).When(row.Lt(c.rows).And(start.Lt(c.index.Sub(1).Mul(tile)))).Prefetch(0)
-	}
 }
