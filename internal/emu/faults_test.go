@@ -1,0 +1,159 @@
+package emu_test
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const threads = 64
+
+// planted is a kernel of two warps a block, with 64 zeros in global memory and 64 elements in shared.
+type planted struct {
+	*builder.Kernel
+	i              builder.Value
+	global, shared builder.Ptr
+}
+
+func run(seed uint64, blocks int, write func(planted)) ([]int32, error) {
+	k := builder.New("planted")
+	write(planted{k, k.ThreadID(), k.Ptr("global", ptx.S32), k.Shared("tile", ptx.S32, threads)})
+	s := device.EmulateSeeded(ptx.SM90, seed).Stream()
+	memory, err := device.Zeros[int32](s, threads)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Launch(k, device.Grid{X: blocks, Threads: threads}, memory); err != nil {
+		return nil, err
+	}
+	return device.Download(s, memory)
+}
+
+// wantFault checks that every schedule finds the fault, which is on the line of the call.
+func wantFault(t *testing.T, message string, blocks int, write func(planted)) {
+	t.Helper()
+	_, _, line, _ := runtime.Caller(1)
+	for seed := range uint64(5) {
+		_, err := run(seed, blocks, write)
+		for _, want := range []string{`kernel "planted"`, fmt.Sprintf("faults_test.go:%d", line), message} {
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Fatalf("seed %d: got %v, want an error with %q", seed, err, want)
+			}
+		}
+	}
+}
+
+func wantClean(t *testing.T, write func(planted)) {
+	t.Helper()
+	for seed := range uint64(5) {
+		if _, err := run(seed, 3, write); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+}
+
+func (p planted) await(flag builder.Ptr) {
+	p.While(func() builder.Pred { return flag.Ordered(ptx.Acquire, ptx.GPU).Load(0).Eq(0) }, func() {})
+}
+
+func TestBadAddresses(t *testing.T) {
+	wantFault(t, "thread 63: out of bounds: 4 bytes at offset 256 of a global allocation of 256", 1, func(p planted) { p.global.Store(p.i.Add(1), 1) })
+	wantFault(t, "thread 0: out of bounds: 4 bytes at offset -4", 1, func(p planted) { p.global.Load(p.i.Sub(1)) })
+	wantFault(t, "in no live allocation", 1, func(p planted) { p.global.Load(1 << 40) })
+	wantFault(t, `of shared array "tile" of 256`, 1, func(p planted) { p.Shared("next", ptx.S32, 9); p.shared.Store(p.i.Add(1), 1) })
+	wantFault(t, "misaligned", 1, func(p planted) { p.global.LoadVec(2, 4) })
+	wantFault(t, "misaligned", 1, func(p planted) { p.shared.At(1).As(ptx.F64).Load(0) })
+	wantFault(t, "out of bounds", 1, func(p planted) { p.CopyAsync(p.shared.At(p.i), p.global.At(p.i.Add(1)), 1, 1) })
+	wantFault(t, "thread 7: trap", 1, func(p planted) { p.TrapIf(p.i.Eq(7)) })
+}
+
+func TestRaces(t *testing.T) {
+	wantFault(t, "race", 1, func(p planted) { p.shared.Store(p.i, 1); p.shared.Load(p.i.Xor(32)) })
+	wantFault(t, "race", 1, func(p planted) { p.shared.Store(p.i, 1); p.shared.Load(p.i.Xor(1)) })
+	wantFault(t, "race", 1, func(p planted) { p.shared.Store(p.i, 1); p.SyncWarp(); p.shared.Load(p.i.Xor(32)) })
+	wantFault(t, "race", 1, func(p planted) { p.shared.Load(p.i.Xor(32)); p.shared.Store(p.i, 1) })
+	wantFault(t, "race", 1, func(p planted) { p.shared.Store(0, p.i) })
+	wantFault(t, "race", 1, func(p planted) { p.shared.AtomicAdd(0, 1); p.shared.Load(0) })
+	wantFault(t, "race", 1, func(p planted) { p.shared.Store(p.i, 1); p.Fence(ptx.Block); p.shared.Load(p.i.Xor(32)) })
+	wantFault(t, "unfinished asynchronous copy", 1, func(p planted) { p.CopyAsync(p.shared.At(p.i), p.global, 1, 1); p.Barrier(); p.shared.Load(p.i) })
+
+	wantClean(t, func(p planted) { p.shared.Store(p.i, 1); p.Barrier(); p.shared.Load(p.i.Xor(32)) })
+	wantClean(t, func(p planted) { p.shared.Store(p.i, 1); p.SyncWarp(); p.shared.Load(p.i.Xor(1)) })
+	wantClean(t, func(p planted) { p.shared.Store(0, 5) })
+	wantClean(t, func(p planted) {
+		flag := p.shared.At(1)
+		flag.Store(0, 0)
+		p.Barrier()
+		p.If(p.i.Eq(0), func() { p.shared.Store(0, 1); flag.Ordered(ptx.Release, ptx.Block).Store(0, 1) })
+		p.If(p.i.Eq(40), func() { p.await(flag); p.shared.Load(0) })
+	})
+}
+
+func TestDivergentBarriers(t *testing.T) {
+	wantFault(t, "divergent barrier", 1, func(p planted) { p.IfElse(p.i.Lt(5), p.Barrier, p.Barrier) })
+	wantFault(t, "divergent barrier", 1, func(p planted) { p.If(p.i.Lt(32), p.Barrier); p.Barrier() })
+	wantFault(t, "divergent barrier or warp operation", 1, func(p planted) { p.If(p.i.Lt(5), func() { p.i.ShuffleXor(1) }); p.Barrier() })
+	wantClean(t, func(p planted) { p.ReturnIf(p.i.Ge(20)); p.Barrier() })
+}
+
+func TestDeadlocks(t *testing.T) {
+	wantFault(t, "waits at a barrier", 1, func(p planted) { p.NamedBarrier(1, 96) })
+	wantFault(t, "deadlock", 1, func(p planted) { p.While(func() builder.Pred { return p.global.AtomicCAS(0, 1, 2).Eq(0) }, func() {}) })
+
+	// A block that waits for the one before it may be waiting for one that has no room to start.
+	chain := func(p planted, index builder.Value) {
+		p.If(index.Gt(0), func() { p.await(p.global.At(index.Sub(1))) })
+		p.global.Ordered(ptx.Release, ptx.GPU).Store(index, 1)
+	}
+	_, err := run(1, threads-1, func(p planted) { chain(p, p.BlockID(builder.X)) })
+	if err == nil || !strings.Contains(err.Error(), "deadlock") || !strings.Contains(err.Error(), "polls memory that nothing changes") {
+		t.Errorf("waiting by block index: got %v, want a deadlock", err)
+	}
+	_, err = run(1, threads-1, func(p planted) {
+		p.ReturnIf(p.i.Ne(0))
+		chain(p, p.global.AtomicAdd(threads-1, 1))
+	})
+	if err != nil {
+		t.Errorf("waiting by ticket: %v", err)
+	}
+}
+
+func TestEndlessLoop(t *testing.T) {
+	t.Parallel()
+	if _, err := run(1, 1, func(p planted) { p.Loop(func() {}) }); err == nil || !strings.Contains(err.Error(), "loops without effect") {
+		t.Errorf("got %v, want a deadlock", err)
+	}
+}
+
+func TestScheduleFollowsTheSeed(t *testing.T) {
+	order := func(seed uint64) []int32 {
+		tickets, err := run(seed, 20, func(p planted) {
+			p.If(p.i.Eq(0), func() { p.global.Store(p.BlockID(builder.X), p.global.AtomicAdd(threads-1, 1)) })
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return tickets
+	}
+	if first := order(1); !slices.Equal(first, order(1)) || slices.Equal(first, order(2)) {
+		t.Errorf("seed 1 gave %v and %v, and seed 2 %v", first, order(1), order(2))
+	}
+}
+
+func TestFreshMemoryIsPoisoned(t *testing.T) {
+	got, err := run(1, 1, func(p planted) { p.global.Store(p.i, p.shared.As(ptx.F32).Load(p.i).IsNaN().Select(1, 0)) })
+	if err != nil || slices.Contains(got, 0) {
+		t.Errorf("shared memory is NaN in %v (%v), want everywhere", got, err)
+	}
+	s := device.Emulate(ptx.SM75).Stream()
+	m, _ := device.New[float64](s, 3)
+	if fresh, err := device.Download(s, m); fmt.Sprint(fresh) != "[NaN NaN NaN]" {
+		t.Errorf("global memory is %v (%v), want NaN", fresh, err)
+	}
+}
