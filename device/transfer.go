@@ -7,7 +7,7 @@ import (
 
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/pack"
+	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 )
 
 // Upload copies row-major data into a new matrix whose shape is given as to
@@ -111,9 +111,15 @@ func asBytes[T Elem](data []T) []byte {
 }
 
 func copyView[T Elem](s *Stream, dst, src Matrix[T]) error {
-	variant := pack.Copy{DType: TypeOf[T]()}
-	return s.Launch(kernels.Generate(variant, src.Device().info.Target), Grid{X: variant.Blocks(src.Len())},
-		src.Len(), src.Rows(), src.Cols(),
-		dst, dst.strides[batchAxis], dst.strides[rowAxis], dst.strides[colAxis],
-		src, src.strides[batchAxis], src.strides[rowAxis], src.strides[colAxis])
+	space := elementwise.Space{Shape: src.shape, Walks: []elementwise.Walk{{Strides: src.strides}, {Strides: dst.strides}}}
+	for piece := range elementwise.Plan(elementwise.Map{Op: elementwise.Copy, DType: TypeOf[T]()}, space) {
+		args := []Arg{src, dst}
+		for _, n := range piece.Geometry {
+			args = append(args, n)
+		}
+		if err := s.Launch(kernels.Generate(piece.Variant, src.Device().info.Target), Grid{X: piece.Blocks}, args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ package kernels
 
 import (
 	"fmt"
+	"math/bits"
 	"reflect"
 	"strings"
 	"sync"
@@ -81,6 +82,9 @@ func Generate(v Variant, target ptx.Target) *builder.Kernel {
 
 // CeilDiv returns how many pieces of the given size cover n.
 func CeilDiv(n, size int) int { return (n + size - 1) / size }
+
+// CeilLog2 returns the exponent of the least power of two that is at least n.
+func CeilLog2(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
 
 // Unroll returns f(0), ..., f(n-1): an array of registers, when f computes values.
 func Unroll[T any](n int, f func(i int) T) []T {

@@ -6,13 +6,13 @@ import (
 	"sync"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/pack"
+	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
 )
 
 var families = []func(ptx.Target) []kernels.Variant{
-	pack.Variants,
+	elementwise.Variants,
 	trsv.Variants,
 }
 

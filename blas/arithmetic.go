@@ -1,0 +1,83 @@
+package blas
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/elementwise"
+)
+
+// Scal multiplies each element of x by alpha. Zero times NaN or an infinity is
+// NaN: [Fill] clears a matrix. For an alpha on the device, use [Mul].
+func Scal[T Float](s *device.Stream, alpha T, x device.Matrix[T]) error {
+	return check.Named("blas.Scal", overwrite(s, elementwise.Scale, "x", x, scalarTerm(alpha), matrixTerm(x)))
+}
+
+// Axpy adds alpha·x to y, which has the same rows and columns and may be x.
+// For an alpha on the device, use [AddMul] or [SubMul].
+func Axpy[T Float](s *device.Stream, alpha T, x, y device.Matrix[T]) error {
+	err := checkAlike(s, check.In("x", x), "y", y)
+	if err == nil {
+		err = forEach(s, mapOf[T](elementwise.Axpy), y, scalarTerm(alpha), matrixTerm(x), matrixTerm(y))
+	}
+	return check.Named("blas.Axpy", err)
+}
+
+// Add sets dst = a + b, element by element.
+//
+// Inputs broadcast: along each of the three axes they have dst's size, or size 1
+// and repeat. So a 1×1 matrix is a scalar on the device, a batch×1×1 one is a scalar
+// for each member, and a single row applies to every row. dst may be one of the inputs.
+func Add[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+	return check.Named("blas.Add", broadcast(s, elementwise.Add, dst, a, b))
+}
+
+// Sub sets dst = a - b, as [Add] does a + b.
+func Sub[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+	return check.Named("blas.Sub", broadcast(s, elementwise.Sub, dst, a, b))
+}
+
+// Mul sets dst = a·b element by element, as [Add] does a + b.
+func Mul[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+	return check.Named("blas.Mul", broadcast(s, elementwise.Mul, dst, a, b))
+}
+
+// Div sets dst = a / b, as [Add] does a + b. Division by zero gives an infinity or NaN.
+func Div[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+	return check.Named("blas.Div", broadcast(s, elementwise.Div, dst, a, b))
+}
+
+// AddMul sets dst = a + b·c element by element, rounded once, and broadcasts as
+// [Add] does. With a 1×1 alpha, AddMul(s, y, alpha, x, y) is [Axpy].
+func AddMul[T Float](s *device.Stream, a, b, c, dst device.Matrix[T]) error {
+	return check.Named("blas.AddMul", broadcast(s, elementwise.AddMul, dst, a, b, c))
+}
+
+// SubMul sets dst = a - b·c, as [AddMul] does a + b·c.
+func SubMul[T Float](s *device.Stream, a, b, c, dst device.Matrix[T]) error {
+	return check.Named("blas.SubMul", broadcast(s, elementwise.SubMul, dst, a, b, c))
+}
+
+// broadcast runs op on inputs that are named a, b and c.
+func broadcast[T Float](s *device.Stream, op elementwise.Op, dst device.Matrix[T], inputs ...device.Matrix[T]) error {
+	out := check.Out("dst", dst)
+	operands, terms := make([]check.Operand, len(inputs), len(inputs)+1), make([]term, len(inputs))
+	for i, m := range inputs {
+		operands[i], terms[i] = check.In("abc"[i:i+1], m).MayAlias(), matrixTerm(m)
+	}
+	if _, err := check.Operands(s, append(operands, out)...); err != nil {
+		return err
+	}
+	for i, m := range inputs {
+		if !expandsTo(m, dst) {
+			return fmt.Errorf("%v does not broadcast to %v", operands[i], out)
+		}
+	}
+	return forEach(s, mapOf[T](op), dst, terms...)
+}
+
+// expandsTo reports whether small has one row or as many as large, and likewise columns.
+func expandsTo[T Float](small, large device.Matrix[T]) bool {
+	return (small.Rows() == 1 || small.Rows() == large.Rows()) && (small.Cols() == 1 || small.Cols() == large.Cols())
+}

@@ -1,0 +1,122 @@
+package elementwise
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+)
+
+// maxCount is the most elements in one launch, whose indices then fit in 32 bits.
+const maxCount = 1 << 30
+
+// Walk gives each index (i, j, k) the number Start + i·Strides[0] + j·Strides[1] + k·Strides[2].
+// For a matrix that is the offset of an element. With no matrix it is a
+// coordinate, such as the distance from the diagonal, that survives any reordering of the axes.
+type Walk struct {
+	Start   int
+	Strides [3]int
+}
+
+// Space is the indices that a kernel visits, and the walk of each of its operands, in their order.
+type Space struct {
+	Shape [3]int
+	Walks []Walk
+}
+
+// Launch is a kernel with its grid, and the arguments that follow its pointers and scalars.
+type Launch struct {
+	Variant  kernels.Variant
+	Blocks   int
+	Geometry []int
+}
+
+// Plan returns the launches that run v over space: none if it is empty, and
+// otherwise one unless it is huge. They visit the last operand in the order of memory.
+func Plan(v kernels.Variant, space Space) iter.Seq[Launch] {
+	return func(yield func(Launch) bool) {
+		if space.count() == 0 {
+			return
+		}
+		space.simplified().split(maxCount, func(piece Space) bool {
+			if m, ok := v.(Map); ok && m.Op == Copy {
+				if crossed, ok := piece.crossed(); ok {
+					return yield(Transpose{m.DType}.launch(crossed))
+				}
+			}
+			return yield(piece.launch(v))
+		})
+	}
+}
+
+func (s Space) count() int { return s.Shape[0] * s.Shape[1] * s.Shape[2] }
+
+func abs(n int) int { return max(n, -n) }
+
+func (s Space) permuted(axes [3]int) Space {
+	p := Space{Walks: slices.Clone(s.Walks)}
+	for to, from := range axes {
+		p.Shape[to] = s.Shape[from]
+		for i, w := range s.Walks {
+			p.Walks[i].Strides[to] = w.Strides[from]
+		}
+	}
+	return p
+}
+
+// sorted puts axes of size 1 first, and then the others by falling stride in the last operand.
+func (s Space) sorted() Space {
+	axes, strides := [3]int{0, 1, 2}, s.Walks[len(s.Walks)-1].Strides
+	slices.SortStableFunc(axes[:], func(a, b int) int {
+		return cmp.Or(min(s.Shape[a], 2)-min(s.Shape[b], 2), abs(strides[b])-abs(strides[a]))
+	})
+	return s.permuted(axes)
+}
+
+// simplified sorts the axes, and joins neighbours that every operand walks as one.
+func (s Space) simplified() Space {
+	s = s.sorted()
+	for inner := 1; inner < 3; inner++ {
+		jumps := func(w Walk) bool { return w.Strides[inner-1] != s.Shape[inner]*w.Strides[inner] }
+		if !slices.ContainsFunc(s.Walks, jumps) {
+			s.Shape[inner-1], s.Shape[inner] = 1, s.Shape[inner-1]*s.Shape[inner]
+		}
+	}
+	return s.sorted()
+}
+
+// split halves the outermost axis until no piece has more than limit elements.
+func (s Space) split(limit int, yield func(Space) bool) bool {
+	if s.count() <= limit {
+		return yield(s)
+	}
+	axis := slices.IndexFunc(s.Shape[:], func(size int) bool { return size > 1 })
+	rest := Space{s.Shape, slices.Clone(s.Walks)}
+	s.Shape[axis] = 1 << (kernels.CeilLog2(s.Shape[axis]) - 1) // a power of two keeps the rest aligned
+	rest.Shape[axis] -= s.Shape[axis]
+	for i, w := range s.Walks {
+		rest.Walks[i].Start += s.Shape[axis] * w.Strides[axis]
+	}
+	return s.split(limit, yield) && rest.split(limit, yield)
+}
+
+// launch gives the arguments that [loop.run] declares.
+func (s Space) launch(v kernels.Variant) Launch {
+	geometry := append(make([]int, 0, 7+4*len(s.Walks)), s.count())
+	geometry = appendDivisor(appendDivisor(geometry, s.Shape[1]), s.Shape[2])
+	return Launch{v, kernels.CeilDiv(s.count(), threads*perThread), s.appendWalks(geometry)}
+}
+
+func (s Space) appendWalks(args []int) []int {
+	for _, w := range s.Walks {
+		args = append(append(args, w.Start), w.Strides[:]...)
+	}
+	return args
+}
+
+// appendDivisor gives the arguments that [declareDivisor] declares.
+func appendDivisor(args []int, d int) []int {
+	shift := kernels.CeilLog2(d)
+	return append(args, d, 1<<(31+shift)/d+1, shift)
+}

@@ -1,0 +1,128 @@
+package elementwise
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	tileSize = threads * perThread
+	warpBits = 5
+	// cachedSpan is how many elements a warp's reads may be spread over before they need a tile.
+	cachedSpan = 128
+)
+
+// crossed reports whether a copy reads against the grain. If so it returns the
+// space with the source's fastest axis in the middle.
+func (s Space) crossed() (Space, bool) {
+	strides, fastest := s.Walks[0].Strides, 2
+	for axis := range 2 {
+		if s.Shape[axis] > 1 && strides[axis] != 0 && abs(strides[axis]) < abs(strides[fastest]) {
+			fastest = axis
+		}
+	}
+	if fastest == 2 || s.Shape[2]*abs(strides[2]) <= cachedSpan {
+		return s, false
+	}
+	return s.permuted([3]int{1 - fastest, fastest, 2}), true
+}
+
+// Transpose is a [Copy] whose source is contiguous along j, and its destination along k.
+//
+// A block reads a tile in the source's order into shared memory, and after one
+// barrier writes it in the destination's. The tile's sides are powers of two that
+// the launch chooses, so thin matrices and batches of small ones fill it too.
+type Transpose struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Transpose) Name() string { return "elementwise-transpose" }
+
+func (v Transpose) launch(s Space) Launch {
+	all, needJ, needK := kernels.CeilLog2(tileSize), kernels.CeilLog2(s.Shape[1]), kernels.CeilLog2(s.Shape[2])
+	bitsK := min(needK, all-min(needJ, warpBits))
+	bitsJ := min(needJ, all-bitsK)
+	var tiles [3]int
+	var geometry []int
+	for axis, bits := range [3]int{all - bitsJ - bitsK, bitsJ, bitsK} {
+		tiles[axis] = kernels.CeilDiv(s.Shape[axis], 1<<bits)
+		geometry = append(geometry, s.Shape[axis], bits)
+	}
+	geometry = appendDivisor(appendDivisor(geometry, tiles[1]), tiles[2])
+	return Launch{v, tiles[0] * tiles[1] * tiles[2], s.appendWalks(geometry)}
+}
+
+// Write implements [kernels.Variant].
+func (v Transpose) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc(fmt.Sprintf("Copies src, which is best read along j, to dst, which is best written along k.\nA tile has %d elements.", tileSize),
+		"ceil(size_i / 2^bits_i) tiles_j tiles_k x 1 x 1 blocks")
+	k.RequireThreads(threads)
+	src, dst := k.Ptr("src", v.DType, "the input"), k.Ptr("dst", v.DType, "the output")
+	t := declareTile(k)
+	from, to := declareWalk(k, "src"), declareWalk(k, "dst")
+	staged := k.Shared("staged", v.DType, tileSize+tileSize>>warpBits)
+
+	k.Comment("Read along j.")
+	var values []value
+	var slots []builder.Ptr
+	t.visit(1, src, from, staged, func(element, slot builder.Ptr) {
+		values, slots = append(values, element.Load(0)), append(slots, slot)
+	})
+	for i, slot := range slots {
+		slot.Store(0, values[i])
+	}
+	k.Barrier()
+	k.Comment("Write along k.")
+	t.visit(2, dst, to, staged, func(element, slot builder.Ptr) { element.Store(0, slot.Load(0)) })
+}
+
+// tile is a block's box of indices.
+type tile struct {
+	k                  *builder.Kernel
+	size, bits, corner index
+}
+
+func declareTile(k *builder.Kernel) tile {
+	t := tile{k: k}
+	for axis, letter := range []string{"i", "j", "k"} {
+		t.size[axis] = k.Param("size_"+letter, ptx.U32, "values of "+letter)
+		t.bits[axis] = k.Param("bits_"+letter, ptx.U32, "log2 of a tile's side along "+letter)
+	}
+	tilesJ, tilesK := declareDivisor(k, "tiles_j", "tiles along j"), declareDivisor(k, "tiles_k", "tiles along k")
+	line, tileK := tilesK.divide(k.BlockID(builder.X).Convert(ptx.U32))
+	tileI, tileJ := tilesJ.divide(line)
+	t.corner = index{tileI.Shl(t.bits[0]), tileJ.Shl(t.bits[1]), tileK.Shl(t.bits[2])}
+	return t
+}
+
+// place returns where the tile's nth element lies when axis fastest, j or k,
+// counts first, and its slot in shared memory, which is padded against bank conflicts.
+func (t tile) place(n value, fastest int) (at index, slot value) {
+	for _, axis := range []int{fastest, 3 - fastest} {
+		rest := n.Shr(t.bits[axis])
+		at[axis], n = n.Sub(rest.Shl(t.bits[axis])), rest
+	}
+	at[0] = n
+	slot = at[0].Shl(t.bits[1]).Add(at[1]).Shl(t.bits[2]).Add(at[2])
+	return at, slot.Add(slot.Shr(warpBits))
+}
+
+// visit gives access the thread's elements and their slots. The thread and the
+// turn set different bits of an element's number, so their parts of an address
+// simply add, and the turn's part is the same for the whole block.
+func (t tile) visit(fastest int, memory builder.Ptr, w walk, staged builder.Ptr, access func(element, slot builder.Ptr)) {
+	own, ownSlot := t.place(t.k.ThreadID().Convert(ptx.U32), fastest)
+	var room index
+	for axis := range own {
+		own[axis] = own[axis].Add(t.corner[axis])
+		room[axis] = t.size[axis].Max(own[axis]).Sub(own[axis])
+	}
+	memory, staged = memory.At(w.add(w.start, own)), staged.At(ownSlot)
+	for turn := range perThread {
+		step, slot := t.place(t.k.Const(ptx.U32, turn*threads), fastest)
+		inside := step[0].Lt(room[0]).And(step[1].Lt(room[1])).And(step[2].Lt(room[2]))
+		access(memory.At(w.add(t.k.Const(ptx.S64, 0), step)).When(inside), staged.At(slot))
+	}
+}
