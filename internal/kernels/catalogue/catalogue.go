@@ -7,12 +7,14 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
+	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
 )
 
 var families = []func(ptx.Target) []kernels.Variant{
 	elementwise.Variants,
+	gemm.Variants,
 	trsv.Variants,
 }
 

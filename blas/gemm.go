@@ -1,0 +1,118 @@
+package blas
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/gemm"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Gemm computes C = alpha·op(A)·op(B) + beta·C for each member, where each op
+// transposes or not, op(A) is m×k, op(B) is k×n and c is m×n.
+//
+// If beta is 0, c is not read and may hold anything, NaN included. If alpha is
+// 0, neither a nor b is read. The arithmetic has at least T's full precision.
+func Gemm[T Float](s *device.Stream, transA, transB Transpose, alpha T, a, b device.Matrix[T], beta T, c device.Matrix[T]) error {
+	left, leftErr := newFactor("a", transA, a)
+	right, rightErr := newFactor("b", transB, b)
+	err := cmp.Or(leftErr, rightErr)
+	if err == nil {
+		err = checkedMultiply(s, alpha, left, right, beta, "c", c)
+	}
+	return check.Named("blas.Gemm", err)
+}
+
+// Gemv computes y = alpha·op(A)·x + beta·y for each member, where op transposes
+// or not, op(A) is m×n, and x and y are n×1 and m×1 vectors. A zero alpha or beta
+// means what it does to [Gemm].
+func Gemv[T Float](s *device.Stream, trans Transpose, alpha T, a, x device.Matrix[T], beta T, y device.Matrix[T]) error {
+	matrix, err := newFactor("a", trans, a)
+	vector := factor[T]{check.In("x", x), x}
+	if err == nil && cmp.Or(a.Err(), x.Err()) == nil {
+		err = check.Shape(vector.operand, matrix.view.Cols(), 1, matrix.operand)
+	}
+	if err == nil {
+		err = checkedMultiply(s, alpha, matrix, vector, beta, "y", y)
+	}
+	return check.Named("blas.Gemv", err)
+}
+
+// factor is a matrix as it enters a product: transposed already, if it is to be.
+type factor[T Float] struct {
+	operand check.Operand
+	view    device.Matrix[T]
+}
+
+func newFactor[T Float](name string, trans Transpose, m device.Matrix[T]) (factor[T], error) {
+	op, err := launch.Trans(trans)
+	if op == kernels.Transposed {
+		name, m = name+"ᵀ", m.T()
+	}
+	return factor[T]{check.In(name, m), m}, err
+}
+
+func checkedMultiply[T Float](s *device.Stream, alpha T, a, b factor[T], beta T, name string, c device.Matrix[T]) error {
+	out := check.Out(name, c)
+	if _, err := check.Operands(s, a.operand, b.operand, out); err != nil {
+		return err
+	}
+	if a.view.Cols() != b.view.Rows() {
+		return fmt.Errorf("%v must have as many columns as %v has rows", a.operand, b.operand)
+	}
+	if err := check.Shape(out, a.view.Rows(), b.view.Cols(), a.operand, b.operand); err != nil {
+		return err
+	}
+	return multiply(s, alpha, a.view, b.view, beta, c)
+}
+
+// multiply is [Gemm] on operands that are known to be right.
+func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T, c device.Matrix[T]) error {
+	if c.Cols() > 1 && (c.Rows() == 1 || orientation(c) == kernels.Transposed) {
+		a, b, c = b.T(), a.T(), c.T()
+	}
+	info := s.Device().Info()
+	p := gemm.Problem{
+		DType: device.TypeOf[T](), Batch: c.Batch(), M: c.Rows(), N: c.Cols(), K: a.Cols(),
+		TransA: orientation(a), TransB: orientation(b), Target: info.Target, Multiprocessors: info.Multiprocessors,
+	}
+	if alpha == 0 || p.K == 0 {
+		alpha, p.K = 0, 0
+	}
+	if c.Len() == 0 || p.K == 0 && beta == 1 {
+		return nil
+	}
+
+	plan := p.Plan()
+	product := func(alpha, beta T, c device.Matrix[T]) error {
+		args := []device.Arg{p.Batch, p.M, p.N, alpha, beta, launch.View(c), p.K, plan.PartDepth, launch.View(a), launch.View(b)}
+		if _, ok := plan.Variant.(gemm.Dots); ok {
+			args = append(args, plan.Teams.Bits, plan.Teams.Spacing)
+		}
+		return launch.Run(s, plan.Variant, device.Grid{X: plan.Blocks, Y: plan.Parts}, args...)
+	}
+	if plan.Parts == 1 {
+		return product(alpha, beta, c)
+	}
+
+	w, teams := launch.Scratch{Stream: s}, p.SumTeams(plan.Parts)
+	partial := launch.Temporary[T](&w, plan.Parts*p.Batch, p.M, p.N)
+	w.Do(func() error { return product(1, 0, partial) })
+	w.Do(func() error {
+		return launch.Run(s, gemm.Sum{DType: p.DType}, device.Grid{X: teams.Blocks(c.Len())},
+			p.Batch, p.M, p.N, alpha, beta, launch.View(c), plan.Parts, partial, teams.Bits, teams.Spacing)
+	})
+	return w.Close()
+}
+
+// orientation returns Transposed if m is better read down its columns than along its rows.
+func orientation[T Float](m device.Matrix[T]) kernels.Trans {
+	_, row, col := m.Strides()
+	if m.Rows() > 1 && (m.Cols() == 1 || max(row, -row) < max(col, -col)) {
+		return kernels.Transposed
+	}
+	return kernels.NoTrans
+}

@@ -1,0 +1,133 @@
+package gemm
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	dotThreads = 256
+	dotLoads   = 8 // terms that a thread loads before it uses any
+)
+
+// Dots takes each element of C as a dot product straight from global memory.
+// It serves where tiles would reuse next to nothing: vectors and tiny matrices.
+type Dots struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Dots) Name() string { return "gemm-dots" }
+
+// Write implements [kernels.Variant].
+func (v Dots) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc(summary, "ceil(batch m n 2^team_bits / 256) x ceil(k / part_k) x 1 blocks")
+	op := declareOperands(k, v.DType)
+	team := declareTeam(k, op.result)
+	a, b := op.a.Member(team.member).From(team.row, 0), op.b.Member(team.member).From(0, team.col)
+	team.update(op.depth, term{a.First, a.Col}, term{b.First, b.Row})
+}
+
+// Sum adds up the partial products of a split inner dimension.
+type Sum struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Sum) Name() string { return "gemm-sum" }
+
+// Write implements [kernels.Variant].
+func (v Sum) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc("C = alpha (the sum of the partial products) + beta C.\nC is not read if beta is 0.", "ceil(batch m n 2^team_bits / 256) x 1 x 1 blocks")
+	r := declareResult(k, v.DType)
+	parts, partial := k.Param("parts", ptx.S32, "number of partial products"), k.Ptr("partial", v.DType, "parts x batch x m x n, packed")
+	team := declareTeam(k, r)
+	team.update(parts, term{partial.At(team.element), r.count()})
+}
+
+// Teams says how the threads of a block share out its elements of C. 2^Bits of
+// them sum one element, and those are 2^Spacing apart: the threads in between
+// have the elements that follow. With no spacing, a warp reads along the sum.
+type Teams struct{ Bits, Spacing int }
+
+// Blocks returns the width of the grid for count elements.
+func (t Teams) Blocks(count int) int { return kernels.CeilDiv(count, dotThreads>>t.Bits) }
+
+// team is the threads that sum one element of C.
+type team struct {
+	result
+	k                         *builder.Kernel
+	rank, size, spacing       builder.Value
+	element, member, row, col builder.Value
+}
+
+func declareTeam(k *builder.Kernel, r result) team {
+	k.RequireThreads(dotThreads)
+	bits := k.Param("team_bits", ptx.S32, "log2 of the number of threads that sum one element, at most 8")
+	spacing := k.Param("spacing_bits", ptx.S32, "log2 of the distance between those threads, at most 8 - team_bits")
+	one, id := k.Const(ptx.S32, 1), k.ThreadID()
+	t := team{result: r, k: k, size: one.Shl(bits), spacing: one.Shl(spacing)}
+	t.rank = id.Shr(spacing).And(t.size.Sub(1))
+	inBlock := id.Shr(spacing.Add(bits)).Shl(spacing).Or(id.And(t.spacing.Sub(1)))
+	t.element = k.BlockID(builder.X).MulAddWide(k.Const(ptx.S32, dotThreads).Shr(bits), inBlock.Convert(ptx.S64))
+	line, col := divide(t.element, r.n.Convert(ptx.S64))
+	t.member, t.row = divide(line, r.m.Convert(ptx.S64))
+	t.col = col
+	return t
+}
+
+// term is a vector in global memory.
+type term struct {
+	first  builder.Ptr
+	stride builder.Operand
+}
+
+// update updates the team's element with the sum of a vector, or the dot product of two.
+func (t team) update(length builder.Value, vectors ...term) {
+	k, exists := t.k, t.element.Lt(t.count())
+	sum := t.addUp(t.share(exists.Select(length, 0), vectors))
+	k.If(exists.And(t.rank.Eq(0)), func() {
+		at := t.c.Member(t.member).At(t.row, t.col)
+		at.Store(0, t.updated(t.old(at).Load(0), sum))
+	})
+}
+
+// share returns the sum of the terms that fall to the thread.
+func (t team) share(length builder.Value, vectors []term) builder.Value {
+	k := t.k
+	sum, remaining := k.Var(t.alpha.Type(), 0), k.Var(ptx.S32, length.Sub(t.rank))
+	next, steps := make([]builder.PtrVar, len(vectors)), make([]builder.Value, len(vectors))
+	for i, v := range vectors {
+		next[i], steps[i] = k.PtrVar(v.first.Offset(t.rank, v.stride)), t.size.Convert(ptx.S64).Mul(v.stride)
+	}
+	load := func(i int) builder.Value {
+		at := next[i].Get()
+		next[i].Advance(steps[i])
+		return at.Load(0)
+	}
+	for _, count := range []int{dotLoads, 2, 1} {
+		k.While(func() builder.Pred { return remaining.Get().Gt(t.size.Mul(count - 1)) }, func() {
+			for _, factors := range kernels.Unroll(count, func(int) []builder.Value { return kernels.Unroll(len(vectors), load) }) {
+				if len(factors) == 1 {
+					sum.Set(factors[0].Add(sum))
+				} else {
+					sum.Set(factors[0].MulAdd(factors[1], sum))
+				}
+			}
+			remaining.Set(remaining.Get().Sub(t.size.Mul(count)))
+		})
+	}
+	return sum.Get()
+}
+
+// addUp returns the team's total to its first thread. At each level of the tree
+// the upper half hands its sums to the lower, and takes no further part.
+func (t team) addUp(share builder.Value) builder.Value {
+	k := t.k
+	slots, sum, half := k.Shared("sums", share.Type(), dotThreads), k.Var(share.Type(), share), k.Var(ptx.S32, t.size.Shr(1))
+	k.While(func() builder.Pred { return half.Get().Gt(0) }, func() {
+		keeps := t.rank.Lt(half)
+		slots.When(keeps.Not().And(t.rank.Lt(half.Get().Mul(2)))).Store(k.ThreadID(), sum)
+		k.Barrier()
+		sum.Set(slots.When(keeps).Load(half.Get().MulAdd(t.spacing, k.ThreadID())).Add(sum))
+		half.Set(half.Get().Shr(1))
+	})
+	return sum.Get()
+}

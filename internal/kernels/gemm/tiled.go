@@ -1,0 +1,207 @@
+package gemm
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/tile"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Tiled gives a block a Size×Size tile of C. It takes any strides, and is
+// fastest if the rows of C are contiguous, and those of A and B as well, or with
+// Transposed their columns.
+type Tiled struct {
+	DType          ptx.Type
+	TransA, TransB kernels.Trans
+	Size           int
+}
+
+// Name implements [kernels.Variant].
+func (Tiled) Name() string { return "gemm" }
+
+// tiling is how a block goes about its tile.
+type tiling struct {
+	warpRows, warpCols int // of the piece that one warp sums
+	slab               int // columns of A, and rows of B, in one stage
+	stages             int
+	resident           int // blocks on a multiprocessor
+}
+
+func tileSizes(t ptx.Type, target ptx.Target) []int {
+	if t == ptx.F64 && !tile.HasTensorCores(target) {
+		return []int{32, 64} // arithmetic is the limit already
+	}
+	return []int{32, 64, 128}
+}
+
+func tilingFor(t ptx.Type, size int, target ptx.Target) tiling {
+	if !tile.HasTensorCores(target) {
+		return map[int]tiling{32: {16, 16, 16, 2, 4}, 64: {32, 32, 16, 2, 2}, 128: {64, 32, 16, 2, 1}}[size]
+	}
+	line := 128 / t.Size()
+	return map[int]tiling{
+		32:  {16, 16, 32, 3, 4},
+		64:  {32, 32, tile.Knob("D64", 16), tile.Knob("S64", 3), tile.Knob("R64", 3)},
+		128: {tile.Knob("WR", 64), tile.Knob("WC", 32), tile.Knob("D", line), tile.Knob("S", 3), 1},
+	}[size]
+}
+
+// block writes one block's work.
+//
+// Slabs of A and B pass through a ring of stages in shared memory. Each warp
+// sums a piece of the tile in registers, and reads its factors one step ahead of
+// their use. The one barrier a slab comes before its last step: by then every
+// warp has read all of the slab, so its stage can be filled again, and the next
+// slab has arrived.
+type block struct {
+	operands // of the tile alone
+	tiling
+	k             *builder.Kernel
+	size, threads int
+
+	pipeline     tile.Pipeline
+	left, right  tile.Layout
+	loadA, loadB *tile.Loader
+	ring         builder.Ptr
+	row, col     builder.Value // of the warp's piece
+	product      *tile.Product
+}
+
+// Write implements [kernels.Variant].
+func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
+	k.Doc(summary, fmt.Sprintf("batch ceil(m / %d) ceil(n / %[1]d) x ceil(k / part_k) x 1 blocks", v.Size))
+	b := block{operands: declareOperands(k, v.DType), tiling: tilingFor(v.DType, v.Size, target), k: k, size: v.Size}
+	across := v.Size / b.warpCols
+	b.threads = v.Size / b.warpRows * across * builder.WarpSize
+	k.RequireThreads(b.threads)
+	k.FitBlocks(b.resident)
+	b.narrowToTile()
+
+	flipped := map[kernels.Trans]kernels.Trans{kernels.NoTrans: kernels.Transposed, kernels.Transposed: kernels.NoTrans}
+	b.left = tile.LeftFactor(v.DType, v.Size, b.slab, v.TransA)
+	b.right = tile.LeftFactor(v.DType, v.Size, b.slab, flipped[v.TransB]).T()
+	b.loadA, b.loadB = tile.NewLoader(k, target, b.threads, b.left, b.a), tile.NewLoader(k, target, b.threads, b.right, b.b)
+	b.pipeline, b.ring = tile.Pipeline{K: k, Target: target}, k.Shared("ring", v.DType, b.stages*b.stageLen())
+	b.row, b.col = k.Warp().Div(across).Mul(b.warpRows), k.Warp().Rem(across).Mul(b.warpCols)
+	b.product = tile.NewProduct(k, target, v.DType, b.warpRows, b.warpCols)
+
+	b.multiply()
+	b.update()
+}
+
+// narrowToTile moves the operands to the block's tile, and leaves m and n counting
+// from there. Blocks go down bands of a few tiles, so that those which run
+// together share much of A and B in the cache.
+func (b *block) narrowToTile() {
+	const band = 8
+	tiles := func(n builder.Value) builder.Value { return n.Sub(1).Bitcast(ptx.U32).Div(b.size).Add(1) }
+	down, across, id := tiles(b.m), tiles(b.n), b.k.BlockID(builder.X).Bitcast(ptx.U32)
+	member, inMember := divide(id, down.Mul(across))
+	bandIndex, inBand := divide(inMember, across.Mul(band))
+	top := bandIndex.Mul(band)
+	tileCol, tileRow := divide(inBand, down.Sub(top).Min(band))
+	row, col := tileRow.Add(top).Mul(b.size).Bitcast(ptx.S32), tileCol.Mul(b.size).Bitcast(ptx.S32)
+
+	b.a, b.b, b.c = b.a.Member(member).From(row, 0), b.b.Member(member).From(0, col), b.c.Member(member).From(row, col)
+	b.m, b.n = b.m.Sub(row), b.n.Sub(col)
+}
+
+func divide(a, b builder.Value) (quotient, remainder builder.Value) {
+	quotient = a.Div(b)
+	return quotient, a.Sub(quotient.Mul(b))
+}
+
+func (b *block) stageLen() int { return b.left.Len() + b.right.Len() }
+
+// fill starts to load the next slabs into the stage at the given offset.
+func (b *block) fill(stage, remaining builder.Value) {
+	b.k.If(remaining.Gt(0), func() {
+		b.loadA.Load(b.ring.At(stage), b.m, remaining)
+		b.loadB.Load(b.ring.At(stage).At(b.left.Len()), remaining, b.n)
+		b.loadA.Move(0, b.slab)
+		b.loadB.Move(b.slab, 0)
+	})
+	b.pipeline.Commit()
+}
+
+func (b *block) multiply() {
+	k, step := b.k, b.product.Depth
+	read := func(stage builder.Operand, at int) tile.Factors {
+		first := b.ring.At(stage)
+		return b.product.Read(b.left.In(first).From(b.row, 0), b.right.In(first.At(b.left.Len())).From(0, b.col), at)
+	}
+	k.Comment("Fill the ring.")
+	k.For(0, b.stages, 1, func(i builder.Value) { b.fill(i.Mul(b.stageLen()), b.depth.Sub(i.Mul(b.slab))) })
+	b.prefetch(b.depth.Le(tile.Knob("AHEAD", 128)))
+	b.pipeline.Await(b.stages - 1)
+
+	k.Comment("Multiply a slab a turn.")
+	stage, carried := k.Var(ptx.S32, 0), b.product.Carry(read(0, 0))
+	k.For(b.depth, 0, -b.slab, func(remaining builder.Value) {
+		current, factors := stage.Get(), carried.Get()
+		for at := step; at < b.slab; at += step {
+			next := read(current, at)
+			b.product.Add(factors)
+			factors = next
+		}
+		b.pipeline.Await(b.stages - 2)
+		stage.Set(current.Eq((b.stages-1)*b.stageLen()).Select(0, current.Add(b.stageLen())))
+		next := read(stage, 0)
+		b.product.Add(factors)
+		carried.Set(next)
+		b.fill(current, remaining.Sub(b.stages*b.slab))
+		b.prefetch(remaining.Sub(tile.Knob("AHEAD", 128) + 1).Bitcast(ptx.U32).Lt(b.slab))
+	})
+}
+
+// prefetch asks for the tile of C, if now holds, so that it is in the cache when the sums are ready.
+func (b *block) prefetch(now builder.Pred) {
+	k, piece := b.k, tile.Knob("PIECE", 128)/b.c.First.Elem().Size()
+	k.If(now.And(b.beta.Ne(0)), func() {
+		across := b.size / piece
+		col := k.ThreadID().Rem(across).Mul(piece)
+		k.For(k.ThreadID().Div(across), b.m.Min(b.size), b.threads/across, func(row builder.Value) {
+			b.c.At(row, col).When(col.Lt(b.n)).Prefetch(0)
+		})
+	})
+}
+
+// update writes the warp's piece of C.
+func (b *block) update() {
+	b.k.Comment("Update C.")
+	row, col := b.row.Add(b.product.Row), b.col.Add(b.product.Col)
+	c, rows, cols := b.c.From(row, col), b.m.Sub(row), b.n.Sub(col)
+	inPairs := tile.Aligned(b.k, b.c, 2).And(b.n.Min(b.size).And(1).Eq(0))
+	b.k.IfElse(inPairs, func() {
+		c := c
+		c.Col = 1
+		b.updateBy(2, c, rows, cols)
+	}, func() { b.updateBy(1, c, rows, cols) })
+}
+
+// updateBy updates the lane's elements width at a time. It reads many before it
+// writes any, since no load can be moved ahead of a store.
+func (b *block) updateBy(width int, c kernels.View, rows, cols builder.Value) {
+	type piece struct {
+		at   builder.Ptr
+		old  []builder.Value
+		sums []builder.Var
+	}
+	var pieces []piece
+	for i, sums := range b.product.Sums {
+		line, inside := c.From(8*i, 0), rows.Gt(8*i)
+		for j := 0; j < len(sums); j += width {
+			at := line.At(0, tile.ColumnOf(j)).When(inside.And(cols.Gt(tile.ColumnOf(j))))
+			pieces = append(pieces, piece{at, b.old(at).LoadVec(0, width), sums[j:]})
+		}
+		if len(pieces) < 16 && i+1 < len(b.product.Sums) {
+			continue
+		}
+		for _, p := range pieces {
+			p.at.StoreVec(0, kernels.Unroll(width, func(e int) builder.Value { return b.updated(p.old[e], p.sums[e].Get()) })...)
+		}
+		pieces = nil
+	}
+}

@@ -1,0 +1,161 @@
+package tile
+
+import (
+	"os"
+	"strconv"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Knob is temporary.
+func Knob(name string, otherwise int) int {
+	if v, err := strconv.Atoi(os.Getenv("GEMM_" + name)); err == nil {
+		return v
+	}
+	return otherwise
+}
+
+// Product is a sum of matrix products in the registers of a warp. It is cut into
+// 8×8 patches, and each lane owns the same pair of neighbours in all of them.
+//
+// Where there are tensor cores it is summed in float64, whatever its factors'
+// type: they are as fast at that as the multiprocessor is at float32.
+type Product struct {
+	// Sums[i][j] is the element at (Row + 8·i, Col + ColumnOf(j)).
+	Sums     [][]builder.Var
+	Row, Col builder.Value
+	// Depth is how many columns of the left factor one call of Add takes.
+	Depth int
+
+	k       *builder.Kernel
+	t       ptx.Type // of the sums
+	mmaRows int      // patches down one tensor instruction; 0 without them
+}
+
+// ColumnOf returns how far to the right of a lane's first column its jth is.
+func ColumnOf(j int) int { return j/2*8 + j%2 }
+
+// NewProduct returns a rows×cols product, zero so far, of factors of type t.
+// rows is a multiple of 16, and cols of 8.
+func NewProduct(k *builder.Kernel, target ptx.Target, t ptx.Type, rows, cols int) *Product {
+	p := &Product{Row: k.Lane().Shr(2), Col: k.Lane().And(3).Mul(2), Depth: 2, k: k, t: t}
+	if HasTensorCores(target) {
+		p.t, p.Depth, p.mmaRows = ptx.F64, 4, 1
+		if target >= ptx.SM90 {
+			p.mmaRows, p.Depth = 2, Knob("MMA", 4)
+		}
+	}
+	p.Sums = kernels.Unroll(rows/8, func(int) []builder.Var {
+		return kernels.Unroll(cols/4, func(int) builder.Var { return k.Var(p.t, 0) })
+	})
+	return p
+}
+
+// Factors are what a lane needs for one [Product.Add]: some lines of each
+// factor, and of each line some elements along the inner dimension.
+type Factors struct{ left, right [][]builder.Value }
+
+// Read reads the Depth columns of a, and rows of b, from the given one on. Both
+// are in shared memory, and have constant strides.
+func (p *Product) Read(a, b kernels.View, at int) Factors {
+	if p.mmaRows == 0 {
+		return Factors{
+			readPairs(a.From(p.Row, at), len(p.Sums), func(i int) int { return 8 * i }),
+			readPairs(b.T().From(p.Col, at), len(p.Sums[0]), ColumnOf),
+		}
+	}
+	fragments := func(v kernels.View, patches int) [][]builder.Value {
+		v = v.From(p.Row, p.k.Lane().And(3))
+		return kernels.Unroll(patches, func(i int) []builder.Value {
+			return kernels.Unroll(p.Depth/4, func(d int) builder.Value { return v.At(8*i, at+4*d).Load(0).Convert(p.t) })
+		})
+	}
+	return Factors{fragments(a, len(p.Sums)), fragments(b.T(), len(p.Sums[0])/2)}
+}
+
+// readPairs reads the first two columns of count rows of v, two elements at once where they adjoin.
+func readPairs(v kernels.View, count int, rowOf func(int) int) (lines [][]builder.Value) {
+	for i := 0; i < count; i += 2 {
+		upper, lower := v.From(rowOf(i), 0), v.From(rowOf(i+1), 0)
+		switch {
+		case v.Col == 1:
+			lines = append(lines, upper.First.LoadVec(0, 2), lower.First.LoadVec(0, 2))
+		case v.Row == 1 && rowOf(1) == 1:
+			first, second := upper.First.LoadVec(0, 2), upper.First.LoadVec(v.Col, 2)
+			lines = append(lines, []builder.Value{first[0], second[0]}, []builder.Value{first[1], second[1]})
+		default:
+			lines = append(lines, []builder.Value{upper.First.Load(0), upper.First.Load(v.Col)},
+				[]builder.Value{lower.First.Load(0), lower.First.Load(v.Col)})
+		}
+	}
+	return lines
+}
+
+// Add adds the product of f to the sums.
+func (p *Product) Add(f Factors) {
+	if p.mmaRows > 0 {
+		p.addOnTensorCores(f)
+		return
+	}
+	for d := range p.Depth {
+		for i, sums := range p.Sums {
+			for j, sum := range sums {
+				sum.Set(f.left[i][d].MulAdd(f.right[j][d], sum))
+			}
+		}
+	}
+}
+
+func (p *Product) addOnTensorCores(f Factors) {
+	for i := 0; i < len(p.Sums); i += p.mmaRows {
+		a := kernels.Unroll(p.mmaRows*p.Depth/4, func(e int) builder.Value { return f.left[i+e%p.mmaRows][e/p.mmaRows] })
+		for j, b := range f.right {
+			sums := kernels.Unroll(2*p.mmaRows, func(e int) builder.Var { return p.Sums[i+e/2][2*j+e%2] })
+			for e, v := range p.k.MMA(a, b, kernels.Unroll(len(sums), func(e int) builder.Value { return sums[e].Get() })) {
+				sums[e].Set(v)
+			}
+		}
+	}
+}
+
+// Multiply adds the product of a and b, whose inner dimension is depth.
+func (p *Product) Multiply(a, b kernels.View, depth int) {
+	for at := 0; at < depth; at += p.Depth {
+		p.Add(p.Read(a, b, at))
+	}
+}
+
+// FactorsVar carries [Factors] around a loop, so that they are read a turn ahead.
+type FactorsVar struct{ left, right [][]builder.Var }
+
+// Carry declares a variable that starts as f.
+func (p *Product) Carry(f Factors) FactorsVar {
+	declare := func(v builder.Value) builder.Var { return p.k.Var(v.Type(), v) }
+	return FactorsVar{mapLines(f.left, declare), mapLines(f.right, declare)}
+}
+
+// Get returns the variable's present value.
+func (v FactorsVar) Get() Factors {
+	return Factors{mapLines(v.left, builder.Var.Get), mapLines(v.right, builder.Var.Get)}
+}
+
+// Set changes the variable to f.
+func (v FactorsVar) Set(f Factors) {
+	set := func(vars [][]builder.Var, values [][]builder.Value) {
+		for i, line := range vars {
+			for d, element := range line {
+				element.Set(values[i][d])
+			}
+		}
+	}
+	set(v.left, f.left)
+	set(v.right, f.right)
+}
+
+func mapLines[From, To any](lines [][]From, f func(From) To) [][]To {
+	return kernels.Unroll(len(lines), func(i int) []To {
+		return kernels.Unroll(len(lines[i]), func(d int) To { return f(lines[i][d]) })
+	})
+}
