@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"testing"
 
 	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
 
@@ -59,6 +61,44 @@ func randomTriangles[T blas.Float](tri triangle, batch, n int) []T {
 		}
 		return random / math.Sqrt(float64(n))
 	})
+}
+
+// illConditionedTriangle has a condition number that grows like 1.5ⁿ.
+func illConditionedTriangle[T blas.Float](tri triangle, n int) []T {
+	return fillTriangles[T](tri, 1, n, func(i, j int, random float64) float64 {
+		if i == j {
+			return 1 + random/8
+		}
+		return -0.5 + random/8
+	})
+}
+
+// eachExtremeSystem runs test on lower triangles that substitution solves exactly,
+// and that scaling with the diagonal's reciprocal ruins.
+func eachExtremeSystem[T blas.Float](t *testing.T, test func(t *testing.T, n int, a, b, want []T)) {
+	top := 127
+	if device.TypeOf[T]().Size() == 8 {
+		top = 1023
+	}
+	power := func(fraction float64) T { return T(math.Ldexp(1, int(fraction*float64(top)))) }
+	subnormal, big, small := T(math.Ldexp(1, -top-10)), power(0.75), power(-0.75)
+	for name, c := range map[string]struct{ pivot, below, x0, x1 T }{
+		"reciprocal overflows":  {subnormal, 1, 2, 1},
+		"reciprocal underflows": {power(1) * 1.5, 1, 1, 1},
+		"quotient overflows":    {small, big, power(-0.25), power(0.5)},
+		"quotient underflows":   {big, small, 1, small},
+	} {
+		for _, n := range []int{2, 100} {
+			t.Run(fmt.Sprint(name, n), func(t *testing.T) {
+				a := fillTriangles[T](plainLower, 1, n, func(i, j int, _ float64) float64 { return float64(1 - min(i-j, 1)) })
+				b := slices.Repeat([]T{1}, n)
+				want := slices.Clone(b)
+				a[(n-2)*n+n-2], a[(n-1)*n+n-2] = c.pivot, c.below
+				b[n-2], b[n-1], want[n-2], want[n-1] = c.pivot*c.x0, c.below*c.x0+c.x1, c.x0, c.x1
+				test(t, n, a, b, want)
+			})
+		}
+	}
 }
 
 // multiplyTriangle returns op(A)·x and |op(A)|·|x| in float64, for an n×cols x.

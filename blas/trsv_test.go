@@ -67,12 +67,7 @@ func testTrsvIllConditioned[T blas.Float](t *testing.T) {
 	s := dt.Stream(t)
 	for _, n := range []int{30, 100} {
 		for _, tri := range triangles() {
-			a := fillTriangles[T](tri, 1, n, func(i, j int, random float64) float64 {
-				if i == j {
-					return 1 + random/8
-				}
-				return -0.5 + random/8
-			})
+			a := illConditionedTriangle[T](tri, n)
 			b, _ := multiplyTriangle(tri, n, a, dt.Random[T](4, n))
 			checkTrsv(t, s, tri, dt.Packed, dt.Packed, n, a, dt.Convert[T](b))
 		}
@@ -83,31 +78,11 @@ func TestTrsvExtremeScales(t *testing.T) {
 	dt.Both(t, testTrsvExtremeScales[float32], testTrsvExtremeScales[float64])
 }
 
-// Each case is solved exactly by substitution, and ruined by scaling with the diagonal's reciprocal.
 func testTrsvExtremeScales[T blas.Float](t *testing.T) {
-	s, top := dt.Stream(t), 127
-	if device.TypeOf[T]().Size() == 8 {
-		top = 1023
-	}
-	power := func(fraction float64) T { return T(math.Ldexp(1, int(fraction*float64(top)))) }
-	subnormal, big, small := T(math.Ldexp(1, -top-10)), power(0.75), power(-0.75)
-	for name, c := range map[string]struct{ pivot, below, x0, x1 T }{
-		"reciprocal overflows":  {subnormal, 1, 2, 1},
-		"reciprocal underflows": {power(1) * 1.5, 1, 1, 1},
-		"quotient overflows":    {small, big, power(-0.25), power(0.5)},
-		"quotient underflows":   {big, small, 1, small},
-	} {
-		for _, n := range []int{2, 100} {
-			t.Run(fmt.Sprint(name, n), func(t *testing.T) {
-				a := fillTriangles[T](plainLower, 1, n, func(i, j int, _ float64) float64 { return float64(1 - min(i-j, 1)) })
-				b := slices.Repeat([]T{1}, n)
-				want := slices.Clone(b)
-				a[(n-2)*n+n-2], a[(n-1)*n+n-2] = c.pivot, c.below
-				b[n-2], b[n-1], want[n-2], want[n-1] = c.pivot*c.x0, c.below*c.x0+c.x1, c.x0, c.x1
-				dt.WantClose(t, trsv(t, s, plainLower, dt.Packed, dt.Packed, n, a, b), want, 0)
-			})
-		}
-	}
+	s := dt.Stream(t)
+	eachExtremeSystem(t, func(t *testing.T, n int, a, b, want []T) {
+		dt.WantClose(t, trsv(t, s, plainLower, dt.Packed, dt.Packed, n, a, b), want, 0)
+	})
 }
 
 func TestTrsvNotFinite(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
+	"github.com/ptxla/ptxla/internal/kernels/trsm"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -15,6 +16,7 @@ import (
 var families = []func(ptx.Target) []kernels.Variant{
 	elementwise.Variants,
 	gemm.Variants,
+	trsm.Variants,
 	trsv.Variants,
 }
 

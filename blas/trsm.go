@@ -1,0 +1,115 @@
+package blas
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/trsm"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Trsm solves op(A)·X = alpha·B if side is Left, or X·op(A) = alpha·B if it is
+// Right, for each member. A is the uplo triangle of the square matrix a, and op
+// transposes or not. b holds B on entry and X on return.
+//
+// The other triangle is never read, nor with Unit is the diagonal. If alpha is 0,
+// X is 0 and nothing is read. The solve is backward stable however
+// ill-conditioned A is. As in any BLAS, a zero on the diagonal is no error: it
+// gives infinities or NaN.
+func Trsm[T Float](s *device.Stream, side Side, uplo Uplo, trans Transpose, diag Diag, alpha T, a, b device.Matrix[T]) error {
+	matrix, rhs := check.In("a", a), check.Out("b", b)
+	sys, flagErr := newSystem(uplo, trans, diag, a, b)
+	rows, cols := b.Rows(), b.Cols()
+	switch side {
+	case Left:
+		rows = a.Rows()
+	case Right:
+		sys, cols = system[T]{sys.a.T(), b.T(), !sys.lower, sys.diag}, a.Rows()
+	default:
+		flagErr = fmt.Errorf("side is %q, not Left or Right", rune(side))
+	}
+	_, err := check.Operands(s, matrix, rhs)
+	switch err = cmp.Or(flagErr, err, check.Square(matrix), check.Shape(rhs, rows, cols, matrix)); {
+	case err != nil || b.Len() == 0:
+	case alpha == 0:
+		err = Fill(s, 0, b)
+	default:
+		err = sys.solve(s, alpha)
+	}
+	return check.Named("blas.Trsm", err)
+}
+
+// solve solves a system that is not empty, for alpha times its right-hand sides.
+func (sys system[T]) solve(s *device.Stream, alpha T) error {
+	info := s.Device().Info()
+	batch, n, cols := sys.x.Shape()
+	switch {
+	case cols == 1 && alpha == 1:
+		return sys.solveVector(s)
+	case n <= trsm.MaxSmall:
+		variant := trsm.SmallFor(device.TypeOf[T](), sys.diag, n)
+		return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, cols)}, sys.trsmArgs(alpha)...)
+	case trsm.HasChain(info.Target) && info.FastFloat64 && !isMostlyProducts(info, batch, n, cols):
+		return sys.solveChain(s, alpha)
+	}
+	return sys.solveHalves(s, alpha)
+}
+
+// isMostlyProducts reports whether a solve's time goes to arithmetic that Gemm
+// does faster, and not to the chain of steps from the first row to the last.
+func isMostlyProducts(info device.Info, batch, n, cols int) bool {
+	const elementsPerMultiprocessor = 1 << 14
+	return n > 4*trsm.Tile && cols > trsm.MaxWidth && batch*n*cols > elementsPerMultiprocessor*info.Multiprocessors
+}
+
+// trsmArgs returns the arguments that all the kernels of package trsm start with.
+func (sys system[T]) trsmArgs(alpha T) []device.Arg {
+	sys = sys.asLower()
+	batch, n, cols := sys.x.Shape()
+	return []device.Arg{batch, n, cols, alpha, launch.View(sys.a), launch.View(sys.x)}
+}
+
+func (sys system[T]) solveChain(s *device.Stream, alpha T) error {
+	batch, n, cols := sys.x.Shape()
+	// Narrow strips take shorter steps, and wide ones read A less often.
+	variant := trsm.Chain{DType: device.TypeOf[T](), Width: trsm.MinWidth}
+	for variant.Width < min(cols, trsm.MaxWidth) && variant.Blocks(batch, n, cols) > trsm.BlocksPerMultiprocessor*s.Device().Info().Multiprocessors {
+		variant.Width *= 2
+	}
+	unit := 0
+	if sys.diag == kernels.Unit {
+		unit = 1
+	}
+	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, n, cols)},
+		append(sys.trsmArgs(alpha), unit, launch.Mailbox(variant.MailboxBytes(batch, n, cols)))...)
+}
+
+// solveHalves solves for one half of the unknowns, takes them out of the other
+// half's equations with a product, and solves those.
+func (sys system[T]) solveHalves(s *device.Stream, alpha T) error {
+	n, step := sys.x.Rows(), trsm.MaxSmall
+	for 4*step <= n && step < 2*trsm.Tile { // whole tiles for the kernels below
+		step *= 2
+	}
+	middle := kernels.CeilDiv(n/2, step) * step
+	first, second, between := sys.part(0, middle), sys.part(middle, n), sys.a.Slice(middle, n, 0, middle)
+	if !sys.lower {
+		first, second, between = second, first, sys.a.Slice(0, middle, middle, n)
+	}
+	if err := first.solve(s, alpha); err != nil {
+		return err
+	}
+	if err := multiply(s, -1, between, first.x, alpha, second.x); err != nil {
+		return err
+	}
+	return second.solve(s, 1)
+}
+
+// part returns the system of the unknowns [from, to) alone.
+func (sys system[T]) part(from, to int) system[T] {
+	sys.a, sys.x = sys.a.Slice(from, to, from, to), sys.x.Slice(from, to, 0, sys.x.Cols())
+	return sys
+}

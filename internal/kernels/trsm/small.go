@@ -1,0 +1,122 @@
+package trsm
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	// MaxSmall is the largest order that [Small] solves.
+	MaxSmall = builder.WarpSize
+	minSmall = 4
+)
+
+// Small solves systems of order at most Size. A group of Size lanes takes Size
+// columns of one member: a lane holds its column in registers, and the group
+// keeps the triangle in shared memory. No group waits for another.
+type Small struct {
+	DType ptx.Type
+	Diag  kernels.Diag
+	Size  int
+}
+
+// SmallFor returns the variant for order n.
+func SmallFor(t ptx.Type, diag kernels.Diag, n int) Small {
+	return Small{t, diag, max(minSmall, 1<<bits.Len(uint(n-1)))}
+}
+
+// Name implements [kernels.Variant].
+func (Small) Name() string { return "trsm-small" }
+
+// Blocks returns the grid.
+func (v Small) Blocks(batch, cols int) int {
+	return kernels.CeilDiv(batch*kernels.CeilDiv(cols, v.Size), threads/v.Size)
+}
+
+// Write implements [kernels.Variant].
+func (v Small) Write(k *builder.Kernel, _ ptx.Target) {
+	doc := summary + fmt.Sprintf("\nn is at most %d.", v.Size)
+	if v.Diag == kernels.Unit {
+		doc += " The diagonal is taken to be ones, and is not read."
+	}
+	k.Doc(doc, fmt.Sprintf("ceil(batch * ceil(cols / %d) / %d) x 1 x 1 blocks", v.Size, threads/v.Size))
+	k.RequireThreads(threads)
+	sys := declareSystem(k, v.DType)
+
+	k.Comment("Load a column a lane. An idle lane has no rows.")
+	shift, lane := bits.Len(uint(v.Size-1)), k.ThreadID().And(v.Size-1)
+	group, strips := k.GlobalID64().Shr(shift), sys.cols.Sub(1).Shr(shift).Add(1).Convert(ptx.S64)
+	member := group.Div(strips)
+	col := group.Sub(member.Mul(strips)).Convert(ptx.S32).MulAdd(v.Size, lane)
+	order := member.Lt(sys.batch.Convert(ptx.S64)).Select(sys.n, 0)
+	rows, b := col.Lt(sys.cols).Select(order, 0), sys.b.Member(member).From(0, col)
+	x := kernels.Unroll(v.Size, func(i int) builder.Value { return b.At(i, 0).When(rows.Gt(i)).Load(0) })
+
+	column := v.stageTriangle(k, sys.a.Member(member), sys.alongRows(k), order, lane)
+	k.ReturnIf(rows.Eq(0))
+
+	k.Comment("Substitute.")
+	for i := range x {
+		x[i] = x[i].Mul(sys.alpha)
+	}
+	for j := range x {
+		below := column(j)
+		if v.Diag == kernels.NonUnit {
+			x[j] = divide(x[j], below[0])
+		}
+		b.At(j, 0).When(rows.Gt(j)).Store(0, x[j])
+		for i := j + 1; i < v.Size; i++ {
+			x[i] = below[i-j].Neg().MulAdd(x[j], x[i])
+		}
+	}
+}
+
+// stageTriangle copies a into shared memory, with the identity past its order.
+// It returns a function that reads column j from the diagonal down.
+func (v Small) stageTriangle(k *builder.Kernel, a kernels.View, alongRows builder.Pred, order, lane builder.Value) func(j int) []builder.Value {
+	k.Comment("Copy the triangle by columns into shared memory, the lanes side by side in global memory.")
+	width := kernels.VectorLength(v.DType)
+	stride := v.Size + width
+	area := v.Size*stride + width // the padding puts neighbouring groups in other banks
+	triangle := k.Shared("triangles", v.DType, threads/v.Size*area).At(k.ThreadID().Div(v.Size).Mul(area))
+
+	row, col := alongRows.Select(0, lane), alongRows.Select(lane, 0)
+	source, step := a.At(row, col), alongRows.Select(a.Row, a.Col)
+	target, targetStep := triangle.At(col.MulAdd(stride, row)), alongRows.Select(1, stride)
+	skip := 0 // of the diagonal
+	if v.Diag == kernels.Unit {
+		skip = 1
+	}
+	// The lane's part of the triangle is [first, first+count) of its line.
+	first := alongRows.Select(lane.Add(skip), 0)
+	count := lane.Lt(order).Select(alongRows.Select(order, lane.Add(1-skip)).Sub(first), 0).Bitcast(ptx.U32)
+	elements := kernels.Unroll(v.Size, func(i int) builder.Value {
+		return source.Offset(i, step).When(first.Neg().Add(i).Bitcast(ptx.U32).Lt(count)).Load(0)
+	})
+	for i, element := range elements {
+		target.Offset(i, targetStep).Store(0, element)
+	}
+	if v.Diag == kernels.NonUnit {
+		triangle.When(lane.Ge(order)).Store(lane.Mul(stride+1), 1)
+	}
+	k.SyncWarp()
+
+	return func(j int) (column []builder.Value) {
+		for i := j - j%width; i < v.Size; i += width {
+			column = append(column, triangle.LoadVec(j*stride+i, width)...)
+		}
+		return column[j%width:]
+	}
+}
+
+// divide returns x/d. It keeps zeros, of which an inverse's right-hand sides are
+// full, off the slow path of the hardware's division.
+func divide(x, d builder.Value) builder.Value {
+	zero := x.Eq(0)
+	quotient := zero.Select(d.Eq(0).Or(d.IsNaN()).Select(x, 1), x).Div(d)
+	return zero.And(quotient.IsNaN().Not()).Select(x, quotient)
+}

@@ -1,0 +1,57 @@
+// Package trsm generates the kernels that solve a triangular system for many columns.
+//
+// They all run forward substitution on a lower triangle with any strides, to
+// which swapped and negated strides reduce every other case. None inverts a
+// block, so they are backward stable whatever the triangle's condition.
+package trsm
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	warps   = 4
+	threads = warps * builder.WarpSize
+
+	summary = "Solves A X = alpha B in place for each member of a batch.\n" +
+		"Only the lower triangle of A is read. A zero on its diagonal gives infinities or NaN."
+)
+
+// Variants lists the family.
+func Variants(target ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		for _, diag := range kernels.Diags {
+			for size := minSmall; size <= MaxSmall; size *= 2 {
+				all = append(all, Small{t, diag, size})
+			}
+		}
+		for width := MinWidth; width <= MaxWidth && HasChain(target); width *= 2 {
+			all = append(all, Chain{t, width})
+		}
+	}
+	return all
+}
+
+// system is a batch of lower triangular systems as a kernel's arguments give it.
+type system struct {
+	batch, n, cols, alpha builder.Value
+	a, b                  kernels.View
+}
+
+func declareSystem(k *builder.Kernel, t ptx.Type) system {
+	return system{
+		batch: k.Param("batch", ptx.S32, "number of systems, at least 1"),
+		n:     k.Param("n", ptx.S32, "order of each, at least 1"),
+		cols:  k.Param("cols", ptx.S32, "columns of B, at least 1"),
+		alpha: k.Param("alpha", t, "the factor of B"),
+		a:     kernels.DeclareView(k, "a", t, "A; swap or negate strides for a transposed or upper triangle"),
+		b:     kernels.DeclareView(k, "b", t, "B on entry, and X on return"),
+	}
+}
+
+// alongRows reports whether neighbours in a row of A lie closer than those in a column.
+func (sys system) alongRows(k *builder.Kernel) builder.Pred {
+	return k.Const(ptx.S64, sys.a.Col).Abs().Le(k.Const(ptx.S64, sys.a.Row).Abs())
+}
