@@ -44,7 +44,7 @@ func tilingFor(t ptx.Type, size int, target ptx.Target) tiling {
 	return map[int]tiling{
 		32:  {16, 16, 32, 3, 4},
 		64:  {32, 32, tile.Knob("D64", 16), tile.Knob("S64", 3), tile.Knob("R64", 3)},
-		128: {tile.Knob("WR", 64), tile.Knob("WC", 32), tile.Knob("D", line), tile.Knob("S", 3), 1},
+		128: {tile.Knob("WR", 64), tile.Knob("WC", 32), tile.Knob("D", line), tile.Knob("S", 4), 1},
 	}[size]
 }
 
@@ -84,7 +84,8 @@ func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 	b.right = tile.LeftFactor(v.DType, v.Size, b.slab, flipped[v.TransB]).T()
 	b.loadA, b.loadB = tile.NewLoader(k, target, b.threads, b.left, b.a), tile.NewLoader(k, target, b.threads, b.right, b.b)
 	b.pipeline, b.ring = tile.Pipeline{K: k, Target: target}, k.Shared("ring", v.DType, b.stages*b.stageLen())
-	b.row, b.col = k.Warp().Div(across).Mul(b.warpRows), k.Warp().Rem(across).Mul(b.warpCols)
+	row, col := tile.Coordinates(k.Warp(), across)
+	b.row, b.col = row.Mul(b.warpRows), col.Mul(b.warpCols)
 	b.product = tile.NewProduct(k, target, v.DType, b.warpRows, b.warpCols)
 
 	b.multiply()
@@ -96,7 +97,10 @@ func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 // together share much of A and B in the cache.
 func (b *block) narrowToTile() {
 	const band = 8
-	tiles := func(n builder.Value) builder.Value { return n.Sub(1).Bitcast(ptx.U32).Div(b.size).Add(1) }
+	tiles := func(n builder.Value) builder.Value {
+		last, _ := tile.Coordinates(n.Sub(1), b.size)
+		return last.Add(1).Bitcast(ptx.U32)
+	}
 	down, across, id := tiles(b.m), tiles(b.n), b.k.BlockID(builder.X).Bitcast(ptx.U32)
 	member, inMember := divide(id, down.Mul(across))
 	bandIndex, inBand := divide(inMember, across.Mul(band))
@@ -132,27 +136,40 @@ func (b *block) multiply() {
 		first := b.ring.At(stage)
 		return b.product.Read(b.left.In(first).From(b.row, 0), b.right.In(first.At(b.left.Len())).From(0, b.col), at)
 	}
-	k.Comment("Fill the ring.")
-	k.For(0, b.stages, 1, func(i builder.Value) { b.fill(i.Mul(b.stageLen()), b.depth.Sub(i.Mul(b.slab))) })
+	k.Comment("Fill all of the ring but one stage.")
+	k.For(0, b.stages-1, 1, func(i builder.Value) { b.fill(i.Mul(b.stageLen()), b.depth.Sub(i.Mul(b.slab))) })
 	b.prefetch(b.depth.Le(tile.Knob("AHEAD", 128)))
-	b.pipeline.Await(b.stages - 1)
+	b.pipeline.Await(b.stages - 2)
 
 	k.Comment("Multiply a slab a turn.")
-	stage, carried := k.Var(ptx.S32, 0), b.product.Carry(read(0, 0))
+	last := (b.stages - 1) * b.stageLen()
+	stage, spent, carried := k.Var(ptx.S32, 0), k.Var(ptx.S32, last), b.product.Carry(read(0, 0))
 	k.For(b.depth, 0, -b.slab, func(remaining builder.Value) {
 		current, factors := stage.Get(), carried.Get()
-		for at := step; at < b.slab; at += step {
-			next := read(current, at)
+		refill := func() {
+			b.fill(spent.Get(), remaining.Sub((b.stages-1)*b.slab))
+			b.prefetch(remaining.Sub(tile.Knob("AHEAD", 128) + 1).Bitcast(ptx.U32).Lt(b.slab))
+		}
+		staggered := b.threads > 128 && tile.Knob("STAG", 1) == 1
+		for at := 0; at+step < b.slab; at += step {
+			switch {
+			case at == 0 && !staggered:
+				refill()
+			case staggered && at == 0:
+				k.If(k.Any(k.Warp().And(4).Eq(0)), refill)
+			case staggered && at == b.slab/2:
+				k.If(k.Any(k.Warp().And(4).Ne(0)), refill)
+			}
+			next := read(current, at+step)
 			b.product.Add(factors)
 			factors = next
 		}
 		b.pipeline.Await(b.stages - 2)
-		stage.Set(current.Eq((b.stages-1)*b.stageLen()).Select(0, current.Add(b.stageLen())))
+		spent.Set(current)
+		stage.Set(current.Eq(last).Select(0, current.Add(b.stageLen())))
 		next := read(stage, 0)
 		b.product.Add(factors)
 		carried.Set(next)
-		b.fill(current, remaining.Sub(b.stages*b.slab))
-		b.prefetch(remaining.Sub(tile.Knob("AHEAD", 128) + 1).Bitcast(ptx.U32).Lt(b.slab))
 	})
 }
 
@@ -161,8 +178,9 @@ func (b *block) prefetch(now builder.Pred) {
 	k, piece := b.k, tile.Knob("PIECE", 128)/b.c.First.Elem().Size()
 	k.If(now.And(b.beta.Ne(0)), func() {
 		across := b.size / piece
-		col := k.ThreadID().Rem(across).Mul(piece)
-		k.For(k.ThreadID().Div(across), b.m.Min(b.size), b.threads/across, func(row builder.Value) {
+		first, col := tile.Coordinates(k.ThreadID(), across)
+		col = col.Mul(piece)
+		k.For(first, b.m.Min(b.size), b.threads/across, func(row builder.Value) {
 			b.c.At(row, col).When(col.Lt(b.n)).Prefetch(0)
 		})
 	})

@@ -35,8 +35,7 @@ func NewLoader(k *builder.Kernel, target ptx.Target, threads int, layout Layout,
 	l.layout, l.src, l.wide = layout, src, Aligned(k, src, vector)
 
 	width := l.wide.Select(vector, 1)
-	first := k.ThreadID().Mul(width).Bitcast(ptx.U32)
-	l.row, l.col = first.Div(layout.Cols).Bitcast(ptx.S32), first.Rem(layout.Cols).Bitcast(ptx.S32)
+	l.row, l.col = Coordinates(k.ThreadID().Mul(width), layout.Cols)
 	l.from = k.PtrVar(src.At(l.row, l.col))
 	l.stride = width.Mul(threads / layout.Cols).Convert(ptx.S64).Mul(src.Row)
 	return l
@@ -57,42 +56,56 @@ func (l *Loader) Load(dst builder.Ptr, rows, cols builder.Value) {
 	if l.transposed {
 		rows, cols = cols, rows
 	}
-	dst, rows, cols = l.layout.In(dst).At(l.row, l.col), rows.Sub(l.row), cols.Sub(l.col)
-	l.k.IfElse(l.wide,
-		func() { l.copy(dst, rows, cols, kernels.VectorLength(dst.Elem())) },
-		func() { l.copy(dst, rows, cols, 1) })
+	k, vector := l.k, kernels.VectorLength(dst.Elem())
+	dst = l.layout.In(dst).At(l.row, l.col)
+	k.IfElse(l.wide.And(rows.Ge(l.layout.Rows)).And(cols.Ge(l.layout.Cols)), func() {
+		l.copy(dst, k.PtrVar(l.from.Get()), vector, l.layout.Rows, func(src builder.Ptr, _ int) builder.Ptr { return src }, vector)
+	}, func() {
+		rows, cols := cols.Gt(l.col).Select(rows.Sub(l.row), 0), cols.Sub(l.col)
+		k.IfElse(l.wide,
+			func() { l.copyInside(dst, rows, vector, cols.Min(vector)) },
+			func() { l.copyInside(dst, rows, 1, 1) })
+	})
 }
 
-// copy moves the thread's share of a tile in pieces of width elements.
-func (l *Loader) copy(dst builder.Ptr, rows, cols builder.Value, width int) {
+// step returns the number of rows from one of a thread's pieces to the next.
+func (l *Loader) step(width int) int { return l.threads * width / l.layout.Cols }
+
+// copyInside copies the thread's pieces in the first rows, and zeros for the rest.
+func (l *Loader) copyInside(dst builder.Ptr, rows builder.Value, width int, valid builder.Operand) {
 	const unrolled = 4
-	k, step := l.k, l.threads*width/l.layout.Cols
-	count := min(unrolled, l.layout.Rows/step)
-	from, valid := k.PtrVar(l.from.Get()), cols.Max(0).Min(width)
-	rows = valid.Gt(0).Select(rows, 0)
-	pieces := func(dst builder.Ptr, rows builder.Value) {
-		loaded := make([][]builder.Value, count)
-		for i := range count {
-			src := from.Get().When(rows.Gt(i * step))
-			switch {
-			case !l.async:
-				loaded[i] = kernels.Unroll(width, func(j int) builder.Value { return src.When(valid.Gt(j)).Load(j) })
-			case width == 1:
-				k.CopyAsync(dst.At(i*step*l.layout.Row), src, 1, 1)
-			default:
-				k.CopyAsync(dst.At(i*step*l.layout.Row), src, width, valid)
-			}
-			from.Advance(l.stride)
+	from, turn := l.k.PtrVar(l.from.Get()), min(unrolled*l.step(width), l.layout.Rows)
+	l.k.For(0, l.layout.Rows, turn, func(first builder.Value) {
+		left := rows.Sub(first)
+		inside := func(src builder.Ptr, row int) builder.Ptr { return src.When(left.Gt(row)) }
+		l.copy(dst.Offset(first, l.layout.Row), from, width, turn, inside, valid)
+	})
+}
+
+// copy copies the thread's pieces in so many rows. Each has width elements, of
+// which the first valid come from the matrix if guard lets them.
+func (l *Loader) copy(dst builder.Ptr, from builder.PtrVar, width, rows int, guard func(src builder.Ptr, row int) builder.Ptr, valid builder.Operand) {
+	step := l.step(width)
+	sources := kernels.Unroll(rows/step, func(i int) builder.Ptr {
+		src := from.Get()
+		from.Set(src.At(l.stride))
+		return guard(src, i*step)
+	})
+	if l.async {
+		for i, src := range sources {
+			l.k.CopyAsync(dst.At(i*step*l.layout.Row), src, width, valid)
 		}
-		for i := 0; i < count && !l.async; i++ {
-			dst.StoreVec(i*step*l.layout.Row, loaded[i]...)
-		}
-	}
-	if count*step == l.layout.Rows {
-		pieces(dst, rows)
 		return
 	}
-	k.For(0, l.layout.Rows, count*step, func(row builder.Value) { pieces(dst.Offset(row, l.layout.Row), rows.Sub(row)) })
+	loaded := kernels.Unroll(len(sources), func(i int) []builder.Value {
+		if valid == width {
+			return sources[i].LoadVec(0, width)
+		}
+		return kernels.Unroll(width, func(j int) builder.Value { return sources[i].When(l.k.Const(ptx.S32, valid).Gt(j)).Load(j) })
+	})
+	for i, piece := range loaded {
+		dst.StoreVec(i*step*l.layout.Row, piece...)
+	}
 }
 
 // Pipeline orders the work of loaders where it is asynchronous.

@@ -4,6 +4,8 @@
 package tile
 
 import (
+	"math/bits"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -40,6 +42,12 @@ func (l Layout) In(first builder.Ptr) kernels.View {
 // fast on its tensor cores as float32 ones without them.
 func HasTensorCores(target ptx.Target) bool {
 	return target == ptx.SM80 || target == ptx.SM90 || target == ptx.SM100
+}
+
+// Coordinates returns the row and column of the ith cell of a grid whose width is
+// a power of two. The assembler would divide.
+func Coordinates(i builder.Value, width int) (row, col builder.Value) {
+	return i.Shr(bits.TrailingZeros(uint(width))), i.And(width - 1)
 }
 
 // Aligned returns whether the rows of v are contiguous and start at multiples of n elements.
