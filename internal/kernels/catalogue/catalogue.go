@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/trsm"
+	"github.com/ptxla/ptxla/internal/kernels/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -17,6 +18,7 @@ var families = []func(ptx.Target) []kernels.Variant{
 	elementwise.Variants,
 	gemm.Variants,
 	trsm.Variants,
+	smalllu.Variants,
 	trsv.Variants,
 }
 

@@ -1,0 +1,248 @@
+package smalllu
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+var blockSizes = []int{64, 96, MaxInvert, 192, MaxFactor}
+
+// Block gives each matrix of at most Size rows and columns to a block.
+type Block struct {
+	DType ptx.Type
+	Job   Job
+	Size  int
+}
+
+// BlockFor returns the variant for matrices whose longer side is n.
+func BlockFor(t ptx.Type, job Job, n int) Block { return Block{t, job, sizeClass(blockSizes, n)} }
+
+// Name implements [kernels.Variant].
+func (Block) Name() string { return "lu-block" }
+
+// blockShape says how a block holds a panel: all the rows of warps·width columns.
+type blockShape struct {
+	warps, width int
+	resident     int // blocks that should fit on a multiprocessor
+}
+
+func (v Block) shape() (s blockShape) {
+	if v.DType == ptx.F32 {
+		s = map[int]blockShape{64: {2, 32, 8}, 96: {4, 24, 3}, 128: {8, 16, 2}, 192: {8, 12, 2}, 256: {8, 8, 2}}[v.Size]
+	} else {
+		s = map[int]blockShape{64: {4, 16, 4}, 96: {4, 24, 2}, 128: {8, 16, 1}, 192: {8, 12, 1}, 256: {8, 8, 1}}[v.Size]
+	}
+	return blockShape{knob("W", v.DType, v.Job, v.Size, s.warps), knob("C", v.DType, v.Job, v.Size, s.width), knob("B", v.DType, v.Job, v.Size, s.resident)}
+}
+
+func (s blockShape) threads() int    { return s.warps * builder.WarpSize }
+func (s blockShape) panelWidth() int { return s.warps * s.width }
+
+// blockKernel is a [Block] being written. Each warp is a team with every
+// warps-th column of a panel, so it has its own part of the pivot's row, and
+// needs only the multipliers from the warp that has the pivot's column.
+//
+// A matrix too large for the registers is factored a panel at a time. Each
+// first goes through all earlier steps, whose multipliers it reads from L.
+type blockKernel struct {
+	team
+	operands
+	blockShape
+	size int
+	warp builder.Value
+
+	// In shared memory.
+	buffer      builder.Ptr // for whatever is on its way between registers and global memory
+	multipliers builder.Ptr // of an even step and of an odd one
+	positions   builder.Ptr // of each row
+	choices     builder.Ptr // of each step
+	pivots      builder.Ptr // of each step, for Invert
+	firstZero   builder.Ptr // the step, or size
+}
+
+// panel is the part of the matrix that is in registers.
+type panel struct {
+	columns    [][]builder.Var // the warp's
+	left, cols builder.Value
+}
+
+// Write implements [kernels.Variant].
+func (v Block) Write(k *builder.Kernel, target ptx.Target) {
+	k.Doc(v.Job.summary()+fmt.Sprintf("\nA has at most %d rows and columns.", v.Size), "batch x 1 x 1 blocks")
+	b := blockKernel{operands: declareOperands(k, v.DType, v.Job), blockShape: v.shape(), size: v.Size}
+	k.RequireThreads(b.threads())
+	k.FitBlocks(b.resident)
+	b.team = team{k, target, v.DType, v.Job, builder.WarpSize, v.Size / builder.WarpSize, k.Lane()}
+	b.warp = k.Warp().Shuffle(0, builder.WarpSize) // shows the assembler that branches on it do not diverge
+	member := k.BlockID(builder.X)
+	b.a, b.out = b.a.Member(member), b.out.Member(member)
+	b.declareShared()
+
+	if b.panelWidth() >= b.size {
+		p := b.load(k.Const(ptx.S32, 0))
+		b.eliminate(p, b.steps)
+		b.store(p, b.steps, b.newPosition)
+	} else {
+		b.factorByPanels()
+	}
+
+	k.Comment("Report the pivots and the first that is zero.")
+	if v.Job == Factor {
+		k.For(k.ThreadID(), b.steps, b.threads(), func(step builder.Value) {
+			b.piv.Member(member).At(step, 0).Store(0, b.choice(step).position())
+		})
+	}
+	zero := b.firstZero.Load(0)
+	b.info.Member(member).First.When(k.ThreadID().Eq(0)).Store(0, zero.Lt(b.size).Select(zero.Add(1), 0))
+}
+
+// declareShared declares and initialises. The first barrier is in load.
+func (b *blockKernel) declareShared() {
+	k := b.k
+	b.buffer, b.multipliers = k.Shared("buffer", b.t, b.bufferLength()), k.Shared("multipliers", b.t, 2*b.size)
+	b.positions, b.choices = k.Shared("positions", ptx.S32, b.size), k.Shared("choices", ptx.U32, b.size)
+	if b.job == Invert {
+		b.pivots = k.Shared("pivots", b.t, b.size)
+	}
+	b.firstZero = k.Shared("first_zero", ptx.S32, 1)
+	b.firstZero.When(k.ThreadID().Eq(0)).Store(0, b.size)
+	k.For(k.ThreadID(), b.size, b.threads(), func(row builder.Value) { b.positions.Store(row, startingPosition(row, b.rows)) })
+}
+
+func (b *blockKernel) choice(step builder.Operand) choice { return choice{b.choices.Load(step)} }
+
+func (b *blockKernel) newPosition(row builder.Value) builder.Value { return b.positions.Load(row) }
+
+// loadColumn returns the lane's rows of a column in shared memory.
+func (b *blockKernel) loadColumn(column builder.Ptr) []builder.Value {
+	own := column.At(b.lane)
+	return b.column(func(r int) builder.Value { return own.Load(r * b.lanes) })
+}
+
+func (b *blockKernel) storeColumn(column builder.Ptr, values []builder.Value) {
+	own := column.At(b.lane)
+	for r, v := range values {
+		own.Store(r*b.lanes, v)
+	}
+}
+
+// factorByPanels leaves the rows of all panels but the last where they are
+// until their final order is known.
+func (b *blockKernel) factorByPanels() {
+	last := b.cols.Sub(b.panelWidth())
+	b.k.For(0, b.cols, b.panelWidth(), func(left builder.Value) {
+		p := b.load(left)
+		b.replay(p, left.Min(b.steps))
+		steps := b.steps.Sub(left).Min(b.panelWidth()).Max(0)
+		b.k.If(steps.Gt(0), func() { b.eliminate(p, steps) })
+		b.store(p, steps, func(row builder.Value) builder.Value { return b.positions.When(left.Ge(last)).LoadOr(row, row) })
+	})
+	b.k.For(0, last, b.panelWidth(), b.reorder)
+}
+
+// eliminate takes a panel's steps. Turn j applies step j-1 and starts step j:
+// the warp with column j updates it first, and chooses the pivot while the
+// others update theirs. After each round of the warps, the columns rotate.
+//
+// The chooser only arrives at the step's barrier, where the others wait for it.
+// Two barriers and two sets of multipliers alternate. A warp gets to step j's
+// only once it has waited at j-1's, where all had finished reading j-2's.
+func (b *blockKernel) eliminate(p panel, steps builder.Value) {
+	k := b.k
+	k.Comment("Eliminate.")
+	k.If(b.warp.Eq(0), func() { b.choose(p, p.left) })
+	rounds := p.cols.Add(b.warps - 1).Div(b.warps)
+	end := func(narrower int) builder.Value {
+		if narrower == 0 {
+			return steps.Add(1)
+		}
+		return steps.Add(1).Min(rounds.Sub(narrower).Mul(b.warps))
+	}
+	b.inStages(1, b.width, knob("S", b.t, b.job, b.size, max(4, b.width/4)), end, func(j builder.Value, width, narrower int) {
+		chooser, previous := j.And(b.warps-1), p.left.Add(j).Sub(1)
+		k.If(chooser.Eq(0), func() { b.rotate(p) })
+		k.If(b.warp.Ne(previous.And(b.warps-1)), func() { b.atBarrier(previous, k.NamedBarrier) })
+		pivotRow, multipliers := b.choice(previous).row(), b.loadColumn(b.multipliersOf(previous))
+
+		// LU must not touch the columns that it has finished, which come round again.
+		unfinished := rounds.Sub(b.round(j))
+		update := func(c int, u builder.Value) {
+			if b.job == Factor && c == 0 {
+				u = b.warp.Ge(chooser).Select(u, 0)
+			}
+			if b.job == Factor && c >= narrower {
+				u = unfinished.Gt(c).Select(u, 0)
+			}
+			set(p.columns[c], b.subtract(get(p.columns[c]), u, multipliers))
+		}
+		update(0, b.broadcast(get(p.columns[0]), pivotRow))
+		k.If(b.warp.Eq(chooser).And(j.Lt(steps)), func() { b.choose(p, previous.Add(1)) })
+		for c, u := range b.broadcastRow(p.columns[1:width], pivotRow) {
+			update(1+c, u)
+		}
+	})
+	k.Barrier()
+}
+
+// round returns how often the columns have rotated by a panel's turn j.
+func (b *blockKernel) round(j builder.Value) builder.Value {
+	return j.Bitcast(ptx.U32).Div(b.warps).Bitcast(ptx.S32)
+}
+
+func (b *blockKernel) multipliersOf(step builder.Value) builder.Ptr {
+	return b.multipliers.Offset(step.And(1), b.size)
+}
+
+func (b *blockKernel) atBarrier(step builder.Value, meet func(id int, threads builder.Operand)) {
+	b.k.IfElse(step.And(1).Eq(0), func() { meet(1, b.threads()) }, func() { meet(2, b.threads()) })
+}
+
+// choose finds the pivot in the warp's first column, and tells the block.
+func (b *blockKernel) choose(p panel, step builder.Value) {
+	column, positions := get(p.columns[0]), b.loadColumn(b.positions)
+	found := b.search(column, positions, step)
+	b.storeColumn(b.positions, b.swap(found, positions, step))
+	leader := b.lane.Eq(0)
+	b.choices.When(leader).Store(step, found.Value)
+	multipliers, factored := b.divide(found, column)
+	b.storeColumn(b.multipliersOf(step), multipliers)
+	b.atBarrier(step, b.k.Arrive)
+
+	b.firstZero.When(leader.And(found.value.Eq(0))).AtomicMin(0, step)
+	if b.job == Invert {
+		b.pivots.When(leader).Store(step, found.value)
+		factored = b.unit(found) // which the step then turns into a column of the inverse
+	}
+	set(p.columns[0], factored)
+	b.k.SyncWarp()
+}
+
+func (b *blockKernel) rotate(p panel) {
+	first := get(p.columns[0])
+	for c, column := range p.columns[1:] {
+		set(p.columns[c], get(column))
+	}
+	set(p.columns[b.width-1], first)
+}
+
+// broadcastRow is broadcast for many columns. The whole warp wants the same
+// row, so it branches to the registers that hold it.
+func (b *blockKernel) broadcastRow(columns [][]builder.Var, row builder.Value) []builder.Value {
+	elements := kernels.Unroll(len(columns), func(int) builder.Var { return b.k.Var(b.t, 0) })
+	holder := row.And(b.lanes - 1)
+	var among func(from, to int)
+	among = func(from, to int) {
+		if middle := (from + to) / 2; middle > from {
+			b.k.IfElse(row.Lt(middle*b.lanes), func() { among(from, middle) }, func() { among(middle, to) })
+			return
+		}
+		for c, column := range columns {
+			elements[c].Set(column[from].Get().Shuffle(holder, b.lanes))
+		}
+	}
+	among(0, b.depth)
+	return get(elements)
+}

@@ -1,0 +1,168 @@
+package smalllu
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// A panel passes between global memory, where a warp should touch a row, and
+// the registers, where it holds columns, in slabs of a row a lane.
+
+func (b *blockKernel) slabPitch() int { return b.panelWidth() + 1 }
+
+// replayBatch is how many steps' multipliers are fetched together: 64 bytes of each row.
+func (b *blockKernel) replayBatch() int { return 64 / b.t.Size() }
+
+func (b *blockKernel) replayPitch() int { return b.size + 2 }
+
+func (b *blockKernel) bufferLength() int {
+	if b.panelWidth() >= b.size {
+		return b.lanes * b.slabPitch()
+	}
+	return max(b.lanes*b.slabPitch(), 2*b.replayBatch()*b.replayPitch())
+}
+
+// strip is a thread's share of a row of a panel: every 32nd element.
+type strip []builder.Value
+
+// stripsPerSlab is how many of a slab's rows each warp moves.
+func (b *blockKernel) stripsPerSlab() int { return b.lanes / b.warps }
+
+// stripRow returns the row of the warp's strip s.
+func (b *blockKernel) stripRow(s int) builder.Value { return b.warp.Add(s * b.warps) }
+
+// stripInSlab returns where the warp's strip s lies in the buffer.
+func (b *blockKernel) stripInSlab(s int) builder.Ptr {
+	return b.buffer.Offset(b.warp, b.slabPitch()).At(b.lane).At(s % b.stripsPerSlab() * b.warps * b.slabPitch())
+}
+
+// stripElements returns a function that points at a strip's elements in a row
+// of the panel at left, each with a When for the matrix's bounds.
+func (b *blockKernel) stripElements(view kernels.View, left builder.Value) func(s int, row builder.Value) []builder.Ptr {
+	count := b.panelWidth() / b.lanes
+	cols := kernels.Unroll(count, func(h int) builder.Value { return left.Add(b.lane).Add(h * b.lanes) })
+	tops := kernels.Unroll(count, func(h int) builder.Ptr { return view.First.Offset(cols[h], view.Col) })
+	rows := kernels.Unroll(count, func(h int) builder.Value { return cols[h].Lt(b.cols).Select(b.rows.Sub(b.warp), 0) })
+	return func(s int, row builder.Value) []builder.Ptr {
+		offset := row.Convert(ptx.S64).Mul(view.Row)
+		return kernels.Unroll(count, func(h int) builder.Ptr { return tops[h].At(offset).When(rows[h].Gt(s * b.warps)) })
+	}
+}
+
+// fetch reads the warp's strips of the panel at left, padded with zeros.
+func (b *blockKernel) fetch(left builder.Value) []strip {
+	elements := b.stripElements(b.a, left)
+	return kernels.Unroll(b.size/b.warps, func(s int) (values strip) {
+		for _, element := range elements(s, b.stripRow(s)) {
+			values = append(values, element.Load(0))
+		}
+		return values
+	})
+}
+
+func (b *blockKernel) load(left builder.Value) panel {
+	b.k.Comment("Load a panel.")
+	strips, own := b.fetch(left), b.buffer.Offset(b.lane, b.slabPitch()).At(b.warp)
+	p := panel{make([][]builder.Var, b.width), left, b.cols.Sub(left).Min(b.panelWidth())}
+	for r := range b.depth {
+		for s, values := range strips[r*b.stripsPerSlab():][:b.stripsPerSlab()] {
+			for h, v := range values {
+				b.stripInSlab(s).Store(h*b.lanes, v)
+			}
+		}
+		b.k.Barrier()
+		for c := range p.columns {
+			p.columns[c] = append(p.columns[c], b.k.Var(b.t, own.Load(c*b.warps)))
+		}
+		b.k.Barrier()
+	}
+	return p
+}
+
+// store writes each row of a panel that has taken the given steps to its destination.
+func (b *blockKernel) store(p panel, steps builder.Value, destination func(row builder.Value) builder.Value) {
+	b.k.Comment("Store the panel.")
+	own, first := b.buffer.Offset(b.lane, b.slabPitch()), b.round(steps).MulAdd(b.warps, b.warp)
+	places := kernels.Unroll(b.width, func(c int) builder.Ptr {
+		col := first.Add(c * b.warps)
+		col = col.Lt(b.panelWidth()).Select(col, col.Sub(b.panelWidth()))
+		if b.job == Invert {
+			// The column of a step belongs where the row of its pivot says.
+			taken := col.Lt(steps)
+			col = taken.Select(choice{b.choices.When(taken).Load(col)}.row(), col)
+		}
+		return own.At(col)
+	})
+	elements := b.stripElements(b.out, p.left)
+	for r := range b.depth {
+		finish := b.finisher(r)
+		for c, column := range p.columns {
+			places[c].Store(0, finish(column[r].Get()))
+		}
+		b.k.Barrier()
+		for s := r * b.stripsPerSlab(); s < (r+1)*b.stripsPerSlab(); s++ {
+			for h, element := range elements(s, destination(b.stripRow(s))) {
+				element.Store(0, b.stripInSlab(s).Load(h*b.lanes))
+			}
+		}
+		b.k.Barrier()
+	}
+}
+
+// finisher returns what remains to be done to the elements of the lane's row r.
+func (b *blockKernel) finisher(r int) func(builder.Value) builder.Value {
+	if b.job == Factor {
+		return func(v builder.Value) builder.Value { return v }
+	}
+	position := b.newPosition(b.row(r))
+	scale := rowScale(b.pivots.When(position.Ne(absent)).LoadOr(position, 1), b.firstZero.Load(0).Lt(b.size))
+	return func(v builder.Value) builder.Value { return v.Mul(scale) }
+}
+
+// reorder moves the rows of the panel at left to their positions.
+func (b *blockKernel) reorder(left builder.Value) {
+	b.k.Comment("Put the rows of an earlier panel in order.")
+	strips, elements := b.fetch(left), b.stripElements(b.a, left)
+	b.k.Barrier()
+	for s, values := range strips {
+		for h, element := range elements(s, b.newPosition(b.stripRow(s))) {
+			element.Store(0, values[h])
+		}
+	}
+}
+
+// replay applies the first steps to a panel. Warps need nothing from each other
+// for that but a share in fetching: one half of the buffer fills with
+// multipliers while they use the other.
+func (b *blockKernel) replay(p panel, steps builder.Value) {
+	k, batch := b.k, b.replayBatch()
+	k.Comment("Apply the steps of earlier panels.")
+	half := func(first builder.Value) builder.Ptr { return b.buffer.Offset(first.And(batch), b.replayPitch()) }
+	k.For(-batch, steps, batch, func(first builder.Value) {
+		b.finishCopies()
+		k.Barrier()
+		next := first.Add(batch)
+		k.If(next.Lt(steps), func() { b.fetchMultipliers(half(next), next, steps) })
+		k.For(first.Max(0), next.Min(steps), 1, func(step builder.Value) {
+			multipliers := b.loadColumn(half(first).Offset(step.Sub(first), b.replayPitch()))
+			for c, u := range b.broadcastRow(p.columns, b.choice(step).row()) {
+				set(p.columns[c], b.subtract(get(p.columns[c]), u, multipliers))
+			}
+		})
+	})
+	k.Barrier()
+}
+
+// fetchMultipliers starts to copy a batch of columns of L. Rows that were pivots by then get zero.
+func (b *blockKernel) fetchMultipliers(dst builder.Ptr, first, steps builder.Value) {
+	batch, thread := b.replayBatch(), b.k.ThreadID()
+	col, row, down := thread.And(batch-1), thread.Bitcast(ptx.U32).Div(batch).Bitcast(ptx.S32), b.threads()/batch
+	step := first.Add(col)
+	src, rowStep, after := b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.Row), step.Lt(steps).Select(step, b.size)
+	dst, positions := dst.Offset(col, b.replayPitch()).At(row), b.positions.At(row)
+	for skipped := 0; skipped < b.size; skipped += down {
+		b.startCopy(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)))
+		src = src.At(rowStep)
+	}
+}

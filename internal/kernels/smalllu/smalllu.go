@@ -1,0 +1,91 @@
+// Package smalllu generates the kernels that eliminate a whole matrix in the
+// registers of one thread, part of a warp or one block.
+//
+// LU and the Gauss-Jordan inverse take the same step: choose a pivot in a
+// column, and subtract multiples of its row from others. LU spares the rows that
+// have been pivots, and the columns to the left. Gauss-Jordan spares none, and
+// puts a column of the inverse in place of the one that it has cleared.
+//
+// Rows never move. Each knows the position that LAPACK's swaps would have given
+// it, and is written there at the end. Columns move instead: the pivot's column
+// is always the first in the registers, so the loop over steps stays rolled, and
+// a kernel takes no more steps than the matrix needs.
+package smalllu
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// The most rows and columns that the kernels take.
+const (
+	MaxWarp   = 48  // [Warp], which alone also solves
+	MaxInvert = 128 // [Block] with [Invert]
+	MaxFactor = 256 // [Block] with [Factor]
+)
+
+// Job is what a kernel makes of a matrix.
+type Job string
+
+// The jobs.
+const (
+	Factor Job = "factor"
+	Invert Job = "invert"
+)
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		for _, job := range []Job{Factor, Invert} {
+			for _, size := range warpSizes {
+				all = append(all, Warp{t, job, size})
+			}
+			for _, size := range blockSizes {
+				if job == Factor || size <= MaxInvert {
+					all = append(all, Block{t, job, size})
+				}
+			}
+		}
+	}
+	return all
+}
+
+// sizeClass returns the first of sizes that holds n.
+func sizeClass(sizes []int, n int) int {
+	for _, size := range sizes {
+		if n <= size {
+			return size
+		}
+	}
+	return n
+}
+
+// operands are the arguments that all kernels have.
+type operands struct {
+	rows, cols, steps builder.Value
+	a, out, piv, info kernels.View
+}
+
+func declareOperands(k *builder.Kernel, t ptx.Type, job Job) (op operands) {
+	if job == Invert {
+		n := k.Param("n", ptx.S32, "order of A, at least 1")
+		op.rows, op.cols, op.steps = n, n, n
+		op.a = kernels.DeclareView(k, "a", t, "A")
+		op.out = kernels.DeclareView(k, "inv", t, "receives the inverse, or NaN if there is none; may be a")
+	} else {
+		op.rows, op.cols = k.Param("m", ptx.S32, "rows of A, at least 1"), k.Param("n", ptx.S32, "columns of A, at least 1")
+		op.a = kernels.DeclareView(k, "a", t, "A on entry; L below the diagonal and U on return")
+		op.piv = kernels.DeclareView(k, "piv", ptx.S32, "receives the row, from 0, that each of the first min(m, n) was swapped with")
+		op.out, op.steps = op.a, op.rows.Min(op.cols)
+	}
+	op.info = kernels.DeclareView(k, "info", ptx.S32, "receives 0, or 1 + the first step whose pivot is zero")
+	return op
+}
+
+func (job Job) summary() string {
+	if job == Invert {
+		return "Inverts each member of a batch by Gauss-Jordan elimination with partial pivoting."
+	}
+	return "Factors each member of a batch as P A = L U, with partial pivoting."
+}

@@ -1,0 +1,207 @@
+package smalllu
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// team is a group of lanes that holds columns in registers. Lane l has rows l,
+// l+lanes, ... of each, and a column is the slice of those values.
+type team struct {
+	k            *builder.Kernel
+	target       ptx.Target
+	t            ptx.Type
+	job          Job
+	lanes, depth int           // depth is the rows that a lane has
+	lane         builder.Value // within the team
+}
+
+func (tm team) row(r int) builder.Value { return tm.lane.Add(r * tm.lanes) }
+
+func (tm team) column(element func(r int) builder.Value) []builder.Value {
+	return kernels.Unroll(tm.depth, element)
+}
+
+func (tm team) variables(t ptx.Type, initial func(r int) builder.Operand) []builder.Var {
+	return kernels.Unroll(tm.depth, func(r int) builder.Var { return tm.k.Var(t, initial(r)) })
+}
+
+func get(column []builder.Var) []builder.Value {
+	return kernels.Unroll(len(column), func(r int) builder.Value { return column[r].Get() })
+}
+
+func set(column []builder.Var, values []builder.Value) {
+	for r, v := range values {
+		column[r].Set(v)
+	}
+}
+
+// absent is the position of a row past the matrix's last. It is never a pivot.
+const absent = -1
+
+func startingPosition(row, rows builder.Value) builder.Value { return row.Lt(rows).Select(row, absent) }
+
+// broadcast gives every lane a column's element in the given row.
+func (tm team) broadcast(column []builder.Value, row builder.Value) builder.Value {
+	v := column[0]
+	for r := 1; r < tm.depth; r++ {
+		v = row.Ge(r*tm.lanes).Select(column[r], v)
+	}
+	if tm.lanes == 1 {
+		return v
+	}
+	return v.Shuffle(row.And(tm.lanes-1), tm.lanes)
+}
+
+// subtract returns column - u·multipliers.
+func (tm team) subtract(column []builder.Value, u builder.Value, multipliers []builder.Value) []builder.Value {
+	return tm.column(func(r int) builder.Value { return multipliers[r].Neg().MulAdd(u, column[r]) })
+}
+
+// choice names a pivot in a U32. From the top, it has the row's position counted
+// backwards, so that the greatest choice is LAPACK's on a tie; the row; and the
+// pivot's sign.
+type choice struct{ builder.Value }
+
+const choicePosition = 2 * MaxFactor // the weight of the position
+
+func newChoice(position, row, sign builder.Value) choice {
+	return choice{position.MulAdd(-choicePosition, row.MulAdd(2, MaxFactor*choicePosition)).Bitcast(ptx.U32).Add(sign)}
+}
+
+func (c choice) row() builder.Value { return c.Shr(1).And(MaxFactor - 1).Bitcast(ptx.S32) }
+
+func (c choice) position() builder.Value {
+	return c.Div(choicePosition).Bitcast(ptx.S32).Neg().Add(MaxFactor)
+}
+
+// pivot is the outcome of a search, the same in all lanes but for the rows' flags.
+type pivot struct {
+	choice
+	value      builder.Value
+	candidates []builder.Pred // the rows that had not been pivots
+	chosen     []builder.Pred
+}
+
+// search finds the candidate of greatest magnitude. It compares bits, a word at
+// a time, which makes NaN the greatest.
+func (tm team) search(column, positions []builder.Value, step builder.Value) pivot {
+	p := pivot{candidates: kernels.Unroll(tm.depth, func(r int) builder.Pred { return positions[r].Ge(step) })}
+	p.chosen = slices.Clone(p.candidates)
+	narrow := func(words []builder.Value) builder.Value {
+		best := tm.greatest(tm.column(func(r int) builder.Value { return p.chosen[r].Select(words[r], 0) }))
+		for r, word := range words {
+			p.chosen[r] = p.chosen[r].And(word.Eq(best))
+		}
+		return best
+	}
+
+	lows, highs := make([]builder.Value, tm.depth), make([]builder.Value, tm.depth)
+	for r, v := range column {
+		if tm.t == ptx.F64 {
+			lows[r], highs[r] = v.Split()
+		} else {
+			highs[r] = v.Bitcast(ptx.U32)
+		}
+	}
+	high := narrow(tm.column(func(r int) builder.Value { return highs[r].And(math.MaxInt32) }))
+	var low builder.Value
+	if tm.t == ptx.F64 {
+		low = narrow(lows)
+	}
+	p.Value = narrow(tm.column(func(r int) builder.Value { return newChoice(positions[r], tm.row(r), highs[r].Shr(31)).Value }))
+
+	if high = high.Or(p.Shl(31)); tm.t == ptx.F64 {
+		p.value = tm.k.Join(tm.t, low, high)
+	} else {
+		p.value = high.Bitcast(tm.t)
+	}
+	return p
+}
+
+// greatest returns the team's maximum of a column of U32.
+func (tm team) greatest(words []builder.Value) builder.Value {
+	best := words[0]
+	for _, word := range words[1:] {
+		best = best.Max(word)
+	}
+	if tm.lanes == builder.WarpSize && tm.target >= ptx.SM80 {
+		return tm.k.WarpMaxInt(best)
+	}
+	return tm.k.Reduce(best, tm.lanes, func(a, b builder.Value) builder.Value { return a.Max(b) })
+}
+
+// swap returns the rows' positions once the pivot's has changed places with the one at step.
+func (tm team) swap(p pivot, positions []builder.Value, step builder.Value) []builder.Value {
+	vacated := p.position()
+	return tm.column(func(r int) builder.Value {
+		return p.chosen[r].Select(step, positions[r].Eq(step).Select(vacated, positions[r]))
+	})
+}
+
+// divide returns how much of the pivot's row each row must lose, which is zero
+// for those that the job spares, and the column as LU leaves it.
+func (tm team) divide(p pivot, column []builder.Value) (multipliers, factored []builder.Value) {
+	// The reciprocal of a subnormal pivot could overflow. Below a zero one all is zero already.
+	scale := p.value.Abs().Lt(kernels.SmallestNormal(tm.t)).Select(tm.k.Const(tm.t, 1/kernels.Epsilon(tm.t)), 1)
+	reciprocal := p.value.Eq(0).Select(1, p.value.Mul(scale)).Recip()
+	for r, v := range column {
+		quotient, cleared := v.Mul(scale).Mul(reciprocal), p.chosen[r].Not()
+		if tm.job == Factor {
+			cleared = cleared.And(p.candidates[r])
+			factored = append(factored, cleared.Select(quotient, v))
+		}
+		multipliers = append(multipliers, cleared.Select(quotient, 0))
+	}
+	return multipliers, factored
+}
+
+// unit returns the column of the identity that has its 1 in the pivot's row.
+func (tm team) unit(p pivot) []builder.Value {
+	return tm.column(func(r int) builder.Value { return p.chosen[r].Select(tm.k.Const(tm.t, 1), 0) })
+}
+
+// rowScale returns what turns a row that Gauss-Jordan has finished into one of
+// the inverse. Rows are not divided by their pivots before, which keeps the step LU's.
+func rowScale(pivot builder.Value, singular builder.Pred) builder.Value {
+	return singular.Select(math.NaN(), pivot.Recip())
+}
+
+// inStages runs body for step = first, first+1, ... below end(0), with as few
+// of the given columns of registers as will do: end(narrower) is the first step
+// for which that many are enough. Only LU ever needs fewer than all.
+func (tm team) inStages(first, columns, shrink int, end func(narrower int) builder.Value, body func(step builder.Value, width, narrower int)) {
+	if tm.job == Invert {
+		shrink = columns
+	}
+	step := tm.k.Var(ptx.S32, first)
+	for width := columns; width > 0; width -= shrink {
+		narrower := max(0, width-shrink)
+		last := end(narrower)
+		tm.k.While(func() builder.Pred { return step.Get().Lt(last) }, func() {
+			body(step.Get(), width, narrower)
+			step.Set(step.Get().Add(1))
+		})
+	}
+}
+
+// startCopy starts to copy an element into shared memory, or zero where src's When fails.
+func (tm team) startCopy(dst, src builder.Ptr) {
+	if tm.target >= ptx.SM80 {
+		tm.k.CopyAsync(dst, src, 1, 1)
+	} else {
+		dst.Store(0, src.Load(0))
+	}
+}
+
+// finishCopies waits for the thread's own copies.
+func (tm team) finishCopies() {
+	if tm.target >= ptx.SM80 {
+		tm.k.CommitAsync()
+		tm.k.WaitAsync(0)
+	}
+}

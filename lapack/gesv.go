@@ -1,0 +1,37 @@
+package lapack
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/smalllu"
+)
+
+// maxFusedColumns bounds the right-hand sides that the factoring kernel solves
+// for. It takes them one after another, where Getrs takes them side by side.
+const maxFusedColumns = 8
+
+// Gesv solves A·X = B for each member, where a is n×n and b is n×k. It leaves X
+// in b, and in a, piv and info what [Getrf] does.
+//
+// A singular member's X holds infinities or NaN, and its info is 1 + the index
+// of the first zero pivot. Small systems with few columns take one launch.
+func Gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
+	n := a.Rows()
+	matrix, pivots, rhs, status := check.Out("a", a), check.Out("piv", piv), check.Out("b", b), check.Out("info", check.PerMember(info))
+	_, err := check.Operands(s, matrix, pivots, rhs, status)
+	err = cmp.Or(err, check.Square(matrix), check.Shape(pivots, n, 1, matrix), check.Shape(rhs, n, b.Cols(), matrix), check.Shape(status, 1, 1))
+	if err == nil {
+		err = gesv(s, a, piv, b, info)
+	}
+	return check.Named("lapack.Gesv", err)
+}
+
+func gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
+	if a.Len() > 0 && a.Rows() <= smalllu.MaxWarp && b.Cols() <= maxFusedColumns {
+		return gesvSmall(s, a, piv, b, info)
+	}
+	return errors.ErrUnsupported
+}

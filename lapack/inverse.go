@@ -1,0 +1,43 @@
+package lapack
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/smalllu"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Inverse sets each member of inv to the inverse of that of the n×n matrix a.
+// inv may be the same view as a, which is otherwise left alone.
+//
+// A singular member's inverse holds infinities or NaN, and its info is 1 + the
+// index of the first zero pivot, as from [Getrf].
+//
+// Small matrices take one launch, of Gauss-Jordan elimination with partial
+// pivoting; larger ones go through [Getrf] and [Getri]. To solve a system,
+// [Gesv] is faster and more accurate than a product with the inverse.
+func Inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+	info = check.PerMember(info)
+	matrix, result, status := check.In("a", a).MayAlias(), check.Out("inv", inv), check.Out("info", info)
+	batch, err := check.Operands(s, matrix, result, status)
+	err = cmp.Or(err, check.Square(matrix), check.Shape(result, a.Rows(), a.Rows(), matrix), check.Shape(status, 1, 1))
+	if err == nil && batch > 0 {
+		err = inverse(s, a, inv, info)
+	}
+	return check.Named("lapack.Inverse", err)
+}
+
+func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+	t, batch, n := device.TypeOf[T](), inv.Batch(), inv.Rows()
+	switch {
+	case n == 0 || n > smalllu.MaxInvert:
+		return errors.ErrUnsupported
+	case n > smalllu.MaxWarp:
+		return launch.Run(s, smalllu.BlockFor(t, smalllu.Invert, n), device.Grid{X: batch}, n, launch.View(a), launch.View(inv), launch.View(info))
+	}
+	variant := smalllu.WarpFor(t, smalllu.Invert, n)
+	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, n, launch.View(a), launch.View(inv), launch.View(info))
+}
