@@ -20,7 +20,10 @@ type vendor struct {
 	symbols map[string]uintptr
 }
 
-var cublas = &vendor{file: "libcublas.so.13", create: "cublasCreate_v2", setStream: "cublasSetStream_v2"}
+var (
+	cublas   = &vendor{file: "libcublas.so.13", create: "cublasCreate_v2", setStream: "cublasSetStream_v2"}
+	cusolver = &vendor{file: "libcusolver.so.12", create: "cusolverDnCreate", setStream: "cusolverDnSetStream"}
+)
 
 // Enumerations that the libraries share, from cublas_api.h.
 const (

@@ -1,0 +1,135 @@
+// Package lutest judges LU factors, solutions and inverses on the host.
+//
+// Arguments are packed row-major batches. Errors are scaled as LAPACK's tests
+// scale them, are the worst of the batch, and are NaN if any member's is. They
+// come from products with a random vector, so they cost no more than reading the data.
+package lutest
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/lapack/gonum"
+
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+)
+
+// FactorError returns ‖P·A - L·U‖ / (max(m, n)·‖A‖·ε) for m×n members. It is +Inf if
+// a pivot is out of range or a multiplier shows that the pivot was not the largest.
+func FactorError[T dt.Float](m, n int, a, lu []T, piv []int32) (worst float64) {
+	steps, x := min(m, n), probe(n)
+	for member := range len(a) / (m * n) {
+		a, lu := a[member*m*n:][:m*n], lu[member*m*n:][:m*n]
+		rest, ux := multiply(a, x), make([]float64, steps)
+		for i, p := range piv[member*steps:][:steps] {
+			if int(p) < i || int(p) >= m {
+				return math.Inf(1)
+			}
+			rest[i], rest[p] = rest[p], rest[i]
+			ux[i] = dot(lu[i*n+i:][:n-i], x[i:])
+			rest[i] -= ux[i]
+		}
+		for i := range rest {
+			multipliers := lu[i*n:][:min(i, steps)]
+			if norm(multipliers, 1) > 1+4*dt.Epsilon[T]() {
+				return math.Inf(1)
+			}
+			rest[i] -= dot(multipliers, ux)
+		}
+		worst = max(worst, scaled[T](rest, norm(a, n), max(m, n)))
+	}
+	return worst
+}
+
+// SolveError returns ‖B - A·X‖ / (n·‖A‖·‖X‖·ε) for n×n members of a, or one for
+// the whole batch, and n×cols members of x and b.
+func SolveError[T dt.Float](n, cols int, a, x, b []T) (worst float64) {
+	v := probe(cols)
+	for member := range len(b) / (n * cols) {
+		a, x := a[member*n*n%len(a):][:n*n], x[member*n*cols:][:n*cols]
+		rest := multiply(b[member*n*cols:][:n*cols], v)
+		for i, product := range multiply(a, multiply(x, v)) {
+			rest[i] -= product
+		}
+		worst = max(worst, scaled[T](rest, norm(a, n)*norm(x, cols), n))
+	}
+	return worst
+}
+
+// InverseError returns ‖I - A·X‖ / (n·‖A‖·‖X‖·ε) for n×n members.
+func InverseError[T dt.Float](n int, a, x []T) float64 {
+	return SolveError(n, n, a, x, slices.Repeat(Identity[T](n), len(a)/(n*n)))
+}
+
+// Pivots returns the pivots that LAPACK chooses in float64. It does take O(n³).
+func Pivots[T dt.Float](m, n int, a []T) (all []int32) {
+	piv := make([]int, min(m, n))
+	for member := range slices.Chunk(dt.Convert[float64](a), m*n) {
+		gonum.Implementation{}.Dgetrf(m, n, member, n, piv)
+		for _, p := range piv {
+			all = append(all, int32(p))
+		}
+	}
+	return all
+}
+
+// Identity returns the n×n identity.
+func Identity[T dt.Float](n int) []T {
+	a := make([]T, n*n)
+	for i := range n {
+		a[i*n+i] = 1
+	}
+	return a
+}
+
+// Transpose returns the transposes of m×n members.
+func Transpose[T dt.Float](m, n int, a []T) []T {
+	t := make([]T, len(a))
+	for e, v := range a {
+		t[e-e%(m*n)+e%n*m+e/n%m] = v
+	}
+	return t
+}
+
+// probe returns a vector whose magnitudes are in [½, 1], so that every column counts.
+func probe(n int) []float64 {
+	x := dt.Random[float64](0x10, n)
+	for i, v := range x {
+		x[i] = (v + math.Copysign(1, v)) / 2
+	}
+	return x
+}
+
+func dot[T dt.Float](row []T, x []float64) (sum float64) {
+	for j, v := range row {
+		sum += float64(v) * x[j]
+	}
+	return sum
+}
+
+func multiply[T dt.Float](a []T, x []float64) []float64 {
+	y := make([]float64, len(a)/len(x))
+	for i := range y {
+		y[i] = dot(a[i*len(x):][:len(x)], x)
+	}
+	return y
+}
+
+// norm returns the largest sum of magnitudes over a row.
+func norm[T dt.Float](a []T, cols int) (largest float64) {
+	for ; len(a) > 0; a = a[cols:] {
+		sum := 0.0
+		for _, v := range a[:cols] {
+			sum += math.Abs(float64(v))
+		}
+		largest = max(largest, sum)
+	}
+	return largest
+}
+
+func scaled[T dt.Float](rest []float64, size float64, n int) float64 {
+	if worst := norm(rest, 1); worst != 0 {
+		return worst / size / (float64(n) * dt.Epsilon[T]())
+	}
+	return 0
+}
