@@ -70,14 +70,9 @@ func broadcast[T Float](s *device.Stream, op elementwise.Op, dst device.Matrix[T
 		return err
 	}
 	for i, m := range inputs {
-		if !expandsTo(m, dst) {
+		if m.Rows() != 1 && m.Rows() != dst.Rows() || m.Cols() != 1 && m.Cols() != dst.Cols() {
 			return fmt.Errorf("%v does not broadcast to %v", operands[i], out)
 		}
 	}
 	return forEach(s, mapOf[T](op), dst, terms...)
-}
-
-// expandsTo reports whether small has one row or as many as large, and likewise columns.
-func expandsTo[T Float](small, large device.Matrix[T]) bool {
-	return (small.Rows() == 1 || small.Rows() == large.Rows()) && (small.Cols() == 1 || small.Cols() == large.Cols())
 }

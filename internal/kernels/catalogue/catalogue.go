@@ -10,6 +10,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/trsm"
 	"github.com/ptxla/ptxla/internal/kernels/smalllu"
+	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -19,6 +20,7 @@ var families = []func(ptx.Target) []kernels.Variant{
 	gemm.Variants,
 	trsm.Variants,
 	smalllu.Variants,
+	reduce.Variants,
 	trsv.Variants,
 }
 

@@ -1,0 +1,174 @@
+package blas
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/reduce"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Sum adds up elements of each member of x. The shape of dst says which: for an m×n x,
+//
+//	1×1  receives the sum of all elements
+//	m×1  receives the sum of each row
+//	1×n  receives the sum of each column
+//
+// For a batch, a vector with an element for each member serves as batch×1×1.
+// To add members together, reshape x so that each is a row.
+//
+// Here and in the other reductions, a NaN among the elements gives NaN.
+func Sum[T Float](s *device.Stream, x, dst device.Matrix[T]) error {
+	return check.Named("blas.Sum", checkedReduce(s, reduce.Sum, dst, x))
+}
+
+// SumAbs is [Sum] for the magnitudes of the elements: their 1-norm, which BLAS calls asum.
+func SumAbs[T Float](s *device.Stream, x, dst device.Matrix[T]) error {
+	return check.Named("blas.SumAbs", checkedReduce(s, reduce.SumAbs, dst, x))
+}
+
+// Dot is [Sum] for the products of the elements of x and y, which have the same rows and columns.
+func Dot[T Float](s *device.Stream, x, y, dst device.Matrix[T]) error {
+	return check.Named("blas.Dot", checkedReduce(s, reduce.Dot, dst, x, y))
+}
+
+// Nrm2 takes the Euclidean norm of the elements that [Sum] would add: of a whole
+// matrix, that is the Frobenius norm. It overflows or underflows only if the norm itself does.
+func Nrm2[T Float](s *device.Stream, x, dst device.Matrix[T]) error {
+	return check.Named("blas.Nrm2", checkedReduce(s, reduce.Norm, dst, x))
+}
+
+// Max finds the greatest of the elements that [Sum] would add, or -Inf if there are none.
+func Max[T Float](s *device.Stream, x, dst device.Matrix[T]) error {
+	return check.Named("blas.Max", checkedReduce(s, reduce.Max, dst, x))
+}
+
+// Min finds the least of the elements that [Sum] would add, or +Inf if there are none.
+func Min[T Float](s *device.Stream, x, dst device.Matrix[T]) error {
+	return check.Named("blas.Min", checkedReduce(s, reduce.Min, dst, x))
+}
+
+// MaxAbs finds the greatest magnitude of the elements that [Sum] would add, or 0 if there are none.
+func MaxAbs[T Float](s *device.Stream, x, dst device.Matrix[T]) error {
+	return check.Named("blas.MaxAbs", checkedReduce(s, reduce.MaxAbs, dst, x))
+}
+
+func checkedReduce[T Float](s *device.Stream, op reduce.Op, dst device.Matrix[T], inputs ...device.Matrix[T]) error {
+	x, y := inputs[0], inputs[len(inputs)-1] // one and the same but for Dot
+	if x.Batch() != 1 || y.Batch() != 1 {
+		dst = check.PerMember(dst)
+	}
+	first, second, out := check.In("x", x), check.In("y", y), check.Out("dst", dst)
+	_, err := check.Operands(s, first, second, out)
+	if err := cmp.Or(err, check.Shape(second, x.Rows(), x.Cols(), first)); err != nil {
+		return err
+	}
+	r := reduction[T]{op, inputs}
+	switch {
+	case dst.Rows() == 1 && dst.Cols() == 1:
+		return r.all(s, dst)
+	case dst.Cols() == 1 && dst.Rows() == x.Rows():
+		return r.rows(s, dst)
+	case dst.Rows() == 1 && dst.Cols() == x.Cols():
+		return r.viewed(device.Matrix[T].T).rows(s, dst.T())
+	}
+	return fmt.Errorf("%v must be 1×1, %d×1 or 1×%d to go with %v", out, x.Rows(), x.Cols(), first)
+}
+
+// reduction is an operation with its inputs, whose members have one shape.
+type reduction[T Float] struct {
+	op     reduce.Op
+	inputs []device.Matrix[T]
+}
+
+func (r reduction[T]) viewed(view func(device.Matrix[T]) device.Matrix[T]) reduction[T] {
+	inputs := make([]device.Matrix[T], len(r.inputs))
+	for i, m := range r.inputs {
+		inputs[i] = view(m)
+	}
+	return reduction[T]{r.op, inputs}
+}
+
+// ofParts returns the reduction that finishes r from the results of its parts.
+func (r reduction[T]) ofParts(parts device.Matrix[T]) reduction[T] {
+	return reduction[T]{r.op.OfParts(), []device.Matrix[T]{parts}}
+}
+
+// flattened views each member as one row, if its rows follow one another evenly.
+func (r reduction[T]) flattened() (_ reduction[T], ok bool) {
+	ok = true
+	flat := r.viewed(func(m device.Matrix[T]) device.Matrix[T] {
+		member, row, col := m.Strides()
+		length := m.Rows() * m.Cols()
+		ok = ok && length <= math.MaxInt32 && (m.Rows() == 1 || length == 0 || row == m.Cols()*col)
+		return m.Strided(0, [3]int{m.Batch(), 1, length}, [3]int{member, 0, col})
+	})
+	return flat, ok
+}
+
+// all reduces each member to one number.
+func (r reduction[T]) all(s *device.Stream, dst device.Matrix[T]) error {
+	transposed := r.viewed(device.Matrix[T].T)
+	for _, candidate := range []reduction[T]{r, transposed} {
+		if flat, ok := candidate.flattened(); ok {
+			return flat.rows(s, dst)
+		}
+	}
+	if x := r.inputs[0]; x.Rows() > x.Cols() {
+		r = transposed // so that there are few row results
+	}
+	w := launch.Scratch{Stream: s}
+	ofRows := launch.Temporary[T](&w, dst.Batch(), r.inputs[0].Rows(), 1)
+	w.Do(func() error { return r.rows(s, ofRows) })
+	w.Do(func() error { return r.ofParts(ofRows.T()).rows(s, dst) })
+	return w.Close()
+}
+
+// rows reduces each row to an element of the vector dst.
+func (r reduction[T]) rows(s *device.Stream, dst device.Matrix[T]) error {
+	if dst.Len() == 0 {
+		return nil
+	}
+	variant := reduce.Rows{Op: r.op, DType: device.TypeOf[T]()}
+	k, err := launch.Kernel(s.Device(), variant)
+	if err != nil {
+		return err
+	}
+	resident, err := s.Device().ResidentBlocks(k, device.Grid{})
+	if err != nil {
+		return err
+	}
+	x := r.inputs[0]
+	plan := reduce.NewPlan(dst.Len(), x.Cols(), rowsAbreast(x), resident)
+	run := func(dst device.Matrix[T]) error {
+		args := []device.Arg{dst.Batch() * dst.Rows(), dst.Rows(), x.Cols(), plan.TeamBits, plan.GapBits, launch.View(dst)}
+		for _, m := range r.inputs {
+			args = append(args, launch.View(m))
+		}
+		return launch.Run(s, variant, device.Grid{X: plan.Blocks, Y: plan.Parts}, args...)
+	}
+	if plan.Parts == 1 {
+		return run(dst)
+	}
+	w := launch.Scratch{Stream: s}
+	parts := launch.Temporary[T](&w, dst.Batch(), dst.Rows(), plan.Parts)
+	w.Do(func() error { return run(parts) })
+	w.Do(func() error { return r.ofParts(parts).rows(s, dst) })
+	return w.Close()
+}
+
+// rowsAbreast returns how many rows in a run lie closer to each other than the elements of a row do.
+func rowsAbreast[T Float](x device.Matrix[T]) int {
+	member, step, col := x.Strides()
+	run := x.Rows()
+	if run == 1 {
+		run, step = x.Batch(), member
+	}
+	if max(step, -step) < max(col, -col) {
+		return run
+	}
+	return 1
+}

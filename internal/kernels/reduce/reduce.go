@@ -1,0 +1,185 @@
+// Package reduce generates the kernels that reduce each row of a batch of matrices to one number.
+//
+// A team of 1 to 256 threads shares a row. Its threads are neighbours where
+// rows are contiguous, and otherwise interleave with other teams, so that a warp
+// reads neighbouring elements either way. Where rows are too few to fill the
+// device they are dealt out in parts, whose results a second launch reduces.
+// The order of every sum is fixed by the [Plan].
+package reduce
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	blockBits = 8
+	warpBits  = 5
+	threads   = 1 << blockBits
+	perTurn   = 8 // elements that a thread loads at once
+	// minTurns is the work that a part must have to be worth the second launch.
+	minTurns = 4
+)
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		for _, op := range []Op{Sum, SumAbs, Dot, Norm, Max, Min, MaxAbs} {
+			all = append(all, Rows{op, t})
+		}
+	}
+	return all
+}
+
+// Plan shares rows among threads.
+type Plan struct {
+	TeamBits int // log2 of the threads in a team
+	GapBits  int // log2 of the distance between them
+	Blocks   int // along X
+	Parts    int // of each row: the blocks along Y
+}
+
+// NewPlan plans for count rows of the given length, on a device that runs resident
+// blocks at once. Runs of abreast rows lie closer together than a row's own elements.
+func NewPlan(count, length, abreast, resident int) Plan {
+	gap := min(kernels.CeilLog2(abreast), warpBits)
+	team := min(kernels.CeilLog2(kernels.CeilDiv(length, perTurn)), blockBits-gap)
+	// Down to a warp's width, smaller teams spend less on merging: use them while they fill the device.
+	for team+gap > warpBits && count>>(blockBits-team+1) >= 4*resident {
+		team--
+	}
+	blocks := kernels.CeilDiv(count, threads>>team)
+	return Plan{team, gap, blocks, max(1, min(resident/blocks, length/(minTurns*perTurn<<team)))}
+}
+
+// Rows reduces each row.
+type Rows struct {
+	Op    Op
+	DType ptx.Type
+}
+
+// Name implements [kernels.Variant].
+func (Rows) Name() string { return "reduce" }
+
+// Write implements [kernels.Variant].
+func (v Rows) Write(k *builder.Kernel, _ ptx.Target) {
+	r := reducers[v.Op]
+	k.Doc(fmt.Sprintf("Sets dst[i, p] to the %s of part p of row i of x, for each member.\nA NaN element gives NaN.", r.text),
+		fmt.Sprintf("ceil(count 2^team_bits / %d) x parts x 1 blocks", threads))
+	k.RequireThreads(threads)
+	count, rows := k.Param("count", ptx.S64, "members x rows"), k.Param("rows", ptx.S64, "rows of a member")
+	length := k.Param("length", ptx.S32, "elements of a row")
+	t := declareTeam(k)
+	dst := kernels.DeclareView(k, "dst", v.DType, "has a column for each part")
+	inputs := []kernels.View{kernels.DeclareView(k, "x", v.DType, "the input")}
+	if v.Op == Dot {
+		inputs = append(inputs, kernels.DeclareView(k, "y", v.DType, "has the shape of x"))
+	}
+
+	k.Comment("Find the team's row. Teams past the last stay for the shuffles and the barrier.")
+	member := t.number.Div(rows)
+	row, active := t.number.Sub(member.Mul(rows)), t.number.Lt(count)
+	for i, input := range inputs {
+		inputs[i] = input.Member(member).From(row, 0)
+	}
+	sum := accumulator{r, kernels.Unroll(r.width, func(int) builder.Var { return k.Var(v.DType, r.neutral) })}
+	t.gather(sum, inputs, active.Select(length, 0))
+	t.mergeWithinWarp(sum)
+	t.mergeAcrossWarps(sum, v.DType)
+	k.If(active.And(t.rank.Eq(0)), func() {
+		dst.Member(member).At(row, k.BlockID(builder.Y)).Store(0, r.result(sum.get()))
+	})
+}
+
+// accumulator is the term into which a thread merges others.
+type accumulator struct {
+	reducer
+	numbers []builder.Var
+}
+
+func (a accumulator) get() []value {
+	return kernels.Unroll(a.width, func(i int) value { return a.numbers[i].Get() })
+}
+
+func (a accumulator) add(term []value) {
+	for i, merged := range a.mergeAll(a.get(), term) {
+		a.numbers[i].Set(merged)
+	}
+}
+
+// team is the threads that share a row. From the lowest, the bits of a thread's
+// index are some of its team's number, its rank in the team, and the rest of the number.
+type team struct {
+	k            *builder.Kernel
+	size, gap    value
+	rank, number value
+}
+
+func declareTeam(k *builder.Kernel) team {
+	bits := k.Param("team_bits", ptx.S32, "log2 of the threads that share a row")
+	gapBits := k.Param("gap_bits", ptx.S32, fmt.Sprintf("log2 of the distance between them; at most %d, and %d - team_bits", warpBits, blockBits))
+	one, id := k.Const(ptx.S32, 1), k.ThreadID()
+	t := team{k: k, size: one.Shl(bits), gap: one.Shl(gapBits)}
+	t.rank = id.Shr(gapBits).And(t.size.Sub(1))
+	inBlock := id.Shr(gapBits.Add(bits)).Shl(gapBits).Or(id.And(t.gap.Sub(1)))
+	t.number = k.BlockID(builder.X).MulAddWide(k.Const(ptx.S32, threads).Shr(bits), inBlock.Convert(ptx.S64))
+	return t
+}
+
+// gather merges the thread's elements. The parts take turns of perTurn elements a thread in rotation.
+func (t team) gather(sum accumulator, rows []kernels.View, length value) {
+	k := t.k
+	k.Comment("Merge the thread's own elements.")
+	turn := t.size.Mul(perTurn)
+	start, round := k.BlockID(builder.Y).MulAdd(turn, t.rank), k.GridSize(builder.Y).Mul(turn)
+	cursors := kernels.Unroll(len(rows), func(i int) builder.PtrVar { return k.PtrVar(rows[i].At(0, start)) })
+	left := k.Var(ptx.S32, length.Sub(start))
+	k.While(func() builder.Pred { return left.Get().Gt(0) }, func() {
+		elements := kernels.Unroll(perTurn, func(n int) []value {
+			skip := t.size.Mul(n)
+			return kernels.Unroll(len(rows), func(i int) value {
+				return cursors[i].Get().Offset(skip, rows[i].Col).When(left.Get().Gt(skip)).LoadOr(0, sum.neutral)
+			})
+		})
+		sum.add(sum.mergeAll(kernels.Unroll(perTurn, func(n int) []value { return sum.term(elements[n]) })...))
+		for i, cursor := range cursors {
+			cursor.Set(cursor.Get().Offset(round, rows[i].Col))
+		}
+		left.Set(left.Get().Sub(round))
+	})
+}
+
+// span is the distance from a team's first thread to just beyond its last.
+func (t team) span() value { return t.size.Mul(t.gap) }
+
+func (t team) mergeWithinWarp(sum accumulator) {
+	k := t.k
+	k.Comment("Merge the team's lanes in each warp.")
+	distance, end := k.Var(ptx.S32, t.gap), t.span().Min(builder.WarpSize)
+	k.While(func() builder.Pred { return distance.Get().Lt(end) }, func() {
+		own := sum.get()
+		sum.add(kernels.Unroll(sum.width, func(i int) value { return own[i].ShuffleXor(distance) }))
+		distance.Set(distance.Get().Shl(1))
+	})
+}
+
+// mergeAcrossWarps leaves the team's term with rank 0. Every thread of the block takes the same branch.
+func (t team) mergeAcrossWarps(sum accumulator, elem ptx.Type) {
+	k := t.k
+	k.Comment("Merge the team's warps.")
+	own := k.Shared("terms", elem, sum.width*threads).At(k.ThreadID())
+	k.If(t.span().Gt(builder.WarpSize), func() {
+		for i, number := range sum.get() {
+			own.Store(i*threads, number)
+		}
+		k.Barrier()
+		k.ReturnIf(t.rank.Ne(0))
+		k.For(builder.WarpSize, t.span(), builder.WarpSize, func(distance value) {
+			other := own.At(distance)
+			sum.add(kernels.Unroll(sum.width, func(i int) value { return other.Load(i * threads) }))
+		})
+	})
+}

@@ -1,0 +1,96 @@
+package linalg
+
+import (
+	"errors"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// A function checks its operands with check.Operands, which gives the batch
+// size, and then builds its result with compute or perMember.
+
+// compute allocates a result and has fill write it. It returns the result with
+// a [BatchError], and frees it on any other error.
+func compute[T device.Elem](s *device.Stream, batch, rows, cols int, fill func(dst device.Matrix[T]) error) (device.Matrix[T], error) {
+	dst, err := device.New[T](s, batch, rows, cols)
+	if err == nil {
+		err = fill(dst)
+	}
+	return keep(dst, err)
+}
+
+// keep returns m with err, unless that is fatal: then it frees m.
+func keep[T device.Elem](m device.Matrix[T], err error) (device.Matrix[T], error) {
+	if isFatal(err) {
+		return device.Matrix[T]{}, errors.Join(err, m.Free())
+	}
+	return m, err
+}
+
+// isFatal reports whether err leaves no member with a result.
+func isFatal(err error) bool { return err != nil && !errors.As(err, new(BatchError)) }
+
+// perMember has fill write a batch×1×1 temporary, and downloads it, even after a [BatchError].
+func perMember[T device.Elem](s *device.Stream, batch int, fill func(dst device.Matrix[T]) error) (values []T, err error) {
+	var failed error
+	w := launch.Scratch{Stream: s}
+	dst := launch.Temporary[T](&w, batch, 1, 1)
+	w.Do(func() error {
+		if failed = fill(dst); isFatal(failed) {
+			return failed
+		}
+		values, err = device.Download(s, dst)
+		return err
+	})
+	if err := w.Close(); err != nil {
+		return nil, err
+	}
+	return values, failed
+}
+
+// failures waits for info, and returns nil if it is all zeros. Otherwise it
+// returns a [BatchError] with what explain makes of each other value.
+func failures(s *device.Stream, info device.Matrix[int32], explain func(info int32) MemberError) error {
+	statuses, err := device.Download(s, info)
+	if err != nil {
+		return err
+	}
+	var failed BatchError
+	for member, status := range statuses {
+		if status != 0 {
+			e := explain(status)
+			e.Member = member
+			failed = append(failed, &e)
+		}
+	}
+	if failed == nil {
+		return nil
+	}
+	return failed
+}
+
+// zeroPivot explains an info that is 1 + the first zero pivot.
+func zeroPivot(info int32) MemberError { return MemberError{Pivot: int(info) - 1, Err: ErrSingular} }
+
+// unary is [compute] for a function of one matrix, and puts the function's name before its errors.
+func unary[T device.Elem](s *device.Stream, name string, a device.Matrix[T], rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
+	batch, err := check.Operands(s, check.In("a", a))
+	if err == nil {
+		dst, err = compute(s, batch, rows, cols, fill)
+	}
+	return dst, check.Named(name, err)
+}
+
+// binary is [unary] for two matrices, whose batches broadcast. mismatch is what is wrong with their shapes, or nil.
+func binary[T device.Elem](s *device.Stream, name string, a, b device.Matrix[T], mismatch error, rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
+	batch, err := check.Operands(s, check.In("a", a), check.In("b", b))
+	if err == nil {
+		err = mismatch
+	}
+	if err == nil {
+		dst, err = compute(s, batch, rows, cols, fill)
+	}
+	return dst, check.Named(name, err)
+}

@@ -1,0 +1,58 @@
+package linalg
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+)
+
+// Eye returns the n×n identity matrix. [blas.Identity] makes batches and rectangular ones.
+func Eye[T Float](s *device.Stream, n int) (device.Matrix[T], error) {
+	eye, err := compute(s, 1, n, n, func(dst device.Matrix[T]) error { return blas.Identity(s, dst) })
+	return eye, check.Named("linalg.Eye", err)
+}
+
+// Diag returns the vector of each member's elements (i, i+offset). It is a
+// copy, where [device.Matrix.Diag] is a view.
+func Diag[T Float](s *device.Stream, a device.Matrix[T], offset int) (device.Matrix[T], error) {
+	diagonal := a.Diag(offset)
+	return unary(s, "linalg.Diag", a, diagonal.Rows(), 1, func(dst device.Matrix[T]) error { return blas.Copy(s, diagonal, dst) })
+}
+
+// DiagFlat returns for each member the smallest square matrix that has its
+// elements, in row-major order, at (i, i+offset), and zeros elsewhere.
+func DiagFlat[T Float](s *device.Stream, a device.Matrix[T], offset int) (device.Matrix[T], error) {
+	if offset < -math.MaxInt32 || offset > math.MaxInt32 {
+		return device.Matrix[T]{}, fmt.Errorf("linalg.DiagFlat: offset %d is beyond any matrix", offset)
+	}
+	n := a.Rows()*a.Cols() + max(offset, -offset)
+	return unary(s, "linalg.DiagFlat", a, n, n, func(dst device.Matrix[T]) error {
+		diagonal := dst.Diag(offset)
+		member, step, _ := diagonal.Strides()
+		folded := diagonal.Strided(0, [3]int{a.Batch(), a.Rows(), a.Cols()}, [3]int{member, a.Cols() * step, step})
+		return cmp.Or(blas.Fill(s, 0, dst), blas.Copy(s, a, folded))
+	})
+}
+
+// Triu returns a with zeros in place of the elements (i, j) with j-i < offset.
+func Triu[T Float](s *device.Stream, a device.Matrix[T], offset int) (device.Matrix[T], error) {
+	return unary(s, "linalg.Triu", a, a.Rows(), a.Cols(), func(dst device.Matrix[T]) error { return blas.Triu(s, offset, a, dst) })
+}
+
+// Tril returns a with zeros in place of the elements (i, j) with j-i > offset.
+func Tril[T Float](s *device.Stream, a device.Matrix[T], offset int) (device.Matrix[T], error) {
+	return unary(s, "linalg.Tril", a, a.Rows(), a.Cols(), func(dst device.Matrix[T]) error { return blas.Tril(s, offset, a, dst) })
+}
+
+// Trace returns the sum of each member's diagonal. For another diagonal, pass a slice of a.
+func Trace[T Float](s *device.Stream, a device.Matrix[T]) (traces []T, err error) {
+	batch, err := check.Operands(s, check.In("a", a))
+	if err == nil {
+		traces, err = perMember(s, batch, func(dst device.Matrix[T]) error { return blas.Sum(s, a.Diag(0), dst) })
+	}
+	return traces, check.Named("linalg.Trace", err)
+}
