@@ -11,6 +11,7 @@ package mailbox
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
@@ -58,14 +59,21 @@ func Empty(slot builder.Ptr) { relaxed(slot).As(signedOf(slot.Elem())).Store(0, 
 // values. With n > 1 it reads vectors, so first must be aligned for them.
 // Threads that first's When excludes get zeros at once.
 func Await(k *builder.Kernel, first builder.Ptr, n int) []builder.Value {
-	t := first.Elem()
-	slots, width := relaxed(first).As(signedOf(t)), min(n, kernels.VectorLength(t))
-	received := kernels.Unroll(n, func(int) builder.Var { return k.Var(slots.Elem(), 0) })
+	return AwaitAll(k, n, first)[0]
+}
+
+// AwaitAll is [Await] for several runs of n slots of one type, which it polls together.
+func AwaitAll(k *builder.Kernel, n int, firsts ...builder.Ptr) [][]builder.Value {
+	t := firsts[0].Elem()
+	width := min(n, kernels.VectorLength(t))
+	received := kernels.Unroll(n*len(firsts), func(int) builder.Var { return k.Var(signedOf(t), 0) })
 	polls := k.Var(ptx.S32, 0)
 	k.Loop(func() {
 		var bits []builder.Value
-		for i := 0; i < n; i += width {
-			bits = append(bits, slots.LoadVec(i, width)...)
+		for _, first := range firsts {
+			for i := 0; i < n; i += width {
+				bits = append(bits, relaxed(first).As(signedOf(t)).LoadVec(i, width)...)
+			}
 		}
 		for i, b := range bits {
 			received[i].Set(b)
@@ -74,7 +82,8 @@ func Await(k *builder.Kernel, first builder.Ptr, n int) []builder.Value {
 		polls.Set(polls.Get().Add(1))
 		k.TrapIf(polls.Get().Eq(patience))
 	})
-	return kernels.Unroll(n, func(i int) builder.Value { return received[i].Get().Bitcast(t) })
+	values := kernels.Unroll(len(received), func(i int) builder.Value { return received[i].Get().Bitcast(t) })
+	return slices.Collect(slices.Chunk(values, n))
 }
 
 // highestMark returns a U32 that is all ones just if one of the slots, which
