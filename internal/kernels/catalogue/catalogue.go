@@ -11,6 +11,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/trsm"
 	"github.com/ptxla/ptxla/internal/kernels/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
+	"github.com/ptxla/ptxla/internal/kernels/householder"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -21,6 +22,7 @@ var families = []func(ptx.Target) []kernels.Variant{
 	trsm.Variants,
 	smalllu.Variants,
 	reduce.Variants,
+	householder.Variants,
 	trsv.Variants,
 }
 

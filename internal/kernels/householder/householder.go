@@ -1,0 +1,124 @@
+// Package householder generates the kernels of the QR factorization.
+//
+// A team of threads holds a tile in registers. It is a rectangle of Lanes across
+// by Groups down, both powers of two that the launch gives, so that one kernel
+// serves many shapes. Thread (g, q) has rows g, g+Groups, ... of the four columns
+// q, q+Lanes, ... A reflection costs the team one sum down the columns.
+package householder
+
+import (
+	"math/bits"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	// MaxWidth is the most columns that a [Panel] factors.
+	MaxWidth = 64
+	// MaxApplyRows is the most rows that [Apply] takes.
+	MaxApplyRows = maxThreads * shortRows
+
+	threadCols = 4
+	maxThreads = 256
+	// Rows that a thread holds.
+	shortRows, mediumRows, tallRows = 4, 8, 16
+	// packedThreads is the size of a block of [Warp] teams.
+	packedThreads = 128
+	// streamWidth weighs a streamed panel's passes over itself against those over the columns after it.
+	streamWidth = 8
+)
+
+// Scope is how far a team reaches.
+type Scope string
+
+// The scopes.
+const (
+	Warp   Scope = "warp"   // a warp, or a part of one
+	Block  Scope = "block"  // a block
+	Grid   Scope = "grid"   // several blocks, each with its own rows
+	Stream Scope = "stream" // as Grid, and rows that the registers cannot hold stay in memory
+)
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		all = append(all,
+			Panel{t, Warp, shortRows}, Panel{t, Block, shortRows}, Panel{t, Block, tallRows},
+			Panel{t, Grid, mediumRows}, Panel{t, Grid, tallRows}, Panel{t, Stream, mediumRows},
+			Apply{t, Warp}, Apply{t, Block}, Unpack{t})
+	}
+	return all
+}
+
+// Team is the shape of the threads that share a tile.
+type Team struct {
+	Lanes, Groups int // of one block
+	Blocks        int
+}
+
+// Width returns the number of columns that the team holds.
+func (t Team) Width() int { return threadCols * t.Lanes }
+
+// Threads returns the size of a block.
+func (t Team) Threads() int {
+	if t.scope() == Warp {
+		return packedThreads
+	}
+	return t.Lanes * t.Groups
+}
+
+// BlocksFor returns the grid for the given number of teams.
+func (t Team) BlocksFor(teams int) int {
+	return t.Blocks * kernels.CeilDiv(teams, t.Threads()/(t.Lanes*t.Groups))
+}
+
+func (t Team) scope() Scope {
+	if t.Lanes*t.Groups <= builder.WarpSize {
+		return Warp
+	}
+	return Block
+}
+
+// teamFor returns the smallest team in one block that holds rows×cols, however many threads that takes.
+func teamFor(rows, cols, threadRows int) Team {
+	cover := func(n, each int) int { return 1 << bits.Len(uint(kernels.CeilDiv(n, each)-1)) }
+	return Team{Lanes: cover(cols, threadCols), Groups: cover(rows, threadRows), Blocks: 1}
+}
+
+// PanelFor returns the kernel and team that factor as many leading columns of a
+// batch of rows×cols matrices as is wise, on a device that runs resident blocks at once.
+func PanelFor(t ptx.Type, batch, rows, cols, resident int) (Panel, Team) {
+	cols = min(cols, MaxWidth)
+	if team := teamFor(rows, cols, shortRows); team.Threads() <= maxThreads {
+		return Panel{t, team.scope(), shortRows}, team
+	}
+	team := teamFor(rows, cols, tallRows)
+	if team.Groups = max(team.Groups, team.Lanes); team.Threads() <= maxThreads {
+		return Panel{t, Block, tallRows}, team
+	}
+	spread := func(lanes, threadRows int) Team {
+		groups := maxThreads / lanes
+		return Team{lanes, groups, kernels.CeilDiv(rows, groups*threadRows)}
+	}
+	// Every block reads every other's sums, which limits their number to a few for each group.
+	narrowest := min(team.Lanes, streamWidth/threadCols)
+	for lanes := team.Lanes; lanes >= narrowest; lanes /= 2 {
+		if team = spread(lanes, mediumRows); team.Blocks <= min(resident/batch, team.Groups) {
+			return Panel{t, Grid, mediumRows}, team
+		}
+		if team = spread(lanes, tallRows); team.Blocks <= min(resident, 4*team.Groups) {
+			return Panel{t, Grid, tallRows}, team
+		}
+	}
+	team.Blocks = min(team.Blocks, resident)
+	return Panel{t, Stream, mediumRows}, team
+}
+
+// ApplyFor returns the kernel and team for a rows×cols matrix of at most [MaxApplyRows] rows.
+func ApplyFor(t ptx.Type, rows, cols int) (Apply, Team) {
+	team := teamFor(rows, min(cols, MaxWidth), shortRows)
+	team.Lanes = min(team.Lanes, maxThreads/team.Groups)
+	return Apply{t, team.scope()}, team
+}

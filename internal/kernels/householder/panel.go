@@ -1,0 +1,243 @@
+package householder
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Panel factors matrices of at most [MaxWidth] columns, a team for each. A thread holds Rows rows.
+type Panel struct {
+	DType ptx.Type
+	Scope Scope
+	Rows  int
+}
+
+// Name implements [kernels.Variant].
+func (Panel) Name() string { return "geqrf-panel" }
+
+// Cooperative reports whether the kernel's blocks wait for each other. It then takes their number and a mailbox.
+func (v Panel) Cooperative() bool { return v.Scope == Grid || v.Scope == Stream }
+
+// Write implements [kernels.Variant].
+func (v Panel) Write(k *builder.Kernel, _ ptx.Target) {
+	height := map[Scope]string{
+		Warp:   fmt.Sprintf("m is at most %d groups.", v.Rows),
+		Block:  fmt.Sprintf("m is at most %d groups, and min(m, n) at most 4 groups.", v.Rows),
+		Grid:   fmt.Sprintf("m is at most %d groups x blocks.", v.Rows),
+		Stream: fmt.Sprintf("m is more than %d groups x (blocks - 1).", v.Rows),
+	}
+	k.Doc("Factors each member of a batch as Q R in place, in LAPACK's storage.\nn is at most 4 lanes, and 64. "+height[v.Scope], v.Scope.grid("batch"))
+	p := declarePanel(k, v)
+
+	k.Comment("Load, and scale each column by a power of two, which changes R alone.")
+	unscale := p.loadScaled()
+
+	k.Comment("Eliminate. Each turn takes the threads' first columns, and then moves those to the back.")
+	k.For(0, threadCols, 1, func(turn builder.Value) {
+		first := turn.Mul(p.lanes)
+		k.For(first, first.Add(p.lanes).Min(p.steps), 1, func(j builder.Value) { p.eliminate(turn, j) })
+		x := p.held.get()
+		p.held.set(x.with(func(r, c int, _ builder.Value) builder.Value { return x[r][(c+1)%threadCols] }))
+	})
+
+	k.Comment("Store R and the reflectors.")
+	p.store(unscale)
+	if p.exchange != nil {
+		p.exchange.close(p.steps)
+	}
+}
+
+// grid describes the launch of the given number of teams.
+func (s Scope) grid(teams string) string {
+	switch s {
+	case Warp:
+		return fmt.Sprintf("ceil(%s x lanes x groups / %d) x 1 x 1 blocks of %[2]d threads; lanes x groups is at most 32", teams, packedThreads)
+	case Block:
+		return fmt.Sprintf("(%s) x 1 x 1 blocks of lanes x groups threads, from 64 to %d", teams, maxThreads)
+	}
+	return fmt.Sprintf("(%s x blocks) x 1 x 1 cooperative blocks of lanes x groups = %d threads", teams, maxThreads)
+}
+
+// panel is one member as a thread of its team sees it.
+//
+// Column j costs one sum down the columns: of the part of column j below the
+// diagonal times every column, with row j riding along. That has all that the
+// reflection needs, so every thread works it out for itself and updates its own
+// elements. For the columns before j the same sum gives the products of reflectors.
+type panel struct {
+	*team
+	variant  Panel
+	exchange *exchange // nil in one block
+
+	m, n, steps builder.Value
+	top         builder.Value // the first row of the block's tile
+	a, v        kernels.View
+	tau         kernels.View
+	coupling    kernels.View
+	blocked     builder.Pred
+	held        registers
+}
+
+// headRows is how many of a thread's rows can lie on or above the diagonal.
+const headRows = threadCols
+
+func declarePanel(k *builder.Kernel, v Panel) *panel {
+	p := &panel{team: declareTeam(k, v.Scope), variant: v, top: k.Const(ptx.S32, 0)}
+	batch := k.Param("batch", ptx.S64, "number of members")
+	p.m, p.n = k.Param("m", ptx.S32, "rows of each, at least 1"), k.Param("n", ptx.S32, "columns of each, at least 1")
+	p.a = kernels.DeclareView(k, "a", v.DType, "the matrix; receives R, and the reflectors below it")
+	p.tau = kernels.DeclareView(k, "tau", v.DType, "receives the reflectors' min(m, n) factors")
+	p.blocked = k.Param("blocked", ptx.S32, "0 leaves v and coupling alone; else m is at least n").Ne(0)
+	p.v = kernels.DeclareView(k, "v", v.DType, "receives the reflectors in full, m x n, with zeros for those whose tau is 0")
+	p.coupling = kernels.DeclareView(k, "coupling", v.DType, "receives the upper triangle U, n x n, for which Q = I - V inverse(U) transpose(V)")
+	p.steps = p.m.Min(p.n)
+	p.prepareSums(v.DType)
+
+	member := p.index
+	if v.Cooperative() {
+		k.RequireThreads(maxThreads)
+		blocks := k.Param("blocks", ptx.S32, "blocks for each member")
+		mail := k.Ptr("mailbox", v.DType, "batch x (1 + (4 lanes + 1)(blocks + 1)) x 4 lanes elements with every bit set, and left so")
+		block := k.BlockID(builder.X).Rem(blocks)
+		member = k.BlockID(builder.X).Div(blocks).Convert(ptx.S64)
+		p.exchange, p.top = newExchange(p.team, mail, member, block, blocks), block.Mul(p.groups).Mul(v.Rows)
+	}
+	p.m = member.Lt(batch).Select(p.m, 0) // spare teams stay for the shuffles
+	p.a, p.v, p.tau, p.coupling = p.a.Member(member), p.v.Member(member), p.tau.Member(member), p.coupling.Member(member)
+	return p
+}
+
+// total is [team.sum] over the whole team.
+func (p *panel) total(round builder.Value, values quad, op combiner, r *rider) (sums, row quad) {
+	if p.exchange != nil {
+		return p.exchange.sum(round, values, op, r)
+	}
+	return p.sum(values, op, r)
+}
+
+// from returns the tile of a or v that starts at row top.
+func (p *panel) from(matrix kernels.View, top builder.Value, turn builder.Operand) window {
+	return p.window(matrix.From(top, 0), p.m.Sub(top), p.n, turn)
+}
+
+// streamed loads each of the block's tiles that stay in memory. They lie wholly below the diagonal.
+func (p *panel) streamed(turn builder.Operand, visit func(top builder.Value, w window, x tile)) {
+	if p.scope != Stream {
+		return
+	}
+	height, e := p.groups.Mul(p.variant.Rows), p.exchange
+	tiles := p.m.Sub(1).Shr(height.TrailingZeros()).Add(1)
+	p.k.For(e.block.Add(e.blocks), tiles, e.blocks, func(i builder.Value) {
+		top := i.Mul(height)
+		w := p.from(p.a, top, turn)
+		visit(top, w, w.load(p.variant.Rows))
+	})
+}
+
+// loadScaled fills the registers, and returns the factors that undo the scaling.
+func (p *panel) loadScaled() (unscale quad) {
+	peaks := func(x tile) quad {
+		return eachCol(func(c int) builder.Value {
+			return fold(larger, kernels.Unroll(len(x), func(r int) builder.Value { return x[r][c].Abs() }))
+		})
+	}
+	own := p.from(p.a, p.top, 0).load(p.variant.Rows)
+	largest := holdValues(p.k, peaks(own))
+	p.streamed(0, func(_ builder.Value, _ window, x tile) { accumulate(largest, larger, peaks(x)) })
+	overall, _ := p.total(p.k.Const(ptx.S32, 0), get(largest), larger, nil)
+
+	scale, unscale := make(quad, threadCols), make(quad, threadCols)
+	for c := range scale {
+		scale[c], unscale[c] = scaling(p.k, overall[c])
+	}
+	scaled := func(_, c int, element builder.Value) builder.Value { return element.Mul(scale[c]) }
+	p.held = hold(p.k, own.with(scaled))
+	p.streamed(0, func(_ builder.Value, w window, x tile) { w.store(x.with(scaled)) })
+	return unscale
+}
+
+// eliminate reflects the panel so that column j is zero below the diagonal, and keeps the reflector there.
+func (p *panel) eliminate(turn, j builder.Value) {
+	owner := j.And(p.lanes.Sub(1))
+	column := func(x tile) []builder.Value {
+		return kernels.Unroll(len(x), func(r int) builder.Value { return p.across(x[r][0], owner) })
+	}
+	own, row := p.held.get(), kernels.Unroll(headRows, func(r int) builder.Value { return p.row(r).Add(p.top) })
+	below, pivotRow := column(own), own[0]
+	for r := range headRows {
+		below[r] = row[r].Gt(j).Select(below[r], 0)
+		pivotRow = eachCol(func(c int) builder.Value { return row[r].Eq(j).Select(own[r][c], pivotRow[c]) })
+	}
+	partial := holdValues(p.k, own.dots(below))
+	p.streamed(turn, func(_ builder.Value, _ window, x tile) { accumulate(partial, add, x.dots(column(x))) })
+	dots, pivotRow := p.total(j.Add(1), get(partial), add, &rider{pivotRow, j.And(p.groups.Sub(1))})
+
+	h := newReflector(p.across(pivotRow[0], owner), p.across(dots[0], owner))
+	col := eachCol(func(c int) builder.Value { return p.col(turn.Add(c).And(threadCols - 1)) })
+	products := eachCol(func(c int) builder.Value { return dots[c].MulAdd(h.overGap, pivotRow[c]) }) // vᵀ·column
+	factors := eachCol(func(c int) builder.Value { return col[c].Gt(j).Select(products[c].Mul(h.overBeta), 0) })
+
+	// Adding (gap, below)·factorsᵀ reflects the later columns. Column j starts from zero, and becomes v.
+	owns := p.q.Eq(owner)
+	factors[0] = owns.Select(h.overGap, factors[0])
+	reflect := func(x tile, head int, u []builder.Value) tile {
+		for r := range x {
+			replaced := owns
+			if r < head {
+				replaced = owns.And(row[r].Gt(j))
+			}
+			x[r][0] = replaced.Select(0, x[r][0])
+		}
+		return x.plusOuter(u, factors)
+	}
+	for r := range headRows {
+		below[r] = row[r].Eq(j).Select(h.gap, below[r])
+	}
+	own = reflect(own, headRows, below)
+	for r := range headRows {
+		own[r][0] = owns.And(row[r].Eq(j)).Select(h.beta, own[r][0])
+	}
+	p.held.set(own)
+	p.streamed(turn, func(_ builder.Value, w window, x tile) { w.store(reflect(x, 0, column(x))) })
+	p.record(j, h, col, products)
+}
+
+// record stores tau, the head of the reflector in v, and column j of the coupling.
+func (p *panel) record(j builder.Value, h reflector, col, products quad) {
+	// The last group does it: the first ones have the sums to collect.
+	p.k.If(p.g.Eq(p.groups.Sub(1)).And(p.top.Eq(0)).And(p.m.Gt(0)), func() {
+		owns := col[0].Eq(j)
+		p.tau.At(j, 0).When(owns).Store(0, h.tau)
+		p.k.If(p.blocked, func() {
+			p.v.At(j, j).When(owns).Store(0, h.identity.Select(0, p.k.Const(p.variant.DType, 1)))
+			for c, product := range products {
+				entry := col[c].Eq(j).Select(h.overTau, h.identity.Select(0, product))
+				p.coupling.At(col[c], j).When(col[c].Le(j)).Store(0, entry)
+			}
+		})
+	})
+}
+
+func (p *panel) store(unscale quad) {
+	own := p.held.get()
+	depth := func(r, c int) builder.Value { return p.row(r).Add(p.top).Sub(p.col(c)) } // below the diagonal
+	p.from(p.a, p.top, 0).store(own.with(func(r, c int, element builder.Value) builder.Value {
+		if r < headRows {
+			return depth(r, c).Le(0).Select(element.Mul(unscale[c]), element)
+		}
+		return element
+	}))
+	p.k.If(p.blocked, func() {
+		p.from(p.v, p.top, 0).each(len(own), func(r, c int, element builder.Ptr) {
+			if r < headRows {
+				element.When(depth(r, c).Ne(0)).Store(0, depth(r, c).Lt(0).Select(0, own[r][c]))
+			} else {
+				element.Store(0, own[r][c])
+			}
+		})
+		p.streamed(0, func(top builder.Value, _ window, x tile) { p.from(p.v, top, 0).store(x) })
+	})
+}

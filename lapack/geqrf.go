@@ -1,0 +1,94 @@
+package lapack
+
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/householder"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Geqrf factors each m×n member of a as Q·R, in LAPACK's storage. R replaces the
+// upper triangle. Q is the product H₀·H₁·… of min(m, n) reflectors
+//
+//	Hⱼ = I - tau[j]·v·vᵀ,
+//
+// where v is 0 above element j, 1 there, and column j of a below. tau is a vector
+// of min(m, n) elements for each member. [Orgqr] forms Q, and [Ormqr] multiplies by it.
+//
+// Each column is factored to a small error relative to its own norm, however
+// large or small that is. An infinity or NaN spreads within its member, and is no error.
+func Geqrf[T Float](s *device.Stream, a, tau device.Matrix[T]) error {
+	matrix, factors := check.Out("a", a), check.Out("tau", tau)
+	_, err := check.Operands(s, matrix, factors)
+	if err = cmp.Or(err, check.Shape(factors, min(a.Rows(), a.Cols()), 1, matrix)); err == nil && a.Len() > 0 {
+		w := newQRWork[T](s)
+		w.factor(reflectors[T]{a, tau})
+		err = w.Close()
+	}
+	return check.Named("lapack.Geqrf", err)
+}
+
+// panelsInGroup is how many narrow panels update the columns after them together.
+const panelsInGroup = 4
+
+// factor turns f.a into R and the reflectors, some columns at a time.
+func (w *qrWork[T]) factor(f reflectors[T]) {
+	for f.count() > 0 && w.Err() == nil {
+		batch, m, n := f.a.Shape()
+		variant, team := householder.PanelFor(device.TypeOf[T](), batch, m, n, w.Stream.Device().Info().Multiprocessors)
+		width := min(n, team.Width())
+		grouped := width < householder.MaxWidth && n > panelsInGroup*width
+		if grouped {
+			width *= panelsInGroup
+		}
+		panel := reflectors[T]{f.a.Slice(0, m, 0, width), f.tau.Slice(0, min(m, width), 0, 1)}
+		rest := f.a.Slice(0, m, width, n)
+		switch {
+		case grouped:
+			w.factor(panel)
+			w.multiply(panel, blas.Trans, rest)
+		case width == n || appliesSingly(m, panel.count()):
+			w.factorPanel(variant, team, panel, nil)
+			w.multiply(panel, blas.Trans, rest)
+		default:
+			block := w.newBlock(batch, m, width)
+			w.factorPanel(variant, team, panel, &block)
+			w.multiplyBlock(block, blas.Trans, rest)
+		}
+		f = f.between(panel.count(), f.count())
+	}
+}
+
+// factorPanel factors f.a in one kernel, which also fills block unless that is nil.
+func (w *qrWork[T]) factorPanel(variant householder.Panel, team householder.Team, f reflectors[T], block *blockReflector[T]) {
+	batch, m, n := f.a.Shape()
+	blocked, together := 1, batch
+	if block == nil {
+		blocked, block = 0, &blockReflector[T]{f.a, f.a} // which the kernel ignores
+	}
+	grid := device.Grid{Threads: team.Threads(), Cooperative: variant.Cooperative()}
+	if grid.Cooperative {
+		w.Do(func() error {
+			kernel, err := launch.Kernel(w.Stream.Device(), variant)
+			if err != nil {
+				return err
+			}
+			resident, err := w.Stream.Device().ResidentBlocks(kernel, grid)
+			together = max(1, resident/team.Blocks)
+			return err
+		})
+	}
+	for from := 0; from < batch; from += together {
+		members := min(together, batch-from)
+		view := func(x device.Matrix[T]) device.Arg { return launch.View(x.Members(from, from+members)) }
+		args := []device.Arg{team.Lanes, team.Groups, members, m, n, view(f.a), view(f.tau), blocked, view(block.v), view(block.coupling)}
+		if grid.Cooperative {
+			args = append(args, team.Blocks, launch.Mailbox(team.MailboxBytes(variant.DType, members)))
+		}
+		grid.X = team.BlocksFor(members)
+		w.Do(func() error { return launch.Run(w.Stream, variant, grid, args...) })
+	}
+}

@@ -1,0 +1,186 @@
+package lapack_test
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/lapack/gonum"
+
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/lapack"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// qrPaths has a small shape for each kind of panel: of a warp, a block with few
+// and with many rows a thread, several blocks, and on the emulator streamed.
+var qrPaths = []qrShape{{3, 9, 5}, {3, 70, 6}, {3, 600, 5}, {3, 1100, 9}, {1, 17000, 5}}
+
+func TestGeqrf(t *testing.T) { dt.Both(t, testGeqrf[float32], testGeqrf[float64]) }
+
+func testGeqrf[T lapack.Float](t *testing.T) {
+	s := dt.Stream(t)
+	shapes := dt.Sizes([]qrShape{
+		{1, 1, 1}, {2, 1, 70}, {2, 7, 1}, {130, 3, 3}, {5, 4, 4}, {9, 5, 4}, {5, 4, 5}, {5, 16, 17}, {10, 60, 3}, {3, 3, 60},
+		{1, 128, 4}, {2, 129, 4}, {2, 33, 32}, {1, 64, 64}, {1, 65, 65}, {2, 20, 150}, {1, 257, 17}, {1, 1025, 3},
+		{1, 140, 70}, {1, 270, 66}, {5, 1030, 9}, {1, 4097, 2}, {1, 40000, 2}, {1, 2100, 34},
+	},
+		qrShape{1000, 60, 3}, qrShape{70, 900, 100}, qrShape{1, 1000, 1000}, qrShape{1, 500, 1500}, qrShape{1, 4100, 200},
+		qrShape{1, 20000, 130}, qrShape{1, 70000, 67}, qrShape{1, 300000, 35}, qrShape{2, 1000000, 2})
+	for i, shape := range shapes {
+		layout, data := dt.Layouts[i%len(dt.Layouts)], dt.Random[T](1, shape.size())
+		geqrf(t, s, layout, shape, data).check(t, string(layout), data)
+	}
+}
+
+func TestGeqrfOnEachTarget(t *testing.T) {
+	t.Parallel()
+	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
+		shape := qrShape{1, 1030, 9}
+		data := dt.Random[float64](2, shape.size())
+		geqrf(t, s, dt.Packed, shape, data).check(t, "random", data)
+	})
+}
+
+func TestGeqrfHasLAPACKsStorage(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, shape := range []qrShape{{1, 6, 6}, {1, 5, 9}, {1, 40, 7}} {
+		want, tau := dt.Random[float64](3, shape.size()), make([]float64, shape.count())
+		got := geqrf(t, s, dt.Packed, shape, want)
+		gonum.Implementation{}.Dgeqr2(shape.m, shape.n, want, shape.n, tau, make([]float64, shape.n))
+		dt.WantClose(t, got.packed, want, 1e-11)
+		dt.WantClose(t, got.factors, tau, 1e-13)
+	}
+}
+
+func TestGeqrfOfLongBatches(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, batch := range dt.Sizes([]int{65537}, 65535, 65536, 1000000) {
+		shape := qrShape{batch, 3, 2}
+		data := dt.Random[float32](4, shape.size())
+		geqrf(t, s, dt.Packed, shape, data).check(t, "random", data)
+	}
+}
+
+func TestGeqrfAtExtremeScales(t *testing.T) {
+	dt.Both(t, testGeqrfAtExtremeScales[float32], testGeqrfAtExtremeScales[float64])
+}
+
+func testGeqrfAtExtremeScales[T lapack.Float](t *testing.T) {
+	s, huge := dt.Stream(t), 1e35
+	if device.TypeOf[T]() == ptx.F64 {
+		huge = 1e300
+	}
+	for _, shape := range append([]qrShape{{1, 130, 66}}, qrPaths...) {
+		data := dt.Random[T](5, shape.size())
+		for i := range data {
+			data[i] *= T([]float64{huge, 1 / huge, 1}[(i%shape.n+i/(shape.m*shape.n))%3])
+		}
+		geqrf(t, s, dt.Packed, shape, data).check(t, "scaled columns", data)
+	}
+}
+
+func TestGeqrfKeepsSmallRowsAndSubnormals(t *testing.T) {
+	s := dt.Stream(t)
+	graded := geqrf(t, s, dt.Packed, qrShape{1, 2, 2}, []float32{1, 1, 1e-30, 3e-30})
+	dt.WantClose(t, graded.packed, []float32{-1, -1, 0.5e-30, 2e-30}, 1e-6)
+	subnormal := geqrf(t, s, dt.Packed, qrShape{1, 2, 1}, []float32{0x3p-149, 0x4p-149})
+	dt.WantClose(t, subnormal.packed, []float32{-0x5p-149, 0.5}, 1e-6)
+	dt.WantClose(t, subnormal.factors, []float32{1.6}, 1e-6)
+}
+
+func TestGeqrfOfDeficientRank(t *testing.T) {
+	dt.Both(t, testGeqrfOfDeficientRank[float32], testGeqrfOfDeficientRank[float64])
+}
+
+func testGeqrfOfDeficientRank[T lapack.Float](t *testing.T) {
+	s := dt.Stream(t)
+	for _, shape := range []qrShape{{3, 9, 5}, {3, 130, 66}} {
+		// All ones; every other column zero; and a triangle, which stays as it is.
+		data, each := dt.Random[T](6, shape.size()), shape.m*shape.n
+		for i := range each {
+			data[i] = 1
+			if i%shape.n%2 == 0 {
+				data[each+i] = 0
+			}
+			if i/shape.n > i%shape.n {
+				data[2*each+i] = 0
+			}
+		}
+		f := geqrf(t, s, dt.Packed, shape, data)
+		f.check(t, "deficient", data)
+		dt.WantClose(t, f.packed[2*each:], data[2*each:], 0)
+		dt.WantClose(t, f.factors[2*shape.n:], make([]T, shape.n), 0)
+	}
+}
+
+func TestGeqrfKeepsNonFiniteValuesInTheirMember(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for i, shape := range qrPaths {
+		data := dt.Random[float32](7, shape.size())
+		data[(shape.m-1)*shape.n+1] = float32([]float64{math.NaN(), math.Inf(-1)}[i%2])
+		f := geqrf(t, s, dt.Packed, shape, data)
+		f.check(t, "beside a bad member", data, 0)
+		if diagonal := float64(f.packed[shape.n+1]); !math.IsNaN(diagonal) && !math.IsInf(diagonal, 0) {
+			t.Errorf("%v: R has %v in the bad column", shape, diagonal)
+		}
+	}
+}
+
+func TestGeqrfGivesTheSameBits(t *testing.T) {
+	t.Parallel()
+	s, shape, runs := dt.Stream(t), qrShape{1, 2100, 9}, 3
+	if dt.Large() {
+		shape, runs = qrShape{1, 2100, 70}, 100
+	}
+	data := dt.Random[float32](8, shape.size())
+	first := geqrf(t, s, dt.Packed, shape, data)
+	for range runs {
+		if !slices.Equal(geqrf(t, s, dt.Packed, shape, data).packed, first.packed) {
+			t.Fatal("two runs differ")
+		}
+	}
+}
+
+func TestGeqrfOfNothing(t *testing.T) {
+	s := dt.Stream(t)
+	for _, shape := range []qrShape{{0, 3, 3}, {2, 0, 3}, {2, 3, 0}} {
+		geqrf[float64](t, s, dt.Packed, shape, nil)
+	}
+	if launches := s.Device().Stats().Launches; launches != 0 {
+		t.Errorf("%d launches", launches)
+	}
+}
+
+func TestGeqrfRefusesBadOperands(t *testing.T) {
+	s := dt.Stream(t)
+	zeros := func(shape ...int) device.Matrix[float64] { return dt.Must(device.Zeros[float64](s, shape...))(t) }
+	a := zeros(5, 3)
+	dt.WantError(t, lapack.Geqrf(s, a, zeros(5)), "lapack.Geqrf", "tau (5×1) must be 3×1", "a (5×3)")
+	dt.WantError(t, lapack.Geqrf(s, zeros(2, 5, 3), zeros(3)), "batch sizes")
+	dt.WantError(t, lapack.Geqrf(s, a, a.Diag(0)), "overlaps")
+	dt.WantError(t, lapack.Geqrf(s, device.Matrix[float64]{}, zeros(3)), "a:")
+}
+
+func ExampleGeqrf() {
+	s := device.Emulate(ptx.SM90).Stream()
+	a, _ := device.Upload(s, []float64{3, 2, 4, 11, 0, 12}, 3, 2)
+	tau, _ := device.New[float64](s, 2)
+	q, _ := device.New[float64](s, 3, 2)
+	if err := errors.Join(lapack.Geqrf(s, a, tau), lapack.Orgqr(s, a, tau, q)); err != nil {
+		log.Fatal(err)
+	}
+	diagonal, _ := device.Download(s, a.Diag(0))
+	columns, _ := device.Download(s, q.T())
+	fmt.Printf("diagonal of R: %.0f\ncolumns of Q: %.3f\n", diagonal, columns)
+	// Output:
+	// diagonal of R: [-5 -13]
+	// columns of Q: [-0.600 -0.800 0.000 0.308 -0.231 -0.923]
+}

@@ -1,0 +1,69 @@
+package lapack
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Ormqr replaces each member of c with op(Q)·C if side is Left, or with C·op(Q)
+// if it is Right, where op transposes or not.
+//
+// Q is the m×m product of the reflectors that [Geqrf] left in the m×n matrix a,
+// as many of them as tau has elements. Only what lies below a's diagonal counts.
+func Ormqr[T Float](s *device.Stream, side blas.Side, trans blas.Transpose, a, tau, c device.Matrix[T]) error {
+	matrix, factors, product := check.In("a", a), check.In("tau", tau), check.Out("c", c)
+	op, flagErr := launch.Trans(trans)
+	transposed, rows, cols := op == kernels.Transposed, c.Rows(), c.Cols()
+	switch side {
+	case blas.Left:
+		rows = a.Rows()
+	case blas.Right: // C·Q is the transpose of Qᵀ·Cᵀ
+		c, transposed, cols = c.T(), !transposed, a.Rows()
+	default:
+		flagErr = fmt.Errorf("side is %q, not Left or Right", rune(side))
+	}
+	if trans = blas.NoTrans; transposed {
+		trans = blas.Trans
+	}
+	f := reflectors[T]{a, tau}
+	_, err := check.Operands(s, matrix, factors, product)
+	if err = cmp.Or(flagErr, err, f.check(matrix, factors), check.Shape(product, rows, cols, matrix)); err == nil {
+		w := newQRWork[T](s)
+		w.multiply(f, trans, c)
+		err = w.Close()
+	}
+	return check.Named("lapack.Ormqr", err)
+}
+
+// Orgqr writes the first columns of the m×m matrix Q of [Ormqr] to q, which is
+// m×p for any p up to m: min(m, n) gives the thin factor, and m the full one.
+// q may be a itself, as in LAPACK.
+func Orgqr[T Float](s *device.Stream, a, tau, q device.Matrix[T]) error {
+	matrix, factors, product := check.In("a", a).MayAlias(), check.In("tau", tau), check.Out("q", q)
+	f := reflectors[T]{a, tau}
+	_, err := check.Operands(s, matrix, factors, product)
+	if err = cmp.Or(err, f.check(matrix, factors), check.Shape(product, a.Rows(), min(q.Cols(), a.Rows()), matrix)); err == nil && q.Len() > 0 {
+		w := newQRWork[T](s)
+		w.form(f.between(0, min(f.count(), q.Cols())), q)
+		err = w.Close()
+	}
+	return check.Named("lapack.Orgqr", err)
+}
+
+// form multiplies the identity by the reflectors, last first. Each leaves the columns before its own alone.
+func (w *qrWork[T]) form(f reflectors[T], q device.Matrix[T]) {
+	if stored := f.a; stored.Address() == q.Address() {
+		f.a = launch.Temporary[T](&w.Scratch, stored.Batch(), stored.Rows(), stored.Cols())
+		w.Do(func() error { return blas.Copy(w.Stream, stored, f.a) })
+	}
+	w.Do(func() error { return blas.Identity(w.Stream, q) })
+	for j, run := range f.runs(blas.NoTrans) {
+		w.multiplyRun(run, blas.NoTrans, q.Slice(j, q.Rows(), j, q.Cols()))
+	}
+}

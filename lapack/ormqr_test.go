@@ -1,0 +1,128 @@
+package lapack_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/lapack"
+)
+
+// withoutR returns the factors of a random matrix, placed with NaN where R was. Column 0 needs no reflection.
+func withoutR[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, shape qrShape) factoredQR[T] {
+	t.Helper()
+	data := dt.Random[T](1, shape.size())
+	for i := 1; i < shape.m && shape.n > 1; i++ {
+		data[i*shape.n] = 0
+	}
+	f := geqrf(t, s, layout, shape, data)
+	for i := range f.packed {
+		if i/shape.n%shape.m <= i%shape.n {
+			f.packed[i] = T(math.NaN())
+		}
+	}
+	dt.Check(t, device.UploadTo(s, f.a, f.packed))
+	return f
+}
+
+// checkProduct compares a batch of m×cols matrices with op(Q) times the original ones.
+func (f factoredQR[T]) checkProduct(t *testing.T, what string, trans blas.Transpose, cols int, got, original []T) {
+	t.Helper()
+	x := dt.Random[float64](2, cols)
+	for member := range len(got) / (f.m * cols) {
+		want := f.times(member%f.batch, trans, probe(original, member, f.m, x, false))
+		distance := floats.Distance(probe(got, member, f.m, x, false), want, 2)
+		dt.WantSmall(t, fmt.Sprintf("%v, %s, member %d", f.qrShape, what, member), distance/floats.Norm(want, 2)/qrUnit[T](f.m))
+	}
+}
+
+func TestOrmqr(t *testing.T) { dt.Both(t, testOrmqr[float32], testOrmqr[float64]) }
+
+func testOrmqr[T lapack.Float](t *testing.T) {
+	type product struct {
+		qrShape
+		batch, cols int
+	}
+	s := dt.Stream(t)
+	for i, p := range dt.Sizes([]product{
+		{qrShape{1, 1, 1}, 1, 1}, {qrShape{70, 3, 3}, 70, 5}, {qrShape{2, 5, 9}, 2, 130}, {qrShape{1, 33, 8}, 3, 20},
+		{qrShape{2, 300, 3}, 2, 9}, {qrShape{1, 1025, 3}, 2, 2}, {qrShape{2, 129, 17}, 2, 5}, {qrShape{1, 135, 131}, 1, 3},
+	}, product{qrShape{1, 700, 600}, 1, 333}, product{qrShape{1, 30000, 70}, 1, 50}) {
+		f := withoutR[T](t, s, dt.Layouts[i%len(dt.Layouts)], p.qrShape)
+		data := dt.Random[T](3, p.batch*p.m*p.cols)
+		for j, trans := range []blas.Transpose{blas.NoTrans, blas.Trans} {
+			c := dt.Place(t, s, dt.Layouts[(i+j)%len(dt.Layouts)], data, p.batch, p.m, p.cols)
+			if (i+j)%2 == 0 {
+				dt.Check(t, lapack.Ormqr(s, blas.Left, trans, f.a, f.tau, c.Matrix))
+			} else {
+				dt.Check(t, lapack.Ormqr(s, blas.Right, []blas.Transpose{blas.ConjTrans, blas.NoTrans}[j], f.a, f.tau, c.T()))
+			}
+			f.checkProduct(t, fmt.Sprintf("trans %c", trans), trans, p.cols, c.Result(t), data)
+		}
+	}
+}
+
+func identityColumns[T lapack.Float](batch, m, cols int) []T {
+	one := make([]T, m*cols)
+	for j := range cols {
+		one[j*cols+j] = 1
+	}
+	return slices.Repeat(one, batch)
+}
+
+func TestOrgqr(t *testing.T) { dt.Both(t, testOrgqr[float32], testOrgqr[float64]) }
+
+func testOrgqr[T lapack.Float](t *testing.T) {
+	s := dt.Stream(t)
+	for i, shape := range dt.Sizes([]qrShape{{40, 3, 3}, {2, 5, 9}, {2, 30, 6}, {1, 130, 17}}, qrShape{1, 600, 400}) {
+		layout := dt.Layouts[i%len(dt.Layouts)]
+		f := withoutR[T](t, s, layout, shape)
+		for _, cols := range []int{2, shape.count(), shape.m} {
+			q := dt.Place(t, s, layout, dt.Random[T](4, shape.batch*shape.m*cols), shape.batch, shape.m, cols)
+			dt.Check(t, lapack.Orgqr(s, f.a, f.tau, q.Matrix))
+			f.checkProduct(t, fmt.Sprint(cols, " columns"), blas.NoTrans, cols, q.Result(t), identityColumns[T](shape.batch, shape.m, cols))
+		}
+	}
+}
+
+func TestOrgqrInPlace(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, shape := range []qrShape{{3, 7, 4}, {1, 133, 130}} {
+		f := withoutR[float32](t, s, dt.Padded, shape)
+		before := s.Device().Stats().BytesInUse
+		dt.Check(t, lapack.Orgqr(s, f.a, f.tau, f.a))
+		if leaked := s.Device().Stats().BytesInUse - before; leaked != 0 {
+			t.Errorf("%d bytes were not freed", leaked)
+		}
+		f.checkProduct(t, "in place", blas.NoTrans, shape.n, dt.Must(device.Download(s, f.a))(t), identityColumns[float32](shape.batch, shape.m, shape.n))
+	}
+}
+
+func TestOrgqrOfNoReflectorsIsTheIdentity(t *testing.T) {
+	s := dt.Stream(t)
+	f, q := geqrf[float64](t, s, dt.Packed, qrShape{2, 3, 0}, nil), dt.Must(device.New[float64](s, 2, 3, 3))(t)
+	dt.Check(t, lapack.Orgqr(s, f.a, f.tau, q))
+	dt.Check(t, lapack.Ormqr(s, blas.Left, blas.Trans, f.a, f.tau, q))
+	dt.WantClose(t, dt.Must(device.Download(s, q))(t), identityColumns[float64](2, 3, 3), 0)
+}
+
+func TestOrmqrAndOrgqrRefuseBadOperands(t *testing.T) {
+	s := dt.Stream(t)
+	zeros := func(shape ...int) device.Matrix[float64] { return dt.Must(device.Zeros[float64](s, shape...))(t) }
+	a, tau := zeros(5, 3), zeros(3)
+	dt.WantError(t, lapack.Ormqr(s, blas.Left, blas.Trans, a, tau, zeros(3, 5)), "lapack.Ormqr", "c (3×5) must be 5×5", "a (5×3)")
+	dt.WantError(t, lapack.Ormqr(s, blas.Right, blas.Trans, a, tau, zeros(5, 2)), "c (5×2) must be 5×5")
+	dt.WantError(t, lapack.Ormqr(s, blas.Left, blas.Trans, a, zeros(4), zeros(5, 2)), "tau (4×1)", "at most 3", "a (5×3)")
+	dt.WantError(t, lapack.Ormqr(s, 'x', blas.Trans, a, tau, zeros(5, 2)), "side")
+	dt.WantError(t, lapack.Ormqr(s, blas.Left, 'x', a, tau, zeros(5, 2)), "trans")
+	dt.WantError(t, lapack.Ormqr(s, blas.Left, blas.Trans, a, tau, a), "overlaps")
+	dt.WantError(t, lapack.Orgqr(s, a, tau, zeros(5, 6)), "lapack.Orgqr", "q (5×6) must be 5×5")
+	dt.WantError(t, lapack.Orgqr(s, a, tau, a.Slice(0, 5, 1, 3)), "overlaps")
+}

@@ -1,0 +1,136 @@
+package lapack
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/householder"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// reflectors is an orthogonal matrix in the storage of [Geqrf].
+type reflectors[T Float] struct{ a, tau device.Matrix[T] }
+
+func (f reflectors[T]) count() int { return f.tau.Rows() }
+
+func (f reflectors[T]) check(matrix, factors check.Operand) error {
+	if most := min(f.a.Rows(), f.a.Cols()); f.tau.Cols() != 1 || f.count() > most {
+		return fmt.Errorf("%v must be a vector of at most %d elements to go with %v", factors, most, matrix)
+	}
+	return nil
+}
+
+// between returns reflectors [from, to), which act on the rows from there on.
+func (f reflectors[T]) between(from, to int) reflectors[T] {
+	return reflectors[T]{f.a.Slice(from, f.a.Rows(), from, f.a.Cols()), f.tau.Slice(from, to, 0, 1)}
+}
+
+// runLength is the most reflectors that are applied together.
+const runLength = 128
+
+// runs yields the reflectors in runs, each with the index of its first, in the order in which op(Q) applies them.
+func (f reflectors[T]) runs(trans blas.Transpose) iter.Seq2[int, reflectors[T]] {
+	return func(yield func(int, reflectors[T]) bool) {
+		runs := kernels.CeilDiv(f.count(), runLength)
+		for i := range runs {
+			if trans == blas.NoTrans {
+				i = runs - 1 - i
+			}
+			if j := i * runLength; !yield(j, f.between(j, min(j+runLength, f.count()))) {
+				return
+			}
+		}
+	}
+}
+
+// appliesSingly reports whether count reflectors of m rows are better applied
+// one at a time by a single kernel than together by matrix products.
+func appliesSingly(m, count int) bool {
+	const short, few = 128, 16
+	return m <= short || m <= householder.MaxApplyRows && count <= few
+}
+
+// blockReflector is a run of reflectors as I - V·U⁻¹·Vᵀ. U, the coupling, is the
+// upper triangle of Vᵀ·V with the reciprocals of tau on its diagonal.
+type blockReflector[T Float] struct{ v, coupling device.Matrix[T] }
+
+// qrWork queues the steps of one call, and keeps temporaries from one block reflector to the next.
+type qrWork[T Float] struct {
+	launch.Scratch
+	v, coupling, overTau, weights device.Matrix[T]
+}
+
+func newQRWork[T Float](s *device.Stream) *qrWork[T] {
+	return &qrWork[T]{Scratch: launch.Scratch{Stream: s}}
+}
+
+// reuse returns a matrix with aligned rows in the memory of held, which it replaces if that is too small.
+func (w *qrWork[T]) reuse(held *device.Matrix[T], batch, rows, cols int) device.Matrix[T] {
+	vector := kernels.VectorLength(device.TypeOf[T]())
+	stride := kernels.CeilDiv(cols, vector) * vector
+	if held.Len() < batch*rows*stride {
+		*held = launch.Temporary[T](&w.Scratch, batch, rows, stride)
+	}
+	return held.Strided(0, [3]int{batch, rows, cols}, [3]int{rows * stride, stride, 1})
+}
+
+func (w *qrWork[T]) newBlock(batch, m, count int) blockReflector[T] {
+	return blockReflector[T]{w.reuse(&w.v, batch, m, count), w.reuse(&w.coupling, batch, count, count)}
+}
+
+// multiply replaces c with op(Q)·C.
+func (w *qrWork[T]) multiply(f reflectors[T], trans blas.Transpose, c device.Matrix[T]) {
+	if c.Len() == 0 {
+		return
+	}
+	for j, run := range f.runs(trans) {
+		w.multiplyRun(run, trans, c.Slice(j, c.Rows(), 0, c.Cols()))
+	}
+}
+
+func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.Matrix[T]) {
+	batch, m, n := c.Shape()
+	if !appliesSingly(m, f.count()) {
+		w.multiplyBlock(w.unpack(f), trans, c)
+		return
+	}
+	variant, team := householder.ApplyFor(device.TypeOf[T](), m, n)
+	grid := device.Grid{X: team.BlocksFor(batch * kernels.CeilDiv(n, team.Width())), Threads: team.Threads()}
+	transposed := 0
+	if trans != blas.NoTrans {
+		transposed = 1
+	}
+	w.Do(func() error {
+		return launch.Run(w.Stream, variant, grid, team.Lanes, team.Groups, batch, m, n, f.count(), transposed,
+			launch.View(f.a), launch.View(f.tau), launch.View(c))
+	})
+}
+
+// unpack returns a run as a block reflector, which lasts until the next one is made.
+func (w *qrWork[T]) unpack(f reflectors[T]) blockReflector[T] {
+	s, batch, m, count := w.Stream, max(f.a.Batch(), f.tau.Batch()), f.a.Rows(), f.count()
+	block, overTau := w.newBlock(batch, m, count), w.reuse(&w.overTau, batch, 1, count).T()
+	variant := householder.Unpack{DType: device.TypeOf[T]()}
+	team := variant.Team(m, count)
+	w.Do(func() error {
+		return launch.Run(s, variant, device.Grid{X: team.BlocksFor(batch)}, team.Lanes, team.Groups, m, count,
+			launch.View(f.a), launch.View(f.tau), launch.View(block.v), launch.View(overTau))
+	})
+	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, block.v, block.v, 0, block.coupling) })
+	w.Do(func() error { return blas.Copy(s, overTau, block.coupling.Diag(0)) })
+	return block
+}
+
+// multiplyBlock subtracts V·op(U)⁻¹·Vᵀ·C from c.
+func (w *qrWork[T]) multiplyBlock(block blockReflector[T], trans blas.Transpose, c device.Matrix[T]) {
+	s, weights := w.Stream, w.reuse(&w.weights, c.Batch(), block.v.Cols(), c.Cols())
+	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, block.v, c, 0, weights) })
+	w.Do(func() error {
+		return blas.Trsm(s, blas.Left, blas.Upper, trans, blas.NonUnit, 1, block.coupling, weights)
+	})
+	w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, block.v, weights, 1, c) })
+}
