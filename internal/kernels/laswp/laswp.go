@@ -1,0 +1,131 @@
+// Package laswp generates the kernels that apply LAPACK's row interchanges:
+// row i with row piv[i], for each i in turn.
+//
+// An interchange whose pivot is not a row of the matrix is skipped.
+package laswp
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const threads = 256
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		all = append(all, Serial{t}, Gather{t})
+	}
+	return append(all, Permutation{})
+}
+
+// Blocks returns the grid of a kernel that has a thread for each of count items.
+func Blocks(count int) int { return kernels.CeilDiv(count, threads) }
+
+// swaps is a run of interchanges, as a kernel's arguments give it.
+type swaps struct {
+	rows, first, step, count builder.Value
+	piv                      kernels.View
+}
+
+func declareSwaps(k *builder.Kernel) swaps {
+	return swaps{
+		rows:  k.Param("rows", ptx.S32, "rows of a member"),
+		first: k.Param("first", ptx.S32, "the row of the first interchange"),
+		step:  k.Param("step", ptx.S32, "1 or -1, from one interchange's row to the next one's"),
+		count: k.Param("count", ptx.S32, "number of interchanges"),
+		piv:   kernels.DeclareView(k, "piv", ptx.S32, "the vector of pivots, from row 0"),
+	}
+}
+
+// pair returns the rows of interchange i. They are equal if it is to be skipped or is past the last.
+func (s swaps) pair(i builder.Value) (row, other builder.Value) {
+	row = i.MulAdd(s.step, s.first)
+	pivot := s.piv.At(row, 0).When(i.Lt(s.count)).LoadOr(0, -1)
+	return row, pivot.Bitcast(ptx.U32).Lt(s.rows.Bitcast(ptx.U32)).Select(pivot, row)
+}
+
+// follow returns where an interchange takes the row that is at the given place.
+func follow(place, row, other builder.Value) builder.Value {
+	return place.Eq(row).Select(other, place.Eq(other).Select(row, place))
+}
+
+// columns are those of a matrix, but for a gap. A factorization swaps on both sides of its panel at once.
+type columns struct {
+	count, gapStart, gapWidth builder.Value
+	a                         kernels.View
+}
+
+func declareColumns(k *builder.Kernel, t ptx.Type) columns {
+	return columns{
+		count:    k.Param("cols", ptx.S32, "columns to swap in, at least 1"),
+		gapStart: k.Param("gap_start", ptx.S32, "the first column to leave out"),
+		gapWidth: k.Param("gap_width", ptx.S32, "how many to leave out; cols does not count them"),
+		a:        kernels.DeclareView(k, "a", t, "the matrix"),
+	}
+}
+
+func (c columns) column(member, j builder.Value) kernels.View {
+	return c.a.Member(member).From(0, j.Add(j.Ge(c.gapStart).Select(c.gapWidth, 0)))
+}
+
+// Serial has a thread go through the interchanges in one column. It suits short runs and large batches.
+type Serial struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Serial) Name() string { return "laswp-serial" }
+
+// Write implements [kernels.Variant].
+func (v Serial) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc("Interchanges rows i and piv[i] for each i in turn, a thread a column.", "ceil(batch * cols / 256) x 1 x 1 blocks")
+	k.RequireThreads(threads)
+	batch := k.Param("batch", ptx.S32, "number of matrices")
+	s, cols := declareSwaps(k), declareColumns(k, v.DType)
+
+	member, j := splitThread(k, batch, cols.count)
+	s.piv = s.piv.Member(member)
+	column := cols.column(member, j)
+	k.For(0, s.count, 1, func(i builder.Value) {
+		row, other := s.pair(i)
+		upper, lower := column.At(row, 0), column.At(other, 0)
+		x, y := upper.Load(0), lower.Load(0)
+		upper.Store(0, y)
+		lower.Store(0, x)
+	})
+}
+
+// splitThread gives each thread one item of a member, and ends the threads that are left over.
+func splitThread(k *builder.Kernel, batch, items builder.Value) (member, item builder.Value) {
+	id, size := k.GlobalID64(), items.Convert(ptx.S64)
+	member = id.Div(size)
+	k.ReturnIf(member.Ge(batch.Convert(ptx.S64)))
+	return member, id.Sub(member.Mul(size)).Convert(ptx.S32)
+}
+
+// Permutation follows every row through the interchanges.
+type Permutation struct{}
+
+// Name implements [kernels.Variant].
+func (Permutation) Name() string { return "laswp-permutation" }
+
+// Write implements [kernels.Variant].
+func (Permutation) Write(k *builder.Kernel, _ ptx.Target) {
+	const unroll = 8
+	k.Doc("Finds which row the interchanges bring to each place, a thread a row.", "ceil(batch * rows / 256) x 1 x 1 blocks")
+	k.RequireThreads(threads)
+	batch := k.Param("batch", ptx.S32, "number of permutations")
+	s := declareSwaps(k)
+	perm := kernels.DeclareView(k, "perm", ptx.S32, "receives the row that ends at each place")
+
+	member, start := splitThread(k, batch, s.rows)
+	s.piv = s.piv.Member(member)
+	place := k.Var(ptx.S32, start)
+	k.For(0, s.count, unroll, func(i builder.Value) {
+		for u := range unroll {
+			row, other := s.pair(i.Add(u))
+			place.Set(follow(place.Get(), row, other))
+		}
+	})
+	perm.Member(member).At(place, 0).Store(0, start)
+}

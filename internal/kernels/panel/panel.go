@@ -1,0 +1,88 @@
+// Package panel generates the kernels that factor a panel of a large matrix, a
+// run of columns from the diagonal down, with partial pivoting.
+//
+// Its time is that of the chain from one pivot to the next. [Strips] keeps that
+// chain inside a block, which holds every row of a few columns. A panel too tall
+// for that goes to [Slabs], whose blocks hold some rows of every column.
+//
+// Neither moves a row until the end. Each row has a place, the index that it
+// would have after the interchanges so far, and is finished once that is a pivot's.
+package panel
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		for height := minStripHeight; height <= MaxStripHeight(t); height *= 2 {
+			all = append(all, Strips{t, height})
+		}
+		all = append(all, Collect{t}, Slabs{t, true}, Slabs{t, false}, FirstZero{t})
+	}
+	return all
+}
+
+// panel is a batch of panels as a kernel's arguments give it.
+type panel struct {
+	rows, cols builder.Value
+	a          kernels.View
+}
+
+func declarePanel(k *builder.Kernel, t ptx.Type) panel {
+	return panel{
+		rows: k.Param("rows", ptx.S32, "rows of the panel"),
+		cols: k.Param("cols", ptx.S32, "columns of the panel, from 1 to rows"),
+		a:    kernels.DeclareView(k, "a", t, "the panel, which receives L and U"),
+	}
+}
+
+// pivots is where a panel's pivots go.
+type pivots struct {
+	offset builder.Value
+	piv    kernels.View
+}
+
+func declarePivots(k *builder.Kernel) pivots {
+	return pivots{
+		offset: k.Param("offset", ptx.S32, "rows of the matrix above the panel"),
+		piv:    kernels.DeclareView(k, "piv", ptx.S32, "the matrix's vector of pivots; receives cols of them from offset on"),
+	}
+}
+
+func (p pivots) member(i builder.Value) pivots {
+	return pivots{p.offset, p.piv.Member(i).From(p.offset, 0)}
+}
+
+func (p pivots) record(when builder.Pred, step, place builder.Value) {
+	p.piv.At(step, 0).When(when).Store(0, place.Add(p.offset))
+}
+
+// FirstZero reports the first zero on the diagonal of U.
+type FirstZero struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (FirstZero) Name() string { return "getrf-info" }
+
+// Write implements [kernels.Variant].
+func (v FirstZero) Write(k *builder.Kernel, _ ptx.Target) {
+	const threads = 256
+	k.Doc("Sets info to 1 + the index of the first zero in a vector, or to 0.", "batch x 1 x 1 blocks")
+	k.RequireThreads(threads)
+	n := k.Param("n", ptx.S32, "length of the vector")
+	diagonal := kernels.DeclareView(k, "diagonal", v.DType, "the diagonal of U").Member(k.BlockID(builder.X))
+	info := kernels.DeclareView(k, "info", ptx.S32, "receives one number a member").Member(k.BlockID(builder.X))
+
+	first, leader := k.Shared("first", ptx.S32, 1), k.ThreadID().Eq(0)
+	first.When(leader).Store(0, n)
+	k.Barrier()
+	k.For(k.ThreadID(), n, threads, func(i builder.Value) {
+		first.When(diagonal.At(i, 0).Load(0).Eq(0)).AtomicMin(0, i)
+	})
+	k.Barrier()
+	found := first.Load(0)
+	info.First.When(leader).Store(0, found.Lt(n).Select(found.Add(1), 0))
+}

@@ -1,0 +1,32 @@
+package lapack
+
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+)
+
+// Getrf factors each m×n member of a as P·A = L·U with partial pivoting. The
+// upper trapezoid of a receives U, and the rest L, whose diagonal of ones is not stored.
+//
+// piv, a vector of min(m, n) for each member, receives P: row i was interchanged
+// with row piv[i], for i = 0, 1, ... in turn. A pivot is the element of largest
+// magnitude and, as in LAPACK, the first of equal ones. A NaN beats every number.
+//
+// info receives 0, or 1 + the index of the first pivot that is exactly zero. The
+// factors of such a member are complete, but cannot solve a system.
+func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
+	info = check.PerMember(info)
+	matrix, pivots, status := check.Out("a", a), check.Out("piv", piv), check.Out("info", info)
+	_, err := check.Operands(s, matrix, pivots, status)
+	switch err = cmp.Or(err, check.Shape(pivots, min(a.Rows(), a.Cols()), 1, matrix), check.Shape(status, 1, 1)); {
+	case err != nil:
+	case a.Len() == 0:
+		err = blas.Fill(s, 0, info)
+	default:
+		err = getrfLarge(s, a, piv, info)
+	}
+	return check.Named("lapack.Getrf", err)
+}

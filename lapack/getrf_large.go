@@ -1,0 +1,114 @@
+package lapack
+
+import (
+	"errors"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/panel"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// blockedLU queues a right-looking factorization, panel by panel. Its Scratch keeps the first error.
+type blockedLU[T Float] struct {
+	launch.Scratch
+	a   device.Matrix[T]
+	piv device.Matrix[int32]
+	gpu device.Info
+
+	// The workspaces of panel.Strips.
+	multipliers device.Matrix[T]
+	places      device.Matrix[int32]
+}
+
+// getrfLarge is Getrf for checked operands of any size that are not empty.
+func getrfLarge[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
+	f := blockedLU[T]{Scratch: launch.Scratch{Stream: s}, a: a, piv: piv, gpu: s.Device().Info()}
+	panels := f.planPanels()
+	f.reserveStrips(panels)
+	if len(panels) > 2 && panel.Knob("LU_AHEAD", 1) == 1 {
+		f.Do(func() error { return f.factorAhead(panels) })
+	} else {
+		for _, p := range panels {
+			f.factorPanel(s, p)
+			f.update(s, p, span{0, a.Cols()}, p)
+		}
+	}
+	f.run(s, panel.FirstZero{DType: device.TypeOf[T]()}, device.Grid{X: a.Batch()}, piv.Rows(), launch.View(a.Diag(0)), launch.View(info))
+	return f.Close()
+}
+
+func (f *blockedLU[T]) run(s *device.Stream, v kernels.Variant, grid device.Grid, args ...device.Arg) {
+	f.Do(func() error { return launch.Run(s, v, grid, args...) })
+}
+
+func (f *blockedLU[T]) block(rows, cols span) device.Matrix[T] {
+	return f.a.Slice(rows.from, rows.to, cols.from, cols.to)
+}
+
+// planPanels divides the columns that have a pivot.
+func (f *blockedLU[T]) planPanels() (panels []span) {
+	for from, steps := 0, f.piv.Rows(); from < steps; from = panels[len(panels)-1].to {
+		panels = append(panels, span{from, min(steps, from+f.panelWidth(f.a.Rows()-from))})
+	}
+	return panels
+}
+
+// panelWidth makes a panel as wide as its strips can all run at once. But long
+// columns are left to Gemm, since every strip has to read all those before it.
+func (f *blockedLU[T]) panelWidth(rows int) int {
+	const granule = 32
+	t := device.TypeOf[T]()
+	width := max(granule, f.gpu.Multiprocessors*8/f.a.Batch()/granule*granule)
+	switch {
+	case rows > panel.Knob("LU_BIG", 8192):
+		return panel.Knob("LU_NBIG", 512)
+	case rows > panel.MaxStripHeight(t):
+		return panel.Knob("LU_NB", 256)
+	case rows > panel.Knob("LU_ONE", 1024):
+		return min(width, panel.Knob("LU_NS", 256))
+	}
+	return width
+}
+
+// factorAhead factors each panel on a stream of its own as soon as its columns
+// are up to date, while the caller's stream updates the rest with the panel before.
+func (f *blockedLU[T]) factorAhead(panels []span) error {
+	s := f.Stream
+	ahead, err := s.Device().NewStream(device.HighPriority())
+	if err != nil {
+		return err
+	}
+	f.factorPanel(s, panels[0])
+	for i, p := range panels {
+		if i+1 == len(panels) {
+			f.update(s, p, span{0, f.a.Cols()}, p)
+			break
+		}
+		next := panels[i+1]
+		f.Do(func() error { return ahead.WaitFor(s) })
+		f.update(ahead, p, span{p.from, next.to}, p)
+		f.update(s, p, span{0, f.a.Cols()}, span{p.from, next.to})
+		f.factorPanel(ahead, next)
+		f.Do(func() error { return s.WaitFor(ahead) })
+	}
+	return errors.Join(f.Err(), ahead.Close())
+}
+
+// update applies the factored panel p to the given columns but for a gap, which
+// starts with p: it swaps on both sides, and eliminates on the right.
+func (f *blockedLU[T]) update(s *device.Stream, p, cols, gap span) {
+	right, below := span{gap.to, cols.to}, span{p.to, f.a.Rows()}
+	f.Do(func() error {
+		return swapRows(s, kernels.NoTrans, f.piv, p, f.block(span{0, f.a.Rows()}, cols), span{gap.from - cols.from, gap.to - cols.from})
+	})
+	if right.len() == 0 {
+		return
+	}
+	u := f.block(p, right)
+	f.Do(func() error { return blas.Trsm(s, blas.Left, blas.Lower, blas.NoTrans, blas.Unit, 1, f.block(p, p), u) })
+	f.Do(func() error {
+		return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, f.block(below, p), u, 1, f.block(below, right))
+	})
+}

@@ -1,0 +1,60 @@
+package lapack
+
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Getrs solves op(A)·X = B for each member, given the factors lu and piv of the
+// n×n matrix A from [Getrf]. b has n rows and any number of columns, and receives X.
+//
+// A member that Getrf reported singular gets infinities or NaN.
+func Getrs[T Float](s *device.Stream, trans blas.Transpose, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) error {
+	op, flagErr := launch.Trans(trans)
+	err := cmp.Or(flagErr, checkFactors(s, lu, piv, check.Out("b", b), b.Cols()))
+	if err == nil && b.Len() > 0 {
+		err = solveFactored(s, op, lu, piv, b)
+	}
+	return check.Named("lapack.Getrs", err)
+}
+
+// Getri sets each member of inv to the inverse of the n×n matrix A, given its
+// factors lu and piv from [Getrf]. Unlike LAPACK's, it leaves the factors as they are.
+//
+// A member that Getrf reported singular gets infinities or NaN.
+func Getri[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
+	err := checkFactors(s, lu, piv, check.Out("inv", inv), lu.Rows())
+	if err == nil && inv.Len() > 0 {
+		if err = blas.Identity(s, inv); err == nil {
+			err = solveFactored(s, kernels.NoTrans, lu, piv, inv)
+		}
+	}
+	return check.Named("lapack.Getri", err)
+}
+
+// checkFactors checks the factors of a square matrix, and a result with as many rows and the given columns.
+func checkFactors[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], result check.Operand, cols int) error {
+	factors, pivots := check.In("lu", lu), check.In("piv", piv)
+	_, err := check.Operands(s, factors, pivots, result)
+	return cmp.Or(err, check.Square(factors), check.Shape(pivots, lu.Rows(), 1, factors), check.Shape(result, lu.Rows(), cols, factors))
+}
+
+func solveFactored[T Float](s *device.Stream, op kernels.Trans, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) error {
+	w := launch.Scratch{Stream: s}
+	permute := func() error { return swapRows(s, op, piv, span{0, piv.Rows()}, b, span{}) }
+	if op == kernels.NoTrans {
+		w.Do(permute)
+		w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Lower, blas.NoTrans, blas.Unit, 1, lu, b) })
+		w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Upper, blas.NoTrans, blas.NonUnit, 1, lu, b) })
+	} else {
+		w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Upper, blas.Trans, blas.NonUnit, 1, lu, b) })
+		w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Lower, blas.Trans, blas.Unit, 1, lu, b) })
+		w.Do(permute)
+	}
+	return w.Close()
+}

@@ -1,0 +1,76 @@
+package lapack
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/laswp"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Laswp sets each member of a to op(P)·A, where P interchanges rows i and piv[i]
+// for i = 0, 1, ... in turn, as [Getrf] does. With Trans it undoes them, last
+// first. To interchange columns, pass a.T().
+//
+// piv is a vector no longer than a has rows. It is on the device, where it cannot
+// be checked without waiting: a pivot that is not a row of a is skipped.
+func Laswp[T Float](s *device.Stream, trans blas.Transpose, piv device.Matrix[int32], a device.Matrix[T]) error {
+	pivots, matrix := check.In("piv", piv), check.Out("a", a)
+	op, flagErr := launch.Trans(trans)
+	_, err := check.Operands(s, pivots, matrix)
+	if err = cmp.Or(flagErr, err, checkPivotsFit(pivots, piv, matrix, a.Rows())); err == nil {
+		err = swapRows(s, op, piv, span{0, piv.Rows()}, a, span{})
+	}
+	return check.Named("lapack.Laswp", err)
+}
+
+// Permutation turns the pivots of [Getrf] into the order of the rows: row i of
+// P·A is row perm[i] of A. perm is a vector with an element for each row of A,
+// and piv is as in [Laswp].
+func Permutation(s *device.Stream, piv, perm device.Matrix[int32]) error {
+	pivots, order := check.In("piv", piv), check.Out("perm", perm)
+	batch, err := check.Operands(s, pivots, order)
+	rows := perm.Rows()
+	if err = cmp.Or(err, check.Shape(order, rows, 1), checkPivotsFit(pivots, piv, order, rows)); err == nil && perm.Len() > 0 {
+		err = launch.Run(s, laswp.Permutation{}, device.Grid{X: laswp.Blocks(batch * rows)},
+			batch, rows, 0, 1, piv.Rows(), launch.View(piv), launch.View(perm))
+	}
+	return check.Named("lapack.Permutation", err)
+}
+
+func checkPivotsFit(pivots check.Operand, piv device.Matrix[int32], target check.Operand, rows int) error {
+	if piv.Rows() > rows {
+		return fmt.Errorf("%v has more rows than %v", pivots, target)
+	}
+	return check.Shape(pivots, piv.Rows(), 1)
+}
+
+// span is the rows or columns [from, to).
+type span struct{ from, to int }
+
+func (r span) len() int { return r.to - r.from }
+
+// swapRows makes the interchanges of the given rows in all of a's columns but the gap.
+func swapRows[T Float](s *device.Stream, op kernels.Trans, piv device.Matrix[int32], rows span, a device.Matrix[T], gap span) error {
+	batch, cols := a.Batch(), a.Cols()-gap.len()
+	if batch == 0 || cols == 0 || rows.len() == 0 {
+		return nil
+	}
+	first, step := rows.from, 1
+	if op == kernels.Transposed {
+		first, step = rows.to-1, -1
+	}
+	args := []device.Arg{batch, a.Rows(), first, step, rows.len(), launch.View(piv), cols, gap.from, gap.len(), launch.View(a)}
+
+	const shortRun = 8 // takes less time one by one than composing it would
+	t, multiprocessors := device.TypeOf[T](), s.Device().Info().Multiprocessors
+	if rows.len() <= shortRun || batch >= 8*multiprocessors {
+		return launch.Run(s, laswp.Serial{DType: t}, device.Grid{X: laswp.Blocks(batch * cols)}, args...)
+	}
+	perMember := min(kernels.CeilDiv(cols, laswp.TileCols), kernels.CeilDiv(2*multiprocessors, batch))
+	return launch.Run(s, laswp.Gather{DType: t}, device.Grid{X: batch, Y: perMember}, args[1:]...)
+}
