@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/panel"
 )
 
 // Getrf factors each m×n member of a as P·A = L·U with partial pivoting. The
@@ -25,8 +26,15 @@ func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matri
 	case err != nil:
 	case a.Len() == 0:
 		err = blas.Fill(s, 0, info)
+	case fitsSmallLU(s, a) && !leavesDeviceIdle(s, a):
+		err = getrfSmall(s, a, piv, info)
 	default:
 		err = getrfLarge(s, a, piv, info)
 	}
 	return check.Named("lapack.Getrf", err)
+}
+
+// leavesDeviceIdle reports whether a has so few members, of such a size, that each is better spread over many blocks.
+func leavesDeviceIdle[T Float](s *device.Stream, a device.Matrix[T]) bool {
+	return min(a.Rows(), a.Cols()) > panel.Knob("LU_SMALL", 128) && a.Batch() <= max(1, s.Device().Info().Multiprocessors/16)
 }

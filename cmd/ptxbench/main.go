@@ -31,6 +31,7 @@ type row struct {
 func allRows() []row {
 	return slices.Concat(
 		trsvRows(),
+		luRows(),
 		trsmRows(),
 		gemmRows(),
 	)
