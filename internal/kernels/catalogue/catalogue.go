@@ -8,6 +8,8 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
+	"github.com/ptxla/ptxla/internal/kernels/laswp"
+	"github.com/ptxla/ptxla/internal/kernels/panel"
 	"github.com/ptxla/ptxla/internal/kernels/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/householder"
@@ -19,6 +21,8 @@ import (
 var families = []func(ptx.Target) []kernels.Variant{
 	elementwise.Variants,
 	gemm.Variants,
+	laswp.Variants,
+	panel.Variants,
 	trsm.Variants,
 	smalllu.Variants,
 	reduce.Variants,
