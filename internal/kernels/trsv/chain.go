@@ -1,21 +1,11 @@
 package trsv
 
 import (
-	"os"
-	"strconv"
-
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
-
-func knob(name string, def int) int {
-	if v, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return v
-	}
-	return def
-}
 
 const (
 	tile    = 64 // rows of a block, and the side of a tile
@@ -66,10 +56,7 @@ type chain struct {
 func writeChain(k *builder.Kernel, sys system, alongRows bool) {
 	t := sys.a.First.Elem()
 	k.RequireThreads(threads)
-	k.FitBlocks(2)
-	if t == ptx.F32 {
-		k.FitBlocks(knob("FIT", 3))
-	}
+	k.FitBlocks(map[ptx.Type]int{ptx.F32: 3, ptx.F64: 2}[t]) // enough tiles in flight to fill the memory bus
 	box := k.Ptr("mailbox", t, "256 + batch * (ceil(n / 64) - 1) * 64 * sizeof(element) bytes, 16-byte aligned,",
 		"every one 0xFF. The kernel leaves them so: fill them once, and reuse", "them for launches that do not overlap.")
 

@@ -8,8 +8,10 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// group is how many columns one round of shuffles advances the substitution.
-var group = knob("GROUP", 4)
+const (
+	group  = 4 // columns that one round of shuffles advances the substitution
+	unroll = 2 // rounds in a turn of its loop, so that their coefficients need not change registers
+)
 
 // diagonalTile is a block's diagonal tile in shared memory, ready to be solved.
 //
@@ -107,7 +109,6 @@ func (d *diagonalTile) solve(b []builder.Value) []builder.Value {
 // 4×4 triangle for itself. Each round loads the next one's coefficients.
 func (d *diagonalTile) substitute(rest []builder.Var) {
 	d.Comment("Substitute, four columns a round.")
-	unroll := knob("UNROLL", 2)
 	for half := range halves {
 		open, start := rest[half:], half*builder.WarpSize
 		first := d.coefficients(start, d.Const(ptx.S32, 0), 0)
