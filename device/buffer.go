@@ -15,6 +15,7 @@ type buffer struct {
 	device  *Device
 	address driver.Address
 	bytes   int
+	foreign bool // someone else frees it
 	freed   atomic.Bool
 
 	mu     sync.Mutex
@@ -48,14 +49,24 @@ func (b *buffer) acquire(s *Stream) error {
 	if b.freed.Load() {
 		return ErrFreed
 	}
-	if !slices.Contains(b.queues, s.queue) {
-		if err := b.device.order(b.queues[0], s.queue); err != nil {
-			return err
+	if c := s.capture.Load(); c != nil {
+		if c.hold(b) {
+			b.users++
 		}
-		b.queues = append(b.queues, s.queue)
+	} else if err := b.share(s.queue); err != nil {
+		return err
 	}
 	b.users++
 	return nil
+}
+
+// share notes that q uses b, and orders its first use after the allocation. b is locked.
+func (b *buffer) share(q *queue) error {
+	if slices.Contains(b.queues, q) {
+		return nil
+	}
+	b.queues = append(b.queues, q)
+	return b.device.order(b.queues[0], q)
 }
 
 func (b *buffer) release() error {
@@ -76,7 +87,7 @@ func (b *buffer) free() error {
 
 // returnIfUnused gives freed memory back to the pool, after the work of every stream that used it.
 func (b *buffer) returnIfUnused() error {
-	if !b.freed.Load() || b.users > 0 || b.bytes == 0 {
+	if !b.freed.Load() || b.users > 0 || b.bytes == 0 || b.foreign {
 		return nil
 	}
 	owner := b.queues[0]

@@ -6,6 +6,7 @@
 package device
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -60,8 +61,9 @@ type Device struct {
 	life     sync.RWMutex
 	unusable error
 
-	mu   sync.Mutex
-	idle []*queue // of closed streams
+	mu     sync.Mutex
+	idle   []*queue // of closed streams
+	pinned []*pinnedRange
 
 	compiled, launches, bytesInUse atomic.Int64
 }
@@ -73,7 +75,25 @@ func Open(ordinal int) (*Device, error) {
 	if err != nil {
 		return nil, fmt.Errorf("device.Open: %w", err)
 	}
-	return newDevice(backend)
+	return FromBackend(backend)
+}
+
+// List describes the machine's GPUs in the order of their ordinals, without
+// opening them. One that cannot be used has a Target of 0, and [Open] says why.
+func List() ([]Info, error) {
+	count, err := cuda.Count()
+	if err != nil {
+		return nil, fmt.Errorf("device.List: %w", err)
+	}
+	infos := make([]Info, count)
+	for i := range infos {
+		info, err := cuda.Describe(i)
+		if err != nil && !errors.Is(err, ErrNoDevice) {
+			return nil, fmt.Errorf("device.List: %w", err)
+		}
+		infos[i] = Info(info)
+	}
+	return infos, nil
 }
 
 // OpenAs is [Open] with kernels generated for an older target than the GPU's
@@ -101,12 +121,13 @@ func Emulate(target ptx.Target) *Device { return EmulateSeeded(target, 1) }
 
 // EmulateSeeded is [Emulate] with another seed for the order in which threads run.
 func EmulateSeeded(target ptx.Target, seed uint64) *Device {
-	d, _ := newDevice(emu.New(target, seed)) // the emulator's streams cannot fail
+	d, _ := FromBackend(emu.New(target, seed)) // the emulator's streams cannot fail
 	d.unusable = target.Check()
 	return d
 }
 
-func newDevice(backend driver.Backend) (*Device, error) {
+// FromBackend makes a device of one of this module's back ends, for package gorgoniacu.
+func FromBackend(backend driver.Backend) (*Device, error) {
 	d := &Device{backend: backend, info: Info(backend.Info())}
 	var err error
 	if d.stream, err = d.NewStream(); err != nil {
@@ -136,7 +157,7 @@ func (d *Device) Close() error {
 	}
 	d.unusable = fmt.Errorf("the device is %w", ErrClosed)
 	d.bytesInUse.Store(0)
-	return d.backend.Close()
+	return cmp.Or(d.unpinAll(), d.backend.Close())
 }
 
 // do runs op unless the device is closed, and keeps it open meanwhile. Calls must not nest.

@@ -16,6 +16,7 @@ type Event struct {
 	mu               sync.RWMutex // read-locked while the handle is in use
 	handle           driver.Event
 	recorded, closed bool
+	mark             *mark // instead of recorded, if that was during a capture
 }
 
 // NewEvent returns an event that has not been recorded.
@@ -35,7 +36,7 @@ var errEventClosed = fmt.Errorf("the event is %w", ErrClosed)
 
 // Record makes e stand for the work queued on s so far.
 func (s *Stream) Record(e *Event) error {
-	return s.do(func() error {
+	return s.do(func() (err error) {
 		if e == nil || e.device != s.device {
 			return errors.New("device: Record needs an event of the stream's device")
 		}
@@ -44,7 +45,11 @@ func (s *Stream) Record(e *Event) error {
 		if e.closed {
 			return errEventClosed
 		}
-		e.recorded = true
+		c := s.capture.Load()
+		if e.recorded, e.mark = c == nil, nil; c != nil {
+			e.mark, err = c.mark(s.queue)
+			return err
+		}
 		return s.device.backend.Record(s.handle, e.handle)
 	})
 }
@@ -60,14 +65,28 @@ func (e *Event) use(d *Device, op func(driver.Event) error) error {
 	case e.closed:
 		return errEventClosed
 	case !e.recorded:
-		return errors.New("the event has not been recorded")
+		return errors.New("the event has not been recorded, or only in a graph")
 	}
 	return op(e.handle)
+}
+
+func (e *Event) marked() *mark {
+	if e == nil {
+		return nil
+	}
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.mark
 }
 
 // Wait makes work queued on s from now on wait for e. The host does not wait.
 func (s *Stream) Wait(e *Event) error {
 	return s.do(func() error {
+		if m := e.marked(); m != nil && e.device == s.device {
+			return m.await(s.queue)
+		} else if s.capture.Load() != nil {
+			return errOutsideCapture
+		}
 		return e.use(s.device, func(handle driver.Event) error { return s.device.backend.Wait(s.handle, handle) })
 	})
 }

@@ -61,12 +61,13 @@ func (s *Stream) launch(m *module, grid Grid, args []Arg) (err error) {
 		return err
 	}
 	d.launches.Add(1)
+	words, mailboxArg := c.words, c.mailboxArg
 	if c.mailboxBytes == 0 {
-		return d.backend.Launch(s.handle, m.function, geometry, c.words)
+		return s.submit(func() error { return d.backend.Launch(s.handle, m.function, geometry, words) })
 	}
 	return s.withMailbox(c.mailboxBytes, func(address driver.Address) error {
-		c.words[c.mailboxArg] = uint64(address)
-		return d.backend.Launch(s.handle, m.function, geometry, c.words)
+		words[mailboxArg] = uint64(address)
+		return d.backend.Launch(s.handle, m.function, geometry, words)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -112,10 +113,35 @@ func Zeros[T Elem](s *Stream, shape ...int) (Matrix[T], error) {
 	if err != nil || m.Len() == 0 {
 		return m, err
 	}
-	if err := s.do(func() error { return s.device.backend.Fill(s.handle, m.buffer.address, m.buffer.bytes, 0) }); err != nil {
+	if err := m.use(s, func(address driver.Address) error {
+		return s.submit(func() error { return s.device.backend.Fill(s.handle, address, m.buffer.bytes, 0) })
+	}); err != nil {
 		return Matrix[T]{}, errors.Join(fmt.Errorf("device.Zeros: %w", err), m.Free())
 	}
 	return m, nil
+}
+
+// Wrap returns a row-major view of device memory that another library owns,
+// without a copy. Use [Matrix.Strided] on it for other layouts. The owner must
+// keep the memory until the work on it is done: Free only ends the view.
+func Wrap[T Elem](s *Stream, address uintptr, shape ...int) (Matrix[T], error) {
+	dims, count, err := parseShape(shape)
+	size := TypeOf[T]().Size()
+	if err == nil && address%uintptr(size) != 0 {
+		err = fmt.Errorf("address %#x is not aligned for %v", address, TypeOf[T]())
+	} else if err == nil {
+		err = s.do(func() error {
+			if count == 0 {
+				return nil
+			}
+			return s.device.backend.Holds(driver.Address(address), count*size)
+		})
+	}
+	if err != nil {
+		return Matrix[T]{}, fmt.Errorf("device.Wrap: %w", err)
+	}
+	b := &buffer{device: s.device, address: driver.Address(address), bytes: count * size, foreign: true, queues: []*queue{s.queue}}
+	return Matrix[T]{layout: layout{buffer: b, shape: dims, strides: packedStrides(dims)}}, nil
 }
 
 // Free returns the whole allocation that m views, once the work queued on it is

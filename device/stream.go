@@ -27,6 +27,7 @@ type queue struct {
 	handle       driver.Stream
 	highPriority bool
 	mailbox      mailbox
+	capture      atomic.Pointer[capture] // that records the queue's work, if any
 }
 
 // StreamOption configures a new stream.
@@ -44,7 +45,9 @@ func (d *Device) NewStream(options ...StreamOption) (*Stream, error) {
 	err := d.do(func() (err error) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if i := slices.IndexFunc(d.idle, func(idle *queue) bool { return idle.highPriority == q.highPriority }); i >= 0 {
+		if i := slices.IndexFunc(d.idle, func(idle *queue) bool {
+			return idle.highPriority == q.highPriority && idle.capture.Load() == nil
+		}); i >= 0 {
 			q = d.idle[i]
 			d.idle = slices.Delete(d.idle, i, i+1)
 			return nil
@@ -66,7 +69,12 @@ func (s *Stream) Handle() uintptr { return uintptr(s.handle) }
 
 // Sync waits until the work queued so far is done, and returns any fault in it.
 func (s *Stream) Sync() error {
-	return s.do(func() error { return s.device.backend.Sync(s.handle) })
+	return s.do(func() error {
+		if s.capture.Load() != nil {
+			return errors.New("device: Sync waits, and cannot be captured in a graph")
+		}
+		return s.device.backend.Sync(s.handle)
+	})
 }
 
 // WaitFor makes work queued on s from now on wait for what other has queued so far.
@@ -75,6 +83,11 @@ func (s *Stream) WaitFor(other *Stream) error {
 	return s.do(func() error {
 		if other == nil || other.device != s.device {
 			return errors.New("device: WaitFor needs a stream of the same device")
+		}
+		if c := other.capture.Load(); c != nil {
+			return c.order(other.queue, s.queue)
+		} else if s.capture.Load() != nil {
+			return errOutsideCapture
 		}
 		return s.device.order(other.queue, s.queue)
 	})
@@ -100,6 +113,15 @@ func (s *Stream) do(op func() error) error {
 		return fmt.Errorf("the stream is %w", ErrClosed)
 	}
 	return s.device.do(op)
+}
+
+// submit queues work or, during a capture, records it.
+func (s *Stream) submit(work func() error) error {
+	if c := s.capture.Load(); c != nil {
+		c.record(work)
+		return nil
+	}
+	return work()
 }
 
 // order makes later work on then wait for the work so far on first.

@@ -31,17 +31,16 @@ func Upload[T Elem](s *Stream, data []T, shape ...int) (Matrix[T], error) {
 
 // UploadTo copies row-major data into an existing view.
 func UploadTo[T Elem](s *Stream, dst Matrix[T], data []T) error {
-	err := transfer(s, dst, data, func(packed Matrix[T]) error {
-		err := packed.use(s, func(address driver.Address) error { return s.device.backend.CopyIn(s.handle, address, asBytes(data)) })
-		if err != nil || dst.IsPacked() {
-			return err
+	return named("device.Upload", upload(s, dst, data, func(address driver.Address, host []byte) error {
+		if s.capture.Load() != nil {
+			return errors.New("it cannot be captured in a graph; upload first, or use UploadAsync")
 		}
-		return copyView(s, dst, packed)
-	})
-	if err != nil {
-		return fmt.Errorf("device.UploadTo: %w", err)
-	}
-	return nil
+		err := s.device.backend.CopyIn(s.handle, address, host)
+		if err == nil && s.device.usePinned(host, s.queue) != nil {
+			return s.device.backend.Sync(s.handle) // the driver has not read it yet
+		}
+		return err
+	}))
 }
 
 // Download waits for the work queued on s, and returns m's elements in row-major order.
@@ -58,21 +57,52 @@ func Download[T Elem](s *Stream, m Matrix[T]) ([]T, error) {
 
 // DownloadTo is [Download] into a slice of the right length.
 func DownloadTo[T Elem](s *Stream, data []T, src Matrix[T]) error {
-	err := transfer(s, src, data, func(packed Matrix[T]) error {
+	err := download(s, data, src, func(address driver.Address, host []byte) error {
+		if s.capture.Load() != nil {
+			return errors.New("it waits, and cannot be captured in a graph; use DownloadAsync")
+		}
+		return s.device.backend.CopyOut(s.handle, host, address)
+	})
+	if err == nil {
+		err = s.Sync()
+	}
+	return named("device.Download", err)
+}
+
+func named(function string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", function, err)
+}
+
+// hostCopy copies between packed device memory and the host.
+type hostCopy func(address driver.Address, host []byte) error
+
+func upload[T Elem](s *Stream, dst Matrix[T], data []T, copyIn hostCopy) error {
+	for axis, size := range dst.shape {
+		if size > 1 && dst.strides[axis] == 0 && dst.Len() > 0 {
+			return fmt.Errorf("the %s of a broadcast %v view cannot differ", axisNames[axis], dst)
+		}
+	}
+	return transfer(s, dst, data, func(packed Matrix[T]) error {
+		err := packed.use(s, func(address driver.Address) error { return copyIn(address, asBytes(data)) })
+		if err != nil || dst.IsPacked() {
+			return err
+		}
+		return copyView(s, dst, packed)
+	})
+}
+
+func download[T Elem](s *Stream, data []T, src Matrix[T], copyOut hostCopy) error {
+	return transfer(s, src, data, func(packed Matrix[T]) error {
 		if !src.IsPacked() {
 			if err := copyView(s, packed, src); err != nil {
 				return err
 			}
 		}
-		return packed.use(s, func(address driver.Address) error { return s.device.backend.CopyOut(s.handle, asBytes(data), address) })
+		return packed.use(s, func(address driver.Address) error { return copyOut(address, asBytes(data)) })
 	})
-	if err == nil && len(data) == 0 {
-		err = s.Sync()
-	}
-	if err != nil {
-		return fmt.Errorf("device.Download: %w", err)
-	}
-	return nil
 }
 
 // transfer checks a copy between m and data, and has move make it by way of a

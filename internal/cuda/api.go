@@ -44,6 +44,7 @@ var (
 	cuDevicePrimaryCtxRelease   = declare("cuDevicePrimaryCtxRelease_v2")
 	cuCtxPushCurrent            = declare("cuCtxPushCurrent_v2")
 	cuCtxPopCurrent             = declare("cuCtxPopCurrent_v2")
+	cuCtxGetDevice              = declare("cuCtxGetDevice")
 	cuCtxGetStreamPriorityRange = declare("cuCtxGetStreamPriorityRange")
 
 	cuStreamCreateWithPriority = declare("cuStreamCreateWithPriority")
@@ -64,6 +65,16 @@ var (
 	cuMemsetD32Async        = declare("cuMemsetD32Async")
 	cuMemcpyHtoDAsync       = declare("cuMemcpyHtoDAsync_v2")
 	cuMemcpyDtoHAsync       = declare("cuMemcpyDtoHAsync_v2")
+	cuMemHostRegister       = declare("cuMemHostRegister_v2")
+	cuMemHostUnregister     = declare("cuMemHostUnregister")
+	cuPointerGetAttribute   = declare("cuPointerGetAttribute")
+
+	cuStreamBeginCapture        = declare("cuStreamBeginCapture_v2")
+	cuStreamEndCapture          = declare("cuStreamEndCapture")
+	cuGraphInstantiateWithFlags = declare("cuGraphInstantiateWithFlags")
+	cuGraphDestroy              = declare("cuGraphDestroy")
+	cuGraphLaunch               = declare("cuGraphLaunch")
+	cuGraphExecDestroy          = declare("cuGraphExecDestroy")
 
 	cuModuleLoadDataEx        = declare("cuModuleLoadDataEx")
 	cuModuleUnload            = declare("cuModuleUnload")

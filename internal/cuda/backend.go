@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -22,47 +23,88 @@ const (
 	attributeMemoryPools     = 115
 )
 
-// Backend is one GPU, used through its primary context.
+// Backend is one GPU, used through one context.
 type Backend struct {
-	info    driver.Info
-	device  int32
-	context uintptr
-	pool    uintptr
+	info     driver.Info
+	version  version
+	device   int32
+	context  uintptr
+	retained bool // the context is the primary one, and Close releases it
+	pool     uintptr
 
 	// What Close must release, since other users of the context may keep it alive.
 	mu          sync.Mutex
 	streams     []driver.Stream
 	modules     []uintptr
 	events      map[driver.Event]struct{}
+	graphs      map[driver.Graph]struct{}
 	allocations map[driver.Address]struct{}
 }
 
-// Open opens the GPU with the given ordinal.
-func Open(ordinal int) (*Backend, error) {
-	v, err := load()
-	if err != nil {
-		return nil, err
+// Count returns the number of GPUs.
+func Count() (int, error) {
+	if _, err := load(); err != nil {
+		return 0, err
 	}
 	var count int32
-	if err := cuDeviceGetCount.call(uintptr(unsafe.Pointer(&count))); err != nil {
-		return nil, err
+	err := cuDeviceGetCount.call(uintptr(unsafe.Pointer(&count)))
+	return int(count), err
+}
+
+// Describe describes a GPU without opening it. A Target of 0 comes with the reason why it cannot be used.
+func Describe(ordinal int) (driver.Info, error) {
+	b, err := find(ordinal)
+	return b.info, err
+}
+
+// find returns a Backend that has no context yet, and an empty one with an error.
+func find(ordinal int) (*Backend, error) {
+	b := &Backend{events: map[driver.Event]struct{}{}, graphs: map[driver.Graph]struct{}{}, allocations: map[driver.Address]struct{}{}}
+	count, err := Count()
+	if err != nil {
+		return b, err
 	}
-	if ordinal < 0 || ordinal >= int(count) {
-		return nil, fmt.Errorf("%w: there is no device %d among the %d that the driver sees", driver.ErrNoDevice, ordinal, count)
+	if ordinal < 0 || ordinal >= count {
+		return b, fmt.Errorf("%w: there is no device %d among the %d that the driver sees", driver.ErrNoDevice, ordinal, count)
 	}
-	b := &Backend{events: map[driver.Event]struct{}{}, allocations: map[driver.Address]struct{}{}}
 	if err := cuDeviceGet.call(uintptr(unsafe.Pointer(&b.device)), uintptr(ordinal)); err != nil {
-		return nil, err
+		return b, err
 	}
-	if b.info, err = describe(b.device, v); err != nil {
+	b.version, _ = load() // Count has succeeded
+	b.info, err = describe(b.device, b.version)
+	return b, err
+}
+
+// Open opens the GPU with the given ordinal, through its primary context.
+func Open(ordinal int) (*Backend, error) {
+	b, err := find(ordinal)
+	if err != nil {
 		return nil, err
 	}
 	if err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&b.context)), uintptr(b.device)); err != nil {
 		return nil, err
 	}
+	b.retained = true
 	if err := b.createPool(); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
+	return b, nil
+}
+
+// Attach uses a context that the caller owns. It has no pool: the caller supplies Alloc and Free.
+func Attach(context uintptr) (*Backend, error) {
+	if _, err := load(); err != nil {
+		return nil, err
+	}
+	var ordinal int32
+	if err := (&Backend{context: context}).call(cuCtxGetDevice, uintptr(unsafe.Pointer(&ordinal))); err != nil {
+		return nil, err
+	}
+	b, err := find(int(ordinal))
+	if err != nil {
+		return nil, err
+	}
+	b.context = context
 	return b, nil
 }
 
@@ -88,9 +130,10 @@ func describe(device int32, v version) (driver.Info, error) {
 	if err != nil {
 		return info, err
 	}
-	if info.Target, err = chooseTarget(card, v); err == nil && !hasPools {
-		err = fmt.Errorf("%w: %s does not support stream-ordered memory pools", driver.ErrNoDevice, info.Name)
+	if card >= ptx.SM75 && !hasPools {
+		return info, fmt.Errorf("%w: %s does not support stream-ordered memory pools", driver.ErrNoDevice, info.Name)
 	}
+	info.Target, err = chooseTarget(card, v)
 	return info, err
 }
 
@@ -108,10 +151,7 @@ func (b *Backend) call(f *function, args ...uintptr) error {
 		return err
 	}
 	err := f.call(args...)
-	if popErr := cuCtxPopCurrent.call(0); err == nil {
-		return popErr
-	}
-	return err
+	return cmp.Or(err, cuCtxPopCurrent.call(0))
 }
 
 // Close waits for all work and releases everything. It returns the first error.
@@ -119,9 +159,7 @@ func (b *Backend) Close() (first error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	try := func(f *function, args ...uintptr) {
-		if err := b.call(f, args...); first == nil {
-			first = err
-		}
+		first = cmp.Or(first, b.call(f, args...))
 	}
 	for _, s := range b.streams {
 		try(cuStreamSynchronize, uintptr(s))
@@ -136,14 +174,17 @@ func (b *Backend) Close() (first error) {
 	for e := range b.events {
 		try(cuEventDestroy, uintptr(e))
 	}
+	for g := range b.graphs {
+		try(cuGraphExecDestroy, uintptr(g))
+	}
 	for _, module := range b.modules {
 		try(cuModuleUnload, module)
 	}
 	if b.pool != 0 {
 		try(cuMemPoolDestroy, b.pool)
 	}
-	if err := cuDevicePrimaryCtxRelease.call(uintptr(b.device)); first == nil {
-		first = err
+	if b.retained {
+		first = cmp.Or(first, cuDevicePrimaryCtxRelease.call(uintptr(b.device)))
 	}
 	return first
 }

@@ -25,10 +25,14 @@ func (b *Backend) Load(k *ptx.Kernel, text string) (driver.Function, error) {
 	if err != nil {
 		return 0, err
 	}
-	b.track(func() { b.modules = append(b.modules, module) })
+	return b.Prepare(module, k.Name)
+}
 
+// Prepare takes over a loaded module, and readies its function of the given name.
+func (b *Backend) Prepare(module uintptr, name string) (driver.Function, error) {
+	b.track(func() { b.modules = append(b.modules, module) })
 	var f driver.Function
-	if err := b.call(cuModuleGetFunction, uintptr(unsafe.Pointer(&f)), module, uintptr(unsafe.Pointer(dynlib.CString(k.Name)))); err != nil {
+	if err := b.call(cuModuleGetFunction, uintptr(unsafe.Pointer(&f)), module, uintptr(unsafe.Pointer(dynlib.CString(name)))); err != nil {
 		return 0, err
 	}
 	// Allow all the shared memory there is, so that no launch has to ask.

@@ -15,8 +15,8 @@ type version int32
 
 func (v version) String() string { return fmt.Sprintf("%d.%d", v/1000, v%1000/10) }
 
-// oldestDriver is the first with memory pools.
-const oldestDriver version = 11020
+// oldestDriver is the first that has every function declared here.
+const oldestDriver version = 11040
 
 // firstDriver gives the driver that introduced each PTX version that a target needs.
 var firstDriver = map[ptx.Version]version{63: 10000, 70: 11000, 71: 11010, 78: 11080, 86: 12070, 87: 12080}

@@ -1,7 +1,7 @@
 // Package devicetest lets one suite of tests run on the emulator and on a GPU.
 //
-// PTXLA_DEVICE chooses: "emulator", the default, or "gpu", which fails where
-// there is none. PTXLA_TARGET, such as 75, forces the target of the kernels.
+// PTXLA_DEVICE chooses: "emulator", the default, "gpu", which fails where there
+// is none, or "gorgonia", for package gorgoniacu's back end. PTXLA_TARGET, such as 75, forces the target of the kernels.
 package devicetest
 
 import (
@@ -40,6 +40,11 @@ func Sizes[T any](small []T, large ...T) []T {
 	return small
 }
 
+// openers open a GPU for each value of PTXLA_DEVICE.
+var openers = map[string]func(testing.TB, ptx.Target) *device.Device{
+	"gpu": func(t testing.TB, target ptx.Target) *device.Device { return Must(device.OpenAs(0, target))(t) },
+}
+
 // anchor stays open, so that the driver does not rebuild its context for each test.
 var anchor = sync.OnceValues(func() (*device.Device, error) { return device.Open(0) })
 
@@ -63,8 +68,8 @@ func newest(t testing.TB) ptx.Target {
 	if !OnGPU() {
 		return ptx.SM90
 	}
-	if choice := os.Getenv("PTXLA_DEVICE"); choice != "gpu" {
-		t.Fatalf("PTXLA_DEVICE is %q, not emulator or gpu", choice)
+	if choice := os.Getenv("PTXLA_DEVICE"); openers[choice] == nil {
+		t.Fatalf("PTXLA_DEVICE is %q, not emulator, gpu or, with the build tag of that name, gorgonia", choice)
 	}
 	return Must(anchor())(t).Info().Target
 }
@@ -77,7 +82,7 @@ func StreamFor(t testing.TB, target ptx.Target) *device.Stream {
 		if have := newest(t); have < target {
 			t.Skipf("the GPU is %v", have)
 		}
-		d = Must(device.OpenAs(0, target))(t)
+		d = openers[os.Getenv("PTXLA_DEVICE")](t, target)
 	}
 	t.Cleanup(func() { Check(t, d.Close()) })
 	return d.Stream()

@@ -20,6 +20,7 @@ type (
 	Stream   uintptr
 	Event    uintptr
 	Function uintptr
+	Graph    uintptr
 	Address  uint64
 )
 
@@ -49,8 +50,7 @@ type Geometry struct {
 type Mailbox int
 
 // Backend runs kernels. Its methods may be called from any goroutine, with
-// arguments that the caller has checked. Those with a Stream queue work on it,
-// and of those only Sync and CopyOut wait for the device.
+// arguments that the caller has checked. Those with a Stream queue work on it.
 type Backend interface {
 	Info() Info
 	// Close waits for all work and releases every resource.
@@ -71,9 +71,15 @@ type Backend interface {
 	Free(Stream, Address) error
 	// Fill sets each 32-bit word of the range to word.
 	Fill(s Stream, dst Address, bytes int, word uint32) error
-	// CopyIn is done with src when it returns.
+	// Holds checks that a range lies within one allocation, whoever made it.
+	Holds(address Address, bytes int) error
+
+	// CopyIn and CopyOut are done with the host's memory when they return, unless it is pinned.
 	CopyIn(s Stream, dst Address, src []byte) error
 	CopyOut(s Stream, dst []byte, src Address) error
+	// Pin page-locks whole pages, which the caller keeps from moving until Unpin.
+	Pin(pages []byte) error
+	Unpin(pages []byte) error
 
 	// Load compiles a kernel, given both as IR and printed.
 	Load(k *ptx.Kernel, text string) (Function, error)
@@ -81,4 +87,10 @@ type Backend interface {
 	ResidentBlocks(f Function, threads, dynamicBytes int) (int, error)
 	// Launch takes each argument's bits in the low end of a word.
 	Launch(s Stream, f Function, g Geometry, args []uint64) error
+
+	// NewGraph returns the work that queue puts on s, and on streams that it
+	// forks from s and joins again, without running it. It may keep queue.
+	NewGraph(s Stream, queue func() error) (Graph, error)
+	Replay(Stream, Graph) error
+	DestroyGraph(Graph) error
 }

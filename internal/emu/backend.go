@@ -32,6 +32,7 @@ type Backend struct {
 	memory   memory
 	programs []*program
 	events   map[driver.Event]time.Time
+	graphs   map[driver.Graph]func() error
 	handles  uintptr
 }
 
@@ -42,6 +43,7 @@ func New(target ptx.Target, seed uint64) *Backend {
 		random: rand.New(rand.NewPCG(seed, 0)),
 		memory: memory{allocations: map[uint64][]uint32{}},
 		events: map[driver.Event]time.Time{},
+		graphs: map[driver.Graph]func() error{},
 	}
 }
 
@@ -132,4 +134,27 @@ func (b *Backend) Launch(_ driver.Stream, f driver.Function, g driver.Geometry, 
 	defer b.lock()()
 	l := launch{program: b.programs[f], Geometry: g, args: args, memory: &b.memory, random: b.random}
 	return l.run()
+}
+
+// NewGraph keeps queue, to call it at each replay.
+func (b *Backend) NewGraph(_ driver.Stream, queue func() error) (driver.Graph, error) {
+	defer b.lock()()
+	b.handles++
+	b.graphs[driver.Graph(b.handles)] = queue
+	return driver.Graph(b.handles), nil
+}
+
+// Replay does a graph's work.
+func (b *Backend) Replay(_ driver.Stream, g driver.Graph) error {
+	unlock := b.lock()
+	queue := b.graphs[g]
+	unlock()
+	return queue()
+}
+
+// DestroyGraph forgets g.
+func (b *Backend) DestroyGraph(g driver.Graph) error {
+	defer b.lock()()
+	delete(b.graphs, g)
+	return nil
 }

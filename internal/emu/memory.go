@@ -36,7 +36,7 @@ func (m *memory) span(address driver.Address, bytes int) ([]uint32, error) {
 	id, offset := locate(uint64(address))
 	words := m.allocations[id]
 	if offset < 0 || offset+bytes > 4*len(words) {
-		return nil, fmt.Errorf("%d bytes at %#x are not allocated", bytes, address)
+		return nil, fmt.Errorf("%d bytes at %#x are not within an allocation on this device", bytes, address)
 	}
 	return words[offset/4 : (offset+bytes)/4], nil
 }
@@ -98,3 +98,16 @@ func (b *Backend) CopyOut(_ driver.Stream, dst []byte, src driver.Address) error
 	copy(dst, asBytes(words))
 	return err
 }
+
+// Holds checks that a range lies within one allocation.
+func (b *Backend) Holds(address driver.Address, bytes int) error {
+	defer b.lock()()
+	_, err := b.memory.span(address, bytes)
+	return err
+}
+
+// Pin has nothing to do.
+func (b *Backend) Pin([]byte) error { return nil }
+
+// Unpin has nothing to do.
+func (b *Backend) Unpin([]byte) error { return nil }
