@@ -32,6 +32,7 @@ func allRows() []row {
 	return slices.Concat(
 		trsvRows(),
 		luRows(),
+		kronRows(),
 		trsmRows(),
 		gemmRows(),
 	)

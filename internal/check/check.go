@@ -108,6 +108,14 @@ func Square(o Operand) error {
 	return nil
 }
 
+// SameCols checks that a and b have equally many columns.
+func SameCols(a, b Operand) error {
+	if a.region.shape[2] != b.region.shape[2] {
+		return fmt.Errorf("%v and %v have different numbers of columns", a, b)
+	}
+	return nil
+}
+
 // Shape checks that o's members are rows×cols, as the other operands call for.
 func Shape(o Operand, rows, cols int, others ...Operand) error {
 	if o.region.shape[1] == rows && o.region.shape[2] == cols {

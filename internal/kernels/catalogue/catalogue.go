@@ -8,11 +8,12 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
+	"github.com/ptxla/ptxla/internal/kernels/householder"
+	"github.com/ptxla/ptxla/internal/kernels/kron"
 	"github.com/ptxla/ptxla/internal/kernels/laswp"
 	"github.com/ptxla/ptxla/internal/kernels/panel"
-	"github.com/ptxla/ptxla/internal/kernels/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
-	"github.com/ptxla/ptxla/internal/kernels/householder"
+	"github.com/ptxla/ptxla/internal/kernels/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/trsm"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
@@ -25,6 +26,7 @@ var families = []func(ptx.Target) []kernels.Variant{
 	panel.Variants,
 	trsm.Variants,
 	smalllu.Variants,
+	kron.Variants,
 	reduce.Variants,
 	householder.Variants,
 	trsv.Variants,

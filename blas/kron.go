@@ -1,0 +1,66 @@
+package blas
+
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/kron"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Kron sets dst to the Kronecker product of the m×n matrix a and the p×q matrix b:
+//
+//	dst[i·p + k, j·q + l] = a[i, j]·b[k, l]
+func Kron[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+	left, right, out := check.In("a", a), check.In("b", b), check.Out("dst", dst)
+	_, err := check.Operands(s, left, right, out)
+	if err = cmp.Or(err, check.Shape(out, a.Rows()*b.Rows(), a.Cols()*b.Cols(), left, right)); err == nil {
+		// A thread's work grows with the rows, so a single row goes faster as a column.
+		if isColumnMajor(dst) || dst.Rows() == 1 {
+			a, b, dst = a.T(), b.T(), dst.T()
+		}
+		err = pairRows(s, kron.Kronecker, a, b, dst)
+	}
+	return check.Named("blas.Kron", err)
+}
+
+// KhatriRao sets dst to the column-wise Kronecker product of the m×n matrix a and the p×n matrix b:
+//
+//	dst[i·p + k, j] = a[i, j]·b[k, j]
+func KhatriRao[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+	left, right, out := check.In("a", a), check.In("b", b), check.Out("dst", dst)
+	_, err := check.Operands(s, left, right, out)
+	switch err = cmp.Or(err, check.SameCols(left, right), check.Shape(out, a.Rows()*b.Rows(), a.Cols(), left, right)); {
+	case err != nil:
+	case isColumnMajor(dst) && dst.Batch() == 1:
+		err = pairRows(s, kron.Kronecker, columnsAsBatch(a), columnsAsBatch(b), columnsAsBatch(dst))
+	default:
+		err = pairRows(s, kron.KhatriRao, a, b, dst)
+	}
+	return check.Named("blas.KhatriRao", err)
+}
+
+func isColumnMajor[T Float](m device.Matrix[T]) bool {
+	_, row, col := m.Strides()
+	return m.Rows() > 1 && m.Cols() > 1 && max(row, -row) < max(col, -col)
+}
+
+// columnsAsBatch views the columns of a single matrix as a batch of vectors.
+func columnsAsBatch[T Float](m device.Matrix[T]) device.Matrix[T] {
+	_, row, col := m.Strides()
+	return m.Strided(0, [3]int{m.Cols(), m.Rows(), 1}, [3]int{col, row, 1})
+}
+
+func pairRows[T Float](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix[T]) error {
+	if dst.Len() == 0 {
+		return nil
+	}
+	t := device.TypeOf[T]()
+	member, row, col := dst.Strides()
+	offset := int(dst.Address()) / t.Size()
+	variant := kron.Product{Kind: kind, DType: t, Wide: col == 1 && (offset|member|row|dst.Cols())%kernels.VectorLength(t) == 0}
+	return launch.Run(s, variant, device.Grid{X: variant.Blocks(dst.Batch(), a.Rows(), b.Rows(), dst.Cols())},
+		dst.Batch(), a.Rows(), b.Rows(), b.Cols(), dst.Cols(), launch.View(a), launch.View(b), launch.View(dst))
+}

@@ -1,0 +1,54 @@
+package blas_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+)
+
+func TestKron(t *testing.T) { dt.Both(t, testKron[float32], testKron[float64]) }
+
+func testKron[T blas.Float](t *testing.T) {
+	testPairings(t, blas.Kron[T], func(b extent) int { return b[2] }, dt.Sizes([][2]extent{
+		{{1, 1, 1}, {1, 1, 1}}, {{1, 0, 2}, {1, 2, 2}}, {{2, 2, 2}, {2, 2, 0}}, {{0, 2, 2}, {1, 2, 2}},
+		{{1, 9, 4}, {3, 5, 3}}, {{3, 3, 3}, {1, 17, 4}}, {{1, 5, 8}, {1, 3, 1}}, {{2, 4, 5}, {2, 8, 7}},
+		{{1, 1, 30}, {1, 1, 50}}, {{1, 30, 1}, {1, 1, 52}}, {{1, 1, 30}, {1, 52, 1}}, {{70, 2, 2}, {70, 2, 2}},
+	}, [2]extent{{1, 33, 20}, {1, 18, 31}}))
+}
+
+func TestKhatriRao(t *testing.T) { dt.Both(t, testKhatriRao[float32], testKhatriRao[float64]) }
+
+func testKhatriRao[T blas.Float](t *testing.T) {
+	testPairings(t, blas.KhatriRao[T], func(extent) int { return 1 }, dt.Sizes([][2]extent{
+		{{1, 1, 1}, {1, 1, 1}}, {{1, 0, 2}, {1, 2, 2}}, {{2, 2, 0}, {2, 2, 0}}, {{0, 2, 2}, {1, 2, 2}},
+		{{1, 9, 8}, {3, 5, 8}}, {{3, 3, 3}, {1, 17, 3}}, {{1, 17, 12}, {1, 33, 12}}, {{1, 1, 50}, {1, 1, 50}}, {{1, 40, 1}, {1, 41, 1}},
+	}, [2]extent{{1, 130, 20}, {1, 101, 20}}))
+}
+
+// testPairings tests a product in which each column of a serves repeat(b) columns of the result.
+func testPairings[T blas.Float](t *testing.T, product func(s *device.Stream, a, b, dst device.Matrix[T]) error, repeat func(b extent) int, factors [][2]extent) {
+	s := dt.Stream(t)
+	for n, pair := range factors {
+		a, b := pair[0], pair[1]
+		as, bs, out := dt.Random[T](1, a.count()), dt.Random[T](2, b.count()), extent{a[0], a[1] * b[1], a[2] * repeat(b)}
+		if a[0] == 1 {
+			out[0] = b[0]
+		}
+		if len(as) > 2 {
+			as[0], as[1] = T(math.NaN()), T(math.Inf(1))
+		}
+		want := tabulate(out, func(m, i, j int) T { return as[a.at(m, i/b[1], j/repeat(b))] * bs[b.at(m, i, j)] })
+		for l, layout := range dt.Layouts {
+			t.Run(fmt.Sprint(a, b, layout), func(t *testing.T) {
+				left, right := placeAs(t, s, dt.Layouts[(l+n)%5], a, as), placeAs(t, s, dt.Layouts[(l+2*n)%5], b, bs)
+				dst := placeStale[T](t, s, layout, out)
+				dt.Check(t, product(s, left.Matrix, right.Matrix, dst.Matrix))
+				dt.WantClose(t, dst.Result(t), want, 0)
+			})
+		}
+	}
+}

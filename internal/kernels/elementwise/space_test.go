@@ -1,0 +1,57 @@
+package elementwise
+
+import (
+	"maps"
+	"math"
+	"testing"
+)
+
+// visits counts how often each pair of offsets occurs in a space of two walks.
+func visits(s Space, counts map[[2]int]int) map[[2]int]int {
+	for n := range s.count() {
+		at := [3]int{n / s.Shape[2] / s.Shape[1], n / s.Shape[2] % s.Shape[1], n % s.Shape[2]}
+		var offsets [2]int
+		for i, w := range s.Walks {
+			offsets[i] = w.Start + at[0]*w.Strides[0] + at[1]*w.Strides[1] + at[2]*w.Strides[2]
+		}
+		counts[offsets]++
+	}
+	return counts
+}
+
+func TestPiecesVisitEveryIndexOnce(t *testing.T) {
+	strides := [][3]int{{35, 7, 1}, {35, 1, 5}, {40, 7, 1}, {40, 8, 1}, {0, -1, 1}, {1, 21, 3}, {0, 0, 0}}
+	for _, shape := range [][3]int{{3, 5, 7}, {3, 1, 7}, {1, 5, 1}} {
+		for _, from := range strides {
+			for _, to := range strides {
+				space, got := Space{shape, []Walk{{2, from}, {0, to}}}, map[[2]int]int{}
+				space.simplified().split(6, func(piece Space) bool {
+					visits(piece, got)
+					return piece.count() <= 6
+				})
+				if !maps.Equal(got, visits(space, map[[2]int]int{})) {
+					t.Errorf("the pieces of %v visit %v", space, got)
+				}
+			}
+		}
+	}
+}
+
+func TestPackedOperandsBecomeOneAxis(t *testing.T) {
+	columnMajor := Walk{Strides: [3]int{35, 1, 5}}
+	if got := (Space{[3]int{3, 5, 7}, []Walk{columnMajor, columnMajor}}).simplified().Shape; got != [3]int{1, 1, 105} {
+		t.Errorf("the shape is %v", got)
+	}
+}
+
+func TestDivisorIsExact(t *testing.T) {
+	for _, d := range []int{1, 2, 3, 7, 641, 65535, 65537, 46341, maxCount - 1, maxCount} {
+		args := appendDivisor(nil, d)
+		magic, shift := args[1], args[2]
+		for _, n := range []int{0, d - 1, d, math.MaxInt32/d*d - 1, math.MaxInt32} {
+			if got := int(uint64(2*n) * uint64(magic) >> 32 >> shift); got != n/d || magic > math.MaxUint32 {
+				t.Errorf("%d / %d gives %d with the multiplier %d", n, d, got, magic)
+			}
+		}
+	}
+}

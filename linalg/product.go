@@ -1,0 +1,31 @@
+package linalg
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+)
+
+// Kron returns the Kronecker product of a and b, as [blas.Kron] defines it.
+func Kron[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
+	return binary(s, "linalg.Kron", a, b, nil, a.Rows()*b.Rows(), a.Cols()*b.Cols(),
+		func(dst device.Matrix[T]) error { return blas.Kron(s, a, b, dst) })
+}
+
+// KhatriRao returns the matrix whose columns are the Kronecker products of those of a and b.
+func KhatriRao[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
+	return binary(s, "linalg.KhatriRao", a, b, check.SameCols(check.In("a", a), check.In("b", b)), a.Rows()*b.Rows(), a.Cols(),
+		func(dst device.Matrix[T]) error { return blas.KhatriRao(s, a, b, dst) })
+}
+
+// MatMul returns the matrix product a·b.
+func MatMul[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
+	var mismatch error
+	if a.Cols() != b.Rows() {
+		mismatch = fmt.Errorf("%v must have as many columns as %v has rows", check.In("a", a), check.In("b", b))
+	}
+	return binary(s, "linalg.MatMul", a, b, mismatch, a.Rows(), b.Cols(),
+		func(dst device.Matrix[T]) error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, a, b, 0, dst) })
+}
