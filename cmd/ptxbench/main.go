@@ -33,6 +33,7 @@ func allRows() []row {
 		trsvRows(),
 		luRows(),
 		kronRows(),
+		geqrfRows(),
 		trsmRows(),
 		gemmRows(),
 	)
