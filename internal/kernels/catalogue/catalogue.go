@@ -12,6 +12,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/kron"
 	"github.com/ptxla/ptxla/internal/kernels/laswp"
 	"github.com/ptxla/ptxla/internal/kernels/panel"
+	"github.com/ptxla/ptxla/internal/kernels/jacobi"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/trsm"
@@ -29,6 +30,7 @@ var families = []func(ptx.Target) []kernels.Variant{
 	kron.Variants,
 	reduce.Variants,
 	householder.Variants,
+	jacobi.Variants,
 	trsv.Variants,
 }
 

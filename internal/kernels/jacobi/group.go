@@ -1,0 +1,71 @@
+package jacobi
+
+import (
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// group is some lanes of a warp that share the work on a contiguous column.
+// Whole warps must call its reductions, and exclude groups by [builder.Ptr.When].
+type group struct {
+	k     *builder.Kernel
+	lanes int
+	lane  builder.Value
+}
+
+func newGroup(k *builder.Kernel, lanes int) group {
+	return group{k, lanes, k.ThreadID().And(lanes - 1)}
+}
+
+// each visits this lane's share of the indices below n.
+func (g group) each(n builder.Value, visit func(i builder.Value)) {
+	g.k.For(g.lane, n, g.lanes, visit)
+}
+
+func (g group) sum(x builder.Value) builder.Value {
+	return g.k.Reduce(x, g.lanes, func(a, b builder.Value) builder.Value { return a.Add(b) })
+}
+
+func (g group) max(x builder.Value) builder.Value {
+	return g.k.Reduce(x, g.lanes, func(a, b builder.Value) builder.Value { return a.Max(b) })
+}
+
+func (g group) squaredNorm(column builder.Ptr, n builder.Value) builder.Value {
+	total := g.k.Var(column.Elem(), 0)
+	g.each(n, func(i builder.Value) {
+		x := column.Load(i)
+		total.Set(x.MulAdd(x, total))
+	})
+	return g.sum(total.Get())
+}
+
+// refill overwrites column j with noise of the given level.
+func (g group) refill(column builder.Ptr, n, j, round builder.Value, level builder.Operand) {
+	g.each(n, func(i builder.Value) { column.Store(i, noise(column.Elem(), round, i, j).Mul(level)) })
+}
+
+// rank returns the place of keys[j] in a stable sort of n keys, largest first. None is NaN.
+func (g group) rank(keys builder.Ptr, n, j builder.Value) builder.Value {
+	own, ahead := keys.Load(j), g.k.Var(ptx.S32, 0)
+	g.each(n, func(i builder.Value) {
+		key := keys.Load(i)
+		ahead.Set(key.Gt(own).Or(key.Eq(own).And(i.Lt(j))).Select(1, 0).Add(ahead))
+	})
+	return g.sum(ahead.Get())
+}
+
+// sign returns the sign, ±1, of the column's element of largest magnitude.
+func (g group) sign(column builder.Ptr, n builder.Value) builder.Value {
+	above, below := g.k.Var(column.Elem(), 0), g.k.Var(column.Elem(), 0)
+	g.each(n, func(i builder.Value) {
+		x := column.Load(i)
+		above.Set(x.Max(above))
+		below.Set(x.Neg().Max(below))
+	})
+	return signOfLarger(g.k, g.max(above.Get()), g.max(below.Get()))
+}
+
+// signOfLarger returns 1 if a column reaches at least as far above 0 as below it, and else -1.
+func signOfLarger(k *builder.Kernel, above, below builder.Value) builder.Value {
+	return above.Ge(below).Select(k.Const(above.Type(), 1), -1)
+}

@@ -1,0 +1,80 @@
+// Package jacobi generates the kernels of the one-sided Jacobi SVD.
+//
+// A has at least as many rows as columns. A scaled copy W is rotated, a pair of
+// columns at a time, until its columns are orthogonal, and the same rotations
+// turn the identity into V. Then W = U·Σ.
+//
+// A column that shrinks to a member's floor is dead: its value is 0, and it is
+// rotated no more. To complete U, dead columns are refilled with noise that is
+// below the floor, and further sweeps make that orthogonal to the rest.
+package jacobi
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// What the kernels write to info, besides 0.
+const (
+	NotFinite     = 1
+	NoConvergence = 2
+)
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		for cols := 2; cols <= maxTiny; cols++ {
+			for rows := cols; rows <= maxTiny; rows++ {
+				all = append(all, Tiny{t, rows, cols})
+			}
+		}
+		for lanes := 1; lanes <= builder.WarpSize; lanes *= 2 {
+			all = append(all, Team{t, lanes})
+		}
+		all = append(all, Survey{t}, Scale{t}, Measure{t}, Finish{t}, Plain{t})
+	}
+	return all
+}
+
+const summary = "Computes A = U diag(sigma) transpose(V) for each member of a batch, by one-sided Jacobi."
+
+// results is where a decomposition goes.
+type results struct {
+	wantU, wantV      builder.Pred
+	sigma, u, v, info kernels.View
+}
+
+func declareResults(k *builder.Kernel, t ptx.Type) results {
+	return results{
+		wantU: k.Param("want_u", ptx.S32, "0 to leave u alone").Ne(0),
+		wantV: k.Param("want_v", ptx.S32, "0 to leave v alone").Ne(0),
+		sigma: kernels.DeclareView(k, "sigma", t, "the singular values, cols x 1, largest first"),
+		u:     kernels.DeclareView(k, "u", t, "U, rows x cols"),
+		v:     kernels.DeclareView(k, "v", t, "V, cols x cols; the largest element of each column is positive"),
+		info:  kernels.DeclareView(k, "info", ptx.S32, "0; 1 if A is not finite, when the rest is NaN; 2 if the sweeps ran out"),
+	}
+}
+
+func (r results) member(i builder.Value) results {
+	r.sigma, r.u, r.v, r.info = r.sigma.Member(i), r.u.Member(i), r.v.Member(i), r.info.Member(i)
+	return r
+}
+
+func status(finite, converged builder.Pred) builder.Value {
+	return finite.Select(converged.Select(0, NoConvergence), NotFinite)
+}
+
+func declareBatch(k *builder.Kernel) builder.Value {
+	return k.Param("batch", ptx.S32, "number of members")
+}
+
+func declareShape(k *builder.Kernel) (rows, cols builder.Value) {
+	return k.Param("rows", ptx.S32, "rows of A, at least cols"), k.Param("cols", ptx.S32, "columns of A, at least 1")
+}
+
+func declareSweeps(k *builder.Kernel) builder.Value {
+	return k.Param("sweeps", ptx.S32, "how many sweeps to allow")
+}
+
+func roundUp(n, multiple int) int { return kernels.CeilDiv(n, multiple) * multiple }

@@ -1,0 +1,146 @@
+package jacobi
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// The kernels here come before and after the sweeps over a matrix in global
+// memory: Survey, Scale, the sweeps, Measure and Finish. Each gives a warp to a column.
+
+const largeWarps = 4
+
+// LargeBlocks returns the grid of [Survey], [Scale], [Measure] and [Finish].
+func LargeBlocks(batch, cols int) int { return kernels.CeilDiv(batch*cols, largeWarps) }
+
+// column is a warp's column of a member.
+type column struct {
+	group
+	member, j  builder.Value
+	rows, cols builder.Value
+	extent     builder.Ptr
+}
+
+func declareColumn(k *builder.Kernel, summary string) column {
+	k.Doc(summary, fmt.Sprintf("ceil(batch * cols / %d) x 1 x 1 blocks", largeWarps))
+	k.RequireThreads(largeWarps * builder.WarpSize)
+	c, batch := column{group: newGroup(k, builder.WarpSize)}, declareBatch(k)
+	c.rows, c.cols = declareShape(k)
+	extents := k.Ptr("extents", ptx.S32, "two for each member: its largest exponent, and how low its smallest is")
+
+	warp := k.BlockID(builder.X).MulAdd(largeWarps, k.Warp())
+	c.member, c.j = warp.Div(c.cols), warp.Rem(c.cols)
+	k.ReturnIf(k.All(c.member.Ge(batch)))
+	c.extent = extents.Offset(c.member, 2)
+	return c
+}
+
+// declare declares a view, and returns the warp's column of it.
+func (c column) declare(name string, t ptx.Type, doc string) kernels.View {
+	return kernels.DeclareView(c.k, name, t, doc).Member(c.member).From(0, c.j)
+}
+
+// declareWork declares the working copy, and returns the start of the warp's column.
+func (c column) declareWork(t ptx.Type) builder.Ptr {
+	return c.declare("x", t, "W above V, with contiguous columns").First
+}
+
+func (c column) scaling(t ptx.Type) scaling { return newScaling(c.k, t, loadExtent(c.extent), c.rows) }
+
+// Survey finds the range of each member's exponents.
+type Survey struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Survey) Name() string { return "svd-survey" }
+
+// Write implements [kernels.Variant].
+func (v Survey) Write(k *builder.Kernel, _ ptx.Target) {
+	c := declareColumn(k, "Raises extents, which start as zeros, to span the exponents of each A.")
+	a := c.declare("a", v.DType, "A")
+	own := survey(k, func(visit func(builder.Value)) {
+		c.each(c.rows, func(i builder.Value) { visit(a.At(i, 0).Load(0)) })
+	})
+	extent{c.max(own.height), c.max(own.depth)}.mergeInto(c.extent.When(c.lane.Eq(0)))
+}
+
+// Scale makes the working copy.
+type Scale struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Scale) Name() string { return "svd-scale" }
+
+// Write implements [kernels.Variant].
+func (v Scale) Write(k *builder.Kernel, _ ptx.Target) {
+	c := declareColumn(k, "Sets W to A times a power of two, and V to the identity, in an x that starts as zeros.")
+	a, x, vStart := c.declare("a", v.DType, "A"), c.declareWork(v.DType), declareVStart(k)
+	floors := k.Ptr("floors", v.DType, "gets the squared norm up to which each member's columns are dead")
+	pending := k.Ptr("pending", ptx.S32, "gets 1 for each finite member, and 0 for the others")
+
+	s := c.scaling(v.DType)
+	c.each(c.rows, func(i builder.Value) { x.Store(i, s.apply(a.At(i, 0).Load(0))) })
+	k.ReturnIf(c.lane.Ne(0))
+	x.When(vStart.Ne(0)).Store(vStart.Add(c.j), 1)
+	k.ReturnIf(c.j.Ne(0))
+	floors.Store(c.member, s.floor)
+	pending.Store(c.member, s.finite.Select(1, 0))
+}
+
+func declareVStart(k *builder.Kernel) builder.Value {
+	return k.Param("v_start", ptx.S32, "the row of x where V starts, or 0 if there is no V")
+}
+
+// Measure finds the norms of the columns, and may refill the dead ones.
+type Measure struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Measure) Name() string { return "svd-measure" }
+
+// Write implements [kernels.Variant].
+func (v Measure) Write(k *builder.Kernel, _ ptx.Target) {
+	c := declareColumn(k, "Finds the squared norms of the columns of W. Then it may refill the dead ones with noise.")
+	x := c.declareWork(v.DType)
+	norms := k.Ptr("norms", v.DType, "gets cols squared norms for each member")
+	complete := k.Param("complete", ptx.S32, "0 to refill nothing").Ne(0)
+	floors := k.Ptr("floors", v.DType, "the squared norm up to which each member's columns are dead")
+	refilled := k.Ptr("refilled", ptx.S32, "is set to 1 for each member that is refilled")
+
+	s := c.scaling(v.DType)
+	norm := s.finite.Select(c.squaredNorm(x, c.rows), 0)
+	norms.Offset(c.member, c.cols).When(c.lane.Eq(0)).Store(c.j, norm)
+	k.If(complete.And(s.finite).And(norm.Le(floors.Load(c.member))), func() {
+		c.refill(x, c.rows, c.j, k.Const(ptx.S32, 1), s.noise)
+		refilled.When(c.lane.Eq(0)).AtomicOr(c.member, 1)
+	})
+}
+
+// Finish turns the working copy into the results.
+type Finish struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Finish) Name() string { return "svd-finish" }
+
+// Write implements [kernels.Variant].
+func (v Finish) Write(k *builder.Kernel, _ ptx.Target) {
+	c := declareColumn(k, "Sorts and normalises the orthogonal columns of W, and stores the decomposition.")
+	x, vStart := c.declareWork(v.DType), declareVStart(k)
+	norms := k.Ptr("norms", v.DType, "cols squared norms for each member").Offset(c.member, c.cols)
+	pending := k.Ptr("pending", ptx.S32, "nonzero for each member whose sweeps ran out")
+	refilled := k.Ptr("refilled", ptx.S32, "nonzero for each member whose U could not be completed")
+	out := declareResults(k, v.DType).member(c.member)
+
+	s, norm, rank := c.scaling(v.DType), norms.Load(c.j), c.rank(norms, c.cols, c.j)
+	converged := pending.Load(c.member).Or(refilled.Load(c.member)).Eq(0)
+	out.info.First.When(c.lane.Or(c.j).Eq(0)).Store(0, status(s.finite, converged))
+	out.sigma.At(rank, 0).When(c.lane.Eq(0)).Store(0, s.value(norm))
+	k.ReturnIf(vStart.Eq(0))
+
+	sign := s.orNaN(c.sign(x.At(vStart), c.cols))
+	store := func(dst kernels.View, rows builder.Value, from builder.Ptr, factor builder.Value) {
+		c.each(rows, func(i builder.Value) { dst.At(i, rank).Store(0, from.Load(i).Mul(factor)) })
+	}
+	k.If(out.wantU, func() { store(out.u, c.rows, x, sign.Mul(rsqrt(norm))) })
+	k.If(out.wantV, func() { store(out.v, c.cols, x.At(vStart), sign) })
+}

@@ -1,0 +1,69 @@
+package jacobi
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	// heldChunks is how many 16-byte pieces of a column a lane keeps in
+	// registers from the dot products to the rotation.
+	heldChunks = 4
+	// maxTeam leaves a thread 128 registers.
+	maxTeam = 512
+	// bankChunks is how many 16-byte pieces span the banks of shared memory.
+	bankChunks = 8
+	// notes is how many elements of a member's memory follow its columns, for
+	// each column, and flags how many 16-byte pieces follow those.
+	notes, flags = 4, 1
+)
+
+// Plan lays a [Team] kernel's members out in a block. Lengths count elements.
+type Plan struct {
+	Variant Team
+	Threads int // in a block
+	Members int // in a block
+
+	WHeight int // of a column of W with its padding, which V's follows
+	Height  int // of both
+	Stride  int // from one column to the next
+	Size    int // of a member's memory
+}
+
+// PlanFor returns the plan for rows×cols, if a member fits in that much shared memory.
+func PlanFor(t ptx.Type, rows, cols int, vectors bool, sharedBytes int) (Plan, bool) {
+	chunk, pairs := kernels.VectorLength(t), max(1, cols/2)
+	lanes := 1
+	for lanes*heldChunks*chunk < rows && lanes < builder.WarpSize && 2*lanes*pairs <= maxTeam {
+		lanes *= 2
+	}
+	p, team := Plan{Variant: Team{t, lanes}, WHeight: roundUp(rows, lanes*chunk)}, pairs*lanes
+	if p.Height = p.WHeight; vectors {
+		p.Height += roundUp(cols, lanes*chunk)
+	}
+
+	// Neighbouring groups work on neighbouring columns, and should start in different banks.
+	if p.Stride = p.Height + chunk; lanes < bankChunks {
+		p.Stride = (p.Height/(lanes*chunk) | 1) * lanes * chunk
+	}
+	p.Size = roundUp(cols*(p.Stride+notes), chunk) + flags*chunk
+	for (p.Size-pairs*p.Stride)%(bankChunks*chunk) != 0 {
+		p.Size += chunk
+	}
+	bytes := p.Size * t.Size()
+	if team > maxTeam || bytes > sharedBytes {
+		return p, false
+	}
+
+	// A block is the fewest warps that whole teams nearly fill.
+	for p.Threads = roundUp(team, builder.WarpSize); p.Threads%team*5 > p.Threads; {
+		p.Threads += builder.WarpSize
+	}
+	p.Members = max(1, min(p.Threads/team, sharedBytes/4/bytes))
+	p.Threads = roundUp(p.Members*team, builder.WarpSize)
+	return p, true
+}
+
+// SharedBytes returns the dynamic shared memory of a block.
+func (p Plan) SharedBytes() int { return p.Members * p.Size * p.Variant.DType.Size() }

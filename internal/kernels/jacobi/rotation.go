@@ -1,0 +1,72 @@
+package jacobi
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Tolerance returns the cosine up to which columns of that many rows count as orthogonal.
+func Tolerance(t ptx.Type, rows int) float64 {
+	return max(2, math.Sqrt(float64(rows))/2) * kernels.Epsilon(t)
+}
+
+// Gram holds the dot products of two columns x and y. They may span the whole
+// range of normal floats, so no two of them are ever multiplied.
+type Gram struct{ XX, YY, XY builder.Value }
+
+// Oblique reports whether both squared norms are above floor and the cosine is above tolerance.
+func (g Gram) Oblique(floor, tolerance builder.Operand) builder.Pred {
+	cosine := g.XY.Abs().Mul(g.XX.ApproxRsqrt()).Mul(g.YY.ApproxRsqrt())
+	return g.XX.Gt(floor).And(g.YY.Gt(floor)).And(cosine.Gt(tolerance))
+}
+
+// Rotation takes (x, y) to (Cos·x - Sin·y, Sin·x + Cos·y).
+type Rotation struct {
+	Cos, Sin builder.Value
+	halfTan  builder.Value // the tangent of half the angle
+}
+
+// Rotation returns the rotation of at most 45° that makes an oblique x and y
+// orthogonal. The longer one grows, and y does if they are equal.
+func (g Gram) Rotation() Rotation {
+	unit := g.XX.ApproxRsqrt().Min(g.YY.ApproxRsqrt())
+	unit = unit.Mul(unit)
+	// The doubled angle has this tangent.
+	adjacent, opposite := g.YY.Sub(g.XX).Mul(unit), g.XY.Add(g.XY).Mul(unit)
+	half := rsqrt(adjacent.MulAdd(adjacent, opposite.Mul(opposite))).Mul(0.5).CopySign(adjacent)
+	cosSquared := adjacent.MulAdd(half, 0.5)
+	secant := rsqrt(cosSquared)
+	sin := opposite.Mul(half).Mul(secant)
+	return Rotation{cosSquared.Mul(secant), sin, sin.Mul(recip(cosSquared.MulAdd(secant, 1)))}
+}
+
+// Apply rotates by three shears. That saves an operation, and its departure from
+// orthogonality shrinks with the angle, where a rounded cosine's would add up.
+func (r Rotation) Apply(x, y builder.Value) (builder.Value, builder.Value) {
+	x = r.halfTan.Neg().MulAdd(y, x)
+	y = r.Sin.MulAdd(x, y)
+	return r.halfTan.Neg().MulAdd(y, x), y
+}
+
+// rsqrt returns 1/√x to about an ulp for a normal x, without a branch.
+func rsqrt(x builder.Value) builder.Value {
+	y := x.ApproxRsqrt()
+	miss := x.Mul(y).Neg().MulAdd(y, 1)
+	if x.Type() == ptx.F32 {
+		return y.Mul(0.5).MulAdd(miss, y)
+	}
+	return y.Mul(miss).MulAdd(miss.MulAdd(0.375, 0.5), y)
+}
+
+// recip is rsqrt for 1/x.
+func recip(x builder.Value) builder.Value {
+	y := x.ApproxRecip()
+	miss := x.Neg().MulAdd(y, 1)
+	if x.Type() == ptx.F64 {
+		miss = miss.MulAdd(miss, miss)
+	}
+	return y.MulAdd(miss, y)
+}

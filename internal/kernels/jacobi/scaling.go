@@ -1,0 +1,134 @@
+package jacobi
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// format describes a float type by its exponents.
+type format struct {
+	t              ptx.Type
+	fraction, bias int
+}
+
+func formatOf(t ptx.Type) format {
+	if t == ptx.F32 {
+		return format{t, 23, 127}
+	}
+	return format{t, 52, 1023}
+}
+
+// special is the biased exponent of infinities and NaN.
+func (f format) special() int { return 2*f.bias + 1 }
+
+// top is the power of two that a scaled member's Frobenius norm stays under.
+func (f format) top() int { return f.bias/2 - 3 }
+
+// bottom is the power of two of the faintest noise, which can shrink by 2¹³ and still be squared.
+func (f format) bottom() int { return 13 - f.bias/2 }
+
+func (f format) exponent(x builder.Value) builder.Value {
+	if f.t == ptx.F64 {
+		_, x = x.Split()
+	}
+	return x.Bitcast(ptx.S32).Shr(f.fraction % 32).And(f.special())
+}
+
+// power returns 2ⁿ, which must be normal.
+func (f format) power(k *builder.Kernel, n builder.Value) builder.Value {
+	bits := n.Add(f.bias).Shl(f.fraction % 32)
+	if f.t == ptx.F32 {
+		return bits.Bitcast(f.t)
+	}
+	return k.Join(f.t, 0, bits.Bitcast(ptx.U32))
+}
+
+// extent spans the exponents of some elements. Both fields grow from 0 as
+// elements are added, so that atomic maxima on zeroed memory can gather it.
+type extent struct {
+	height builder.Value // the largest biased exponent
+	depth  builder.Value // how far the smallest nonzero element's is below that of infinity
+}
+
+func extentOf(x builder.Value) extent {
+	f := formatOf(x.Type())
+	e := f.exponent(x)
+	return extent{e, x.Ne(0).Select(e.Neg().Add(f.special()), 0)}
+}
+
+func (e extent) join(other extent) extent {
+	return extent{e.height.Max(other.height), e.depth.Max(other.depth)}
+}
+
+// survey returns the extent of all that walk visits, inside device loops or not.
+func survey(k *builder.Kernel, walk func(visit func(x builder.Value))) extent {
+	height, depth := k.Var(ptx.S32, 0), k.Var(ptx.S32, 0)
+	walk(func(x builder.Value) {
+		e := extent{height.Get(), depth.Get()}.join(extentOf(x))
+		height.Set(e.height)
+		depth.Set(e.depth)
+	})
+	return extent{height.Get(), depth.Get()}
+}
+
+func (e extent) mergeInto(p builder.Ptr) {
+	p.AtomicMax(0, e.height)
+	p.AtomicMax(1, e.depth)
+}
+
+func loadExtent(p builder.Ptr) extent { return extent{p.Load(0), p.Load(1)} }
+
+// scaling is a member's power of two. It puts the largest element as high as
+// squares allow, which leaves the most room for small columns.
+type scaling struct {
+	finite builder.Pred
+	// floor is the squared norm of the longest dead column: the square of half an
+	// ulp of the smallest nonzero element, or what noise needs. It is +Inf unless finite.
+	floor builder.Value
+	// noise bounds the elements of a refill, all of which together stay under the floor.
+	noise builder.Value
+
+	up, down [2]builder.Value // one factor would not be in range
+}
+
+func newScaling(k *builder.Kernel, t ptx.Type, e extent, rows builder.Value) scaling {
+	f := formatOf(t)
+	rowBits := rows.Sub(1).LeadingZeros().Neg().Add(32)
+	shift := e.height.Add(rowBits).Neg().Add(f.top() - 1 + f.bias)
+	lowest := e.depth.Neg().Add(f.special()).Min(e.height)
+	floor := lowest.Add(shift).Sub(f.bias + f.fraction + 1).Max(rowBits.Add(f.bottom() + 1))
+
+	s := scaling{finite: e.height.Lt(f.special()), noise: f.power(k, floor.Sub(rowBits).Sub(1))}
+	s.floor = s.finite.Select(f.power(k, floor.Add(floor)), math.Inf(1))
+	half := shift.Shr(1)
+	for i, part := range []builder.Value{half, shift.Sub(half)} {
+		s.up[i], s.down[i] = f.power(k, part), f.power(k, part.Neg())
+	}
+	return s
+}
+
+func (s scaling) apply(x builder.Value) builder.Value { return x.Mul(s.up[0]).Mul(s.up[1]) }
+
+// value returns the singular value of a column with the given squared norm.
+func (s scaling) value(squared builder.Value) builder.Value {
+	return s.orNaN(squared.Gt(s.floor).Select(squared.Sqrt(), 0).Mul(s.down[0]).Mul(s.down[1]))
+}
+
+func (s scaling) orNaN(x builder.Value) builder.Value { return s.finite.Select(x, math.NaN()) }
+
+// faintestNoise is the level of a refill that leaves no trace in the other
+// columns. Now and then it underflows, and must be tried again.
+func faintestNoise(t ptx.Type) float64 { return math.Ldexp(1, formatOf(t).bottom()) }
+
+// maxRefills makes a failure to complete U rarer than 2⁻⁸⁰.
+const maxRefills = 7
+
+// noise returns a number in [-1, 1] that looks random as its arguments vary.
+func noise(t ptx.Type, round builder.Value, row, col builder.Operand) builder.Value {
+	x := round.MulAdd(0x2c1b3c6d, col).MulAdd(0x297a2d39, row).Bitcast(ptx.U32)
+	x = x.Xor(x.Shr(16)).Mul(0x7feb352d)
+	x = x.Xor(x.Shr(15)).Mul(0x846ca68b)
+	return x.Xor(x.Shr(16)).Bitcast(ptx.S32).Convert(t).Mul(0x1p-31)
+}

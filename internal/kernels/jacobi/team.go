@@ -1,0 +1,214 @@
+package jacobi
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Team decomposes matrices of any shape that fits in shared memory. A member has
+// a team of threads, from one to a whole block: a group of Lanes for each pair of columns.
+type Team struct {
+	DType ptx.Type
+	Lanes int
+}
+
+// Name implements [kernels.Variant].
+func (Team) Name() string { return "svd-team" }
+
+// team is the threads of one member, and its shared memory. Between two
+// barriers a column belongs to one group, but for loading and storing, when
+// elements are dealt out to threads. All teams of a block take every step
+// together, and those with nothing to do change nothing.
+type team struct {
+	group
+	t                       ptx.Type
+	rows, cols              builder.Value
+	wHeight, height, stride builder.Value
+
+	active       builder.Pred  // false in threads that have no member
+	groups, pair builder.Value // how many groups the team has, and which this is
+	size, thread builder.Value // likewise for threads
+
+	columns builder.Ptr // each is W's, followed by V's
+	norms   builder.Ptr // squared, by column
+	// By rank: where the column starts, and what makes it U's and V's.
+	starts, uFactors, vFactors builder.Ptr
+	extent, failed             builder.Ptr
+}
+
+// Write implements [kernels.Variant].
+func (v Team) Write(k *builder.Kernel, target ptx.Target) {
+	k.Doc(summary, fmt.Sprintf("ceil(batch / members) x 1 x 1 blocks, with members * size elements of dynamic shared memory\n"+
+		"and members * max(1, cols / 2) * %d threads, rounded up to whole warps", v.Lanes))
+	m, member := v.declare(k)
+	sweeps, tolerance := declareSweeps(k), k.Param("tolerance", v.DType, "the largest cosine between orthogonal columns")
+	a, out := kernels.DeclareView(k, "a", v.DType, "A").Member(member), declareResults(k, v.DType).member(member)
+
+	k.Comment("Load A above the identity, and scale it.")
+	m.load(a, target)
+	scale := m.scale()
+
+	k.Comment("Sweep, and again after each refill.")
+	floor, round := k.Var(v.DType, scale.floor), k.Var(ptx.S32, 0)
+	k.Loop(func() {
+		m.sweep(sweeps, floor.Get(), tolerance, round.Get().Eq(0))
+		round.Set(round.Get().Add(1))
+		refilled := m.measure(scale.finite, out.wantU, floor.Get(), round.Get())
+		k.BreakIf(refilled.Not().Or(round.Get().Gt(maxRefills)))
+		floor.Set(scale.finite.Select(kernels.SmallestNormal(v.DType), floor))
+	})
+
+	k.Comment("Sort, normalise and store.")
+	m.sort(out, scale)
+	k.If(out.wantU, func() { m.store(out.u, m.rows, m.columns, m.uFactors) })
+	k.If(out.wantV, func() { m.store(out.v, m.cols, m.columns.At(m.wHeight), m.vFactors) })
+}
+
+func (v Team) declare(k *builder.Kernel) (m team, member builder.Value) {
+	chunk := kernels.VectorLength(v.DType)
+	m = team{group: newGroup(k, v.Lanes), t: v.DType}
+	batch := declareBatch(k)
+	m.rows, m.cols = declareShape(k)
+	members := k.Param("members", ptx.S32, "members in a block")
+	m.wHeight = k.Param("w_height", ptx.S32, fmt.Sprintf("rows, rounded up to a multiple of %d", v.Lanes*chunk))
+	m.height = k.Param("height", ptx.S32, "w_height, plus cols rounded up likewise if u or v is wanted")
+	m.stride = k.Param("stride", ptx.S32, fmt.Sprintf("elements from one shared column to the next: a multiple of %d, at least height", chunk))
+	size := k.Param("size", ptx.S32, fmt.Sprintf("shared elements for a member: a multiple of %d, at least cols * (stride + %d) + %d", chunk, notes, flags*chunk))
+
+	m.groups = m.cols.Shr(1).Max(1)
+	m.size = m.groups.Mul(v.Lanes)
+	slot := k.ThreadID().Div(m.size)
+	m.thread = k.ThreadID().Sub(slot.Mul(m.size))
+	m.pair = m.thread.Div(v.Lanes)
+	first := k.BlockID(builder.X).Mul(members)
+	m.active = slot.Lt(members.Min(batch.Sub(first)))
+
+	m.columns = k.DynamicShared("memory", v.DType).At(slot.Mul(size))
+	m.norms = m.columns.At(m.cols.Mul(m.stride))
+	m.uFactors = m.norms.At(m.cols)
+	m.vFactors = m.uFactors.At(m.cols)
+	m.starts = m.vFactors.At(m.cols).As(ptx.S32)
+	m.extent = m.starts.At(m.cols).When(m.active)
+	m.failed = m.extent.At(2)
+	return m, first.Add(slot)
+}
+
+// eachColumn deals the columns out to the groups. Every thread takes every
+// turn; owned is false, and column inaccessible, in groups that get none.
+func (m team) eachColumn(visit func(j builder.Value, owned builder.Pred, column builder.Ptr)) {
+	m.k.For(0, m.cols, m.groups, func(first builder.Value) {
+		j := first.Add(m.pair)
+		owned := m.active.And(j.Lt(m.cols))
+		visit(j, owned, m.columns.At(j.Mul(m.stride)).When(owned))
+	})
+}
+
+// eachElement deals the first rows of a view out to the threads, in the order of its memory.
+func (m team) eachElement(view kernels.View, rows builder.Value, visit func(i, j builder.Value, element builder.Ptr)) {
+	k := m.k
+	byRow := k.Const(ptx.S64, view.Col).Abs().Le(k.Const(ptx.S64, view.Row).Abs())
+	lines, length := byRow.Select(rows, m.cols), byRow.Select(m.cols, rows)
+	lineStep, placeStep := m.size.Div(length), m.size.Rem(length)
+	line, place := k.Var(ptx.S32, m.active.Select(m.thread.Div(length), lines)), k.Var(ptx.S32, m.thread.Rem(length))
+	k.While(func() builder.Pred { return line.Get().Lt(lines) }, func() {
+		i, j := byRow.Select(line, place), byRow.Select(place, line)
+		visit(i, j, view.At(i, j))
+		next := placeStep.Add(place)
+		wraps := next.Ge(length)
+		place.Set(wraps.Select(next.Sub(length), next))
+		line.Set(wraps.Select(1, 0).Add(lineStep).Add(line))
+	})
+}
+
+func (m team) load(a kernels.View, target ptx.Target) {
+	k := m.k
+	m.eachElement(a, m.rows, func(i, j builder.Value, element builder.Ptr) {
+		if to := m.columns.At(j.MulAdd(m.stride, i)); target >= ptx.SM80 {
+			k.CopyAsync(to, element, 1, 1)
+		} else {
+			to.Store(0, element.Load(0))
+		}
+	})
+	m.eachColumn(func(j builder.Value, _ builder.Pred, column builder.Ptr) {
+		k.For(m.rows.Add(m.lane), m.height, m.lanes, func(i builder.Value) {
+			column.Store(i, i.Eq(m.wHeight.Add(j)).Select(k.Const(m.t, 1), 0))
+		})
+	})
+	k.If(m.thread.Eq(0), func() {
+		m.extent.Store(0, 0)
+		m.extent.Store(1, 0)
+		m.failed.Store(0, 0)
+	})
+	if target >= ptx.SM80 {
+		k.CommitAsync()
+		k.WaitAsync(0)
+	}
+	k.Barrier()
+}
+
+func (m team) scale() scaling {
+	eachOfW := func(visit func(element builder.Ptr)) {
+		m.eachColumn(func(_ builder.Value, _ builder.Pred, column builder.Ptr) {
+			m.eachChunk(0, m.wHeight, func(offset builder.Value) { visit(column.At(m.firstRow().Add(offset))) })
+		})
+	}
+	survey(m.k, func(visit func(builder.Value)) {
+		eachOfW(func(p builder.Ptr) {
+			for _, x := range p.LoadVec(0, m.chunk()) {
+				visit(x)
+			}
+		})
+	}).mergeInto(m.extent)
+	m.k.Barrier()
+
+	s := newScaling(m.k, m.t, loadExtent(m.extent), m.rows)
+	eachOfW(func(p builder.Ptr) {
+		x := p.LoadVec(0, m.chunk())
+		p.StoreVec(0, kernels.Unroll(len(x), func(i int) builder.Value { return s.apply(x[i]) })...)
+	})
+	m.k.Barrier()
+	return s
+}
+
+// measure notes the norms and, if complete, refills the dead columns. It reports whether the block had any.
+func (m team) measure(finite, complete builder.Pred, floor, round builder.Value) builder.Pred {
+	k := m.k
+	refilled := k.Var(ptx.S32, 0)
+	m.eachColumn(func(j builder.Value, owned builder.Pred, column builder.Ptr) {
+		norm := finite.Select(m.squaredNorm(column, m.rows), 0)
+		m.norms.When(owned.And(m.lane.Eq(0))).Store(j, norm)
+		k.If(owned.And(finite).And(complete).And(norm.Le(floor)), func() {
+			m.refill(column, m.rows, j, round, faintestNoise(m.t))
+			refilled.Set(1)
+		})
+	})
+	k.If(refilled.Get().Ne(0).And(round.Gt(maxRefills)), func() { m.failed.AtomicOr(0, 1) })
+	return k.BarrierCount(refilled.Get().Ne(0)).Ne(0)
+}
+
+// sort stores the values and the status, and notes how to store the vectors.
+func (m team) sort(out results, s scaling) {
+	vRows := out.wantU.Or(out.wantV).Select(m.cols, 0)
+	m.eachColumn(func(j builder.Value, owned builder.Pred, column builder.Ptr) {
+		rank := m.rank(m.norms.When(owned), m.cols, j)
+		sign := s.orNaN(m.sign(column.At(m.wHeight), vRows))
+		m.k.If(owned.And(m.lane.Eq(0)), func() {
+			norm := m.norms.Load(j)
+			out.sigma.At(rank, 0).Store(0, s.value(norm))
+			m.starts.Store(rank, j.Mul(m.stride))
+			m.uFactors.Store(rank, sign.Mul(rsqrt(norm)))
+			m.vFactors.Store(rank, sign)
+		})
+	})
+	out.info.First.When(m.active.And(m.thread.Eq(0))).Store(0, status(s.finite, m.failed.Load(0).Eq(0)))
+	m.k.Barrier()
+}
+
+func (m team) store(dst kernels.View, rows builder.Value, from, factors builder.Ptr) {
+	m.eachElement(dst, rows, func(i, j builder.Value, element builder.Ptr) {
+		element.Store(0, from.Load(m.starts.Load(j).Add(i)).Mul(factors.Load(j)))
+	})
+}

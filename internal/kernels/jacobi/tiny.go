@@ -1,0 +1,192 @@
+package jacobi
+
+import (
+	"fmt"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	maxTiny     = 4
+	tinyThreads = 128
+)
+
+// Tiny decomposes a matrix of exactly Rows×Cols in the registers of one thread.
+type Tiny struct {
+	DType      ptx.Type
+	Rows, Cols int
+}
+
+// TinyFor returns the variant for a shape, if there is one.
+func TinyFor(t ptx.Type, rows, cols int) (Tiny, bool) {
+	return Tiny{t, rows, cols}, rows <= maxTiny && cols > 1
+}
+
+// Name implements [kernels.Variant].
+func (Tiny) Name() string { return "svd-tiny" }
+
+// Blocks returns the grid for a batch.
+func (Tiny) Blocks(batch int) int { return kernels.CeilDiv(batch, tinyThreads) }
+
+// tiny is a thread's member. It needs no other thread until the results go out,
+// which a warp stores together so that they coalesce.
+type tiny struct {
+	Tiny
+	k       *builder.Kernel
+	columns [][]builder.Var // each is W's, followed by V's
+	scaling scaling
+}
+
+// Write implements [kernels.Variant].
+func (v Tiny) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc(summary+fmt.Sprintf("\nA is %d x %d.", v.Rows, v.Cols), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", tinyThreads))
+	k.RequireThreads(tinyThreads)
+	batch, sweeps := declareBatch(k).Convert(ptx.S64), declareSweeps(k)
+	a, out := kernels.DeclareView(k, "a", v.DType, "A"), declareResults(k, v.DType)
+	member := k.GlobalID64()
+	m := tiny{Tiny: v, k: k}
+
+	k.Comment("Load and scale. Threads past the batch repeat its last member.")
+	m.load(a.Member(member.Min(batch.Sub(1))))
+
+	k.Comment("Sweep, and again after each refill.")
+	converged := m.solve(sweeps, out.wantU)
+	out.info.Member(member).First.When(member.Lt(batch)).Store(0, status(m.scaling.finite, converged))
+
+	k.Comment("Sort the results into shared memory, and store them.")
+	first := member.Sub(k.Lane().Convert(ptx.S64))
+	m.store(out.member(first), batch.Sub(first).Min(builder.WarpSize).Convert(ptx.S32))
+}
+
+func (m *tiny) load(a kernels.View) {
+	elements := kernels.Unroll(m.Rows*m.Cols, func(e int) builder.Value { return a.At(e%m.Rows, e/m.Rows).Load(0) })
+	span := extentOf(elements[0])
+	for _, x := range elements[1:] {
+		span = span.join(extentOf(x))
+	}
+	m.scaling = newScaling(m.k, m.DType, span, m.k.Const(ptx.S32, m.Rows))
+	m.columns = kernels.Unroll(m.Cols, func(j int) []builder.Var {
+		return kernels.Unroll(m.Rows+m.Cols, func(i int) builder.Var {
+			switch {
+			case i < m.Rows:
+				return m.k.Var(m.DType, m.scaling.apply(elements[j*m.Rows+i]))
+			case i == m.Rows+j:
+				return m.k.Var(m.DType, 1)
+			}
+			return m.k.Var(m.DType, 0)
+		})
+	})
+}
+
+func (m *tiny) dot(p, q int) builder.Value {
+	x, y := m.columns[p], m.columns[q]
+	total := x[0].Get().Mul(y[0])
+	for i := 1; i < m.Rows; i++ {
+		total = x[i].Get().MulAdd(y[i], total)
+	}
+	return total
+}
+
+// solve reports whether the columns of W became orthogonal and, if complete, are all alive.
+func (m *tiny) solve(sweeps builder.Value, complete builder.Pred) builder.Pred {
+	k := m.k
+	floor, round, changed := k.Var(m.DType, m.scaling.floor), k.Var(ptx.S32, 0), k.Var(ptx.S32, 1)
+	k.Loop(func() {
+		k.For(0, sweeps, 1, func(builder.Value) {
+			changed.Set(0)
+			for p := range m.Cols {
+				for q := p + 1; q < m.Cols; q++ {
+					m.rotate(p, q, floor.Get(), round.Get().Eq(0), changed)
+				}
+			}
+			k.BreakIf(changed.Get().Eq(0))
+		})
+		k.BreakIf(changed.Get().Ne(0).Or(complete.And(m.scaling.finite).Not()))
+
+		round.Set(round.Get().Add(1))
+		for j, column := range m.columns {
+			k.If(m.dot(j, j).Le(floor), func() {
+				changed.Set(1)
+				for i, x := range column[:m.Rows] {
+					x.Set(noise(m.DType, round.Get(), i, j).Mul(faintestNoise(m.DType)))
+				}
+			})
+		}
+		k.BreakIf(changed.Get().Eq(0).Or(round.Get().Gt(maxRefills)))
+		floor.Set(kernels.SmallestNormal(m.DType))
+	})
+	return changed.Get().Eq(0)
+}
+
+// rotate makes columns p and q orthogonal, and sets changed unless they already are.
+func (m *tiny) rotate(p, q int, floor builder.Value, withV builder.Pred, changed builder.Var) {
+	gram := Gram{m.dot(p, p), m.dot(q, q), m.dot(p, q)}
+	m.k.If(gram.Oblique(floor, Tolerance(m.DType, m.Rows)), func() {
+		changed.Set(1)
+		rotation := gram.Rotation()
+		for i, x := range m.columns[p] {
+			if i == m.Rows {
+				rotation = Rotation{Sin: withV.Select(rotation.Sin, 0), halfTan: withV.Select(rotation.halfTan, 0)}
+			}
+			y := m.columns[q][i]
+			newX, newY := rotation.Apply(x.Get(), y.Get())
+			x.Set(newX)
+			y.Set(newY)
+		}
+	})
+}
+
+// store writes the results of the warp's first count members.
+func (m *tiny) store(out results, count builder.Value) {
+	k := m.k
+	height := m.Rows + m.Cols + 1 // a column of U, one of V, and their value
+	size := m.Cols*height | 1     // odd, to spread the threads over the banks
+	staged := k.Shared("staged", m.DType, tinyThreads*size)
+	m.stage(staged.At(k.ThreadID().Mul(size)), height)
+	k.SyncWarp()
+
+	warp := staged.At(k.Warp().Mul(builder.WarpSize * size))
+	send := func(dst kernels.View, first, rows int) {
+		for turn := range rows * m.Cols {
+			e := k.Lane().Add(turn * builder.WarpSize).Bitcast(ptx.U32)
+			line, j := e.Div(m.Cols), e.Rem(m.Cols).Bitcast(ptx.S32)
+			member, i := line.Div(rows).Bitcast(ptx.S32), line.Rem(rows).Bitcast(ptx.S32)
+			x := warp.At(member.MulAdd(size, j.MulAdd(height, i))).Load(first)
+			dst.Member(member).At(i, j).When(member.Lt(count)).Store(0, x)
+		}
+	}
+	send(out.sigma.T(), height-1, 1)
+	k.If(out.wantU, func() { send(out.u, 0, m.Rows) })
+	k.If(out.wantV, func() { send(out.v, m.Rows, m.Cols) })
+}
+
+// stage writes the finished columns in their order, height apart.
+func (m *tiny) stage(to builder.Ptr, height int) {
+	k := m.k
+	norms := kernels.Unroll(m.Cols, func(j int) builder.Value { return m.scaling.finite.Select(m.dot(j, j), 0) })
+	for j, column := range m.columns {
+		rank := k.Const(ptx.S32, 0)
+		for i, norm := range norms {
+			if i < j {
+				rank = norm.Ge(norms[j]).Select(rank.Add(1), rank)
+			} else if i > j {
+				rank = norm.Gt(norms[j]).Select(rank.Add(1), rank)
+			}
+		}
+		above, below := k.Const(m.DType, 0), k.Const(m.DType, 0)
+		for _, x := range column[m.Rows:] {
+			above, below = above.Max(x), below.Max(x.Get().Neg())
+		}
+		sign := m.scaling.orNaN(signOfLarger(k, above, below))
+		factor, place := sign.Mul(rsqrt(norms[j])), to.At(rank.Mul(height))
+		for i, x := range column {
+			if i == m.Rows {
+				factor = sign
+			}
+			place.Store(i, factor.Mul(x))
+		}
+		place.Store(height-1, m.scaling.value(norms[j]))
+	}
+}

@@ -1,0 +1,155 @@
+package lapack
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/jacobi"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Vectors says which singular vectors to compute on one side of a matrix.
+type Vectors int
+
+// The choices of singular vectors.
+const (
+	NoVectors   Vectors = iota
+	ThinVectors         // one for each singular value
+	FullVectors         // a whole orthogonal matrix
+)
+
+// What [Gesvj] writes to info for a member that fails.
+const (
+	// InfoNotFinite means that the member has an infinite or NaN element. Its singular values are NaN.
+	InfoNotFinite = jacobi.NotFinite
+	// InfoNoConvergence means that the sweeps ran out. The results are the last approximation.
+	InfoNoConvergence = jacobi.NoConvergence
+)
+
+// maxSweeps is twice LAPACK's limit. Sweeps that are not needed cost nothing.
+const maxSweeps = 60
+
+// Gesvj computes the singular value decomposition A = U·diag(sigma)·Vᵀ of each
+// m×n member of a, by one-sided Jacobi. It only reads a.
+//
+// With k = min(m, n), sigma is k×1 and descends. u is m×k for ThinVectors and
+// m×m for FullVectors; vt is k×n or n×n. With NoVectors that operand is ignored,
+// and may be the zero Matrix. The vectors are orthonormal whatever the rank.
+// Of the two vectors that go with a value, the one of length k (v, if m = n)
+// has its element of largest magnitude positive, whether or not it is asked for.
+//
+// Members are scaled one by one, so their elements may have any magnitude whose
+// singular values T can hold. Small values keep their relative accuracy when A is
+// well conditioned but for the scales of its columns (of its rows, if m < n),
+// down to 1e-25 of the largest in float32 and 1e-290 in float64. Values too
+// small to be told from 0 may come out as 0.
+//
+// info gets 0, [InfoNotFinite] or [InfoNoConvergence].
+func Gesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
+	p := svd[T]{a, sigma, u, vt.T(), check.PerMember(info), jobU != NoVectors, jobVT != NoVectors, maxSweeps}
+	err := checkGesvj(s, jobU, jobVT, a, sigma, u, vt, p.info)
+	if err == nil {
+		err = p.tall().solve(s)
+	}
+	return check.Named("lapack.Gesvj", err)
+}
+
+func checkGesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
+	matrix, values, status := check.In("a", a), check.Out("sigma", sigma), check.Out("info", info)
+	m, n := a.Rows(), a.Cols()
+	operands := []check.Operand{matrix, values, status}
+	shapeErr := cmp.Or(check.Shape(values, min(m, n), 1, matrix), check.Shape(status, 1, 1))
+	uCols, uErr := jobU.count("jobU", m, n)
+	vtRows, vtErr := jobVT.count("jobVT", n, m)
+	if left := check.Out("u", u); jobU != NoVectors {
+		operands, shapeErr = append(operands, left), cmp.Or(shapeErr, check.Shape(left, m, uCols, matrix))
+	}
+	if right := check.Out("vt", vt); jobVT != NoVectors {
+		operands, shapeErr = append(operands, right), cmp.Or(shapeErr, check.Shape(right, vtRows, n, matrix))
+	}
+	_, err := check.Operands(s, operands...)
+	return cmp.Or(uErr, vtErr, err, shapeErr)
+}
+
+// count returns how many vectors the job asks for, given their length and that of the other side's.
+func (job Vectors) count(name string, length, other int) (int, error) {
+	switch job {
+	case NoVectors:
+		return 0, nil
+	case ThinVectors:
+		return min(length, other), nil
+	case FullVectors:
+		return length, nil
+	}
+	return 0, fmt.Errorf("%s is %d, not NoVectors, ThinVectors or FullVectors", name, job)
+}
+
+// svd is a checked request for a = u·diag(sigma)·vᵀ.
+type svd[T Float] struct {
+	a, sigma, u, v device.Matrix[T]
+	info           device.Matrix[int32]
+	wantU, wantV   bool
+	sweeps         int
+}
+
+// tall returns the same request with at least as many rows as columns, as the other methods need.
+func (p svd[T]) tall() svd[T] {
+	if p.a.Rows() < p.a.Cols() {
+		p.a, p.u, p.v, p.wantU, p.wantV = p.a.T(), p.v, p.u, p.wantV, p.wantU
+	}
+	return p
+}
+
+func (p svd[T]) solve(s *device.Stream) error {
+	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
+	if batch == 0 || cols == 0 {
+		return p.solveEmpty(s)
+	}
+	if p.reducesFirst(s.Device()) {
+		return p.solveReduced(s)
+	}
+	if variant, ok := jacobi.TinyFor(t, rows, cols); ok {
+		return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, p.withResults(batch, p.sweeps, launch.View(p.a))...)
+	}
+	if plan, ok := p.plan(s.Device(), rows); ok {
+		grid := device.Grid{X: kernels.CeilDiv(batch, plan.Members), Threads: plan.Threads, SharedBytes: plan.SharedBytes()}
+		return launch.Run(s, plan.Variant, grid, p.withResults(batch, rows, cols, plan.Members, plan.WHeight, plan.Height, plan.Stride, plan.Size,
+			p.sweeps, T(jacobi.Tolerance(t, rows)), launch.View(p.a))...)
+	}
+	return p.solveLarge(s)
+}
+
+// plan lays out a member with the given number of rows in shared memory, if it fits.
+func (p svd[T]) plan(d *device.Device, rows int) (jacobi.Plan, bool) {
+	return jacobi.PlanFor(device.TypeOf[T](), rows, p.a.Cols(), p.wantU || p.wantV, d.Info().MaxSharedBytes)
+}
+
+// withResults appends the arguments that say where a kernel's results go.
+func (p svd[T]) withResults(args ...device.Arg) []device.Arg {
+	u, v := p.sigma, p.sigma // stand in for what is not wanted
+	if p.wantU {
+		u = p.u
+	}
+	if p.wantV {
+		v = p.v
+	}
+	return append(args, oneIf(p.wantU), oneIf(p.wantV), launch.View(p.sigma), launch.View(u), launch.View(v), launch.View(p.info))
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (p svd[T]) solveEmpty(s *device.Stream) error {
+	if err := blas.Fill(s, 0, p.info); err != nil || !p.wantU {
+		return err
+	}
+	return blas.Identity(s, p.u)
+}

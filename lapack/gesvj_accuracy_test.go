@@ -1,0 +1,147 @@
+package lapack
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"testing"
+
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+)
+
+// embedded returns a c.m×c.n matrix of zeros with the given rows, times scale, in its corner.
+func embedded[T Float](c svdCall, scale float64, rows ...[]float64) []T {
+	return tabulate[T](c.m, c.n, func(i, j int) float64 {
+		if i < len(rows) && j < len(rows[i]) {
+			return scale * rows[i][j]
+		}
+		return 0
+	})
+}
+
+func TestGesvjScalesEachMember(t *testing.T) {
+	dt.Both(t, testGesvjScalesEachMember[float32], testGesvjScalesEachMember[float64])
+}
+
+func testGesvjScalesEachMember[T Float](t *testing.T) {
+	s, far := dt.Stream(t), byPrecision[T](1e30, 1e200)
+	scales := []float64{1 / far, 1, far, byPrecision[T](0x1p125, 0x1p1021), byPrecision[T](0x1p-128, 0x1p-1024)}
+	for _, c := range append(svdCallPerPath(), thinSVD(2, 2)) {
+		var a []T
+		for _, scale := range scales {
+			a = append(a, embedded[T](c, scale, []float64{3, 0}, []float64{4, 5})...)
+		}
+		r := checkedSVD(t, s, c, a)
+		for i, scale := range scales {
+			want := make([]T, min(c.m, c.n))
+			want[0], want[1] = T(scale*math.Sqrt(45)), T(scale*math.Sqrt(5))
+			dt.WantClose(t, r.member(i).sigma, want, 4*dt.Epsilon[T]())
+		}
+	}
+}
+
+func TestGesvjOfDeficientRank(t *testing.T) {
+	dt.Both(t, testGesvjOfDeficientRank[float32], testGesvjOfDeficientRank[float64])
+}
+
+func testGesvjOfDeficientRank[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	for c, a := range map[svdCall][]T{thinSVD(3, 2): {1, 2, 2, 4, 2, 4}, thinSVD(2, 3): {1, 2, 2, 2, 4, 4}} {
+		sigma := checkedSVD(t, s, c, a).sigma
+		dt.WantSmall(t, "values", math.Hypot(float64(sigma[0])-math.Sqrt(45), float64(sigma[1]))/dt.Epsilon[T]())
+	}
+	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(128, 100), thinSVD(260, 250)) {
+		random := dt.Random[float64](7, c.m*c.n)
+		checkedSVD(t, s, c, slices.Concat(
+			make([]T, c.m*c.n),
+			tabulate[T](c.m, c.n, func(_, _ int) float64 { return 1 }),
+			tabulate[T](c.m, c.n, func(i, j int) float64 { return float64(i*c.n + j) }),
+			tabulate[T](c.m, c.n, func(i, j int) float64 { return random[i*c.n+j] * float64(oneIf(2*i < c.n)) }), // zero rows
+			tabulate[T](c.m, c.n, func(i, j int) float64 { return random[i*c.n+j/2] }),                           // equal columns
+			tabulate[T](c.m, c.n, func(i, j int) float64 { return math.Exp(-float64((i - j*j) * (i - j*j))) }),   // down to subnormals
+		))
+	}
+}
+
+func TestGesvjOfAVeryTallMatrix(t *testing.T) {
+	t.Parallel()
+	c := thinSVD(slices.Max(dt.Sizes([]int{40_000}, 1_000_000)), 2)
+	a := slices.Repeat([]float32{1, 0.1, 1, -0.1}, c.m/2)
+	root := float32(math.Sqrt(float64(c.m)))
+	dt.WantClose(t, checkedSVD(t, dt.Stream(t), c, a).sigma, []float32{root, root / 10}, 1e-5)
+}
+
+func TestGesvjKeepsSmallValuesOfScaledColumns(t *testing.T) {
+	dt.Both(t, testGesvjScaledColumns[float32], testGesvjScaledColumns[float64])
+}
+
+// A is Q·T·D, for a unit triangular T of modest elements and a diagonal D.
+// Neighbouring columns are coupled as [d d·h; 0 d·h], whose values are known,
+// and then all are shuffled.
+func testGesvjScaledColumns[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(100, 100), thinSVD(300, 250)) {
+		long, k := max(c.m, c.n), min(c.m, c.n)
+		h := math.Pow(byPrecision[T](1e-22, 1e-280), 1/float64(k-1))
+		want := make([]T, k)
+		for j := range k {
+			d, larger := math.Pow(h, float64(j)), math.Sqrt(0.5+h*h+math.Sqrt(0.25+h*h*h*h))
+			switch {
+			case j%2 == 1:
+				d /= larger
+			case j+1 < k:
+				d *= larger
+			}
+			want[j] = T(d)
+		}
+		slices.Sort(want)
+		slices.Reverse(want)
+
+		q := randomOrthogonal(8, long)
+		a := tabulate[T](c.m, c.n, func(i, j int) float64 {
+			if c.m < c.n {
+				i, j = j, i
+			}
+			j = j * 11 % k
+			return (q.At(i, j) + float64(j%2)*q.At(i, j-j%2)) * math.Pow(h, float64(j))
+		})
+		dt.WantClose(t, checkedSVD(t, s, c, a).sigma, want, dt.Threshold*dt.Epsilon[T]())
+	}
+}
+
+// sweepsNeeded returns the lowest limit under which a converges.
+func sweepsNeeded[T Float](t *testing.T, s *device.Stream, c svdCall, a []T) int {
+	t.Helper()
+	c.jobU, c.jobVT = NoVectors, NoVectors
+	return 1 + sort.Search(31, func(i int) bool {
+		c.sweeps = i + 1
+		return runSVD(t, s, c, a).info[0] == 0
+	})
+}
+
+func TestGesvjOfHardSpectra(t *testing.T) {
+	dt.Both(t, testGesvjOfHardSpectra[float32], testGesvjOfHardSpectra[float64])
+}
+
+func testGesvjOfHardSpectra[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	for _, n := range dt.Sizes([]int{24}, 100, 256) {
+		c := thinSVD(n, n)
+		random := sweepsNeeded(t, s, c, dt.Random[T](9, n*n))
+		for name, value := range map[string]func(i int) float64{
+			"equal":       func(int) float64 { return 1 },
+			"all but one": func(i int) float64 { return float64(1 + oneIf(i == 0)) },
+			"two values":  func(i int) float64 { return float64(1 + i%2) },
+		} {
+			a := withSpectrum[T](n, n, value)
+			checkedSVD(t, s, c, a)
+			if sweeps := sweepsNeeded(t, s, c, a); sweeps > random {
+				t.Errorf("n = %d, %s: %d sweeps, where a random matrix takes %d", n, name, sweeps, random)
+			}
+		}
+		graded := withSpectrum[T](n, n, func(i int) float64 { return math.Pow(byPrecision[T](1e-6, 1e-12), float64(i)/float64(n-1)) })
+		checkedSVD(t, s, c, graded)
+		t.Logf("n = %d: %d sweeps when random, %d when graded", n, random, sweepsNeeded(t, s, c, graded))
+	}
+}

@@ -1,0 +1,45 @@
+package lapack
+
+import (
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/jacobi"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// solveLarge decomposes members that do not fit in shared memory, in a padded working copy.
+func (p svd[T]) solveLarge(s *device.Stream) error {
+	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
+	padded := func(n, multiple int) int { return kernels.CeilDiv(n, multiple) * multiple }
+	wHeight, vectors := padded(rows, sweepRowMultiple), oneIf(p.wantU || p.wantV)
+	height, vStart := wHeight+vectors*padded(cols, sweepRowMultiple), vectors*wHeight
+
+	w := launch.Scratch{Stream: s}
+	x := launch.Temporary[T](&w, batch, padded(cols, sweepColMultiple), height).T()
+	norms, floors := launch.Temporary[T](&w, batch, cols), launch.Temporary[T](&w, batch)
+	flags := launch.Temporary[int32](&w, 4*batch)
+	pending, refilled, extents := flags.Slice(0, batch, 0, 1), flags.Slice(batch, 2*batch, 0, 1), flags.Slice(2*batch, 4*batch, 0, 1)
+	run := func(v kernels.Variant, args ...device.Arg) {
+		grid := device.Grid{X: jacobi.LargeBlocks(batch, cols)}
+		w.Do(func() error {
+			return launch.Run(s, v, grid, append([]device.Arg{batch, rows, cols, extents}, args...)...)
+		})
+	}
+	sweep := func(members device.Matrix[int32]) {
+		w.Do(func() error { return orthogonalize(s, x, wHeight, floors, members, p.sweeps) })
+		run(jacobi.Measure{DType: t}, launch.View(x), norms, oneIf(p.wantU), floors, refilled)
+	}
+
+	w.Do(func() error { return blas.Fill(s, 0, x) })
+	w.Do(func() error { return blas.Fill(s, 0, flags) })
+	run(jacobi.Survey{DType: t}, launch.View(p.a))
+	run(jacobi.Scale{DType: t}, launch.View(p.a), launch.View(x), vStart, floors, pending)
+	sweep(pending)
+	if p.wantU {
+		w.Do(func() error { return blas.Fill(s, T(kernels.SmallestNormal(t)), floors) })
+		sweep(refilled)
+	}
+	run(jacobi.Finish{DType: t}, p.withResults(launch.View(x), vStart, norms, pending, refilled)...)
+	return w.Close()
+}

@@ -1,0 +1,190 @@
+package lapack
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+)
+
+// svdCall is a way to call Gesvj.
+type svdCall struct {
+	m, n        int
+	jobU, jobVT Vectors
+	layout      dt.Layout
+	large       bool // takes the path of members that do not fit in shared memory
+	sweeps      int  // if not 0, replaces the limit
+}
+
+func thinSVD(m, n int) svdCall {
+	return svdCall{m: m, n: n, jobU: ThinVectors, jobVT: ThinVectors, layout: dt.Packed}
+}
+
+func (c svdCall) asLarge() svdCall {
+	c.large = true
+	return c
+}
+
+func (c svdCall) String() string {
+	return fmt.Sprintf("%d×%d, jobs %d and %d, %s, large %t", c.m, c.n, c.jobU, c.jobVT, c.layout, c.large)
+}
+
+// svdCallPerPath returns a call for each path, and for a wide matrix.
+func svdCallPerPath() []svdCall {
+	return []svdCall{thinSVD(4, 3), thinSVD(7, 7), thinSVD(6, 20), thinSVD(21, 18), thinSVD(70, 17), thinSVD(12, 10).asLarge()}
+}
+
+// svdResult is a batch with what Gesvj made of it.
+type svdResult[T Float] struct {
+	svdCall
+	a, sigma, u, vt []T
+	info            []int32
+}
+
+func runSVD[T Float](t *testing.T, s *device.Stream, c svdCall, data []T) svdResult[T] {
+	t.Helper()
+	batch := len(data) / (c.m * c.n)
+	output := func(rows, cols int) dt.Placed[T] {
+		return dt.Place(t, s, c.layout, slices.Repeat([]T{7}, batch*rows*cols), batch, rows, cols)
+	}
+	a, sigma := dt.Place(t, s, c.layout, data, batch, c.m, c.n), output(min(c.m, c.n), 1)
+	u, vt := output(c.m, dt.Must(c.jobU.count("", c.m, c.n))(t)), output(dt.Must(c.jobVT.count("", c.n, c.m))(t), c.n)
+	info := dt.Place(t, s, c.layout, slices.Repeat([]int32{7}, batch), batch, 1, 1)
+
+	p := svd[T]{a.Matrix, sigma.Matrix, u.Matrix, vt.T(), info.Matrix, c.jobU != NoVectors, c.jobVT != NoVectors, maxSweeps}.tall()
+	if c.sweeps > 0 {
+		p.sweeps = c.sweeps
+	}
+	switch {
+	case c.large:
+		dt.Check(t, p.solveLarge(s))
+	case c.sweeps > 0:
+		dt.Check(t, p.solve(s))
+	default:
+		dt.Check(t, Gesvj(s, c.jobU, c.jobVT, a.Matrix, sigma.Matrix, u.Matrix, vt.Matrix, info.Matrix))
+	}
+	dt.WantClose(t, a.Result(t), data, 0)
+	return svdResult[T]{c, data, sigma.Result(t), u.Result(t), vt.Result(t), info.Result(t)}
+}
+
+// checkedSVD is runSVD with every member checked.
+func checkedSVD[T Float](t *testing.T, s *device.Stream, c svdCall, data []T) svdResult[T] {
+	t.Helper()
+	r := runSVD(t, s, c, data)
+	for i := range r.info {
+		r.member(i).check(t)
+	}
+	return r
+}
+
+func (r svdResult[T]) member(i int) svdResult[T] {
+	part := func(all []T) []T { return all[i*len(all)/len(r.info) : (i+1)*len(all)/len(r.info)] }
+	return svdResult[T]{r.svdCall, part(r.a), part(r.sigma), part(r.u), part(r.vt), r.info[i : i+1]}
+}
+
+func (r svdResult[T]) wantSameBits(t *testing.T, other svdResult[T]) {
+	t.Helper()
+	dt.WantClose(t, slices.Concat(r.sigma, r.u, r.vt), slices.Concat(other.sigma, other.u, other.vt), 0)
+	dt.WantClose(t, r.info, other.info, 0)
+}
+
+// check holds one member to the contract, with the ratios of LAPACK's tests.
+func (r svdResult[T]) check(t *testing.T) {
+	t.Helper()
+	k, unit := min(r.m, r.n), float64(max(r.m, r.n))*dt.Epsilon[T]()
+	sigma := dt.Convert[float64](r.sigma)
+	if r.info[0] != 0 || floats.HasNaN(sigma) || sigma[k-1] < 0 || !slices.IsSortedFunc(sigma, func(a, b float64) int { return cmp.Compare(b, a) }) {
+		t.Fatalf("%v: info %d and values %v", r.svdCall, r.info[0], sigma)
+	}
+	var u, v mat.Matrix
+	if r.jobU != NoVectors {
+		u = mat.NewDense(r.m, len(r.u)/r.m, dt.Convert[float64](r.u))
+		r.checkVectors(t, "U", u, r.m < r.n)
+	}
+	if r.jobVT != NoVectors {
+		v = mat.NewDense(len(r.vt)/r.n, r.n, dt.Convert[float64](r.vt)).T()
+		r.checkVectors(t, "V", v, r.m >= r.n)
+	}
+
+	a, largest := mat.NewDense(r.m, r.n, dt.Convert[float64](r.a)), sigma[0]
+	if largest == 0 {
+		dt.WantClose(t, r.a, make([]T, len(r.a)), 0)
+		return
+	}
+	a.Apply(func(_, _ int, x float64) float64 { return x / largest }, a)
+	for i := range sigma {
+		sigma[i] /= largest
+	}
+	if u == nil || v == nil {
+		var reference mat.SVD
+		reference.Factorize(a, mat.SVDNone)
+		dt.WantSmall(t, fmt.Sprint(r.svdCall, ": values"), floats.Distance(sigma, reference.Values(nil), math.Inf(1))/unit)
+		return
+	}
+	middle := mat.NewDense(len(r.u)/r.m, len(r.vt)/r.n, nil)
+	for i, value := range sigma {
+		middle.Set(i, i, value)
+	}
+	var residual mat.Dense
+	residual.Product(u, middle, v.T())
+	residual.Sub(&residual, a)
+	dt.WantSmall(t, fmt.Sprint(r.svdCall, ": residual"), mat.Norm(&residual, 1)/mat.Norm(a, 1)/unit)
+}
+
+func (r svdResult[T]) checkVectors(t *testing.T, name string, q mat.Matrix, signed bool) {
+	t.Helper()
+	rows, cols := q.Dims()
+	var gram mat.Dense
+	gram.Mul(q.T(), q)
+	for j := range cols {
+		gram.Set(j, j, gram.At(j, j)-1)
+		column := mat.Col(nil, j, q)
+		if floats.HasNaN(column) || signed && floats.Max(column) < -floats.Min(column) {
+			t.Fatalf("%v: column %d of %s is %v", r.svdCall, j, name, column)
+		}
+	}
+	dt.WantSmall(t, fmt.Sprint(r.svdCall, ": orthogonality of ", name), mat.Norm(&gram, 1)/float64(rows)/dt.Epsilon[T]())
+}
+
+// tabulate returns the row-major matrix whose elements f gives.
+func tabulate[T Float](m, n int, f func(i, j int) float64) []T {
+	a := make([]T, m*n)
+	for e := range a {
+		a[e] = T(f(e/n, e%n))
+	}
+	return a
+}
+
+func randomOrthogonal(seed uint64, n int) *mat.Dense {
+	var qr mat.QR
+	var q mat.Dense
+	qr.Factorize(mat.NewDense(n, n, dt.Random[float64](seed, n*n)))
+	qr.QTo(&q)
+	return &q
+}
+
+// withSpectrum returns a matrix with random singular vectors whose value number i is value(i).
+func withSpectrum[T Float](m, n int, value func(i int) float64) []T {
+	middle := mat.NewDense(m, n, nil)
+	for i := range min(m, n) {
+		middle.Set(i, i, value(i))
+	}
+	var a mat.Dense
+	a.Product(randomOrthogonal(1, m), middle, randomOrthogonal(2, n))
+	return tabulate[T](m, n, a.At)
+}
+
+// byPrecision returns the first argument for float32, and the second for float64.
+func byPrecision[T Float](f32, f64 float64) float64 {
+	if device.TypeOf[T]().Size() == 4 {
+		return f32
+	}
+	return f64
+}

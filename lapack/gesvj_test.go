@@ -1,0 +1,204 @@
+package lapack
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+func TestGesvjShapes(t *testing.T) { dt.Both(t, testGesvjShapes[float32], testGesvjShapes[float64]) }
+
+func testGesvjShapes[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	shapes := [][2]int{
+		{1, 1}, {2, 2}, {3, 2}, {2, 4}, {3, 3}, {3, 4}, {4, 4}, {4, 1}, {1, 9}, {5, 2}, {5, 5}, {8, 8}, {9, 7}, {10, 16}, {17, 17},
+		{32, 32}, {31, 33}, {60, 3}, {5, 130}, {65, 16}, {68, 17}, {270, 4}, {700, 3},
+	}
+	for i, shape := range dt.Sizes(shapes, [][2]int{{64, 64}, {113, 111}, {128, 128}, {160, 160}, {161, 170}, {257, 256}, {900, 100}, {200, 700}, {20000, 5}}...) {
+		c := thinSVD(shape[0], shape[1])
+		c.layout = dt.Layouts[i%len(dt.Layouts)]
+		batch := 1 + min(130, 1200/(c.m*c.n)) + oneIf(c.m > 100 && c.n > 100)
+		checkedSVD(t, s, c, dt.Random[T](uint64(i), batch*c.m*c.n))
+	}
+}
+
+func TestGesvjOnEachTarget(t *testing.T) {
+	t.Parallel()
+	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
+		for _, c := range append(svdCallPerPath(), thinSVD(2100, 4)) {
+			checkedSVD(t, s, c, dt.Random[float64](1, c.m*c.n))
+		}
+	})
+}
+
+func TestGesvjBeyondSharedMemory(t *testing.T) {
+	t.Parallel()
+	c := thinSVD(66, 67)
+	c.layout = dt.Padded
+	checkedSVD(t, dt.StreamFor(t, ptx.SM75), c, dt.Random[float64](1, c.m*c.n))
+}
+
+// One side's vectors must not depend on whether the other's are asked for.
+func TestGesvjJobs(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for i, c := range append(svdCallPerPath(), thinSVD(2, 3)) {
+		c.layout = dt.Layouts[i%len(dt.Layouts)]
+		a := dt.Random[float32](2, 2*c.m*c.n)
+		both := checkedSVD(t, s, c, a)
+		for _, jobs := range [][2]Vectors{{NoVectors, NoVectors}, {ThinVectors, NoVectors}, {NoVectors, ThinVectors}} {
+			c.jobU, c.jobVT = jobs[0], jobs[1]
+			r := checkedSVD(t, s, c, a)
+			dt.WantClose(t, slices.Concat(r.sigma, r.u, r.vt), slices.Concat(both.sigma, both.u[:len(r.u)], both.vt[:len(r.vt)]), 0)
+		}
+		c.jobU, c.jobVT, c.large = FullVectors, FullVectors, false
+		checkedSVD(t, s, c, a)
+	}
+}
+
+// Small integers make for zero and repeated rows, columns and values.
+func TestGesvjOfAnySmallIntegers(t *testing.T) {
+	t.Parallel()
+	s, jobs := dt.Stream(t), rapid.SampledFrom([]Vectors{ThinVectors, FullVectors, NoVectors})
+	calls := rapid.Custom(func(r *rapid.T) svdResult[float32] {
+		c := thinSVD(rapid.IntRange(1, 9).Draw(r, "m"), rapid.IntRange(1, 9).Draw(r, "n"))
+		c.jobU, c.jobVT, c.layout = jobs.Draw(r, "jobU"), jobs.Draw(r, "jobVT"), rapid.SampledFrom(dt.Layouts).Draw(r, "layout")
+		elements := rapid.SliceOfN(rapid.SampledFrom([]float32{0, 0, 1, -1, 2}), 4*c.m*c.n, 4*c.m*c.n)
+		return svdResult[float32]{svdCall: c, a: elements.Draw(r, "a")}
+	})
+	for seed := range 100 {
+		input := calls.Example(seed)
+		checkedSVD(t, s, input.svdCall, input.a)
+	}
+}
+
+func TestGesvjKeepsNonFiniteValuesInTheirMember(t *testing.T) {
+	dt.Both(t, testGesvjNonFinite[float32], testGesvjNonFinite[float64])
+}
+
+func testGesvjNonFinite[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	for _, c := range svdCallPerPath() {
+		size := c.m * c.n
+		clean := dt.Random[T](3, 4*size)
+		spoilt := slices.Clone(clean)
+		spoilt[1], spoilt[3*size-1] = T(math.NaN()), T(math.Inf(-1))
+		got, want := runSVD(t, s, c, spoilt), checkedSVD(t, s, c, clean)
+		dt.WantClose(t, got.info, []int32{InfoNotFinite, 0, InfoNotFinite, 0}, 0)
+		for _, i := range []int{0, 2} {
+			dt.WantClose(t, got.member(i).sigma, slices.Repeat([]T{T(math.NaN())}, min(c.m, c.n)), 0)
+			got.member(i+1).wantSameBits(t, want.member(i+1))
+		}
+	}
+}
+
+func TestGesvjReportsNoConvergenceByMember(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, c := range svdCallPerPath() {
+		c.sweeps = 2
+		diagonal := tabulate[float64](c.m, c.n, func(i, j int) float64 { return float64(oneIf(i == j) * (i + 1)) })
+		r := runSVD(t, s, c, slices.Concat(diagonal, dt.Random[float64](4, c.m*c.n), diagonal))
+		dt.WantClose(t, r.info, []int32{0, InfoNoConvergence, 0}, 0)
+		r.member(2).check(t)
+	}
+}
+
+func TestGesvjGivesTheSameBits(t *testing.T) {
+	t.Parallel()
+	s, repeats := dt.Stream(t), slices.Max(dt.Sizes([]int{2}, 100))
+	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(180, 170)) {
+		a := dt.Random[float32](5, 2*c.m*c.n)
+		first := runSVD(t, s, c, a)
+		for range repeats {
+			runSVD(t, s, c, a).wantSameBits(t, first)
+		}
+	}
+}
+
+// repeatedSVD decomposes a batch in which all members are one matrix, and
+// checks that the last few have its results.
+func repeatedSVD(t *testing.T, s *device.Stream, batch, m, n, checked int) {
+	t.Helper()
+	want, k := checkedSVD(t, s, thinSVD(m, n), dt.Random[float32](6, m*n)), min(m, n)
+	output := func(rows, cols int) device.Matrix[float32] {
+		return dt.Must(device.Zeros[float32](s, batch, rows, cols))(t)
+	}
+	a, sigma, u, vt := output(m, n), output(k, 1), output(m, k), output(k, n)
+	info := dt.Must(device.New[int32](s, batch))(t)
+	dt.Check(t, blas.Copy(s, dt.Must(device.Upload(s, want.a, m, n))(t), a))
+	dt.Check(t, Gesvj(s, ThinVectors, ThinVectors, a, sigma, u, vt, info))
+
+	dt.WantClose(t, dt.Must(device.Download(s, info))(t), make([]int32, batch), 0)
+	for i, got := range []device.Matrix[float32]{sigma, u, vt} {
+		last := dt.Must(device.Download(s, got.Members(batch-checked, batch)))(t)
+		dt.WantClose(t, last, slices.Repeat([][]float32{want.sigma, want.u, want.vt}[i], checked), 0)
+		dt.Check(t, got.Free())
+	}
+	dt.Check(t, a.Free())
+}
+
+func TestGesvjOfLongBatches(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, batch := range dt.Sizes([]int{65537}, 65535, 65536, 1_000_000) {
+		repeatedSVD(t, s, batch, 2, 2, batch)
+		repeatedSVD(t, s, batch, 1, 2, batch)
+	}
+}
+
+func TestGesvjBeyond2To31Elements(t *testing.T) {
+	dt.NeedLarge(t)
+	repeatedSVD(t, dt.Stream(t), 1<<21+1, 32, 32, 3)
+}
+
+func TestGesvjBroadcastsA(t *testing.T) {
+	s := dt.Stream(t)
+	a := dt.Must(device.Upload(s, []float64{3, 0, 0, -4}, 2, 2))(t)
+	sigma, info := dt.Must(device.New[float64](s, 3, 2, 1))(t), dt.Must(device.New[int32](s, 3))(t)
+	dt.Check(t, Gesvj(s, NoVectors, NoVectors, a, sigma, device.Matrix[float64]{}, device.Matrix[float64]{}, info))
+	dt.WantClose(t, dt.Must(device.Download(s, sigma))(t), []float64{4, 3, 4, 3, 4, 3}, 0)
+}
+
+func TestGesvjOfNothing(t *testing.T) {
+	s := dt.Stream(t)
+	for _, shape := range [][3]int{{0, 2, 2}, {1, 0, 2}, {1, 2, 0}, {1, 0, 0}} {
+		batch, m, n := shape[0], shape[1], shape[2]
+		matrix := func(rows, cols int) device.Matrix[float64] {
+			return dt.Must(device.New[float64](s, batch, rows, cols))(t)
+		}
+		u, vt, info := matrix(m, m), matrix(n, n), dt.Must(device.Upload(s, slices.Repeat([]int32{7}, batch)))(t)
+		dt.Check(t, Gesvj(s, FullVectors, FullVectors, matrix(m, n), matrix(min(m, n), 1), u, vt, info))
+		dt.WantClose(t, dt.Must(device.Download(s, info))(t), make([]int32, batch), 0)
+		for _, q := range []device.Matrix[float64]{u, vt} {
+			dt.WantClose(t, dt.Must(device.Download(s, q))(t), []float64{1, 0, 0, 1}[:q.Len()], 0)
+		}
+	}
+}
+
+func TestGesvjRefusesBadOperands(t *testing.T) {
+	s := dt.Stream(t)
+	matrix := func(shape ...int) device.Matrix[float32] { return dt.Must(device.New[float32](s, shape...))(t) }
+	a, sigma, u, vt, info := matrix(3, 2), matrix(2), matrix(3, 2), matrix(2, 2), dt.Must(device.New[int32](s, 1))(t)
+	launches := s.Device().Stats().Launches
+	dt.WantError(t, Gesvj(s, 3, ThinVectors, a, sigma, u, vt, info), "lapack.Gesvj", "jobU is 3")
+	dt.WantError(t, Gesvj(s, ThinVectors, -1, a, sigma, u, vt, info), "jobVT is -1")
+	dt.WantError(t, Gesvj(s, FullVectors, ThinVectors, a, sigma, u, vt, info), "u (3×2) must be 3×3", "a (3×2)")
+	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, a, sigma, u, matrix(2, 3), info), "vt (2×3) must be 2×2")
+	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, a, matrix(3), u, vt, info), "sigma (3×1) must be 2×1")
+	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, a, sigma, a, vt, info), "u (3×2) is written, and overlaps a")
+	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, a, sigma, device.Matrix[float32]{}, vt, info), "u: ")
+	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, matrix(2, 3, 2), sigma, u, vt, info), "batch sizes")
+	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, a, sigma, u, vt, dt.Must(device.New[int32](s, 1, 2))(t)), "info (1×2) must be 1×1")
+	dt.WantError(t, Gesvj(nil, ThinVectors, ThinVectors, a, sigma, u, vt, info), "stream")
+	if got := s.Device().Stats().Launches; got != launches {
+		t.Errorf("%d launches, want none", got-launches)
+	}
+}
