@@ -2,8 +2,8 @@ package lapack
 
 import (
 	"cmp"
-	"errors"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/smalllu"
@@ -33,5 +33,8 @@ func gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32
 	if a.Len() > 0 && a.Rows() <= smalllu.MaxWarp && b.Cols() <= maxFusedColumns {
 		return gesvSmall(s, a, piv, b, info)
 	}
-	return errors.ErrUnsupported
+	if err := Getrf(s, a, piv, info); err != nil {
+		return err
+	}
+	return Getrs(s, blas.NoTrans, a, piv, b)
 }

@@ -2,8 +2,8 @@ package lapack
 
 import (
 	"cmp"
-	"errors"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/smalllu"
@@ -33,11 +33,22 @@ func Inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Mat
 func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	t, batch, n := device.TypeOf[T](), inv.Batch(), inv.Rows()
 	switch {
-	case n == 0 || n > smalllu.MaxInvert:
-		return errors.ErrUnsupported
+	case n == 0:
+		return blas.Fill(s, 0, info)
+	case n > smalllu.MaxInvert:
+		return inverseFromFactors(s, a, inv, info)
 	case n > smalllu.MaxWarp:
 		return launch.Run(s, smalllu.BlockFor(t, smalllu.Invert, n), device.Grid{X: batch}, n, launch.View(a), launch.View(inv), launch.View(info))
 	}
 	variant := smalllu.WarpFor(t, smalllu.Invert, n)
 	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, n, launch.View(a), launch.View(inv), launch.View(info))
+}
+
+func inverseFromFactors[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+	w, batch, n := launch.Scratch{Stream: s}, inv.Batch(), inv.Rows()
+	lu, piv := launch.Temporary[T](&w, batch, n, n), launch.Temporary[int32](&w, batch, n, 1)
+	w.Do(func() error { return blas.Copy(s, a, lu) })
+	w.Do(func() error { return Getrf(s, lu, piv, info) })
+	w.Do(func() error { return Getri(s, lu, piv, inv) })
+	return w.Close()
 }

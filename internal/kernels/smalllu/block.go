@@ -154,7 +154,7 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 	k := b.k
 	k.Comment("Eliminate.")
 	k.If(b.warp.Eq(0), func() { b.choose(p, p.left) })
-	rounds := p.cols.Add(b.warps - 1).Div(b.warps)
+	rounds := over(p.cols.Add(b.warps-1), b.warps)
 	end := func(narrower int) builder.Value {
 		if narrower == 0 {
 			return steps.Add(1)
@@ -168,7 +168,7 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 		pivotRow, multipliers := b.choice(previous).row(), b.loadColumn(b.multipliersOf(previous))
 
 		// LU must not touch the columns that it has finished, which come round again.
-		unfinished := rounds.Sub(b.round(j))
+		unfinished := rounds.Sub(over(j, b.warps))
 		update := func(c int, u builder.Value) {
 			if b.job == Factor && c == 0 {
 				u = b.warp.Ge(chooser).Select(u, 0)
@@ -185,11 +185,6 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 		}
 	})
 	k.Barrier()
-}
-
-// round returns how often the columns have rotated by a panel's turn j.
-func (b *blockKernel) round(j builder.Value) builder.Value {
-	return j.Bitcast(ptx.U32).Div(b.warps).Bitcast(ptx.S32)
 }
 
 func (b *blockKernel) multipliersOf(step builder.Value) builder.Ptr {

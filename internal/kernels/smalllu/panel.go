@@ -83,7 +83,7 @@ func (b *blockKernel) load(left builder.Value) panel {
 // store writes each row of a panel that has taken the given steps to its destination.
 func (b *blockKernel) store(p panel, steps builder.Value, destination func(row builder.Value) builder.Value) {
 	b.k.Comment("Store the panel.")
-	own, first := b.buffer.Offset(b.lane, b.slabPitch()), b.round(steps).MulAdd(b.warps, b.warp)
+	own, first := b.buffer.Offset(b.lane, b.slabPitch()), over(steps, b.warps).MulAdd(b.warps, b.warp)
 	places := kernels.Unroll(b.width, func(c int) builder.Ptr {
 		col := first.Add(c * b.warps)
 		col = col.Lt(b.panelWidth()).Select(col, col.Sub(b.panelWidth()))
@@ -157,7 +157,7 @@ func (b *blockKernel) replay(p panel, steps builder.Value) {
 // fetchMultipliers starts to copy a batch of columns of L. Rows that were pivots by then get zero.
 func (b *blockKernel) fetchMultipliers(dst builder.Ptr, first, steps builder.Value) {
 	batch, thread := b.replayBatch(), b.k.ThreadID()
-	col, row, down := thread.And(batch-1), thread.Bitcast(ptx.U32).Div(batch).Bitcast(ptx.S32), b.threads()/batch
+	col, row, down := thread.And(batch-1), over(thread, batch), b.threads()/batch
 	step := first.Add(col)
 	src, rowStep, after := b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.Row), step.Lt(steps).Select(step, b.size)
 	dst, positions := dst.Offset(col, b.replayPitch()).At(row), b.positions.At(row)

@@ -2,6 +2,7 @@ package smalllu
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -40,6 +41,15 @@ func set(column []builder.Var, values []builder.Value) {
 	}
 }
 
+// over returns i / d for a power of two, or for an i below 1024: the assembler
+// would divide in full even by a constant.
+func over(i builder.Value, d int) builder.Value {
+	if d&(d-1) == 0 {
+		return i.Shr(bits.TrailingZeros(uint(d)))
+	}
+	return i.Mul(kernels.CeilDiv(1<<20, d)).Shr(20)
+}
+
 // absent is the position of a row past the matrix's last. It is never a pivot.
 const absent = -1
 
@@ -76,7 +86,7 @@ func newChoice(position, row, sign builder.Value) choice {
 func (c choice) row() builder.Value { return c.Shr(1).And(MaxFactor - 1).Bitcast(ptx.S32) }
 
 func (c choice) position() builder.Value {
-	return c.Div(choicePosition).Bitcast(ptx.S32).Neg().Add(MaxFactor)
+	return over(c.Bitcast(ptx.S32), choicePosition).Neg().Add(MaxFactor)
 }
 
 // pivot is the outcome of a search, the same in all lanes but for the rows' flags.

@@ -88,7 +88,7 @@ func (v Warp) Write(k *builder.Kernel, target ptx.Target) {
 
 	firstTeam := k.Warp().Mul(w.teams())
 	first := k.BlockID(builder.X).MulAdd(teams, firstTeam)
-	w.members, w.index = batch.Sub(first), k.Lane().Shr(bits.TrailingZeros(uint(lanes)))
+	w.members, w.index = batch.Sub(first), over(k.Lane(), lanes)
 	w.a, w.out = w.a.Member(first), w.out.Member(first)
 	s := staging{size: v.Size, lanes: lanes}
 	s.matrix, s.order, s.swaps = k.Shared("matrices", v.DType, teams*s.stride()), k.Shared("order", ptx.S32, teams*s.pitch()), k.Shared("swaps", ptx.S32, teams*s.pitch())
@@ -126,8 +126,7 @@ func (w *warpKernel) ownRows(own staging) []builder.Ptr {
 func (w *warpKernel) eachElement(view kernels.View, visit func(s staging, i builder.Value, skipped int, j builder.Value, global builder.Ptr)) {
 	across := min(builder.WarpSize, 1<<bits.Len(uint(w.size-1)))
 	down := min(builder.WarpSize/across, w.size)
-	lane := w.k.Lane().Bitcast(ptx.U32)
-	digit := func(weight, base int) builder.Value { return lane.Div(weight).Rem(base).Bitcast(ptx.S32) }
+	digit := func(weight, base int) builder.Value { return over(w.k.Lane(), weight).And(base - 1) }
 	together := builder.WarpSize / (across * down) // matrices that one access covers
 	firstTeam, i := digit(across*down, together), digit(across, down)
 	rowStep := w.k.Const(ptx.S64, down).Mul(view.Row)
@@ -244,8 +243,9 @@ func (w *warpKernel) store() {
 
 func (w *warpKernel) storePivots(piv kernels.View) {
 	for first := 0; first < w.teams()*w.size; first += builder.WarpSize {
-		element := w.k.Lane().Add(first).Bitcast(ptx.U32)
-		t, step := element.Div(w.size).Bitcast(ptx.S32), element.Rem(w.size).Bitcast(ptx.S32)
+		element := w.k.Lane().Add(first)
+		t := over(element, w.size)
+		step := t.MulAdd(-w.size, element)
 		inside := t.Lt(w.members.Min(w.teams())).And(step.Lt(w.steps))
 		piv.Member(t).At(step, 0).When(inside).Store(0, w.shared.ofTeam(t).swaps.When(inside).Load(step))
 	}

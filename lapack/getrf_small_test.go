@@ -1,0 +1,219 @@
+package lapack
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/lutest"
+)
+
+// smallFactors is what getrfSmall makes of a batch.
+type smallFactors[T Float] struct {
+	lu        []T
+	piv, info []int32
+}
+
+// placeUnset places an output whose every element starts wrong.
+func placeUnset[T device.Elem](t testing.TB, s *device.Stream, layout dt.Layout, batch, rows, cols int) dt.Placed[T] {
+	t.Helper()
+	return dt.Place(t, s, layout, slices.Repeat([]T{12345}, batch*rows*cols), batch, rows, cols)
+}
+
+func factorSmall[T Float](t testing.TB, s *device.Stream, layout dt.Layout, m, n int, data []T) smallFactors[T] {
+	t.Helper()
+	batch := len(data) / (m * n)
+	a, piv, info := dt.Place(t, s, layout, data, batch, m, n), placeUnset[int32](t, s, layout, batch, min(m, n), 1), placeUnset[int32](t, s, layout, batch, 1, 1)
+	dt.Check(t, getrfSmall(s, a.Matrix, piv.Matrix, info.Matrix))
+	return smallFactors[T]{a.Result(t), piv.Result(t), info.Result(t)}
+}
+
+// raggedBatch returns a batch size that ends within a warp, after more than a block.
+func raggedBatch(n int) int { return max(2, 300/(n*n)*4+3-n/64) }
+
+func checkSmallFactors[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, m, n int) {
+	t.Helper()
+	data := dt.Random[T](uint64(m*1000+n), batch*m*n)
+	got := factorSmall(t, s, layout, m, n, data)
+	dt.WantSmall(t, fmt.Sprintf("%d×%d×%d %s", batch, m, n, layout), lutest.FactorError(m, n, data, got.lu, got.piv))
+	dt.WantClose(t, got.info, make([]int32, batch), 0)
+}
+
+// Both ends of each size class.
+var (
+	warpOrders  = []int{1, 2, 3, 4, 5, 8, 9, 12, 13, 16, 17, 24, 25, 32, 33, 48}
+	blockOrders = []int{49, 64, 65, 96, 97, 128}
+	panelOrders = []int{129, 192, 193, 256}
+)
+
+func TestSmallLUSizes(t *testing.T) { dt.Both(t, testSmallLUSizes[float32], testSmallLUSizes[float64]) }
+
+func testSmallLUSizes[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	for i, n := range slices.Concat(warpOrders, blockOrders, panelOrders) {
+		layout := dt.Layouts[i%len(dt.Layouts)]
+		checkSmallFactors[T](t, s, layout, raggedBatch(min(n, 128)), n, n)
+		for _, short := range []int{1, (n + 1) / 2} {
+			checkSmallFactors[T](t, s, layout, 1, n, short)
+			checkSmallFactors[T](t, s, layout, 1, short, n)
+		}
+	}
+}
+
+func TestSmallLUTargets(t *testing.T) {
+	t.Parallel()
+	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
+		checkSmallFactors[float32](t, s, dt.Padded, 9, 7, 7)
+		checkSmallFactors[float64](t, s, dt.Padded, 1, 130, 110)
+	})
+}
+
+func TestSmallLUAnyShape(t *testing.T) {
+	t.Parallel()
+	s, shapes := dt.Stream(t), rapid.SliceOfN(rapid.IntRange(1, 70), 2, 2)
+	for seed := range 40 {
+		shape := shapes.Example(seed)
+		checkSmallFactors[float64](t, s, rapid.SampledFrom(dt.Layouts).Example(seed), 1+seed%3, shape[0], shape[1])
+	}
+}
+
+// hadamard returns a matrix of ±1 whose elimination is exact and full of ties,
+// with its rows shuffled and scaled by powers of two so that swaps decide the ties.
+func hadamard[T Float](n int) []T {
+	a := make([]T, n*n)
+	for i := range n {
+		row := (5*i + 3) % n
+		for j := range n {
+			a[i*n+j] = T(1 + i%3/2)
+			for common := row & j; common != 0; common &= common - 1 {
+				a[i*n+j] *= -1
+			}
+		}
+	}
+	return a
+}
+
+func TestSmallLUPivots(t *testing.T) {
+	dt.Both(t, testSmallLUPivots[float32], testSmallLUPivots[float64])
+}
+
+func testSmallLUPivots[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	for _, n := range dt.Sizes([]int{4, 8, 16, 32, 64}, 128, 256) {
+		a := hadamard[T](n)
+		dt.WantClose(t, factorSmall(t, s, dt.Packed, n, n, a).piv, lutest.Pivots(n, n, a), 0)
+	}
+	for _, m := range []int{4, 30, 60} {
+		column := slices.Repeat([]T{1}, m)
+		column[m-2] = -T(1 + dt.Epsilon[T]())
+		dt.WantClose(t, factorSmall(t, s, dt.Packed, m, 1, column).piv, []int32{int32(m - 2)}, 0)
+	}
+}
+
+func TestSmallLUSingular(t *testing.T) {
+	dt.Both(t, testSmallLUSingular[float32], testSmallLUSingular[float64])
+}
+
+func testSmallLUSingular[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	for _, n := range []int{4, 13, 50, 130} {
+		a := dt.Random[T](1, 3*n*n)
+		for i := range n {
+			a[i*n+n-3], a[i*n+n-1] = 0, 0
+		}
+		clear(a[2*n*n:])
+		got := factorSmall(t, s, dt.Padded, n, n, a)
+		dt.WantClose(t, got.info, []int32{int32(n - 2), 0, 1}, 0)
+		dt.WantSmall(t, "factors", lutest.FactorError(n, n, a[:2*n*n], got.lu[:2*n*n], got.piv[:2*n]))
+		dt.WantClose(t, got.lu[2*n*n:], a[2*n*n:], 0)
+	}
+}
+
+func TestSmallLUSubnormalPivot(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	got := factorSmall(t, s, dt.Packed, 2, 2, []float32{1e-40, 2e-40, 0, 0})
+	dt.WantClose(t, got.lu, []float32{1e-40, 2e-40, 0, 0}, 0)
+	dt.WantClose(t, got.info, []int32{2}, 0)
+
+	const tiny = math.SmallestNonzeroFloat64
+	for _, m := range []int{2, 60} {
+		column, want := slices.Repeat([]float64{tiny}, m), slices.Repeat([]float64{-0.25}, m)
+		column[1], want[0] = -4*tiny, -4*tiny
+		dt.WantClose(t, factorSmall(t, s, dt.Packed, m, 1, column).lu, want, 0)
+	}
+}
+
+func TestSmallLUNotFinite(t *testing.T) {
+	dt.Both(t, testSmallLUNotFinite[float32], testSmallLUNotFinite[float64])
+}
+
+func testSmallLUNotFinite[T Float](t *testing.T) {
+	s, nan := dt.Stream(t), T(math.NaN())
+	for _, n := range []int{3, 8, 21, 50} {
+		size := n * n
+		a := dt.Random[T](2, 4*size)
+		want := factorSmall(t, s, dt.Packed, n, n, a)
+		copy(a, slices.Repeat([]T{nan}, size))
+		a[size+n], a[2*size+1] = nan, T(math.Inf(1))
+		got := factorSmall(t, s, dt.Packed, n, n, a)
+		for i, p := range got.piv {
+			if int(p) < i%n || int(p) >= n {
+				t.Fatalf("n = %d: pivot %d is %d", n, i%n, p)
+			}
+		}
+		dt.WantClose(t, []T{got.lu[size-1], got.lu[2*size-1]}, []T{nan, nan}, 0)
+		dt.WantClose(t, got.lu[3*size:], want.lu[3*size:], 0)
+	}
+}
+
+func TestSmallLURepeats(t *testing.T) {
+	t.Parallel()
+	s, times := dt.Stream(t), 2
+	if dt.Large() {
+		times = 100
+	}
+	for _, n := range []int{11, 70, 140} {
+		a := dt.Random[float32](3, 2*n*n)
+		first := factorSmall(t, s, dt.Packed, n, n, a)
+		for range times - 1 {
+			dt.WantClose(t, factorSmall(t, s, dt.Packed, n, n, a).lu, first.lu, 0)
+		}
+	}
+}
+
+func TestSmallLUManyMembers(t *testing.T) {
+	dt.NeedLarge(t)
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, batch := range []int{65535, 65536, 65537, 1000000} {
+		checkSmallFactors[float64](t, s, dt.Packed, batch, 3, 3)
+	}
+	checkSmallFactors[float32](t, s, dt.Packed, 65537, 49, 2)
+	for _, n := range []int{64, 128, 256} {
+		checkSmallFactors[float32](t, s, dt.Packed, 300, n, n/2+1)
+	}
+}
+
+func TestSmallLUPast32Bits(t *testing.T) {
+	dt.NeedLarge(t)
+	s := dt.Stream(t)
+	for _, n := range []int{32, 64} {
+		batch, data := 1<<31/(n*n)+1, dt.Random[float32](4, n*n)
+		a, piv, info := dt.Must(device.New[float32](s, batch, n, n))(t), dt.Must(device.New[int32](s, batch, n, 1))(t), dt.Must(device.New[int32](s, batch))(t)
+		one := dt.Must(device.Upload(s, data, n, n))(t)
+		last := func() []float32 { return dt.Must(device.Download(s, a.Member(batch-1)))(t) }
+		dt.Check(t, blas.Copy(s, one, a))
+		dt.Check(t, getrfSmall(s, a, piv, info))
+		dt.WantSmall(t, "factors", lutest.FactorError(n, n, data, last(), dt.Must(device.Download(s, piv.Member(batch-1)))(t)))
+		dt.Check(t, Inverse(s, one, a, info))
+		dt.WantSmall(t, "inverse", lutest.InverseError(n, data, last()))
+		dt.Check(t, a.Free())
+	}
+}

@@ -1,0 +1,125 @@
+package lapack
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/lutest"
+)
+
+// runInverse also checks that the input is left alone.
+func runInverse[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, n int, data []T) (inverses []T, status []int32) {
+	t.Helper()
+	a, inv, info := dt.Place(t, s, layout, data, batch, n, n), placeUnset[T](t, s, layout, batch, n, n), placeUnset[int32](t, s, layout, batch, 1, 1)
+	dt.Check(t, Inverse(s, a.Matrix, inv.Matrix, info.Matrix))
+	dt.WantClose(t, a.Result(t), data, 0)
+	return inv.Result(t), info.Result(t)
+}
+
+func checkInverse[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, n int) {
+	t.Helper()
+	a := dt.Random[T](uint64(n), batch*n*n)
+	x, info := runInverse(t, s, layout, batch, n, a)
+	dt.WantSmall(t, fmt.Sprintf("%d×%d×%d %s", batch, n, n, layout), lutest.InverseError(n, a, x))
+	dt.WantClose(t, info, make([]int32, batch), 0)
+}
+
+func TestInverse(t *testing.T) { dt.Both(t, testInverse[float32], testInverse[float64]) }
+
+func testInverse[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	for i, n := range slices.Concat(warpOrders, blockOrders, dt.Sizes([]int{129}, 300)) {
+		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], raggedBatch(min(n, 128)), n)
+	}
+	if dt.Large() {
+		checkInverse[T](t, s, dt.Packed, 65537, 3)
+	}
+}
+
+func TestInverseTargets(t *testing.T) {
+	t.Parallel()
+	dt.EachTarget(t, func(t *testing.T, s *device.Stream) { checkInverse[float64](t, s, dt.Padded, 2, 50) })
+}
+
+// The left residual is the one that LAPACK's tests hold its inverse to.
+func TestInverseIllConditioned(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, n := range []int{6, 10, 60} {
+		a := make([]float64, n*n)
+		for i := range a {
+			a[i] = 1 / float64(i/n+i%n+1)
+		}
+		x, _ := runInverse(t, s, dt.Packed, 1, n, a)
+		dt.WantSmall(t, fmt.Sprint("Hilbert matrix of order ", n), lutest.InverseError(n, x, a))
+	}
+}
+
+func TestInverseBadMembers(t *testing.T) {
+	dt.Both(t, testInverseBadMembers[float32], testInverseBadMembers[float64])
+}
+
+func testInverseBadMembers[T Float](t *testing.T) {
+	s, nan := dt.Stream(t), T(math.NaN())
+	x, info := runInverse(t, s, dt.Packed, 3, 2, []T{1, 0, 0, 1 /**/, 1, 2, 2, 4 /**/, 2, 1, 1, 1})
+	dt.WantClose(t, x, []T{1, 0, 0, 1 /**/, nan, nan, nan, nan /**/, 1, -1, -1, 2}, 0)
+	dt.WantClose(t, info, []int32{0, 2, 0}, 0)
+
+	for _, n := range []int{7, 50} {
+		size := n * n
+		a := dt.Random[T](1, 4*size)
+		want, _ := runInverse(t, s, dt.Packed, 4, n, a)
+		for i := range n {
+			a[i*n+3], a[i*n+5] = 0, 0
+		}
+		a[size+9], a[2*size+9] = nan, T(math.Inf(-1))
+		x, info := runInverse(t, s, dt.Packed, 4, n, a)
+		dt.WantClose(t, info, []int32{4, 0, 0, 0}, 0)
+		dt.WantClose(t, x[:2*size], slices.Repeat([]T{nan}, 2*size), 0)
+		dt.WantClose(t, x[3*size:], want[3*size:], 0)
+	}
+}
+
+func TestInverseScales(t *testing.T) {
+	t.Parallel()
+	for _, c := range []float32{0x1p-120, 0x1p120} {
+		x, _ := runInverse(t, dt.Stream(t), dt.Packed, 1, 2, []float32{c, c, 2 * c, c})
+		dt.WantClose(t, x, []float32{-1 / c, 1 / c, 2 / c, -1 / c}, 0)
+	}
+}
+
+func TestInverseInPlaceAndBroadcast(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, n := range []int{5, 50, 129} {
+		data, info := dt.Random[float64](2, n*n), dt.Must(device.New[int32](s, 2))(t)
+		a, twice := dt.Place(t, s, dt.Padded, data, 1, n, n), placeUnset[float64](t, s, dt.Packed, 2, n, n)
+		dt.Check(t, Inverse(s, a.Matrix, twice.Matrix, info))
+		dt.WantSmall(t, "broadcast", lutest.InverseError(n, slices.Repeat(data, 2), twice.Result(t)))
+		dt.Check(t, Inverse(s, a.Matrix, a.Matrix, info.Row(0)))
+		dt.WantSmall(t, "in place", lutest.InverseError(n, data, a.Result(t)))
+	}
+}
+
+func TestInverseEmpty(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	runInverse[float32](t, s, dt.Packed, 0, 3, nil)
+	_, info := runInverse[float32](t, s, dt.Packed, 2, 0, nil)
+	dt.WantClose(t, info, []int32{0, 0}, 0)
+}
+
+func TestInverseRefuses(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	wide, info := dt.Must(device.Zeros[float64](s, 3, 4))(t), dt.Must(device.New[int32](s, 2))(t)
+	a, inv := wide.Slice(0, 3, 0, 3), dt.Must(device.New[float64](s, 3, 3))(t)
+	dt.WantError(t, Inverse(s, wide, inv, info.Row(0)), "lapack.Inverse", "a (3×4) is not square")
+	dt.WantError(t, Inverse(s, a, inv.Slice(0, 2, 0, 2), info.Row(0)), "inv (2×2) must be 3×3")
+	dt.WantError(t, Inverse(s, a, a.T(), info.Row(0)), "overlaps")
+	dt.WantError(t, Inverse(s, a, inv, info), "different batch sizes")
+}
