@@ -34,6 +34,7 @@ func allRows() []row {
 		luRows(),
 		kronRows(),
 		geqrfRows(),
+		batchedLURows(),
 		trsmRows(),
 		gemmRows(),
 	)
