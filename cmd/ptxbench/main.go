@@ -35,6 +35,7 @@ func allRows() []row {
 		kronRows(),
 		geqrfRows(),
 		batchedLURows(),
+		svdRows(),
 		trsmRows(),
 		gemmRows(),
 	)

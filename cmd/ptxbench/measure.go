@@ -73,6 +73,7 @@ func (b *bench) compare(peer, ours side) (r result, err error) {
 // measure warms a side up, and takes the median of as many calls as fit in a short while.
 func (b *bench) measure(s side) (r reading, err error) {
 	const fewest, most, budget = 3, 101, 100 * time.Millisecond
+	const long = 200 * time.Millisecond // a call this long is timed once
 	if _, err := b.time(s); err != nil {
 		return r, err
 	}
@@ -82,7 +83,9 @@ func (b *bench) measure(s side) (r reading, err error) {
 		if err != nil {
 			return r, err
 		}
-		times = append(times, elapsed)
+		if times = append(times, elapsed); times[0] > long {
+			break
+		}
 	}
 	slices.Sort(times)
 	r.median = times[len(times)/2]

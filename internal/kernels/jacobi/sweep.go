@@ -31,7 +31,7 @@ func (m team) sweep(sweeps, floor, tolerance builder.Value, first builder.Pred) 
 
 		next := step.Add(1)
 		ownEnd.Set(rotated.Select(next.Add(m.cols), ownEnd))
-		end.Set(k.BarrierCount(rotated).Ne(0).Select(next.Add(m.cols), end))
+		end.Set(k.Any(k.BarrierCount(rotated).Ne(0)).Select(next.Add(m.cols), end))
 		k.BreakIf(next.Ge(end))
 	})
 	k.If(limit.Lt(ownEnd), func() { m.failed.AtomicOr(0, 1) })

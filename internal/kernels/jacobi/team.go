@@ -186,7 +186,7 @@ func (m team) measure(finite, complete builder.Pred, floor, round builder.Value)
 		})
 	})
 	k.If(refilled.Get().Ne(0).And(round.Gt(maxRefills)), func() { m.failed.AtomicOr(0, 1) })
-	return k.BarrierCount(refilled.Get().Ne(0)).Ne(0)
+	return k.Any(k.BarrierCount(refilled.Get().Ne(0)).Ne(0))
 }
 
 // sort stores the values and the status, and notes how to store the vectors.

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"unsafe"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// svdPeer is one of cuSOLVER's ways to an SVD, with its default settings.
+type svdPeer string
+
+const (
+	gesvdjBatched svdPeer = "cusolver gesvdjBatched" // up to 32×32
+	gesvdjLoop    svdPeer = "cusolver gesvdj in a loop"
+	gesvdj        svdPeer = "cusolver gesvdj"
+	gesvdp        svdPeer = "cusolver gesvdp" // by the polar decomposition
+)
+
+// cuSOLVER's arguments for vectors, and for thin ones.
+const eigModeVector, economy = 1, 1
+
+// vendorSVD prepares the peer's call, for column-major operands. It overwrites f.a.
+func vendorSVD[T blas.Float](b *bench, peer svdPeer, f factors[T]) func() error {
+	if peer == gesvdp {
+		return vendorPolarSVD(b, f)
+	}
+	var params uintptr
+	b.Do(func() error { return cusolver.call("cusolverDnCreateGesvdjInfo", uintptr(unsafe.Pointer(&params))) })
+	handle, m, n, size := b.handle(cusolver), uintptr(f.a.Rows()), uintptr(f.a.Cols()), int32(0)
+	a, sigma, u, v, info := f.a.Address(), f.sigma.Address(), f.u.Address(), f.v.Address(), f.info.Address()
+
+	if batch := uintptr(f.a.Batch()); peer == gesvdjBatched {
+		name := typed[T]("cusolverDn?gesvdjBatched")
+		b.Do(func() error {
+			return cusolver.call(name+"_bufferSize", handle, eigModeVector, m, n, a, m, sigma, u, m, v, n, uintptr(unsafe.Pointer(&size)), params, batch)
+		})
+		work := matrix[T](b, int(size)).Address()
+		return func() error {
+			return cusolver.call(name, handle, eigModeVector, m, n, a, m, sigma, u, m, v, n, work, uintptr(size), info, params, batch)
+		}
+	}
+
+	name := typed[T]("cusolverDn?gesvdj")
+	b.Do(func() error {
+		return cusolver.call(name+"_bufferSize", handle, eigModeVector, economy, m, n, a, m, sigma, u, m, v, n, uintptr(unsafe.Pointer(&size)), params)
+	})
+	work := matrix[T](b, int(size)).Address()
+	return func() (err error) {
+		for i := 0; i < f.a.Batch() && err == nil; i++ {
+			err = cusolver.call(name, handle, eigModeVector, economy, m, n, f.a.Member(i).Address(), m, f.sigma.Member(i).Address(),
+				f.u.Member(i).Address(), m, f.v.Member(i).Address(), n, work, uintptr(size), info, params)
+		}
+		return err
+	}
+}
+
+func vendorPolarSVD[T blas.Float](b *bench, f factors[T]) func() error {
+	var params, deviceBytes, hostBytes uintptr
+	b.Do(func() error { return cusolver.call("cusolverDnCreateParams", uintptr(unsafe.Pointer(&params))) })
+	handle, m, n := b.handle(cusolver), uintptr(f.a.Rows()), uintptr(f.a.Cols())
+	a, sigma, u, v := f.a.Address(), f.sigma.Address(), f.u.Address(), f.v.Address()
+	t := map[ptx.Type]uintptr{ptx.F32: 0, ptx.F64: 1}[device.TypeOf[T]()] // cudaDataType
+	b.Do(func() error {
+		return cusolver.call("cusolverDnXgesvdp_bufferSize", handle, params, eigModeVector, economy, m, n, t, a, m, t, sigma, t, u, m, t, v, n, t,
+			uintptr(unsafe.Pointer(&deviceBytes)), uintptr(unsafe.Pointer(&hostBytes)))
+	})
+	work, hostWork := matrix[float64](b, int(deviceBytes/8+1)).Address(), make([]byte, hostBytes+1)
+	return func() error {
+		var perturbation float64
+		return cusolver.call("cusolverDnXgesvdp", handle, params, eigModeVector, economy, m, n, t, a, m, t, sigma, t, u, m, t, v, n, t,
+			work, deviceBytes, uintptr(unsafe.Pointer(&hostWork[0])), hostBytes, f.info.Address(), uintptr(unsafe.Pointer(&perturbation)))
+	}
+}
