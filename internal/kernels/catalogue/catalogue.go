@@ -6,13 +6,14 @@ import (
 	"sync"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/householder"
+	"github.com/ptxla/ptxla/internal/kernels/jacobi"
 	"github.com/ptxla/ptxla/internal/kernels/kron"
 	"github.com/ptxla/ptxla/internal/kernels/laswp"
 	"github.com/ptxla/ptxla/internal/kernels/panel"
-	"github.com/ptxla/ptxla/internal/kernels/jacobi"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/trsm"
@@ -21,6 +22,7 @@ import (
 )
 
 var families = []func(ptx.Target) []kernels.Variant{
+	blockjacobi.Variants,
 	elementwise.Variants,
 	gemm.Variants,
 	laswp.Variants,

@@ -32,7 +32,7 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 		for lanes := 1; lanes <= builder.WarpSize; lanes *= 2 {
 			all = append(all, Team{t, lanes})
 		}
-		all = append(all, Survey{t}, Scale{t}, Measure{t}, Finish{t}, Plain{t})
+		all = append(all, Survey{t}, Scale{t}, Measure{t}, Finish{t})
 	}
 	return all
 }

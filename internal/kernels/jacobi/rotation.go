@@ -26,7 +26,7 @@ func (g Gram) Oblique(floor, tolerance builder.Operand) builder.Pred {
 // Rotation takes (x, y) to (Cos·x - Sin·y, Sin·x + Cos·y).
 type Rotation struct {
 	Cos, Sin builder.Value
-	halfTan  builder.Value // the tangent of half the angle
+	HalfTan  builder.Value // the tangent of half the angle
 }
 
 // Rotation returns the rotation of at most 45° that makes an oblique x and y
@@ -40,15 +40,15 @@ func (g Gram) Rotation() Rotation {
 	cosSquared := adjacent.MulAdd(half, 0.5)
 	secant := rsqrt(cosSquared)
 	sin := opposite.Mul(half).Mul(secant)
-	return Rotation{cosSquared.Mul(secant), sin, sin.Mul(recip(cosSquared.MulAdd(secant, 1)))}
+	return Rotation{cosSquared.Mul(secant), sin, sin.Mul(Recip(cosSquared.MulAdd(secant, 1)))}
 }
 
 // Apply rotates by three shears. That saves an operation, and its departure from
 // orthogonality shrinks with the angle, where a rounded cosine's would add up.
 func (r Rotation) Apply(x, y builder.Value) (builder.Value, builder.Value) {
-	x = r.halfTan.Neg().MulAdd(y, x)
+	x = r.HalfTan.Neg().MulAdd(y, x)
 	y = r.Sin.MulAdd(x, y)
-	return r.halfTan.Neg().MulAdd(y, x), y
+	return r.HalfTan.Neg().MulAdd(y, x), y
 }
 
 // rsqrt returns 1/√x to about an ulp for a normal x, without a branch.
@@ -61,8 +61,8 @@ func rsqrt(x builder.Value) builder.Value {
 	return y.Mul(miss).MulAdd(miss.MulAdd(0.375, 0.5), y)
 }
 
-// recip is rsqrt for 1/x.
-func recip(x builder.Value) builder.Value {
+// Recip returns 1/x to about an ulp for a normal x, without a branch.
+func Recip(x builder.Value) builder.Value {
 	y := x.ApproxRecip()
 	miss := x.Neg().MulAdd(y, 1)
 	if x.Type() == ptx.F64 {

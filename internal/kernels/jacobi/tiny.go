@@ -128,7 +128,7 @@ func (m *tiny) rotate(p, q int, floor builder.Value, withV builder.Pred, changed
 		rotation := gram.Rotation()
 		for i, x := range m.columns[p] {
 			if i == m.Rows {
-				rotation = Rotation{Sin: withV.Select(rotation.Sin, 0), halfTan: withV.Select(rotation.halfTan, 0)}
+				rotation = Rotation{Sin: withV.Select(rotation.Sin, 0), HalfTan: withV.Select(rotation.HalfTan, 0)}
 			}
 			y := m.columns[q][i]
 			newX, newY := rotation.Apply(x.Get(), y.Get())

@@ -59,7 +59,7 @@ func (l *Loader) Load(dst builder.Ptr, rows, cols builder.Value) {
 	k, vector := l.k, kernels.VectorLength(dst.Elem())
 	dst = l.layout.In(dst).At(l.row, l.col)
 	k.IfElse(l.wide.And(rows.Ge(l.layout.Rows)).And(cols.Ge(l.layout.Cols)), func() {
-		l.copy(dst, k.PtrVar(l.from.Get()), vector, l.layout.Rows, func(src builder.Ptr, _ int) builder.Ptr { return src }, vector)
+		l.copy(dst, k.PtrVar(l.from.Get()), vector, l.layout.Rows, unguarded, vector)
 	}, func() {
 		rows, cols := cols.Gt(l.col).Select(rows.Sub(l.row), 0), cols.Sub(l.col)
 		k.IfElse(l.wide,
@@ -67,6 +67,8 @@ func (l *Loader) Load(dst builder.Ptr, rows, cols builder.Value) {
 			func() { l.copyInside(dst, rows, 1, 1) })
 	})
 }
+
+func unguarded(src builder.Ptr, _ int) builder.Ptr { return src }
 
 // step returns the number of rows from one of a thread's pieces to the next.
 func (l *Loader) step(width int) int { return l.threads * width / l.layout.Cols }
@@ -112,6 +114,16 @@ func (l *Loader) copy(dst builder.Ptr, from builder.PtrVar, width, rows int, gua
 type Pipeline struct {
 	K      *builder.Kernel
 	Target ptx.Target
+}
+
+// LoadWhole is [Loader.Load] for a row-major tile that lies inside src, whose rows
+// are known to be contiguous and aligned to 16 bytes.
+func (p Pipeline) LoadWhole(threads int, layout Layout, dst builder.Ptr, src kernels.View) {
+	vector := kernels.VectorLength(dst.Elem())
+	l := Loader{k: p.K, async: p.Target >= ptx.SM80, threads: threads, layout: layout}
+	l.stride = p.K.Const(ptx.S32, src.Row).MulAddWide(l.step(vector), 0)
+	row, col := Coordinates(p.K.ThreadID().Mul(vector), layout.Cols)
+	l.copy(layout.In(dst).At(row, col), p.K.PtrVar(src.At(row, col)), vector, layout.Rows, unguarded, vector)
 }
 
 // Commit makes a group of the loads since the last group.

@@ -2,6 +2,7 @@ package tile
 
 import (
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -60,19 +61,29 @@ type Factors struct{ left, right [][]builder.Value }
 // Read reads the Depth columns of a, and rows of b, from the given one on. Both
 // are in shared memory, and have constant strides.
 func (p *Product) Read(a, b kernels.View, at int) Factors {
+	return Factors{p.readLeft(a, at), p.readRight(b, at)}
+}
+
+func (p *Product) readLeft(a kernels.View, at int) [][]builder.Value {
 	if p.mmaRows == 0 {
-		return Factors{
-			readPairs(a.From(p.Row, at), len(p.Sums), func(i int) int { return 8 * i }),
-			readPairs(b.T().From(p.Col, at), len(p.Sums[0]), ColumnOf),
-		}
+		return readPairs(a.From(p.Row, at), len(p.Sums), func(i int) int { return 8 * i })
 	}
-	fragments := func(v kernels.View, patches int) [][]builder.Value {
-		v = v.From(p.Row, p.k.Lane().And(3))
-		return kernels.Unroll(patches, func(i int) []builder.Value {
-			return kernels.Unroll(p.Depth/4, func(d int) builder.Value { return v.At(8*i, at+4*d).Load(0).Convert(p.t) })
-		})
+	return p.readFragments(a.From(0, at), len(p.Sums))
+}
+
+func (p *Product) readRight(b kernels.View, at int) [][]builder.Value {
+	if p.mmaRows == 0 {
+		return readPairs(b.T().From(p.Col, at), len(p.Sums[0]), ColumnOf)
 	}
-	return Factors{fragments(a, len(p.Sums)), fragments(b.T(), len(p.Sums[0])/2)}
+	return p.readFragments(b.T().From(0, at), len(p.Sums[0])/2)
+}
+
+// readFragments reads the first columns of so many times 8 rows of v, as the tensor cores take them.
+func (p *Product) readFragments(v kernels.View, patches int) [][]builder.Value {
+	v = v.From(p.Row, p.k.Lane().And(3))
+	return kernels.Unroll(patches, func(i int) []builder.Value {
+		return kernels.Unroll(p.Depth/4, func(d int) builder.Value { return v.At(8*i, 4*d).Load(0).Convert(p.t) })
+	})
 }
 
 // readPairs reads the first two columns of count rows of v, two elements at once where they adjoin.
@@ -124,6 +135,39 @@ func (p *Product) addOnTensorCores(f Factors) {
 func (p *Product) Multiply(a, b kernels.View, depth int) {
 	for at := 0; at < depth; at += p.Depth {
 		p.Add(p.Read(a, b, at))
+	}
+}
+
+// Held is a left factor that serves many products.
+type Held struct {
+	view  kernels.View
+	depth int
+	steps [][][]builder.Value // on tensor cores, where it fits in registers
+}
+
+// Hold prepares the first depth columns of a, which must not change, for [Product.MultiplyHeld].
+func (p *Product) Hold(a kernels.View, depth int) Held {
+	h := Held{view: a, depth: depth}
+	if p.mmaRows > 0 {
+		h.steps = kernels.Unroll(depth/p.Depth, func(i int) [][]builder.Value { return p.readLeft(a, i*p.Depth) })
+	}
+	return h
+}
+
+// MultiplyHeld is [Product.Multiply] with fewer reads of shared memory.
+func (p *Product) MultiplyHeld(a Held, b kernels.View) {
+	if a.steps == nil {
+		p.Multiply(a.view, b, a.depth)
+	}
+	for i, left := range a.steps {
+		p.Add(Factors{left, p.readRight(b, i*p.Depth)})
+	}
+}
+
+// Clear sets the sums to zero.
+func (p *Product) Clear() {
+	for _, sum := range slices.Concat(p.Sums...) {
+		sum.Set(0)
 	}
 }
 

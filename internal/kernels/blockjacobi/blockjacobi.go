@@ -1,0 +1,186 @@
+// Package blockjacobi generates the kernel that makes the columns of a large
+// matrix orthogonal, by one-sided block Jacobi.
+//
+// The columns are cut into panels, which meet in pairs, round after round. For
+// each pair the kernel forms the Gram matrix, makes one sweep of plane rotations
+// over that in shared memory, and multiplies the columns by the product of the
+// rotations. So nearly all arithmetic is in matrix products, yet each rotation
+// is chosen from entries as accurate as their own two columns, however much the
+// norms differ.
+package blockjacobi
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
+	"github.com/ptxla/ptxla/internal/kernels/tile"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Multiple is what all dimensions are multiples of.
+const Multiple = 64
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		all = append(all, Sweeps{t})
+	}
+	return all
+}
+
+// Sweeps runs all the sweeps of a batch in one cooperative launch.
+type Sweeps struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Sweeps) Name() string { return "jacobi-blocks" }
+
+// Width returns the number of columns in a pair of panels.
+func (v Sweeps) Width(target ptx.Target) int {
+	if v.stages(Multiple, target) < 2 {
+		return Multiple / 2
+	}
+	return Multiple
+}
+
+// square is the layout of the Gram matrix and of the product of the rotations.
+func (v Sweeps) square(width int) tile.Layout {
+	return tile.LeftFactor(v.DType, width, width, kernels.NoTrans)
+}
+
+// chunk is the layout of width rows of a pair, transposed, as the right factor of a product.
+func (v Sweeps) chunk(width int) tile.Layout {
+	return tile.LeftFactor(v.DType, width, width, kernels.Transposed).T()
+}
+
+// stages returns how many chunks shared memory holds beside all else.
+func (v Sweeps) stages(width int, target ptx.Target) int {
+	const most, smallArrays = 4, 4096
+	room := (target.MaxSharedBytes()-smallArrays)/v.DType.Size() - 2*v.square(width).Len()
+	return min(most, room/v.chunk(width).Len())
+}
+
+// block writes one block's work.
+//
+// A crew of blocks has one member at a time. In each round they share out the
+// pairs, or if there are blocks to spare, slices of the pairs' rows. They meet
+// after each round, and in between to add up the Gram matrices of slices. The
+// launch is cooperative, so all of them run.
+type block struct {
+	k              *builder.Kernel
+	target         ptx.Target
+	width, threads int
+
+	rows, height, panels builder.Value
+	tolerance, floor     builder.Value
+	x                    kernels.View // the member, transposed
+
+	crewSize, rank builder.Value
+	slices, slice  builder.Value
+	arrivals       builder.Ptr // counts the crew's blocks at all its meetings
+	expected       builder.Var
+	partial        builder.Ptr // the Gram matrices of the slices of the block's pair
+
+	square, chunk   tile.Layout
+	stages          int
+	ring            builder.Ptr
+	gram, rotations kernels.View // a row of rotations makes one new column
+	angles, places  builder.Ptr
+}
+
+// Write implements [kernels.Variant].
+func (v Sweeps) Write(k *builder.Kernel, target ptx.Target) {
+	k.Doc("Multiplies each pending member of X from the right by an orthogonal matrix\nthat makes the first rows of its columns orthogonal.",
+		"crews crew_size x 1 x 1 blocks, cooperative")
+	t, width := v.DType, v.Width(target)
+	b := block{k: k, target: target, width: width, threads: width * width / (quad * quad)}
+	k.RequireThreads(b.threads)
+	k.FitBlocks(1)
+
+	batch := k.Param("batch", ptx.S32, "number of members")
+	b.height = k.Param("height", ptx.S32, "rows of each, a multiple of 64")
+	cols := k.Param("cols", ptx.S32, "columns of each, a multiple of 64")
+	b.rows = k.Param("rows", ptx.S32, "how many rows count in dot products, a multiple of 64")
+	sweeps := k.Param("sweeps", ptx.S32, "most sweeps for one member")
+	b.tolerance = k.Param("tolerance", t, "the cosine up to which columns are orthogonal")
+	x := k.Ptr("x", t, "X, column-major and packed")
+	floors := k.Ptr("floors", t, "for each member, the squared norm up to which a column is left alone")
+	pending := k.Ptr("pending", ptx.S32, "for each member, whether to work on it; cleared if it converges")
+	b.crewSize = k.Param("crew_size", ptx.S32, "blocks that work on one member; with several slices, one for each of each pair")
+	b.slices = k.Param("slices", ptx.S32, "blocks that share the rows of a pair")
+	counters := k.Ptr("counters", ptx.S32, "batch + crews zeros")
+	partial := k.Ptr("partial", t, "with several slices, room for a Gram matrix a block")
+
+	b.panels = cols.Div(width / 2)
+	crew := k.BlockID(builder.X).Div(b.crewSize)
+	b.rank = k.BlockID(builder.X).Rem(b.crewSize)
+	b.slice = b.rank.Rem(b.slices)
+	b.arrivals, b.expected = counters.At(batch).At(crew), k.Var(ptx.S32, 0)
+	b.partial = partial.Offset(k.BlockID(builder.X).Sub(b.slice), width*width)
+	b.declareShared(v)
+
+	k.For(crew, batch, k.GridSize(builder.X).Div(b.crewSize), func(member builder.Value) {
+		k.ContinueIf(k.All(pending.Load(member).Eq(0)))
+		b.x = kernels.View{First: x.Offset(member, cols.MulAddWide(b.height, 0)), Row: b.height, Col: 1}
+		b.floor = floors.Load(member)
+		converged := b.iterate(sweeps, counters.At(member).Ordered(ptx.Relaxed, ptx.GPU))
+		pending.When(converged.And(b.rank.Or(k.ThreadID()).Eq(0))).Store(member, 0)
+	})
+}
+
+func (b *block) declareShared(v Sweeps) {
+	k, t := b.k, v.DType
+	b.square, b.chunk, b.stages = v.square(b.width), v.chunk(b.width), v.stages(b.width, b.target)
+	b.ring = k.Shared("ring", t, b.stages*b.chunk.Len())
+	b.gram, b.rotations = b.square.In(k.Shared("gram", t, b.square.Len())), b.square.In(k.Shared("rotations", t, b.square.Len()))
+	b.angles, b.places = k.Shared("angles", t, 4*b.width), k.Shared("places", ptx.S32, b.width)
+}
+
+// iterate goes through rounds until a whole sweep of them has changed nothing,
+// and returns whether that happened. changed holds the number of rounds up to
+// the last that did change something. A block that runs ahead may raise it while
+// another reads it, but only if the rounds go on either way.
+func (b *block) iterate(sweeps builder.Value, changed builder.Ptr) builder.Pred {
+	k, rounds := b.k, b.panels.Sub(1)
+	done, idle := k.Var(ptx.S32, 0), k.Var(ptx.S32, 0)
+	k.While(func() builder.Pred { return k.All(idle.Get().Lt(rounds).And(done.Get().Lt(sweeps.Mul(rounds)))) }, func() {
+		round := done.Get().Rem(rounds)
+		done.Set(done.Get().Add(1))
+		k.For(b.rank.Div(b.slices), b.panels.Shr(1), b.crewSize.Div(b.slices), func(index builder.Value) {
+			p := b.pairOf(round, index)
+			k.ContinueIf(b.formGram(p).Eq(0))
+			changed.When(k.ThreadID().Eq(0)).Store(0, done)
+			b.transform(p, func() {
+				b.rotate()
+				b.sort()
+			})
+		})
+		b.meet()
+		idle.Set(done.Get().Sub(changed.Load(0)))
+	})
+	return idle.Get().Ge(rounds)
+}
+
+// pair is the numbers of two panels, the lower first.
+type pair [2]builder.Value
+
+// pairOf returns a pair of a round robin. The numbers of the panels that meet add
+// up to the round's, modulo the last panel's, and that takes the one left over.
+func (b *block) pairOf(round, index builder.Value) pair {
+	last := b.panels.Sub(1)
+	middle := round.And(1).MulAdd(last, round).Shr(1)
+	wrap := func(i builder.Value) builder.Value { return i.Ge(last).Select(i.Sub(last), i) }
+	one, other := wrap(middle.Add(index)), index.Eq(0).Select(last, wrap(middle.Add(last).Sub(index)))
+	return pair{one.Min(other), one.Max(other)}
+}
+
+// meet is a barrier for the whole crew, which also orders its accesses to global memory.
+func (b *block) meet() {
+	k := b.k
+	k.Barrier()
+	k.If(k.ThreadID().Eq(0).And(b.crewSize.Gt(1)), func() {
+		b.expected.Set(b.crewSize.Add(b.expected))
+		b.arrivals.Ordered(ptx.AcquireRelease, ptx.GPU).AtomicAdd(0, 1)
+		mailbox.AwaitCount(k, b.arrivals, b.expected.Get(), k.Const(ptx.S32, 0))
+	})
+	k.Barrier()
+}

@@ -1,0 +1,32 @@
+package blockjacobi
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/tile"
+)
+
+// Plan says how the blocks that run at once share out a batch.
+type Plan struct{ Crews, CrewSize, Slices int }
+
+// Blocks returns the grid.
+func (p Plan) Blocks() int { return p.Crews * p.CrewSize }
+
+// PlanFor plans for members of so many pairs of panels, whose dot products run
+// over so many chunks of as many rows as a pair has columns.
+func PlanFor(resident, batch, pairs, chunks int) Plan {
+	mostSlices := tile.Knob("SLICES", 8) // beyond this, adding their Gram matrices takes longer than they save
+	if slices := min(resident/(batch*pairs), chunks, mostSlices); slices > 1 {
+		return Plan{batch, pairs * slices, slices}
+	}
+	var best Plan
+	fewest := math.MaxInt
+	for size := 1; size <= min(pairs, resident); size++ {
+		crews := min(batch, resident/size)
+		if turns := kernels.CeilDiv(batch, crews) * kernels.CeilDiv(pairs, size); turns < fewest {
+			best, fewest = Plan{crews, size, 1}, turns
+		}
+	}
+	return best
+}
