@@ -1,0 +1,191 @@
+package gonumgpu_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	gonumblas "gonum.org/v1/gonum/blas/gonum"
+	"gonum.org/v1/gonum/lapack"
+	gonumlapack "gonum.org/v1/gonum/lapack/gonum"
+	"gonum.org/v1/gonum/lapack/lapack64"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/gonumgpu"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/internal/emu"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+var (
+	cpuBLAS   gonumblas.Implementation
+	cpuLAPACK gonumlapack.Implementation
+)
+
+// installed runs f with impl as gonum's global implementation. No parallel test may be running.
+func installed(impl gonumgpu.Implementation, f func()) {
+	blas64.Use(impl)
+	lapack64.Use(impl)
+	defer blas64.Use(cpuBLAS)
+	defer lapack64.Use(cpuLAPACK)
+	f()
+}
+
+func randomDense(seed uint64, rows, cols int) *mat.Dense {
+	return mat.NewDense(rows, cols, dt.Random[float64](seed, rows*cols))
+}
+
+// matJobs are what users do with package mat, on two square matrices.
+var matJobs = []struct {
+	name string
+	run  func(t testing.TB, a, b *mat.Dense, result *mat.Dense)
+}{
+	{"Mul", func(_ testing.TB, a, b, result *mat.Dense) { result.Mul(a.T(), b) }},
+	{"Solve", func(t testing.TB, a, b, result *mat.Dense) { dt.Check(t, result.Solve(a, b)) }},
+	{"Inverse", func(t testing.TB, a, _, result *mat.Dense) { dt.Check(t, result.Inverse(a)) }},
+	{"Det", func(_ testing.TB, a, _, result *mat.Dense) {
+		logAbs, sign := mat.LogDet(a)
+		result.CloneFrom(mat.NewVecDense(2, []float64{logAbs, sign}))
+	}},
+	{"QR", func(_ testing.TB, a, _, result *mat.Dense) {
+		var qr mat.QR
+		qr.Factorize(a)
+		qr.QTo(result)
+	}},
+	{"SVD", func(t testing.TB, a, _, result *mat.Dense) {
+		var svd mat.SVD
+		if !svd.Factorize(a, mat.SVDThin) {
+			t.Fatal("the SVD failed")
+		}
+		var u, v mat.Dense
+		svd.UTo(&u)
+		svd.VTo(&v)
+		result.MulElem(&u, &v) // the signs cancel
+	}},
+}
+
+func TestMatGivesTheSameResults(t *testing.T) {
+	a, b := randomDense(1, 24, 24), randomDense(2, 24, 24)
+	for _, job := range matJobs {
+		t.Run(job.name, func(t *testing.T) {
+			var got, want mat.Dense
+			job.run(t, a, b, &want)
+			onDevice(t, func(impl gonumgpu.Implementation) { installed(impl, func() { job.run(t, a, b, &got) }) })
+			if !mat.EqualApprox(&got, &want, 1e-10) {
+				t.Errorf("got\n%.4g\nwant\n%.4g", mat.Formatted(&got, mat.Excerpt(3)), mat.Formatted(&want, mat.Excerpt(3)))
+			}
+		})
+	}
+}
+
+func TestSingularMatrix(t *testing.T) {
+	onDevice(t, func(impl gonumgpu.Implementation) {
+		a, ipiv := []float64{1, 2, 2, 4}, make([]int, 2)
+		if impl.Dgetrf(2, 2, a, 2, ipiv) || impl.Dgetri(2, a, 2, ipiv, make([]float64, 2), 2) {
+			t.Error("a singular matrix was not reported")
+		}
+		dt.WantClose(t, a, []float64{2, 4, 0.5, 0}, 0)
+	})
+}
+
+func TestSizeDecides(t *testing.T) {
+	d := dt.Stream(t).Device()
+	for _, c := range []struct {
+		impl     gonumgpu.Implementation
+		m, k     int
+		onDevice bool
+	}{
+		{gonumgpu.New(d), 8, 8, false},
+		{gonumgpu.New(d), 130, 130, true},
+		{gonumgpu.New(d), 300, 2, false},
+		{gonumgpu.New(d, gonumgpu.MinSize(8)), 8, 8, true},
+		{gonumgpu.New(d, gonumgpu.MinSize(9)), 8, 8, false},
+	} {
+		before, a, product := d.Stats().Launches, slices.Repeat([]float64{1}, c.m*c.k), make([]float64, c.m*c.m)
+		c.impl.Dgemm(blas.NoTrans, blas.Trans, c.m, c.m, c.k, 1, a, c.k, a, c.k, 0, product, c.m)
+		dt.WantClose(t, product, slices.Repeat([]float64{float64(c.k)}, c.m*c.m), 0)
+		if ran := d.Stats().Launches > before; ran != c.onDevice {
+			t.Errorf("%d×%d×%d ran on the device: %v", c.m, c.m, c.k, ran)
+		}
+	}
+}
+
+// fullDevice is an emulator on which every allocation fails.
+type fullDevice struct{ *emu.Backend }
+
+func (fullDevice) Alloc(driver.Stream, int) (driver.Address, error) { return 0, driver.ErrOutOfMemory }
+
+func TestAFullDeviceLeavesItToTheCPU(t *testing.T) {
+	impl := gonumgpu.New(dt.Must(device.FromBackend(fullDevice{emu.New(ptx.SM75, 1)}))(t), gonumgpu.MinSize(0))
+	x := []float64{3}
+	impl.Dgemm(blas.NoTrans, blas.NoTrans, 1, 1, 1, 1, []float64{2}, 1, []float64{5}, 1, 1, x, 1)
+	dt.WantClose(t, x, []float64{13}, 0)
+}
+
+func outcome(call func(work []float64)) (result string) {
+	work := make([]float64, 100)
+	defer func() { result = fmt.Sprint(recover(), " ", work[0]) }()
+	call(work)
+	return
+}
+
+func TestPanicsAndWorkspaceAreGonums(t *testing.T) {
+	impl, a := gonumgpu.New(dt.Stream(t).Device(), gonumgpu.MinSize(0)), func() []float64 { return dt.Random[float64](1, 9) }
+	const n, tr = blas.NoTrans, blas.Trans
+	for name, call := range map[string]func(b blas.Float64, l lapack.Float64, work []float64){
+		"bad transpose": func(b blas.Float64, _ lapack.Float64, _ []float64) {
+			b.Dgemm('x', n, 3, 3, 3, 1, a(), 3, a(), 3, 0, a(), 3)
+		},
+		"negative k": func(b blas.Float64, _ lapack.Float64, _ []float64) {
+			b.Dgemm(tr, n, 3, 3, -1, 1, a(), 3, a(), 3, 0, a(), 3)
+		},
+		"negative ld": func(b blas.Float64, _ lapack.Float64, _ []float64) {
+			b.Dgemm(n, n, 3, 3, 3, 1, a(), -3, a(), 3, 0, a(), 3)
+		},
+		"short c": func(b blas.Float64, _ lapack.Float64, _ []float64) {
+			b.Dgemm(n, n, 3, 3, 3, 1, a(), 3, a(), 3, 0, a()[1:], 3)
+		},
+		"bad side": func(b blas.Float64, _ lapack.Float64, _ []float64) {
+			b.Dtrsm(0, blas.Lower, n, blas.Unit, 3, 3, 1, a(), 3, a(), 3)
+		},
+		"zero increment": func(b blas.Float64, _ lapack.Float64, _ []float64) {
+			b.Dtrsv(blas.Lower, n, blas.Unit, 3, a(), 3, a(), 0)
+		},
+		"long pivots": func(_ blas.Float64, l lapack.Float64, _ []float64) { l.Dgetrf(3, 3, a(), 3, make([]int, 4)) },
+		"small lwork": func(_ blas.Float64, l lapack.Float64, w []float64) { l.Dgetri(3, a(), 3, []int{0, 1, 2}, w, 2) },
+		"getri query": func(_ blas.Float64, l lapack.Float64, w []float64) { l.Dgetri(3, nil, 3, nil, w, -1) },
+		"geqrf query": func(_ blas.Float64, l lapack.Float64, w []float64) { l.Dgeqrf(3, 3, a(), 3, a()[:3], w, -1) },
+		"conjugate q": func(_ blas.Float64, l lapack.Float64, w []float64) {
+			l.Dormqr(blas.Left, 'C', 3, 3, 3, a(), 3, a()[:3], a(), 3, w, 9)
+		},
+		"gesvd query": func(_ blas.Float64, l lapack.Float64, w []float64) {
+			l.Dgesvd('A', 'S', 3, 3, a(), 3, a(), a(), 3, a(), 3, w, -1)
+		},
+		"gesvd in place": func(_ blas.Float64, l lapack.Float64, w []float64) {
+			l.Dgesvd('O', 'S', 3, 3, a(), 3, a(), a(), 3, a(), 3, w, 99)
+		},
+	} {
+		got, want := outcome(func(w []float64) { call(impl, impl, w) }), outcome(func(w []float64) { call(cpuBLAS, cpuLAPACK, w) })
+		if got != want || want == "<nil> 0" {
+			t.Errorf("%s: got %q, and gonum %q", name, got, want)
+		}
+	}
+}
+
+func TestDenseRoundTrip(t *testing.T) {
+	s := dt.Stream(t)
+	slice := randomDense(1, 5, 6).Slice(1, 4, 2, 6).(*mat.Dense)
+	m := dt.Must(gonumgpu.FromDense(s, slice))(t)
+	if back := dt.Must(gonumgpu.ToDense(s, m.T()))(t); !mat.Equal(back, slice.T()) {
+		t.Errorf("got %v, want the transpose of %v", back, slice)
+	}
+	if empty := dt.Must(gonumgpu.FromDense(s, &mat.Dense{}))(t); !dt.Must(gonumgpu.ToDense(s, empty))(t).IsEmpty() {
+		t.Error("an empty matrix came back with elements")
+	}
+	_, err := gonumgpu.ToDense(s, m.Reshape(3, 2, 2))
+	dt.WantError(t, err, "3×2×2 f64 is a batch")
+}
