@@ -37,7 +37,7 @@ func TestGonumsDrivers(t *testing.T) {
 		{"Dtrsv", false, func(t *testing.T, i impl) { testblas.DtrsvTest(t, i) }},
 		{"Dgetrf", true, func(t *testing.T, i impl) { testlapack.DgetrfTest(t, i) }},
 		{"Dgetrs", true, func(t *testing.T, i impl) { testlapack.DgetrsTest(t, i) }},
-		{"Dgetri", false, func(t *testing.T, i impl) { testlapack.DgetriTest(t, i) }},
+		{"Dgetri", true, func(t *testing.T, i impl) { testlapack.DgetriTest(t, i) }},
 		{"Dgeqrf", true, func(t *testing.T, i impl) { testlapack.DgeqrfTest(t, i) }},
 		{"Dorgqr", true, func(t *testing.T, i impl) { testlapack.DorgqrTest(t, i) }},
 		{"Dormqr", true, func(t *testing.T, i impl) { testlapack.DormqrTest(t, i) }},

@@ -1,6 +1,7 @@
 package builder_test
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"math/bits"
@@ -47,6 +48,10 @@ func testIntegers[T int32 | uint32 | int64 | uint64](t *testing.T) {
 	p.expect("muladd", a.MulAdd(b, 5), func(i int) T { return x(i)*y(i) + 5 })
 	p.expect("div", a.Div(b.Or(1)), func(i int) T { return x(i) / (y(i) | 1) })
 	p.expect("rem", a.Rem(b.Or(1)), func(i int) T { return x(i) % (y(i) | 1) })
+	for _, d := range []T{1, 2, 3, 7, 32, 641, 1 << 30, 1<<30 + 1, 1<<31 - 1} {
+		p.expect(fmt.Sprint("div by ", d), a.Mul(b).Div(d), func(i int) T { return x(i) * y(i) / d })
+		p.expect(fmt.Sprint("rem by ", d), a.Add(b).Rem(d), func(i int) T { return (x(i) + y(i)) % d })
+	}
 	p.expect("min", a.Min(b), func(i int) T { return min(x(i), y(i)) })
 	p.expect("max", a.Max(b), func(i int) T { return max(x(i), y(i)) })
 	p.expect("bits", a.And(b).Xor(a.Not()), func(i int) T { return x(i)&y(i) ^ ^x(i) })

@@ -47,12 +47,6 @@ func (v Value) Sub(w Operand) Value { return v.unless(0, ptx.OpSub, w) }
 // Mul returns v · w.
 func (v Value) Mul(w Operand) Value { return v.unless(1, ptx.OpMul, w) }
 
-// Div returns v / w. Integers round towards zero, and give no particular value for w = 0.
-func (v Value) Div(w Operand) Value { return v.unless(1, ptx.OpDiv, w) }
-
-// Rem returns the integer v % w.
-func (v Value) Rem(w Operand) Value { return v.apply(ptx.OpRem, v.Type(), w) }
-
 // MulAdd returns v·w + c, rounded once.
 func (v Value) MulAdd(w, c Operand) Value { return v.apply(ptx.OpMulAdd, v.Type(), w, c) }
 
