@@ -185,20 +185,16 @@ func (c *chain) addLeftTiles() {
 
 		c.Comment("Add the tile times its part of X.")
 		part := kernels.Unroll(2, func(h int) kernels.View { return columns[h].From(t.Mul(Tile), 0) })
-		next := func(int) (x piece) {
+		x := kernels.Unroll(pieces, func(int) (x piece) {
 			for e := range x {
 				x[e] = part[e/2].At(e%2, 0).Load(0)
 			}
 			part[0], part[1] = part[0].From(pieceRows, 0), part[1].From(pieceRows, 0)
 			return x
-		}
-		// Load as far ahead as the sums leave registers for.
-		x, tile := kernels.Unroll(min(pieces, 4*c.bands), next), c.buffer(t).At(c.bandTop().Mul(tileStride))
-		for p := range pieces {
+		})
+		tile := c.buffer(t).At(c.bandTop().Mul(tileStride))
+		for p := range x {
 			c.addProducts(c.sums, tile.At(p*pieceRows), x[p].convert(ptx.F64))
-			if len(x) < pieces {
-				x = append(x, next(len(x)))
-			}
 		}
 	})
 	c.WaitAsync(0)
