@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
+	"github.com/ptxla/ptxla/internal/kernels/factors"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/householder"
 	"github.com/ptxla/ptxla/internal/kernels/jacobi"
@@ -27,6 +28,7 @@ var families = []func(ptx.Target) []kernels.Variant{
 	gemm.Variants,
 	laswp.Variants,
 	panel.Variants,
+	factors.Variants,
 	trsm.Variants,
 	smalllu.Variants,
 	kron.Variants,

@@ -1,0 +1,92 @@
+package factors
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Probe is a right-hand side with which [Estimate] looks for the largest column of A⁻¹.
+type Probe string
+
+// The probes. Signs is to be solved with Aᵀ. The others are to be solved with
+// A, and have one 1-norm, so the size of each solution bounds ‖A⁻¹‖₁ from below.
+const (
+	Even        Probe = "even"        // all elements alike, to start with
+	Signs       Probe = "signs"       // those of the last solution
+	Peak        Probe = "peak"        // one element, where the last solution is largest
+	Alternating Probe = "alternating" // a ramp of alternating signs, which catches what misleads the search
+)
+
+// Estimate is the work between two solves in Hager's estimate of the condition
+// number, as Higham refined it. It takes in the last solution and writes the Next probe.
+//
+// Probes are scaled by √‖A‖. They then lie as far from 1 as their solutions
+// do, and neither leaves the range of floats unless A is far beyond singular.
+type Estimate struct {
+	DType ptx.Type
+	Next  Probe
+}
+
+// Name implements [kernels.Variant].
+func (Estimate) Name() string { return "rcond-step" }
+
+// Write implements [kernels.Variant].
+func (v Estimate) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc("One step of the estimate of each member's reciprocal condition number.\nIt replaces the last solution with the probe \""+string(v.Next)+"\".", grid)
+	t := declareTeam(k)
+	x := t.vector("x", v.DType, "the last solution on entry, and the next right-hand side on return")
+	norm := t.vector("anorm", v.DType, "the norm of A")(0).When(t.n.Gt(0)).Load(0).Convert(ptx.F64)
+	rcond := t.result("rcond", v.DType, "the least estimate so far")
+	scale, n := norm.Sqrt(), t.n.Convert(ptx.F64)
+	size := func(i builder.Value) builder.Value { return x(i).Load(0).Convert(ptx.F64).Abs() }
+
+	var probe func(i builder.Value) builder.Value
+	switch v.Next {
+	case Even:
+		rcond.Store(0, norm.IsNaN().Select(norm, 1).Convert(v.DType))
+		probe = func(builder.Value) builder.Value { return scale.Div(n) }
+	case Signs:
+		lowerEstimate(t, rcond, scale, size)
+		probe = func(i builder.Value) builder.Value { return x(i).Load(0).Lt(0).Select(scale.Neg(), scale) }
+	case Peak:
+		peak := findPeak(t, size)
+		probe = func(i builder.Value) builder.Value { return i.Eq(peak).Select(scale, 0) }
+	case Alternating:
+		lowerEstimate(t, rcond, scale, size)
+		// The ramp from 1 to 2 adds up to 3n/2.
+		unit, slope := scale.Div(n.Mul(1.5)), n.Sub(1).Max(1).Recip()
+		probe = func(i builder.Value) builder.Value {
+			return i.Convert(ptx.F64).MulAdd(slope, 1).Mul(i.And(1).Eq(0).Select(unit, unit.Neg()))
+		}
+	}
+	k.Comment("Write the next probe.")
+	t.each(func(i builder.Value) { x(i).Store(0, probe(i).Convert(v.DType)) })
+}
+
+// lowerEstimate lowers rcond to what the last solution shows. One that is not
+// finite shows a singular matrix, and an rcond that is NaN stays so.
+func lowerEstimate(t team, rcond builder.Ptr, scale builder.Value, size func(i builder.Value) builder.Value) {
+	t.Comment("Take the 1-norm of the solution.")
+	sum := t.Var(ptx.F64, 0)
+	t.each(func(i builder.Value) { sum.Set(size(i).Add(sum)) })
+	t.merge(func(partner func(builder.Var) builder.Value) { sum.Set(partner(sum).Add(sum)) })
+	condition := sum.Get().Mul(scale)
+	shown, known := isOrdinary(condition).Select(condition.Recip(), 0).Convert(rcond.Elem()), rcond.Load(0)
+	rcond.Store(0, shown.Lt(known).Select(shown, known))
+}
+
+// findPeak gives every lane of the team the first index where size is greatest.
+func findPeak(t team, size func(i builder.Value) builder.Value) builder.Value {
+	t.Comment("Find the largest element of the solution.")
+	greatest, where := t.Var(ptx.F64, math.Inf(-1)), t.Var(ptx.S32, 0)
+	consider := func(v, i builder.Value) {
+		better := v.Gt(greatest).Or(v.Eq(greatest).And(i.Lt(where)))
+		greatest.Set(better.Select(v, greatest))
+		where.Set(better.Select(i, where))
+	}
+	t.each(func(i builder.Value) { consider(size(i), i) })
+	t.merge(func(partner func(builder.Var) builder.Value) { consider(partner(greatest), partner(where)) })
+	return where.Get()
+}

@@ -1,0 +1,99 @@
+// Package factors generates the kernels that read one number off each member's
+// triangular factors: a determinant, the first zero pivot, a condition estimate.
+//
+// Each takes a vector for each member, and gives it to a team of up to 32
+// neighbouring lanes. The factorization that came before dwarfs their work.
+package factors
+
+import (
+	"math/bits"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	threads = 128
+	grid    = "ceil(batch * 2^team_bits / 128) x 1 x 1 blocks"
+)
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		all = append(all, Det{t}, LogDet{t}, FirstZero{t})
+		for _, next := range []Probe{Even, Signs, Peak, Alternating} {
+			all = append(all, Estimate{t, next})
+		}
+	}
+	return all
+}
+
+// Plan returns the grid and the argument team_bits, for vectors of n elements.
+func Plan(batch, n int) (blocks, teamBits int) {
+	teamBits = min(bits.Len(uint(n/8)), 5)
+	return kernels.CeilDiv(batch, threads>>teamBits), teamBits
+}
+
+// team is the lanes that share a member's vector.
+type team struct {
+	*builder.Kernel
+	size, rank builder.Value
+	member, n  builder.Value
+	leads      builder.Pred // the lane writes the member's results
+}
+
+// declareTeam declares the arguments that every kernel starts with.
+func declareTeam(k *builder.Kernel) team {
+	k.RequireThreads(threads)
+	batch, n := k.Param("batch", ptx.S64, "number of members"), k.Param("n", ptx.S32, "elements of each member's vector")
+	teamBits := k.Param("team_bits", ptx.S32, "log2 of the lanes that share a member, at most 5")
+	t := team{Kernel: k, size: k.Const(ptx.S32, 1).Shl(teamBits), member: k.GlobalID64().Shr(teamBits)}
+	t.rank = k.ThreadID().And(t.size.Sub(1))
+	active := t.member.Lt(batch) // teams past the last stay for the shuffles, with nothing to read
+	t.n, t.leads = active.Select(n, 0), active.And(t.rank.Eq(0))
+	return t
+}
+
+// vector declares a view, and returns the pointer to any element of the member's first column.
+func (t team) vector(name string, elem ptx.Type, doc string) func(i builder.Operand) builder.Ptr {
+	v := kernels.DeclareView(t.Kernel, name, elem, doc).Member(t.member)
+	return func(i builder.Operand) builder.Ptr { return v.At(i, 0) }
+}
+
+// result declares a view with a number for each member, which only the leading lane accesses.
+func (t team) result(name string, elem ptx.Type, doc string) builder.Ptr {
+	return t.vector(name, elem, doc)(0).When(t.leads)
+}
+
+// each visits the lane's share of the vector.
+func (t team) each(visit func(i builder.Value)) { t.For(t.rank, t.n, t.size, visit) }
+
+// merge has the lanes meet in pairs until each has heard from the whole team.
+// partner returns a variable as the other lane of the pair has it.
+func (t team) merge(meet func(partner func(builder.Var) builder.Value)) {
+	distance := t.Var(ptx.S32, 1)
+	t.While(func() builder.Pred { return distance.Get().Lt(t.size) }, func() {
+		meet(func(v builder.Var) builder.Value { return v.Get().ShuffleXor(distance) })
+		distance.Set(distance.Get().Shl(1))
+	})
+}
+
+// FirstZero finds the first zero of a diagonal.
+type FirstZero struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (FirstZero) Name() string { return "first-zero" }
+
+// Write implements [kernels.Variant].
+func (v FirstZero) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc("Finds the first zero in each member's vector.", grid)
+	t := declareTeam(k)
+	diagonal := t.vector("diagonal", v.DType, "the vectors")
+	info := t.result("info", ptx.S32, "receives 1 + the index of the first zero, or 0 if there is none")
+
+	first := k.Var(ptx.S32, t.n)
+	t.each(func(i builder.Value) { first.Set(diagonal(i).Load(0).Eq(0).Select(i.Min(first), first)) })
+	t.merge(func(partner func(builder.Var) builder.Value) { first.Set(partner(first).Min(first)) })
+	info.Store(0, first.Get().Lt(t.n).Select(first.Get().Add(1), 0))
+}

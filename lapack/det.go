@@ -1,0 +1,53 @@
+package lapack
+
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/factors"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Det sets det, which has a number for each member, to the determinant of the
+// square matrix whose factors [Getrf] left in lu and piv.
+//
+// No partial product overflows or underflows. The determinant itself easily
+// does, and [SlogDet] is for that. An empty matrix has determinant 1.
+func Det[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], det device.Matrix[T]) error {
+	det = check.PerMember(det)
+	batch, err := checkDet(s, lu, piv, check.Out("det", det))
+	if err == nil {
+		err = runTeams(s, factors.Det{DType: device.TypeOf[T]()}, batch, lu.Diag(0), launch.View(piv), launch.View(det))
+	}
+	return check.Named("lapack.Det", err)
+}
+
+// SlogDet is [Det] in the form sign·exp(logAbs), which does not overflow. The
+// sign is 1 or -1; a singular member has sign 0 and logAbs -Inf, and a NaN on
+// the diagonal of U makes both NaN.
+func SlogDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], sign, logAbs device.Matrix[T]) error {
+	sign, logAbs = check.PerMember(sign), check.PerMember(logAbs)
+	batch, err := checkDet(s, lu, piv, check.Out("sign", sign), check.Out("logAbs", logAbs))
+	if err == nil {
+		err = runTeams(s, factors.LogDet{DType: device.TypeOf[T]()}, batch, lu.Diag(0), launch.View(piv), launch.View(sign), launch.View(logAbs))
+	}
+	return check.Named("lapack.SlogDet", err)
+}
+
+func checkDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], results ...check.Operand) (batch int, err error) {
+	matrix, pivots := check.In("lu", lu), check.In("piv", piv)
+	batch, err = check.Operands(s, append([]check.Operand{matrix, pivots}, results...)...)
+	err = cmp.Or(err, check.Square(matrix), check.Shape(pivots, lu.Rows(), 1, matrix))
+	for _, result := range results {
+		err = cmp.Or(err, check.Shape(result, 1, 1))
+	}
+	return batch, err
+}
+
+// runTeams queues a kernel of package factors on a vector for each member.
+func runTeams[T Float](s *device.Stream, v kernels.Variant, batch int, vector device.Matrix[T], rest ...device.Arg) error {
+	blocks, teamBits := factors.Plan(batch, vector.Rows())
+	return launch.Run(s, v, device.Grid{X: blocks}, append([]device.Arg{batch, vector.Rows(), teamBits, launch.View(vector)}, rest...)...)
+}

@@ -1,0 +1,72 @@
+package lapack
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/factors"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Gecon estimates 1 / (‖A‖·‖A⁻¹‖) for each member, in O(n²) operations. lu holds
+// the factors that [Getrf] made of the square matrix A, and anorm what [Lange]
+// gave for A before that, in the same norm: MaxColumnSum or MaxRowSum.
+//
+// Rounding aside, the estimate is never too small, and seldom more than three
+// times too large. Near or below T's epsilon, it says that solutions may have no
+// right digit. It is 0 for a singular matrix, NaN if anorm is, and 1 for an empty one.
+func Gecon[T Float](s *device.Stream, norm MatrixNorm, lu, anorm, rcond device.Matrix[T]) error {
+	anorm, rcond = check.PerMember(anorm), check.PerMember(rcond)
+	matrix, norms, result := check.In("lu", lu), check.In("anorm", anorm), check.Out("rcond", rcond)
+	_, err := check.Operands(s, matrix, norms, result)
+	switch err = cmp.Or(err, check.Square(matrix), check.Shape(norms, 1, 1), check.Shape(result, 1, 1)); {
+	case err != nil:
+	case norm != MaxColumnSum && norm != MaxRowSum:
+		err = fmt.Errorf("norm is %q, not MaxColumnSum or MaxRowSum", rune(norm))
+	case lu.Len() == 0:
+		err = blas.Fill(s, 1, rcond)
+	default:
+		err = gecon(s, norm == MaxRowSum, lu, anorm, rcond)
+	}
+	return check.Named("lapack.Gecon", err)
+}
+
+// gecon works in the 1-norm, on A or its transpose. Swapping rows changes no
+// norm, so the pivots play no part. The host cannot see when the search has
+// settled, so it always makes the most rounds that LAPACK would.
+func gecon[T Float](s *device.Stream, transposed bool, lu, anorm, rcond device.Matrix[T]) error {
+	const rounds = 4
+	w := launch.Scratch{Stream: s}
+	x := launch.Temporary[T](&w, rcond.Batch(), lu.Rows(), 1)
+	step := func(next factors.Probe) error {
+		return runTeams(s, factors.Estimate{DType: device.TypeOf[T](), Next: next}, x.Batch(), x, launch.View(anorm), launch.View(rcond))
+	}
+	try := func(probe factors.Probe) {
+		w.Do(func() error { return step(probe) })
+		w.Do(func() error { return solveUnpivoted(s, transposed != (probe == factors.Signs), lu, x) })
+	}
+
+	try(factors.Even)
+	for range rounds {
+		try(factors.Signs)
+		try(factors.Peak)
+	}
+	try(factors.Alternating)
+	w.Do(func() error { return step(factors.Signs) }) // takes in the last solution
+	return w.Close()
+}
+
+// solveUnpivoted solves L·U·x = b, or its transpose, in place.
+func solveUnpivoted[T Float](s *device.Stream, transposed bool, lu, x device.Matrix[T]) error {
+	first, second := blas.Unit, blas.NonUnit
+	if transposed {
+		lu, first, second = lu.T(), second, first
+	}
+	if err := blas.Trsv(s, blas.Lower, blas.NoTrans, first, lu, x); err != nil {
+		return err
+	}
+	return blas.Trsv(s, blas.Upper, blas.NoTrans, second, lu, x)
+}

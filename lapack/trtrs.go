@@ -1,0 +1,31 @@
+package lapack
+
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/factors"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Trtrs solves op(A)·X = B in place of b, as [blas.Trsm] does from the left, and
+// reports the singular members: their info is 1 + the index of the first zero
+// on the diagonal, and their X holds infinities or NaN.
+func Trtrs[T Float](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag blas.Diag, a, b device.Matrix[T], info device.Matrix[int32]) error {
+	info = check.PerMember(info)
+	matrix, rhs, status := check.In("a", a), check.Out("b", b), check.Out("info", info)
+	batch, err := check.Operands(s, matrix, rhs, status)
+	if err = cmp.Or(err, check.Square(matrix), check.Shape(rhs, a.Rows(), b.Cols(), matrix), check.Shape(status, 1, 1)); err == nil {
+		err = blas.Trsm(s, blas.Left, uplo, trans, diag, 1, a, b)
+	}
+	switch {
+	case err != nil:
+	case diag == blas.Unit:
+		err = blas.Fill(s, 0, info)
+	default:
+		err = runTeams(s, factors.FirstZero{DType: device.TypeOf[T]()}, batch, a.Diag(0), launch.View(info))
+	}
+	return check.Named("lapack.Trtrs", err)
+}

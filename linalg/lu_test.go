@@ -1,0 +1,111 @@
+package linalg_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/linalg"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// wantDets checks Det and SlogDet against the given signs and logarithms.
+func wantDets[T linalg.Float](t *testing.T, s *device.Stream, a device.Matrix[T], sign, logAbs []float64, tolerance float64) {
+	t.Helper()
+	gotSign, gotLog, err := linalg.SlogDet(s, a)
+	dt.Check(t, err)
+	dt.WantClose(t, gotSign, dt.Convert[T](sign), 0)
+	dt.WantClose(t, gotLog, dt.Convert[T](logAbs), tolerance)
+	dets := make([]T, len(sign))
+	for i := range dets {
+		dets[i] = T(sign[i] * math.Exp(logAbs[i]))
+	}
+	dt.WantClose(t, dt.Must(linalg.Det(s, a))(t), dets, tolerance)
+}
+
+func TestDet(t *testing.T) { dt.Both(t, testDet[float32], testDet[float64]) }
+
+func testDet[T linalg.Float](t *testing.T) {
+	const batch = 4
+	s := dt.Stream(t)
+	for i, n := range []int{1, 2, 9, 40} {
+		data, sign, logAbs := dt.Random[T](3, batch*n*n), make([]float64, batch), make([]float64, batch)
+		for member := range batch {
+			logAbs[member], sign[member] = mat.LogDet(hostMember(data, member, n, n))
+		}
+		a := dt.Place(t, s, dt.Layouts[i+1], data, batch, n, n)
+		wantDets(t, s, a.Matrix, sign, logAbs, 1000*dt.Epsilon[T]())
+		dt.WantClose(t, a.Result(t), data, 0)
+	}
+}
+
+func TestDetOfHardCases(t *testing.T) {
+	dt.Both(t, testDetOfHardCases[float32], testDetOfHardCases[float64])
+}
+
+func testDetOfHardCases[T linalg.Float](t *testing.T) {
+	s, nan, inf := dt.Stream(t), math.NaN(), math.Inf(1)
+	singular := dt.Must(device.Upload(s, []T{0, 0, 0, 0, 1e-40, 2e-40, 0, 0, 1, 2, 2, 4}, 3, 2, 2))(t)
+	wantDets(t, s, singular, []float64{0, 0, 0}, []float64{-inf, -inf, -inf}, 0)
+	nans := dt.Must(device.Upload(s, slices.Repeat([]T{T(nan)}, 64), 8, 8))(t)
+	wantDets(t, s, nans, []float64{nan}, []float64{nan}, 0)
+
+	scaled := dt.Must(device.Zeros[T](s, 2, 400, 400))(t)
+	dt.Check(t, blas.Fill(s, 0.01, scaled.Member(0).Diag(0)))
+	dt.Check(t, blas.Fill(s, 100, scaled.Member(1).Diag(0)))
+	sign, logAbs, err := linalg.SlogDet(s, scaled)
+	dt.Check(t, err)
+	dt.WantClose(t, slices.Concat(sign, logAbs), []T{1, 1, -1842.068, 1842.068}, 1e-6)
+}
+
+func TestDetOfLongBatches(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, batch := range dt.Sizes([]int{65537}, 65535, 65536, 1_000_000) {
+		data, want := make([]float32, 0, 4*batch), make([]float32, batch)
+		for i := range want {
+			data, want[i] = append(data, 1, float32(i), 2, 0), -2*float32(i)
+		}
+		dt.WantClose(t, dt.Must(linalg.Det(s, dt.Must(device.Upload(s, data, batch, 2, 2))(t)))(t), want, 0)
+	}
+}
+
+func TestRcondTellsWhatRoundingHides(t *testing.T) {
+	s := dt.Stream(t)
+	lu, _ := linalg.NewLU(s, dt.Must(device.Upload(s, []float32{3, 9, 1, 3}, 2, 2))(t)) // the last pivot may or may not be 0
+	if rcond := dt.Must(lu.Rcond(s))(t)[0]; rcond >= 1e-6 || math.IsNaN(float64(rcond)) {
+		t.Errorf("rcond is %g, want below 1e-6", rcond)
+	}
+}
+
+func ExampleLU() {
+	d := device.Emulate(ptx.SM90) // device.Open(0) for a GPU
+	defer d.Close()
+	s := d.Stream()
+
+	a, _ := device.Upload(s, []float64{1, 1, 2, 1}, 2, 2)
+	lu, err := linalg.NewLU(s, a)
+	if err != nil {
+		fmt.Println(err)
+	}
+	defer lu.Free()
+
+	b, _ := device.Upload(s, []float64{3, 4})
+	x, _ := lu.Solve(s, b)
+	fmt.Println(device.Download(s, x))
+	fmt.Println(lu.Det(s))
+	fmt.Println(lu.SlogDet(s))
+	rcond, _ := lu.Rcond(s)
+	fmt.Printf("%.3f\n", rcond)
+	// Output:
+	// [1 2] <nil>
+	// [-1] <nil>
+	// [-1] [0] <nil>
+	// [0.111]
+}

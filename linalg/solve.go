@@ -1,0 +1,141 @@
+package linalg
+
+import (
+	"cmp"
+	"errors"
+	"math"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/lapack"
+)
+
+// Solve returns X such that A·X = B, where a is n×n and b has n rows and any
+// number of columns. To solve with one A again and again, use [NewLU].
+//
+// A member fails with [ErrNotFinite] if A has an infinite or NaN element, and with
+// [ErrSingular] if a pivot is exactly zero. No tolerance is applied, and
+// rounding can hide a singular matrix: [LU.Rcond] tells how far to trust X.
+func Solve[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
+	return binary(s, "linalg.Solve", a, b, checkSystem(a, b), a.Rows(), b.Cols(), func(x device.Matrix[T]) error {
+		w := launch.Scratch{Stream: s}
+		lu := launch.Temporary[T](&w, a.Batch(), a.Rows(), a.Rows())
+		piv, info := launch.Temporary[int32](&w, a.Batch(), a.Rows(), 1), launch.Temporary[int32](&w, a.Batch(), 1, 1)
+		w.Do(func() error { return blas.Copy(s, a, lu) })
+		w.Do(func() error { return blas.Copy(s, b, x) })
+		if a.Batch() == x.Batch() {
+			w.Do(func() error { return lapack.Gesv(s, lu, piv, x, info) })
+		} else {
+			w.Do(func() error { return lapack.Getrf(s, lu, piv, info) })
+			w.Do(func() error { return lapack.Getrs(s, blas.NoTrans, lu, piv, x) })
+		}
+		w.Do(func() error { return eliminationFailures(s, a, info, x.Batch()) })
+		return w.Close()
+	})
+}
+
+// SolveTriangular returns X such that op(A)·X = B, where A is the uplo triangle
+// of the n×n matrix a, and op transposes or not. The other triangle is never
+// read, nor with [blas.Unit] is the diagonal.
+//
+// A member with a zero on the diagonal fails with [ErrSingular].
+func SolveTriangular[T Float](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag blas.Diag, a, b device.Matrix[T]) (device.Matrix[T], error) {
+	return binary(s, "linalg.SolveTriangular", a, b, checkSystem(a, b), a.Rows(), b.Cols(), func(x device.Matrix[T]) error {
+		w := launch.Scratch{Stream: s}
+		info := launch.Temporary[int32](&w, x.Batch(), 1, 1)
+		w.Do(func() error { return blas.Copy(s, b, x) })
+		w.Do(func() error { return lapack.Trtrs(s, uplo, trans, diag, a, x, info) })
+		w.Do(func() error { return failures(s, info, zeroPivot) })
+		return w.Close()
+	})
+}
+
+// Inv returns the inverse of the square matrix a. Members fail as in [Solve],
+// which is faster and more accurate than a product with the inverse.
+func Inv[T Float](s *device.Stream, a device.Matrix[T]) (device.Matrix[T], error) {
+	if err := checkSquare(s, a); err != nil {
+		return device.Matrix[T]{}, check.Named("linalg.Inv", err)
+	}
+	return unary(s, "linalg.Inv", a, a.Rows(), a.Rows(), func(inv device.Matrix[T]) error {
+		w := launch.Scratch{Stream: s}
+		info := launch.Temporary[int32](&w, a.Batch(), 1, 1)
+		w.Do(func() error { return lapack.Inverse(s, a, inv, info) })
+		w.Do(func() error { return eliminationFailures(s, a, info, a.Batch()) })
+		return w.Close()
+	})
+}
+
+// Det returns the determinant of each member of the square matrix a. A singular
+// member is no failure, and one with a NaN gives NaN. Determinants of large
+// matrices easily overflow or underflow, and [SlogDet] is for that.
+func Det[T Float](s *device.Stream, a device.Matrix[T]) (dets []T, err error) {
+	f, err := factorLU(s, a)
+	if err == nil {
+		dets, err = f.det(s)
+		err = errors.Join(err, f.free())
+	}
+	return dets, check.Named("linalg.Det", err)
+}
+
+// SlogDet is [Det] in the form sign·exp(logAbs), which does not overflow. The
+// sign is 1 or -1, but a singular member has sign 0 and logAbs -Inf.
+func SlogDet[T Float](s *device.Stream, a device.Matrix[T]) (sign, logAbs []T, err error) {
+	f, err := factorLU(s, a)
+	if err == nil {
+		sign, logAbs, err = f.slogDet(s)
+		err = errors.Join(err, f.free())
+	}
+	return sign, logAbs, check.Named("linalg.SlogDet", err)
+}
+
+func checkSquare[T Float](s *device.Stream, a device.Matrix[T]) error {
+	matrix := check.In("a", a)
+	_, err := check.Operands(s, matrix)
+	return cmp.Or(err, check.Square(matrix))
+}
+
+// checkSystem checks the shapes of A·X = B.
+func checkSystem[T Float](a, b device.Matrix[T]) error {
+	matrix := check.In("a", a)
+	return cmp.Or(check.Square(matrix), check.Shape(check.In("b", b), a.Rows(), b.Cols(), matrix))
+}
+
+// eliminationFailures waits for the info of a's elimination, and returns the
+// failures among batch results, all of which stand on a's member if it has just one.
+func eliminationFailures[T Float](s *device.Stream, a device.Matrix[T], info device.Matrix[int32], batch int) error {
+	largest, err := perMember(s, a.Batch(), func(dst device.Matrix[T]) error { return blas.MaxAbs(s, a, dst) })
+	if err != nil {
+		return err
+	}
+	statuses, err := device.Download(s, info)
+	if err != nil {
+		return err
+	}
+	var failed BatchError
+	for member, status := range statuses {
+		e := zeroPivot(status)
+		if size := float64(largest[member]); math.IsNaN(size) || math.IsInf(size, 0) {
+			e = MemberError{Pivot: -1, Err: ErrNotFinite}
+		} else if status == 0 {
+			continue
+		}
+		failed = append(failed, &MemberError{member, e.Pivot, e.Err})
+	}
+	return broadcastFailures(failed, a.Batch(), batch)
+}
+
+// broadcastFailures returns a copy of the failures among an input's members, as those among batch results, or nil.
+func broadcastFailures(failed BatchError, members, batch int) error {
+	if len(failed) == 0 || batch == 0 {
+		return nil
+	}
+	var results BatchError
+	for _, e := range failed {
+		for member := e.Member; member < batch; member += members {
+			results = append(results, &MemberError{member, e.Pivot, e.Err})
+		}
+	}
+	return results
+}

@@ -1,0 +1,189 @@
+package linalg_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/linalg"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// hostMember returns a member of a batch of row-major matrices, which repeats if it is short.
+func hostMember[T linalg.Float](data []T, member, rows, cols int) *mat.Dense {
+	return mat.NewDense(rows, cols, dt.Convert[float64](data[member*rows*cols%len(data):][:rows*cols]))
+}
+
+// wantSolved checks LAPACK's ratio ‖B - op(A)·X‖ / (n·ε·‖A‖·‖X‖) for each member of x, and frees x.
+func wantSolved[T linalg.Float](t *testing.T, s *device.Stream, transposed bool, a, b []T, x device.Matrix[T]) {
+	t.Helper()
+	batch, n, cols := x.Shape()
+	solutions := dt.Must(device.Download(s, x))(t)
+	for member := range batch {
+		var residual mat.Dense
+		matrix, solution := mat.Matrix(hostMember(a, member, n, n)), hostMember(solutions, member, n, cols)
+		if transposed {
+			matrix = matrix.T()
+		}
+		residual.Mul(matrix, solution)
+		residual.Sub(&residual, hostMember(b, member, n, cols))
+		dt.WantSmall(t, fmt.Sprintf("member %d of %v", member, x), residual.Norm(1)/mat.Norm(matrix, 1)/solution.Norm(1)/float64(n)/dt.Epsilon[T]())
+	}
+	dt.Check(t, x.Free())
+}
+
+// wantFailures checks that err lists just the given members.
+func wantFailures(t *testing.T, err error, want ...linalg.MemberError) {
+	t.Helper()
+	var failed linalg.BatchError
+	if !errors.As(err, &failed) || !slices.EqualFunc(failed, want, func(e *linalg.MemberError, w linalg.MemberError) bool { return *e == w }) {
+		t.Fatalf("error %v, want the failures %v", err, want)
+	}
+}
+
+func singularAt(member, pivot int) linalg.MemberError {
+	return linalg.MemberError{Member: member, Pivot: pivot, Err: linalg.ErrSingular}
+}
+
+func TestSolveAndInv(t *testing.T) { dt.Both(t, testSolveAndInv[float32], testSolveAndInv[float64]) }
+
+func testSolveAndInv[T linalg.Float](t *testing.T) {
+	s := dt.Stream(t)
+	shapes := []struct{ aBatch, bBatch, n, cols int }{{1, 1, 1, 1}, {9, 9, 4, 2}, {1, 3, 7, 1}, {3, 1, 7, 12}, {1, 1, 66, 3}}
+	for i, c := range shapes {
+		layout := dt.Layouts[i%len(dt.Layouts)]
+		aData, bData := dt.Random[T](1, c.aBatch*c.n*c.n), dt.Random[T](2, c.bBatch*c.n*c.cols)
+		a, b := dt.Place(t, s, layout, aData, c.aBatch, c.n, c.n), dt.Place(t, s, layout, bData, c.bBatch, c.n, c.cols)
+		identity, before := make([]T, c.n*c.n), s.Device().Stats().BytesInUse
+		for j := range c.n {
+			identity[j*c.n+j] = 1
+		}
+
+		x := dt.Must(linalg.Solve(s, a.Matrix, b.Matrix))(t)
+		if x.Batch() != max(c.aBatch, c.bBatch) {
+			t.Errorf("%v: x is %v", c, x)
+		}
+		wantSolved(t, s, false, aData, bData, x)
+		wantSolved(t, s, false, aData, identity, dt.Must(linalg.Inv(s, a.Matrix))(t))
+		lu := dt.Must(linalg.NewLU(s, a.Matrix))(t)
+		wantSolved(t, s, false, aData, bData, dt.Must(lu.Solve(s, b.Matrix))(t))
+		wantSolved(t, s, true, aData, bData, dt.Must(lu.SolveTransposed(s, b.Matrix))(t))
+		dt.Check(t, lu.Free())
+
+		if leaked := s.Device().Stats().BytesInUse - before; leaked != 0 {
+			t.Errorf("%v: %d bytes leaked", c, leaked)
+		}
+		dt.WantClose(t, a.Result(t), aData, 0)
+		dt.WantClose(t, b.Result(t), bData, 0)
+	}
+}
+
+func TestSolveReportsMembers(t *testing.T) {
+	dt.Both(t, testSolveReportsMembers[float32], testSolveReportsMembers[float64])
+}
+
+func testSolveReportsMembers[T linalg.Float](t *testing.T) {
+	s, nan, inf := dt.Stream(t), T(math.NaN()), T(math.Inf(1))
+	// Members 0 and 2 are sound, however small the last pivot of member 5 is.
+	a := dt.Must(device.Upload(s, []T{1, 0, 0, 1, 1, 2, 2, 4, 2, 1, 1, 1, 0, 0, 0, nan, inf, 0, 0, 1, 1, 0, 0, 0x1p-100}, 6, 2, 2))(t)
+	identity := dt.Must(linalg.Eye[T](s, 2))(t)
+	failed := []linalg.MemberError{singularAt(1, 1), {Member: 3, Pivot: -1, Err: linalg.ErrNotFinite}, {Member: 4, Pivot: -1, Err: linalg.ErrNotFinite}}
+	wantInverses := func(x device.Matrix[T], err error) {
+		t.Helper()
+		wantFailures(t, err, failed...)
+		got := dt.Must(device.Download(s, x))(t)
+		dt.WantClose(t, slices.Concat(got[:4], got[8:12], got[20:]), []T{1, 0, 0, 1, 1, -1, -1, 2, 1, 0, 0, 0x1p100}, 0)
+	}
+	wantInverses(linalg.Inv(s, a))
+	wantInverses(linalg.Solve(s, a, identity))
+	lu, err := linalg.NewLU(s, a)
+	wantFailures(t, err, failed...)
+	wantInverses(lu.Solve(s, identity))
+	dt.WantClose(t, dt.Must(lu.Rcond(s))(t), []T{1, 0, 1.0 / 9, nan, 0, 0x1p-100}, 1e-6)
+
+	_, err = linalg.Solve(s, a.Member(1), a.Members(0, 2))
+	wantFailures(t, err, singularAt(0, 1), singularAt(1, 1))
+	dt.WantError(t, err, "linalg.Solve: member 0: the matrix is singular at pivot 1")
+}
+
+func TestSolveTriangular(t *testing.T) {
+	dt.Both(t, testSolveTriangular[float32], testSolveTriangular[float64])
+}
+
+func testSolveTriangular[T linalg.Float](t *testing.T) {
+	s, nan := dt.Stream(t), T(math.NaN())
+	a := dt.Must(device.Upload(s, []T{2, nan, nan, 1, 4, nan, 3, -1, 5, nan, nan, nan, 1, 0, nan, 3, -1, 0}, 2, 3, 3))(t)
+	b := dt.Must(device.Upload(s, []T{2, 9, 16}))(t)
+
+	x, err := linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, b)
+	wantFailures(t, err, singularAt(1, 1))
+	expect[T](t, s, [3]int{1, 3, 1}, 1, 2, 3)(x.Member(0), nil)
+	expect[T](t, s, [3]int{2, 3, 1}, 2, 7, 17, 2, 7, 17)(linalg.SolveTriangular(s, blas.Upper, blas.Trans, blas.Unit, a.T(), b))
+	dt.WantClose(t, dt.Must(device.Download(s, b))(t), []T{2, 9, 16}, 0)
+}
+
+func TestSolveEmpty(t *testing.T) {
+	s := dt.Stream(t)
+	for _, shape := range [][3]int{{2, 0, 3}, {2, 3, 0}, {0, 3, 3}} {
+		batch, n := shape[0], shape[1]
+		a, b := dt.Must(device.New[float64](s, batch, n, n))(t), dt.Must(device.New[float64](s, shape[:]...))(t)
+		dt.Check(t, blas.Identity(s, a))
+		expect[float64](t, s, shape)(linalg.Solve(s, a, b))
+		expect[float64](t, s, shape)(linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, b))
+		lu := dt.Must(linalg.NewLU(s, a))(t)
+		expect[float64](t, s, shape)(lu.Solve(s, b))
+		dt.WantClose(t, dt.Must(lu.Rcond(s))(t), slices.Repeat([]float64{1}, batch), 1e-14)
+		dt.WantClose(t, dt.Must(linalg.Det(s, a))(t), slices.Repeat([]float64{1}, batch), 0)
+		if a.Len() == 0 {
+			expect[float64](t, s, [3]int{batch, n, n})(linalg.Inv(s, a))
+		}
+	}
+}
+
+func TestSolveRefusesBadArguments(t *testing.T) {
+	s := dt.Stream(t)
+	square, wide := dt.Must(linalg.Eye[float32](s, 3))(t), dt.Must(device.Zeros[float32](s, 2, 3))(t)
+	lu := dt.Must(linalg.NewLU(s, square))(t)
+	before := s.Device().Stats().BytesInUse
+	refusal := func(_ any, err error) error { return err }
+
+	dt.WantError(t, refusal(linalg.Solve(s, wide, wide)), "linalg.Solve: a (2×3) is not square")
+	dt.WantError(t, refusal(linalg.Solve(s, square, wide)), "b (2×3) must be 3×3 to go with a (3×3)")
+	dt.WantError(t, refusal(linalg.Solve(s, square.Broadcast(2, 3, 3), square.Broadcast(4, 3, 3))), "different batch sizes")
+	dt.WantError(t, refusal(linalg.SolveTriangular(s, 'A', blas.NoTrans, blas.Unit, square, square)), "linalg.SolveTriangular", "uplo is 'A'")
+	dt.WantError(t, refusal(linalg.Inv(s, wide)), "linalg.Inv: a (2×3) is not square")
+	dt.WantError(t, refusal(linalg.Det(s, wide)), "linalg.Det: a (2×3) is not square")
+	dt.WantError(t, refusal(linalg.NewLU(s, wide)), "linalg.NewLU: a (2×3) is not square")
+	dt.WantError(t, refusal(linalg.NewLU(nil, square)), "stream is nil")
+	dt.WantError(t, refusal(lu.Solve(s, wide)), "linalg.LU.Solve: b (2×3) must be 3×3")
+	if leaked := s.Device().Stats().BytesInUse - before; leaked != 0 {
+		t.Errorf("%d bytes leaked", leaked)
+	}
+
+	dt.Check(t, errors.Join(lu.Free(), lu.Free()))
+	dt.WantError(t, refusal(lu.Solve(s, square)), "freed")
+	dt.WantError(t, refusal(lu.Det(s)), "freed")
+	dt.WantError(t, refusal(lu.Rcond(s)), "freed")
+}
+
+func ExampleSolve() {
+	d := device.Emulate(ptx.SM90) // device.Open(0) for a GPU
+	defer d.Close()
+	s := d.Stream()
+
+	a, _ := device.Upload(s, []float64{2, 1, 1, 1, 1, 2, 2, 4}, 2, 2, 2) // a batch of two
+	b, _ := device.Upload(s, []float64{4, 3})
+	x, err := linalg.Solve(s, a, b)
+	fmt.Println(err)
+	fmt.Println(device.Download(s, x.Member(0)))
+	// Output:
+	// linalg.Solve: member 1: the matrix is singular at pivot 1
+	// [1 2] <nil>
+}
