@@ -56,12 +56,13 @@ func testDetOfHardCases[T linalg.Float](t *testing.T) {
 	nans := dt.Must(device.Upload(s, slices.Repeat([]T{T(nan)}, 64), 8, 8))(t)
 	wantDets(t, s, nans, []float64{nan}, []float64{nan}, 0)
 
-	scaled := dt.Must(device.Zeros[T](s, 2, 400, 400))(t)
+	n := slices.Max(dt.Sizes([]int{160}, 400)) // either takes the determinant out of range
+	scaled := dt.Must(device.Zeros[T](s, 2, n, n))(t)
 	dt.Check(t, blas.Fill(s, 0.01, scaled.Member(0).Diag(0)))
 	dt.Check(t, blas.Fill(s, 100, scaled.Member(1).Diag(0)))
 	sign, logAbs, err := linalg.SlogDet(s, scaled)
 	dt.Check(t, err)
-	dt.WantClose(t, slices.Concat(sign, logAbs), []T{1, 1, -1842.068, 1842.068}, 1e-6)
+	dt.WantClose(t, slices.Concat(sign, logAbs), []T{1, 1, -1842.068 / 400 * T(n), 1842.068 / 400 * T(n)}, 1e-6)
 }
 
 func TestDetOfLongBatches(t *testing.T) {
