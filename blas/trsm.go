@@ -61,8 +61,8 @@ func (sys system[T]) solve(s *device.Stream, alpha T) error {
 // isMostlyProducts reports whether a solve's time goes to arithmetic that Gemm
 // does faster, and not to the chain of steps from the first row to the last.
 func isMostlyProducts(info device.Info, batch, n, cols int) bool {
-	const elementsPerMultiprocessor = 1 << 14
-	return n > 4*trsm.Tile && cols > trsm.MaxWidth && batch*n*cols > elementsPerMultiprocessor*info.Multiprocessors
+	const elementsPerMultiprocessor = 1 << 15
+	return n > 8*trsm.Tile && cols > trsm.MaxWidth && batch*n*cols > elementsPerMultiprocessor*info.Multiprocessors
 }
 
 // trsmArgs returns the arguments that all the kernels of package trsm start with.
@@ -76,7 +76,7 @@ func (sys system[T]) solveChain(s *device.Stream, alpha T) error {
 	batch, n, cols := sys.x.Shape()
 	// Narrow strips take shorter steps, and wide ones read A less often.
 	variant := trsm.Chain{DType: device.TypeOf[T](), Width: trsm.MinWidth}
-	for variant.Width < min(cols, trsm.MaxWidth) && variant.Blocks(batch, n, cols) > trsm.BlocksPerMultiprocessor*s.Device().Info().Multiprocessors {
+	for variant.Width < min(cols, trsm.MaxWidth) && variant.Blocks(batch, n, cols) > variant.PerMultiprocessor()*s.Device().Info().Multiprocessors {
 		variant.Width *= 2
 	}
 	unit := 0

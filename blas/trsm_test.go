@@ -99,7 +99,7 @@ func TestTrsmOnEachTarget(t *testing.T) {
 func TestTrsmWithMoreBlocksThanRunAtOnce(t *testing.T) {
 	t.Parallel()
 	s := dt.Stream(t)
-	for _, shape := range dt.Sizes([][3]int{{3, 300, 5}, {1, 260, 520}}, [3]int{20, 1000, 64}, [3]int{1, 1100, 2500}) {
+	for _, shape := range dt.Sizes([][3]int{{3, 300, 5}, {1, 520, 520}}, [3]int{20, 1000, 64}, [3]int{1, 1100, 4500}) {
 		c := plainTrsm(shape[1], shape[2])
 		c.uplo, c.alpha = blas.Upper, 2
 		a := randomTriangles[float64](c.triangle, 1, c.n) // one matrix for the whole batch

@@ -14,8 +14,6 @@ const (
 	Tile = 64
 	// MinWidth and MaxWidth bound the columns that it takes.
 	MinWidth, MaxWidth = pieceCols, warps * pieceCols
-	// BlocksPerMultiprocessor is how many blocks of [Chain] fit on one.
-	BlocksPerMultiprocessor = 3
 
 	pieces     = Tile / pieceRows
 	tileStride = Tile + 8 // so that a warp reads a piece without bank conflicts
@@ -43,6 +41,14 @@ func (Chain) Name() string { return "trsm" }
 // Blocks returns the grid.
 func (v Chain) Blocks(batch, n, cols int) int {
 	return batch * kernels.CeilDiv(cols, v.Width) * kernels.CeilDiv(n, Tile)
+}
+
+// PerMultiprocessor returns how many blocks a multiprocessor's registers are shared among.
+func (v Chain) PerMultiprocessor() int {
+	if v.DType == ptx.F64 && v.Width == MaxWidth {
+		return 2
+	}
+	return 3
 }
 
 // MailboxBytes returns the size of the mailbox.
@@ -86,7 +92,7 @@ type chain struct {
 func (v Chain) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc(summary, fmt.Sprintf("batch * ceil(cols / %d) * ceil(n / %d) x 1 x 1 blocks", v.Width, Tile))
 	k.RequireThreads(threads)
-	k.FitBlocks(BlocksPerMultiprocessor)
+	k.FitBlocks(v.PerMultiprocessor())
 	sys := declareSystem(k, v.DType)
 	unit := k.Param("unit", ptx.S32, "1 to take the diagonal to be ones and not read it, else 0")
 	box := k.Ptr("mailbox", ptx.S32, fmt.Sprintf("%d + %d * batch * ceil(cols / %d) bytes, every one 0xFF. The kernel", ticketBytes, progressBytes, v.Width),
