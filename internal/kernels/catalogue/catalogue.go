@@ -17,6 +17,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/panel"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/smalllu"
+	"github.com/ptxla/ptxla/internal/kernels/spectrum"
 	"github.com/ptxla/ptxla/internal/kernels/trsm"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
@@ -35,6 +36,7 @@ var families = []func(ptx.Target) []kernels.Variant{
 	reduce.Variants,
 	householder.Variants,
 	jacobi.Variants,
+	spectrum.Variants,
 	trsv.Variants,
 }
 

@@ -1,0 +1,90 @@
+// Package spectrum generates the small steps around an SVD that give a rank, a
+// condition number or a pseudoinverse. Each kernel has a thread for each element of a batch of vectors.
+package spectrum
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const threads = 256
+
+// Variants lists the family.
+func Variants(ptx.Target) (all []kernels.Variant) {
+	for _, t := range kernels.Floats {
+		all = append(all, Scale{t}, Cutoff{t})
+	}
+	return all
+}
+
+// Blocks returns the grid for count elements.
+func Blocks(count int) int { return kernels.CeilDiv(count, threads) }
+
+// element is a thread's place in a packed batch of vectors.
+type element struct{ index, member, position, length builder.Value }
+
+// start declares the first arguments, and ends the threads that have no element.
+func start(k *builder.Kernel, summary string) element {
+	k.Doc(summary, fmt.Sprintf("ceil(count / %d) x 1 x 1 blocks", threads))
+	k.RequireThreads(threads)
+	count, length := k.Param("count", ptx.S64, "elements in the whole batch"), k.Param("length", ptx.S64, "elements in a member")
+	index := k.GlobalID64()
+	k.ReturnIf(index.Ge(count))
+	member := index.Div(length)
+	return element{index, member, index.Sub(member.Mul(length)), length}
+}
+
+// Scale finds exact scale factors for given magnitudes.
+type Scale struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Scale) Name() string { return "svd-scale" }
+
+// Write implements [kernels.Variant].
+func (v Scale) Write(k *builder.Kernel, _ ptx.Target) {
+	e := start(k, "Rounds magnitudes to powers of four that are normal floats.")
+	scales := k.Ptr("scale", v.DType, "the magnitudes, packed; receives the powers, or 1 for one that is not finite")
+	roots := k.Ptr("root", v.DType, "receives their square roots")
+	info := k.Ptr("info", ptx.S32, "one for each member; left alone if its magnitudes are finite")
+	notFinite := k.Param("not_finite", ptx.S32, "what info receives otherwise")
+
+	const fractionBits, bias = 52, 1023
+	magnitude := scales.Load(e.index).Convert(ptx.F64)
+	finite := magnitude.Lt(math.Inf(1))
+	exponent := magnitude.Max(kernels.SmallestNormal(v.DType)).Bitcast(ptx.S64).Shr(fractionBits).Sub(bias)
+	root := finite.Select(exponent.Shr(1), 0).Add(bias).Shl(fractionBits).Bitcast(ptx.F64).Convert(v.DType)
+	scales.Store(e.index, root.Mul(root))
+	roots.Store(e.index, root)
+	info.When(finite.Not()).Store(e.member, notFinite)
+}
+
+// Cutoff tells the singular values that count from those that do not.
+type Cutoff struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Cutoff) Name() string { return "svd-cutoff" }
+
+// Write implements [kernels.Variant].
+func (v Cutoff) Write(k *builder.Kernel, _ ptx.Target) {
+	e := start(k, "Counts and inverts the singular values above max(atol / scale, rtol x the largest).")
+	atol, rtol := k.Param("atol", ptx.F64, "absolute tolerance"), k.Param("rtol", ptx.F64, "relative tolerance")
+	scales := k.Ptr("scale", v.DType, "what each member was divided by")
+	sigma := k.Ptr("sigma", v.DType, "the singular values, packed and descending")
+	inverse := k.Ptr("inverse", v.DType, "receives their reciprocals, and 0 for those cut off")
+	rank := k.Ptr("rank", ptx.S32, "receives how many of each member's are kept")
+	cond := k.Ptr("cond", v.DType, "receives each member's largest over its smallest, or infinity if that is 0")
+
+	value, largest, last := sigma.Load(e.index), sigma.Load(e.index.Sub(e.position)), e.position.Eq(e.length.Sub(1))
+	threshold := atol.Div(scales.Load(e.member).Convert(ptx.F64)).Max(rtol.Mul(largest.Convert(ptx.F64)))
+	counts := func(v builder.Value) builder.Pred { return v.Convert(ptx.F64).Gt(threshold) }
+	kept, nextKept := counts(value), counts(sigma.At(e.index).When(last.Not()).Load(1))
+
+	inverse.Store(e.index, kept.Select(value.Recip(), 0))
+	rank.When(kept.And(nextKept.Not())).Store(e.member, e.position.Convert(ptx.S32).Add(1))
+	rank.When(kept.Not().And(e.position.Eq(0))).Store(e.member, 0)
+	cond.When(last).Store(e.member, value.Eq(0).Select(math.Inf(1), largest.Div(value)))
+}

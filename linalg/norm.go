@@ -1,0 +1,93 @@
+package linalg
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/lapack"
+)
+
+// NormKind names a norm of matrices.
+type NormKind int
+
+// The norms. Of a vector, One and Inf are the usual ones, and Frobenius is the Euclidean.
+const (
+	Frobenius NormKind = iota // the root of the sum of squares
+	Spectral                  // the largest singular value
+	Nuclear                   // the sum of the singular values
+	One                       // the greatest sum of a column's magnitudes
+	Inf                       // the greatest sum of a row's magnitudes
+	Max                       // the greatest magnitude
+)
+
+var elementNorms = map[NormKind]lapack.MatrixNorm{
+	Frobenius: lapack.Frobenius, One: lapack.MaxColumnSum, Inf: lapack.MaxRowSum, Max: lapack.MaxAbs,
+}
+
+// Norm returns the norm of each member, which is 0 for an empty one. It
+// overflows or underflows only if the norm itself does.
+//
+// With Spectral and Nuclear, members fail as in [SVD]. The others pass an
+// infinity or NaN on to the norm, with no error.
+func Norm[T Float](s *device.Stream, a device.Matrix[T], kind NormKind) ([]T, error) {
+	return scalars(s, "linalg.Norm", a, nil, func(norms device.Matrix[T]) error {
+		if norm, ok := elementNorms[kind]; ok {
+			return lapack.Lange(s, norm, a, norms)
+		}
+		reduce := blas.MaxAbs[T]
+		if kind == Nuclear {
+			reduce = blas.Sum[T]
+		} else if kind != Spectral {
+			return fmt.Errorf("kind is %d, not Frobenius, Spectral, Nuclear, One, Inf or Max", kind)
+		}
+		w := launch.Scratch{Stream: s}
+		sigma, info := launch.Temporary[T](&w, a.Batch(), min(a.Rows(), a.Cols()), 1), launch.Temporary[int32](&w, a.Batch())
+		var unused device.Matrix[T]
+		w.Do(func() error {
+			return lapack.Gesvj(s, lapack.NoVectors, lapack.NoVectors, a, sigma, unused, unused, info)
+		})
+		w.Do(func() error { return reduce(s, sigma, norms) })
+		return verdict(&w, info)
+	})
+}
+
+// Cond returns each member's condition number in the 2-norm: its largest singular
+// value over its smallest. That is +Inf if the smallest is 0 or there is none.
+// Members fail as in [SVD].
+func Cond[T Float](s *device.Stream, a device.Matrix[T]) ([]T, error) {
+	return scalars(s, "linalg.Cond", a, nil, func(conds device.Matrix[T]) error {
+		w := launch.Scratch{Stream: s}
+		d := truncate(&w, a, lapack.NoVectors, cutoff{})
+		w.Do(func() error { return blas.Copy(s, check.PerMember(d.cond), conds) })
+		return verdict(&w, d.info)
+	})
+}
+
+// Rank returns how many singular values of each member pass the cut-off of
+// [CutoffOption]. Members fail as in [SVD], and one that is not finite has rank 0.
+func Rank[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (ranks []int, err error) {
+	rule, err := cutoffFor(a, options)
+	counts, err := scalars(s, "linalg.Rank", a, err, func(counts device.Matrix[int32]) error {
+		w := launch.Scratch{Stream: s}
+		d := truncate(&w, a, lapack.NoVectors, rule)
+		w.Do(func() error { return blas.Copy(s, check.PerMember(d.rank), counts) })
+		return verdict(&w, d.info)
+	})
+	for _, count := range counts {
+		ranks = append(ranks, int(count))
+	}
+	return ranks, err
+}
+
+// scalars is [unary] for a number of each member. invalid is what is wrong with the other arguments, or nil.
+func scalars[T Float, Scalar device.Elem](s *device.Stream, name string, a device.Matrix[T], invalid error, fill func(device.Matrix[Scalar]) error) (values []Scalar, err error) {
+	batch, err := check.Operands(s, check.In("a", a))
+	if err = cmp.Or(err, invalid); err == nil {
+		values, err = perMember(s, batch, fill)
+	}
+	return values, check.Named(name, err)
+}

@@ -1,0 +1,101 @@
+package linalg
+
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/lapack"
+)
+
+// SVDOption changes what [SVD] computes.
+type SVDOption func(*svdSettings)
+
+type svdSettings struct{ full, withoutU, withoutVT bool }
+
+// FullVectors makes U and Vᵀ square.
+func FullVectors() SVDOption { return func(o *svdSettings) { o.full = true } }
+
+// WithoutU leaves U out: the zero Matrix is returned in its place.
+func WithoutU() SVDOption { return func(o *svdSettings) { o.withoutU = true } }
+
+// WithoutVT is [WithoutU] for Vᵀ.
+func WithoutVT() SVDOption { return func(o *svdSettings) { o.withoutVT = true } }
+
+// ValuesOnly is [WithoutU] and [WithoutVT] together.
+func ValuesOnly() SVDOption { return func(o *svdSettings) { o.withoutU, o.withoutVT = true, true } }
+
+// SVD factors each m×n member as U·diag(sigma)·Vᵀ. With k = min(m, n), U is m×k,
+// Vᵀ is k×n, and sigma is a vector of k values in descending order.
+// [lapack.Gesvj] gives their accuracy and the signs of the vectors.
+//
+// A member fails with [ErrNotFinite], and then has NaN for results, or with [ErrNoConvergence].
+func SVD[T Float](s *device.Stream, a device.Matrix[T], options ...SVDOption) (u, sigma, vt device.Matrix[T], err error) {
+	batch, err := check.Operands(s, check.In("a", a))
+	if err != nil {
+		return u, sigma, vt, check.Named("linalg.SVD", err)
+	}
+	settings, m, n := configured(svdSettings{}, options), a.Rows(), a.Cols()
+	job, uCols, vtRows := lapack.ThinVectors, min(m, n), min(m, n)
+	if settings.full {
+		job, uCols, vtRows = lapack.FullVectors, m, n
+	}
+
+	w := launch.Scratch{Stream: s}
+	jobU, jobVT, info := lapack.NoVectors, lapack.NoVectors, launch.Temporary[int32](&w, batch)
+	allocate(&w, &sigma, batch, min(m, n), 1)
+	if !settings.withoutU {
+		jobU = job
+		allocate(&w, &u, batch, m, uCols)
+	}
+	if !settings.withoutVT {
+		jobVT = job
+		allocate(&w, &vt, batch, vtRows, n)
+	}
+	w.Do(func() error { return lapack.Gesvj(s, jobU, jobVT, a, sigma, u, vt, info) })
+	err = conclude(&w, info, &u, &sigma, &vt)
+	return u, sigma, vt, check.Named("linalg.SVD", err)
+}
+
+// configured returns settings as the options change them.
+func configured[Settings any, Option ~func(*Settings)](settings Settings, options []Option) Settings {
+	for _, option := range options {
+		if option != nil {
+			option(&settings)
+		}
+	}
+	return settings
+}
+
+// allocate makes one of several results, which outlasts w.
+func allocate[T Float](w *launch.Scratch, result *device.Matrix[T], shape ...int) {
+	w.Do(func() (err error) {
+		*result, err = device.New[T](w.Stream, shape...)
+		return err
+	})
+}
+
+// conclude is [verdict], and after a fatal error frees and clears the results.
+func conclude[T Float](w *launch.Scratch, info device.Matrix[int32], results ...*device.Matrix[T]) error {
+	err := verdict(w, info)
+	for _, result := range results {
+		*result, err = keep(*result, err)
+	}
+	return err
+}
+
+// verdict waits for an info like that of [lapack.Gesvj], closes w, and returns
+// its error or else the members' failures.
+func verdict(w *launch.Scratch, info device.Matrix[int32]) (failed error) {
+	w.Do(func() error {
+		failed = failures(w.Stream, info, func(status int32) MemberError {
+			if status == lapack.InfoNotFinite {
+				return MemberError{Pivot: -1, Err: ErrNotFinite}
+			}
+			return MemberError{Pivot: -1, Err: ErrNoConvergence}
+		})
+		return nil
+	})
+	return cmp.Or(w.Close(), failed)
+}
