@@ -50,11 +50,12 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 		case grouped:
 			w.factor(panel)
 			w.multiply(panel, blas.Trans, rest)
-		case width == n || appliesSingly(m, panel.count()):
+		case width == n || w.appliesSingly(panel, rest):
 			w.factorPanel(variant, team, panel, nil)
 			w.multiply(panel, blas.Trans, rest)
 		default:
 			block := w.newBlock(batch, m, width)
+			block.coupling = block.coupling.T()
 			w.factorPanel(variant, team, panel, &block)
 			w.multiplyBlock(block, blas.Trans, rest)
 		}
@@ -84,7 +85,7 @@ func (w *qrWork[T]) factorPanel(variant householder.Panel, team householder.Team
 	for from := 0; from < batch; from += together {
 		members := min(together, batch-from)
 		view := func(x device.Matrix[T]) device.Arg { return launch.View(x.Members(from, from+members)) }
-		args := []device.Arg{team.Lanes, team.Groups, members, m, n, view(f.a), view(f.tau), blocked, view(block.v), view(block.coupling)}
+		args := []device.Arg{team.Lanes, team.Groups, members, m, n, view(f.a), view(f.tau), blocked, view(block.v), block.coupling.Members(from, from+members)}
 		if grid.Cooperative {
 			args = append(args, team.Blocks, launch.Mailbox(team.MailboxBytes(variant.DType, members)))
 		}

@@ -52,7 +52,7 @@ func testOrmqr[T lapack.Float](t *testing.T) {
 	s := dt.Stream(t)
 	for i, p := range dt.Sizes([]product{
 		{qrShape{1, 1, 1}, 1, 1}, {qrShape{70, 3, 3}, 70, 5}, {qrShape{2, 5, 9}, 2, 130}, {qrShape{1, 33, 8}, 3, 20},
-		{qrShape{2, 300, 3}, 2, 9}, {qrShape{1, 1025, 3}, 2, 2}, {qrShape{2, 129, 17}, 2, 5}, {qrShape{1, 135, 131}, 1, 3},
+		{qrShape{2, 300, 3}, 2, 9}, {qrShape{1, 1025, 3}, 2, 2}, {qrShape{2, 129, 65}, 2, 5}, {qrShape{1, 135, 131}, 1, 3},
 	}, product{qrShape{1, 700, 600}, 1, 333}, product{qrShape{1, 30000, 70}, 1, 50}) {
 		f := withoutR[T](t, s, dt.Layouts[i%len(dt.Layouts)], p.qrShape)
 		data := dt.Random[T](3, p.batch*p.m*p.cols)

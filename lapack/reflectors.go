@@ -47,13 +47,6 @@ func (f reflectors[T]) runs(trans blas.Transpose) iter.Seq2[int, reflectors[T]] 
 	}
 }
 
-// appliesSingly reports whether count reflectors of m rows are better applied
-// one at a time by a single kernel than together by matrix products.
-func appliesSingly(m, count int) bool {
-	const short, few = 128, 16
-	return m <= short || m <= householder.MaxApplyRows && count <= few
-}
-
 // blockReflector is a run of reflectors as I - V·U⁻¹·Vᵀ. U, the coupling, is the
 // upper triangle of Vᵀ·V with the reciprocals of tau on its diagonal.
 type blockReflector[T Float] struct{ v, coupling device.Matrix[T] }
@@ -92,9 +85,22 @@ func (w *qrWork[T]) multiply(f reflectors[T], trans blas.Transpose, c device.Mat
 	}
 }
 
+// appliesSingly reports whether a run is better applied to c one reflector at
+// a time, by a single kernel, than by the several launches of matrix products.
+func (w *qrWork[T]) appliesSingly(f reflectors[T], c device.Matrix[T]) bool {
+	const shortRows, fewReflectors, fewSteps = 128, 4, 64
+	batch, m, n := c.Shape()
+	if m <= shortRows || m > householder.MaxApplyRows {
+		return m <= shortRows
+	}
+	_, team := householder.ApplyFor(device.TypeOf[T](), m, n)
+	waves := kernels.CeilDiv(batch*kernels.CeilDiv(n, team.Width()), w.Stream.Device().Info().Multiprocessors)
+	return f.count() <= fewReflectors || waves*f.count() <= fewSteps
+}
+
 func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.Matrix[T]) {
 	batch, m, n := c.Shape()
-	if !appliesSingly(m, f.count()) {
+	if !w.appliesSingly(f, c) {
 		w.multiplyBlock(w.unpack(f), trans, c)
 		return
 	}

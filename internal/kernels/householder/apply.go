@@ -102,7 +102,7 @@ func (u Unpack) Write(k *builder.Kernel, _ ptx.Target) {
 	}))
 	k.If(top.Add(t.g).Eq(0), func() {
 		for c, factor := range factors {
-			overTau.Member(member).At(t.col(c), 0).When(t.col(c).Lt(count)).Store(0, factor.Eq(0).Select(1, factor).Recip())
+			overTau.Member(member).At(t.col(c), 0).When(t.col(c).Lt(count)).Store(0, couplingDiagonal(factor))
 		}
 	})
 }

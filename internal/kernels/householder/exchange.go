@@ -1,6 +1,8 @@
 package householder
 
 import (
+	"slices"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
@@ -20,88 +22,90 @@ func (t Team) MailboxBytes(elem ptx.Type, teams int) int {
 // A team's mail is lines of a slot for each column: one line for a counter, and
 // then for each round a line for each block and one for the rider, which block 0
 // sends. Every block reads every line, and adds them in the same order. A block
-// sends only after it has read the round before, so whoever has a whole round
-// may empty its lines of the one before.
+// sends only after it has read the round before, so one that sends round r,
+// having read all of r-1, may empty its lines of r-2.
 type exchange struct {
 	*team
 	block, blocks builder.Value
-	mail          builder.Ptr
+	counter       builder.Ptr
+	round         builder.PtrVar // the first line of the next round
+	roundSize     builder.Value
+	done          builder.Var // how many rounds
 }
 
 func newExchange(t *team, mail builder.Ptr, member, block, blocks builder.Value) *exchange {
-	lines := t.width().Add(1).MulAdd(blocks.Add(1), 1)
-	e := &exchange{t, block, blocks, mail.Offset(member, lines.Mul(t.width()))}
-	t.k.For(t.g, t.width().Add(1), t.groups, func(round builder.Value) {
+	k, rounds, roundSize := t.k, t.width().Add(1), blocks.Add(1).Mul(t.width())
+	mail = mail.Offset(member, rounds.MulAdd(roundSize, t.width()))
+	e := &exchange{t, block, blocks, mail.As(ptx.S32), k.PtrVar(mail.At(t.width())), roundSize, k.Var(ptx.S32, 0)}
+	k.For(t.g, rounds, t.groups, func(round builder.Value) {
 		// Polling a slot that the cache has lost would wait for memory.
-		e.line(round, block).Prefetch(t.q.Mul(threadCols))
-		e.line(round, blocks).When(block.Eq(0)).Prefetch(t.q.Mul(threadCols))
+		slot := round.MulAdd(roundSize, t.q.Mul(threadCols))
+		e.line(block).Prefetch(slot)
+		e.line(blocks).When(block.Eq(0)).Prefetch(slot)
 	})
 	return e
 }
 
-func (e *exchange) line(round, sender builder.Value) builder.Ptr {
-	return e.mail.At(round.MulAdd(e.blocks.Add(1), sender).Add(1).Mul(e.width()))
+func (e *exchange) line(sender builder.Value) builder.Ptr {
+	return e.round.Get().At(sender.Mul(e.width()).Bitcast(ptx.U32))
 }
 
-// outbox returns the thread's slots for its block's sum and for the rider.
-func (e *exchange) outbox(round builder.Value) (sum, rider builder.Ptr) {
-	slot := e.k.ThreadID()
-	return e.line(round, e.block).At(slot).When(e.collects), e.line(round, e.blocks).At(slot).When(e.collects.And(e.block.Eq(0)))
-}
-
-// sum is [team.sum] over all the blocks. Rounds count from 0, which alone has no rider.
-func (e *exchange) sum(round builder.Value, values quad, op combiner, r *rider) (sums, row quad) {
-	own := e.collect(e.stages[0], values, op, r)
-	sumSlot, riderSlot := e.outbox(round)
-	mailbox.Publish(sumSlot, own.sum)
+// sum is [team.sum] over all the blocks. The first round alone has no rider.
+func (e *exchange) sum(values quad, op combiner, r *rider) (sums, row quad) {
+	e.collect(e.stages[0], values, op, r, func(own collected) {
+		slot := e.k.ThreadID().Bitcast(ptx.U32)
+		sumSlot, riderSlot := e.line(e.block).At(slot), e.line(e.blocks).At(slot).When(e.block.Eq(0))
+		mailbox.Publish(sumSlot, own.sum)
+		if r != nil {
+			mailbox.Publish(riderSlot, own.rider)
+			for _, sent := range []builder.Ptr{sumSlot, riderSlot} {
+				mailbox.Empty(sent.At(e.roundSize.Mul(-2)).When(e.done.Get().Ge(2)))
+			}
+		}
+	})
+	values, row = e.gather(op, r != nil)
 	if r != nil {
-		mailbox.Publish(riderSlot, own.rider)
+		r = &rider{row, e.k.Const(ptx.S32, 0)}
 	}
-
-	values, row = e.gather(round, op, r != nil)
-	if r == nil {
-		return e.distribute(e.collect(e.stages[1], values, op, nil), false)
-	}
-	all := e.collect(e.stages[1], values, op, &rider{row, e.k.Const(ptx.S32, 0)})
-	sumSlot, riderSlot = e.outbox(round.Sub(1))
-	mailbox.Empty(sumSlot)
-	mailbox.Empty(riderSlot)
-	return e.distribute(all, true)
+	sums, row = e.share(e.stages[1], values, op, r)
+	e.done.Set(e.done.Get().Add(1))
+	e.round.Advance(e.roundSize)
+	return sums, row
 }
 
 // gather has group g combine the lines of blocks g, g+groups, ..., and group 0 receive the rider.
-func (e *exchange) gather(round builder.Value, op combiner, withRider bool) (sums, row quad) {
-	k, slot := e.k, e.q.Mul(threadCols)
-	zeros := eachCol(func(int) builder.Value { return k.Const(e.mail.Elem(), 0) })
+func (e *exchange) gather(op combiner, withRider bool) (sums, row quad) {
+	k, elem := e.k, e.results.Elem()
+	zeros := eachCol(func(int) builder.Value { return k.Const(elem, 0) })
 	total, received := holdValues(k, zeros), holdValues(k, zeros)
 	k.For(0, e.blocks, e.groups.Mul(gatherDepth), func(first builder.Value) {
-		wanted := kernels.Unroll(gatherDepth, func(i int) builder.Ptr {
+		var wanted []builder.Ptr
+		for i := range gatherDepth {
 			sender := e.row(i).Add(first)
-			return e.line(round, sender).At(slot).When(sender.Lt(e.blocks))
-		})
-		if withRider {
-			wanted = append(wanted, e.line(round, e.blocks).At(slot).When(e.g.Eq(0)))
-		}
-		lines := mailbox.AwaitAll(k, threadCols, wanted...)
-		for _, line := range lines[:gatherDepth] {
-			accumulate(total, op, line)
+			wanted = append(wanted, e.vectors(e.line(sender).When(sender.Lt(e.blocks)))...)
 		}
 		if withRider {
-			set(received, lines[gatherDepth])
+			wanted = append(wanted, e.vectors(e.line(e.blocks).When(e.g.Eq(0)))...)
+		}
+		slots := slices.Concat(mailbox.AwaitAll(k, kernels.VectorLength(elem), wanted...)...)
+		for i := range gatherDepth {
+			accumulate(total, op, slots[i*threadCols:])
+		}
+		if withRider {
+			set(received, slots[gatherDepth*threadCols:])
 		}
 	})
 	return get(total), get(received)
 }
 
-// close has the last block to get here empty the last round.
-func (e *exchange) close(round builder.Value) {
-	k := e.k
-	counter, counts := e.mail.As(ptx.S32), k.ThreadID().Eq(0)
-	before := counter.When(counts).AtomicAdd(0, 1).Add(1) // an empty slot holds -1
+// close has the last block to get here empty the last two rounds.
+func (e *exchange) close() {
+	k, counts := e.k, e.k.ThreadID().Eq(0)
+	before := e.counter.When(counts).AtomicAdd(0, 1).Add(1) // an empty slot holds -1
 	k.If(k.BarrierCount(counts.And(before.Eq(e.blocks.Sub(1)))).Ne(0), func() {
-		mailbox.Empty(counter.When(counts))
-		k.For(k.ThreadID(), e.blocks.Add(1).Mul(e.width()), maxThreads, func(slot builder.Value) {
-			mailbox.Empty(e.line(round, k.Const(ptx.S32, 0)).At(slot))
+		mailbox.Empty(e.counter.When(counts))
+		k.For(e.roundSize.MulAdd(-2, k.ThreadID()), 0, maxThreads, func(slot builder.Value) {
+			mailbox.Empty(e.round.Get().At(slot))
 		})
 	})
 }

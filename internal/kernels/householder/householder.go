@@ -28,6 +28,8 @@ const (
 	packedThreads = 128
 	// streamWidth weighs a streamed panel's passes over itself against those over the columns after it.
 	streamWidth = 8
+	// minBatchWidth is the narrowest panel that is worth taking to keep a member in one block.
+	minBatchWidth = 16
 )
 
 // Scope is how far a team reaches.
@@ -97,6 +99,10 @@ func PanelFor(t ptx.Type, batch, rows, cols, resident int) (Panel, Team) {
 	team := teamFor(rows, cols, tallRows)
 	if team.Groups = max(team.Groups, team.Lanes); team.Threads() <= maxThreads {
 		return Panel{t, Block, tallRows}, team
+	}
+	if lanes := maxThreads / team.Groups; batch >= resident && lanes*threadCols >= minBatchWidth {
+		// The batch fills the device, which is better spent on more panels than on waiting.
+		return Panel{t, Block, tallRows}, Team{lanes, team.Groups, 1}
 	}
 	spread := func(lanes, threadRows int) Team {
 		groups := maxThreads / lanes

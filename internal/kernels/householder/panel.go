@@ -38,7 +38,9 @@ func (v Panel) Write(k *builder.Kernel, _ ptx.Target) {
 	k.Comment("Eliminate. Each turn takes the threads' first columns, and then moves those to the back.")
 	k.For(0, threadCols, 1, func(turn builder.Value) {
 		first := turn.Mul(p.lanes)
-		k.For(first, first.Add(p.lanes).Min(p.steps), 1, func(j builder.Value) { p.eliminate(turn, j) })
+		tau := k.Var(v.DType, 0)
+		k.For(first, first.Add(p.lanes).Min(p.steps), 1, func(j builder.Value) { p.eliminate(turn, j, tau) })
+		p.storeTau(p.col(turn), tau.Get())
 		x := p.held.get()
 		p.held.set(x.with(func(r, c int, _ builder.Value) builder.Value { return x[r][(c+1)%threadCols] }))
 	})
@@ -46,7 +48,7 @@ func (v Panel) Write(k *builder.Kernel, _ ptx.Target) {
 	k.Comment("Store R and the reflectors.")
 	p.store(unscale)
 	if p.exchange != nil {
-		p.exchange.close(p.steps)
+		p.exchange.close()
 	}
 }
 
@@ -76,7 +78,8 @@ type panel struct {
 	top         builder.Value // the first row of the block's tile
 	a, v        kernels.View
 	tau         kernels.View
-	coupling    kernels.View
+	coupling    builder.Ptr
+	records     builder.Pred // the one group that stores what all have computed
 	blocked     builder.Pred
 	held        registers
 }
@@ -92,7 +95,7 @@ func declarePanel(k *builder.Kernel, v Panel) *panel {
 	p.tau = kernels.DeclareView(k, "tau", v.DType, "receives the reflectors' min(m, n) factors")
 	p.blocked = k.Param("blocked", ptx.S32, "0 leaves v and coupling alone; else m is at least n").Ne(0)
 	p.v = kernels.DeclareView(k, "v", v.DType, "receives the reflectors in full, m x n, with zeros for those whose tau is 0")
-	p.coupling = kernels.DeclareView(k, "coupling", v.DType, "receives the upper triangle U, n x n, for which Q = I - V inverse(U) transpose(V)")
+	p.coupling = k.Ptr("coupling", v.DType, "receives the upper triangle U for which Q = I - V inverse(U) transpose(V),", "column-major, in 4 lanes x 4 lanes elements a member")
 	p.steps = p.m.Min(p.n)
 	p.prepareSums(v.DType)
 
@@ -106,14 +109,16 @@ func declarePanel(k *builder.Kernel, v Panel) *panel {
 		p.exchange, p.top = newExchange(p.team, mail, member, block, blocks), block.Mul(p.groups).Mul(v.Rows)
 	}
 	p.m = member.Lt(batch).Select(p.m, 0) // spare teams stay for the shuffles
-	p.a, p.v, p.tau, p.coupling = p.a.Member(member), p.v.Member(member), p.tau.Member(member), p.coupling.Member(member)
+	p.a, p.v, p.tau = p.a.Member(member), p.v.Member(member), p.tau.Member(member)
+	p.coupling = p.coupling.Offset(member, p.width().Mul(p.width()))
+	p.records = p.g.Eq(p.groups.Sub(1)).And(p.top.Eq(0)).And(p.m.Gt(0))
 	return p
 }
 
 // total is [team.sum] over the whole team.
-func (p *panel) total(round builder.Value, values quad, op combiner, r *rider) (sums, row quad) {
+func (p *panel) total(values quad, op combiner, r *rider) (sums, row quad) {
 	if p.exchange != nil {
-		return p.exchange.sum(round, values, op, r)
+		return p.exchange.sum(values, op, r)
 	}
 	return p.sum(values, op, r)
 }
@@ -147,7 +152,7 @@ func (p *panel) loadScaled() (unscale quad) {
 	own := p.from(p.a, p.top, 0).load(p.variant.Rows)
 	largest := holdValues(p.k, peaks(own))
 	p.streamed(0, func(_ builder.Value, _ window, x tile) { accumulate(largest, larger, peaks(x)) })
-	overall, _ := p.total(p.k.Const(ptx.S32, 0), get(largest), larger, nil)
+	overall, _ := p.total(get(largest), larger, nil)
 
 	scale, unscale := make(quad, threadCols), make(quad, threadCols)
 	for c := range scale {
@@ -159,8 +164,9 @@ func (p *panel) loadScaled() (unscale quad) {
 	return unscale
 }
 
-// eliminate reflects the panel so that column j is zero below the diagonal, and keeps the reflector there.
-func (p *panel) eliminate(turn, j builder.Value) {
+// eliminate reflects the panel so that column j is zero below the diagonal, and keeps the reflector
+// there. The threads that have that column set tau.
+func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
 	owner := j.And(p.lanes.Sub(1))
 	column := func(x tile) []builder.Value {
 		return kernels.Unroll(len(x), func(r int) builder.Value { return p.across(x[r][0], owner) })
@@ -173,7 +179,7 @@ func (p *panel) eliminate(turn, j builder.Value) {
 	}
 	partial := holdValues(p.k, own.dots(below))
 	p.streamed(turn, func(_ builder.Value, _ window, x tile) { accumulate(partial, add, x.dots(column(x))) })
-	dots, pivotRow := p.total(j.Add(1), get(partial), add, &rider{pivotRow, j.And(p.groups.Sub(1))})
+	dots, pivotRow := p.total(get(partial), add, &rider{pivotRow, j.And(p.groups.Sub(1))})
 
 	h := newReflector(p.across(pivotRow[0], owner), p.across(dots[0], owner))
 	col := eachCol(func(c int) builder.Value { return p.col(turn.Add(c).And(threadCols - 1)) })
@@ -202,21 +208,26 @@ func (p *panel) eliminate(turn, j builder.Value) {
 	}
 	p.held.set(own)
 	p.streamed(turn, func(_ builder.Value, w window, x tile) { w.store(reflect(x, 0, column(x))) })
-	p.record(j, h, col, products)
+
+	tau.Set(owns.Select(h.tau, tau))
+	p.k.If(p.records.And(p.blocked), func() {
+		for c, product := range products {
+			p.couplingAt(col[c], j).When(col[c].Lt(j)).Store(0, h.identity.Select(0, product))
+		}
+	})
 }
 
-// record stores tau, the head of the reflector in v, and column j of the coupling.
-func (p *panel) record(j builder.Value, h reflector, col, products quad) {
-	// The last group does it: the first ones have the sums to collect.
-	p.k.If(p.g.Eq(p.groups.Sub(1)).And(p.top.Eq(0)).And(p.m.Gt(0)), func() {
-		owns := col[0].Eq(j)
-		p.tau.At(j, 0).When(owns).Store(0, h.tau)
+func (p *panel) couplingAt(row, col builder.Value) builder.Ptr {
+	return p.coupling.At(col.MulAdd(p.width(), row).Bitcast(ptx.U32))
+}
+
+// storeTau stores reflector j's tau, and the diagonals of v and the coupling, which follow from it.
+func (p *panel) storeTau(j, tau builder.Value) {
+	p.k.If(p.records.And(j.Lt(p.steps)), func() {
+		p.tau.At(j, 0).Store(0, tau)
 		p.k.If(p.blocked, func() {
-			p.v.At(j, j).When(owns).Store(0, h.identity.Select(0, p.k.Const(p.variant.DType, 1)))
-			for c, product := range products {
-				entry := col[c].Eq(j).Select(h.overTau, h.identity.Select(0, product))
-				p.coupling.At(col[c], j).When(col[c].Le(j)).Store(0, entry)
-			}
+			p.v.At(j, j).Store(0, tau.Eq(0).Select(tau, 1))
+			p.couplingAt(j, j).Store(0, couplingDiagonal(tau))
 		})
 	})
 }

@@ -42,11 +42,11 @@ func scaling(k *builder.Kernel, largest builder.Value) (scale, unscale builder.V
 // reflector is H = I - tau·v·vᵀ, which takes the column (alpha, x) to (beta, 0).
 // With gap = alpha - beta, v is (1, x/gap) and tau is -gap/beta.
 type reflector struct {
-	identity     builder.Pred // there is nothing to eliminate
-	beta, gap    builder.Value
-	overBeta     builder.Value // the reciprocals, or 0 for the identity
-	overGap      builder.Value
-	tau, overTau builder.Value // 0 and 1 for the identity
+	identity  builder.Pred // there is nothing to eliminate
+	beta, gap builder.Value
+	overBeta  builder.Value // the reciprocals, or 0 for the identity
+	overGap   builder.Value
+	tau       builder.Value // 0 for the identity
 }
 
 // newReflector takes alpha and the squared norm of x, of a scaled column.
@@ -64,9 +64,11 @@ func newReflector(alpha, squares builder.Value) reflector {
 		overBeta: identity.Select(0, overBeta),
 		overGap:  identity.Select(0, overGap),
 		tau:      identity.Select(0, quotient(gap.Neg(), beta, overBeta)),
-		overTau:  identity.Select(1, quotient(beta.Neg(), gap, overGap)),
 	}
 }
+
+// couplingDiagonal returns 1/tau. If tau is 0 the reflector is stored as zeros, and any number but 0 will do.
+func couplingDiagonal(tau builder.Value) builder.Value { return tau.Eq(0).Select(1, tau).Recip() }
 
 // The whole team waits for what follows. Scaling has ruled out the extremes that
 // make the exact instructions branch, so a seed of 20 bits and one step of third

@@ -19,8 +19,8 @@ type team struct {
 	q, g          builder.Value // the thread's place across and down
 	index         builder.Value // of the team, or of its block, in the grid; an S64
 
-	// A slot is a thread's column in the order 4q + c, in which its quad is one vector.
-	// Each of the first Width threads of a block collects one.
+	// A line has a slot for each column, in the order of [team.vectors]. Each of
+	// the first Width threads of a block collects one slot.
 	collects builder.Pred
 	stages   []stage
 	results  builder.Ptr
@@ -87,7 +87,7 @@ func (t *team) across(v, q builder.Value) builder.Value {
 // thread the same bits. It also hands round the rider, if there is one.
 func (t *team) sum(values quad, op combiner, r *rider) (sums, row quad) {
 	if t.scope != Warp {
-		return t.distribute(t.collect(t.stages[0], values, op, r), r != nil)
+		return t.share(t.stages[0], values, op, r)
 	}
 	if r != nil {
 		holder := r.group.Sub(t.g).MulAdd(t.lanes, t.k.Lane())
@@ -113,37 +113,45 @@ func (t *team) sumInWarp(values quad, op combiner, span builder.Operand) quad {
 // collected is a slot's sum and rider, in the thread that collects it.
 type collected struct{ sum, rider builder.Value }
 
-// collect combines values over the block. A barrier must pass before s is used again.
-func (t *team) collect(s stage, values quad, op combiner, r *rider) (c collected) {
-	k, first := t.k, t.q.Mul(threadCols)
-	storeQuad(s.sums.At(k.Warp().MulAdd(MaxWidth, first)).When(k.Lane().Lt(t.lanes)), t.sumInWarp(values, op, builder.WarpSize))
+// collect combines values over the block, for the collecting threads to use.
+// A barrier must pass before s serves again.
+func (t *team) collect(s stage, values quad, op combiner, r *rider, use func(collected)) {
+	k := t.k
+	t.storeQuad(s.sums.At(k.Warp().Mul(MaxWidth)).When(k.Lane().Lt(t.lanes)), t.sumInWarp(values, op, builder.WarpSize))
 	if r != nil {
-		storeQuad(s.rider.At(first).When(t.g.Eq(r.group)), r.values)
+		t.storeQuad(s.rider.When(t.g.Eq(r.group)), r.values)
 	}
 	k.Barrier()
-	collectors := t.collects.Select(k.BlockSize(), 0)
-	c.sum = fold(op, kernels.Unroll(maxThreads/builder.WarpSize, func(warp int) builder.Value {
-		return s.sums.At(k.ThreadID()).When(collectors.Gt(warp * builder.WarpSize)).Load(warp * MaxWidth)
-	}))
-	if r != nil {
-		c.rider = s.rider.When(t.collects).Load(k.ThreadID())
-	}
-	return c
+	k.If(t.collects, func() {
+		sum := fold(op, kernels.Unroll(maxThreads/builder.WarpSize, func(warp int) builder.Value {
+			sums := s.sums.At(k.ThreadID())
+			if t.scope == Block && warp > 1 {
+				sums = sums.When(k.BlockSize().Gt(warp * builder.WarpSize))
+			}
+			return sums.Load(warp * MaxWidth)
+		}))
+		c := collected{sum: sum}
+		if r != nil {
+			c.rider = s.rider.Load(k.ThreadID())
+		}
+		use(c)
+	})
 }
 
-// distribute gives every thread of the block what was collected for its columns.
-// The barrier of the next collect keeps the results until all have read them.
-func (t *team) distribute(c collected, withRider bool) (sums, row quad) {
-	slot, own := t.results.At(t.k.ThreadID()).When(t.collects), t.results.At(t.q.Mul(threadCols))
-	slot.Store(0, c.sum)
-	if withRider {
-		slot.Store(MaxWidth, c.rider)
-	}
+// share is collect, after which every thread of the block gets the results for
+// its columns. The barrier of the next collect keeps them until all have read them.
+func (t *team) share(s stage, values quad, op combiner, r *rider) (sums, row quad) {
+	t.collect(s, values, op, r, func(c collected) {
+		t.results.Store(t.k.ThreadID(), c.sum)
+		if r != nil {
+			t.results.At(MaxWidth).Store(t.k.ThreadID(), c.rider)
+		}
+	})
 	t.k.Barrier()
-	if withRider {
-		row = loadQuad(own.At(MaxWidth))
+	if r != nil {
+		row = t.loadQuad(t.results.At(MaxWidth))
 	}
-	return loadQuad(own), row
+	return t.loadQuad(t.results), row
 }
 
 // fold combines values pairwise.
@@ -171,15 +179,22 @@ func accumulate(sums []builder.Var, op combiner, values quad) {
 	}
 }
 
-func loadQuad(p builder.Ptr) (values quad) {
-	for c, n := 0, kernels.VectorLength(p.Elem()); c < threadCols; c += n {
-		values = append(values, p.LoadVec(c, n)...)
+// vectors returns where the thread's quad lies in a line: in vectors, each beside its neighbours'.
+func (t *team) vectors(line builder.Ptr) []builder.Ptr {
+	n := kernels.VectorLength(line.Elem())
+	return kernels.Unroll(threadCols/n, func(i int) builder.Ptr { return line.At(t.col(i).Mul(n)) })
+}
+
+func (t *team) loadQuad(line builder.Ptr) (values quad) {
+	for _, vector := range t.vectors(line) {
+		values = append(values, vector.LoadVec(0, kernels.VectorLength(line.Elem()))...)
 	}
 	return values
 }
 
-func storeQuad(p builder.Ptr, values quad) {
-	for c, n := 0, kernels.VectorLength(p.Elem()); c < threadCols; c += n {
-		p.StoreVec(c, values[c:c+n]...)
+func (t *team) storeQuad(line builder.Ptr, values quad) {
+	n := kernels.VectorLength(line.Elem())
+	for i, vector := range t.vectors(line) {
+		vector.StoreVec(0, values[i*n:(i+1)*n]...)
 	}
 }
