@@ -37,7 +37,7 @@ func testDet[T linalg.Float](t *testing.T) {
 	for i, n := range []int{1, 2, 9, 40} {
 		data, sign, logAbs := dt.Random[T](3, batch*n*n), make([]float64, batch), make([]float64, batch)
 		for member := range batch {
-			logAbs[member], sign[member] = mat.LogDet(hostMember(data, member, n, n))
+			logAbs[member], sign[member] = mat.LogDet(mat.NewDense(n, n, dt.Convert[float64](data[member*n*n:][:n*n])))
 		}
 		a := dt.Place(t, s, dt.Layouts[i+1], data, batch, n, n)
 		wantDets(t, s, a.Matrix, sign, logAbs, 1000*dt.Epsilon[T]())

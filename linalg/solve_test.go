@@ -7,35 +7,19 @@ import (
 	"slices"
 	"testing"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/linalg"
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// hostMember returns a member of a batch of row-major matrices, which repeats if it is short.
-func hostMember[T linalg.Float](data []T, member, rows, cols int) *mat.Dense {
-	return mat.NewDense(rows, cols, dt.Convert[float64](data[member*rows*cols%len(data):][:rows*cols]))
-}
-
-// wantSolved checks LAPACK's ratio ‖B - op(A)·X‖ / (n·ε·‖A‖·‖X‖) for each member of x, and frees x.
-func wantSolved[T linalg.Float](t *testing.T, s *device.Stream, transposed bool, a, b []T, x device.Matrix[T]) {
+// wantSolved checks that x solves A·X = B, where b repeats if it is short, and frees x.
+func wantSolved[T linalg.Float](t *testing.T, s *device.Stream, a, b []T, x device.Matrix[T]) {
 	t.Helper()
-	batch, n, cols := x.Shape()
 	solutions := dt.Must(device.Download(s, x))(t)
-	for member := range batch {
-		var residual mat.Dense
-		matrix, solution := mat.Matrix(hostMember(a, member, n, n)), hostMember(solutions, member, n, cols)
-		if transposed {
-			matrix = matrix.T()
-		}
-		residual.Mul(matrix, solution)
-		residual.Sub(&residual, hostMember(b, member, n, cols))
-		dt.WantSmall(t, fmt.Sprintf("member %d of %v", member, x), residual.Norm(1)/mat.Norm(matrix, 1)/solution.Norm(1)/float64(n)/dt.Epsilon[T]())
-	}
+	dt.WantSmall(t, x.String(), lutest.SolveError(x.Rows(), x.Cols(), a, solutions, slices.Repeat(b, x.Len()/len(b))))
 	dt.Check(t, x.Free())
 }
 
@@ -61,20 +45,17 @@ func testSolveAndInv[T linalg.Float](t *testing.T) {
 		layout := dt.Layouts[i%len(dt.Layouts)]
 		aData, bData := dt.Random[T](1, c.aBatch*c.n*c.n), dt.Random[T](2, c.bBatch*c.n*c.cols)
 		a, b := dt.Place(t, s, layout, aData, c.aBatch, c.n, c.n), dt.Place(t, s, layout, bData, c.bBatch, c.n, c.cols)
-		identity, before := make([]T, c.n*c.n), s.Device().Stats().BytesInUse
-		for j := range c.n {
-			identity[j*c.n+j] = 1
-		}
+		before := s.Device().Stats().BytesInUse
 
 		x := dt.Must(linalg.Solve(s, a.Matrix, b.Matrix))(t)
 		if x.Batch() != max(c.aBatch, c.bBatch) {
 			t.Errorf("%v: x is %v", c, x)
 		}
-		wantSolved(t, s, false, aData, bData, x)
-		wantSolved(t, s, false, aData, identity, dt.Must(linalg.Inv(s, a.Matrix))(t))
+		wantSolved(t, s, aData, bData, x)
+		wantSolved(t, s, aData, lutest.Identity[T](c.n), dt.Must(linalg.Inv(s, a.Matrix))(t))
 		lu := dt.Must(linalg.NewLU(s, a.Matrix))(t)
-		wantSolved(t, s, false, aData, bData, dt.Must(lu.Solve(s, b.Matrix))(t))
-		wantSolved(t, s, true, aData, bData, dt.Must(lu.SolveTransposed(s, b.Matrix))(t))
+		wantSolved(t, s, aData, bData, dt.Must(lu.Solve(s, b.Matrix))(t))
+		wantSolved(t, s, lutest.Transpose(c.n, c.n, aData), bData, dt.Must(lu.SolveTransposed(s, b.Matrix))(t))
 		dt.Check(t, lu.Free())
 
 		if leaked := s.Device().Stats().BytesInUse - before; leaked != 0 {
@@ -91,7 +72,7 @@ func TestSolveReportsMembers(t *testing.T) {
 
 func testSolveReportsMembers[T linalg.Float](t *testing.T) {
 	s, nan, inf := dt.Stream(t), T(math.NaN()), T(math.Inf(1))
-	// Members 0 and 2 are sound, however small the last pivot of member 5 is.
+	// Members 0, 2 and 5 are sound, however small the last pivot is.
 	a := dt.Must(device.Upload(s, []T{1, 0, 0, 1, 1, 2, 2, 4, 2, 1, 1, 1, 0, 0, 0, nan, inf, 0, 0, 1, 1, 0, 0, 0x1p-100}, 6, 2, 2))(t)
 	identity := dt.Must(linalg.Eye[T](s, 2))(t)
 	failed := []linalg.MemberError{singularAt(1, 1), {Member: 3, Pivot: -1, Err: linalg.ErrNotFinite}, {Member: 4, Pivot: -1, Err: linalg.ErrNotFinite}}
