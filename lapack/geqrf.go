@@ -18,8 +18,9 @@ import (
 // where v is 0 above element j, 1 there, and column j of a below. tau is a vector
 // of min(m, n) elements for each member. [Orgqr] forms Q, and [Ormqr] multiplies by it.
 //
-// Each column is factored to a small error relative to its own norm, however
-// large or small that is. An infinity or NaN spreads within its member, and is no error.
+// Each column is factored to a small error relative to its own norm, which may
+// be anything short of the ends of T's range: no square overflows or underflows.
+// An infinity or NaN spreads within its member, and is no error.
 func Geqrf[T Float](s *device.Stream, a, tau device.Matrix[T]) error {
 	matrix, factors := check.Out("a", a), check.Out("tau", tau)
 	_, err := check.Operands(s, matrix, factors)

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/lapack/gonum"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/lapack"
@@ -65,6 +66,31 @@ func TestGeqrfOfLongBatches(t *testing.T) {
 		shape := qrShape{batch, 3, 2}
 		data := dt.Random[float32](4, shape.size())
 		geqrf(t, s, dt.Packed, shape, data).check(t, "random", data)
+	}
+}
+
+func TestGeqrfBeyond32BitOffsets(t *testing.T) {
+	dt.NeedLarge(t)
+	const batch, n = 1<<21 + 1, 32
+	s, data := dt.Stream(t), dt.Random[float32](9, n*n)
+	a, tau := dt.Must(device.New[float32](s, batch, n, n))(t), dt.Must(device.New[float32](s, batch, n, 1))(t)
+	dt.Check(t, blas.Copy(s, dt.Must(device.Upload(s, data, n, n))(t), a))
+	dt.Check(t, lapack.Geqrf(s, a, tau))
+	last := factoredQR[float32]{qrShape: qrShape{1, n, n}}
+	last.packed, last.factors = dt.Must(device.Download(s, a.Member(batch-1)))(t), dt.Must(device.Download(s, tau.Member(batch-1)))(t)
+	last.check(t, "the last member", data)
+}
+
+func TestGeqrfInAGraph(t *testing.T) {
+	t.Parallel()
+	s, shape := dt.Stream(t), qrShape{1, 270, 66}
+	data := dt.Random[float32](10, shape.size())
+	f := geqrf(t, s, dt.Packed, shape, data)
+	graph := dt.Must(s.Device().Capture(func(s *device.Stream) error { return lapack.Geqrf(s, f.a, f.tau) }))(t)
+	for range 2 {
+		dt.Check(t, device.UploadTo(s, f.a, data))
+		dt.Check(t, s.Replay(graph))
+		dt.WantClose(t, dt.Must(device.Download(s, f.a))(t), f.packed, 0)
 	}
 }
 
