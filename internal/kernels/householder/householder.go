@@ -7,8 +7,6 @@
 package householder
 
 import (
-	"math/bits"
-
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -85,7 +83,7 @@ func (t Team) scope() Scope {
 
 // teamFor returns the smallest team in one block that holds rows×cols, however many threads that takes.
 func teamFor(rows, cols, threadRows int) Team {
-	cover := func(n, each int) int { return 1 << bits.Len(uint(kernels.CeilDiv(n, each)-1)) }
+	cover := func(n, each int) int { return 1 << kernels.CeilLog2(kernels.CeilDiv(n, each)) }
 	return Team{Lanes: cover(cols, threadCols), Groups: cover(rows, threadRows), Blocks: 1}
 }
 

@@ -42,7 +42,7 @@ func start(k *builder.Kernel, summary string) element {
 type Scale struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
-func (Scale) Name() string { return "svd-scale" }
+func (Scale) Name() string { return "pinv-scale" }
 
 // Write implements [kernels.Variant].
 func (v Scale) Write(k *builder.Kernel, _ ptx.Target) {
@@ -66,7 +66,7 @@ func (v Scale) Write(k *builder.Kernel, _ ptx.Target) {
 type Cutoff struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
-func (Cutoff) Name() string { return "svd-cutoff" }
+func (Cutoff) Name() string { return "pinv-cutoff" }
 
 // Write implements [kernels.Variant].
 func (v Cutoff) Write(k *builder.Kernel, _ ptx.Target) {
