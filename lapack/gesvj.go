@@ -50,10 +50,10 @@ const maxSweeps = 60
 //
 // info gets 0, [InfoNotFinite] or [InfoNoConvergence].
 func Gesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
-	p := svd[T]{a, sigma, u, vt.T(), check.PerMember(info), jobU != NoVectors, jobVT != NoVectors, maxSweeps}
-	err := checkGesvj(s, jobU, jobVT, a, sigma, u, vt, p.info)
+	info = check.PerMember(info)
+	err := checkGesvj(s, jobU, jobVT, a, sigma, u, vt, info)
 	if err == nil {
-		err = p.tall().solve(s)
+		err = newSVD(jobU, jobVT, a, sigma, u, vt, info).solve(s)
 	}
 	return check.Named("lapack.Gesvj", err)
 }
@@ -88,44 +88,52 @@ func (job Vectors) count(name string, length, other int) (int, error) {
 	return 0, fmt.Errorf("%s is %d, not NoVectors, ThinVectors or FullVectors", name, job)
 }
 
-// svd is a checked request for a = u·diag(sigma)·vᵀ.
+// svd is a checked request for a = u·diag(sigma)·vᵀ, with at least as many rows as columns.
 type svd[T Float] struct {
 	a, sigma, u, v device.Matrix[T]
 	info           device.Matrix[int32]
 	wantU, wantV   bool
+	signByU        bool // the sign rule is for u, which must then be wanted if v is
 	sweeps         int
 }
 
-// tall returns the same request with at least as many rows as columns, as the other methods need.
-func (p svd[T]) tall() svd[T] {
-	if p.a.Rows() < p.a.Cols() {
+func newSVD[T Float](jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) svd[T] {
+	p := svd[T]{a: a, sigma: sigma, u: u, v: vt.T(), info: info, wantU: jobU != NoVectors, wantV: jobVT != NoVectors, sweeps: maxSweeps}
+	if a.Rows() < a.Cols() {
 		p.a, p.u, p.v, p.wantU, p.wantV = p.a.T(), p.v, p.u, p.wantV, p.wantU
 	}
 	return p
 }
 
 func (p svd[T]) solve(s *device.Stream) error {
-	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
-	if batch == 0 || cols == 0 {
+	switch {
+	case p.sigma.Len() == 0:
 		return p.solveEmpty(s)
-	}
-	if p.reducesFirst(s.Device()) {
+	case p.reducesFirst(s.Device()):
 		return p.solveReduced(s)
 	}
+	return p.solveDirectly(s)
+}
+
+func (p svd[T]) solveDirectly(s *device.Stream) error {
+	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
 	if variant, ok := jacobi.TinyFor(t, rows, cols); ok {
 		return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, p.withResults(batch, p.sweeps, launch.View(p.a))...)
 	}
-	if plan, ok := p.plan(s.Device(), rows); ok {
+	if plan, ok := p.plan(s.Device()); ok {
 		grid := device.Grid{X: kernels.CeilDiv(batch, plan.Members), Threads: plan.Threads, SharedBytes: plan.SharedBytes()}
 		return launch.Run(s, plan.Variant, grid, p.withResults(batch, rows, cols, plan.Members, plan.WHeight, plan.Height, plan.Stride, plan.Size,
-			p.sweeps, T(jacobi.Tolerance(t, rows)), launch.View(p.a))...)
+			p.sweeps, T(jacobi.Tolerance(t, rows)), oneIf(p.signByU), launch.View(p.a))...)
 	}
 	return p.solveLarge(s)
 }
 
-// plan lays out a member with the given number of rows in shared memory, if it fits.
-func (p svd[T]) plan(d *device.Device, rows int) (jacobi.Plan, bool) {
-	return jacobi.PlanFor(device.TypeOf[T](), rows, p.a.Cols(), p.wantU || p.wantV, d.Info().MaxSharedBytes)
+// needsV reports whether the rotations must be gathered into V, if only for the signs.
+func (p svd[T]) needsV() bool { return p.wantV || p.wantU && !p.signByU }
+
+// plan lays a member out in shared memory, if it fits.
+func (p svd[T]) plan(d *device.Device) (jacobi.Plan, bool) {
+	return jacobi.PlanFor(device.TypeOf[T](), p.a.Rows(), p.a.Cols(), p.needsV(), d.Info().MaxSharedBytes)
 }
 
 // withResults appends the arguments that say where a kernel's results go.

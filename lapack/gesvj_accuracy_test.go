@@ -76,9 +76,8 @@ func TestGesvjKeepsSmallValuesOfScaledColumns(t *testing.T) {
 	dt.Both(t, testGesvjScaledColumns[float32], testGesvjScaledColumns[float64])
 }
 
-// A is Q·T·D, for a unit triangular T of modest elements and a diagonal D.
-// Neighbouring columns are coupled as [d d·h; 0 d·h], whose values are known,
-// and then all are shuffled.
+// A is an orthogonal matrix times diagonal blocks [d d·h; 0 d·h], whose values
+// are known, with d falling by h² from one to the next, and its columns shuffled.
 func testGesvjScaledColumns[T Float](t *testing.T) {
 	s := dt.Stream(t)
 	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(100, 100), thinSVD(300, 250)) {
@@ -142,6 +141,8 @@ func testGesvjOfHardSpectra[T Float](t *testing.T) {
 		}
 		graded := withSpectrum[T](n, n, func(i int) float64 { return math.Pow(byPrecision[T](1e-6, 1e-12), float64(i)/float64(n-1)) })
 		checkedSVD(t, s, c, graded)
-		t.Logf("n = %d: %d sweeps when random, %d when graded", n, random, sweepsNeeded(t, s, c, graded))
+		if sweeps := sweepsNeeded(t, s, c, graded); sweeps > 2*random {
+			t.Errorf("n = %d, graded: %d sweeps, where a random matrix takes %d", n, sweeps, random)
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 func (p svd[T]) solveLarge(s *device.Stream) error {
 	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
 	padded := func(n, multiple int) int { return kernels.CeilDiv(n, multiple) * multiple }
-	wHeight, vectors := padded(rows, sweepRowMultiple), oneIf(p.wantU || p.wantV)
+	wHeight, vectors := padded(rows, sweepRowMultiple), oneIf(p.needsV())
 	height, vStart := wHeight+vectors*padded(cols, sweepRowMultiple), vectors*wHeight
 
 	w := launch.Scratch{Stream: s}
@@ -26,20 +26,22 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 			return launch.Run(s, v, grid, append([]device.Arg{batch, rows, cols, extents}, args...)...)
 		})
 	}
-	sweep := func(members device.Matrix[int32]) {
+	sweep := func(members device.Matrix[int32], refill int) {
 		w.Do(func() error { return orthogonalize(s, x, wHeight, floors, members, p.sweeps) })
-		run(jacobi.Measure{DType: t}, launch.View(x), norms, oneIf(p.wantU), floors, refilled)
+		run(jacobi.Measure{DType: t}, launch.View(x), norms, refill, floors, refilled)
 	}
 
 	w.Do(func() error { return blas.Fill(s, 0, x) })
 	w.Do(func() error { return blas.Fill(s, 0, flags) })
 	run(jacobi.Survey{DType: t}, launch.View(p.a))
 	run(jacobi.Scale{DType: t}, launch.View(p.a), launch.View(x), vStart, floors, pending)
-	sweep(pending)
+	sweep(pending, oneIf(p.wantU))
 	if p.wantU {
 		w.Do(func() error { return blas.Fill(s, T(kernels.SmallestNormal(t)), floors) })
-		sweep(refilled)
+		for refill := range jacobi.MaxRefills {
+			sweep(refilled, refill+2)
+		}
 	}
-	run(jacobi.Finish{DType: t}, p.withResults(launch.View(x), vStart, norms, pending, refilled)...)
+	run(jacobi.Finish{DType: t}, p.withResults(launch.View(x), vStart, norms, pending, refilled, oneIf(p.signByU))...)
 	return w.Close()
 }

@@ -48,6 +48,18 @@ type svdResult[T Float] struct {
 	info            []int32
 }
 
+func callSVD[T Float](s *device.Stream, c svdCall, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
+	p := newSVD(c.jobU, c.jobVT, a, sigma, u, vt, info)
+	p.sweeps = cmp.Or(c.sweeps, p.sweeps)
+	switch {
+	case c.large:
+		return p.solveLarge(s)
+	case c.sweeps > 0:
+		return p.solve(s)
+	}
+	return Gesvj(s, c.jobU, c.jobVT, a, sigma, u, vt, info)
+}
+
 func runSVD[T Float](t *testing.T, s *device.Stream, c svdCall, data []T) svdResult[T] {
 	t.Helper()
 	batch := len(data) / (c.m * c.n)
@@ -58,18 +70,7 @@ func runSVD[T Float](t *testing.T, s *device.Stream, c svdCall, data []T) svdRes
 	u, vt := output(c.m, dt.Must(c.jobU.count("", c.m, c.n))(t)), output(dt.Must(c.jobVT.count("", c.n, c.m))(t), c.n)
 	info := dt.Place(t, s, c.layout, slices.Repeat([]int32{7}, batch), batch, 1, 1)
 
-	p := svd[T]{a.Matrix, sigma.Matrix, u.Matrix, vt.T(), info.Matrix, c.jobU != NoVectors, c.jobVT != NoVectors, maxSweeps}.tall()
-	if c.sweeps > 0 {
-		p.sweeps = c.sweeps
-	}
-	switch {
-	case c.large:
-		dt.Check(t, p.solveLarge(s))
-	case c.sweeps > 0:
-		dt.Check(t, p.solve(s))
-	default:
-		dt.Check(t, Gesvj(s, c.jobU, c.jobVT, a.Matrix, sigma.Matrix, u.Matrix, vt.Matrix, info.Matrix))
-	}
+	dt.Check(t, callSVD(s, c, a.Matrix, sigma.Matrix, u.Matrix, vt.Matrix, info.Matrix))
 	dt.WantClose(t, a.Result(t), data, 0)
 	return svdResult[T]{c, data, sigma.Result(t), u.Result(t), vt.Result(t), info.Result(t)}
 }
@@ -93,6 +94,14 @@ func (r svdResult[T]) wantSameBits(t *testing.T, other svdResult[T]) {
 	t.Helper()
 	dt.WantClose(t, slices.Concat(r.sigma, r.u, r.vt), slices.Concat(other.sigma, other.u, other.vt), 0)
 	dt.WantClose(t, r.info, other.info, 0)
+}
+
+// wantRepeated checks that every member of the batches has the bits of r's only one.
+func (r svdResult[T]) wantRepeated(t *testing.T, s *device.Stream, sigma, u, vt device.Matrix[T]) {
+	t.Helper()
+	for i, got := range []device.Matrix[T]{sigma, u, vt} {
+		dt.WantClose(t, dt.Must(device.Download(s, got))(t), slices.Repeat([][]T{r.sigma, r.u, r.vt}[i], got.Batch()), 0)
+	}
 }
 
 // check holds one member to the contract, with the ratios of LAPACK's tests.

@@ -3,39 +3,77 @@ package lapack
 import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels/jacobi"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// reducesFirst reports whether to factor A = Q·R and sweep over R, whose columns are shorter.
+// narrowSVD is the number of columns up to which sweeps cost less than the launches that would save some.
+const narrowSVD = 16
+
+// reducesFirst reports whether to factor A = Q·R and sweep over R.
 func (p svd[T]) reducesFirst(d *device.Device) bool {
-	const narrow = 16 // up to here, sweeps in shared memory cost less than more launches
 	rows, cols := p.a.Rows(), p.a.Cols()
-	if p.wantU && p.u.Cols() > cols {
-		return true // only Q has the further columns
-	}
-	if _, fits := p.plan(d, rows); fits {
-		return cols > narrow && rows >= 4*cols
-	}
-	_, reducedFits := p.plan(d, cols)
-	return reducedFits || 2*rows >= 3*cols
+	_, fits := p.plan(d)
+	return !fits || cols > narrowSVD && rows >= 4*cols || p.wantU && p.u.Cols() > cols // only Q has further columns
 }
 
-// solveReduced decomposes R = X·Σ·Vᵀ. Then U is Q times the identity with X in its corner.
+// solveReduced decomposes the R of A = Q·R. U is Q times the identity with R's U in its corner.
 func (p svd[T]) solveReduced(s *device.Stream) error {
 	batch, rows, cols := p.sigma.Batch(), p.a.Rows(), p.a.Cols()
 	w, inner := launch.Scratch{Stream: s}, p
 	factors, tau := launch.Temporary[T](&w, batch, rows, cols), launch.Temporary[T](&w, batch, cols, 1)
-	inner.a = launch.Temporary[T](&w, batch, cols, cols)
-	w.Do(func() error { return blas.Copy(s, p.a, factors) })
-	w.Do(func() error { return Geqrf(s, factors, tau) })
-	w.Do(func() error { return blas.Triu(s, 0, factors.Slice(0, cols, 0, cols), inner.a) })
-	if p.wantU {
+	r := launch.Temporary[T](&w, batch, cols, cols)
+	factor := func() {
+		w.Do(func() error { return Geqrf(s, factors, tau) })
+		w.Do(func() error { return blas.Triu(s, 0, factors.Slice(0, cols, 0, cols), r) })
+	}
+	if inner.a = r; p.wantU {
 		inner.u = p.u.Slice(0, cols, 0, cols)
 		w.Do(func() error { return blas.Identity(s, p.u) })
 	}
-	w.Do(func() error { return inner.solve(s) })
+
+	if cols <= narrowSVD {
+		w.Do(func() error { return blas.Copy(s, p.a, factors) })
+		factor()
+		w.Do(func() error { return inner.solveDirectly(s) })
+	} else {
+		ranks := sortColumns(&w, p.a, factors)
+		factor()
+		inner.solveTransposed(&w, ranks)
+	}
 	if p.wantU {
 		w.Do(func() error { return Ormqr(s, blas.Left, blas.NoTrans, factors, tau, p.u) })
 	}
 	return w.Close()
+}
+
+// sortColumns copies the columns of a to dst, largest first, and returns where each went.
+func sortColumns[T Float](w *launch.Scratch, a, dst device.Matrix[T]) (ranks device.Matrix[int32]) {
+	s, batch, cols := w.Stream, dst.Batch(), dst.Cols()
+	sizes, ignored := launch.Temporary[T](w, batch, 1, cols), launch.Temporary[int32](w, batch)
+	order, ranks := launch.Temporary[int32](w, batch, cols, 1), launch.Temporary[int32](w, batch, cols, 1)
+	w.Do(func() error { return blas.MaxAbs(s, a, sizes) })
+	w.Do(func() error {
+		grid := device.Grid{X: jacobi.LargeBlocks(batch, cols)}
+		return launch.Run(s, jacobi.Order{DType: device.TypeOf[T]()}, grid, batch, cols, sizes, order, ranks)
+	})
+	w.Do(func() error { return blas.Gather(s, order, a.T(), dst.T(), ignored) })
+	return ranks
+}
+
+// solveTransposed decomposes the R of sorted columns by sweeping over its rows,
+// and puts the rows of V back in their first order. Rows of R are much nearer to
+// orthogonal than its columns when the singular values are far apart, and take a
+// third of the sweeps (Drmač and Veselić).
+func (p svd[T]) solveTransposed(w *launch.Scratch, ranks device.Matrix[int32]) {
+	s, transposed := w.Stream, p
+	transposed.a, transposed.v, transposed.signByU = p.a.T(), p.u, true
+	if transposed.wantU, transposed.wantV = p.needsV(), p.wantU; transposed.wantU {
+		transposed.u = launch.Temporary[T](w, p.a.Batch(), p.a.Rows(), p.a.Cols())
+	}
+	w.Do(func() error { return transposed.solveDirectly(s) })
+	if p.wantV {
+		ignored := launch.Temporary[int32](w, p.a.Batch())
+		w.Do(func() error { return blas.Gather(s, ranks, transposed.u, p.v, ignored) })
+	}
 }

@@ -115,11 +115,16 @@ func TestGesvjGivesTheSameBits(t *testing.T) {
 	t.Parallel()
 	s, repeats := dt.Stream(t), slices.Max(dt.Sizes([]int{2}, 100))
 	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(180, 170)) {
-		a := dt.Random[float32](5, 2*c.m*c.n)
-		first := runSVD(t, s, c, a)
-		for range repeats {
-			runSVD(t, s, c, a).wantSameBits(t, first)
+		want, k := runSVD(t, s, c, dt.Random[float32](5, c.m*c.n)), min(c.m, c.n)
+		output := func(rows, cols int) device.Matrix[float32] {
+			return dt.Must(device.New[float32](s, repeats, rows, cols))(t)
 		}
+		a, sigma, u, vt := dt.Must(device.Upload(s, want.a, c.m, c.n))(t), output(k, 1), output(c.m, k), output(k, c.n)
+		info := dt.Must(device.New[int32](s, 1))(t)
+		for i := range repeats {
+			dt.Check(t, callSVD(s, c, a, sigma.Member(i), u.Member(i), vt.Member(i), info))
+		}
+		want.wantRepeated(t, s, sigma, u, vt)
 	}
 }
 
@@ -137,12 +142,7 @@ func repeatedSVD(t *testing.T, s *device.Stream, batch, m, n, checked int) {
 	dt.Check(t, Gesvj(s, ThinVectors, ThinVectors, a, sigma, u, vt, info))
 
 	dt.WantClose(t, dt.Must(device.Download(s, info))(t), make([]int32, batch), 0)
-	for i, got := range []device.Matrix[float32]{sigma, u, vt} {
-		last := dt.Must(device.Download(s, got.Members(batch-checked, batch)))(t)
-		dt.WantClose(t, last, slices.Repeat([][]float32{want.sigma, want.u, want.vt}[i], checked), 0)
-		dt.Check(t, got.Free())
-	}
-	dt.Check(t, a.Free())
+	want.wantRepeated(t, s, sigma.Members(batch-checked, batch), u.Members(batch-checked, batch), vt.Members(batch-checked, batch))
 }
 
 func TestGesvjOfLongBatches(t *testing.T) {
@@ -165,6 +165,15 @@ func TestGesvjBroadcastsA(t *testing.T) {
 	sigma, info := dt.Must(device.New[float64](s, 3, 2, 1))(t), dt.Must(device.New[int32](s, 3))(t)
 	dt.Check(t, Gesvj(s, NoVectors, NoVectors, a, sigma, device.Matrix[float64]{}, device.Matrix[float64]{}, info))
 	dt.WantClose(t, dt.Must(device.Download(s, sigma))(t), []float64{4, 3, 4, 3, 4, 3}, 0)
+}
+
+func TestGesvjOfZerosGivesTheIdentity(t *testing.T) {
+	s := dt.Stream(t)
+	for _, c := range svdCallPerPath() {
+		r, k := checkedSVD(t, s, c, make([]float64, c.m*c.n)), min(c.m, c.n)
+		identity := func(i, j int) float64 { return float64(oneIf(i == j)) }
+		dt.WantClose(t, slices.Concat(r.u, r.vt), slices.Concat(tabulate[float64](c.m, k, identity), tabulate[float64](k, c.n, identity)), 0)
+	}
 }
 
 func TestGesvjOfNothing(t *testing.T) {

@@ -14,14 +14,15 @@ import (
 // ‖A - U·Σ·Vᵀ‖₁ / (‖A‖₁·m·ε), ‖I - UᵀU‖₁ / (m·ε) and ‖I - VᵀV‖₁ / (n·ε).
 func svdErrors[T blas.Float](b *bench, a device.Matrix[T], f factors[T]) (residual, u, v float64) {
 	m, n, epsilon := a.Rows(), a.Cols(), kernels.Epsilon(device.TypeOf[T]())
-	identity := matrix[T](b, n, n)
+	identity, ones := matrix[T](b, n, n), matrix[T](b, m)
+	b.Do(func() error { return blas.Fill(b.Stream, 1, ones) })
 	b.Do(func() error { return blas.Identity(b.Stream, identity) })
 	misses, norms := distances(b, f.u, f.sigma, f.v.T(), a), distances(b, f.u.Slice(0, m, 0, 0), f.sigma, f.v.T(), a)
 	for i, miss := range misses {
 		residual = max(residual, miss/norms[i]/float64(m)/epsilon)
 	}
 	orthogonality := func(q device.Matrix[T]) float64 {
-		return slices.Max(distances(b, q.T(), identity.Diag(0), q, identity)) / float64(q.Rows()) / epsilon
+		return slices.Max(distances(b, q.T(), ones, q, identity)) / float64(q.Rows()) / epsilon
 	}
 	return residual, orthogonality(f.u), orthogonality(f.v)
 }

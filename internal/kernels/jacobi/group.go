@@ -1,6 +1,8 @@
 package jacobi
 
 import (
+	"math"
+
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -39,16 +41,16 @@ func (g group) squaredNorm(column builder.Ptr, n builder.Value) builder.Value {
 	return g.sum(total.Get())
 }
 
-// refill overwrites column j with noise of the given level.
-func (g group) refill(column builder.Ptr, n, j, round builder.Value, level builder.Operand) {
-	g.each(n, func(i builder.Value) { column.Store(i, noise(column.Elem(), round, i, j).Mul(level)) })
+// refill overwrites column j of a member with noise of the given level.
+func (g group) refill(column builder.Ptr, n, j, round builder.Value, s scaling, level builder.Operand) {
+	g.each(n, func(i builder.Value) { column.Store(i, s.noise(round, i, j).Mul(level)) })
 }
 
-// rank returns the place of keys[j] in a stable sort of n keys, largest first. None is NaN.
+// rank returns the place of keys[j] in a stable sort of n keys, largest first. NaN counts as +Inf.
 func (g group) rank(keys builder.Ptr, n, j builder.Value) builder.Value {
-	own, ahead := keys.Load(j), g.k.Var(ptx.S32, 0)
+	own, ahead := keys.Load(j).Min(math.Inf(1)), g.k.Var(ptx.S32, 0)
 	g.each(n, func(i builder.Value) {
-		key := keys.Load(i)
+		key := keys.Load(i).Min(math.Inf(1))
 		ahead.Set(key.Gt(own).Or(key.Eq(own).And(i.Lt(j))).Select(1, 0).Add(ahead))
 	})
 	return g.sum(ahead.Get())

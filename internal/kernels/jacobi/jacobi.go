@@ -32,7 +32,7 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 		for lanes := 1; lanes <= builder.WarpSize; lanes *= 2 {
 			all = append(all, Team{t, lanes})
 		}
-		all = append(all, Survey{t}, Scale{t}, Measure{t}, Finish{t})
+		all = append(all, Order{t}, Survey{t}, Scale{t}, Measure{t}, Finish{t})
 	}
 	return all
 }
@@ -51,7 +51,7 @@ func declareResults(k *builder.Kernel, t ptx.Type) results {
 		wantV: k.Param("want_v", ptx.S32, "0 to leave v alone").Ne(0),
 		sigma: kernels.DeclareView(k, "sigma", t, "the singular values, cols x 1, largest first"),
 		u:     kernels.DeclareView(k, "u", t, "U, rows x cols"),
-		v:     kernels.DeclareView(k, "v", t, "V, cols x cols; the largest element of each column is positive"),
+		v:     kernels.DeclareView(k, "v", t, "V, cols x cols"),
 		info:  kernels.DeclareView(k, "info", ptx.S32, "0; 1 if A is not finite, when the rest is NaN; 2 if the sweeps ran out"),
 	}
 }
@@ -71,6 +71,11 @@ func declareBatch(k *builder.Kernel) builder.Value {
 
 func declareShape(k *builder.Kernel) (rows, cols builder.Value) {
 	return k.Param("rows", ptx.S32, "rows of A, at least cols"), k.Param("cols", ptx.S32, "columns of A, at least 1")
+}
+
+// declareSignByU is for kernels that also take a transposed triangle, whose U is the caller's V.
+func declareSignByU(k *builder.Kernel) builder.Pred {
+	return k.Param("sign_by_u", ptx.S32, "0 to make the largest element of each column of V positive, and 1 for U").Ne(0)
 }
 
 func declareSweeps(k *builder.Kernel) builder.Value {

@@ -8,12 +8,12 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// The kernels here come before and after the sweeps over a matrix in global
-// memory: Survey, Scale, the sweeps, Measure and Finish. Each gives a warp to a column.
+// The kernels here give a warp to each column of a matrix in global memory. Order
+// comes before QR; Survey and Scale before the sweeps; Measure and Finish after them.
 
 const largeWarps = 4
 
-// LargeBlocks returns the grid of [Survey], [Scale], [Measure] and [Finish].
+// LargeBlocks returns the grid of [Order], [Survey], [Scale], [Measure] and [Finish].
 func LargeBlocks(batch, cols int) int { return kernels.CeilDiv(batch*cols, largeWarps) }
 
 // column is a warp's column of a member.
@@ -25,17 +25,21 @@ type column struct {
 }
 
 func declareColumn(k *builder.Kernel, summary string) column {
-	k.Doc(summary, fmt.Sprintf("ceil(batch * cols / %d) x 1 x 1 blocks", largeWarps))
-	k.RequireThreads(largeWarps * builder.WarpSize)
 	c, batch := column{group: newGroup(k, builder.WarpSize)}, declareBatch(k)
 	c.rows, c.cols = declareShape(k)
-	extents := k.Ptr("extents", ptx.S32, "two for each member: its largest exponent, and how low its smallest is")
-
-	warp := k.BlockID(builder.X).MulAdd(largeWarps, k.Warp())
-	c.member, c.j = warp.Div(c.cols), warp.Rem(c.cols)
-	k.ReturnIf(k.All(c.member.Ge(batch)))
-	c.extent = extents.Offset(c.member, 2)
+	c.member, c.j = dealColumns(k, summary, batch, c.cols)
+	c.extent = k.Ptr("extents", ptx.S32, "two for each member: its largest exponent, and how low its smallest is").Offset(c.member, 2)
 	return c
+}
+
+// dealColumns gives each warp a column of a member, and ends those that are left over.
+func dealColumns(k *builder.Kernel, summary string, batch, cols builder.Value) (member, j builder.Value) {
+	k.Doc(summary, fmt.Sprintf("ceil(batch * cols / %d) x 1 x 1 blocks", largeWarps))
+	k.RequireThreads(largeWarps * builder.WarpSize)
+	warp := k.BlockID(builder.X).MulAdd(largeWarps, k.Warp())
+	member = warp.Div(cols)
+	k.ReturnIf(k.All(member.Ge(batch)))
+	return member, warp.Rem(cols)
 }
 
 // declare declares a view, and returns the warp's column of it.
@@ -49,6 +53,26 @@ func (c column) declareWork(t ptx.Type) builder.Ptr {
 }
 
 func (c column) scaling(t ptx.Type) scaling { return newScaling(c.k, t, loadExtent(c.extent), c.rows) }
+
+// Order sorts the columns of each member by their sizes.
+type Order struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Order) Name() string { return "svd-order" }
+
+// Write implements [kernels.Variant].
+func (v Order) Write(k *builder.Kernel, _ ptx.Target) {
+	batch, cols := declareBatch(k), k.Param("cols", ptx.S32, "columns of each member, at least 1")
+	member, j := dealColumns(k, "Finds the stable order of each member's columns, largest first.", batch, cols)
+	sizes := k.Ptr("sizes", v.DType, "cols for each member").Offset(member, cols)
+	order := k.Ptr("order", ptx.S32, "gets the column that has each rank").Offset(member, cols)
+	ranks := k.Ptr("ranks", ptx.S32, "gets the rank of each column").Offset(member, cols)
+
+	rank := newGroup(k, builder.WarpSize).rank(sizes, cols, j)
+	k.ReturnIf(k.Lane().Ne(0))
+	order.Store(rank, j)
+	ranks.Store(j, rank)
+}
 
 // Survey finds the range of each member's exponents.
 type Survey struct{ DType ptx.Type }
@@ -103,15 +127,15 @@ func (v Measure) Write(k *builder.Kernel, _ ptx.Target) {
 	c := declareColumn(k, "Finds the squared norms of the columns of W. Then it may refill the dead ones with noise.")
 	x := c.declareWork(v.DType)
 	norms := k.Ptr("norms", v.DType, "gets cols squared norms for each member")
-	complete := k.Param("complete", ptx.S32, "0 to refill nothing").Ne(0)
+	round := k.Param("round", ptx.S32, "which refill this is, from 1, or 0 to refill nothing")
 	floors := k.Ptr("floors", v.DType, "the squared norm up to which each member's columns are dead")
 	refilled := k.Ptr("refilled", ptx.S32, "is set to 1 for each member that is refilled")
 
 	s := c.scaling(v.DType)
-	norm := s.finite.Select(c.squaredNorm(x, c.rows), 0)
+	norm := c.squaredNorm(x, c.rows)
 	norms.Offset(c.member, c.cols).When(c.lane.Eq(0)).Store(c.j, norm)
-	k.If(complete.And(s.finite).And(norm.Le(floors.Load(c.member))), func() {
-		c.refill(x, c.rows, c.j, k.Const(ptx.S32, 1), s.noise)
+	k.If(round.Ne(0).And(s.finite).And(norm.Le(floors.Load(c.member))), func() {
+		c.refill(x, c.rows, c.j, round, s, s.loudestNoise)
 		refilled.When(c.lane.Eq(0)).AtomicOr(c.member, 1)
 	})
 }
@@ -129,15 +153,15 @@ func (v Finish) Write(k *builder.Kernel, _ ptx.Target) {
 	norms := k.Ptr("norms", v.DType, "cols squared norms for each member").Offset(c.member, c.cols)
 	pending := k.Ptr("pending", ptx.S32, "nonzero for each member whose sweeps ran out")
 	refilled := k.Ptr("refilled", ptx.S32, "nonzero for each member whose U could not be completed")
-	out := declareResults(k, v.DType).member(c.member)
+	signByU, out := declareSignByU(k), declareResults(k, v.DType).member(c.member)
 
 	s, norm, rank := c.scaling(v.DType), norms.Load(c.j), c.rank(norms, c.cols, c.j)
 	converged := pending.Load(c.member).Or(refilled.Load(c.member)).Eq(0)
 	out.info.First.When(c.lane.Or(c.j).Eq(0)).Store(0, status(s.finite, converged))
 	out.sigma.At(rank, 0).When(c.lane.Eq(0)).Store(0, s.value(norm))
-	k.ReturnIf(vStart.Eq(0))
+	k.ReturnIf(out.wantU.Or(out.wantV).Not())
 
-	sign := s.orNaN(c.sign(x.At(vStart), c.cols))
+	sign := s.orNaN(c.sign(x.At(signByU.Select(0, vStart)), signByU.Select(c.rows, c.cols)))
 	store := func(dst kernels.View, rows builder.Value, from builder.Ptr, factor builder.Value) {
 		c.each(rows, func(i builder.Value) { dst.At(i, rank).Store(0, from.Load(i).Mul(factor)) })
 	}

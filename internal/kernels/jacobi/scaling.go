@@ -83,12 +83,12 @@ func loadExtent(p builder.Ptr) extent { return extent{p.Load(0), p.Load(1)} }
 // scaling is a member's power of two. It puts the largest element as high as
 // squares allow, which leaves the most room for small columns.
 type scaling struct {
-	finite builder.Pred
+	finite, zero builder.Pred
 	// floor is the squared norm of the longest dead column: the square of half an
 	// ulp of the smallest nonzero element, or what noise needs. It is +Inf unless finite.
 	floor builder.Value
-	// noise bounds the elements of a refill, all of which together stay under the floor.
-	noise builder.Value
+	// loudestNoise is the highest level at which a refill of all elements stays under the floor.
+	loudestNoise builder.Value
 
 	up, down [2]builder.Value // one factor would not be in range
 }
@@ -100,7 +100,7 @@ func newScaling(k *builder.Kernel, t ptx.Type, e extent, rows builder.Value) sca
 	lowest := e.depth.Neg().Add(f.special()).Min(e.height)
 	floor := lowest.Add(shift).Sub(f.bias + f.fraction + 1).Max(rowBits.Add(f.bottom() + 1))
 
-	s := scaling{finite: e.height.Lt(f.special()), noise: f.power(k, floor.Sub(rowBits).Sub(1))}
+	s := scaling{finite: e.height.Lt(f.special()), zero: e.depth.Eq(0), loudestNoise: f.power(k, floor.Sub(rowBits).Sub(1))}
 	s.floor = s.finite.Select(f.power(k, floor.Add(floor)), math.Inf(1))
 	half := shift.Shr(1)
 	for i, part := range []builder.Value{half, shift.Sub(half)} {
@@ -122,13 +122,17 @@ func (s scaling) orNaN(x builder.Value) builder.Value { return s.finite.Select(x
 // columns. Now and then it underflows, and must be tried again.
 func faintestNoise(t ptx.Type) float64 { return math.Ldexp(1, formatOf(t).bottom()) }
 
-// maxRefills makes a failure to complete U rarer than 2⁻⁸⁰.
-const maxRefills = 7
+// MaxRefills is how often to try to complete U. At worst the first try leaves a
+// dead column once in a hundred times, and each later one once in thousands.
+const MaxRefills = 4
 
 // noise returns a number in [-1, 1] that looks random as its arguments vary.
-func noise(t ptx.Type, round builder.Value, row, col builder.Operand) builder.Value {
+// A member of zeros gets the identity instead, which needs no sweeps.
+func (s scaling) noise(round, row, col builder.Value) builder.Value {
+	t := s.floor.Type()
 	x := round.MulAdd(0x2c1b3c6d, col).MulAdd(0x297a2d39, row).Bitcast(ptx.U32)
 	x = x.Xor(x.Shr(16)).Mul(0x7feb352d)
 	x = x.Xor(x.Shr(15)).Mul(0x846ca68b)
-	return x.Xor(x.Shr(16)).Bitcast(ptx.S32).Convert(t).Mul(0x1p-31)
+	random := x.Xor(x.Shr(16)).Bitcast(ptx.S32)
+	return s.zero.Select(row.Eq(col).Select(1<<30, 0), random).Convert(t).Mul(0x1p-31)
 }

@@ -45,6 +45,7 @@ func (v Team) Write(k *builder.Kernel, target ptx.Target) {
 		"and members * max(1, cols / 2) * %d threads, rounded up to whole warps", v.Lanes))
 	m, member := v.declare(k)
 	sweeps, tolerance := declareSweeps(k), k.Param("tolerance", v.DType, "the largest cosine between orthogonal columns")
+	signByU := declareSignByU(k)
 	a, out := kernels.DeclareView(k, "a", v.DType, "A").Member(member), declareResults(k, v.DType).member(member)
 
 	k.Comment("Load A above the identity, and scale it.")
@@ -56,13 +57,13 @@ func (v Team) Write(k *builder.Kernel, target ptx.Target) {
 	k.Loop(func() {
 		m.sweep(sweeps, floor.Get(), tolerance, round.Get().Eq(0))
 		round.Set(round.Get().Add(1))
-		refilled := m.measure(scale.finite, out.wantU, floor.Get(), round.Get())
-		k.BreakIf(refilled.Not().Or(round.Get().Gt(maxRefills)))
+		refilled := m.measure(scale, out.wantU, floor.Get(), round.Get())
+		k.BreakIf(refilled.Not().Or(round.Get().Gt(MaxRefills)))
 		floor.Set(scale.finite.Select(kernels.SmallestNormal(v.DType), floor))
 	})
 
 	k.Comment("Sort, normalise and store.")
-	m.sort(out, scale)
+	m.sort(out, scale, signByU)
 	k.If(out.wantU, func() { m.store(out.u, m.rows, m.columns, m.uFactors) })
 	k.If(out.wantV, func() { m.store(out.v, m.cols, m.columns.At(m.wHeight), m.vFactors) })
 }
@@ -74,7 +75,7 @@ func (v Team) declare(k *builder.Kernel) (m team, member builder.Value) {
 	m.rows, m.cols = declareShape(k)
 	members := k.Param("members", ptx.S32, "members in a block")
 	m.wHeight = k.Param("w_height", ptx.S32, fmt.Sprintf("rows, rounded up to a multiple of %d", v.Lanes*chunk))
-	m.height = k.Param("height", ptx.S32, "w_height, plus cols rounded up likewise if u or v is wanted")
+	m.height = k.Param("height", ptx.S32, "w_height, plus cols rounded up likewise if V is wanted or decides the signs")
 	m.stride = k.Param("stride", ptx.S32, fmt.Sprintf("elements from one shared column to the next: a multiple of %d, at least height", chunk))
 	size := k.Param("size", ptx.S32, fmt.Sprintf("shared elements for a member: a multiple of %d, at least cols * (stride + %d) + %d", chunk, notes, flags*chunk))
 
@@ -174,27 +175,27 @@ func (m team) scale() scaling {
 }
 
 // measure notes the norms and, if complete, refills the dead columns. It reports whether the block had any.
-func (m team) measure(finite, complete builder.Pred, floor, round builder.Value) builder.Pred {
+func (m team) measure(s scaling, complete builder.Pred, floor, round builder.Value) builder.Pred {
 	k := m.k
 	refilled := k.Var(ptx.S32, 0)
 	m.eachColumn(func(j builder.Value, owned builder.Pred, column builder.Ptr) {
-		norm := finite.Select(m.squaredNorm(column, m.rows), 0)
+		norm := m.squaredNorm(column, m.rows)
 		m.norms.When(owned.And(m.lane.Eq(0))).Store(j, norm)
-		k.If(owned.And(finite).And(complete).And(norm.Le(floor)), func() {
-			m.refill(column, m.rows, j, round, faintestNoise(m.t))
+		k.If(owned.And(s.finite).And(complete).And(norm.Le(floor)), func() {
+			m.refill(column, m.rows, j, round, s, faintestNoise(m.t))
 			refilled.Set(1)
 		})
 	})
-	k.If(refilled.Get().Ne(0).And(round.Gt(maxRefills)), func() { m.failed.AtomicOr(0, 1) })
+	k.If(refilled.Get().Ne(0).And(round.Gt(MaxRefills)), func() { m.failed.AtomicOr(0, 1) })
 	return k.Any(k.BarrierCount(refilled.Get().Ne(0)).Ne(0))
 }
 
 // sort stores the values and the status, and notes how to store the vectors.
-func (m team) sort(out results, s scaling) {
-	vRows := out.wantU.Or(out.wantV).Select(m.cols, 0)
+func (m team) sort(out results, s scaling, signByU builder.Pred) {
+	signStart, signRows := signByU.Select(0, m.wHeight), out.wantU.Or(out.wantV).Select(signByU.Select(m.rows, m.cols), 0)
 	m.eachColumn(func(j builder.Value, owned builder.Pred, column builder.Ptr) {
 		rank := m.rank(m.norms.When(owned), m.cols, j)
-		sign := s.orNaN(m.sign(column.At(m.wHeight), vRows))
+		sign := s.orNaN(m.sign(column.At(signStart), signRows))
 		m.k.If(owned.And(m.lane.Eq(0)), func() {
 			norm := m.norms.Load(j)
 			out.sigma.At(rank, 0).Store(0, s.value(norm))

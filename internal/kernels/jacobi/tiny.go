@@ -41,7 +41,7 @@ type tiny struct {
 
 // Write implements [kernels.Variant].
 func (v Tiny) Write(k *builder.Kernel, _ ptx.Target) {
-	k.Doc(summary+fmt.Sprintf("\nA is %d x %d.", v.Rows, v.Cols), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", tinyThreads))
+	k.Doc(summary+fmt.Sprintf("\nA is %d x %d. The largest element of each column of V is positive.", v.Rows, v.Cols), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", tinyThreads))
 	k.RequireThreads(tinyThreads)
 	batch, sweeps := declareBatch(k).Convert(ptx.S64), declareSweeps(k)
 	a, out := kernels.DeclareView(k, "a", v.DType, "A"), declareResults(k, v.DType)
@@ -110,11 +110,11 @@ func (m *tiny) solve(sweeps builder.Value, complete builder.Pred) builder.Pred {
 			k.If(m.dot(j, j).Le(floor), func() {
 				changed.Set(1)
 				for i, x := range column[:m.Rows] {
-					x.Set(noise(m.DType, round.Get(), i, j).Mul(faintestNoise(m.DType)))
+					x.Set(m.scaling.noise(round.Get(), k.Const(ptx.S32, i), k.Const(ptx.S32, j)).Mul(faintestNoise(m.DType)))
 				}
 			})
 		}
-		k.BreakIf(changed.Get().Eq(0).Or(round.Get().Gt(maxRefills)))
+		k.BreakIf(changed.Get().Eq(0).Or(round.Get().Gt(MaxRefills)))
 		floor.Set(kernels.SmallestNormal(m.DType))
 	})
 	return changed.Get().Eq(0)
