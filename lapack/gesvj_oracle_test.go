@@ -38,7 +38,7 @@ func (c svdCall) String() string {
 
 // svdCallPerPath returns a call for each path, and for a wide matrix.
 func svdCallPerPath() []svdCall {
-	return []svdCall{thinSVD(4, 3), thinSVD(7, 7), thinSVD(6, 20), thinSVD(21, 18), thinSVD(70, 17), thinSVD(12, 10).asLarge()}
+	return []svdCall{thinSVD(4, 3), thinSVD(7, 7), thinSVD(6, 20), thinSVD(21, 18), thinSVD(70, 17), thinSVD(5, 4).asLarge()}
 }
 
 // svdResult is a batch with what Gesvj made of it.

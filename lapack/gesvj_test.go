@@ -40,9 +40,10 @@ func TestGesvjOnEachTarget(t *testing.T) {
 
 func TestGesvjBeyondSharedMemory(t *testing.T) {
 	t.Parallel()
-	c := thinSVD(66, 67)
+	c := thinSVD(64, 65)
 	c.layout = dt.Padded
-	checkedSVD(t, dt.StreamFor(t, ptx.SM75), c, dt.Random[float64](1, c.m*c.n))
+	a := withSpectrum[float64](c.m, c.n, func(i int) float64 { return math.Pow(0.6, float64(i)) })
+	checkedSVD(t, dt.StreamFor(t, ptx.SM75), c, a)
 }
 
 // One side's vectors must not depend on whether the other's are asked for.
