@@ -10,6 +10,9 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
+// shortVector is the length below which a vector b cannot keep a warp's stores together.
+const shortVector = 64
+
 // Kron sets dst to the Kronecker product of the m×n matrix a and the p×q matrix b:
 //
 //	dst[i·p + k, j·q + l] = a[i, j]·b[k, l]
@@ -20,6 +23,10 @@ func Kron[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
 		// A thread's work grows with the rows, so a single row goes faster as a column.
 		if isColumnMajor(dst) || dst.Rows() == 1 {
 			a, b, dst = a.T(), b.T(), dst.T()
+		}
+		// For short vectors b, the product is a·bᵀ laid end to end.
+		if member, step, _ := dst.Strides(); dst.Cols() == 1 && b.Rows() < shortVector {
+			b, dst = b.T(), dst.Strided(0, [3]int{dst.Batch(), a.Rows(), b.Rows()}, [3]int{member, b.Rows() * step, step})
 		}
 		err = pairRows(s, kron.Kronecker, a, b, dst)
 	}
@@ -61,6 +68,16 @@ func pairRows[T Float](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix
 	member, row, col := dst.Strides()
 	offset := int(dst.Address()) / t.Size()
 	variant := kron.Product{Kind: kind, DType: t, Wide: col == 1 && (offset|member|row|dst.Cols())%kernels.VectorLength(t) == 0}
-	return launch.Run(s, variant, device.Grid{X: variant.Blocks(dst.Batch(), a.Rows(), b.Rows(), dst.Cols())},
-		dst.Batch(), a.Rows(), b.Rows(), b.Cols(), dst.Cols(), launch.View(a), launch.View(b), launch.View(dst))
+	blocks, gapBits := variant.Blocks(dst.Batch(), a.Rows(), b.Rows(), dst.Cols())
+
+	large, passes := a, 1
+	if b.Len() > a.Len() {
+		large, passes = b, kron.Passes(a.Rows())
+	}
+	var ahead kron.ReadAhead
+	if large.IsPacked() && dst.Batch() == 1 {
+		ahead = kron.NewReadAhead(t, large.Len(), passes, blocks, s.Device().Info().Multiprocessors)
+	}
+	return launch.Run(s, variant, device.Grid{X: blocks}, dst.Batch(), a.Rows(), b.Rows(), b.Cols(), dst.Cols(), gapBits,
+		launch.View(a), launch.View(b), launch.View(dst), large, large.Len(), ahead.Burst, ahead.PeriodBits)
 }

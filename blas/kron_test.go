@@ -17,6 +17,7 @@ func testKron[T blas.Float](t *testing.T) {
 		{{1, 1, 1}, {1, 1, 1}}, {{1, 0, 2}, {1, 2, 2}}, {{2, 2, 2}, {2, 2, 0}}, {{0, 2, 2}, {1, 2, 2}},
 		{{1, 9, 4}, {3, 5, 3}}, {{3, 3, 3}, {1, 17, 4}}, {{1, 5, 8}, {1, 3, 1}}, {{2, 4, 5}, {2, 8, 7}},
 		{{1, 1, 30}, {1, 1, 50}}, {{1, 30, 1}, {1, 1, 52}}, {{1, 1, 30}, {1, 52, 1}}, {{70, 2, 2}, {70, 2, 2}},
+		{{2, 9, 1}, {2, 4, 1}}, {{1, 5, 1}, {1, 131, 1}}, {{1, 6, 2}, {1, 67, 2}},
 	}, [2]extent{{1, 33, 20}, {1, 18, 31}}))
 }
 
@@ -51,4 +52,15 @@ func testPairings[T blas.Float](t *testing.T, product func(s *device.Stream, a, 
 			})
 		}
 	}
+}
+
+func TestKronOfAFactorThatIsReadAhead(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	n := s.Device().Info().Multiprocessors<<13 + 44 // elements for two bursts
+	values := dt.Random[float64](3, n)
+	large, small := dt.Must(device.Upload(s, values, n/4, 4))(t), dt.Must(device.Upload(s, []float64{1, -2}))(t)
+	dst := dt.Must(device.New[float64](s, n/2, 4))(t)
+	dt.Check(t, blas.Kron(s, small, large, dst))
+	dt.WantClose(t, fetch(t, s, dst), tabulate(extent{2, n, 1}, func(half, i, _ int) float64 { return float64(1-3*half) * values[i] }), 0)
 }

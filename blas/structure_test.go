@@ -53,7 +53,7 @@ func fetch[T device.Elem](t *testing.T, s *device.Stream, m device.Matrix[T]) []
 
 // elementwiseExtents straddle a block's share and the sides of a transposing tile.
 func elementwiseExtents() []extent {
-	return dt.Sizes([]extent{{1, 1, 1}, {0, 2, 2}, {2, 0, 3}, {2, 3, 0}, {1, 2049, 1}, {2, 33, 65}, {1, 3, 700}, {1, 700, 3}, {250, 3, 3}, {9, 12, 13}},
+	return dt.Sizes([]extent{{1, 1, 1}, {0, 2, 2}, {2, 0, 3}, {2, 3, 0}, {1, 2049, 1}, {1, 65, 129}, {1, 3, 700}, {1, 700, 3}, {250, 3, 3}, {3, 31, 30}},
 		extent{2, 515, 301})
 }
 

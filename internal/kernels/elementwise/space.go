@@ -41,8 +41,8 @@ func Plan(v kernels.Variant, space Space) iter.Seq[Launch] {
 		}
 		space.simplified().split(maxCount, func(piece Space) bool {
 			if m, ok := v.(Map); ok && m.Op == Copy {
-				if crossed, ok := piece.crossed(); ok {
-					return yield(Transpose{m.DType}.launch(crossed))
+				if tiled, ok := (Transpose{m.DType}).plan(piece); ok {
+					return yield(tiled)
 				}
 			}
 			return yield(piece.launch(v))

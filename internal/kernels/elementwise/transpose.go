@@ -11,24 +11,10 @@ import (
 const (
 	tileSize = threads * perThread
 	warpBits = 5
-	// cachedSpan is how many elements a warp's reads may be spread over before they need a tile.
-	cachedSpan = 128
+	// Reads against the grain come from the L1 cache while they span few elements: as fast as
+	// a tile up to fastSpan, and faster than a half-empty one up to cachedSpan.
+	fastSpan, cachedSpan = 512, 8192
 )
-
-// crossed reports whether a copy reads against the grain. If so it returns the
-// space with the source's fastest axis in the middle.
-func (s Space) crossed() (Space, bool) {
-	strides, fastest := s.Walks[0].Strides, 2
-	for axis := range 2 {
-		if s.Shape[axis] > 1 && strides[axis] != 0 && abs(strides[axis]) < abs(strides[fastest]) {
-			fastest = axis
-		}
-	}
-	if fastest == 2 || s.Shape[2]*abs(strides[2]) <= cachedSpan {
-		return s, false
-	}
-	return s.permuted([3]int{1 - fastest, fastest, 2}), true
-}
 
 // Transpose is a [Copy] whose source is contiguous along j, and its destination along k.
 //
@@ -39,6 +25,22 @@ type Transpose struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
 func (Transpose) Name() string { return "elementwise-transpose" }
+
+// plan returns the launch for a copy, if it reads against the grain and gains by tiles.
+func (v Transpose) plan(s Space) (_ Launch, ok bool) {
+	strides, fastest := s.Walks[0].Strides, 2
+	for axis := range 2 {
+		if s.Shape[axis] > 1 && strides[axis] != 0 && abs(strides[axis]) < abs(strides[fastest]) {
+			fastest = axis
+		}
+	}
+	span := s.Shape[2] * abs(strides[2])
+	if fastest == 2 || span <= fastSpan {
+		return Launch{}, false
+	}
+	tiled := v.launch(s.permuted([3]int{1 - fastest, fastest, 2}))
+	return tiled, span > cachedSpan || tiled.Blocks <= 2*kernels.CeilDiv(s.count(), tileSize)
+}
 
 func (v Transpose) launch(s Space) Launch {
 	all, needJ, needK := kernels.CeilLog2(tileSize), kernels.CeilLog2(s.Shape[1]), kernels.CeilLog2(s.Shape[2])

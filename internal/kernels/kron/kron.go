@@ -17,8 +17,7 @@ import (
 
 const (
 	threads = 256
-	// The rows of each factor that a thread pairs.
-	rowsOfA, rowsOfB = 4, 4
+	band    = 4 // the rows of each factor that a thread pairs
 )
 
 // Kind is a product.
@@ -59,9 +58,13 @@ func (v Product) width() int {
 	return 1
 }
 
-// Blocks returns the grid for factors of m and p rows, and a result of cols columns.
-func (v Product) Blocks(batch, m, p, cols int) int {
-	return kernels.CeilDiv(batch*kernels.CeilDiv(m, rowsOfA)*kernels.CeilDiv(p, rowsOfB)*(cols/v.width()), threads)
+// Blocks returns the grid for factors of m and p rows, and a result of cols
+// columns, with the kernel's argument gap_bits.
+func (v Product) Blocks(batch, m, p, cols int) (blocks, gapBits int) {
+	groups := cols / v.width()
+	gapBits = min(kernels.CeilLog2(kernels.CeilDiv(builder.WarpSize, groups)), kernels.CeilLog2(kernels.CeilDiv(p, band)))
+	bandsOfB := kernels.CeilDiv(p, band<<gapBits) << gapBits
+	return kernels.CeilDiv(batch*kernels.CeilDiv(m, band)*bandsOfB*groups, threads), gapBits
 }
 
 type value = builder.Value
@@ -75,33 +78,40 @@ func (v Product) Write(k *builder.Kernel, _ ptx.Target) {
 	if v.Wide {
 		summary += "\nThe rows of dst are contiguous, and start and end at multiples of 16 bytes."
 	}
-	k.Doc(summary, fmt.Sprintf("ceil(batch ceil(m / %d) ceil(p / %d) cols / %d) x 1 x 1 blocks", rowsOfA, rowsOfB, threads*v.width()))
+	k.Doc(summary, fmt.Sprintf("ceil(batch ceil(m / %d) ceil(p / %[1]d gap) gap cols / %d) x 1 x 1 blocks, for gap = 2^gap_bits", band, threads*v.width()))
 	k.RequireThreads(threads)
 	batch, m, p := k.Param("batch", ptx.S32, "number of products"), k.Param("m", ptx.U32, "rows of a"), k.Param("p", ptx.U32, "rows of b")
 	q, cols := k.Param("q", ptx.U32, "columns of b"), k.Param("cols", ptx.U32, "columns of dst")
+	gapBits := k.Param("gap_bits", ptx.U32, "log2 of the distance between a thread's rows of b, so that a warp writes narrow rows that adjoin")
 	a, b := kernels.DeclareView(k, "a", v.DType, "the left factor"), kernels.DeclareView(k, "b", v.DType, "the right factor")
 	dst := kernels.DeclareView(k, "dst", v.DType, "receives the product")
+	writeReadAhead(k, v.DType)
 
-	k.Comment("Find the thread's place. Its rows of b are far apart, so that narrow rows of dst follow on from thread to thread.")
-	bandsOfA, bandsOfB := m.Add(rowsOfA-1).Div(rowsOfA), p.Add(rowsOfB-1).Div(rowsOfB)
+	k.Comment("Find the thread's place.")
+	gap := k.Const(ptx.U32, 1).Shl(gapBits)
+	bandsOfA, bandsOfB := m.Add(band-1).Div(band), p.Sub(1).Div(band).Or(gap.Sub(1)).Add(1) // a multiple of gap
 	rest, group := divide(k.GlobalID64(), cols.Div(v.width()))
 	rest, bandOfB := divide(rest, bandsOfB)
 	member, bandOfA := divide(rest, bandsOfA)
 	k.ReturnIf(member.Ge(batch.Convert(ptx.S64)))
 	col := group.Mul(v.width())
 	colsOfA, colsOfB := v.factorColumns(col, q)
-	is := kernels.Unroll(rowsOfA, func(n int) value { return bandOfA.MulAdd(rowsOfA, n) })
-	ks := kernels.Unroll(rowsOfB, func(n int) value { return bandsOfB.MulAdd(n, bandOfB) })
+	within := bandOfB.And(gap.Sub(1))
+	firstOfB := bandOfB.Sub(within).MulAdd(band, within)
+	is := kernels.Unroll(band, func(n int) value { return bandOfA.MulAdd(band, n) })
+	ks := kernels.Unroll(band, func(n int) value { return gap.MulAdd(n, firstOfB) })
 
 	k.Comment("Load its rows of each factor.")
 	left, right := loadRows(a.Member(member), is, m, colsOfA), loadRows(b.Member(member), ks, p, colsOfB)
 
 	k.Comment("Store every pairing.")
 	dst = dst.Member(member).From(0, col)
+	dst.First = dst.First.Cached(ptx.CacheStreaming) // or it would push what was read ahead out of the cache
 	for _, x := range left {
+		rows := dst.From(x.index.Mul(p), 0)
 		for _, y := range right {
 			products := kernels.Unroll(v.width(), func(c int) value { return x.elements[c].Mul(y.elements[c]) })
-			dst.At(x.index.MulAdd(p, y.index), 0).When(x.exists.And(y.exists)).StoreVec(0, products...)
+			rows.At(y.index, 0).When(x.exists.And(y.exists)).StoreVec(0, products...)
 		}
 	}
 }
