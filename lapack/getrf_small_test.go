@@ -47,9 +47,9 @@ func checkSmallFactors[T Float](t testing.TB, s *device.Stream, layout dt.Layout
 
 // Both ends of each size class.
 var (
-	warpOrders  = []int{1, 2, 3, 4, 5, 8, 9, 12, 13, 16, 17, 24, 25, 32, 33, 48}
+	warpOrders  = []int{1, 2, 3, 4, 5, 8, 9, 12, 13, 16, 17, 24, 25, 32, 33, 40, 41, 48}
 	blockOrders = []int{49, 64, 65, 96, 97, 128}
-	panelOrders = []int{129, 192, 193, 256}
+	panelOrders = []int{129, 160, 161, 192, 193, 256}
 )
 
 func TestSmallLUSizes(t *testing.T) { dt.Both(t, testSmallLUSizes[float32], testSmallLUSizes[float64]) }

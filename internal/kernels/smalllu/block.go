@@ -8,7 +8,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-var blockSizes = []int{64, 96, MaxInvert, 192, MaxFactor}
+var blockSizes = []int{64, 96, MaxInvert, 160, 192, MaxFactor}
 
 // Block gives each matrix of at most Size rows and columns to a block.
 type Block struct {
@@ -24,18 +24,23 @@ func BlockFor(t ptx.Type, job Job, n int) Block { return Block{t, job, sizeClass
 func (Block) Name() string { return "lu-block" }
 
 // blockShape says how a block holds a panel: all the rows of warps·width columns.
-type blockShape struct {
-	warps, width int
-	resident     int // blocks that should fit on a multiprocessor
-}
+type blockShape struct{ warps, width int }
 
-func (v Block) shape() (s blockShape) {
-	if v.DType == ptx.F32 {
-		s = map[int]blockShape{64: {2, 32, 8}, 96: {4, 24, 3}, 128: {8, 16, 2}, 192: {8, 12, 2}, 256: {8, 8, 2}}[v.Size]
-	} else {
-		s = map[int]blockShape{64: {4, 16, 4}, 96: {4, 24, 2}, 128: {8, 16, 1}, 192: {8, 12, 1}, 256: {8, 8, 1}}[v.Size]
+// shape is all of the matrix for Invert. Factor does better with narrow panels:
+// more blocks fit on a multiprocessor, and fill each other's waits for a pivot.
+func (v Block) shape() blockShape {
+	warps, columns := 4, builder.WarpSize
+	if v.Job == Invert {
+		columns = v.Size
 	}
-	return blockShape{knob("W", v.DType, v.Job, v.Size, s.warps), knob("C", v.DType, v.Job, v.Size, s.width), knob("B", v.DType, v.Job, v.Size, s.resident)}
+	switch {
+	case columns == MaxInvert:
+		warps = 8
+	case v.Size == 64 && (v.Job == Factor || v.DType == ptx.F32):
+		warps = 2
+	}
+	warps = knob("W", v.DType, v.Job, v.Size, warps)
+	return blockShape{warps, columns / warps}
 }
 
 func (s blockShape) threads() int    { return s.warps * builder.WarpSize }
@@ -45,8 +50,8 @@ func (s blockShape) panelWidth() int { return s.warps * s.width }
 // warps-th column of a panel, so it has its own part of the pivot's row, and
 // needs only the multipliers from the warp that has the pivot's column.
 //
-// A matrix too large for the registers is factored a panel at a time. Each
-// first goes through all earlier steps, whose multipliers it reads from L.
+// Invert has one panel. Factor takes one after another, and each first
+// goes through all earlier steps, whose multipliers it reads from L.
 type blockKernel struct {
 	team
 	operands
@@ -74,14 +79,13 @@ func (v Block) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc(v.Job.summary()+fmt.Sprintf("\nA has at most %d rows and columns.", v.Size), "batch x 1 x 1 blocks")
 	b := blockKernel{operands: declareOperands(k, v.DType, v.Job), blockShape: v.shape(), size: v.Size}
 	k.RequireThreads(b.threads())
-	k.FitBlocks(b.resident)
 	b.team = team{k, target, v.DType, v.Job, builder.WarpSize, v.Size / builder.WarpSize, k.Lane()}
 	b.warp = k.Warp().Shuffle(0, builder.WarpSize) // shows the assembler that branches on it do not diverge
 	member := k.BlockID(builder.X)
 	b.a, b.out = b.a.Member(member), b.out.Member(member)
 	b.declareShared()
 
-	if b.panelWidth() >= b.size {
+	if v.Job == Invert {
 		p := b.load(k.Const(ptx.S32, 0))
 		b.eliminate(p, b.steps)
 		b.store(p, b.steps, b.newPosition)
@@ -153,7 +157,7 @@ func (b *blockKernel) factorByPanels() {
 func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 	k := b.k
 	k.Comment("Eliminate.")
-	k.If(b.warp.Eq(0), func() { b.choose(p, p.left) })
+	k.If(b.warp.Eq(0), func() { b.choose(p, b.loadColumn(b.positions), p.left) })
 	rounds := over(p.cols.Add(b.warps-1), b.warps)
 	end := func(narrower int) builder.Value {
 		if narrower == 0 {
@@ -161,15 +165,25 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 		}
 		return steps.Add(1).Min(rounds.Sub(narrower).Mul(b.warps))
 	}
-	b.inStages(1, b.width, knob("S", b.t, b.job, b.size, max(4, b.width/4)), end, func(j builder.Value, width, narrower int) {
+	b.inStages(1, b.width, 4, end, func(j builder.Value, width, narrower int) {
 		chooser, previous := j.And(b.warps-1), p.left.Add(j).Sub(1)
 		k.If(chooser.Eq(0), func() { b.rotate(p) })
 		k.If(b.warp.Ne(previous.And(b.warps-1)), func() { b.atBarrier(previous, k.NamedBarrier) })
 		pivotRow, multipliers := b.choice(previous).row(), b.loadColumn(b.multipliersOf(previous))
 
-		// LU must not touch the columns that it has finished, which come round again.
+		choosing := b.warp.Eq(chooser).And(j.Lt(steps))
+		k.If(choosing, func() {
+			positions, column := b.loadColumn(b.positions), get(p.columns[0])
+			set(p.columns[0], b.subtract(column, b.broadcast(column, pivotRow), multipliers))
+			b.choose(p, positions, previous.Add(1))
+		})
+
 		unfinished := rounds.Sub(over(j, b.warps))
-		update := func(c int, u builder.Value) {
+		for c, u := range b.broadcastRow(p.columns[:width], pivotRow) {
+			if c == 0 {
+				u = choosing.Select(0, u)
+			}
+			// LU must not touch the columns that it has finished, which come round again.
 			if b.job == Factor && c == 0 {
 				u = b.warp.Ge(chooser).Select(u, 0)
 			}
@@ -177,11 +191,6 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 				u = unfinished.Gt(c).Select(u, 0)
 			}
 			set(p.columns[c], b.subtract(get(p.columns[c]), u, multipliers))
-		}
-		update(0, b.broadcast(get(p.columns[0]), pivotRow))
-		k.If(b.warp.Eq(chooser).And(j.Lt(steps)), func() { b.choose(p, previous.Add(1)) })
-		for c, u := range b.broadcastRow(p.columns[1:width], pivotRow) {
-			update(1+c, u)
 		}
 	})
 	k.Barrier()
@@ -196,8 +205,8 @@ func (b *blockKernel) atBarrier(step builder.Value, meet func(id int, threads bu
 }
 
 // choose finds the pivot in the warp's first column, and tells the block.
-func (b *blockKernel) choose(p panel, step builder.Value) {
-	column, positions := get(p.columns[0]), b.loadColumn(b.positions)
+func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Value) {
+	column := get(p.columns[0])
 	found := b.search(column, positions, step)
 	b.storeColumn(b.positions, b.swap(found, positions, step))
 	leader := b.lane.Eq(0)
@@ -206,9 +215,9 @@ func (b *blockKernel) choose(p panel, step builder.Value) {
 	b.storeColumn(b.multipliersOf(step), multipliers)
 	b.atBarrier(step, b.k.Arrive)
 
-	b.firstZero.When(leader.And(found.value.Eq(0))).AtomicMin(0, step)
+	b.firstZero.When(leader.And(found.magnitude.Eq(0))).AtomicMin(0, step)
 	if b.job == Invert {
-		b.pivots.When(leader).Store(step, found.value)
+		b.pivots.When(leader).Store(step, b.signed(found, found.magnitude))
 		factored = b.unit(found) // which the step then turns into a column of the inverse
 	}
 	set(p.columns[0], factored)

@@ -17,7 +17,7 @@ func (b *blockKernel) replayBatch() int { return 64 / b.t.Size() }
 func (b *blockKernel) replayPitch() int { return b.size + 2 }
 
 func (b *blockKernel) bufferLength() int {
-	if b.panelWidth() >= b.size {
+	if b.job == Invert {
 		return b.lanes * b.slabPitch()
 	}
 	return max(b.lanes*b.slabPitch(), 2*b.replayBatch()*b.replayPitch())

@@ -92,9 +92,18 @@ func (c choice) position() builder.Value {
 // pivot is the outcome of a search, the same in all lanes but for the rows' flags.
 type pivot struct {
 	choice
-	value      builder.Value
+	magnitude  builder.Value
 	candidates []builder.Pred // the rows that had not been pivots
 	chosen     []builder.Pred
+}
+
+// signed gives the pivot's sign to a number that has none.
+func (tm team) signed(p pivot, v builder.Value) builder.Value {
+	if tm.t == ptx.F64 {
+		low, high := v.Split()
+		return tm.k.Join(tm.t, low, high.Or(p.Shl(31)))
+	}
+	return v.Bitcast(ptx.U32).Or(p.Shl(31)).Bitcast(tm.t)
 }
 
 // search finds the candidate of greatest magnitude. It compares bits, a word at
@@ -119,17 +128,12 @@ func (tm team) search(column, positions []builder.Value, step builder.Value) piv
 		}
 	}
 	high := narrow(tm.column(func(r int) builder.Value { return highs[r].And(math.MaxInt32) }))
-	var low builder.Value
 	if tm.t == ptx.F64 {
-		low = narrow(lows)
+		p.magnitude = tm.k.Join(tm.t, narrow(lows), high)
+	} else {
+		p.magnitude = high.Bitcast(tm.t)
 	}
 	p.Value = narrow(tm.column(func(r int) builder.Value { return newChoice(positions[r], tm.row(r), highs[r].Shr(31)).Value }))
-
-	if high = high.Or(p.Shl(31)); tm.t == ptx.F64 {
-		p.value = tm.k.Join(tm.t, low, high)
-	} else {
-		p.value = high.Bitcast(tm.t)
-	}
 	return p
 }
 
@@ -156,9 +160,8 @@ func (tm team) swap(p pivot, positions []builder.Value, step builder.Value) []bu
 // divide returns how much of the pivot's row each row must lose, which is zero
 // for those that the job spares, and the column as LU leaves it.
 func (tm team) divide(p pivot, column []builder.Value) (multipliers, factored []builder.Value) {
-	// The reciprocal of a subnormal pivot could overflow. Below a zero one all is zero already.
-	scale := p.value.Abs().Lt(kernels.SmallestNormal(tm.t)).Select(tm.k.Const(tm.t, 1/kernels.Epsilon(tm.t)), 1)
-	reciprocal := p.value.Eq(0).Select(1, p.value.Mul(scale)).Recip()
+	scale, reciprocal := tm.scaledReciprocal(p.magnitude)
+	reciprocal = tm.signed(p, reciprocal)
 	for r, v := range column {
 		quotient, cleared := v.Mul(scale).Mul(reciprocal), p.chosen[r].Not()
 		if tm.job == Factor {
@@ -168,6 +171,23 @@ func (tm team) divide(p pivot, column []builder.Value) (multipliers, factored []
 		multipliers = append(multipliers, cleared.Select(quotient, 0))
 	}
 	return multipliers, factored
+}
+
+// scaledReciprocal returns 1/x as the product of a power of two and a normal
+// number, since that of a subnormal x could overflow. It gives 0 for x = 0, below
+// which all is zero already. Unlike Recip it has no branch, so that it overlaps
+// the end of the search.
+func (tm team) scaledReciprocal(x builder.Value) (scale, reciprocal builder.Value) {
+	smallest := kernels.SmallestNormal(tm.t)
+	scale = x.Lt(smallest).Select(1/kernels.Epsilon(tm.t), x.Ge(1/smallest).Select(0.25, tm.k.Const(tm.t, 1)))
+	negated := x.Mul(scale).Neg()
+	y := x.Mul(scale).ApproxRecip()
+	if tm.t == ptx.F64 {
+		e := negated.MulAdd(y, 1)
+		y = y.MulAdd(e.MulAdd(e, e), y)
+	}
+	y = y.MulAdd(negated.MulAdd(y, 1), y)
+	return scale, x.Eq(0).Or(x.Eq(math.Inf(1))).Select(0, y)
 }
 
 // unit returns the column of the identity that has its 1 in the pivot's row.

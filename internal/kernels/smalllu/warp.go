@@ -9,7 +9,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-var warpSizes = []int{4, 8, 12, 16, 24, 32, MaxWarp}
+var warpSizes = []int{4, 8, 12, 16, 24, 32, 40, MaxWarp}
 
 // Warp gives each matrix of at most Size rows and columns to some lanes of a
 // warp. With [Factor] it also solves for any right-hand sides.
@@ -28,10 +28,20 @@ func (Warp) Name() string { return "lu-warp" }
 // lanes returns how many share a matrix. The fewer they are, the more rows a
 // shuffle serves, and the more registers each needs.
 func (v Warp) lanes() int {
-	if v.DType == ptx.F64 && v.Size == MaxWarp {
-		return builder.WarpSize
+	lanes := builder.WarpSize
+	switch narrow := v.DType == ptx.F32; {
+	case v.Size == 4:
+		lanes = 1
+	case v.Size == 8 && narrow:
+		lanes = 2
+	case v.Size <= 12, v.Size == 16 && narrow:
+		lanes = 4
+	case v.Size <= 24:
+		lanes = 8
+	case v.Size == 32 && v.Job == Invert:
+		lanes = 16
 	}
-	return knob("L", v.DType, v.Job, v.Size, map[int]int{4: 1, 8: 4, 12: 4, 16: 8, 24: 8, 32: 16, 48: 16}[v.Size])
+	return knob("L", v.DType, v.Job, v.Size, lanes)
 }
 
 func (v Warp) threads() int {
@@ -124,7 +134,10 @@ func (w *warpKernel) ownRows(own staging) []builder.Ptr {
 // row-major order. It visits rows i+skipped of column j, whose element in
 // global memory has a When for the matrix's bounds.
 func (w *warpKernel) eachElement(view kernels.View, visit func(s staging, i builder.Value, skipped int, j builder.Value, global builder.Ptr)) {
-	across := min(builder.WarpSize, 1<<bits.Len(uint(w.size-1)))
+	across := 1 << bits.Len(uint(w.size-1))
+	if across > builder.WarpSize {
+		across = 1 << bits.TrailingZeros(uint(w.size))
+	}
 	down := min(builder.WarpSize/across, w.size)
 	digit := func(weight, base int) builder.Value { return over(w.k.Lane(), weight).And(base - 1) }
 	together := builder.WarpSize / (across * down) // matrices that one access covers
@@ -174,11 +187,11 @@ func (w *warpKernel) eliminate(columns [][]builder.Var) builder.Value {
 
 	k.Comment("Eliminate. Each step moves the columns one register to the left.")
 	end := func(narrower int) builder.Value { return w.steps.Min(w.cols.Sub(narrower)) }
-	w.inStages(0, w.size, knob("S", w.t, w.job, w.size, max(4, w.size/6)), end, func(step builder.Value, width, _ int) {
+	w.inStages(0, w.size, max(4, w.size/6), end, func(step builder.Value, width, _ int) {
 		column := get(columns[0])
 		p := w.search(column, get(positions), step)
 		set(positions, w.swap(p, get(positions), step))
-		info.Set(p.value.Eq(0).And(info.Get().Eq(0)).Select(step.Add(1), info))
+		info.Set(p.magnitude.Eq(0).And(info.Get().Eq(0)).Select(step.Add(1), info))
 		multipliers, factored := w.divide(p, column)
 		pivotRow := p.row()
 		for c := 1; c < width; c++ {
@@ -187,7 +200,7 @@ func (w *warpKernel) eliminate(columns [][]builder.Var) builder.Value {
 		}
 		if w.job == Invert {
 			set(columns[width-1], w.column(func(r int) builder.Value { return p.chosen[r].Select(1, multipliers[r].Neg()) }))
-			set(pivots, w.column(func(r int) builder.Value { return p.chosen[r].Select(p.value, pivots[r]) }))
+			set(pivots, w.column(func(r int) builder.Value { return p.chosen[r].Select(w.signed(p, p.magnitude), pivots[r]) }))
 			return
 		}
 		own.swaps.When(w.lane.Eq(0)).Store(step, p.position())
