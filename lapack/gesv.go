@@ -30,7 +30,7 @@ func Gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32
 }
 
 func gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
-	if a.Len() > 0 && a.Rows() <= smalllu.MaxWarp && b.Cols() <= maxFusedColumns {
+	if a.Len() > 0 && a.Rows() <= smalllu.MaxWarp(device.TypeOf[T]()) && b.Cols() <= maxFusedColumns {
 		return gesvSmall(s, a, piv, b, info)
 	}
 	if err := Getrf(s, a, piv, info); err != nil {

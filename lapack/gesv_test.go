@@ -41,7 +41,7 @@ func testGesv[T Float](t *testing.T) {
 		}
 	}
 	checkGesv[T](t, s, dt.Padded, 3, 6, maxFusedColumns+1)
-	for _, n := range dt.Sizes([]int{49}, 700) {
+	for _, n := range dt.Sizes([]int{64, 65}, 700) {
 		checkGesv[T](t, s, dt.Padded, 2, n, 2)
 	}
 	if dt.Large() {

@@ -15,7 +15,7 @@ func fitsSmallLU[T Float](_ *device.Stream, a device.Matrix[T]) bool {
 // getrfSmall is Getrf in one launch, for valid operands that are not empty.
 func getrfSmall[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
 	batch, m, n := a.Shape()
-	if max(m, n) <= smalllu.MaxWarp {
+	if max(m, n) <= smalllu.MaxWarp(device.TypeOf[T]()) {
 		return gesvSmall(s, a, piv, a.Slice(0, m, 0, 0), info)
 	}
 	variant := smalllu.BlockFor(device.TypeOf[T](), smalllu.Factor, max(m, n))

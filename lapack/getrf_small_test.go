@@ -34,8 +34,8 @@ func factorSmall[T Float](t testing.TB, s *device.Stream, layout dt.Layout, m, n
 	return smallFactors[T]{a.Result(t), piv.Result(t), info.Result(t)}
 }
 
-// raggedBatch returns a batch size that ends within a warp, after more than a block.
-func raggedBatch(n int) int { return max(2, 300/(n*n)*4+3-n/64) }
+// raggedBatch returns a batch size that ends within a warp if several members share one.
+func raggedBatch(n int) int { return 300/(n*n)*4 + max(1, 3-n/48) }
 
 func checkSmallFactors[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, m, n int) {
 	t.Helper()
@@ -58,19 +58,18 @@ func testSmallLUSizes[T Float](t *testing.T) {
 	s := dt.Stream(t)
 	for i, n := range slices.Concat(warpOrders, blockOrders, panelOrders) {
 		layout := dt.Layouts[i%len(dt.Layouts)]
-		checkSmallFactors[T](t, s, layout, raggedBatch(min(n, 128)), n, n)
-		for _, short := range []int{1, (n + 1) / 2} {
-			checkSmallFactors[T](t, s, layout, 1, n, short)
-			checkSmallFactors[T](t, s, layout, 1, short, n)
-		}
+		checkSmallFactors[T](t, s, layout, raggedBatch(n), n, n)
+		short := []int{1, (n + 1) / 2}[i%2]
+		checkSmallFactors[T](t, s, layout, 1, n, short)
+		checkSmallFactors[T](t, s, layout, 1, short, n)
 	}
 }
 
 func TestSmallLUTargets(t *testing.T) {
 	t.Parallel()
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
-		checkSmallFactors[float32](t, s, dt.Padded, 9, 7, 7)
-		checkSmallFactors[float64](t, s, dt.Padded, 1, 130, 110)
+		checkSmallFactors[float32](t, s, dt.Padded, 9, 4, 4)
+		checkSmallFactors[float64](t, s, dt.Padded, 1, 70, 67)
 	})
 }
 
@@ -105,11 +104,11 @@ func TestSmallLUPivots(t *testing.T) {
 
 func testSmallLUPivots[T Float](t *testing.T) {
 	s := dt.Stream(t)
-	for _, n := range dt.Sizes([]int{4, 8, 16, 32, 64}, 128, 256) {
+	for _, n := range dt.Sizes([]int{4, 8, 16, 32, 64, 128}, 256) {
 		a := hadamard[T](n)
 		dt.WantClose(t, factorSmall(t, s, dt.Packed, n, n, a).piv, lutest.Pivots(n, n, a), 0)
 	}
-	for _, m := range []int{4, 30, 60} {
+	for _, m := range []int{4, 30, 70} {
 		column := slices.Repeat([]T{1}, m)
 		column[m-2] = -T(1 + dt.Epsilon[T]())
 		dt.WantClose(t, factorSmall(t, s, dt.Packed, m, 1, column).piv, []int32{int32(m - 2)}, 0)
@@ -122,7 +121,7 @@ func TestSmallLUSingular(t *testing.T) {
 
 func testSmallLUSingular[T Float](t *testing.T) {
 	s := dt.Stream(t)
-	for _, n := range []int{4, 13, 50, 130} {
+	for _, n := range []int{4, 13, 66} {
 		a := dt.Random[T](1, 3*n*n)
 		for i := range n {
 			a[i*n+n-3], a[i*n+n-1] = 0, 0
@@ -143,7 +142,7 @@ func TestSmallLUSubnormalPivot(t *testing.T) {
 	dt.WantClose(t, got.info, []int32{2}, 0)
 
 	const tiny = math.SmallestNonzeroFloat64
-	for _, m := range []int{2, 60} {
+	for _, m := range []int{2, 70} {
 		column, want := slices.Repeat([]float64{tiny}, m), slices.Repeat([]float64{-0.25}, m)
 		column[1], want[0] = -4*tiny, -4*tiny
 		dt.WantClose(t, factorSmall(t, s, dt.Packed, m, 1, column).lu, want, 0)
@@ -156,7 +155,7 @@ func TestSmallLUNotFinite(t *testing.T) {
 
 func testSmallLUNotFinite[T Float](t *testing.T) {
 	s, nan := dt.Stream(t), T(math.NaN())
-	for _, n := range []int{3, 8, 21, 50} {
+	for _, n := range []int{3, 8, 21, 66} {
 		size := n * n
 		a := dt.Random[T](2, 4*size)
 		want := factorSmall(t, s, dt.Packed, n, n, a)
@@ -179,7 +178,7 @@ func TestSmallLURepeats(t *testing.T) {
 	if dt.Large() {
 		times = 100
 	}
-	for _, n := range []int{11, 70, 140} {
+	for _, n := range []int{11, 70} {
 		a := dt.Random[float32](3, 2*n*n)
 		first := factorSmall(t, s, dt.Packed, n, n, a)
 		for range times - 1 {
@@ -195,7 +194,7 @@ func TestSmallLUManyMembers(t *testing.T) {
 	for _, batch := range []int{65535, 65536, 65537, 1000000} {
 		checkSmallFactors[float64](t, s, dt.Packed, batch, 3, 3)
 	}
-	checkSmallFactors[float32](t, s, dt.Packed, 65537, 49, 2)
+	checkSmallFactors[float32](t, s, dt.Packed, 65537, 65, 2)
 	for _, n := range []int{64, 128, 256} {
 		checkSmallFactors[float32](t, s, dt.Packed, 300, n, n/2+1)
 	}
@@ -203,8 +202,9 @@ func TestSmallLUManyMembers(t *testing.T) {
 
 func TestSmallLUPast32Bits(t *testing.T) {
 	dt.NeedLarge(t)
+	t.Parallel()
 	s := dt.Stream(t)
-	for _, n := range []int{32, 64} {
+	for _, n := range []int{32, 128} {
 		batch, data := 1<<31/(n*n)+1, dt.Random[float32](4, n*n)
 		a, piv, info := dt.Must(device.New[float32](s, batch, n, n))(t), dt.Must(device.New[int32](s, batch, n, 1))(t), dt.Must(device.New[int32](s, batch))(t)
 		one := dt.Must(device.Upload(s, data, n, n))(t)

@@ -37,7 +37,7 @@ func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Mat
 		return blas.Fill(s, 0, info)
 	case n > smalllu.MaxInvert:
 		return inverseFromFactors(s, a, inv, info)
-	case n > smalllu.MaxWarp:
+	case n > smalllu.MaxWarp(t):
 		return launch.Run(s, smalllu.BlockFor(t, smalllu.Invert, n), device.Grid{X: batch}, n, launch.View(a), launch.View(inv), launch.View(info))
 	}
 	variant := smalllu.WarpFor(t, smalllu.Invert, n)

@@ -33,7 +33,7 @@ func TestInverse(t *testing.T) { dt.Both(t, testInverse[float32], testInverse[fl
 func testInverse[T Float](t *testing.T) {
 	s := dt.Stream(t)
 	for i, n := range slices.Concat(warpOrders, blockOrders, dt.Sizes([]int{129}, 300)) {
-		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], raggedBatch(min(n, 128)), n)
+		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], raggedBatch(n), n)
 	}
 	if dt.Large() {
 		checkInverse[T](t, s, dt.Packed, 65537, 3)
@@ -69,7 +69,7 @@ func testInverseBadMembers[T Float](t *testing.T) {
 	dt.WantClose(t, x, []T{1, 0, 0, 1 /**/, nan, nan, nan, nan /**/, 1, -1, -1, 2}, 0)
 	dt.WantClose(t, info, []int32{0, 2, 0}, 0)
 
-	for _, n := range []int{7, 50} {
+	for _, n := range []int{7, 66} {
 		size := n * n
 		a := dt.Random[T](1, 4*size)
 		want, _ := runInverse(t, s, dt.Packed, 4, n, a)

@@ -8,8 +8,6 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-var blockSizes = []int{64, 96, MaxInvert, 160, 192, MaxFactor}
-
 // Block gives each matrix of at most Size rows and columns to a block.
 type Block struct {
 	DType ptx.Type
@@ -18,7 +16,7 @@ type Block struct {
 }
 
 // BlockFor returns the variant for matrices whose longer side is n.
-func BlockFor(t ptx.Type, job Job, n int) Block { return Block{t, job, sizeClass(blockSizes, n)} }
+func BlockFor(t ptx.Type, job Job, n int) Block { return Block{t, job, sizeClass(n)} }
 
 // Name implements [kernels.Variant].
 func (Block) Name() string { return "lu-block" }
@@ -36,10 +34,9 @@ func (v Block) shape() blockShape {
 	switch {
 	case columns == MaxInvert:
 		warps = 8
-	case v.Size == 64 && (v.Job == Factor || v.DType == ptx.F32):
+	case v.Size == 64 && v.Job == Factor:
 		warps = 2
 	}
-	warps = knob("W", v.DType, v.Job, v.Size, warps)
 	return blockShape{warps, columns / warps}
 }
 
@@ -151,9 +148,10 @@ func (b *blockKernel) factorByPanels() {
 // the warp with column j updates it first, and chooses the pivot while the
 // others update theirs. After each round of the warps, the columns rotate.
 //
-// The chooser only arrives at the step's barrier, where the others wait for it.
-// Two barriers and two sets of multipliers alternate. A warp gets to step j's
-// only once it has waited at j-1's, where all had finished reading j-2's.
+// A step has one barrier. Its chooser goes there as soon as it has the pivot, and
+// updates its other columns afterwards; the other warps go when they need the
+// pivot. Two sets of multipliers alternate: step j's are written after step
+// j-1's barrier, before which every warp has read j-2's.
 func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 	k := b.k
 	k.Comment("Eliminate.")
@@ -168,7 +166,7 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 	b.inStages(1, b.width, 4, end, func(j builder.Value, width, narrower int) {
 		chooser, previous := j.And(b.warps-1), p.left.Add(j).Sub(1)
 		k.If(chooser.Eq(0), func() { b.rotate(p) })
-		k.If(b.warp.Ne(previous.And(b.warps-1)), func() { b.atBarrier(previous, k.NamedBarrier) })
+		k.If(b.warp.Ne(previous.And(b.warps-1)), b.stepBarrier)
 		pivotRow, multipliers := b.choice(previous).row(), b.loadColumn(b.multipliersOf(previous))
 
 		choosing := b.warp.Eq(chooser).And(j.Lt(steps))
@@ -200,9 +198,8 @@ func (b *blockKernel) multipliersOf(step builder.Value) builder.Ptr {
 	return b.multipliers.Offset(step.And(1), b.size)
 }
 
-func (b *blockKernel) atBarrier(step builder.Value, meet func(id int, threads builder.Operand)) {
-	b.k.IfElse(step.And(1).Eq(0), func() { meet(1, b.threads()) }, func() { meet(2, b.threads()) })
-}
+// stepBarrier is named, since warps reach it at different places.
+func (b *blockKernel) stepBarrier() { b.k.NamedBarrier(1, b.threads()) }
 
 // choose finds the pivot in the warp's first column, and tells the block.
 func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Value) {
@@ -213,7 +210,7 @@ func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Va
 	b.choices.When(leader).Store(step, found.Value)
 	multipliers, factored := b.divide(found, column)
 	b.storeColumn(b.multipliersOf(step), multipliers)
-	b.atBarrier(step, b.k.Arrive)
+	b.stepBarrier()
 
 	b.firstZero.When(leader.And(found.magnitude.Eq(0))).AtomicMin(0, step)
 	if b.job == Invert {
@@ -221,7 +218,6 @@ func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Va
 		factored = b.unit(found) // which the step then turns into a column of the inverse
 	}
 	set(p.columns[0], factored)
-	b.k.SyncWarp()
 }
 
 func (b *blockKernel) rotate(p panel) {

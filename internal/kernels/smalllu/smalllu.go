@@ -18,12 +18,22 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// The most rows and columns that the kernels take.
+// The most rows and columns that [Block] takes for each job.
 const (
-	MaxWarp   = 48  // [Warp], which alone also solves
-	MaxInvert = 128 // [Block] with [Invert]
-	MaxFactor = 256 // [Block] with [Factor]
+	MaxInvert = 128
+	MaxFactor = 256
 )
+
+// MaxWarp returns the most rows and columns that [Warp] takes: what fits in a warp's registers.
+func MaxWarp(t ptx.Type) int {
+	if t == ptx.F32 {
+		return 64
+	}
+	return 48
+}
+
+// sizes are the size classes. Neighbours are close, since a matrix pays for all the rows of its class.
+var sizes = []int{4, 8, 12, 16, 24, 32, 40, 48, 64, 96, MaxInvert, 160, 192, MaxFactor}
 
 // Job is what a kernel makes of a matrix.
 type Job string
@@ -38,11 +48,11 @@ const (
 func Variants(ptx.Target) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		for _, job := range []Job{Factor, Invert} {
-			for _, size := range warpSizes {
-				all = append(all, Warp{t, job, size})
-			}
-			for _, size := range blockSizes {
-				if job == Factor || size <= MaxInvert {
+			for _, size := range sizes {
+				switch {
+				case size <= MaxWarp(t):
+					all = append(all, Warp{t, job, size})
+				case size <= MaxInvert || job == Factor:
 					all = append(all, Block{t, job, size})
 				}
 			}
@@ -51,8 +61,8 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 	return all
 }
 
-// sizeClass returns the first of sizes that holds n.
-func sizeClass(sizes []int, n int) int {
+// sizeClass returns the first of the sizes that holds n.
+func sizeClass(n int) int {
 	for _, size := range sizes {
 		if n <= size {
 			return size

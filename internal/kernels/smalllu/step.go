@@ -41,14 +41,8 @@ func set(column []builder.Var, values []builder.Value) {
 	}
 }
 
-// over returns i / d for a power of two, or for an i below 1024: the assembler
-// would divide in full even by a constant.
-func over(i builder.Value, d int) builder.Value {
-	if d&(d-1) == 0 {
-		return i.Shr(bits.TrailingZeros(uint(d)))
-	}
-	return i.Mul(kernels.CeilDiv(1<<20, d)).Shr(20)
-}
+// over returns i / d for a power of two d, without Div's care for a negative i.
+func over(i builder.Value, d int) builder.Value { return i.Shr(bits.TrailingZeros(uint(d))) }
 
 // absent is the position of a row past the matrix's last. It is never a pivot.
 const absent = -1

@@ -9,8 +9,6 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-var warpSizes = []int{4, 8, 12, 16, 24, 32, 40, MaxWarp}
-
 // Warp gives each matrix of at most Size rows and columns to some lanes of a
 // warp. With [Factor] it also solves for any right-hand sides.
 type Warp struct {
@@ -20,7 +18,7 @@ type Warp struct {
 }
 
 // WarpFor returns the variant for matrices whose longer side is n.
-func WarpFor(t ptx.Type, job Job, n int) Warp { return Warp{t, job, sizeClass(warpSizes, n)} }
+func WarpFor(t ptx.Type, job Job, n int) Warp { return Warp{t, job, sizeClass(n)} }
 
 // Name implements [kernels.Variant].
 func (Warp) Name() string { return "lu-warp" }
@@ -28,20 +26,19 @@ func (Warp) Name() string { return "lu-warp" }
 // lanes returns how many share a matrix. The fewer they are, the more rows a
 // shuffle serves, and the more registers each needs.
 func (v Warp) lanes() int {
-	lanes := builder.WarpSize
-	switch narrow := v.DType == ptx.F32; {
+	switch f32 := v.DType == ptx.F32; {
 	case v.Size == 4:
-		lanes = 1
-	case v.Size == 8 && narrow:
-		lanes = 2
-	case v.Size <= 12, v.Size == 16 && narrow:
-		lanes = 4
+		return 1
+	case v.Size == 8 && f32:
+		return 2
+	case v.Size <= 12, v.Size == 16 && f32:
+		return 4
 	case v.Size <= 24:
-		lanes = 8
+		return 8
 	case v.Size == 32 && v.Job == Invert:
-		lanes = 16
+		return 16
 	}
-	return knob("L", v.DType, v.Job, v.Size, lanes)
+	return builder.WarpSize
 }
 
 func (v Warp) threads() int {
@@ -136,7 +133,7 @@ func (w *warpKernel) ownRows(own staging) []builder.Ptr {
 func (w *warpKernel) eachElement(view kernels.View, visit func(s staging, i builder.Value, skipped int, j builder.Value, global builder.Ptr)) {
 	across := 1 << bits.Len(uint(w.size-1))
 	if across > builder.WarpSize {
-		across = 1 << bits.TrailingZeros(uint(w.size))
+		across = min(builder.WarpSize, 1<<bits.TrailingZeros(uint(w.size)))
 	}
 	down := min(builder.WarpSize/across, w.size)
 	digit := func(weight, base int) builder.Value { return over(w.k.Lane(), weight).And(base - 1) }
@@ -257,8 +254,7 @@ func (w *warpKernel) store() {
 func (w *warpKernel) storePivots(piv kernels.View) {
 	for first := 0; first < w.teams()*w.size; first += builder.WarpSize {
 		element := w.k.Lane().Add(first)
-		t := over(element, w.size)
-		step := t.MulAdd(-w.size, element)
+		t, step := element.Div(w.size), element.Rem(w.size)
 		inside := t.Lt(w.members.Min(w.teams())).And(step.Lt(w.steps))
 		piv.Member(t).At(step, 0).When(inside).Store(0, w.shared.ofTeam(t).swaps.When(inside).Load(step))
 	}
