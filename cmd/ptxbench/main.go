@@ -38,6 +38,7 @@ func allRows() []row {
 		svdRows(),
 		trsmRows(),
 		gemmRows(),
+		sptrsvRows(),
 	)
 }
 

@@ -7,10 +7,12 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
+	"github.com/ptxla/ptxla/internal/kernels/csr"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/factors"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/householder"
+	"github.com/ptxla/ptxla/internal/kernels/index"
 	"github.com/ptxla/ptxla/internal/kernels/jacobi"
 	"github.com/ptxla/ptxla/internal/kernels/kron"
 	"github.com/ptxla/ptxla/internal/kernels/laswp"
@@ -18,6 +20,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/spectrum"
+	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
 	"github.com/ptxla/ptxla/internal/kernels/trsm"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
@@ -38,6 +41,9 @@ var families = []func(ptx.Target) []kernels.Variant{
 	jacobi.Variants,
 	spectrum.Variants,
 	trsv.Variants,
+	index.Variants,
+	csr.Variants,
+	sptrsv.Variants,
 }
 
 // Variants returns the variants that exist for target.

@@ -1,0 +1,105 @@
+package csr
+
+import (
+	"math/bits"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	threads  = 256
+	warps    = threads / builder.WarpSize
+	inFlight = 4  // entries that a lane loads before it uses any
+	longRow  = 64 // entries for each of its lanes past which a row gets the whole block
+)
+
+// Multiply computes y = alpha·A·x + beta·y.
+//
+// A group of lanes owns a row, and is sized for the mean row. Rows that are far
+// longer are left until the end, when the whole block takes them one at a time.
+type Multiply struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Multiply) Name() string { return "sparse-multiply" }
+
+// Geometry returns the blocks along X, and the base-2 logarithm of the lanes in a group, for rows > 0.
+func (Multiply) Geometry(rows, entries int) (blocks, groupBits int) {
+	groupBits = min(5, bits.Len(uint(entries/rows/(inFlight+1))))
+	return kernels.CeilDiv(rows, threads>>groupBits), groupBits
+}
+
+type product struct {
+	*builder.Kernel
+	Pattern
+	values      builder.Ptr
+	alpha, beta builder.Value
+	x, y        kernels.View // at the block's member and column
+}
+
+// Write implements [kernels.Variant].
+func (v Multiply) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc("Sets y = alpha A x + beta y for a sparse A. A zero alpha reads neither A nor x, and a zero beta does not read y.",
+		"ceil(rows / (256 >> group_bits)) x columns x members blocks")
+	k.RequireThreads(threads)
+	rows, groupBits := k.Param("rows", ptx.S32, "of A"), k.Param("group_bits", ptx.S32, "2 to this power lanes share a row; 0 to 5")
+	column := func(name, doc string) kernels.View {
+		return kernels.DeclareView(k, name, v.DType, doc).Member(k.BlockID(builder.Z)).From(0, k.BlockID(builder.Y))
+	}
+	p := product{
+		Kernel: k, alpha: k.Param("alpha", v.DType, "scales the product"),
+		Pattern: DeclarePattern(k), values: k.Ptr("values", v.DType, "of A").Cached(ptx.CacheReadOnly),
+		x: column("x", "read"), beta: k.Param("beta", v.DType, "scales y"), y: column("y", "written"),
+	}
+
+	k.Comment("A group of lanes for each row.")
+	lanes, blockRows := k.Const(ptx.S32, 1).Shl(groupBits), k.Const(ptx.S32, threads).Shr(groupBits)
+	firstRow := k.BlockID(builder.X).Mul(blockRows)
+	row, lane := k.ThreadID().Shr(groupBits).Add(firstRow), k.ThreadID().And(lanes.Sub(1))
+	isLong := func(from, to builder.Value) builder.Pred { return to.Sub(from).Gt(lanes.Mul(longRow)) }
+	from, to := p.Row(row, row.Lt(rows).And(p.alpha.Ne(0)))
+	long := isLong(from, to)
+	sum := k.Var(v.DType, p.dot(from.Add(lane), long.Select(0, to), lanes))
+	distance := k.Var(ptx.S32, 1)
+	k.While(func() builder.Pred { return distance.Get().Lt(lanes) }, func() {
+		sum.Set(sum.Get().ShuffleXor(distance).Add(sum))
+		distance.Set(distance.Get().Shl(1))
+	})
+	p.store(row, sum.Get(), row.Lt(rows).And(lane.Eq(0)).And(long.Not()))
+	k.ReturnIf(k.BarrierCount(long).Eq(0))
+
+	k.Comment("The whole block for each long row.")
+	ofWarp := k.Shared("of_warp", v.DType, warps)
+	k.For(firstRow, firstRow.Add(blockRows).Min(rows), 1, func(row builder.Value) {
+		from, to := p.RowPtr.Load(row), p.RowPtr.At(row).Load(1)
+		k.ContinueIf(isLong(from, to).Not())
+		ofWarp.When(k.Lane().Eq(0)).Store(k.Warp(), k.WarpSum(p.dot(from.Add(k.ThreadID()), to, k.Const(ptx.S32, threads))))
+		k.Barrier()
+		p.store(row, kernels.Sum(kernels.Unroll(warps, func(w int) builder.Value { return ofWarp.Load(w) })...), k.ThreadID().Eq(0))
+		k.Barrier()
+	})
+}
+
+// dot returns the product of x with entries from, from+step, ... before to.
+func (p product) dot(from, to, step builder.Value) builder.Value {
+	sum := p.Var(p.values.Elem(), 0)
+	p.For(from, to, step.Mul(inFlight), func(first builder.Value) {
+		var values, factors []builder.Value
+		for i := range inFlight {
+			entry := step.MulAdd(i, first)
+			exists := entry.Lt(to)
+			values = append(values, p.values.When(exists).Load(entry))
+			factors = append(factors, p.x.At(p.ColIdx.When(exists).Load(entry), 0).Cached(ptx.CacheReadOnly).When(exists).Load(0))
+		}
+		for i, value := range values {
+			sum.Set(value.MulAdd(factors[i], sum))
+		}
+	})
+	return sum.Get()
+}
+
+func (p product) store(row, sum builder.Value, when builder.Pred) {
+	y := p.y.At(row, 0).When(when)
+	y.Store(0, p.alpha.MulAdd(sum, p.beta.Mul(y.When(p.beta.Ne(0)).Load(0))))
+}

@@ -1,0 +1,87 @@
+// Package index generates the integer kernels that sparse structures are built
+// with: filling, copying, prefix sums and a stable sort.
+package index
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Threads is the size of a block, here and in the kernels that use [Each].
+const Threads = 256
+
+const warps = Threads / builder.WarpSize
+
+// Variants lists the family.
+func Variants(ptx.Target) []kernels.Variant {
+	return []kernels.Variant{Fill{}, Copy{}, Totals{}, Scan{}, CountDigits{}, SortByDigit{}}
+}
+
+// Blocks returns the grid of a kernel that uses [Each].
+func Blocks(count int) int { return kernels.CeilDiv(count, Threads) }
+
+// Each starts a kernel that gives a thread to each of count things. It declares
+// count as an argument, and returns the thread's index along with it.
+func Each(k *builder.Kernel, summary, things string) (i, count builder.Value) {
+	k.Doc(summary, "ceil(count / 256) x 1 x 1 blocks")
+	k.RequireThreads(Threads)
+	i, count = k.GlobalID(), k.Param("count", ptx.S32, "number of "+things)
+	k.ReturnIf(i.Ge(count))
+	return i, count
+}
+
+// Search returns the first i in [from, to) where reached holds, or to.
+// Once it holds it must hold for every later i.
+func Search(k *builder.Kernel, from, to builder.Operand, reached func(i builder.Value) builder.Pred) builder.Value {
+	low, high := k.Var(ptx.S32, from), k.Var(ptx.S32, to)
+	k.While(func() builder.Pred { return low.Get().Lt(high) }, func() {
+		middle := high.Get().Sub(low).Shr(1).Add(low)
+		below := reached(middle)
+		low.Set(below.Select(low, middle.Add(1)))
+		high.Set(below.Select(middle, high))
+	})
+	return low.Get()
+}
+
+// Follow returns element i of an optional permutation: a null pointer stands for the identity.
+func Follow(permutation builder.Ptr, i builder.Value) builder.Value {
+	return permutation.When(permutation.Address().Ne(0)).LoadOr(i, i)
+}
+
+// Fill sets 32-bit words to one value.
+type Fill struct{}
+
+const fillShare = 4 * Threads
+
+// Name implements [kernels.Variant].
+func (Fill) Name() string { return "sparse-fill" }
+
+// Blocks returns the grid.
+func (Fill) Blocks(count int) int { return kernels.CeilDiv(count, fillShare) }
+
+// Write implements [kernels.Variant].
+func (Fill) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc("Sets every word to one value.", "ceil(count / 1024) x 1 x 1 blocks")
+	k.RequireThreads(Threads)
+	count, value := k.Param("count", ptx.S64, "number of words"), k.Param("value", ptx.S32, "what each becomes")
+	words := k.Ptr("words", ptx.S32, "written")
+
+	first := k.BlockID(builder.X).MulAddWide(fillShare, k.ThreadID().Convert(ptx.S64))
+	for i := 0; i < fillShare; i += Threads {
+		words.At(first).When(first.Add(i).Lt(count)).Store(i, value)
+	}
+}
+
+// Copy copies 32-bit words.
+type Copy struct{}
+
+// Name implements [kernels.Variant].
+func (Copy) Name() string { return "sparse-copy" }
+
+// Write implements [kernels.Variant].
+func (Copy) Write(k *builder.Kernel, _ ptx.Target) {
+	i, _ := Each(k, "Copies words.", "words")
+	word := k.Ptr("src", ptx.S32, "read").Load(i)
+	k.Ptr("dst", ptx.S32, "written").Store(i, word)
+}

@@ -1,0 +1,250 @@
+package sptrsv
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// SolveThreads is the number of slots in a block of [Solve].
+const SolveThreads = 128
+
+// Solve substitutes through all levels in one launch.
+//
+// A lane owns a slot of one right-hand side. It keeps its record in registers and
+// collects the solutions that its entries multiply: by shuffle from its own warp,
+// and otherwise by polling the board, which has a place for every slot that is all
+// ones until the slot posts there. The lanes of a row fire together once they have
+// everything, whatever the rest of the warp waits for. A row that spans warps posts
+// a partial sum from the last lane of each, and the warp with its home adds them up.
+//
+// Every wait is for an earlier slot, and blocks take their slots by ticket, so
+// what one waits for is running. Most resident blocks are far ahead of the work,
+// and their polls would slow the few that matter: they wait at a gate, where one
+// warp polls one slot that is due a few levels before theirs.
+type Solve struct {
+	DType   ptx.Type
+	Entries int
+}
+
+// Name implements [kernels.Variant].
+func (Solve) Name() string { return "sparse-solve" }
+
+type solver struct {
+	*builder.Kernel
+	t            ptx.Type
+	board, place builder.Ptr   // of this right-hand side, and the slot's place on it
+	warpStart    builder.Value // the slot of lane 0
+
+	links, coefficients  []builder.Value
+	diagonal, reciprocal builder.Value
+
+	team     builder.Value // a bit for each lane of the warp with the same row
+	needs    builder.Value // a bit for each lane that the team links to
+	rank     builder.Value // in the team
+	hasTeams builder.Pred  // of more than one lane, anywhere in the warp
+
+	factors []builder.Var // the solution at each link, or unknown
+	start   builder.Var   // what the lane's sum starts from: b at a home, and the row's earlier pieces in lane 0
+	result  builder.Var   // once the lane has fired
+	pending builder.Var   // a bit for each lane that has not
+}
+
+// Write implements [kernels.Variant].
+func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
+	k.Doc("Solves a sparse triangular system in place for every column of every member of b.", "ceil(slots / 128) * systems x 1 x 1 blocks")
+	k.RequireThreads(SolveThreads)
+	slots := k.Param("slots", ptx.S32, "number of slots, a multiple of 32")
+	systems, cols := k.Param("systems", ptx.U32, "number of right-hand sides: members times cols"), k.Param("cols", ptx.U32, "columns of b")
+	links, coefficients := k.Ptr("links", ptx.S32, linksDoc), k.Ptr("coefficients", v.DType, coefficientsDoc)
+	pieces, gates := k.Ptr("pieces", ptx.S32, piecesDoc), k.Ptr("gates", ptx.S32, gatesDoc)
+	b := kernels.DeclareView(k, "b", v.DType, "the right-hand sides on entry, and the solutions on return")
+	boards := k.Ptr("boards", ptx.S32, "room for systems * slots elements of b's type, all ones on entry").As(v.DType)
+
+	k.Comment("Take the next block of slots, going through the right-hand sides first.")
+	ticket := mailbox.Ticket(k, k.Ptr("ticket", ptx.S32, ticketDoc)).Bitcast(ptx.U32)
+	block, system := ticket.Div(systems).Bitcast(ptx.S32), ticket.Rem(systems)
+	slot := block.MulAdd(SolveThreads, k.ThreadID())
+	k.ReturnIf(k.Any(slot.Ge(slots)))
+	board := boards.Offset(system.Bitcast(ptx.S32), slots).Ordered(ptx.Relaxed, ptx.GPU)
+	s := solver{Kernel: k, t: v.DType, board: board, place: board.At(slot), warpStart: slot.And(-warpSize)}
+
+	k.Comment("Fetch all that does not depend on other rows.")
+	gate, earlier := gates.Load(block), pieces.Load(slot.Shr(5))
+	row := s.loadRecord(links, coefficients, slot, v.Entries)
+	x := b.Member(system.Div(cols)).At(row, system.Rem(cols)).When(row.Ge(0))
+	s.start, s.result, s.pending = k.Var(s.t, x.Load(0)), k.Var(s.t, 0), k.Var(ptx.U32, allLanes)
+	s.findTeam(row)
+	carry := s.newCarry(earlier)
+
+	k.Comment("Wait at the gate.")
+	k.If(k.Any(k.ThreadID().Eq(0).And(gate.Ne(none))), func() { awaitInWarp(k, s.board.At(gate)) })
+	k.Barrier()
+
+	idle := patience(k)
+	k.Loop(func() {
+		s.poll()
+		carry.poll()
+		s.fireAll(s.isSupplied(carry.isAwaited()))
+		k.BreakIf(s.pending.Get().Eq(0))
+		idle()
+	})
+	x.Store(0, s.result)
+}
+
+// unknown returns the value that is all ones: a NaN that no lane posts.
+func (s *solver) unknown() builder.Value {
+	if s.t == ptx.F32 {
+		return s.Const(ptx.S32, -1).Bitcast(s.t)
+	}
+	return s.Const(ptx.S64, -1).Bitcast(s.t)
+}
+
+func isKnown(v builder.Value) builder.Pred {
+	if v.Type() == ptx.F64 {
+		_, v = v.Split()
+	}
+	return v.Bitcast(ptx.S32).Ne(-1)
+}
+
+// loadRecord returns the slot's row.
+func (s *solver) loadRecord(links, coefficients builder.Ptr, slot builder.Value, entries int) builder.Value {
+	load := func(records builder.Ptr) []builder.Value {
+		own := record(records, slot, s.Const(ptx.S32, entries)).Cached(ptx.CacheStreaming)
+		return kernels.Unroll(entries+1, func(e int) builder.Value { return own.Load(e * warpSize) })
+	}
+	allLinks, allCoefficients := load(links), load(coefficients)
+	s.links, s.coefficients, s.diagonal = allLinks[:entries], allCoefficients[:entries], allCoefficients[entries]
+	s.reciprocal = s.diagonal.Recip()
+	s.factors = kernels.Unroll(entries, func(e int) builder.Var { return s.Var(s.t, s.links[e].Eq(none).Select(0, s.unknown())) })
+	return allLinks[entries]
+}
+
+// findTeam finds the lanes that share the row, and the lanes that they need.
+func (s *solver) findTeam(row builder.Value) {
+	lane := s.Lane()
+	ends := s.Ballot(row.Ne(none).Or(lane.Eq(warpSize - 1)))
+	first := ends.And(laneBit(s.Kernel, lane).Sub(1)).LeadingZeros().Neg().Add(warpSize)
+	last := ends.Shr(lane).TrailingZeros().Add(lane)
+	s.team = laneBit(s.Kernel, last).Shl(1).Sub(laneBit(s.Kernel, first))
+	s.rank, s.hasTeams = lane.Sub(first), ends.Ne(allLanes)
+
+	needs := s.Const(ptx.U32, 0)
+	for _, link := range s.links {
+		needs = needs.Or(link.Ge(s.warpStart).Select(laneBit(s.Kernel, link.And(warpSize-1)), 0))
+	}
+	s.needs = s.scanTeam(needs, func(a, b builder.Value) builder.Value { return a.Or(b) }).Shuffle(last, warpSize)
+}
+
+// scanTeam combines v over the lane and those before it in its team.
+func (s *solver) scanTeam(v builder.Value, combine func(a, b builder.Value) builder.Value) builder.Value {
+	total := s.Var(v.Type(), v)
+	s.If(s.hasTeams, func() {
+		distance := s.Var(ptx.S32, 1)
+		s.Loop(func() {
+			own := total.Get()
+			total.Set(s.rank.Ge(distance).Select(combine(own.ShuffleUp(distance, warpSize), own), own))
+			distance.Set(distance.Get().Shl(1))
+			s.BreakIf(s.All(s.rank.Lt(distance)))
+		})
+	})
+	return total.Get()
+}
+
+func (s *solver) isOwed(e int) builder.Pred {
+	return s.links[e].Lt(s.warpStart).And(isKnown(s.factors[e].Get()).Not())
+}
+
+func (s *solver) poll() {
+	s.Comment("Poll for the solutions that other warps owe.")
+	for e, factor := range s.factors {
+		factor.Set(s.board.When(s.isOwed(e)).LoadOr(s.links[e], factor))
+	}
+}
+
+// isSupplied returns whether no lane of the team is held, or owed anything by another warp.
+func (s *solver) isSupplied(held builder.Pred) builder.Pred {
+	for e := range s.factors {
+		held = held.Or(s.isOwed(e))
+	}
+	return s.Ballot(held).And(s.team).Eq(0)
+}
+
+// fireAll fires supplied teams for as long as there is one whose needs in the warp
+// have fired. Who is next follows from masks alone, beside the arithmetic.
+func (s *solver) fireAll(supplied builder.Pred) {
+	self := laneBit(s.Kernel, s.Lane())
+	ready := func() builder.Value { return s.Ballot(supplied.And(s.pending.Get().And(s.needs.Or(self)).Eq(self))) }
+	next := s.Var(ptx.U32, ready())
+	s.While(func() builder.Pred { return next.Get().Ne(0) }, func() {
+		sum, firing := s.sum(), next.Get()
+		s.pending.Set(s.pending.Get().Xor(firing))
+		next.Set(ready())
+		s.divide(sum, firing.And(self).Ne(0), s.pending.Get().And(self).Eq(0))
+	})
+}
+
+// sum returns b less the row's products, at its home. Lanes that have fired get
+// the same bits again; those that have not get something that nobody uses.
+func (s *solver) sum() builder.Value {
+	s.Comment("Sum the lane's entries, and then the lanes of each team.")
+	sum := s.start.Get()
+	for e, factor := range s.factors {
+		sum = s.coefficients[e].Neg().MulAdd(factor, sum)
+	}
+	return s.scanTeam(sum, func(a, b builder.Value) builder.Value { return a.Add(b) })
+}
+
+// divide finishes the result, and passes it on. All but a home divide by 1.
+func (s *solver) divide(sum builder.Value, fires, hasFired builder.Pred) {
+	s.Comment("Divide by correcting a product with the reciprocal. Whatever overflows there ends as NaN, and is redone.")
+	estimate := sum.Mul(s.reciprocal)
+	quotient := s.diagonal.Neg().MulAdd(estimate, sum).MulAdd(s.reciprocal, estimate)
+	failed := quotient.IsNaN()
+	s.pass(quotient, fires.And(failed.Not()))
+	s.If(s.Any(hasFired.And(failed)), func() {
+		exact := sum.Div(s.diagonal)
+		exact = exact.IsNaN().Select(math.NaN(), exact) // a NaN's payload could be all ones
+		s.pass(failed.Select(exact, quotient), fires.And(failed))
+	})
+}
+
+// pass gives the result to the lanes that link to it, and where post holds, to the board.
+func (s *solver) pass(result builder.Value, post builder.Pred) {
+	s.place.When(post).Store(0, result)
+	s.result.Set(result)
+	for e, factor := range s.factors {
+		factor.Set(s.links[e].Ge(s.warpStart).Select(result.Shuffle(s.links[e].And(warpSize-1), warpSize), factor))
+	}
+}
+
+// carry adds up the pieces of lane 0's row that earlier warps hold. Lane i takes
+// pieces i, i+32, ... in that order, so the sum does not depend on when they arrive.
+type carry struct {
+	*solver
+	pieces    builder.Var // 0 once they are all in lane 0's start
+	next, sum builder.Var
+}
+
+func (s *solver) newCarry(pieces builder.Value) carry {
+	return carry{s, s.Var(ptx.S32, pieces), s.Var(ptx.S32, s.Lane()), s.Var(s.t, 0)}
+}
+
+func (c carry) isAwaited() builder.Pred { return c.pieces.Get().Gt(0).And(c.Lane().Eq(0)) }
+
+func (c carry) poll() {
+	c.If(c.Any(c.pieces.Get().Gt(0)), func() {
+		c.Comment("Poll for the pieces of a long row.")
+		next := c.next.Get()
+		piece := c.board.When(next.Lt(c.pieces)).LoadOr(next.MulAdd(-warpSize, c.warpStart.Sub(1)), c.unknown())
+		c.sum.Set(isKnown(piece).Select(piece.Add(c.sum), c.sum))
+		c.next.Set(isKnown(piece).Select(next.Add(warpSize), next))
+		c.If(c.All(c.next.Get().Ge(c.pieces)), func() {
+			c.start.Set(c.Lane().Eq(0).Select(c.WarpSum(c.sum.Get()).Add(c.start), c.start))
+			c.pieces.Set(0)
+		})
+	})
+}

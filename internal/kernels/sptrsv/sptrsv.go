@@ -1,0 +1,131 @@
+// Package sptrsv generates the kernels that schedule a sparse triangle, solve
+// with it, and factor a matrix on the same schedule.
+//
+// Substitution takes the rows in steps: from the top for a lower triangle, and
+// from the bottom for an upper one. A row's level is one more than the highest
+// level among the rows that it needs. Sorting the steps stably by band, which is
+// a level without its lowest bits, gives each row a position after all it needs.
+//
+// In that order the rows are cut into slots of a few entries, and a lane of the
+// solve owns one slot. A short row has one, and a long row spreads over as many
+// lanes, warps and blocks as it takes. The last slot of a row is its home, where
+// the solution appears.
+//
+// Each slot has a record of Entries + 1 links and as many coefficients. A link
+// is the home of the row that an entry multiplies; the last link is the slot's own
+// row, and the last coefficient is its diagonal. The records of a warp are
+// interleaved, so that its loads are coalesced.
+package sptrsv
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+const (
+	warpSize = builder.WarpSize
+	allLanes = uint32(1<<warpSize - 1)
+
+	minEntries, maxEntries = 2, 8 // in a slot
+
+	none    = -1 // the link or source of an absent entry, and the row of a slot that is no home
+	padding = -2 // the row of a slot that only fills the last warp
+	one     = -2 // the source of a diagonal that is not stored and counts as 1
+
+	// TicketBytes is the mailbox of the kernels whose blocks wait for one another.
+	TicketBytes = 4
+	ticketDoc   = "a word of all ones, which the kernel leaves so"
+)
+
+// Variants lists the family.
+func Variants(ptx.Target) []kernels.Variant {
+	all := []kernels.Variant{Levels{}, Widths{}, Homes{}, Gates{}, Link{}}
+	for _, t := range kernels.Floats {
+		all = append(all, Gather{t}, Factor{t})
+		for entries := minEntries; entries <= maxEntries; entries *= 2 {
+			all = append(all, Solve{t, entries})
+		}
+	}
+	return all
+}
+
+// Layout is how a triangle is cut into slots and ordered.
+type Layout struct {
+	Entries  int // in a slot
+	Multiple int // of which every row's number of slots is one; keeps usual rows within a warp
+	BandBits int // levels that differ only in this many lowest bits share a band
+}
+
+// LayoutFor suits a triangle of n rows with that many entries off the diagonal.
+//
+// Wide bands put rows that need one another into one warp, which saves trips
+// through memory, but they make the warp fire more often. That pays the more,
+// the fewer needs a row has.
+func LayoutFor(n, entries int) Layout {
+	switch usual := 1 << kernels.CeilLog2(max(1, kernels.CeilDiv(entries, max(1, n)))); {
+	case usual <= minEntries:
+		return Layout{Entries: minEntries, Multiple: 1, BandBits: 3}
+	case usual <= maxEntries:
+		return Layout{Entries: usual, Multiple: 1, BandBits: 1}
+	default:
+		return Layout{Entries: maxEntries, Multiple: min(usual/maxEntries, warpSize)}
+	}
+}
+
+// record returns the first element of a slot's record. Element e is e·warpSize further on.
+func record(records builder.Ptr, slot builder.Value, entries builder.Value) builder.Ptr {
+	return records.Offset(slot.And(-warpSize), entries.Add(1)).At(slot.And(warpSize - 1))
+}
+
+// steps numbers rows in the order of substitution.
+type steps struct{ n, direction builder.Value }
+
+func declareSteps(k *builder.Kernel) steps {
+	return steps{k.Param("n", ptx.S32, "number of rows"), k.Param("direction", ptx.S32, "1 for the lower triangle, -1 for the upper")}
+}
+
+// flip turns a row into its step, or a step into its row.
+func (s steps) flip(i builder.Value) builder.Value {
+	return i.MulAdd(s.direction, s.direction.Lt(0).Select(s.n.Sub(1), 0))
+}
+
+// span is a row's part of the triangle. Its entries are first, first + direction,
+// and so on towards the diagonal, so those needed last come last.
+type span struct {
+	first, count builder.Value
+	diagonal     builder.Value // its entry, or none
+	row          builder.Value
+}
+
+// SpanWords is the size of a span in memory.
+const SpanWords = 4
+
+const spansDoc = "for each step: its entry farthest from the diagonal, how many it has off the diagonal,\nits diagonal entry or -1, and its row; 16-byte aligned"
+
+func loadSpan(spans builder.Ptr, step builder.Value) span {
+	words := spans.Offset(step, SpanWords).LoadVec(0, SpanWords)
+	return span{words[0], words[1], words[2], words[3]}
+}
+
+// patience counts a kernel's idle polls, and traps after a minute or more of
+// them, so that a mistake cannot hang the card.
+func patience(k *builder.Kernel) (poll func()) {
+	polls := k.Var(ptx.S32, 0)
+	return func() {
+		polls.Set(polls.Get().Add(1))
+		k.TrapIf(polls.Get().Eq(1 << 28))
+	}
+}
+
+// awaitInWarp has a whole warp wait until one slot is no longer all ones.
+func awaitInWarp(k *builder.Kernel, slot builder.Ptr) {
+	reader := mailbox.NewReader(k, slot.Elem(), 1, 1)
+	reader.Start(slot)
+	reader.Finish(nil, slot)
+}
+
+func laneBit(k *builder.Kernel, lane builder.Value) builder.Value {
+	return k.Const(ptx.U32, 1).Shl(lane)
+}

@@ -1,0 +1,120 @@
+package sparse
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/index"
+	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Analyze prepares to solve with op(A), where A is the uplo triangle of the square
+// matrix a, and op transposes or not. The other triangle is ignored, and with Unit
+// so is the diagonal: one matrix can hold both factors of [ILU0].
+//
+// It waits for the device. With NonUnit, a zero or missing diagonal is a [*DiagonalError].
+// The plan takes memory in proportion to the triangle's rows and entries.
+func Analyze[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a *CSR[T]) (*Plan[T], error) {
+	p, err := analyze(s, uplo, trans, diag, a)
+	return p, check.Named("sparse.Analyze", err)
+}
+
+func analyze[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a *CSR[T]) (*Plan[T], error) {
+	triangle, uploErr := launch.Uplo(uplo)
+	op, transErr := launch.Trans(trans)
+	diagonal, diagErr := launch.Diag(diag)
+	if err := cmp.Or(uploErr, transErr, diagErr, a.usable(s)); err != nil {
+		return nil, err
+	}
+	if a.rows != a.cols {
+		return nil, fmt.Errorf("a (%v) is not square", a)
+	}
+
+	j := newJob(s)
+	an := analysis{job: j, n: a.rows, pattern: a.pattern, origin: j.temporary(0), direction: 1}
+	if op == kernels.Transposed {
+		an.pattern, an.origin = a.transposeInto(j, j.temporary(a.cols+1), j.temporary(a.colIdx.Len()))
+	}
+	if (triangle == kernels.Upper) != (op == kernels.Transposed) {
+		an.direction = -1
+	}
+	an.findLevels()
+	an.assignSlots()
+	an.link(diagonal)
+
+	p := &Plan[T]{
+		schedule: an.schedule, coefficients: result[T](j, an.layout.Entries+1, an.slots), fault: result[int32](j, 1),
+		n: a.rows, entries: a.values.Len(), hash: a.hash, factors: triangle == kernels.Lower && op == kernels.NoTrans,
+	}
+	p.gather(j, a)
+	if diagonal == kernels.NonUnit {
+		p.checkDiagonal(j)
+	}
+	return finished(j, p)
+}
+
+// schedule is the part of a plan that depends on the pattern alone. Package
+// sptrsv explains steps, positions, slots and their records.
+type schedule struct {
+	layout                        sptrsv.Layout
+	levelCount, slots             int
+	links, sources, pieces, gates indices
+}
+
+// analysis builds a schedule.
+type analysis struct {
+	*job
+	schedule
+	n         int
+	pattern   pattern // of op(a)
+	origin    indices // the entry of a that each of its entries is
+	direction int     // of the substitution through its rows
+	longest   int     // the most entries that a row has off the diagonal
+
+	spans, levels indices // by step, until levels is sorted
+	order, starts indices // by position
+}
+
+// findLevels waits for the device, since the layout depends on what it finds.
+func (an *analysis) findLevels() {
+	an.spans, an.levels = an.temporary(an.n, sptrsv.SpanWords), an.fill(an.temporary(an.n), -1)
+	summary := an.fill(an.temporary(3), 0)
+	an.run(sptrsv.Levels{}, index.Blocks(an.n),
+		an.n, an.direction, an.pattern.rowPtr, an.pattern.colIdx, an.spans, an.levels, summary, launch.Mailbox(sptrsv.TicketBytes))
+	found := an.download(summary, 3)
+	an.levelCount, an.longest = min(int(found[0])+1, an.n), int(found[2])
+	an.layout = sptrsv.LayoutFor(an.n, int(found[1]))
+}
+
+// assignSlots waits for the device to learn how many there are, unless each row has one.
+func (an *analysis) assignSlots() {
+	an.levels, an.order = an.sort(an.levels, max(0, an.levelCount-1), an.layout.BandBits)
+	an.starts = an.temporary(0)
+	used := an.n
+	if an.longest > an.layout.Entries {
+		an.starts = an.temporary(an.n + 1)
+		an.each(sptrsv.Widths{}, an.n, an.layout.Entries, an.layout.Multiple, an.order, an.spans, an.starts)
+		an.scan(an.starts)
+		used = int(an.download(an.starts.Slice(an.n, an.n+1, 0, 1), 1)[0])
+	}
+	an.slots = kernels.CeilDiv(used, builder.WarpSize) * builder.WarpSize
+}
+
+func (an *analysis) link(diagonal kernels.Diag) {
+	unit, l := 0, an.layout
+	if diagonal == kernels.Unit {
+		unit = 1
+	}
+	homes := an.temporary(an.n)
+	an.links, an.sources = result[int32](an.job, l.Entries+1, an.slots), result[int32](an.job, l.Entries+1, an.slots)
+	an.pieces, an.gates = result[int32](an.job, an.slots/builder.WarpSize), result[int32](an.job, kernels.CeilDiv(an.slots, sptrsv.SolveThreads))
+	an.each(sptrsv.Homes{}, an.n, an.order, an.starts, homes)
+	an.each(sptrsv.Gates{}, an.gates.Len(), an.n, l.BandBits, an.levels, an.starts, an.gates)
+	an.each(sptrsv.Link{}, an.slots, an.n, an.direction, l.Entries, unit,
+		an.pattern.colIdx, an.origin, an.order, an.spans, an.starts, homes, an.links, an.sources, an.pieces)
+}

@@ -1,0 +1,158 @@
+package sparse
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"unsafe"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/csr"
+	"github.com/ptxla/ptxla/internal/kernels/index"
+)
+
+// CSR is a sparse matrix on a device, in compressed sparse rows with ascending
+// columns and no duplicates. Its pattern never changes; its values may.
+type CSR[T Float] struct {
+	pattern
+	values device.Matrix[T]
+
+	// How the entries that the caller gave make the stored ones: see [csr.Assemble].
+	given         int
+	order, groups indices
+}
+
+// pattern is where a matrix has entries.
+type pattern struct {
+	rows, cols     int
+	rowPtr, colIdx indices
+	hash           uint64 // tells patterns apart without a look at the device
+}
+
+var fingerprintSeed = maphash.MakeSeed()
+
+func fingerprint(rowPtr, colIdx []int32) uint64 {
+	var h maphash.Hash
+	h.SetSeed(fingerprintSeed)
+	for _, words := range [][]int32{rowPtr, colIdx} {
+		_, _ = h.Write(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))) // it cannot fail
+	}
+	return h.Sum64()
+}
+
+// Rows returns the number of rows.
+func (a *CSR[T]) Rows() int { return a.rows }
+
+// Cols returns the number of columns.
+func (a *CSR[T]) Cols() int { return a.cols }
+
+// Values returns the vector of the stored values, row by row and by ascending
+// column. It is a view: writing to it changes the matrix.
+func (a *CSR[T]) Values() device.Matrix[T] { return a.values }
+
+// String returns the shape, type and number of stored entries, such as "3×4 f64, 5 entries".
+func (a *CSR[T]) String() string {
+	return fmt.Sprintf("%d×%d %v, %d entries", a.rows, a.cols, device.TypeOf[T](), a.values.Len())
+}
+
+// Free releases the matrix once the work queued on it is done. Plans made from
+// it stay valid. Freeing twice, or nil, is harmless.
+func (a *CSR[T]) Free() error {
+	if a == nil {
+		return nil
+	}
+	return errors.Join(a.values.Free(), a.rowPtr.Free(), a.colIdx.Free(), a.order.Free(), a.groups.Free())
+}
+
+// usable checks that a can be read on s.
+func (a *CSR[T]) usable(s *device.Stream) error {
+	if a == nil {
+		return errors.New("a is nil")
+	}
+	_, err := check.Operands(s, check.In("a", a.values))
+	return err
+}
+
+// SetValues replaces a's values by those of a vector on the device. They come in
+// the order of the upload that made a, and its duplicates are added up again.
+// A plan sees them after [Plan.Update].
+func (a *CSR[T]) SetValues(s *device.Stream, values device.Matrix[T]) error {
+	const routine = "sparse.CSR.SetValues"
+	if err := a.usable(s); err != nil {
+		return check.Named(routine, err)
+	}
+	given := check.In("values", values)
+	_, err := check.Operands(s, given, check.Out("a's values", a.values))
+	if err = cmp.Or(err, check.Shape(given, a.given, 1)); err != nil {
+		return check.Named(routine, err)
+	}
+	j := newJob(s)
+	assemble(j, a.groups, a.order, values, a.values)
+	return check.Named(routine, j.finish())
+}
+
+func assemble[T Float](j *job, groups, order device.Arg, given, values device.Matrix[T]) {
+	_, stride, _ := given.Strides()
+	j.each(csr.Assemble{DType: device.TypeOf[T]()}, values.Len(), groups, order, given, stride, values)
+}
+
+// Clone returns a copy of a with values of its own, such as for [ILU0] to
+// overwrite. Its [CSR.SetValues] takes the stored order, that of [CSR.Values].
+func (a *CSR[T]) Clone(s *device.Stream) (*CSR[T], error) {
+	if err := a.usable(s); err != nil {
+		return nil, check.Named("sparse.CSR.Clone", err)
+	}
+	j := newJob(s)
+	p := a.pattern
+	p.rowPtr, p.colIdx = result[int32](j, a.rowPtr.Len()), result[int32](j, a.colIdx.Len())
+	j.each(index.Copy{}, p.rowPtr.Len(), a.rowPtr, p.rowPtr)
+	j.each(index.Copy{}, p.colIdx.Len(), a.colIdx, p.colIdx)
+	clone, err := finished(j, a.rearranged(j, p, nil))
+	return clone, check.Named("sparse.CSR.Clone", err)
+}
+
+// Transpose returns the transpose of a as a new matrix, like [CSR.Clone].
+func (a *CSR[T]) Transpose(s *device.Stream) (*CSR[T], error) {
+	if err := a.usable(s); err != nil {
+		return nil, check.Named("sparse.CSR.Transpose", err)
+	}
+	t, err := a.transpose(s)
+	return t, check.Named("sparse.CSR.Transpose", err)
+}
+
+func (a *CSR[T]) transpose(s *device.Stream) (*CSR[T], error) {
+	j := newJob(s)
+	p, origin := a.transposeInto(j, result[int32](j, a.cols+1), result[int32](j, a.colIdx.Len()))
+	return finished(j, a.rearranged(j, p, origin))
+}
+
+// rearranged returns the matrix of pattern p whose entry i is a's entry origin[i].
+func (a *CSR[T]) rearranged(j *job, p pattern, origin device.Arg) *CSR[T] {
+	entries := a.values.Len()
+	b := &CSR[T]{pattern: p, values: result[T](j, entries), given: entries, order: result[int32](j, 0), groups: result[int32](j, 0)}
+	assemble(j, nil, origin, a.values, b.values)
+	return b
+}
+
+// transposeInto returns the transposed pattern, and a temporary that says which entry of p each of its entries is.
+func (p pattern) transposeInto(j *job, rowPtr, colIdx indices) (t pattern, origin indices) {
+	columns, origin := j.sort(p.colIdx, max(1, p.cols-1), 0)
+	j.each(csr.Transpose{}, max(colIdx.Len(), rowPtr.Len()), p.rows, p.cols, p.rowPtr, columns, origin, rowPtr, colIdx)
+	return pattern{p.cols, p.rows, rowPtr, colIdx, ^p.hash}, origin
+}
+
+// DownloadCSR waits for the work queued on s, and returns a as it is stored.
+func DownloadCSR[T Float](s *device.Stream, a *CSR[T]) (rowPtr, colIdx []int32, values []T, err error) {
+	if err := a.usable(s); err != nil {
+		return nil, nil, nil, check.Named("sparse.DownloadCSR", err)
+	}
+	j := newJob(s)
+	rowPtr, colIdx, values = j.download(a.rowPtr, a.rows+1), j.download(a.colIdx, a.colIdx.Len()), make([]T, a.values.Len())
+	j.Do(func() error { return device.DownloadTo(s, values, a.values) })
+	if err := j.finish(); err != nil {
+		return nil, nil, nil, check.Named("sparse.DownloadCSR", err)
+	}
+	return rowPtr, colIdx, values, nil
+}

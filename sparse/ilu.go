@@ -1,0 +1,42 @@
+package sparse
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// ILU0 overwrites a with its incomplete LU factors: a unit lower triangular L below
+// the diagonal and U from the diagonal on, such that L·U equals a wherever a has
+// an entry. There is no pivoting and no fill.
+//
+// It works on the schedule of lower, a plan for a's pattern with Lower and NoTrans,
+// and leaves that plan alone: call [Plan.Update] to solve with L.
+//
+// info is one element. It gets 0, or 1 + the first row whose pivot is zero or
+// missing. The rows that need such a row hold infinities or NaN.
+func ILU0[T Float](s *device.Stream, lower *Plan[T], a *CSR[T], info device.Matrix[int32]) error {
+	return check.Named("sparse.ILU0", ilu0(s, lower, a, info))
+}
+
+func ilu0[T Float](s *device.Stream, lower *Plan[T], a *CSR[T], info device.Matrix[int32]) error {
+	if err := lower.fits(s, a); err != nil {
+		return err
+	}
+	if !lower.factors {
+		return errors.New("the plan must be one for Lower and NoTrans")
+	}
+	status := check.Out("info", info)
+	_, err := check.Operands(s, check.Out("a's values", a.values), status)
+	if err = cmp.Or(err, check.Shape(status, 1, 1)); err != nil {
+		return err
+	}
+	j, variant := newJob(s), sptrsv.Factor{DType: device.TypeOf[T]()}
+	j.run(variant, variant.Blocks(lower.slots), lower.layout.Entries, lower.links, a.rowPtr, a.colIdx, a.values,
+		j.fill(j.temporary(a.rows), -1), j.fill(info, 0), launch.Mailbox(sptrsv.TicketBytes))
+	return j.finish()
+}

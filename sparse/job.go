@@ -1,0 +1,110 @@
+package sparse
+
+import (
+	"errors"
+	"math/bits"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/index"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// indices is a vector of int32 on the device. An empty one reaches a kernel as a
+// null pointer, which as a permutation is the identity.
+type indices = device.Matrix[int32]
+
+// job is one call's work on a stream. It does nothing more after its first error.
+type job struct {
+	launch.Scratch
+	results launch.Scratch // matrices that outlive the job, unless it fails
+}
+
+func newJob(s *device.Stream) *job {
+	return &job{launch.Scratch{Stream: s}, launch.Scratch{Stream: s}}
+}
+
+// finish frees the temporaries, and returns the first error.
+func (j *job) finish() error {
+	err := j.Close()
+	if err != nil {
+		_ = j.results.Close() // it can only repeat err, or follow from it
+	}
+	return err
+}
+
+func result[T device.Elem](j *job, shape ...int) (m device.Matrix[T]) {
+	j.Do(func() error {
+		m = launch.Temporary[T](&j.results, shape...)
+		return j.results.Err()
+	})
+	return m
+}
+
+func uploaded[T device.Elem](j *job, data []T) device.Matrix[T] {
+	m := result[T](j, len(data))
+	j.Do(func() error { return device.UploadTo(j.Stream, m, data) })
+	return m
+}
+
+// download waits for m. After an error it returns zeros.
+func (j *job) download(m indices, count int) []int32 {
+	words := make([]int32, count)
+	j.Do(func() error { return device.DownloadTo(j.Stream, words, m) })
+	return words
+}
+
+func (j *job) temporary(shape ...int) indices { return launch.Temporary[int32](&j.Scratch, shape...) }
+
+func (j *job) run(v kernels.Variant, blocks int, args ...device.Arg) {
+	j.Do(func() error { return launch.Run(j.Stream, v, device.Grid{X: blocks}, args...) })
+}
+
+// each runs a kernel that starts with [index.Each].
+func (j *job) each(v kernels.Variant, count int, args ...device.Arg) {
+	j.run(v, index.Blocks(count), append([]device.Arg{count}, args...)...)
+}
+
+// fill sets every word of the packed m, and returns m.
+func (j *job) fill(m indices, value int) indices {
+	j.run(index.Fill{}, index.Fill{}.Blocks(m.Len()), m.Len(), value, m)
+	return m
+}
+
+// scan replaces each element by the sum of those before it.
+func (j *job) scan(data indices) {
+	if data.Len() == 0 {
+		return
+	}
+	blocks, share := index.ScanShares(data.Len())
+	totals := j.temporary(blocks)
+	j.run(index.Totals{}, blocks, data.Len(), share, data, totals)
+	j.run(index.Scan{}, blocks, data.Len(), share, data, totals)
+}
+
+// sort returns keys, which are at most highest, sorted stably without regard to
+// their lowest ignoredBits, and the index that each had. It leaves keys alone.
+func (j *job) sort(keys indices, highest, ignoredBits int) (sorted, order indices) {
+	count, blocks := keys.Len(), index.SortBlocks(keys.Len())
+	sorted, order = keys, j.temporary(0)
+	counts := j.temporary(index.Digits * blocks)
+	for shift := ignoredBits; shift < bits.Len(uint(highest)); shift += index.DigitBits {
+		nextKeys, nextOrder := j.temporary(count), j.temporary(count)
+		j.run(index.CountDigits{}, blocks, count, shift, sorted, counts)
+		j.scan(counts)
+		j.run(index.SortByDigit{}, blocks, count, shift, sorted, counts, order, nextKeys, nextOrder)
+		if shift > ignoredBits {
+			j.Do(func() error { return errors.Join(sorted.Free(), order.Free()) })
+		}
+		sorted, order = nextKeys, nextOrder
+	}
+	return sorted, order
+}
+
+// finished finishes j, and returns what it built unless it failed.
+func finished[R any](j *job, built *R) (*R, error) {
+	if err := j.finish(); err != nil {
+		return nil, err
+	}
+	return built, nil
+}

@@ -1,0 +1,138 @@
+package sparse
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Plan solves with one sparse triangle. It holds its own copy of the values, in
+// the order of the solve, and does not see a change to the matrix until [Plan.Update].
+// Any number of solves may use it at once.
+type Plan[T Float] struct {
+	schedule
+	coefficients device.Matrix[T]
+	fault        indices // of the coefficients: see [sptrsv.Gather]
+
+	n, entries int // of the whole matrix
+	hash       uint64
+	factors    bool // the schedule is that of ILU0
+}
+
+// DiagonalError reports the first row of a triangle that cannot be divided by its diagonal.
+type DiagonalError struct {
+	Row     int
+	Missing bool // the pattern has no entry there; otherwise its value is zero
+}
+
+func (e *DiagonalError) Error() string {
+	if e.Missing {
+		return fmt.Sprintf("row %d has no diagonal entry", e.Row)
+	}
+	return fmt.Sprintf("row %d has a zero on the diagonal", e.Row)
+}
+
+// Levels returns the number of rows in the longest chain in which each needs the one before.
+func (p *Plan[T]) Levels() int { return p.levelCount }
+
+// Free releases the plan once the work queued on it is done. Freeing twice, or nil, is harmless.
+func (p *Plan[T]) Free() error {
+	if p == nil {
+		return nil
+	}
+	return errors.Join(p.coefficients.Free(), p.fault.Free(), p.links.Free(), p.sources.Free(), p.pieces.Free(), p.gates.Free())
+}
+
+func (p *Plan[T]) usable(s *device.Stream) error {
+	if p == nil {
+		return errors.New("the plan is nil")
+	}
+	_, err := check.Operands(s, check.In("the plan", p.coefficients))
+	return err
+}
+
+// fits checks that p and a are usable on s, and have one pattern.
+func (p *Plan[T]) fits(s *device.Stream, a *CSR[T]) error {
+	if err := cmp.Or(p.usable(s), a.usable(s)); err != nil {
+		return err
+	}
+	if a.rows != p.n || a.cols != p.n || a.values.Len() != p.entries || a.hash != p.hash {
+		return fmt.Errorf("a (%v) has another pattern than the matrix that was analysed (%d×%d, %d entries)", a, p.n, p.n, p.entries)
+	}
+	return nil
+}
+
+// maxBoardSlots bounds a solve's workspace, unless one right-hand side needs more.
+const maxBoardSlots = 1 << 26
+
+// Solve solves op(A)·X = B in place, for each column of each member of b. The
+// number of launches does not depend on the number of levels.
+func (p *Plan[T]) Solve(s *device.Stream, b device.Matrix[T]) error {
+	return check.Named("sparse.Plan.Solve", p.solve(s, b, maxBoardSlots))
+}
+
+func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], boardSlots int) error {
+	rhs := check.Out("b", b)
+	_, err := check.Operands(s, rhs)
+	switch err = cmp.Or(p.usable(s), err); {
+	case err != nil:
+		return err
+	case b.Rows() != p.n:
+		return fmt.Errorf("%v must have %d rows to go with the plan", rhs, p.n)
+	case b.Len() == 0:
+		return nil
+	}
+
+	t, j := device.TypeOf[T](), newJob(s)
+	atOnce := max(1, boardSlots/p.slots)
+	cols := min(b.Cols(), atOnce)
+	members := min(b.Batch(), atOnce/cols)
+	boards := j.temporary(members*cols, p.slots, t.Size()/4)
+	for part := range parts(b.Batch(), b.Cols(), members, cols) {
+		x := partOf(b, part)
+		systems := x.Batch() * x.Cols()
+		j.run(sptrsv.Solve{DType: t, Entries: p.layout.Entries}, p.gates.Len()*systems, p.slots, systems, x.Cols(),
+			p.links, p.coefficients, p.pieces, p.gates, launch.View(x), j.fill(boards, -1), launch.Mailbox(sptrsv.TicketBytes))
+	}
+	return j.finish()
+}
+
+// Update gives the plan the present values of a, without a new analysis. a is the
+// matrix that was analysed, a clone of it, or an upload of the same pattern.
+//
+// It does not wait, so a zero on the new diagonal is no error here: it makes
+// solves give infinities or NaN, and [Plan.Check] reports it.
+func (p *Plan[T]) Update(s *device.Stream, a *CSR[T]) error {
+	j := newJob(s)
+	j.Do(func() error { return p.fits(s, a) })
+	if j.Err() == nil {
+		p.gather(j, a)
+	}
+	return check.Named("sparse.Plan.Update", j.finish())
+}
+
+func (p *Plan[T]) gather(j *job, a *CSR[T]) {
+	j.each(sptrsv.Gather{DType: device.TypeOf[T]()}, p.slots, p.layout.Entries, p.sources, a.values, p.coefficients, p.links, j.fill(p.fault, -1))
+}
+
+// Check waits for the work queued on s, and returns a [*DiagonalError] if
+// [Plan.Update] has put a zero on a diagonal that solves divide by.
+func (p *Plan[T]) Check(s *device.Stream) error {
+	j := newJob(s)
+	j.Do(func() error { return p.usable(s) })
+	if j.Err() == nil {
+		p.checkDiagonal(j)
+	}
+	return check.Named("sparse.Plan.Check", j.finish())
+}
+
+func (p *Plan[T]) checkDiagonal(j *job) {
+	if code := int(j.download(p.fault, 1)[0]); code >= 0 {
+		j.Do(func() error { return &DiagonalError{Row: code / 2, Missing: code%2 == 1} })
+	}
+}

@@ -1,0 +1,66 @@
+package sparse
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/csr"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// SpMV sets y = alpha·op(a)·x + beta·y, where op transposes or not. x and y may
+// have any number of columns, and be batches; x may be a batch of one, which
+// serves every member. With a zero beta y is not read, nor with a zero alpha are a and x.
+//
+// Trans sorts the entries on every call. For many products, call [CSR.Transpose] once.
+func SpMV[T Float](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x device.Matrix[T], beta T, y device.Matrix[T]) error {
+	return check.Named("sparse.SpMV", spmv(s, trans, alpha, a, x, beta, y))
+}
+
+func spmv[T Float](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x device.Matrix[T], beta T, y device.Matrix[T]) error {
+	op, err := launch.Trans(trans)
+	if err = cmp.Or(err, a.usable(s)); err != nil {
+		return err
+	}
+	in, out := check.In("x", x), check.Out("y", y)
+	if _, err := check.Operands(s, check.In("a's values", a.values), in, out); err != nil {
+		return err
+	}
+	rows, cols, name := a.rows, a.cols, "a"
+	if op == kernels.Transposed {
+		rows, cols, name = cols, rows, "the transpose of a"
+	}
+	switch {
+	case x.Rows() != cols || y.Rows() != rows || x.Cols() != y.Cols():
+		return fmt.Errorf("%s (%d×%d) times %v does not give %v", name, rows, cols, in, out)
+	case y.Len() == 0:
+		return nil
+	case op == kernels.NoTrans:
+		return a.multiply(s, alpha, x, beta, y)
+	}
+	t, err := a.transpose(s)
+	if err != nil {
+		return err
+	}
+	return errors.Join(t.multiply(s, alpha, x, beta, y), t.Free())
+}
+
+func (a *CSR[T]) multiply(s *device.Stream, alpha T, x device.Matrix[T], beta T, y device.Matrix[T]) error {
+	const gridLimit = 65535 // along Y and Z
+	variant := csr.Multiply{DType: device.TypeOf[T]()}
+	blocks, groupBits := variant.Geometry(a.rows, a.values.Len())
+	x = x.Broadcast(y.Batch(), x.Rows(), x.Cols())
+	for part := range parts(y.Batch(), y.Cols(), gridLimit, gridLimit) {
+		x, y := partOf(x, part), partOf(y, part)
+		err := launch.Run(s, variant, device.Grid{X: blocks, Y: y.Cols(), Z: y.Batch()},
+			a.rows, groupBits, alpha, a.rowPtr, a.colIdx, a.values, launch.View(x), beta, launch.View(y))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
