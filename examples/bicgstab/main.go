@@ -1,0 +1,88 @@
+// Bicgstab solves a convection-diffusion problem on a cubic grid by BiCGSTAB with
+// an ILU(0) preconditioner, on the GPU if there is one and else on the emulator.
+//
+//	go run ./examples/bicgstab [-full]
+//
+// The factors, the vectors and the scalars all stay on the device. An iteration
+// is one replay of a graph, after which the host reads the residual's norm.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/examples/internal/demo"
+	"github.com/ptxla/ptxla/sparse"
+)
+
+const (
+	smallSide, fullSide = 8, 128
+	tolerance           = 1e-8 // of ‖b - A·x‖ / ‖b‖
+)
+
+func main() {
+	full := flag.Bool("full", false, "use a grid of 128³ points, which needs a GPU, instead of 8³")
+	flag.Parse()
+	side := smallSide
+	if *full {
+		side = fullSide
+	}
+	err := fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	if flag.NArg() == 0 {
+		_, err = run(os.Stdout, side)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bicgstab:", err)
+		os.Exit(1)
+	}
+}
+
+// run solves the problem on a grid with that side, and returns the solution.
+func run(out io.Writer, side int) ([]float64, error) {
+	dev, err := demo.Open(out)
+	if err != nil {
+		return nil, err
+	}
+	defer dev.Close() // and with it all that is allocated below
+	if dev.Info().Emulated && side == fullSide {
+		return nil, errors.New("the full size needs a GPU")
+	}
+	s, p := dev.Stream(), newProblem(side)
+	n := len(p.b)
+	a, aErr := sparse.UploadCSR(s, n, n, p.rowPtr, p.colIdx, p.values)
+	b, bErr := device.Upload(s, p.b)
+	if err := errors.Join(aErr, bErr); err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(out, "grid: %d³, matrix: %v\n", side, a)
+
+	start := time.Now()
+	m, err := newPreconditioner(s, a)
+	if err != nil {
+		return nil, err
+	}
+	it, err := newIteration(s, a, m, b)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(out, "set-up: %v, with compilation; ILU(0) has %d levels\n", time.Since(start).Round(time.Microsecond), m.lower.Levels())
+
+	start = time.Now()
+	count, err := it.converge(s, out)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(out, "solve: %v for %d iterations\n", time.Since(start).Round(time.Microsecond), count)
+
+	x, err := device.Download(s, it.x)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(out, "true residual, recomputed on the host: %.3g\n", p.residual(x))
+	return x, nil
+}
