@@ -1,10 +1,10 @@
 // Solve solves a linear system, on the GPU if there is one and else on the
-// emulator, and prints the time and the residual.
+// emulator, and prints which, the time and the residual.
 //
-//	go run ./examples/solve [file.mtx]
+//	go run ./examples/solve [-lower] [file.mtx]
 //
-// The matrix is the lower triangle of a Matrix Market file, or a built-in one.
-// The right-hand side is the sum of its columns, so the solution is all ones.
+// The matrix comes from a Matrix Market file, or is a built-in one. The
+// right-hand side is the sum of its columns, so the solution is all ones.
 package main
 
 import (
@@ -20,29 +20,31 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/examples/internal/demo"
+	"github.com/ptxla/ptxla/linalg"
 )
 
 func main() {
+	lower := flag.Bool("lower", false, "solve with the matrix's lower triangle alone")
 	flag.Parse()
-	if err := run(os.Stdout, flag.Args()); err != nil {
+	if err := run(os.Stdout, flag.Args(), *lower); err != nil {
 		fmt.Fprintln(os.Stderr, "solve:", err)
 		os.Exit(1)
 	}
 }
 
-func run(out io.Writer, files []string) error {
+func run(out io.Writer, files []string, lower bool) error {
 	sys, err := load(files)
 	if err != nil {
 		return err
 	}
-	if err := sys.keepLower(); err != nil {
-		return err
+	if lower {
+		sys.keepLower()
 	}
 	dev, err := demo.Open(out)
 	if err != nil {
 		return err
 	}
-	defer dev.Close()
+	defer dev.Close() // and with it all that is allocated
 	fmt.Fprintf(out, "system: %s, %d×%d\n", sys.name, sys.n, sys.n)
 
 	b := sys.rowSums()
@@ -59,29 +61,31 @@ func run(out io.Writer, files []string) error {
 		return err
 	}
 	residual := sys.scaledResidual(x, b)
-	fmt.Fprintf(out, "time: %v\nscaled residual: %.3g\n", elapsed, residual)
+	fmt.Fprintf(out, "time: %v, with the kernels' compilation\nscaled residual: %.3g\n", elapsed.Round(time.Microsecond), residual)
 	if math.IsNaN(residual) || residual >= 30 {
 		return errors.New("the scaled residual is not below 30")
 	}
 	return nil
 }
 
-func solve(s *device.Stream, sys system, b []float64) (x []float64, elapsed time.Duration, err error) {
-	a, err := device.Upload(s, sys.a, sys.n, sys.n)
+func solve(s *device.Stream, sys system, rhs []float64) ([]float64, time.Duration, error) {
+	a, aErr := device.Upload(s, sys.a, sys.n, sys.n)
+	b, bErr := device.Upload(s, rhs, sys.n)
+	err := errors.Join(aErr, bErr)
 	if err != nil {
 		return nil, 0, err
 	}
-	defer a.Free()
-	rhs, err := device.Upload(s, b, sys.n)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer rhs.Free()
 
 	start := time.Now()
-	if err := blas.Trsv(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, rhs); err != nil {
+	var x device.Matrix[float64]
+	if sys.lower {
+		x, err = linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, b)
+	} else {
+		x, err = linalg.Solve(s, a, b)
+	}
+	if err != nil {
 		return nil, 0, err
 	}
-	x, err = device.Download(s, rhs)
-	return x, time.Since(start), err
+	solution, err := device.Download(s, x)
+	return solution, time.Since(start), err
 }

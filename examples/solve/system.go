@@ -10,9 +10,10 @@ import (
 
 // system is a square matrix on the host, row-major.
 type system struct {
-	name string
-	n    int
-	a    []float64
+	name  string
+	n     int
+	a     []float64
+	lower bool
 }
 
 func load(files []string) (system, error) {
@@ -34,7 +35,7 @@ func builtIn() system {
 	for i := range n {
 		a[i*n+i] += 30
 	}
-	return system{"built-in", n, a}
+	return system{name: "built-in", n: n, a: a}
 }
 
 func read(file string) (system, error) {
@@ -51,21 +52,18 @@ func read(file string) (system, error) {
 		}
 	}
 	a, err := m.Dense()
-	return system{file, m.Rows, a}, err
+	return system{name: file, n: m.Rows, a: a}, err
 }
 
 func notFinite(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }
 
 func (sys system) row(i int) []float64 { return sys.a[i*sys.n:][:sys.n] }
 
-func (sys *system) keepLower() error {
+func (sys *system) keepLower() {
 	for i := range sys.n {
-		if clear(sys.row(i)[i+1:]); sys.row(i)[i] == 0 {
-			return fmt.Errorf("the lower triangle of %s is singular: row %d has a zero on the diagonal", sys.name, i+1)
-		}
+		clear(sys.row(i)[i+1:])
 	}
-	sys.name = "lower triangle of " + sys.name
-	return nil
+	sys.name, sys.lower = "lower triangle of "+sys.name, true
 }
 
 func (sys system) rowSums() []float64 {
