@@ -36,7 +36,7 @@ func (Sweeps) Name() string { return "jacobi-blocks" }
 
 // Width returns the number of columns in a pair of panels.
 func (v Sweeps) Width(target ptx.Target) int {
-	if v.stages(Multiple, target) < 2 {
+	if v.stages(Multiple, target) < 2 || tile.Knob("W", 64) == 32 {
 		return Multiple / 2
 	}
 	return Multiple

@@ -81,12 +81,10 @@ type term struct {
 
 // update updates the team's element with the sum of a vector, or the dot product of two.
 func (t team) update(length builder.Value, vectors ...term) {
-	k, exists := t.k, t.element.Lt(t.count())
-	sum := t.addUp(t.share(exists.Select(length, 0), vectors))
-	k.If(exists.And(t.rank.Eq(0)), func() {
-		at := t.c.Member(t.member).At(t.row, t.col)
-		at.Store(0, t.updated(t.old(at).Load(0), sum))
-	})
+	exists := t.element.Lt(t.count())
+	at := t.c.Member(t.member).At(t.row, t.col).When(exists.And(t.rank.Eq(0)))
+	old := t.old(at).Load(0)
+	at.Store(0, t.updated(old, t.addUp(t.share(exists.Select(length, 0), vectors))))
 }
 
 // share returns the sum of the terms that fall to the thread.
@@ -97,23 +95,28 @@ func (t team) share(length builder.Value, vectors []term) builder.Value {
 	for i, v := range vectors {
 		next[i], steps[i] = k.PtrVar(v.first.Offset(t.rank, v.stride)), t.size.Convert(ptx.S64).Mul(v.stride)
 	}
-	load := func(i int) builder.Value {
-		at := next[i].Get()
-		next[i].Advance(steps[i])
-		return at.Load(0)
-	}
-	for _, count := range []int{dotLoads, 2, 1} {
-		k.While(func() builder.Pred { return remaining.Get().Gt(t.size.Mul(count - 1)) }, func() {
-			for _, factors := range kernels.Unroll(count, func(int) []builder.Value { return kernels.Unroll(len(vectors), load) }) {
-				if len(factors) == 1 {
-					sum.Set(factors[0].Add(sum))
-				} else {
-					sum.Set(factors[0].MulAdd(factors[1], sum))
+	add := func(count int, guarded bool) {
+		terms := kernels.Unroll(count, func(j int) []builder.Value {
+			return kernels.Unroll(len(vectors), func(i int) builder.Value {
+				at := next[i].Get()
+				next[i].Advance(steps[i])
+				if guarded {
+					at = at.When(remaining.Get().Gt(t.size.Mul(j)))
 				}
-			}
-			remaining.Set(remaining.Get().Sub(t.size.Mul(count)))
+				return at.Load(0)
+			})
 		})
+		for _, factors := range terms {
+			if len(factors) == 1 {
+				sum.Set(factors[0].Add(sum))
+			} else {
+				sum.Set(factors[0].MulAdd(factors[1], sum))
+			}
+		}
+		remaining.Set(remaining.Get().Sub(t.size.Mul(count)))
 	}
+	k.While(func() builder.Pred { return remaining.Get().Gt(t.size.Mul(dotLoads - 1)) }, func() { add(dotLoads, false) })
+	k.While(func() builder.Pred { return remaining.Get().Gt(0) }, func() { add(dotLoads/2, true) })
 	return sum.Get()
 }
 

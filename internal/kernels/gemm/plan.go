@@ -41,7 +41,7 @@ func (p Problem) Plan() Plan {
 		}
 		whole := Plan{
 			Variant: Tiled{p.DType, p.TransA, p.TransB, size},
-			Blocks:  p.Batch * kernels.CeilDiv(p.M, size) * kernels.CeilDiv(p.N, size),
+			Blocks:  p.Batch * kernels.CeilDiv(p.M, size) * kernels.CeilDiv(p.N, colsOf(size)),
 		}
 		resident := tilingFor(p.DType, size, p.Target).resident
 		for _, blocksEach := range []int{0, 1, resident} {

@@ -36,6 +36,8 @@ func tileSizes(t ptx.Type, target ptx.Target) []int {
 	return []int{32, 64, 128}
 }
 
+func colsOf(size int) int { return min(size, tile.Knob("COLS", 128)) }
+
 func tilingFor(t ptx.Type, size int, target ptx.Target) tiling {
 	if !tile.HasTensorCores(target) {
 		return map[int]tiling{32: {16, 16, 16, 2, 4}, 64: {32, 32, 16, 2, 2}, 128: {64, 32, 16, 2, 1}}[size]
@@ -44,7 +46,7 @@ func tilingFor(t ptx.Type, size int, target ptx.Target) tiling {
 	return map[int]tiling{
 		32:  {16, 16, 32, 3, 4},
 		64:  {32, 32, tile.Knob("D64", 16), tile.Knob("S64", 3), tile.Knob("R64", 3)},
-		128: {tile.Knob("WR", 64), tile.Knob("WC", 32), tile.Knob("D", line), tile.Knob("S", 4), 1},
+		128: {tile.Knob("WR", 64), tile.Knob("WC", 32), tile.Knob("D", line), tile.Knob("S", 4), 128 / colsOf(128)},
 	}[size]
 }
 
@@ -58,8 +60,8 @@ func tilingFor(t ptx.Type, size int, target ptx.Target) tiling {
 type block struct {
 	operands // of the tile alone
 	tiling
-	k             *builder.Kernel
-	size, threads int
+	k                   *builder.Kernel
+	size, cols, threads int
 
 	pipeline     tile.Pipeline
 	left, right  tile.Layout
@@ -72,8 +74,8 @@ type block struct {
 // Write implements [kernels.Variant].
 func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc(summary, fmt.Sprintf("batch ceil(m / %d) ceil(n / %[1]d) x ceil(k / part_k) x 1 blocks", v.Size))
-	b := block{operands: declareOperands(k, v.DType), tiling: tilingFor(v.DType, v.Size, target), k: k, size: v.Size}
-	across := v.Size / b.warpCols
+	b := block{operands: declareOperands(k, v.DType), tiling: tilingFor(v.DType, v.Size, target), k: k, size: v.Size, cols: colsOf(v.Size)}
+	across := b.cols / b.warpCols
 	b.threads = v.Size / b.warpRows * across * builder.WarpSize
 	k.RequireThreads(b.threads)
 	k.FitBlocks(b.resident)
@@ -81,7 +83,7 @@ func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 
 	flipped := map[kernels.Trans]kernels.Trans{kernels.NoTrans: kernels.Transposed, kernels.Transposed: kernels.NoTrans}
 	b.left = tile.LeftFactor(v.DType, v.Size, b.slab, v.TransA)
-	b.right = tile.LeftFactor(v.DType, v.Size, b.slab, flipped[v.TransB]).T()
+	b.right = tile.LeftFactor(v.DType, b.cols, b.slab, flipped[v.TransB]).T()
 	b.loadA, b.loadB = tile.NewLoader(k, target, b.threads, b.left, b.a), tile.NewLoader(k, target, b.threads, b.right, b.b)
 	b.pipeline, b.ring = tile.Pipeline{K: k, Target: target}, k.Shared("ring", v.DType, b.stages*b.stageLen())
 	row, col := tile.Coordinates(k.Warp(), across)
@@ -96,17 +98,17 @@ func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 // from there. Blocks go down bands of a few tiles, so that those which run
 // together share much of A and B in the cache.
 func (b *block) narrowToTile() {
-	const band = 8
-	tiles := func(n builder.Value) builder.Value {
-		last, _ := tile.Coordinates(n.Sub(1), b.size)
+	band := tile.Knob("BAND", 8)
+	tiles := func(n builder.Value, size int) builder.Value {
+		last, _ := tile.Coordinates(n.Sub(1), size)
 		return last.Add(1).Bitcast(ptx.U32)
 	}
-	down, across, id := tiles(b.m), tiles(b.n), b.k.BlockID(builder.X).Bitcast(ptx.U32)
+	down, across, id := tiles(b.m, b.size), tiles(b.n, b.cols), b.k.BlockID(builder.X).Bitcast(ptx.U32)
 	member, inMember := divide(id, down.Mul(across))
 	bandIndex, inBand := divide(inMember, across.Mul(band))
 	top := bandIndex.Mul(band)
 	tileCol, tileRow := divide(inBand, down.Sub(top).Min(band))
-	row, col := tileRow.Add(top).Mul(b.size).Bitcast(ptx.S32), tileCol.Mul(b.size).Bitcast(ptx.S32)
+	row, col := tileRow.Add(top).Mul(b.size).Bitcast(ptx.S32), tileCol.Mul(b.cols).Bitcast(ptx.S32)
 
 	b.a, b.b, b.c = b.a.Member(member).From(row, 0), b.b.Member(member).From(0, col), b.c.Member(member).From(row, col)
 	b.m, b.n = b.m.Sub(row), b.n.Sub(col)
@@ -150,7 +152,7 @@ func (b *block) multiply() {
 			b.fill(spent.Get(), remaining.Sub((b.stages-1)*b.slab))
 			b.prefetch(remaining.Sub(tile.Knob("AHEAD", 128) + 1).Bitcast(ptx.U32).Lt(b.slab))
 		}
-		staggered := b.threads > 128 && tile.Knob("STAG", 1) == 1
+		staggered := b.threads > 128 && b.slab > 2*step && tile.Knob("STAG", 1) == 1
 		for at := 0; at+step < b.slab; at += step {
 			switch {
 			case at == 0 && !staggered:
@@ -177,7 +179,7 @@ func (b *block) multiply() {
 func (b *block) prefetch(now builder.Pred) {
 	k, piece := b.k, tile.Knob("PIECE", 128)/b.c.First.Elem().Size()
 	k.If(now.And(b.beta.Ne(0)), func() {
-		across := b.size / piece
+		across := b.cols / piece
 		first, col := tile.Coordinates(k.ThreadID(), across)
 		col = col.Mul(piece)
 		k.For(first, b.m.Min(b.size), b.threads/across, func(row builder.Value) {
@@ -191,7 +193,7 @@ func (b *block) update() {
 	b.k.Comment("Update C.")
 	row, col := b.row.Add(b.product.Row), b.col.Add(b.product.Col)
 	c, rows, cols := b.c.From(row, col), b.m.Sub(row), b.n.Sub(col)
-	inPairs := tile.Aligned(b.k, b.c, 2).And(b.n.Min(b.size).And(1).Eq(0))
+	inPairs := tile.Aligned(b.k, b.c, 2).And(b.n.Min(b.cols).And(1).Eq(0))
 	b.k.IfElse(inPairs, func() {
 		c := c
 		c.Col = 1
