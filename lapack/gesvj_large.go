@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
 	"github.com/ptxla/ptxla/internal/kernels/jacobi"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -11,12 +12,13 @@ import (
 // solveLarge decomposes members that do not fit in shared memory, in a padded working copy.
 func (p svd[T]) solveLarge(s *device.Stream) error {
 	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
-	padded := func(n, multiple int) int { return kernels.CeilDiv(n, multiple) * multiple }
-	wHeight, vectors := padded(rows, sweepRowMultiple), oneIf(p.needsV())
-	height, vStart := wHeight+vectors*padded(cols, sweepRowMultiple), vectors*wHeight
+	variant := blockjacobi.For(t, s.Device().Info().Target, batch, cols)
+	padded := func(n int) int { return kernels.CeilDiv(n, variant.Width) * variant.Width }
+	wHeight, vectors := padded(rows), oneIf(p.needsV())
+	height, vStart := wHeight+vectors*padded(cols), vectors*wHeight
 
 	w := launch.Scratch{Stream: s}
-	x := launch.Temporary[T](&w, batch, padded(cols, sweepColMultiple), height).T()
+	x := launch.Temporary[T](&w, batch, padded(cols), height).T()
 	norms, floors := launch.Temporary[T](&w, batch, cols), launch.Temporary[T](&w, batch)
 	flags := launch.Temporary[int32](&w, 4*batch)
 	pending, refilled, extents := flags.Slice(0, batch, 0, 1), flags.Slice(batch, 2*batch, 0, 1), flags.Slice(2*batch, 4*batch, 0, 1)
@@ -27,7 +29,7 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 		})
 	}
 	sweep := func(members device.Matrix[int32], refill int) {
-		w.Do(func() error { return orthogonalize(s, x, wHeight, floors, members, p.sweeps) })
+		w.Do(func() error { return orthogonalize(s, variant, x, wHeight, floors, members, p.sweeps) })
 		run(jacobi.Measure{DType: t}, launch.View(x), norms, refill, floors, refilled)
 	}
 

@@ -9,15 +9,13 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// The multiples that the dimensions of a working copy are padded to, with zeros.
-const sweepRowMultiple, sweepColMultiple = blockjacobi.Multiple, blockjacobi.Multiple
-
 // orthogonalize transforms the columns of x, which is packed by columns, until
 // their first rows are orthogonal. It leaves out columns whose squared norm is
 // at most their member's floor. It works on the members whose pending is 1, and
 // clears that for those that converge within the given number of sweeps.
-func orthogonalize[T Float](s *device.Stream, x device.Matrix[T], rows int, floor device.Matrix[T], pending device.Matrix[int32], sweeps int) error {
-	d, variant := s.Device(), blockjacobi.Sweeps{DType: device.TypeOf[T]()}
+// All dimensions are multiples of the variant's Width.
+func orthogonalize[T Float](s *device.Stream, variant blockjacobi.Sweeps, x device.Matrix[T], rows int, floor device.Matrix[T], pending device.Matrix[int32], sweeps int) error {
+	d := s.Device()
 	kernel, err := launch.Kernel(d, variant)
 	if err != nil {
 		return err
@@ -26,7 +24,7 @@ func orthogonalize[T Float](s *device.Stream, x device.Matrix[T], rows int, floo
 	if err != nil {
 		return err
 	}
-	batch, width := x.Batch(), variant.Width(d.Info().Target)
+	batch, width := x.Batch(), variant.Width
 	plan := blockjacobi.PlanFor(resident, batch, x.Cols()/width, rows/width)
 
 	counters, err := device.Zeros[int32](s, batch+plan.Crews)

@@ -3,44 +3,72 @@ package lapack
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
 	"github.com/ptxla/ptxla/ptx"
 )
-
-// sparselyCoupled returns members whose columns differ in length, and are oblique
-// only to a few others in far panels. They converge in few sweeps, and only if all panels meet.
-func sparselyCoupled[T Float](batch, m, n int) (data []T) {
-	for member := range batch {
-		data = append(data, tabulate[T](m, n, func(i, j int) float64 {
-			switch {
-			case i%n == j:
-				return float64(1 + (j*37+member)%n)
-			case j%16 == 0 && i == (j*5+35)%n:
-				return 3
-			}
-			return 0
-		})...)
-	}
-	return data
-}
 
 func TestGesvjSharesPanelsOutInEveryWay(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		target      ptx.Target
-		batch, m, n int
+		target             ptx.Target
+		width, batch, m, n int
 	}{
-		{ptx.SM90, 1, 130, 100}, // slices of two pairs
-		{ptx.SM86, 3, 100, 70},  // a crew for each member
-		{ptx.SM75, 9, 60, 40},   // on the emulator, more members than blocks
+		{ptx.SM90, 64, 1, 128, 128}, // slices of two pairs
+		{ptx.SM80, 32, 3, 96, 96},   // on the emulator, a block takes several pairs
+		{ptx.SM75, 32, 10, 32, 32},  // and here several members
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			checkedSVD(t, dt.StreamFor(t, c.target), thinSVD(c.m, c.n).asLarge(), sparselyCoupled[float32](c.batch, c.m, c.n))
+			checkOrthogonalize(t, dt.StreamFor(t, c.target), blockjacobi.Sweeps{DType: ptx.F64, Width: c.width}, c.batch, c.m, c.n)
 		})
 	}
+}
+
+// checkOrthogonalize uses columns that differ in length, and are oblique only to a
+// few in other panels. They converge in few sweeps, and only if all panels meet.
+func checkOrthogonalize(t *testing.T, s *device.Stream, variant blockjacobi.Sweeps, batch, m, n int) {
+	t.Helper()
+	start := tabulate[float64](m+n, n, func(i, j int) float64 {
+		switch {
+		case i == j:
+			return float64(n - j)
+		case i == m+j, j%7 == 0 && i == (5*j+19)%n:
+			return 1
+		}
+		return 0
+	})
+	x := dt.Must(device.New[float64](s, batch, n, m+n))(t).T()
+	dt.Check(t, device.UploadTo(s, x, slices.Repeat(start, batch)))
+	flags := slices.Repeat([]int32{1}, batch)
+	flags[batch/2] = int32(oneIf(batch == 1))
+	pending, floors := dt.Must(device.Upload(s, flags))(t), dt.Must(device.Upload(s, slices.Repeat([]float64{1e-300}, batch)))(t)
+	dt.Check(t, orthogonalize(s, variant, x, m, floors, pending, maxSweeps))
+	dt.WantClose(t, dt.Must(device.Download(s, pending))(t), make([]int32, batch), 0)
+
+	got := dt.Must(device.Download(s, x.Member(0)))(t)
+	for member, flag := range flags {
+		dt.WantClose(t, dt.Must(device.Download(s, x.Member(member)))(t), [][]float64{start, got}[flag], 0)
+	}
+	a, w, v := mat.NewDense(m, n, start[:m*n]), mat.NewDense(m, n, got[:m*n]), mat.NewDense(n, n, got[m*n:])
+	var residual, gramW, gramV mat.Dense
+	residual.Mul(a, v)
+	residual.Sub(&residual, w)
+	gramW.Mul(w.T(), w)
+	gramV.Mul(v.T(), v)
+	worst := mat.Norm(&residual, 1) / mat.Norm(a, 1) / float64(n)
+	for i := range n {
+		worst = max(worst, math.Abs(gramV.At(i, i)-1))
+		for j := range i {
+			worst = max(worst, math.Abs(gramV.At(i, j)), math.Abs(gramW.At(i, j))/math.Sqrt(gramW.At(i, i)*gramW.At(j, j)))
+		}
+	}
+	dt.WantSmall(t, "residual and cosines", worst/dt.Epsilon[float64]())
 }
 
 func TestGesvjOfManyPanels(t *testing.T) {
@@ -49,11 +77,13 @@ func TestGesvjOfManyPanels(t *testing.T) {
 }
 
 func testGesvjOfManyPanels[T Float](t *testing.T) {
+	const m, n = 330, 260
+	c, smallest := thinSVD(m, n).asLarge(), byPrecision[T](1e-6, 1e-12)
+	graded := withSpectrum[T](m, n, func(i int) float64 { return math.Pow(smallest, float64(i)/n) })
+	clustered := withSpectrum[T](m, n, func(i int) float64 { return float64(i % 3) })
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
-		const m, n = 330, 260
-		c, smallest := thinSVD(m, n).asLarge(), byPrecision[T](1e-6, 1e-12)
-		checkedSVD(t, s, c, withSpectrum[T](m, n, func(i int) float64 { return math.Pow(smallest, float64(i)/n) }))
-		checkedSVD(t, s, c, withSpectrum[T](m, n, func(i int) float64 { return float64(i % 3) }))
+		checkedSVD(t, s, c, graded)
+		checkedSVD(t, s, c, slices.Concat(graded, clustered, dt.Random[T](1, m*n))) // in wide pairs
 
 		batch := s.Device().Info().Multiprocessors + 7
 		r := runSVD(t, s, thinSVD(100, 90).asLarge(), dt.Random[T](1, batch*100*90))

@@ -17,47 +17,51 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// Multiple is what all dimensions are multiples of.
-const Multiple = 64
+// The numbers of columns in a pair of panels.
+const narrow, wide = 32, 64
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(target ptx.Target) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		all = append(all, Sweeps{t})
+		for _, v := range []Sweeps{{t, narrow}, {t, wide}} {
+			if v.fits(target) {
+				all = append(all, v)
+			}
+		}
 	}
 	return all
 }
 
 // Sweeps runs all the sweeps of a batch in one cooperative launch.
-type Sweeps struct{ DType ptx.Type }
+// All dimensions are multiples of Width, the columns in a pair of panels.
+type Sweeps struct {
+	DType ptx.Type
+	Width int
+}
 
 // Name implements [kernels.Variant].
 func (Sweeps) Name() string { return "jacobi-blocks" }
 
-// Width returns the number of columns in a pair of panels.
-func (v Sweeps) Width(target ptx.Target) int {
-	if v.stages(Multiple, target) < 2 || tile.Knob("W", 64) == 32 {
-		return Multiple / 2
+// layouts says how a block uses its shared memory.
+type layouts struct {
+	square                tile.Layout // the Gram matrix, and the product of the rotations
+	leftChunk, rightChunk tile.Layout // Width rows of a pair, transposed, as either factor of a product
+	stages                int         // chunks in the ring
+}
+
+func (v Sweeps) layouts(target ptx.Target) layouts {
+	const mostStages, smallArrays = 4, 4096
+	l := layouts{
+		square:     tile.Padded(v.Width, v.Width),
+		leftChunk:  tile.LeftFactor(target, v.DType, v.Width, v.Width, kernels.NoTrans),
+		rightChunk: tile.LeftFactor(target, v.DType, v.Width, v.Width, kernels.Transposed).T(),
 	}
-	return Multiple
+	room := (target.MaxSharedBytes()-smallArrays)/v.DType.Size() - 2*l.square.Len()
+	l.stages = min(mostStages, room/l.rightChunk.Len())
+	return l
 }
 
-// square is the layout of the Gram matrix and of the product of the rotations.
-func (v Sweeps) square(width int) tile.Layout {
-	return tile.LeftFactor(v.DType, width, width, kernels.NoTrans)
-}
-
-// chunk is the layout of width rows of a pair, transposed, as the right factor of a product.
-func (v Sweeps) chunk(width int) tile.Layout {
-	return tile.LeftFactor(v.DType, width, width, kernels.Transposed).T()
-}
-
-// stages returns how many chunks shared memory holds beside all else.
-func (v Sweeps) stages(width int, target ptx.Target) int {
-	const most, smallArrays = 4, 4096
-	room := (target.MaxSharedBytes()-smallArrays)/v.DType.Size() - 2*v.square(width).Len()
-	return min(most, room/v.chunk(width).Len())
-}
+func (v Sweeps) fits(target ptx.Target) bool { return v.layouts(target).stages >= 2 }
 
 // block writes one block's work.
 //
@@ -80,8 +84,7 @@ type block struct {
 	expected       builder.Var
 	partial        builder.Ptr // the Gram matrices of the slices of the block's pair
 
-	square, chunk   tile.Layout
-	stages          int
+	layouts
 	ring            builder.Ptr
 	gram, rotations kernels.View // a row of rotations makes one new column
 	angles, places  builder.Ptr
@@ -91,15 +94,15 @@ type block struct {
 func (v Sweeps) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc("Multiplies each pending member of X from the right by an orthogonal matrix\nthat makes the first rows of its columns orthogonal.",
 		"crews crew_size x 1 x 1 blocks, cooperative")
-	t, width := v.DType, v.Width(target)
+	t, width := v.DType, v.Width
 	b := block{k: k, target: target, width: width, threads: width * width / (quad * quad)}
 	k.RequireThreads(b.threads)
 	k.FitBlocks(1)
 
 	batch := k.Param("batch", ptx.S32, "number of members")
-	b.height = k.Param("height", ptx.S32, "rows of each, a multiple of 64")
-	cols := k.Param("cols", ptx.S32, "columns of each, a multiple of 64")
-	b.rows = k.Param("rows", ptx.S32, "how many rows count in dot products, a multiple of 64")
+	b.height = k.Param("height", ptx.S32, "rows of each, a multiple of the width")
+	cols := k.Param("cols", ptx.S32, "columns of each, a multiple of the width")
+	b.rows = k.Param("rows", ptx.S32, "how many rows count in dot products, a multiple of the width")
 	sweeps := k.Param("sweeps", ptx.S32, "most sweeps for one member")
 	b.tolerance = k.Param("tolerance", t, "the cosine up to which columns are orthogonal")
 	x := k.Ptr("x", t, "X, column-major and packed")
@@ -129,9 +132,12 @@ func (v Sweeps) Write(k *builder.Kernel, target ptx.Target) {
 
 func (b *block) declareShared(v Sweeps) {
 	k, t := b.k, v.DType
-	b.square, b.chunk, b.stages = v.square(b.width), v.chunk(b.width), v.stages(b.width, b.target)
-	b.ring = k.Shared("ring", t, b.stages*b.chunk.Len())
-	b.gram, b.rotations = b.square.In(k.Shared("gram", t, b.square.Len())), b.square.In(k.Shared("rotations", t, b.square.Len()))
+	b.layouts = v.layouts(b.target)
+	square := func(name string) kernels.View {
+		return kernels.View{First: k.Shared(name, t, b.square.Len()), Row: b.square.Row, Col: 1}
+	}
+	b.ring = k.Shared("ring", t, b.stages*b.rightChunk.Len())
+	b.gram, b.rotations = square("gram"), square("rotations")
 	b.angles, b.places = k.Shared("angles", t, 4*b.width), k.Shared("places", ptx.S32, b.width)
 }
 

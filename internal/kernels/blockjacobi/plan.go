@@ -4,8 +4,17 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
+	"github.com/ptxla/ptxla/ptx"
 )
+
+// For returns the variant for a batch with so many columns. Narrow pairs are
+// quicker to sweep over, and wide ones halve the passes over memory.
+func For(t ptx.Type, target ptx.Target, batch, cols int) Sweeps {
+	if v := (Sweeps{t, wide}); v.fits(target) && cols > max(256, 768/batch) {
+		return v
+	}
+	return Sweeps{t, narrow}
+}
 
 // Plan says how the blocks that run at once share out a batch.
 type Plan struct{ Crews, CrewSize, Slices int }
@@ -16,7 +25,7 @@ func (p Plan) Blocks() int { return p.Crews * p.CrewSize }
 // PlanFor plans for members of so many pairs of panels, whose dot products run
 // over so many chunks of as many rows as a pair has columns.
 func PlanFor(resident, batch, pairs, chunks int) Plan {
-	mostSlices := tile.Knob("SLICES", 8) // beyond this, adding their Gram matrices takes longer than they save
+	const mostSlices = 8 // beyond this, adding their Gram matrices takes longer than they save
 	if slices := min(resident/(batch*pairs), chunks, mostSlices); slices > 1 {
 		return Plan{batch, pairs * slices, slices}
 	}

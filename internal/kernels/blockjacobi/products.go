@@ -51,13 +51,13 @@ func (c chunks) fill(stage, row builder.Value) {
 }
 
 // each calls use with every chunk, transposed, and its first row.
-func (c chunks) each(use func(chunk kernels.View, row builder.Value)) {
-	k, step := c.k, c.slices.Mul(c.width)
+func (c chunks) each(use func(chunk tile.Tile, row builder.Value)) {
+	k, step, zero := c.k, c.slices.Mul(c.width), c.k.Const(ptx.S32, 0)
 	stage, spent := k.Var(ptx.S32, 0), k.Var(ptx.S32, c.stages-1)
 	k.For(c.slice.Mul(c.width), c.end, step, func(row builder.Value) {
 		c.pipeline.Await(c.stages - 2)
 		c.fill(spent.Get(), step.MulAdd(c.stages-1, row))
-		use(c.layout.In(c.ring.Offset(stage, c.layout.Len())), row)
+		use(c.layout.In(c.ring.Offset(stage, c.layout.Len()), zero, zero), row)
 		spent.Set(stage)
 		stage.Set(stage.Get().Eq(c.stages-1).Select(0, stage.Get().Add(1)))
 	})
@@ -84,7 +84,7 @@ func (b *block) formGram(p pair) builder.Value {
 	k.Comment("Form the Gram matrix.")
 	product := b.newProduct()
 	row, col := b.piece()
-	b.startChunks(p, b.square, b.rows).each(func(chunk kernels.View, _ builder.Value) {
+	b.startChunks(p, b.leftChunk, b.rows).each(func(chunk tile.Tile, _ builder.Value) {
 		product.Multiply(chunk.From(row, 0), chunk.T().From(0, col), b.width)
 	})
 	k.If(b.slices.Gt(1), func() { b.addSlices(product) })
@@ -143,7 +143,7 @@ func (b *block) addSlices(product *tile.Product) {
 // transform multiplies all rows of p by the rotations, and stores each new column
 // in its place. prepare makes both while the first rows are on their way.
 func (b *block) transform(p pair, prepare func()) {
-	stream := b.startChunks(p, b.chunk, b.height)
+	stream := b.startChunks(p, b.rightChunk, b.height)
 	prepare()
 
 	b.k.Comment("Transform the columns.")
@@ -153,8 +153,8 @@ func (b *block) transform(p pair, prepare func()) {
 		place := b.places.At(row.Add(product.Row)).Load(8 * i)
 		return b.x.At(place.Lt(half).Select(p[0], p[1]).MulAdd(half, place.And(half-1)), col.Add(product.Col))
 	})
-	left := product.Hold(b.rotations.From(row, 0), b.width)
-	stream.each(func(chunk kernels.View, first builder.Value) {
+	left := product.Hold(b.square.In(b.rotations.First, row, b.k.Const(ptx.S32, 0)), b.width)
+	stream.each(func(chunk tile.Tile, first builder.Value) {
 		product.Clear()
 		product.MultiplyHeld(left, chunk.From(0, col))
 		eachPair(product, func(i, j int, sums []builder.Var) { storePair(destinations[i/8].At(first).At(j), sums) })

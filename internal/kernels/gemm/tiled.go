@@ -45,7 +45,7 @@ func tilingFor(t ptx.Type, size int, target ptx.Target) tiling {
 	line := 128 / t.Size()
 	return map[int]tiling{
 		32:  {16, 16, 32, 3, 4},
-		64:  {32, 32, tile.Knob("D64", 16), tile.Knob("S64", 3), tile.Knob("R64", 3)},
+		64:  {32, 32, line, tile.Knob("S64", 3), tile.Knob("R64", 3)},
 		128: {tile.Knob("WR", 64), tile.Knob("WC", 32), tile.Knob("D", line), tile.Knob("S", 4), 128 / colsOf(128)},
 	}[size]
 }
@@ -82,8 +82,8 @@ func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 	b.narrowToTile()
 
 	flipped := map[kernels.Trans]kernels.Trans{kernels.NoTrans: kernels.Transposed, kernels.Transposed: kernels.NoTrans}
-	b.left = tile.LeftFactor(v.DType, v.Size, b.slab, v.TransA)
-	b.right = tile.LeftFactor(v.DType, b.cols, b.slab, flipped[v.TransB]).T()
+	b.left = tile.LeftFactor(target, v.DType, v.Size, b.slab, v.TransA)
+	b.right = tile.LeftFactor(target, v.DType, b.cols, b.slab, flipped[v.TransB]).T()
 	b.loadA, b.loadB = tile.NewLoader(k, target, b.threads, b.left, b.a), tile.NewLoader(k, target, b.threads, b.right, b.b)
 	b.pipeline, b.ring = tile.Pipeline{K: k, Target: target}, k.Shared("ring", v.DType, b.stages*b.stageLen())
 	row, col := tile.Coordinates(k.Warp(), across)
@@ -135,8 +135,8 @@ func (b *block) fill(stage, remaining builder.Value) {
 func (b *block) multiply() {
 	k, step := b.k, b.product.Depth
 	read := func(stage builder.Operand, at int) tile.Factors {
-		first := b.ring.At(stage)
-		return b.product.Read(b.left.In(first).From(b.row, 0), b.right.In(first.At(b.left.Len())).From(0, b.col), at)
+		first, zero := b.ring.At(stage), k.Const(ptx.S32, 0)
+		return b.product.Read(b.left.In(first, b.row, zero), b.right.In(first.At(b.left.Len()), zero, b.col), at)
 	}
 	k.Comment("Fill all of the ring but one stage.")
 	k.For(0, b.stages-1, 1, func(i builder.Value) { b.fill(i.Mul(b.stageLen()), b.depth.Sub(i.Mul(b.slab))) })

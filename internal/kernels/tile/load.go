@@ -49,15 +49,15 @@ func (l *Loader) Move(rows, cols builder.Operand) {
 	l.from.Set(l.from.Get().Offset(rows, l.src.Row).Offset(cols, l.src.Col))
 }
 
-// Load starts to copy the tile at the loader's position to dst. The matrix ends
+// Load starts to copy the tile at the loader's position. The matrix ends
 // after the given numbers of rows and columns, and zeros take its place beyond.
 // A [Pipeline] says when the tile has arrived.
-func (l *Loader) Load(dst builder.Ptr, rows, cols builder.Value) {
+func (l *Loader) Load(to builder.Ptr, rows, cols builder.Value) {
 	if l.transposed {
 		rows, cols = cols, rows
 	}
-	k, vector := l.k, kernels.VectorLength(dst.Elem())
-	dst = l.layout.In(dst).At(l.row, l.col)
+	k, vector := l.k, kernels.VectorLength(to.Elem())
+	dst := l.layout.In(to, l.row, l.col)
 	k.IfElse(l.wide.And(rows.Ge(l.layout.Rows)).And(cols.Ge(l.layout.Cols)), func() {
 		l.copy(dst, k.PtrVar(l.from.Get()), vector, l.layout.Rows, unguarded, vector)
 	}, func() {
@@ -74,19 +74,19 @@ func unguarded(src builder.Ptr, _ int) builder.Ptr { return src }
 func (l *Loader) step(width int) int { return l.threads * width / l.layout.Cols }
 
 // copyInside copies the thread's pieces in the first rows, and zeros for the rest.
-func (l *Loader) copyInside(dst builder.Ptr, rows builder.Value, width int, valid builder.Operand) {
+func (l *Loader) copyInside(dst Tile, rows builder.Value, width int, valid builder.Operand) {
 	const unrolled = 4
 	from, turn := l.k.PtrVar(l.from.Get()), min(unrolled*l.step(width), l.layout.Rows)
 	l.k.For(0, l.layout.Rows, turn, func(first builder.Value) {
 		left := rows.Sub(first)
 		inside := func(src builder.Ptr, row int) builder.Ptr { return src.When(left.Gt(row)) }
-		l.copy(dst.Offset(first, l.layout.Row), from, width, turn, inside, valid)
+		l.copy(dst.From(first, 0), from, width, turn, inside, valid)
 	})
 }
 
 // copy copies the thread's pieces in so many rows. Each has width elements, of
 // which the first valid come from the matrix if guard lets them.
-func (l *Loader) copy(dst builder.Ptr, from builder.PtrVar, width, rows int, guard func(src builder.Ptr, row int) builder.Ptr, valid builder.Operand) {
+func (l *Loader) copy(dst Tile, from builder.PtrVar, width, rows int, guard func(src builder.Ptr, row int) builder.Ptr, valid builder.Operand) {
 	step := l.step(width)
 	sources := kernels.Unroll(rows/step, func(i int) builder.Ptr {
 		src := from.Get()
@@ -95,7 +95,7 @@ func (l *Loader) copy(dst builder.Ptr, from builder.PtrVar, width, rows int, gua
 	})
 	if l.async {
 		for i, src := range sources {
-			l.k.CopyAsync(dst.At(i*step*l.layout.Row), src, width, valid)
+			l.k.CopyAsync(dst.At(i*step, 0), src, width, valid)
 		}
 		return
 	}
@@ -106,7 +106,7 @@ func (l *Loader) copy(dst builder.Ptr, from builder.PtrVar, width, rows int, gua
 		return kernels.Unroll(width, func(j int) builder.Value { return sources[i].When(l.k.Const(ptx.S32, valid).Gt(j)).Load(j) })
 	})
 	for i, piece := range loaded {
-		dst.StoreVec(i*step*l.layout.Row, piece...)
+		dst.At(i*step, 0).StoreVec(0, piece...)
 	}
 }
 
@@ -123,7 +123,7 @@ func (p Pipeline) LoadWhole(threads int, layout Layout, dst builder.Ptr, src ker
 	l := Loader{k: p.K, async: p.Target >= ptx.SM80, threads: threads, layout: layout}
 	l.stride = p.K.Const(ptx.S32, src.Row).MulAddWide(l.step(vector), 0)
 	row, col := Coordinates(p.K.ThreadID().Mul(vector), layout.Cols)
-	l.copy(layout.In(dst).At(row, col), p.K.PtrVar(src.At(row, col)), vector, layout.Rows, unguarded, vector)
+	l.copy(layout.In(dst, row, col), p.K.PtrVar(src.At(row, col)), vector, layout.Rows, unguarded, vector)
 }
 
 // Commit makes a group of the loads since the last group.

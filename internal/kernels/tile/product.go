@@ -58,47 +58,46 @@ func NewProduct(k *builder.Kernel, target ptx.Target, t ptx.Type, rows, cols int
 // factor, and of each line some elements along the inner dimension.
 type Factors struct{ left, right [][]builder.Value }
 
-// Read reads the Depth columns of a, and rows of b, from the given one on. Both
-// are in shared memory, and have constant strides.
-func (p *Product) Read(a, b kernels.View, at int) Factors {
+// Read reads the Depth columns of a, and rows of b, from the given one on.
+func (p *Product) Read(a, b Tile, at int) Factors {
 	return Factors{p.readLeft(a, at), p.readRight(b, at)}
 }
 
-func (p *Product) readLeft(a kernels.View, at int) [][]builder.Value {
+func (p *Product) readLeft(a Tile, at int) [][]builder.Value {
 	if p.mmaRows == 0 {
-		return readPairs(a.From(p.Row, at), len(p.Sums), func(i int) int { return 8 * i })
+		return readPairs(a.From(p.Row, 0), at, len(p.Sums), func(i int) int { return 8 * i })
 	}
-	return p.readFragments(a.From(0, at), len(p.Sums))
+	return p.readFragments(a, at, len(p.Sums))
 }
 
-func (p *Product) readRight(b kernels.View, at int) [][]builder.Value {
+func (p *Product) readRight(b Tile, at int) [][]builder.Value {
 	if p.mmaRows == 0 {
-		return readPairs(b.T().From(p.Col, at), len(p.Sums[0]), ColumnOf)
+		return readPairs(b.T().From(p.Col, 0), at, len(p.Sums[0]), ColumnOf)
 	}
-	return p.readFragments(b.T().From(0, at), len(p.Sums[0])/2)
+	return p.readFragments(b.T(), at, len(p.Sums[0])/2)
 }
 
-// readFragments reads the first columns of so many times 8 rows of v, as the tensor cores take them.
-func (p *Product) readFragments(v kernels.View, patches int) [][]builder.Value {
+// readFragments reads columns of so many times 8 rows of v, as the tensor cores take them.
+func (p *Product) readFragments(v Tile, at, patches int) [][]builder.Value {
 	v = v.From(p.Row, p.k.Lane().And(3))
 	return kernels.Unroll(patches, func(i int) []builder.Value {
-		return kernels.Unroll(p.Depth/4, func(d int) builder.Value { return v.At(8*i, 4*d).Load(0).Convert(p.t) })
+		return kernels.Unroll(p.Depth/4, func(d int) builder.Value { return v.At(8*i, at+4*d).Load(0).Convert(p.t) })
 	})
 }
 
-// readPairs reads the first two columns of count rows of v, two elements at once where they adjoin.
-func readPairs(v kernels.View, count int, rowOf func(int) int) (lines [][]builder.Value) {
+// readPairs reads two columns of count rows of v, two elements at once where they adjoin.
+func readPairs(v Tile, at, count int, rowOf func(int) int) (lines [][]builder.Value) {
 	for i := 0; i < count; i += 2 {
-		upper, lower := v.From(rowOf(i), 0), v.From(rowOf(i+1), 0)
+		upper, lower := v.At(rowOf(i), at), v.At(rowOf(i+1), at)
 		switch {
-		case v.Col == 1:
-			lines = append(lines, upper.First.LoadVec(0, 2), lower.First.LoadVec(0, 2))
-		case v.Row == 1 && rowOf(1) == 1:
-			first, second := upper.First.LoadVec(0, 2), upper.First.LoadVec(v.Col, 2)
+		case v.layout.Col == 1:
+			lines = append(lines, upper.LoadVec(0, 2), lower.LoadVec(0, 2))
+		case v.layout.Row == 1 && rowOf(1) == 1:
+			first, second := upper.LoadVec(0, 2), upper.LoadVec(v.layout.Col, 2)
 			lines = append(lines, []builder.Value{first[0], second[0]}, []builder.Value{first[1], second[1]})
 		default:
-			lines = append(lines, []builder.Value{upper.First.Load(0), upper.First.Load(v.Col)},
-				[]builder.Value{lower.First.Load(0), lower.First.Load(v.Col)})
+			lines = append(lines, []builder.Value{upper.Load(0), upper.Load(v.layout.Col)},
+				[]builder.Value{lower.Load(0), lower.Load(v.layout.Col)})
 		}
 	}
 	return lines
@@ -132,7 +131,7 @@ func (p *Product) addOnTensorCores(f Factors) {
 }
 
 // Multiply adds the product of a and b, whose inner dimension is depth.
-func (p *Product) Multiply(a, b kernels.View, depth int) {
+func (p *Product) Multiply(a, b Tile, depth int) {
 	for at := 0; at < depth; at += p.Depth {
 		p.Add(p.Read(a, b, at))
 	}
@@ -140,13 +139,13 @@ func (p *Product) Multiply(a, b kernels.View, depth int) {
 
 // Held is a left factor that serves many products.
 type Held struct {
-	view  kernels.View
+	view  Tile
 	depth int
 	steps [][][]builder.Value // on tensor cores, where it fits in registers
 }
 
 // Hold prepares the first depth columns of a, which must not change, for [Product.MultiplyHeld].
-func (p *Product) Hold(a kernels.View, depth int) Held {
+func (p *Product) Hold(a Tile, depth int) Held {
 	h := Held{view: a, depth: depth}
 	if p.mmaRows > 0 {
 		h.steps = kernels.Unroll(depth/p.Depth, func(i int) [][]builder.Value { return p.readLeft(a, i*p.Depth) })
@@ -155,7 +154,7 @@ func (p *Product) Hold(a kernels.View, depth int) Held {
 }
 
 // MultiplyHeld is [Product.Multiply] with fewer reads of shared memory.
-func (p *Product) MultiplyHeld(a Held, b kernels.View) {
+func (p *Product) MultiplyHeld(a Held, b Tile) {
 	if a.steps == nil {
 		p.Multiply(a.view, b, a.depth)
 	}
