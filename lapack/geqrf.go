@@ -2,6 +2,7 @@ package lapack
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -27,7 +28,7 @@ func Geqrf[T Float](s *device.Stream, a, tau device.Matrix[T]) error {
 	if err = cmp.Or(err, check.Shape(factors, min(a.Rows(), a.Cols()), 1, matrix)); err == nil && a.Len() > 0 {
 		w := newQRWork[T](s)
 		w.factor(reflectors[T]{a, tau})
-		err = w.Close()
+		err = errors.Join(w.joinSide(), w.Close())
 	}
 	return check.Named("lapack.Geqrf", err)
 }
@@ -58,10 +59,43 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 			block := w.newBlock(batch, m, width)
 			block.coupling = block.coupling.T()
 			w.factorPanel(variant, team, panel, &block)
-			w.multiplyBlock(block, blas.Trans, rest)
+			w.update(block, rest, team.BlocksFor(batch))
 		}
 		f = f.between(panel.count(), f.count())
 	}
+}
+
+// update applies a panel's reflectors to the columns after it. If panels leave
+// most of the device idle, the next one waits only for its own columns.
+func (w *qrWork[T]) update(block blockReflector[T], rest device.Matrix[T], panelBlocks int) {
+	const worthAStream = 8192 // elements for each multiprocessor
+	d, m, n := w.Stream.Device(), rest.Rows(), rest.Cols()
+	next, multiprocessors := min(n, householder.MaxWidth), d.Info().Multiprocessors
+	later := rest.Slice(0, m, next, n)
+	if panelBlocks > multiprocessors/2 || later.Len() < worthAStream*multiprocessors {
+		w.multiplyBlock(block, blas.Trans, rest)
+		return
+	}
+	weights := w.weigh(block, blas.Trans, rest)
+	w.subtract(w.Stream, block.v, weights.Slice(0, weights.Rows(), 0, next), rest.Slice(0, m, 0, next))
+	w.Do(func() (err error) {
+		if w.side, err = d.NewStream(); err != nil {
+			return err
+		}
+		return w.side.WaitFor(w.Stream)
+	})
+	w.subtract(w.side, block.v, weights.Slice(0, weights.Rows(), next, n), later)
+	w.v, w.sideV = w.sideV, w.v
+}
+
+// joinSide makes what follows wait for the update on the side stream, if there is one.
+func (w *qrWork[T]) joinSide() error {
+	side := w.side
+	if side == nil {
+		return nil
+	}
+	w.side = nil
+	return errors.Join(w.Stream.WaitFor(side), side.Close())
 }
 
 // factorPanel factors f.a in one kernel, which also fills block unless that is nil.
@@ -93,4 +127,5 @@ func (w *qrWork[T]) factorPanel(variant householder.Panel, team householder.Team
 		grid.X = team.BlocksFor(members)
 		w.Do(func() error { return launch.Run(w.Stream, variant, grid, args...) })
 	}
+	w.Do(w.joinSide)
 }

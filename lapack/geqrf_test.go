@@ -30,8 +30,8 @@ func testGeqrf[T lapack.Float](t *testing.T) {
 		{1, 128, 4}, {2, 129, 4}, {2, 33, 32}, {1, 64, 64}, {1, 65, 65}, {2, 20, 150}, {1, 257, 17}, {1, 1025, 3},
 		{1, 140, 70}, {1, 270, 66}, {5, 1030, 9}, {1, 4097, 2}, {1, 40000, 2}, {1, 2100, 34}, {8, 520, 66},
 	},
-		qrShape{1000, 60, 3}, qrShape{70, 900, 100}, qrShape{1, 1000, 1000}, qrShape{1, 500, 1500}, qrShape{1, 4100, 200},
-		qrShape{1, 20000, 130}, qrShape{1, 70000, 67}, qrShape{1, 300000, 35}, qrShape{2, 1000000, 2})
+		qrShape{1000, 60, 3}, qrShape{70, 300, 70}, qrShape{140, 520, 66}, qrShape{1, 700, 3000}, qrShape{1, 4100, 200},
+		qrShape{1, 20000, 130}, qrShape{1, 70000, 20}, qrShape{1, 300000, 9}, qrShape{1, 1000000, 2})
 	for i, shape := range shapes {
 		layout, data := dt.Layouts[i%len(dt.Layouts)], dt.Random[T](1, shape.size())
 		geqrf(t, s, layout, shape, data).check(t, string(layout), data)
@@ -83,9 +83,13 @@ func TestGeqrfBeyond32BitOffsets(t *testing.T) {
 
 func TestGeqrfInAGraph(t *testing.T) {
 	t.Parallel()
-	s, shape := dt.Stream(t), qrShape{1, 270, 66}
+	s, shape := dt.Stream(t), qrShape{1, 130, 640} // wide enough for a side stream
+	if dt.OnGPU() {
+		shape = qrShape{1, 300, 5000}
+	}
 	data := dt.Random[float32](10, shape.size())
 	f := geqrf(t, s, dt.Packed, shape, data)
+	f.check(t, "random", data)
 	graph := dt.Must(s.Device().Capture(func(s *device.Stream) error { return lapack.Geqrf(s, f.a, f.tau) }))(t)
 	for range 2 {
 		dt.Check(t, device.UploadTo(s, f.a, data))
@@ -164,7 +168,7 @@ func TestGeqrfGivesTheSameBits(t *testing.T) {
 	t.Parallel()
 	s, shape, runs := dt.Stream(t), qrShape{1, 2100, 9}, 3
 	if dt.Large() {
-		shape, runs = qrShape{1, 2100, 70}, 100
+		shape, runs = qrShape{1, 600, 70}, 100
 	}
 	data := dt.Random[float32](8, shape.size())
 	first := geqrf(t, s, dt.Packed, shape, data)

@@ -55,6 +55,10 @@ type blockReflector[T Float] struct{ v, coupling device.Matrix[T] }
 type qrWork[T Float] struct {
 	launch.Scratch
 	v, coupling, overTau, weights device.Matrix[T]
+
+	// An update that runs beside the next panel has a stream, and keeps its reflectors from that panel's.
+	side  *device.Stream
+	sideV device.Matrix[T]
 }
 
 func newQRWork[T Float](s *device.Stream) *qrWork[T] {
@@ -88,7 +92,7 @@ func (w *qrWork[T]) multiply(f reflectors[T], trans blas.Transpose, c device.Mat
 // appliesSingly reports whether a run is better applied to c one reflector at
 // a time, by a single kernel, than by the several launches of matrix products.
 func (w *qrWork[T]) appliesSingly(f reflectors[T], c device.Matrix[T]) bool {
-	const shortRows, fewReflectors, fewSteps = 128, 4, 64
+	const shortRows, fewReflectors, fewSteps = householder.MaxWidth, 4, 64
 	batch, m, n := c.Shape()
 	if m <= shortRows || m > householder.MaxApplyRows {
 		return m <= shortRows
@@ -133,10 +137,19 @@ func (w *qrWork[T]) unpack(f reflectors[T]) blockReflector[T] {
 
 // multiplyBlock subtracts V·op(U)⁻¹·Vᵀ·C from c.
 func (w *qrWork[T]) multiplyBlock(block blockReflector[T], trans blas.Transpose, c device.Matrix[T]) {
+	w.subtract(w.Stream, block.v, w.weigh(block, trans, c), c)
+}
+
+// weigh returns op(U)⁻¹·Vᵀ·C, which lasts until the next call.
+func (w *qrWork[T]) weigh(block blockReflector[T], trans blas.Transpose, c device.Matrix[T]) device.Matrix[T] {
 	s, weights := w.Stream, w.reuse(&w.weights, c.Batch(), block.v.Cols(), c.Cols())
 	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, block.v, c, 0, weights) })
 	w.Do(func() error {
 		return blas.Trsm(s, blas.Left, blas.Upper, trans, blas.NonUnit, 1, block.coupling, weights)
 	})
-	w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, block.v, weights, 1, c) })
+	return weights
+}
+
+func (w *qrWork[T]) subtract(s *device.Stream, v, weights, c device.Matrix[T]) {
+	w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, v, weights, 1, c) })
 }
