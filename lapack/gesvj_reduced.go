@@ -7,14 +7,24 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// narrowSVD is the number of columns up to which sweeps cost less than the launches that would save some.
-const narrowSVD = 16
+const (
+	// narrowSVD is the number of columns up to which sweeps cost less than the launches that would save some.
+	narrowSVD = 16
+	// wideSVD is the number beyond which QR saves a square matrix more on a
+	// graded spectrum than it costs on a flat one.
+	wideSVD = 192
+)
 
 // reducesFirst reports whether to factor A = Q·R and sweep over R.
 func (p svd[T]) reducesFirst(d *device.Device) bool {
 	rows, cols := p.a.Rows(), p.a.Cols()
-	_, fits := p.plan(d)
-	return !fits || cols > narrowSVD && rows >= 4*cols || p.wantU && p.u.Cols() > cols // only Q has further columns
+	if p.wantU && p.u.Cols() > cols {
+		return true // only Q has the further columns
+	}
+	if _, fits := p.plan(d); fits {
+		return cols > narrowSVD && rows >= 4*cols
+	}
+	return cols > wideSVD || 2*rows >= 3*cols
 }
 
 // solveReduced decomposes the R of A = Q·R. U is Q times the identity with R's U in its corner.

@@ -21,7 +21,7 @@ func testGesvjShapes[T Float](t *testing.T) {
 		{1, 1}, {2, 2}, {3, 2}, {2, 4}, {3, 3}, {3, 4}, {4, 4}, {4, 1}, {1, 9}, {5, 2}, {5, 5}, {8, 8}, {9, 7}, {10, 16}, {17, 17},
 		{32, 32}, {31, 33}, {60, 3}, {5, 130}, {65, 16}, {68, 17}, {270, 4}, {700, 3},
 	}
-	for i, shape := range dt.Sizes(shapes, [][2]int{{64, 64}, {113, 111}, {128, 128}, {160, 160}, {161, 170}, {257, 256}, {900, 100}, {200, 700}, {20000, 5}}...) {
+	for i, shape := range dt.Sizes(shapes, [][2]int{{64, 64}, {113, 111}, {128, 128}, {160, 160}, {161, 170}, {200, 193}, {257, 256}, {900, 100}, {200, 700}, {20000, 5}}...) {
 		c := thinSVD(shape[0], shape[1])
 		c.layout = dt.Layouts[i%len(dt.Layouts)]
 		batch := 1 + min(130, 1200/(c.m*c.n)) + oneIf(c.m > 100 && c.n > 100)
@@ -40,7 +40,7 @@ func TestGesvjOnEachTarget(t *testing.T) {
 
 func TestGesvjBeyondSharedMemory(t *testing.T) {
 	t.Parallel()
-	c := thinSVD(64, 65)
+	c := thinSVD(64, 96)
 	c.layout = dt.Padded
 	a := withSpectrum[float64](c.m, c.n, func(i int) float64 { return math.Pow(0.6, float64(i)) })
 	checkedSVD(t, dt.StreamFor(t, ptx.SM75), c, a)

@@ -36,6 +36,7 @@ func declareColumn(k *builder.Kernel, summary string) column {
 func dealColumns(k *builder.Kernel, summary string, batch, cols builder.Value) (member, j builder.Value) {
 	k.Doc(summary, fmt.Sprintf("ceil(batch * cols / %d) x 1 x 1 blocks", largeWarps))
 	k.RequireThreads(largeWarps * builder.WarpSize)
+	k.FitBlocks(8)
 	warp := k.BlockID(builder.X).MulAdd(largeWarps, k.Warp())
 	member = warp.Div(cols)
 	k.ReturnIf(k.All(member.Ge(batch)))

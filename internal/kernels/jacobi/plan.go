@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// heldChunks is how many 16-byte pieces of a column a lane keeps in
-	// registers from the dot products to the rotation.
-	heldChunks = 4
+	// laneRows is how many rows of W a lane takes, if the team has room for
+	// enough lanes. It keeps that many in registers from the dot products to the rotation.
+	laneRows = 8
 	// maxTeam leaves a thread 128 registers.
 	maxTeam = 512
 	// bankChunks is how many 16-byte pieces span the banks of shared memory.
@@ -35,7 +35,7 @@ type Plan struct {
 func PlanFor(t ptx.Type, rows, cols int, vectors bool, sharedBytes int) (Plan, bool) {
 	chunk, pairs := kernels.VectorLength(t), max(1, cols/2)
 	lanes := 1
-	for lanes*heldChunks*chunk < rows && lanes < builder.WarpSize && 2*lanes*pairs <= maxTeam {
+	for lanes*laneRows < rows && lanes < builder.WarpSize && 2*lanes*pairs <= maxTeam {
 		lanes *= 2
 	}
 	p, team := Plan{Variant: Team{t, lanes}, WHeight: roundUp(rows, lanes*chunk)}, pairs*lanes

@@ -25,10 +25,11 @@ func (m team) sweep(sweeps, floor, tolerance builder.Value, first builder.Pred) 
 		odd := step.And(1)
 		paired := m.active.And(m.pair.MulAdd(2, odd).Add(1).Lt(m.cols))
 		i, j := behind.Get(), ahead.Get()
-		rotated := m.rotate(i.Min(j), i.Max(j), paired, height, floor, tolerance, first)
+		rotated := m.rotate(i, j, paired, height, floor, tolerance, first)
 		behind.Set(wrap(i.Add(odd)))
 		ahead.Set(wrap(j.Add(odd.Xor(1))))
 
+		// The vote changes nothing, but shows the assembler that warps stay together.
 		next := step.Add(1)
 		ownEnd.Set(rotated.Select(next.Add(m.cols), ownEnd))
 		end.Set(k.Any(k.BarrierCount(rotated).Ne(0)).Select(next.Add(m.cols), end))
@@ -37,29 +38,30 @@ func (m team) sweep(sweeps, floor, tolerance builder.Value, first builder.Pred) 
 	k.If(limit.Lt(ownEnd), func() { m.failed.AtomicOr(0, 1) })
 }
 
-// A lane takes a chunk of 16 bytes from each band of a column.
+// A lane takes a chunk of 16 bytes from each band of a column, and holds the first few in registers.
 func (m team) chunk() int              { return kernels.VectorLength(m.t) }
+func (m team) held() int               { return laneRows / m.chunk() }
 func (m team) band() int               { return m.lanes * m.chunk() }
 func (m team) firstRow() builder.Value { return m.lane.Mul(m.chunk()) }
 
-// eachChunk visits the offsets of the bands between two of them.
-func (m team) eachChunk(from builder.Operand, to builder.Value, visit func(offset builder.Value)) {
+// eachBand visits the offsets of the bands between two of them.
+func (m team) eachBand(from builder.Operand, to builder.Value, visit func(offset builder.Value)) {
 	m.k.For(from, to, m.band(), visit)
 }
 
 // chunks is a lane's piece of each of two columns.
 type chunks struct{ x, y []builder.Value }
 
-// rotate makes the columns left and right orthogonal, and reports whether they were not.
-func (m team) rotate(left, right builder.Value, paired builder.Pred, height, floor, tolerance builder.Value, sort builder.Pred) builder.Pred {
+// rotate makes columns i and j orthogonal, and reports whether they were not.
+func (m team) rotate(i, j builder.Value, paired builder.Pred, height, floor, tolerance builder.Value, sort builder.Pred) builder.Pred {
 	k := m.k
-	left, right = left.MulAdd(m.stride, m.firstRow()), right.MulAdd(m.stride, m.firstRow())
-	x, y := m.columns.At(left), m.columns.At(right)
+	i, j = i.MulAdd(m.stride, m.firstRow()), j.MulAdd(m.stride, m.firstRow())
+	x, y := m.columns.At(i), m.columns.At(j)
 	load := func(offset builder.Operand, x, y builder.Ptr) chunks {
 		return chunks{x.LoadVec(offset, m.chunk()), y.LoadVec(offset, m.chunk())}
 	}
-	exists := kernels.Unroll(heldChunks, func(c int) builder.Pred { return m.wHeight.Gt(c * m.band()) })
-	held := kernels.Unroll(heldChunks, func(c int) chunks {
+	exists := kernels.Unroll(m.held(), func(c int) builder.Pred { return m.wHeight.Gt(c * m.band()) })
+	held := kernels.Unroll(m.held(), func(c int) chunks {
 		wanted := paired.And(exists[c])
 		return load(c*m.band(), x.When(wanted), y.When(wanted))
 	})
@@ -67,11 +69,11 @@ func (m team) rotate(left, right builder.Value, paired builder.Pred, height, flo
 
 	oblique := gram.Oblique(floor, tolerance)
 	k.If(oblique, func() {
-		rotation, swap := gram.Rotation(), sort.And(gram.YY.Ge(gram.XX))
-		toX, toY := m.columns.At(swap.Select(right, left)), m.columns.At(swap.Select(left, right))
+		rotation, swap := gram.Rotation(), sort.And(gram.YY.Ge(gram.XX).Xor(j.Lt(i)))
+		toX, toY := m.columns.At(swap.Select(j, i)), m.columns.At(swap.Select(i, j))
 		store := func(offset builder.Operand, c chunks, toX, toY builder.Ptr) {
-			for i := range c.x {
-				c.x[i], c.y[i] = rotation.Apply(c.x[i], c.y[i])
+			for e := range c.x {
+				c.x[e], c.y[e] = rotation.Apply(c.x[e], c.y[e])
 			}
 			toX.StoreVec(offset, c.x...)
 			toY.StoreVec(offset, c.y...)
@@ -79,7 +81,7 @@ func (m team) rotate(left, right builder.Value, paired builder.Pred, height, flo
 		for c := range held {
 			store(c*m.band(), held[c], toX.When(exists[c]), toY.When(exists[c]))
 		}
-		m.eachChunk(m.wHeight.Min(heldChunks*m.band()), height, func(offset builder.Value) {
+		m.eachBand(m.wHeight.Min(m.held()*m.band()), height, func(offset builder.Value) {
 			store(offset, load(offset, x, y), toX, toY)
 		})
 	})
@@ -100,6 +102,6 @@ func (m team) gram(held []chunks, load func(offset builder.Value) chunks) Gram {
 	for _, c := range held {
 		add(c)
 	}
-	m.eachChunk(heldChunks*m.band(), m.wHeight, func(offset builder.Value) { add(load(offset)) })
+	m.eachBand(m.held()*m.band(), m.wHeight, func(offset builder.Value) { add(load(offset)) })
 	return Gram{m.sum(xx.Get()), m.sum(yy.Get()), m.sum(xy.Get())}
 }

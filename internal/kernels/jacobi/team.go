@@ -153,7 +153,7 @@ func (m team) load(a kernels.View, target ptx.Target) {
 func (m team) scale() scaling {
 	eachOfW := func(visit func(element builder.Ptr)) {
 		m.eachColumn(func(_ builder.Value, _ builder.Pred, column builder.Ptr) {
-			m.eachChunk(0, m.wHeight, func(offset builder.Value) { visit(column.At(m.firstRow().Add(offset))) })
+			m.eachBand(0, m.wHeight, func(offset builder.Value) { visit(column.At(m.firstRow().Add(offset))) })
 		})
 	}
 	survey(m.k, func(visit func(builder.Value)) {
