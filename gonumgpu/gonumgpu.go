@@ -64,9 +64,9 @@ func New(dev *device.Device, options ...Option) Implementation {
 // The sizes from which the device is faster, by BenchmarkCrossover: see docs/gonum.md.
 const (
 	gemmFrom  = 64
-	trsmFrom  = 64
-	luFrom    = 96
-	qrFrom    = 96
+	trsmFrom  = 80
+	luFrom    = 112
+	qrFrom    = 112
 	svdFrom   = 32
 	neverPays = math.MaxInt // each element of the matrix is copied to be used once
 )

@@ -42,46 +42,30 @@ func run(s *device.Stream, out io.Writer, n size) (*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(m.randomize(s, random), m.plant(s)); err != nil {
+	if err := errors.Join(m.randomize(s, random), m.plant(s), m.randomize(s, random)); err != nil {
 		return nil, err
 	}
-	sweep, err := s.Device().Capture(m.sweep)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.Sync(); err != nil {
+	separate, separateErr := s.Device().Capture(m.separate)
+	sweep, sweepErr := s.Device().Capture(m.sweep)
+	if err := errors.Join(separateErr, sweepErr, s.Sync()); err != nil {
 		return nil, err
 	}
 
+	const separated, most = 5, 200
 	start := time.Now()
-	sweeps, misfit, err := fit(s, out, m, sweep, random)
-	if err == nil {
-		fmt.Fprintf(out, "fit: %v for %d sweeps, to a relative error of %.3g\n", time.Since(start).Round(time.Microsecond), sweeps, misfit)
-	}
-	return m, err
-}
-
-// fit sweeps until the model fits. ALS can settle with two terms on one
-// component and none on another; it then starts again from other factors.
-func fit(s *device.Stream, progress io.Writer, m *model, sweep *device.Graph, random *rand.Rand) (sweeps int, misfit float32, err error) {
-	const attempts, window = 30, 10
-	for range attempts {
-		if err := m.randomize(s, random); err != nil {
-			return sweeps, misfit, err
+	for count := 1; count <= most; count++ {
+		if count <= separated {
+			err = s.Replay(separate)
 		}
-		for before, improving := float32(1), true; improving; before, improving = misfit, misfit < 0.99*before {
-			for range window {
-				var read [1]float32
-				if err := errors.Join(s.Replay(sweep), device.DownloadTo(s, read[:], m.misfit)); err != nil {
-					return sweeps, misfit, err
-				}
-				if sweeps, misfit = sweeps+1, read[0]; misfit <= tolerance {
-					return sweeps, misfit, nil
-				}
-			}
-			fmt.Fprintf(progress, "  sweep %d: relative error %.3g\n", sweeps, misfit)
+		var misfit [1]float32
+		if err := errors.Join(err, s.Replay(sweep), device.DownloadTo(s, misfit[:], m.misfit)); err != nil {
+			return nil, err
 		}
-		fmt.Fprintln(progress, "  stalled: starting again")
+		fmt.Fprintf(out, "  sweep %d: relative error %.3g\n", count, misfit[0])
+		if misfit[0] <= tolerance {
+			fmt.Fprintf(out, "fit: %v for %d sweeps\n", time.Since(start).Round(time.Microsecond), count)
+			return m, nil
+		}
 	}
-	return sweeps, misfit, fmt.Errorf("the relative error is still %.3g after %d starts", misfit, attempts)
+	return nil, fmt.Errorf("no fit after %d sweeps", most)
 }

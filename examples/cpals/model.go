@@ -19,7 +19,7 @@ type model struct {
 	a, b, c          matrix // side×rank
 	pairs            matrix // side²×rank
 	gram, otherGram  matrix
-	lengths          matrix // of a factor's columns
+	lengths, tau     matrix // for a factor's columns
 	norm, misfit     matrix // ‖X‖, and the relative error
 	piv, info        device.Matrix[int32]
 }
@@ -33,7 +33,7 @@ func newModel(s *device.Stream, n size) (*model, error) {
 		tensor: w.New(side*side, side), residual: w.New(side*side, side),
 		a: w.New(side, rank), b: w.New(side, rank), c: w.New(side, rank),
 		pairs: w.New(side*side, rank), gram: w.New(rank, rank), otherGram: w.New(rank, rank),
-		lengths: w.New(1, rank), norm: w.New(1), misfit: w.New(1), piv: piv, info: info,
+		lengths: w.New(1, rank), tau: w.New(rank), norm: w.New(1), misfit: w.New(1), piv: piv, info: info,
 	}
 	return m, errors.Join(w.Err, pivErr, infoErr)
 }
@@ -51,6 +51,14 @@ func (m *model) plant(s *device.Stream) error {
 		blas.KhatriRao(s, m.a, m.b, m.pairs),
 		blas.Gemm(s, blas.NoTrans, blas.Trans, 1, m.pairs, m.c, 0, m.tensor),
 		blas.Nrm2(s, m.tensor, m.norm))
+}
+
+// separate makes the columns of B and of C orthonormal. Done before the first
+// few sweeps, it keeps two terms from settling on one component.
+func (m *model) separate(s *device.Stream) error {
+	return errors.Join(
+		lapack.Geqrf(s, m.b, m.tau), lapack.Orgqr(s, m.b, m.tau, m.b),
+		lapack.Geqrf(s, m.c, m.tau), lapack.Orgqr(s, m.c, m.tau, m.c))
 }
 
 // sweep improves each factor in turn, and measures the error.
@@ -81,7 +89,7 @@ func (m *model) sweep(s *device.Stream) error {
 }
 
 // solve turns the right-hand sides in factor into the solution of its normal
-// equations. If they are singular the error becomes NaN, and the fit starts again.
+// equations. If they are singular the error becomes NaN, and the fit fails.
 func (m *model) solve(s *device.Stream, factor, other, third matrix) error {
 	return errors.Join(
 		blas.Gemm(s, blas.Trans, blas.NoTrans, 1, other, other, 0, m.gram),
