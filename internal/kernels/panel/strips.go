@@ -104,6 +104,8 @@ type strip struct {
 	elements [][]builder.Var // of each
 
 	pivotRows, pivotPlaces builder.Ptr
+	upper                  builder.PtrVar // this thread's element of the next row of U
+	colsLeft               builder.Var    // in that row
 }
 
 // Write implements [kernels.Variant].
@@ -126,6 +128,7 @@ func (v Strips) Write(k *builder.Kernel, target ptx.Target) {
 		pivotRows:   k.Shared("pivot_rows", v.DType, 2*v.Width()),
 		pivotPlaces: k.Shared("pivot_places", ptx.S32, 2),
 	}
+	s.upper, s.colsLeft = k.PtrVar(p.a.At(0, s.firstCol.Add(k.ThreadID()))), k.Var(ptx.S32, p.cols.Sub(s.firstCol).Min(s.width))
 	s.load(perThread)
 	s.follow()
 	s.lead(out.member(member))
@@ -148,18 +151,19 @@ func (s *strip) load(perThread int) {
 	}
 }
 
-// slots returns the vectors that hold this thread's multipliers of a step.
+// slots returns the vectors that hold this thread's multipliers of a step. Rows
+// past the last get the first row's: a guard would make the loads wait for each other.
 func (s *strip) slots(step builder.Value) []builder.Ptr {
-	first := s.columns.At(step.MulAdd(s.pitch, s.row[0]))
 	return kernels.Unroll(len(s.row)/s.length, func(i int) builder.Ptr {
-		return first.At(i * s.length * s.threads).When(s.row[i*s.length].Lt(s.rows))
+		row := s.row[i*s.length]
+		return s.columns.At(step.MulAdd(s.pitch, row.Lt(s.rows).Select(row, 0)))
 	})
 }
 
 // readAhead returns how many columns are on their way at a time. The largest block has registers for one.
 func (s *strip) readAhead() int {
 	if s.threads*len(s.row) == MaxStripHeight(s.t) {
-		return 1
+		return 2
 	}
 	return Knob("LU_D", 2)
 }
@@ -181,11 +185,11 @@ func (s *strip) follow() {
 				// Strips that have long to wait leave the cache to those whose turn is near.
 				s.If(s.firstCol.Sub(step).Gt(3*s.width), func() { s.Sleep(Knob("LU_SLEEP", 400)) })
 			}, s.slots(step)...)
-			prefetch(r, step.Add(len(readers)))
-			s.offerPivotRow(step, func(r int) builder.Pred { return multipliers[r].Eq(pivotMark) })
+			s.offerPivotRow(step, func(r int) builder.Pred { return multipliers[r].Eq(pivotMark).And(s.place[r].Get().Ge(0)) })
 			s.Barrier()
 			s.eliminate(multipliers, s.readPivotRow(step), 0)
-			s.finishStep(step, s.pivotPlaces.Load(step.And(1)), s.firstCol)
+			prefetch(r, step.Add(len(readers)))
+			s.finishStep(step, s.pivotPlaces.Load(step.And(1)), 0)
 		}
 	})
 }
@@ -211,13 +215,13 @@ func (s *strip) lead(out pivots) {
 		u := s.readPivotRow(step)
 		multipliers := kernels.Unroll(len(s.row), func(r int) builder.Value { return by.multiplier(s.elements[r][0].Get(), u[0]) })
 		for i, slot := range s.slots(step) {
-			mailbox.PublishVec(slot, kernels.Unroll(s.length, func(j int) builder.Value {
+			mailbox.PublishVec(slot.When(s.row[i*s.length].Lt(s.rows)), kernels.Unroll(s.length, func(j int) builder.Value {
 				r := i*s.length + j
 				return isPivot(r).Select(pivotMark, s.place[r].Get().Ge(step).Select(multipliers[r], 0))
 			})...)
 		}
 		s.eliminate(multipliers, u, 1)
-		s.finishStep(step, pivot.place, step)
+		s.finishStep(step, pivot.place, 1)
 		out.record(s.ThreadID().Eq(0), step, pivot.place)
 	})
 }
@@ -260,12 +264,13 @@ func (s *strip) eliminate(multipliers, u []builder.Value, shift int) {
 	}
 }
 
-// finishStep swaps the places, and stores the pivot row, whose first element is in the given column.
-func (s *strip) finishStep(step, pivotPlace, firstCol builder.Value) {
+// finishStep swaps the places, and stores the pivot row. The next one will start shift columns further right.
+func (s *strip) finishStep(step, pivotPlace builder.Value, shift int) {
 	for _, place := range s.place {
 		place.Set(afterSwap(place.Get(), step, pivotPlace))
 	}
-	col := firstCol.Add(s.ThreadID())
-	inStrip := col.Lt(s.firstCol.Add(s.width).Min(s.cols))
-	s.a.At(step, col).When(inStrip).Store(0, s.pivotRow(step).When(inStrip).Load(s.ThreadID()))
+	inStrip := s.ThreadID().Lt(s.colsLeft)
+	s.upper.Get().When(inStrip).Store(0, s.pivotRow(step).Load(s.ThreadID().And(s.width-1)))
+	s.upper.Set(kernels.View{First: s.upper.Get(), Row: s.a.Row, Col: s.a.Col}.At(1, shift))
+	s.colsLeft.Set(s.colsLeft.Get().Sub(shift))
 }
