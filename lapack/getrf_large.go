@@ -69,7 +69,7 @@ func (f *blockedLU[T]) panelWidth(rows int) int {
 	case rows > panel.Knob("LU_ONE", 1024):
 		return min(width, panel.Knob("LU_NS", 256))
 	}
-	return width
+	return min(width, panel.MaxStripCols)
 }
 
 // factorAhead factors each panel on a stream of its own as soon as its columns

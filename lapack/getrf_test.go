@@ -54,14 +54,14 @@ func checkRandomGetrf[T lapack.Float](t *testing.T, s *device.Stream, layout dt.
 }
 
 // panelShapes reach each kind of panel cheaply: strips, and slabs.
-var panelShapes = []luShape{{1, 270, 19}, {1, 4100, 11}}
+var panelShapes = []luShape{{1, 270, 19}, {1, 8200, 11}}
 
 func TestGetrfShapes(t *testing.T) { dt.Both(t, testGetrfShapes[float32], testGetrfShapes[float64]) }
 
 func testGetrfShapes[T lapack.Float](t *testing.T) {
 	s := dt.Stream(t)
 	for i, z := range dt.Sizes(
-		[]luShape{{1, 137, 137}, {1, 257, 1}, {1, 1, 257}, {2, 33, 300}, {3, 259, 41}, {1, 513, 9}, {1, 1025, 17}, {1, 2049, 10}, {9, 4097, 2}},
+		[]luShape{{1, 137, 137}, {1, 257, 1}, {1, 1, 257}, {2, 33, 300}, {3, 259, 41}, {1, 513, 9}, {1, 1025, 17}, {1, 2049, 10}, {9, 4097, 2}, {9, 8193, 1}},
 		luShape{1, 1000, 1000}, luShape{1, 1283, 1283}, luShape{1, 2500, 1100}, luShape{1, 700, 3001}, luShape{5, 600, 600},
 		luShape{300, 260, 260}, luShape{3, 9000, 300}, luShape{1, 60000, 100}, luShape{1, 1000003, 19}, luShape{1, 4500, 4500},
 	) {
@@ -74,9 +74,9 @@ func TestGetrfOnEachTarget(t *testing.T) {
 	t.Parallel()
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		checkRandomGetrf[float64](t, s, dt.Packed, luShape{1, 260, 12})
-		checkRandomGetrf[float64](t, s, dt.Padded, luShape{1, 3200, 18})
+		checkRandomGetrf[float64](t, s, dt.Padded, luShape{1, 4100, 18})
 	})
-	checkRandomGetrf[float64](t, dt.Stream(t), dt.Packed, luShape{1, 2100, 67})
+	checkRandomGetrf[float64](t, dt.Stream(t), dt.Packed, luShape{1, 4100, 35})
 }
 
 func TestGetrfBreaksTiesAsLAPACK(t *testing.T) {

@@ -8,15 +8,12 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// PublishVec is [Publish] for the slots from first on, in one access.
-func PublishVec(first builder.Ptr, values ...builder.Value) {
-	relaxed(first).StoreVec(0, kernels.Unroll(len(values), func(i int) builder.Value {
-		if v := values[i]; v.Type().IsFloat() {
-			return v.IsNaN().Select(math.NaN(), v)
-		}
-		return values[i]
-	})...)
-}
+// Sendable gives a NaN a payload that an empty slot does not have. Sums, products
+// and quotients of such floats are sendable too.
+func Sendable(v builder.Value) builder.Value { return v.IsNaN().Select(math.NaN(), v) }
+
+// PublishVec is [Publish] for the slots from first on, in one access. Floats must be [Sendable] already.
+func PublishVec(first builder.Ptr, values ...builder.Value) { relaxed(first).StoreVec(0, values...) }
 
 // Reader is [Await] in two halves, so that other work can hide the trip to the
 // L2 cache, and for vectors of slots that need not be adjacent. A whole warp uses it together.
@@ -47,11 +44,8 @@ func (r Reader) Finish(pause func(), vectors ...builder.Ptr) []builder.Value {
 	k := r.k
 	polls := k.Var(ptx.S32, 0)
 	k.While(func() builder.Pred {
-		missing := r.bits[0].Get().Eq(-1)
-		for _, bits := range r.bits[1:] {
-			missing = missing.Or(bits.Get().Eq(-1))
-		}
-		return k.Any(missing)
+		bits := kernels.Unroll(len(r.bits), func(i int) builder.Value { return r.bits[i].Get() })
+		return k.Any(highestMark(r.t, bits).Eq(uint32(math.MaxUint32)))
 	}, func() {
 		if pause != nil {
 			pause()

@@ -2,7 +2,6 @@ package panel
 
 import (
 	"fmt"
-	"math"
 	"math/bits"
 
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -192,14 +191,17 @@ func (s *slab) factor(out pivots) {
 		s.nominate(func(row builder.Value) candidate {
 			place := s.firstRow.Add(row)
 			s.places.Store(row, place)
-			return newCandidate(s.store.At(row, 0).Load(0), place, place.Ge(0))
+			return newCandidate(s.store.At(row, 0).Load(0), place, row, place.Ge(0))
 		})
 	})
 	s.Barrier()
 	s.For(0, s.cols, 1, func(step builder.Value) {
 		s.IfElse(isWorker, func() { s.prepareColumn(step) }, func() {
-			best, row := s.bestOfBlock()
-			s.IfElse(role.Eq(envoyWarp), func() { s.exchange(step, best, out) }, func() { s.offerRow(step, row) })
+			c, wins := s.bestOfBlock()
+			s.IfElse(role.Eq(envoyWarp), func() {
+				mailbox.PublishVec(s.ballot(step, s.block).When(wins), c.message()...)
+				s.fetchPivot(step, out)
+			}, func() { s.offerRow(step, s.max(wins.Select(c.home, 0))) })
 		})
 		s.Barrier()
 		s.If(isWorker, func() { s.finishColumn(step) })
@@ -209,25 +211,26 @@ func (s *slab) factor(out pivots) {
 
 // nominate has each worker warp put up the best of the candidates that its rows give.
 func (s *slab) nominate(visit func(row builder.Value) candidate) {
-	key, place, bestRow := s.Var(keyType(s.t), withdrawn), s.Var(ptx.S32, math.MaxInt32), s.Var(ptx.S32, 0)
+	key, place, home := s.Var(keyType(s.t), withdrawn), s.Var(ptx.S32, 0), s.Var(ptx.S32, 0)
+	best := func() candidate { return candidate{key.Get(), place.Get(), home.Get()} }
 	s.For(s.ThreadID(), s.height, SlabWorkers, func(row builder.Value) {
-		c := visit(row)
-		better := c.key.Gt(key).Or(c.key.Eq(key).And(c.place.Lt(place)))
-		key.Set(better.Select(c.key, key))
-		place.Set(better.Select(c.place, place))
-		bestRow.Set(better.Select(row, bestRow))
+		c := better(visit(row), best())
+		key.Set(c.key)
+		place.Set(c.place)
+		home.Set(c.home)
 	})
-	best := s.elect(candidate{key.Get(), place.Get()})
-	s.candidates.When(s.Lane().Eq(0)).StoreVec(s.Warp().Mul(2), best.message()...)
-	s.candidateRows.When(best.place.Eq(place).And(s.ThreadID().Lt(s.height))).Store(s.Warp(), bestRow)
+	wins := s.wins(best())
+	s.candidates.When(wins).StoreVec(s.Warp().Mul(2), best().message()...)
+	s.candidateRows.When(wins).Store(s.Warp(), home)
 }
 
-func (s *slab) bestOfBlock() (best candidate, row builder.Value) {
+// bestOfBlock gives each lane one of the worker warps' candidates, and says which is the best.
+func (s *slab) bestOfBlock() (c candidate, wins builder.Pred) {
 	s.Comment("Choose the block's candidate.")
 	from := s.Lane().Min(workerWarps - 1)
-	own := fromMessage(s.candidates.LoadVec(from.Mul(2), 2))
-	best = s.elect(own)
-	return best, s.max(own.place.Eq(best.place).Select(s.candidateRows.Load(from), 0))
+	c = fromMessage(s.candidates.LoadVec(from.Mul(2), 2), s.candidateRows.Load(from))
+	c.key = s.Lane().Lt(workerWarps).Select(c.key, withdrawn)
+	return c, s.wins(c)
 }
 
 // reduced returns an element less what the first steps take from it. Workers
@@ -266,33 +269,37 @@ func (s *slab) offerRow(step, row builder.Value) {
 	})
 }
 
-func (s *slab) exchange(step builder.Value, best candidate, out pivots) {
-	s.Comment("Envoy: publish the candidate, and choose the pivot from all blocks'.")
-	leader := s.Lane().Eq(0)
-	mailbox.PublishVec(s.ballot(step, s.block).When(leader), best.message()...)
-	voters := kernels.Unroll(MaxSlabs/builder.WarpSize, func(i int) builder.Value { return s.Lane().Add(i * builder.WarpSize) })
+// countBallots is bestOfBlock for the candidates of all blocks, once they are published.
+func (s *slab) countBallots(step builder.Value) (c candidate, wins builder.Pred) {
+	s.Comment("Envoy: choose the pivot from all blocks' candidates.")
+	voters := s.byLane(MaxSlabs)
 	slots := kernels.Unroll(len(voters), func(i int) builder.Ptr { return s.ballot(step, voters[i]).When(voters[i].Lt(s.blocks)) })
-	ballots := mailbox.NewReader(s.Kernel, keyType(s.t), len(slots), 2)
-	ballots.Start(slots...)
-	messages := ballots.Finish(nil, slots...)
-	all := kernels.Unroll(len(voters), func(i int) candidate {
-		c := fromMessage(messages[2*i:])
-		return candidate{voters[i].Lt(s.blocks).Select(c.key, withdrawn), c.place}
-	})
-	pivot := s.elect(all...)
-	winner := s.min(kernels.Unroll(len(all), func(i int) builder.Value { return all[i].place.Eq(pivot.place).Select(voters[i], MaxSlabs) })...)
+	messages := mailbox.AwaitAll(s.Kernel, 2, slots...)
+	c = fold(kernels.Unroll(len(voters), func(i int) candidate {
+		c := fromMessage(messages[i], voters[i])
+		c.key = voters[i].Lt(s.blocks).Select(c.key, withdrawn)
+		return c
+	}), better)
+	return c, s.wins(c)
+}
 
-	s.Comment("Fetch the pivot's row.")
-	cols := voters[:s.maxWidth/builder.WarpSize]
-	slots = kernels.Unroll(len(cols), func(i int) builder.Ptr {
-		return s.offer(step, winner).At(cols[i]).When(cols[i].Ge(step).And(cols[i].Lt(s.cols)))
-	})
+// byLane deals the indices below n out to a warp.
+func (s *slab) byLane(n int) []builder.Value {
+	return kernels.Unroll(n/builder.WarpSize, func(i int) builder.Value { return s.Lane().Add(i * builder.WarpSize) })
+}
+
+// fetchPivot puts what the workers need of a step's pivot in shared memory.
+func (s *slab) fetchPivot(step builder.Value, out pivots) {
+	c, wins := s.countBallots(step)
+	s.Comment("Fetch the pivot's row, and meanwhile invert the pivot.")
+	offer, cols := s.offer(step, s.max(wins.Select(c.home, 0))), s.byLane(s.maxWidth)
+	slots := kernels.Unroll(len(cols), func(i int) builder.Ptr { return offer.At(cols[i].Max(step).Min(s.cols.Sub(1))) })
 	row := mailbox.NewReader(s.Kernel, s.t, len(slots), 1)
 	row.Start(slots...)
-	by := newDivisor(s.Kernel, s.t, pivot.key)
-	s.pivotDivisor.When(leader).StoreVec(0, by.lift, by.reciprocal)
-	s.pivotPlace.When(leader).Store(0, pivot.place)
-	out.record(leader.And(s.block.Eq(0)), step, pivot.place)
+	by := newDivisor(s.Kernel, s.t, wins.Select(c.key, 0))
+	s.pivotDivisor.When(wins).StoreVec(0, by.lift, by.reciprocal)
+	s.pivotPlace.When(wins).Store(0, c.place)
+	out.record(wins.And(s.block.Eq(0)), step, c.place)
 	for i, element := range row.Finish(nil, slots...) {
 		s.upper.At(step, cols[i]).Store(0, element)
 	}
@@ -311,7 +318,7 @@ func (s *slab) finishColumn(step builder.Value) {
 		s.places.Store(row, place)
 		s.store.At(row, step).Store(0, multiplier)
 		s.store.At(row, next).Store(0, element) // after the last column, this is the sum's own cell
-		return newCandidate(element, place, place.Gt(step))
+		return newCandidate(element, place, row, place.Gt(step))
 	})
 }
 

@@ -19,13 +19,15 @@ func Knob(name string, def int) int {
 }
 
 const (
+	// MaxStripCols is the most columns that [Strips] takes.
+	MaxStripCols = 1024
+
 	minStripHeight = 256
-	// pivotMark stands in a published column for the pivot's own row. No multiplier is so large.
-	pivotMark = 2
+	stripBytes     = 128 << 10 // half of a multiprocessor's registers
 )
 
-// MaxStripHeight returns the most rows that [Strips] takes: they fill half of a multiprocessor's registers.
-func MaxStripHeight(t ptx.Type) int { return 16384 / t.Size() }
+// MaxStripHeight returns the most rows that [Strips] takes.
+func MaxStripHeight(t ptx.Type) int { return stripBytes / 4 / t.Size() }
 
 // Strips factors a panel of at most Height rows. [Collect] must follow it.
 type Strips struct {
@@ -43,16 +45,11 @@ func StripsFor(t ptx.Type, rows int) Strips {
 }
 
 // Width returns the number of columns that a block takes.
-func (v Strips) Width() int {
-	if v.Height < MaxStripHeight(v.DType) {
-		return Knob("LU_W", 8)
-	}
-	return 8
-}
+func (v Strips) Width() int { return min(Knob("LU_W", 8), stripBytes/v.Height/v.DType.Size()) }
 
 func (v Strips) threads() int {
 	if v.Height > 1024 {
-		return 512
+		return Knob("LU_TT", 512)
 	}
 	return min(Knob("LU_T", 256), v.Height/Knob("LU_R", 2))
 }
@@ -82,35 +79,37 @@ func (w workspace) member(i, cols builder.Value) workspace {
 }
 
 // strip writes a block that holds every row of a few columns in registers. It
-// eliminates with each column of multipliers to its left as that is published,
-// and then factors its own columns and publishes theirs. Blocks take their
-// strips by ticket, so those that one waits for are running, and only one step
-// in Width has a trip through the L2 cache on the chain.
+// follows the strips to its left, eliminating with each column of multipliers as
+// that is published, and then leads: it factors its own columns and publishes
+// theirs. Blocks take their strips by ticket, so those that one waits for are
+// running, and only one step in Width has a trip through the L2 cache on the chain.
 //
 // Each pivot row goes through shared memory, and from there to its place in U;
 // its registers then hold rubbish. Steps use two buffers in turn, so a barrier
-// lies between the last read of one and the next write.
+// lies between the last read of one and the next write. Only ties need the
+// rows' places, so one thread keeps those in shared memory.
 type strip struct {
 	warp
 	panel
 	workspace
-	t             ptx.Type
-	threads       int
-	width, length int           // columns of the strip; rows that a thread publishes at once
-	firstCol      builder.Value // of the strip in the panel
+	t                      ptx.Type
+	threads, width, length int           // length rows are adjacent, and are published at once
+	firstCol               builder.Value // of the strip in the panel
 
-	row      []builder.Value // this thread's rows, as they lie in a
-	place    []builder.Var   // of each; negative past the last row
-	elements [][]builder.Var // of each
+	elements [][]builder.Var // of each of this thread's rows
+	masks    []builder.Var   // that clear a word's sign, and all of it once the row is finished
 
-	pivotRows, pivotPlaces builder.Ptr
-	upper                  builder.PtrVar // this thread's element of the next row of U
-	colsLeft               builder.Var    // in that row
+	pivotRows, pivotTags builder.Ptr // a tag is the pivot's row and the step
+	placeOfRow, rowAt    builder.Ptr
+
+	upper    builder.PtrVar // this thread's element of the next row of U
+	colsLeft builder.Var    // in that row
 }
 
 // Write implements [kernels.Variant].
 func (v Strips) Write(k *builder.Kernel, target ptx.Target) {
-	k.Doc(fmt.Sprintf("Factors a panel of at most %d rows with partial pivoting. U goes to a, and the\nmultipliers to a workspace, from which getrf-collect takes them.", v.Height),
+	k.Doc(fmt.Sprintf("Factors a panel of at most %d rows and %d columns with partial pivoting. U goes to a,\n"+
+		"and the multipliers to a workspace, from which getrf-collect takes them.", v.Height, MaxStripCols),
 		fmt.Sprintf("batch * ceil(cols / %d) x 1 x 1 blocks", v.Width()))
 	k.RequireThreads(v.threads())
 	p, out := declarePanel(k, v.DType), declarePivots(k)
@@ -118,134 +117,117 @@ func (v Strips) Write(k *builder.Kernel, target ptx.Target) {
 	counter := k.Ptr("mailbox", ptx.S32, "4 bytes of 0xFF, which the kernel leaves so")
 
 	k.Comment("Take the next strip.")
-	ticket, strips := mailbox.Ticket(k, counter), p.cols.Add(v.Width()-1).Div(v.Width())
-	member, perThread := ticket.Div(strips), v.Height/v.threads()
+	ticket := mailbox.Ticket(k, counter).Shuffle(0, builder.WarpSize) // shows that the loops are uniform
+	strips, perThread := p.cols.Add(v.Width()-1).Div(v.Width()), v.Height/v.threads()
+	member := ticket.Div(strips)
 	p.a = p.a.Member(member)
 	s := strip{
 		warp: warp{k, target}, panel: p, workspace: work.member(member, p.cols),
 		t: v.DType, threads: v.threads(), width: v.Width(), length: min(perThread, kernels.VectorLength(v.DType)),
-		firstCol:    ticket.Rem(strips).Mul(v.Width()).Shuffle(0, builder.WarpSize), // shows that the loops are uniform
-		pivotRows:   k.Shared("pivot_rows", v.DType, 2*v.Width()),
-		pivotPlaces: k.Shared("pivot_places", ptx.S32, 2),
+		firstCol:   ticket.Rem(strips).Mul(v.Width()),
+		pivotRows:  k.Shared("pivot_rows", v.DType, 2*v.Width()),
+		pivotTags:  k.Shared("pivot_tags", ptx.S32, 4),
+		placeOfRow: k.Shared("place_of_row", ptx.S32, v.Height),
+		rowAt:      k.Shared("row_at", ptx.S32, MaxStripCols),
 	}
-	s.upper, s.colsLeft = k.PtrVar(p.a.At(0, s.firstCol.Add(k.ThreadID()))), k.Var(ptx.S32, p.cols.Sub(s.firstCol).Min(s.width))
 	s.load(perThread)
 	s.follow()
 	s.lead(out.member(member))
 
 	k.Comment("The last strip knows where every row ends.")
-	for r, row := range s.row {
-		s.places.When(row.Lt(s.pitch).And(s.firstCol.Add(s.width).Ge(s.cols))).Store(row, s.place[r])
-	}
+	k.ReturnIf(s.firstCol.Add(s.width).Lt(s.cols))
+	k.Barrier()
+	k.For(k.ThreadID(), s.rows, s.threads, func(row builder.Value) { s.places.Store(row, s.placeOfRow.Load(row)) })
+}
+
+// row returns where a thread's row r lies in a.
+func (s *strip) row(r int) builder.Value {
+	return s.ThreadID().MulAdd(s.length, r/s.length*s.length*s.threads+r%s.length)
 }
 
 func (s *strip) load(perThread int) {
 	s.Comment("Load the strip.")
+	s.upper, s.colsLeft = s.PtrVar(s.a.At(0, s.firstCol.Add(s.ThreadID()))), s.Var(ptx.S32, s.cols.Sub(s.firstCol).Min(s.width))
 	for r := range perThread {
-		row := s.ThreadID().MulAdd(s.length, r/s.length*s.length*s.threads+r%s.length)
+		row := s.row(r)
 		exists, first := row.Lt(s.rows), s.a.From(row, s.firstCol)
-		s.row, s.place = append(s.row, row), append(s.place, s.Var(ptx.S32, exists.Select(row, -1)))
+		s.masks = append(s.masks, s.Var(ptx.S32, exists.Select(noSign, 0)))
 		s.elements = append(s.elements, kernels.Unroll(s.width, func(j int) builder.Var {
-			return s.Var(s.t, first.At(0, j).When(exists.And(s.firstCol.Add(j).Lt(s.cols))).Load(0))
+			return s.Var(s.t, first.At(0, j).When(exists.And(s.colsLeft.Get().Gt(j))).Load(0))
 		}))
 	}
+	s.For(s.ThreadID(), s.rows, s.threads, func(row builder.Value) {
+		s.placeOfRow.Store(row, row)
+		s.rowAt.When(row.Lt(s.cols)).Store(row, row)
+	})
+	s.pivotTags.When(s.ThreadID().Lt(4)).Store(s.ThreadID(), -1)
+	for _, row := range s.elements {
+		for _, element := range row {
+			element.Set(mailbox.Sendable(element.Get()))
+		}
+	}
+	s.Barrier()
 }
 
 // slots returns the vectors that hold this thread's multipliers of a step. Rows
-// past the last get the first row's: a guard would make the loads wait for each other.
+// past the last get the last one's: a guard would make the loads wait for each other.
 func (s *strip) slots(step builder.Value) []builder.Ptr {
-	return kernels.Unroll(len(s.row)/s.length, func(i int) builder.Ptr {
-		row := s.row[i*s.length]
-		return s.columns.At(step.MulAdd(s.pitch, row.Lt(s.rows).Select(row, 0)))
-	})
-}
-
-// readAhead returns how many columns are on their way at a time. The largest block has registers for one.
-func (s *strip) readAhead() int {
-	if s.threads*len(s.row) == MaxStripHeight(s.t) {
-		return 2
-	}
-	return Knob("LU_D", 2)
+	column, last := s.columns.At(step.Mul(s.pitch)), s.rows.Sub(1).And(-s.length)
+	return kernels.Unroll(len(s.elements)/s.length, func(i int) builder.Ptr { return column.At(s.row(i * s.length).Min(last)) })
 }
 
 // follow applies the steps of the strips to the left. It reads ahead, so as to be faster than they are.
 func (s *strip) follow() {
 	s.Comment("Eliminate with the columns to the left as they appear.")
-	readers := kernels.Unroll(s.readAhead(), func(int) mailbox.Reader {
-		return mailbox.NewReader(s.Kernel, s.t, len(s.row)/s.length, s.length)
+	readers := kernels.Unroll(Knob("LU_D", 2), func(int) mailbox.Reader {
+		return mailbox.NewReader(s.Kernel, s.t, len(s.elements)/s.length, s.length)
 	})
-	prefetch := func(r mailbox.Reader, step builder.Value) { r.Start(s.slots(step.Min(s.firstCol))...) }
-	for i, r := range readers {
-		prefetch(r, s.Const(ptx.S32, i))
+	fetch := func(base builder.Value, i int) {
+		readers[i%len(readers)].Start(s.slots(base.Add(i).Min(s.firstCol))...)
+	}
+	for i := range readers {
+		fetch(s.Const(ptx.S32, 0), i)
 	}
 	s.For(0, s.firstCol, len(readers), func(base builder.Value) {
-		for i, r := range readers {
+		for i, reader := range readers {
 			step := base.Add(i)
-			multipliers := r.Finish(func() {
-				// Strips that have long to wait leave the cache to those whose turn is near.
-				s.If(s.firstCol.Sub(step).Gt(3*s.width), func() { s.Sleep(Knob("LU_SLEEP", 400)) })
+			multipliers := reader.Finish(func() {
+				for j := 1; j < min(len(readers), Knob("LU_RE", 4)); j++ {
+					fetch(base, i+j) // these were read too early as well
+				}
 			}, s.slots(step)...)
-			s.offerPivotRow(step, func(r int) builder.Pred { return multipliers[r].Eq(pivotMark).And(s.place[r].Get().Ge(0)) })
+			isPivot := func(r int) builder.Pred { return s.isMarked(r, multipliers[r]) }
+			holdsPivot := isPivot(0)
+			for r := 1; r < len(multipliers); r++ {
+				holdsPivot = holdsPivot.Or(isPivot(r))
+			}
+			s.If(s.Any(holdsPivot), func() { s.offerPivotRow(step, isPivot) })
 			s.Barrier()
 			s.eliminate(multipliers, s.readPivotRow(step), 0)
-			prefetch(r, step.Add(len(readers)))
-			s.finishStep(step, s.pivotPlaces.Load(step.And(1)), 0)
+			fetch(base, i+len(readers))
+			s.finishStep(step, 0)
 		}
 	})
 }
 
-// lead factors the strip's own columns. Each step shifts the rest to the left,
-// so that the pivot's column is always the first and the loop can stay rolled.
-func (s *strip) lead(out pivots) {
-	warps := s.threads / builder.WarpSize
-	s.Comment("Factor the strip's own columns.")
-	ballots := s.Shared("candidates", keyType(s.t), 2*warps)
-	s.For(s.firstCol, s.firstCol.Add(s.width).Min(s.cols), 1, func(step builder.Value) {
-		best := s.elect(kernels.Unroll(len(s.row), func(r int) candidate {
-			return newCandidate(s.elements[r][0].Get(), s.place[r].Get(), s.place[r].Get().Ge(step))
-		})...)
-		ballots.When(s.Lane().Eq(0)).StoreVec(s.Warp().Mul(2), best.message()...)
-		s.Barrier()
-		pivot := s.elect(fromMessage(ballots.LoadVec(s.Lane().And(warps-1).Mul(2), 2)))
-		isPivot := func(r int) builder.Pred { return s.place[r].Get().Eq(pivot.place) }
-		s.offerPivotRow(step, isPivot)
-		by := newDivisor(s.Kernel, s.t, pivot.key)
-		s.Barrier()
-
-		u := s.readPivotRow(step)
-		multipliers := kernels.Unroll(len(s.row), func(r int) builder.Value { return by.multiplier(s.elements[r][0].Get(), u[0]) })
-		for i, slot := range s.slots(step) {
-			mailbox.PublishVec(slot.When(s.row[i*s.length].Lt(s.rows)), kernels.Unroll(s.length, func(j int) builder.Value {
-				r := i*s.length + j
-				return isPivot(r).Select(pivotMark, s.place[r].Get().Ge(step).Select(multipliers[r], 0))
-			})...)
-		}
-		s.eliminate(multipliers, u, 1)
-		s.finishStep(step, pivot.place, 1)
-		out.record(s.ThreadID().Eq(0), step, pivot.place)
-	})
-}
-
+// pivotRow and pivotTag return a step's buffers.
 func (s *strip) pivotRow(step builder.Value) builder.Ptr {
 	return s.pivotRows.At(step.And(1).Mul(s.width))
 }
+func (s *strip) pivotTag(step builder.Value) builder.Ptr { return s.pivotTags.At(step.And(1).Mul(2)) }
 
-// offerPivotRow has the thread that holds the pivot's row put it, and its place, in shared memory.
+// offerPivotRow has the thread that holds the pivot's row put it in shared memory, and count it as finished.
 func (s *strip) offerPivotRow(step builder.Value, isPivot func(r int) builder.Pred) {
-	holds := kernels.Unroll(len(s.row), isPivot)
-	holdsAny := holds[0]
-	for _, p := range holds[1:] {
-		holdsAny = holdsAny.Or(p)
-	}
-	s.If(s.Any(holdsAny), func() {
-		n, buffer := kernels.VectorLength(s.t), s.pivotRow(step)
-		for r, row := range s.elements {
-			for j := 0; j < s.width; j += n {
-				buffer.When(holds[r]).StoreVec(j, kernels.Unroll(n, func(i int) builder.Value { return row[j+i].Get() })...)
-			}
-			s.pivotPlaces.When(holds[r]).Store(step.And(1), s.place[r])
+	n, buffer, found := kernels.VectorLength(s.t), s.pivotRow(step), s.Const(ptx.S32, -1)
+	for r, row := range s.elements {
+		holds := isPivot(r)
+		for j := 0; j < s.width; j += n {
+			buffer.When(holds).StoreVec(j, kernels.Unroll(n, func(i int) builder.Value { return row[j+i].Get() })...)
 		}
-	})
+		s.masks[r].Set(holds.Select(0, s.masks[r]))
+		found = holds.Select(r/s.length*s.length*s.threads+r%s.length, found)
+	}
+	s.pivotTag(step).When(found.Ge(0)).StoreVec(0, s.row(0).Add(found), step)
 }
 
 func (s *strip) readPivotRow(step builder.Value) (u []builder.Value) {
@@ -264,13 +246,20 @@ func (s *strip) eliminate(multipliers, u []builder.Value, shift int) {
 	}
 }
 
-// finishStep swaps the places, and stores the pivot row. The next one will start shift columns further right.
-func (s *strip) finishStep(step, pivotPlace builder.Value, shift int) {
-	for _, place := range s.place {
-		place.Set(afterSwap(place.Get(), step, pivotPlace))
-	}
-	inStrip := s.ThreadID().Lt(s.colsLeft)
-	s.upper.Get().When(inStrip).Store(0, s.pivotRow(step).Load(s.ThreadID().And(s.width-1)))
+// finishStep stores the pivot row, whose successor will start shift columns further right, and
+// has the last thread swap it to its place. In that thread, it returns the place that the row had.
+func (s *strip) finishStep(step builder.Value, shift int) (place builder.Value) {
+	s.upper.Get().When(s.ThreadID().Lt(s.colsLeft)).Store(0, s.pivotRow(step).Load(s.ThreadID().And(s.width-1)))
 	s.upper.Set(kernels.View{First: s.upper.Get(), Row: s.a.Row, Col: s.a.Col}.At(1, shift))
 	s.colsLeft.Set(s.colsLeft.Get().Sub(shift))
+
+	placeOfRow, rowAt := s.placeOfRow.When(s.keepsPlaces()), s.rowAt.When(s.keepsPlaces())
+	row, displaced := s.pivotTag(step).Load(0), rowAt.Load(step)
+	place = placeOfRow.Load(row)
+	placeOfRow.Store(displaced, place)
+	placeOfRow.Store(row, step)
+	rowAt.When(place.Lt(s.cols)).Store(place, displaced)
+	return place
 }
+
+func (s *strip) keepsPlaces() builder.Pred { return s.ThreadID().Eq(s.threads - 1) }
