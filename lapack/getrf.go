@@ -26,7 +26,7 @@ func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matri
 	case err != nil:
 	case a.Len() == 0:
 		err = blas.Fill(s, 0, info)
-	case fitsSmallLU(s, a) && !leavesDeviceIdle(s, a):
+	case suitsSmallLU(s, a):
 		err = getrfSmall(s, a, piv, info)
 	default:
 		err = getrfLarge(s, a, piv, info)
@@ -34,7 +34,10 @@ func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matri
 	return check.Named("lapack.Getrf", err)
 }
 
-// leavesDeviceIdle reports whether a has so few members, of such a size, that each is better spread over many blocks.
-func leavesDeviceIdle[T Float](s *device.Stream, a device.Matrix[T]) bool {
-	return min(a.Rows(), a.Cols()) > panel.Knob("LU_SMALL", 128) && a.Batch() <= max(1, s.Device().Info().Multiprocessors/16)
+// suitsSmallLU reports whether a's members are best factored by a block or less
+// each. A few of the largest that would fit are faster spread over the idle multiprocessors.
+func suitsSmallLU[T Float](s *device.Stream, a device.Matrix[T]) bool {
+	const worthSpreading, multiprocessorsEach = 160, 16
+	few := a.Batch() <= max(1, s.Device().Info().Multiprocessors/multiprocessorsEach)
+	return fitsSmallLU(s, a) && (!few || min(a.Rows(), a.Cols()) < panel.Knob("LU_SMALL", worthSpreading))
 }

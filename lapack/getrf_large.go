@@ -22,10 +22,10 @@ type blockedLU[T Float] struct {
 	places      device.Matrix[int32]
 }
 
-// getrfLarge is Getrf for checked operands of any size that are not empty.
+// getrfLarge is Getrf for checked operands, not empty, that do not suit getrfSmall.
 func getrfLarge[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
 	f := blockedLU[T]{Scratch: launch.Scratch{Stream: s}, a: a, piv: piv, gpu: s.Device().Info()}
-	panels := f.planPanels()
+	panels, corner := f.planPanels()
 	f.reserveStrips(panels)
 	if len(panels) > 2 && panel.Knob("LU_AHEAD", 1) == 1 {
 		f.Do(func() error { return f.factorAhead(panels) })
@@ -35,7 +35,14 @@ func getrfLarge[T Float](s *device.Stream, a device.Matrix[T], piv, info device.
 			f.update(s, p, span{0, a.Cols()}, p)
 		}
 	}
-	f.run(s, panel.FirstZero{DType: device.TypeOf[T]()}, device.Grid{X: a.Batch()}, piv.Rows(), launch.View(a.Diag(0)), launch.View(info))
+	if corner.len() > 0 {
+		f.Do(func() error {
+			return getrfSmall(s, f.trailing(corner.from), piv.Slice(corner.from, corner.to, 0, 1), info)
+		})
+	}
+	f.run(s, panel.Finish{DType: device.TypeOf[T]()}, device.Grid{X: a.Batch()},
+		piv.Rows(), corner.from, launch.View(piv), launch.View(a.Diag(0)), launch.View(info))
+	f.Do(func() error { return swapRows(s, kernels.NoTrans, piv, corner, a, span{corner.from, a.Cols()}) })
 	return f.Close()
 }
 
@@ -47,12 +54,19 @@ func (f *blockedLU[T]) block(rows, cols span) device.Matrix[T] {
 	return f.a.Slice(rows.from, rows.to, cols.from, cols.to)
 }
 
-// planPanels divides the columns that have a pivot.
-func (f *blockedLU[T]) planPanels() (panels []span) {
-	for from, steps := 0, f.piv.Rows(); from < steps; from = panels[len(panels)-1].to {
-		panels = append(panels, span{from, min(steps, from+f.panelWidth(f.a.Rows()-from))})
+// trailing returns what is left to factor after that many steps.
+func (f *blockedLU[T]) trailing(steps int) device.Matrix[T] {
+	return f.block(span{steps, f.a.Rows()}, span{steps, f.a.Cols()})
+}
+
+// planPanels divides the columns that have a pivot into panels, and a corner that is left to getrfSmall.
+func (f *blockedLU[T]) planPanels() (panels []span, corner span) {
+	rest := span{0, f.piv.Rows()}
+	for rest.len() > 0 && !suitsSmallLU(f.Stream, f.trailing(rest.from)) {
+		p := span{rest.from, min(rest.to, rest.from+f.panelWidth(f.a.Rows()-rest.from))}
+		panels, rest.from = append(panels, p), p.to
 	}
-	return panels
+	return panels, rest
 }
 
 // panelWidth makes a panel as wide as its strips can all run at once. But long
@@ -60,7 +74,7 @@ func (f *blockedLU[T]) planPanels() (panels []span) {
 func (f *blockedLU[T]) panelWidth(rows int) int {
 	const granule = 32
 	t := device.TypeOf[T]()
-	width := max(granule, f.gpu.Multiprocessors*8/f.a.Batch()/granule*granule)
+	width := max(2*granule, f.gpu.Multiprocessors*8/f.a.Batch()/granule*granule)
 	switch {
 	case rows > panel.Knob("LU_BIG", 8192):
 		return panel.Knob("LU_NBIG", 512)

@@ -1,0 +1,105 @@
+package panel
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// pivotMark is about what a published column holds in the pivot's own row.
+// Followers know it by its exponent, since no multiplier is much above 1.
+const pivotMark = 3
+
+func (s *strip) isMarked(r int, multiplier builder.Value) builder.Pred {
+	return topWord(multiplier).And(s.masks[r]).And(topBits(s.t, math.Inf(1))).Eq(topBits(s.t, 2))
+}
+
+// lead factors the strip's own columns. Each step shifts the rest to the left,
+// so that the pivot's column is always the first and the loop can stay rolled.
+func (s *strip) lead(out pivots) {
+	s.Comment("Factor the strip's own columns.")
+	s.For(s.firstCol, s.firstCol.Add(s.width).Min(s.cols), 1, func(step builder.Value) {
+		s.searchRoughly(step)
+		row := s.readPivotRow(step)
+		u := kernels.Unroll(s.width, func(j int) builder.Var { return s.Var(s.t, row[j]) })
+		undecided := s.Any(s.pivotTag(step).Load(1).Ne(step))
+		factor := s.Var(s.t, row[0].Recip())
+		s.If(undecided, func() {
+			for j, element := range s.searchExactly(step) {
+				u[j].Set(element)
+			}
+			factor.Set(1)
+		})
+
+		s.Comment("Publish the multipliers, and eliminate.")
+		multipliers := kernels.Unroll(len(s.elements), func(r int) builder.Value { return s.elements[r][0].Get().Mul(factor) })
+		column := s.columns.At(step.MulAdd(s.pitch, s.row(0)))
+		for r := 0; r < len(multipliers); r += s.length {
+			mailbox.PublishVec(column.At(r*s.threads).When(s.row(r).Lt(s.rows)), multipliers[r:r+s.length]...)
+		}
+		s.eliminate(multipliers, kernels.Unroll(s.width, func(j int) builder.Value { return u[j].Get() }), 1)
+		out.record(s.keepsPlaces(), step, s.finishStep(step, 1))
+	})
+}
+
+// searchRoughly compares only the elements' top words, which takes one reduction
+// in the warps and one across them. If a single row wins, and its element is of
+// moderate size, that row is offered and the element scaled to yield the mark.
+func (s *strip) searchRoughly(step builder.Value) {
+	s.Comment("Search the column by its top words.")
+	warps := s.threads / builder.WarpSize
+	tops := s.Shared("tops", ptx.S32, warps)
+	words := kernels.Unroll(len(s.elements), func(r int) builder.Value { return topWord(s.elements[r][0].Get()).And(s.masks[r]) })
+	own := fold(words, func(a, b builder.Value) builder.Value { return a.Max(b) })
+	tops.When(s.Lane().Eq(0)).Store(s.Warp(), s.max(own))
+	s.Barrier()
+
+	rival := tops.Load(s.Lane().And(warps - 1))
+	top := s.max(rival)
+	lanes := s.Ballot(own.Eq(top))
+	s.If(lanes.Ne(0), func() {
+		rows := kernels.Sum(kernels.Unroll(len(words), func(r int) builder.Value { return words[r].Eq(top).Select(1, 0) })...)
+		alone := rows.Eq(1).And(lanes.And(lanes.Sub(1)).Eq(0)).And(s.Ballot(rival.Eq(top)).OnesCount().Eq(builder.WarpSize / warps))
+		tiny := kernels.SmallestNormal(s.t)
+		wanted := alone.And(top.Ge(topBits(s.t, tiny))).And(top.Lt(topBits(s.t, 1/tiny))).Select(top, -1)
+		isPivot := func(r int) builder.Pred { return words[r].Eq(wanted) }
+		s.offerPivotRow(step, isPivot)
+		for r, row := range s.elements {
+			row[0].Set(isPivot(r).Select(row[0].Get().Mul(pivotMark), row[0]))
+		}
+	})
+	s.Barrier()
+}
+
+// searchExactly settles ties, and pivots that are zero, extreme or not finite. It
+// returns the pivot's row, and turns the first column into the multipliers itself.
+func (s *strip) searchExactly(step builder.Value) []builder.Value {
+	s.Comment("Search the column exactly.")
+	warps := s.threads / builder.WarpSize
+	ballots := s.Shared("candidates", keyType(s.t), 2*warps)
+	place := func(r int) builder.Value { return s.placeOfRow.When(s.masks[r].Get().Ne(0)).LoadOr(s.row(r), -1) }
+	var own candidate
+	for r, row := range s.elements { // one by one, for want of registers
+		c := newCandidate(row[0].Get(), place(r), s.row(r), s.masks[r].Get().Ne(0))
+		if r > 0 {
+			c = better(own, c)
+		}
+		own = c
+	}
+	ballots.When(s.wins(own)).StoreVec(s.Warp().Mul(2), own.message()...)
+	s.Barrier()
+
+	from := s.Lane().And(warps - 1)
+	key, pivotPlace := s.elect(fromMessage(ballots.LoadVec(from.Mul(2), 2), from))
+	s.offerPivotRow(step, func(r int) builder.Pred { return place(r).Eq(pivotPlace) })
+	s.Barrier()
+
+	u, pivotRow, by := s.readPivotRow(step), s.pivotTag(step).Load(0), newDivisor(s.Kernel, s.t, key)
+	for r, row := range s.elements {
+		row[0].Set(s.row(r).Eq(pivotRow).Select(pivotMark, by.multiplier(row[0].Get(), u[0])))
+	}
+	return u
+}
