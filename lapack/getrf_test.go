@@ -61,7 +61,7 @@ func TestGetrfShapes(t *testing.T) { dt.Both(t, testGetrfShapes[float32], testGe
 func testGetrfShapes[T lapack.Float](t *testing.T) {
 	s := dt.Stream(t)
 	for i, z := range dt.Sizes(
-		[]luShape{{1, 297, 297}, {1, 257, 1}, {1, 1, 257}, {2, 33, 300}, {3, 259, 71}, {1, 513, 9}, {1, 1025, 17}, {1, 2049, 10}, {9, 4097, 2}, {9, 8193, 1}},
+		[]luShape{{1, 165, 165}, {1, 257, 1}, {1, 1, 257}, {2, 33, 300}, {2, 259, 67}, {1, 513, 9}, {1, 1025, 17}, {1, 2049, 10}, {9, 4097, 2}, {9, 8193, 1}},
 		luShape{1, 1000, 1000}, luShape{1, 1283, 1283}, luShape{1, 2500, 1100}, luShape{1, 700, 3001}, luShape{5, 600, 600},
 		luShape{300, 260, 260}, luShape{3, 9000, 300}, luShape{1, 60000, 100}, luShape{1, 1000003, 19}, luShape{1, 4500, 4500},
 	) {

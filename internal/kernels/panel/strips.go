@@ -3,6 +3,7 @@ package panel
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -176,37 +177,16 @@ func (s *strip) slots(step builder.Value) []builder.Ptr {
 	return kernels.Unroll(len(s.elements)/s.length, func(i int) builder.Ptr { return column.At(s.row(i * s.length).Min(last)) })
 }
 
-// follow applies the steps of the strips to the left. It reads ahead, so as to be faster than they are.
+// follow applies the steps of the strips to the left.
 func (s *strip) follow() {
 	s.Comment("Eliminate with the columns to the left as they appear.")
-	readers := kernels.Unroll(Knob("LU_D", 2), func(int) mailbox.Reader {
-		return mailbox.NewReader(s.Kernel, s.t, len(s.elements)/s.length, s.length)
-	})
-	fetch := func(base builder.Value, i int) {
-		readers[i%len(readers)].Start(s.slots(base.Add(i).Min(s.firstCol))...)
-	}
-	for i := range readers {
-		fetch(s.Const(ptx.S32, 0), i)
-	}
-	s.For(0, s.firstCol, len(readers), func(base builder.Value) {
-		for i, reader := range readers {
-			step := base.Add(i)
-			multipliers := reader.Finish(func() {
-				for j := 1; j < min(len(readers), Knob("LU_RE", 4)); j++ {
-					fetch(base, i+j) // these were read too early as well
-				}
-			}, s.slots(step)...)
-			isPivot := func(r int) builder.Pred { return s.isMarked(r, multipliers[r]) }
-			holdsPivot := isPivot(0)
-			for r := 1; r < len(multipliers); r++ {
-				holdsPivot = holdsPivot.Or(isPivot(r))
-			}
-			s.If(s.Any(holdsPivot), func() { s.offerPivotRow(step, isPivot) })
-			s.Barrier()
-			s.eliminate(multipliers, s.readPivotRow(step), 0)
-			fetch(base, i+len(readers))
-			s.finishStep(step, 0)
-		}
+	s.For(0, s.firstCol, 1, func(step builder.Value) {
+		multipliers := slices.Concat(mailbox.AwaitAll(s.Kernel, s.length, s.slots(step)...)...)
+		isPivot := func(r int) builder.Pred { return s.isMarked(r, multipliers[r]) }
+		s.If(s.Any(fold(kernels.Unroll(len(multipliers), isPivot), builder.Pred.Or)), func() { s.offerPivotRow(step, isPivot) })
+		s.Barrier()
+		s.eliminate(multipliers, s.readPivotRow(step), 0)
+		s.finishStep(step, 0)
 	})
 }
 
