@@ -57,6 +57,14 @@ func (r Reader) Finish(pause func(), vectors ...builder.Ptr) []builder.Value {
 	return kernels.Unroll(len(r.bits), func(i int) builder.Value { return r.bits[i].Get().Bitcast(r.t) })
 }
 
+// AwaitAsWarp is [AwaitAll] for vectors, with the values in one list. The lanes
+// leave it together, so warp operations after it need not check for divergence.
+func AwaitAsWarp(k *builder.Kernel, length int, vectors ...builder.Ptr) []builder.Value {
+	r := NewReader(k, vectors[0].Elem(), len(vectors), length)
+	r.Start(vectors...)
+	return r.Finish(nil, vectors...)
+}
+
 // LastToLeave returns true in the last of that many blocks to call it, which may
 // then empty what all of them have published. It counts in a 32-bit slot, which
 // it leaves empty, and holds barriers.

@@ -274,9 +274,9 @@ func (s *slab) countBallots(step builder.Value) (c candidate, wins builder.Pred)
 	s.Comment("Envoy: choose the pivot from all blocks' candidates.")
 	voters := s.byLane(MaxSlabs)
 	slots := kernels.Unroll(len(voters), func(i int) builder.Ptr { return s.ballot(step, voters[i]).When(voters[i].Lt(s.blocks)) })
-	messages := mailbox.AwaitAll(s.Kernel, 2, slots...)
+	messages := mailbox.AwaitAsWarp(s.Kernel, 2, slots...)
 	c = fold(kernels.Unroll(len(voters), func(i int) candidate {
-		c := fromMessage(messages[i], voters[i])
+		c := fromMessage(messages[2*i:], voters[i])
 		c.key = voters[i].Lt(s.blocks).Select(c.key, withdrawn)
 		return c
 	}), better)

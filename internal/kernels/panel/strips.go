@@ -3,7 +3,6 @@ package panel
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -181,7 +180,7 @@ func (s *strip) slots(step builder.Value) []builder.Ptr {
 func (s *strip) follow() {
 	s.Comment("Eliminate with the columns to the left as they appear.")
 	s.For(0, s.firstCol, 1, func(step builder.Value) {
-		multipliers := slices.Concat(mailbox.AwaitAll(s.Kernel, s.length, s.slots(step)...)...)
+		multipliers := mailbox.AwaitAsWarp(s.Kernel, s.length, s.slots(step)...)
 		isPivot := func(r int) builder.Pred { return s.isMarked(r, multipliers[r]) }
 		s.If(s.Any(fold(kernels.Unroll(len(multipliers), isPivot), builder.Pred.Or)), func() { s.offerPivotRow(step, isPivot) })
 		s.Barrier()
