@@ -95,18 +95,21 @@ func (f *blockedLU[T]) factorAhead(panels []span) error {
 		return err
 	}
 	f.factorPanel(s, panels[0])
-	for i, p := range panels {
-		if i+1 == len(panels) {
-			f.update(s, p, span{0, f.a.Cols()}, p)
-			break
-		}
+	for i, p := range panels[:len(panels)-1] {
+		// In this order the chain of panels does not pass through s.
 		next := panels[i+1]
 		f.Do(func() error { return ahead.WaitFor(s) })
-		f.update(ahead, p, span{p.from, next.to}, p)
-		f.update(s, p, span{0, f.a.Cols()}, span{p.from, next.to})
-		f.factorPanel(ahead, next)
 		f.Do(func() error { return s.WaitFor(ahead) })
+		f.update(ahead, p, span{p.from, next.to}, p)
+		if panel.Knob("LU_ORDER", 0) == 1 {
+			f.Do(func() error { return s.WaitFor(ahead) })
+		}
+		f.factorPanel(ahead, next)
+		f.update(s, p, span{0, f.a.Cols()}, span{p.from, next.to})
 	}
+	last := panels[len(panels)-1]
+	f.Do(func() error { return s.WaitFor(ahead) })
+	f.update(s, last, span{0, f.a.Cols()}, last)
 	return errors.Join(f.Err(), ahead.Close())
 }
 
