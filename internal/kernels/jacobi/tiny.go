@@ -148,13 +148,17 @@ func (m *tiny) store(out results, count builder.Value) {
 	k.SyncWarp()
 
 	warp := staged.At(k.Warp().Mul(builder.WarpSize * size))
+	// A lane stores the same element of every few members.
 	send := func(dst kernels.View, first, rows int) {
-		for turn := range rows * m.Cols {
-			e := k.Lane().Add(turn * builder.WarpSize).Bitcast(ptx.U32)
-			line, j := e.Div(m.Cols), e.Rem(m.Cols).Bitcast(ptx.S32)
-			member, i := line.Div(rows).Bitcast(ptx.S32), line.Rem(rows).Bitcast(ptx.S32)
-			x := warp.At(member.MulAdd(size, j.MulAdd(height, i))).Load(first)
-			dst.Member(member).At(i, j).When(member.Lt(count)).Store(0, x)
+		abreast, line := builder.WarpSize/(rows*m.Cols), k.Lane().Div(m.Cols)
+		member, i, j := line.Div(rows), line.Rem(rows), k.Lane().Rem(m.Cols)
+		remaining := member.Lt(abreast).Select(count.Sub(member), 0)
+		from, to := warp.At(member.MulAdd(size, j.MulAdd(height, i))), dst.Member(member).At(i, j)
+		step := k.Const(ptx.S64, dst.Batch).Mul(abreast)
+		for done := 0; done < builder.WarpSize; done += abreast {
+			exists := remaining.Gt(done)
+			to.When(exists).Store(0, from.When(exists).Load(done*size+first))
+			to = to.At(step)
 		}
 	}
 	send(out.sigma.T(), height-1, 1)
