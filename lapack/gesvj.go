@@ -131,7 +131,7 @@ func (p svd[T]) solveDirectly(s *device.Stream) error {
 // needsV reports whether the rotations must be gathered into V, if only for the signs.
 func (p svd[T]) needsV() bool { return p.wantV || p.wantU && !p.signByU }
 
-// plan lays a member out in shared memory, if it fits.
+// plan lays a member out in shared memory, if it suits a team of threads.
 func (p svd[T]) plan(d *device.Device) (jacobi.Plan, bool) {
 	return jacobi.PlanFor(device.TypeOf[T](), p.a.Rows(), p.a.Cols(), p.needsV(), d.Info().MaxSharedBytes)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// solveLarge decomposes members that do not fit in shared memory, in a padded working copy.
+// solveLarge decomposes members that are too large for a team of threads, in a padded working copy.
 func (p svd[T]) solveLarge(s *device.Stream) error {
 	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
 	variant := blockjacobi.For(t, s.Device().Info().Target, batch, cols)

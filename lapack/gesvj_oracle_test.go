@@ -19,7 +19,7 @@ type svdCall struct {
 	m, n        int
 	jobU, jobVT Vectors
 	layout      dt.Layout
-	large       bool // takes the path of members that do not fit in shared memory
+	large       bool // takes the path of members that are too large for a team
 	sweeps      int  // if not 0, replaces the limit
 }
 

@@ -19,6 +19,9 @@ const (
 	notes, flags = 4, 1
 )
 
+// maxTeamCols is the width beyond which block Jacobi is faster, since it moves less through shared memory.
+var maxTeamCols = map[ptx.Type]int{ptx.F32: 96, ptx.F64: 76}
+
 // Plan lays a [Team] kernel's members out in a block. Lengths count elements.
 type Plan struct {
 	Variant Team
@@ -31,7 +34,7 @@ type Plan struct {
 	Size    int // of a member's memory
 }
 
-// PlanFor returns the plan for rows×cols, if a member fits in that much shared memory.
+// PlanFor returns the plan for rows×cols, if a member is narrow enough and fits in that much shared memory.
 func PlanFor(t ptx.Type, rows, cols int, vectors bool, sharedBytes int) (Plan, bool) {
 	chunk, pairs := kernels.VectorLength(t), max(1, cols/2)
 	lanes := 1
@@ -52,7 +55,7 @@ func PlanFor(t ptx.Type, rows, cols int, vectors bool, sharedBytes int) (Plan, b
 		p.Size += chunk
 	}
 	bytes := p.Size * t.Size()
-	if team > maxTeam || bytes > sharedBytes {
+	if cols > maxTeamCols[t] || bytes > sharedBytes {
 		return p, false
 	}
 

@@ -8,7 +8,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// Team decomposes matrices of any shape that fits in shared memory. A member has
+// Team decomposes matrices that fit in shared memory. A member has
 // a team of threads, from one to a whole block: a group of Lanes for each pair of columns.
 type Team struct {
 	DType ptx.Type
