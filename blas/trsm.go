@@ -74,17 +74,23 @@ func (sys system[T]) trsmArgs(alpha T) []device.Arg {
 
 func (sys system[T]) solveChain(s *device.Stream, alpha T) error {
 	batch, n, cols := sys.x.Shape()
+	multiprocessors := s.Device().Info().Multiprocessors
 	// Narrow strips take shorter steps, and wide ones read A less often.
 	variant := trsm.Chain{DType: device.TypeOf[T](), Width: trsm.MinWidth}
-	for variant.Width < min(cols, trsm.MaxWidth) && variant.Blocks(batch, n, cols) > variant.PerMultiprocessor()*s.Device().Info().Multiprocessors {
+	for variant.Width < min(cols, trsm.MaxWidth) && variant.Blocks(batch, n, cols) > variant.PerMultiprocessor()*multiprocessors {
 		variant.Width *= 2
 	}
-	unit := 0
-	if sys.diag == kernels.Unit {
-		unit = 1
+	// With more strips, the device has other work while a block waits.
+	relay := batch*kernels.CeilDiv(cols, variant.Width) <= multiprocessors/2
+	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, n, cols)}, append(sys.trsmArgs(alpha),
+		bit(sys.diag == kernels.Unit), bit(relay), launch.Mailbox(variant.MailboxBytes(batch, n, cols, relay)))...)
+}
+
+func bit(set bool) int {
+	if set {
+		return 1
 	}
-	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, n, cols)},
-		append(sys.trsmArgs(alpha), unit, launch.Mailbox(variant.MailboxBytes(batch, n, cols)))...)
+	return 0
 }
 
 // solveHalves solves for one half of the unknowns, takes them out of the other

@@ -99,7 +99,7 @@ func TestTrsmOnEachTarget(t *testing.T) {
 func TestTrsmWithMoreBlocksThanRunAtOnce(t *testing.T) {
 	t.Parallel()
 	s := dt.Stream(t)
-	for _, shape := range dt.Sizes([][3]int{{3, 300, 5}, {1, 520, 520}}, [3]int{20, 1000, 64}, [3]int{1, 1100, 4500}) {
+	for _, shape := range dt.Sizes([][3]int{{3, 400, 5}, {1, 520, 520}}, [3]int{20, 1000, 64}, [3]int{1, 1100, 4500}) {
 		c := plainTrsm(shape[1], shape[2])
 		c.uplo, c.alpha = blas.Upper, 2
 		a := randomTriangles[float64](c.triangle, 1, c.n) // one matrix for the whole batch
@@ -140,6 +140,22 @@ func testTrsmExtremeScales[T blas.Float](t *testing.T) {
 	eachExtremeSystem(t, func(t *testing.T, n int, a, b, want []T) {
 		dt.WantClose(t, trsm(t, s, plainTrsm(n, 3), a, thrice(b)), thrice(want), 0)
 	})
+}
+
+// A subnormal pivot sends its tile down the slow path, with blocks above and below that take the fast one.
+func TestTrsmWithASubnormalPivotMidway(t *testing.T) {
+	t.Parallel()
+	const n, row = 200, 70
+	s, a := dt.Stream(t), randomTriangles[float64](plainLower, 1, n)
+	clear(a[row*n:][:row])
+	a[row*n+row] = 0x1p-1030
+	for _, cols := range []int{3, 130} {
+		b := dt.Random[float64](8, n*cols)
+		for j := range cols {
+			b[row*cols+j] = float64(j%4) * a[row*n+row]
+		}
+		checkTrsm(t, s, plainTrsm(n, cols), a, b)
+	}
 }
 
 func TestTrsmNotFinite(t *testing.T) {

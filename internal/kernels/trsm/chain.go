@@ -18,9 +18,6 @@ const (
 	pieces     = Tile / pieceRows
 	tileStride = Tile + 8 // so that a warp reads a piece without bank conflicts
 	tileArea   = Tile * tileStride
-
-	ticketBytes   = 256 // keeps the counts that follow off the ticket's cache line
-	progressBytes = 32  // a sector for each strip's count
 )
 
 // Chain solves systems of any order in one launch, on the float64 tensor cores.
@@ -43,33 +40,26 @@ func (v Chain) Blocks(batch, n, cols int) int {
 	return batch * kernels.CeilDiv(cols, v.Width) * kernels.CeilDiv(n, Tile)
 }
 
-// PerMultiprocessor returns how many blocks a multiprocessor's registers are shared among.
+// PerMultiprocessor returns how many blocks fit in an H100 multiprocessor's shared memory and registers.
 func (v Chain) PerMultiprocessor() int {
-	if v.DType == ptx.F64 && v.Width == MaxWidth {
+	if v.DType == ptx.F64 {
 		return 2
 	}
 	return 3
 }
 
-// MailboxBytes returns the size of the mailbox.
-func (v Chain) MailboxBytes(batch, n, cols int) int {
-	if n <= Tile {
-		return ticketBytes
-	}
-	return ticketBytes + batch*kernels.CeilDiv(cols, v.Width)*progressBytes
-}
-
 // chain writes a solve in which a block owns 64 rows of a strip of Width columns.
 // It takes away the tiles to the left of its diagonal tile, each times its part
-// of X, as the blocks above finish them; then it substitutes, stores its part,
-// and raises the strip's count of finished blocks. Blocks take their rows by
-// ticket, from the top down, so those that one waits for are running.
+// of X, as the blocks above hand those over; then it substitutes, and hands over
+// its own part. Blocks take their rows by ticket, from the top down, so those
+// that one waits for are running.
 //
 // A warp owns 16 columns, and in a narrow strip only a band of their rows. Tiles
 // of A pass through two buffers in shared memory, one ahead of the wait. X goes
 // from global memory straight into the registers of the warps that use it.
 type chain struct {
 	*builder.Kernel
+	handover
 	t      ptx.Type
 	target ptx.Target
 	width  int
@@ -80,7 +70,6 @@ type chain struct {
 	a          kernels.View  // from the block's first row
 	b          kernels.View  // from the strip's first column
 	alongRows  builder.Pred
-	progress   builder.Ptr // the index of the strip's last finished block
 	tiles      builder.Ptr
 
 	group, band builder.Value // which columns and rows the warp owns
@@ -95,19 +84,20 @@ func (v Chain) Write(k *builder.Kernel, target ptx.Target) {
 	k.FitBlocks(v.PerMultiprocessor())
 	sys := declareSystem(k, v.DType)
 	unit := k.Param("unit", ptx.S32, "1 to take the diagonal to be ones and not read it, else 0")
-	box := k.Ptr("mailbox", ptx.S32, fmt.Sprintf("%d + %d * batch * ceil(cols / %d) bytes, every one 0xFF. The kernel", ticketBytes, progressBytes, v.Width),
-		"leaves them so: fill them once, and reuse them for launches that do not overlap.")
+	relay := k.Param("relay", ptx.S32, "1 to pass X on through the mailbox too, which is faster for few columns, else 0")
+	box := k.Ptr("mailbox", ptx.S32, fmt.Sprintf("%d + batch * ceil(cols / %d) * (%d + relay * %d) bytes,", ticketBytes, v.Width, progressBytes, relaySlots*Tile*v.Width*v.DType.Size()),
+		"every one 0xFF. The kernel leaves them so: fill them once, and reuse", "them for launches that do not overlap.")
 
-	c := v.takeTile(k, target, sys, box)
+	c := v.takeTile(k, target, sys, box, relay)
 	c.stageTile(k.Const(ptx.S32, 0))
 	c.loadSums(sys.alpha)
 	diagonal := c.prepareDiagonal(unit.Ne(0))
 	c.addLeftTiles()
 	diagonal.solve()
-	c.announce()
+	c.finish()
 }
 
-func (v Chain) takeTile(k *builder.Kernel, target ptx.Target, sys system, box builder.Ptr) *chain {
+func (v Chain) takeTile(k *builder.Kernel, target ptx.Target, sys system, box builder.Ptr, relay builder.Value) *chain {
 	k.Comment("Take the next tile of B, going through all the strips of the batch before the next rows.")
 	ticket := k.Var(ptx.S32, k.BlockID(builder.X))
 	k.If(sys.n.Gt(Tile), func() { ticket.Set(mailbox.Ticket(k, box)) })
@@ -122,7 +112,7 @@ func (v Chain) takeTile(k *builder.Kernel, target ptx.Target, sys system, box bu
 		a:         sys.a.Member(member).From(index.Mul(Tile), 0),
 		b:         sys.b.Member(member).From(0, firstCol),
 		alongRows: sys.alongRows(k),
-		progress:  box.At(ticketBytes/4).Offset(strip, progressBytes/4),
+		handover:  v.newHandover(k, box, relay, strip, strips),
 		tiles:     k.Shared("tiles", v.DType, 2*tileArea),
 		group:     k.Warp().And(groups - 1), band: k.Warp().Div(groups),
 		g: k.Lane().Shr(2), q: k.Lane().And(3),
@@ -178,50 +168,13 @@ func (c *chain) loadSums(alpha builder.Value) {
 }
 
 func (c *chain) addLeftTiles() {
-	// Lanes past the last column repeat it, and store nothing.
-	columns := kernels.Unroll(2, func(h int) kernels.View {
-		return c.b.From(c.q.Mul(2), c.group.MulAdd(pieceCols, c.g).Add(8*h).Min(c.cols.Sub(1)))
-	})
-	finished := c.Var(ptx.S32, -1)
 	c.For(0, c.index, 1, func(t builder.Value) {
 		c.Barrier() // every warp has done with the other buffer
 		c.stageTile(t.Add(1))
-		c.WaitAsync(1)
-		c.await(t, finished)
-
-		c.Comment("Add the tile times its part of X.")
-		part := kernels.Unroll(2, func(h int) kernels.View { return columns[h].From(t.Mul(Tile), 0) })
-		x := kernels.Unroll(pieces, func(int) (x piece) {
-			for e := range x {
-				x[e] = part[e/2].At(e%2, 0).Load(0)
-			}
-			part[0], part[1] = part[0].From(pieceRows, 0), part[1].From(pieceRows, 0)
-			return x
-		})
+		c.WaitAsync(1) // each branch has a barrier before it reads the tile
 		tile := c.buffer(t).At(c.bandTop().Mul(tileStride))
-		for p := range x {
-			c.addProducts(c.sums, tile.At(p*pieceRows), x[p].convert(ptx.F64))
-		}
+		c.IfElse(c.All(c.relays.And(t.Add(1).Eq(c.index))), func() { c.addRelayed(t, tile) }, func() { c.addStored(t, tile) })
 	})
 	c.WaitAsync(0)
 	c.Barrier()
-}
-
-// await holds the block until block t of its strip has stored its part of X.
-func (c *chain) await(t builder.Value, finished builder.Var) {
-	c.Comment("Wait for that part of X. Blocks far down the chain poll seldom, to leave the way free for the next.")
-	c.If(c.ThreadID().Eq(0).And(finished.Get().Lt(t)), func() {
-		finished.Set(mailbox.AwaitCount(c.Kernel, c.progress, t, c.index.Sub(t).Gt(2).Select(500, 0)))
-	})
-	c.Barrier()
-}
-
-// announce tells the blocks below that X is stored. The last block empties the
-// count instead: all the others have finished, and so read it no more.
-func (c *chain) announce() {
-	c.Comment("Count the block as finished.")
-	c.Barrier()
-	c.ReturnIf(c.ThreadID().Ne(0))
-	mailbox.Raise(c.progress.When(c.rows.Gt(Tile)), c.index)
-	mailbox.Empty(c.progress.When(c.rows.Le(Tile).And(c.index.Gt(0))))
 }

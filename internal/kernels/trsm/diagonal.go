@@ -15,16 +15,31 @@ import (
 // operations. Where one is not a normal number, it divides by a slow way.
 type diagonalTile struct {
 	*chain
-	factors builder.Ptr  // minus the reciprocals of the diagonal
-	normal  builder.Pred // all of them are
+	// triangles has the 8×8 triangles on the diagonal in float64, with minus the
+	// reciprocals for their own diagonals. Each is transposed in 2×2 blocks, so that
+	// what the lanes read at one time is adjacent.
+	triangles builder.Ptr
+	normal    builder.Pred // every reciprocal is
 }
 
 func (c *chain) prepareDiagonal(unit builder.Pred) diagonalTile {
-	c.Comment("Take the reciprocals of the diagonal. Past the system's end it is ones.")
-	d, j := diagonalTile{chain: c, factors: c.Shared("factors", ptx.F64, Tile)}, c.ThreadID()
-	pivot := c.a.At(j, c.index.MulAdd(Tile, j)).When(j.Lt(c.rows.Min(Tile)).And(unit.Not())).LoadOr(0, 1)
+	c.Comment("Lay out the 8x8 triangles on the diagonal. Past the system's end they are the identity.")
+	d := diagonalTile{chain: c, triangles: c.Shared("triangles", ptx.F64, Tile*pieceRows)}
+	row, half := c.ThreadID().Shr(1), c.ThreadID().And(1).Mul(pieceRows/2)
+	top, i, exists := row.And(-pieceRows), row.And(pieceRows-1), row.Lt(c.rows)
+	source := c.a.From(row, c.index.MulAdd(Tile, top))
+	place := func(j builder.Value) builder.Ptr {
+		return d.triangles.At(top.Add(j.And(-2)).Add(i.And(1)).MulAdd(pieceRows, i.And(-2).Add(j.And(1))))
+	}
+
+	pivot := source.At(0, i).When(exists.And(unit.Not())).LoadOr(0, 1)
+	elements := kernels.Unroll(pieceRows/2, func(j int) builder.Value {
+		return source.At(0, half.Add(j)).When(exists.And(half.Add(j).Lt(i))).Load(0)
+	})
 	factor := pivot.Convert(ptx.F64).Recip().Neg()
-	d.factors.When(j.Lt(Tile)).Store(j, factor)
+	for j, element := range elements {
+		place(half.Add(j)).Store(0, half.Add(j).Eq(i).Select(factor, element.Convert(ptx.F64)))
+	}
 	if c.t == ptx.F64 {
 		size := factor.Abs()
 		d.normal = c.BarrierCount(size.Ge(kernels.SmallestNormal(c.t)).And(size.Lt(math.Inf(1)))).Eq(threads)
@@ -32,7 +47,7 @@ func (c *chain) prepareDiagonal(unit builder.Pred) diagonalTile {
 	return d
 }
 
-// solve turns the sums into the block's part of X, and stores it.
+// solve turns the sums into the block's part of X, and relays and stores it.
 func (d diagonalTile) solve() {
 	if d.t == ptx.F32 { // every float32 has a reciprocal in float64
 		d.substitute()
@@ -74,37 +89,45 @@ func (d diagonalTile) substitute() {
 	})
 }
 
-// solveBand solves the warp's triangle, which starts at corner. It gives each piece of X to share.
+// solveBand solves the warp's triangle, which starts at corner. It relays each piece of X, and gives it to share.
 func (d diagonalTile) solveBand(corner builder.Ptr, share func(p int, x piece)) {
-	factors := d.factors.At(d.q.MulAdd(2, d.bandTop()))
+	triangles, relay := d.triangles.At(d.bandTop().MulAdd(pieceRows, d.q.Mul(2))), d.relay()
 	for p, sum := range d.sums {
 		top := p * pieceRows
-		x := d.solvePiece(corner.At(top*tileStride+top), factors.LoadVec(top, 2), sum.get())
+		x := d.solvePiece(triangles.At(top*pieceRows), sum.get())
 		d.addProducts(d.sums[p+1:], corner.At((top+pieceRows)*tileStride+top), x)
 		share(p, x)
+		relay(p, x)
 		sum.set(x)
 	}
 }
 
-// solvePiece solves the 8×8 triangle at corner. In round r, the lanes with q = r
-// have their two rows complete, and pass their X to the lanes that hold the later rows.
-func (d diagonalTile) solvePiece(corner builder.Ptr, factors []builder.Value, sum piece) (x piece) {
+// solvePiece solves an 8×8 triangle, given the lane's first block of it. In round
+// r, the lanes with q = r have their two rows complete, and pass on their X.
+func (d diagonalTile) solvePiece(blocks builder.Ptr, sum piece) (solved piece) {
 	d.Comment("Substitute eight rows.")
-	rows := corner.At(d.q.Mul(2 * tileStride))
-	between := rows.At(d.q.Mul(2)).Load(tileStride).Convert(ptx.F64)
+	own := blocks.At(d.q.Mul(2 * pieceRows))
+	factor, second := own.Load(0), own.LoadVec(pieceRows, 2)
 	for round := 0; ; round++ {
+		var x piece
 		for e := 0; e < len(x); e += 2 { // adding 0 keeps a zero of B from turning negative
-			x[e] = sum[e].MulAdd(factors[0], 0)
-			x[e+1] = between.MulAdd(x[e], sum[e+1]).MulAdd(factors[1], 0)
+			x[e] = sum[e].MulAdd(factor, 0)
+			x[e+1] = second[0].MulAdd(x[e], sum[e+1]).MulAdd(second[1], 0)
+		}
+		if round == 0 {
+			solved = x
+		}
+		for e := range x {
+			solved[e] = d.q.Eq(round).Select(x[e], solved[e])
 		}
 		if round == pieceRows/2-1 {
-			return x
+			return solved
 		}
-		l, later := [2][]builder.Value{loadPair(rows.At(2 * round)), loadPair(rows.At(tileStride + 2*round))}, d.q.Gt(round)
+		block := kernels.Unroll(2, func(i int) []builder.Value { return blocks.LoadVec((2*round+i)*pieceRows, 2) })
 		for e := 0; e < len(x); e += 2 {
-			first, second := x[e].Shuffle(round, 4), x[e+1].Shuffle(round, 4)
-			for i, row := range l { // finished rows must not take 0·x, since x may not be finite
-				sum[e+i] = later.Select(row[1].MulAdd(second, row[0].MulAdd(first, sum[e+i])), sum[e+i])
+			upper, lower := x[e].Shuffle(round, 4), x[e+1].Shuffle(round, 4)
+			for i, l := range block {
+				sum[e+i] = l[1].MulAdd(lower, l[0].MulAdd(upper, sum[e+i]))
 			}
 		}
 	}
@@ -124,4 +147,10 @@ func (d diagonalTile) substituteDividing() {
 			x.At(i, 0).Store(0, rest.Get().Div(a.At(i, i).Load(0)))
 		})
 	})
+	d.Barrier()
+	d.eachOwn(func(sum *builder.Var, element builder.Ptr) { sum.Set(element.Load(0)) })
+	relay := d.relay()
+	for p, sum := range d.sums {
+		relay(p, sum.get())
+	}
 }

@@ -1,0 +1,136 @@
+package trsm
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// A part of X reaches the blocks below in two ways.
+//
+// Its block stores it in B, and then raises the strip's count of finished blocks.
+// That takes a fence, a poll and a load, one after another, and the next block
+// cannot start before the last row is solved.
+//
+// So where strips are too few to hide that, the block also relays each piece to
+// the next block through the mailbox, as soon as it is solved. Blocks use the
+// strip's three slots in rotation. Block i+1 empties block i's slot before it
+// raises the count to i+1, which block i+3 has seen before it fills the slot again.
+const (
+	ticketBytes   = 256 // keeps the counts that follow off the ticket's cache line
+	progressBytes = 32  // a sector for each strip's count
+	relaySlots    = 3
+)
+
+// MailboxBytes returns the size of the mailbox.
+func (v Chain) MailboxBytes(batch, n, cols int, relay bool) int {
+	if n <= Tile {
+		return ticketBytes
+	}
+	perStrip := progressBytes
+	if relay {
+		perStrip += relaySlots * Tile * v.Width * v.DType.Size()
+	}
+	return ticketBytes + batch*kernels.CeilDiv(cols, v.Width)*perStrip
+}
+
+// handover is a strip's part of the mailbox.
+type handover struct {
+	progress builder.Ptr // the index of the last finished block
+	finished builder.Var // progress as thread 0 last saw it
+	relays   builder.Pred
+	slots    builder.Ptr
+}
+
+func (v Chain) newHandover(k *builder.Kernel, box builder.Ptr, relay, strip, strips builder.Value) handover {
+	counts := box.At(ticketBytes / 4)
+	return handover{
+		progress: counts.Offset(strip, progressBytes/4),
+		finished: k.Var(ptx.S32, -1),
+		relays:   relay.Ne(0),
+		slots:    counts.Offset(strips, progressBytes/4).As(v.DType).Offset(strip, relaySlots*Tile*v.Width),
+	}
+}
+
+// slot returns the slot that block t fills.
+func (c *chain) slot(t builder.Value) builder.Ptr {
+	return c.slots.At(t.Rem(relaySlots).Mul(Tile * c.width))
+}
+
+// relayed returns where the lane's elements of the warp's pieces lie in block t's slot, from the given row down.
+func (c *chain) relayed(t, top builder.Value) func(p, e int) builder.Ptr {
+	own := c.slot(t).At(c.group.MulAdd(Tile, top).MulAdd(pieceCols, c.Lane()))
+	return func(p, e int) builder.Ptr { return own.At((p*len(piece{}) + e) * builder.WarpSize) }
+}
+
+// relay returns a function that sends piece p of the warp's band to the next block, if that expects it.
+func (c *chain) relay() func(p int, x piece) {
+	place, expected := c.relayed(c.index, c.bandTop()), c.relays.And(c.rows.Gt(Tile))
+	return func(p int, x piece) {
+		for e, element := range x.convert(c.t) {
+			mailbox.Publish(place(p, e).When(expected), element)
+		}
+	}
+}
+
+// addRelayed adds the tile times block t's part of X, two pieces at a time as they come.
+func (c *chain) addRelayed(t builder.Value, tile builder.Ptr) {
+	const together, size = 2, len(piece{})
+	c.Comment("Add the tile beside the diagonal times the pieces that the block above relays.")
+	c.Barrier()
+	c.For(0, Tile, together*pieceRows, func(top builder.Value) {
+		place := c.relayed(t, top)
+		received := mailbox.AwaitAll(c.Kernel, 1, kernels.Unroll(together*size, func(i int) builder.Ptr { return place(i/size, i%size) })...)
+		c.SyncWarp()
+		for p := range together {
+			x := piece(kernels.Unroll(size, func(e int) builder.Value { return received[p*size+e][0] }))
+			c.addProducts(c.sums, tile.At(top).At(p*pieceRows), x.convert(ptx.F64))
+		}
+	})
+}
+
+// addStored adds the tile times block t's part of X, once that is in B.
+func (c *chain) addStored(t builder.Value, tile builder.Ptr) {
+	c.Comment("Wait for a part of X. Blocks far down the chain poll seldom, to leave the way free for the next.")
+	c.If(c.ThreadID().Eq(0), func() { c.awaitBlock(t, c.index.Sub(t).Gt(3).Select(500, 0)) })
+	c.Barrier()
+
+	c.Comment("Add the tile times it. Lanes past the last column repeat that, and store nothing.")
+	part := kernels.Unroll(2, func(h int) kernels.View {
+		return c.b.From(t.MulAdd(Tile, c.q.Mul(2)), c.group.MulAdd(pieceCols, c.g).Add(8*h).Min(c.cols.Sub(1)))
+	})
+	x := kernels.Unroll(pieces, func(int) (x piece) {
+		for e := range x {
+			x[e] = part[e/2].At(e%2, 0).Load(0)
+		}
+		part[0], part[1] = part[0].From(pieceRows, 0), part[1].From(pieceRows, 0)
+		return x
+	})
+	for p := range x {
+		c.addProducts(c.sums, tile.At(p*pieceRows), x[p].convert(ptx.F64))
+	}
+}
+
+// awaitBlock holds thread 0 until block t of its strip has finished.
+func (c *chain) awaitBlock(t, pause builder.Value) {
+	c.If(c.finished.Get().Lt(t), func() { c.finished.Set(mailbox.AwaitCount(c.Kernel, c.progress, t, pause)) })
+}
+
+// finish counts the block as finished, in its turn. The last block empties the
+// count instead: all the others have finished, and so read it no more.
+func (c *chain) finish() {
+	c.Comment("Empty the slot that the block has read, and count the block as finished.")
+	above := c.index.Sub(1)
+	c.If(c.relays.And(above.Ge(0)), func() {
+		own := c.slot(above).At(c.ThreadID())
+		for i := 0; i < Tile*c.width; i += threads {
+			mailbox.Empty(own.At(i))
+		}
+	})
+	c.If(c.ThreadID().Eq(0), func() { c.awaitBlock(above, c.Const(ptx.S32, 0)) })
+	c.Barrier()
+	c.ReturnIf(c.ThreadID().Ne(0))
+	mailbox.Raise(c.progress.When(c.rows.Gt(Tile)), c.index)
+	mailbox.Empty(c.progress.When(c.rows.Le(Tile).And(above.Ge(0))))
+}
