@@ -75,9 +75,9 @@ func (sys system[T]) trsmArgs(alpha T) []device.Arg {
 func (sys system[T]) solveChain(s *device.Stream, alpha T) error {
 	batch, n, cols := sys.x.Shape()
 	multiprocessors := s.Device().Info().Multiprocessors
-	// Narrow strips take shorter steps, and wide ones read A less often.
+	// Narrow strips take shorter steps, and wide ones read A less often: widen once the device is full.
 	variant := trsm.Chain{DType: device.TypeOf[T](), Width: trsm.MinWidth}
-	for variant.Width < min(cols, trsm.MaxWidth) && variant.Blocks(batch, n, cols) > variant.PerMultiprocessor()*multiprocessors {
+	for variant.Width < min(cols, trsm.MaxWidth) && variant.Blocks(batch, n, cols) > 4*multiprocessors {
 		variant.Width *= 2
 	}
 	// With more strips, the device has other work while a block waits.

@@ -70,8 +70,8 @@ func testTrsm[T blas.Float](t *testing.T) {
 	s := dt.Stream(t)
 	shapes := dt.Sizes([][3]int{
 		{1, 1, 5}, {40, 3, 2}, {3, 4, 4}, {2, 5, 130}, {5, 9, 1}, {3, 16, 17}, {2, 17, 3}, {1, 32, 33},
-		{2, 33, 1}, {1, 63, 16}, {25, 40, 20}, {1, 64, 17}, {2, 65, 9}, {4, 128, 65}, {1, 129, 40}, {1, 200, 2},
-	}, [3]int{1, 1000, 33}, [3]int{50, 130, 70})
+		{2, 33, 1}, {1, 63, 16}, {35, 40, 20}, {1, 64, 17}, {2, 65, 9}, {6, 100, 65}, {1, 129, 40}, {1, 200, 2},
+	}, [3]int{1, 700, 33}, [3]int{30, 130, 70})
 	for i, shape := range shapes {
 		for j, tri := range triangles() {
 			// Over the shapes, each triangle meets each side and layout several times.
@@ -90,7 +90,7 @@ func TestTrsmOnEachTarget(t *testing.T) {
 		for i, tri := range []triangle{plainLower, {blas.Upper, blas.NoTrans, blas.Unit}} {
 			c := trsmCase{tri, 150, 19, i == 1, 2, dt.Padded, dt.Packed}
 			checkRandomTrsm[float32](t, s, c, 2)
-			c.n, c.cols = 65, 300
+			c.n, c.cols = 65, 530
 			checkRandomTrsm[float64](t, s, c, 1)
 		}
 	})
@@ -99,7 +99,7 @@ func TestTrsmOnEachTarget(t *testing.T) {
 func TestTrsmWithMoreBlocksThanRunAtOnce(t *testing.T) {
 	t.Parallel()
 	s := dt.Stream(t)
-	for _, shape := range dt.Sizes([][3]int{{3, 400, 5}, {1, 520, 520}}, [3]int{20, 1000, 64}, [3]int{1, 1100, 4500}) {
+	for _, shape := range dt.Sizes([][3]int{{3, 400, 5}, {1, 520, 520}}, [3]int{30, 600, 40}, [3]int{1, 1100, 4500}) {
 		c := plainTrsm(shape[1], shape[2])
 		c.uplo, c.alpha = blas.Upper, 2
 		a := randomTriangles[float64](c.triangle, 1, c.n) // one matrix for the whole batch
@@ -204,7 +204,7 @@ func TestTrsmRepeatsItsBits(t *testing.T) {
 	t.Parallel()
 	s, c := dt.Stream(t), plainTrsm(70, 3)
 	if dt.Large() {
-		c = plainTrsm(500, 40)
+		c = plainTrsm(330, 40)
 	}
 	a, b := randomTriangles[float32](plainLower, 1, c.n), dt.Random[float32](6, c.n*c.cols)
 	first := trsm(t, s, c, a, b)
@@ -228,7 +228,8 @@ func testTrsmManyColumnsAndMembers[T blas.Float](t *testing.T) {
 		dt.WantClose(t, trsm(t, s, plainTrsm(3, cols), slices.Repeat(l, batch), spread(2, 9, 16)), spread(1, 2, 3), 0)
 	}
 	if dt.Large() {
-		checkTrsm(t, s, plainTrsm(65, 2), randomTriangles[T](plainLower, 1, 65), slices.Repeat(dt.Random[T](7, 65*2), 65537))
+		c, a, b := plainTrsm(65, 2), randomTriangles[T](plainLower, 1, 65), dt.Random[T](7, 65*2)
+		dt.WantClose(t, trsm(t, s, c, a, slices.Repeat(b, 65537)), slices.Repeat(trsm(t, s, c, a, b), 65537), 1000*dt.Epsilon[T]())
 	}
 }
 

@@ -95,7 +95,6 @@ func ExampleLU() {
 	if err != nil {
 		fmt.Println(err)
 	}
-	defer lu.Free()
 
 	b, _ := device.Upload(s, []float64{3, 4})
 	x, _ := lu.Solve(s, b)
@@ -104,9 +103,11 @@ func ExampleLU() {
 	fmt.Println(lu.SlogDet(s))
 	rcond, _ := lu.Rcond(s)
 	fmt.Printf("%.3f\n", rcond)
+	fmt.Println(lu.Free())
 	// Output:
 	// [1 2] <nil>
 	// [-1] <nil>
 	// [-1] [0] <nil>
 	// [0.111]
+	// <nil>
 }

@@ -12,8 +12,10 @@ import (
 const (
 	// Tile is the number of rows that a block of [Chain] solves.
 	Tile = 64
-	// MinWidth and MaxWidth bound the columns that it takes.
-	MinWidth, MaxWidth = pieceCols, warps * pieceCols
+	// MinWidth is the fewest columns that it takes.
+	MinWidth = pieceCols
+	// MaxWidth is the most.
+	MaxWidth = warps * pieceCols
 
 	pieces     = Tile / pieceRows
 	tileStride = Tile + 8 // so that a warp reads a piece without bank conflicts
@@ -38,14 +40,6 @@ func (Chain) Name() string { return "trsm" }
 // Blocks returns the grid.
 func (v Chain) Blocks(batch, n, cols int) int {
 	return batch * kernels.CeilDiv(cols, v.Width) * kernels.CeilDiv(n, Tile)
-}
-
-// PerMultiprocessor returns how many blocks fit in an H100 multiprocessor's shared memory and registers.
-func (v Chain) PerMultiprocessor() int {
-	if v.DType == ptx.F64 {
-		return 2
-	}
-	return 3
 }
 
 // chain writes a solve in which a block owns 64 rows of a strip of Width columns.
@@ -81,7 +75,7 @@ type chain struct {
 func (v Chain) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc(summary, fmt.Sprintf("batch * ceil(cols / %d) * ceil(n / %d) x 1 x 1 blocks", v.Width, Tile))
 	k.RequireThreads(threads)
-	k.FitBlocks(v.PerMultiprocessor())
+	k.FitBlocks(map[ptx.Type]int{ptx.F32: 3, ptx.F64: 2}[v.DType]) // shared memory holds no more in float64
 	sys := declareSystem(k, v.DType)
 	unit := k.Param("unit", ptx.S32, "1 to take the diagonal to be ones and not read it, else 0")
 	relay := k.Param("relay", ptx.S32, "1 to pass X on through the mailbox too, which is faster for few columns, else 0")

@@ -91,14 +91,16 @@ func (d diagonalTile) substitute() {
 
 // solveBand solves the warp's triangle, which starts at corner. It relays each piece of X, and gives it to share.
 func (d diagonalTile) solveBand(corner builder.Ptr, share func(p int, x piece)) {
-	triangles, relay := d.triangles.At(d.bandTop().MulAdd(pieceRows, d.q.Mul(2))), d.relay()
+	triangles, run := d.triangles.At(d.bandTop().MulAdd(pieceRows, d.q.Mul(2))), min(together, len(d.sums))
 	for p, sum := range d.sums {
 		top := p * pieceRows
 		x := d.solvePiece(triangles.At(top*pieceRows), sum.get())
-		d.addProducts(d.sums[p+1:], corner.At((top+pieceRows)*tileStride+top), x)
-		share(p, x)
-		relay(p, x)
 		sum.set(x)
+		share(p, x)
+		if first := p + 1 - run; first%run == 0 {
+			d.relay(first, d.sums[first:p+1])
+		}
+		d.addProducts(d.sums[p+1:], corner.At((top+pieceRows)*tileStride+top), x)
 	}
 }
 
@@ -149,8 +151,5 @@ func (d diagonalTile) substituteDividing() {
 	})
 	d.Barrier()
 	d.eachOwn(func(sum *builder.Var, element builder.Ptr) { sum.Set(element.Load(0)) })
-	relay := d.relay()
-	for p, sum := range d.sums {
-		relay(p, sum.get())
-	}
+	d.relay(0, d.sums)
 }

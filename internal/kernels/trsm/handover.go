@@ -13,14 +13,15 @@ import (
 // That takes a fence, a poll and a load, one after another, and the next block
 // cannot start before the last row is solved.
 //
-// So where strips are too few to hide that, the block also relays each piece to
-// the next block through the mailbox, as soon as it is solved. Blocks use the
+// So where strips are too few to hide that, the block also relays its pieces to
+// the next block through the mailbox as they are solved. Blocks use the
 // strip's three slots in rotation. Block i+1 empties block i's slot before it
 // raises the count to i+1, which block i+3 has seen before it fills the slot again.
 const (
 	ticketBytes   = 256 // keeps the counts that follow off the ticket's cache line
 	progressBytes = 32  // a sector for each strip's count
 	relaySlots    = 3
+	together      = pieces / 2 // that the next block polls for at once
 )
 
 // MailboxBytes returns the size of the mailbox.
@@ -64,19 +65,22 @@ func (c *chain) relayed(t, top builder.Value) func(p, e int) builder.Ptr {
 	return func(p, e int) builder.Ptr { return own.At((p*len(piece{}) + e) * builder.WarpSize) }
 }
 
-// relay returns a function that sends piece p of the warp's band to the next block, if that expects it.
-func (c *chain) relay() func(p int, x piece) {
-	place, expected := c.relayed(c.index, c.bandTop()), c.relays.And(c.rows.Gt(Tile))
-	return func(p int, x piece) {
-		for e, element := range x.convert(c.t) {
-			mailbox.Publish(place(p, e).When(expected), element)
+// relay sends pieces of the warp's band, from the first-th on, to the next block if that expects them.
+// Behind a branch the stores stay in place; predicated, the compiler puts them off to the end.
+func (c *chain) relay(first int, solved []pieceVar) {
+	c.If(c.All(c.relays.And(c.rows.Gt(Tile))), func() {
+		place := c.relayed(c.index, c.bandTop())
+		for p, x := range solved {
+			for e, element := range x.get().convert(c.t) {
+				mailbox.Publish(place(first+p, e), element)
+			}
 		}
-	}
+	})
 }
 
-// addRelayed adds the tile times block t's part of X, two pieces at a time as they come.
+// addRelayed adds the tile times block t's part of X, half at a time as it comes.
 func (c *chain) addRelayed(t builder.Value, tile builder.Ptr) {
-	const together, size = 2, len(piece{})
+	const size = len(piece{})
 	c.Comment("Add the tile beside the diagonal times the pieces that the block above relays.")
 	c.Barrier()
 	c.For(0, Tile, together*pieceRows, func(top builder.Value) {
