@@ -32,7 +32,7 @@ func (v Block) shape() blockShape {
 		columns = v.Size
 	}
 	switch {
-	case columns == MaxInvert:
+	case columns > 64:
 		warps = 8
 	case v.Size == 64 && v.Job == Factor:
 		warps = 2
@@ -148,10 +148,11 @@ func (b *blockKernel) factorByPanels() {
 // the warp with column j updates it first, and chooses the pivot while the
 // others update theirs. After each round of the warps, the columns rotate.
 //
-// A step has one barrier. Its chooser goes there as soon as it has the pivot, and
-// updates its other columns afterwards; the other warps go when they need the
-// pivot. Two sets of multipliers alternate: step j's are written after step
-// j-1's barrier, before which every warp has read j-2's.
+// A step has one barrier, where warps go when they need its pivot. In LU the
+// chooser goes as soon as it has the pivot, and catches up with its other columns
+// afterwards; Gauss-Jordan has too many for that to pay. Two sets of multipliers
+// alternate: step j's are written after step j-1's barrier, before which every
+// warp has read j-2's.
 func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 	k := b.k
 	k.Comment("Eliminate.")
@@ -166,7 +167,11 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 	b.inStages(1, b.width, 4, end, func(j builder.Value, width, narrower int) {
 		chooser, previous := j.And(b.warps-1), p.left.Add(j).Sub(1)
 		k.If(chooser.Eq(0), func() { b.rotate(p) })
-		k.If(b.warp.Ne(previous.And(b.warps-1)), b.stepBarrier)
+		if b.job == Factor {
+			k.If(b.warp.Ne(previous.And(b.warps-1)), b.stepBarrier)
+		} else {
+			b.stepBarrier()
+		}
 		pivotRow, multipliers := b.choice(previous).row(), b.loadColumn(b.multipliersOf(previous))
 
 		choosing := b.warp.Eq(chooser).And(j.Lt(steps))
@@ -198,7 +203,7 @@ func (b *blockKernel) multipliersOf(step builder.Value) builder.Ptr {
 	return b.multipliers.Offset(step.And(1), b.size)
 }
 
-// stepBarrier is named, since warps reach it at different places.
+// stepBarrier is named, since warps may reach it at different places.
 func (b *blockKernel) stepBarrier() { b.k.NamedBarrier(1, b.threads()) }
 
 // choose finds the pivot in the warp's first column, and tells the block.
@@ -210,14 +215,14 @@ func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Va
 	b.choices.When(leader).Store(step, found.Value)
 	multipliers, factored := b.divide(found, column)
 	b.storeColumn(b.multipliersOf(step), multipliers)
-	b.stepBarrier()
-
-	b.firstZero.When(leader.And(found.magnitude.Eq(0))).AtomicMin(0, step)
-	if b.job == Invert {
+	if b.job == Factor {
+		b.stepBarrier()
+		set(p.columns[0], factored)
+	} else {
 		b.pivots.When(leader).Store(step, b.signed(found, found.magnitude))
-		factored = b.unit(found) // which the step then turns into a column of the inverse
+		set(p.columns[0], b.unit(found)) // which the step turns into a column of the inverse
 	}
-	set(p.columns[0], factored)
+	b.firstZero.When(leader.And(found.magnitude.Eq(0))).AtomicMin(0, step)
 }
 
 func (b *blockKernel) rotate(p panel) {
