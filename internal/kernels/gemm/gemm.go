@@ -14,10 +14,10 @@ import (
 // Variants lists the family.
 func Variants(target ptx.Target) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		for _, size := range tileSizes(t, target) {
+		for _, tiling := range tilings(t, target) {
 			for _, transA := range kernels.Transposes {
 				for _, transB := range kernels.Transposes {
-					all = append(all, Tiled{t, transA, transB, size})
+					all = append(all, Tiled{t, transA, transB, tiling.size})
 				}
 			}
 		}

@@ -2,12 +2,35 @@ package gemm
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 )
+
+// tiling is how a block of [Tiled] goes about its tile.
+type tiling struct {
+	size               int
+	warpRows, warpCols int // of the piece that one warp sums
+	slab, stages       int // columns of A, and rows of B, in one stage of the ring; stages in it
+	resident           int // blocks on a multiprocessor
+	// Rough costs, to compare tilings by: of one column of A, and of updating C.
+	stepCycles, updateCycles int
+}
+
+// tilings lists the tilings that pay. The largest tile spares the cache, but is
+// alone on its multiprocessor, where nothing then hides its update of C.
+func tilings(t ptx.Type, target ptx.Target) []tiling {
+	switch tensor := tile.HasTensorCores(target); {
+	case tensor && t == ptx.F64:
+		return []tiling{{32, 16, 16, 32, 3, 4, 16, 500}, {64, 32, 32, 16, 3, 3, 34, 2000}, {128, 64, 32, 16, 4, 1, 126, 13000}}
+	case tensor:
+		return []tiling{{32, 16, 16, 32, 3, 4, 16, 250}, {64, 32, 32, 32, 3, 3, 31, 1000}}
+	case t == ptx.F64:
+		return []tiling{{32, 16, 16, 16, 2, 4, 512, 500}, {64, 32, 32, 16, 2, 2, 2048, 2000}}
+	}
+	return []tiling{{32, 16, 16, 16, 2, 4, 20, 250}, {64, 32, 32, 16, 2, 2, 48, 1000}, {128, 64, 32, 16, 2, 1, 160, 6500}}
+}
 
 // Problem is a batch of products of an M×K and a K×N matrix, on some device.
 type Problem struct {
@@ -29,24 +52,20 @@ type Plan struct {
 
 // Plan chooses the kernel and its grid.
 func (p Problem) Plan() Plan {
-	const tiny = 16
+	const tiny, shortestPart = 16, 128
 	if p.K == 0 || p.N == 1 || p.M*p.N <= tiny || max(p.M, p.N, p.K) <= tiny {
 		return p.planDots()
 	}
 	var best Plan
 	least := math.Inf(1)
-	for _, size := range tileSizes(p.DType, p.Target) {
-		if forced := tile.Knob("SIZE", size); forced != size {
-			continue
-		}
+	for _, t := range tilings(p.DType, p.Target) {
 		whole := Plan{
-			Variant: Tiled{p.DType, p.TransA, p.TransB, size},
-			Blocks:  p.Batch * kernels.CeilDiv(p.M, size) * kernels.CeilDiv(p.N, colsOf(size)),
+			Variant: Tiled{p.DType, p.TransA, p.TransB, t.size},
+			Blocks:  p.Batch * kernels.CeilDiv(p.M, t.size) * kernels.CeilDiv(p.N, t.size),
 		}
-		resident := tilingFor(p.DType, size, p.Target).resident
-		for _, blocksEach := range []int{0, 1, resident} {
-			plan := p.split(whole, blocksEach*p.Multiprocessors/whole.Blocks, 128)
-			if cycles := p.cycles(plan, size, resident); cycles < least {
+		for _, blocksEach := range []int{0, 1, t.resident} {
+			plan := p.split(whole, blocksEach*p.Multiprocessors/whole.Blocks, shortestPart)
+			if cycles := p.cycles(plan, t); cycles < least {
 				best, least = plan, cycles
 			}
 		}
@@ -66,19 +85,16 @@ func (p Problem) split(plan Plan, parts, shortest int) Plan {
 }
 
 // cycles estimates how long the busiest multiprocessor takes over a tiled plan.
-func (p Problem) cycles(plan Plan, size, resident int) float64 {
+func (p Problem) cycles(plan Plan, t tiling) float64 {
 	const (
-		latency = 2500  // from a block's start to its first product, and from its last to its end
-		sumCost = 10000 // of allocating the partial products and launching Sum
+		latency, stepLatency = 2500, 8 // that blocks which run together hide from each other
+		sumCost              = 10000   // of allocating the partial products and launching Sum
 	)
-	// Smaller tiles wait for their operands, the more so if a block is alone.
-	perStep := map[int]float64{32: 16, 64: 40, 128: 136}[size]
-	perTile := float64(size*size*p.DType.Size()) / 24
 	blocks := kernels.CeilDiv(plan.Blocks*plan.Parts, p.Multiprocessors)
-	cycles := float64(blocks)*(perStep*float64(plan.PartDepth)+perTile) +
-		float64(kernels.CeilDiv(blocks, resident))*(latency+8*float64(plan.PartDepth))
+	cycles := float64(blocks)*float64(t.stepCycles*plan.PartDepth+t.updateCycles) +
+		float64(kernels.CeilDiv(blocks, t.resident))*float64(latency+stepLatency*plan.PartDepth)
 	if plan.Parts > 1 {
-		cycles += sumCost + float64(blocks)*perTile
+		cycles += float64(sumCost + blocks*t.updateCycles)
 	}
 	return cycles
 }
@@ -99,12 +115,10 @@ func (p Problem) residentThreads() int { return 1536 * p.Multiprocessors }
 // fill the device. The terms of one sum adjoin, or else those of a run of sums.
 func (p Problem) teams(run, length int, termsAdjoin bool) Teams {
 	const blockBits, warpBits = 8, 5
-	filling := ceilLog2(kernels.CeilDiv(p.residentThreads(), p.Batch*p.M*p.N))
+	filling := kernels.CeilLog2(kernels.CeilDiv(p.residentThreads(), p.Batch*p.M*p.N))
 	if termsAdjoin {
-		return Teams{Bits: min(max(filling, warpBits), blockBits, ceilLog2(kernels.CeilDiv(length, 4)))}
+		return Teams{Bits: min(max(filling, warpBits), blockBits, kernels.CeilLog2(kernels.CeilDiv(length, 4)))}
 	}
-	spacing := min(warpBits, ceilLog2(run))
-	return Teams{min(filling, blockBits-spacing, ceilLog2(kernels.CeilDiv(length, dotLoads))), spacing}
+	spacing := min(warpBits, kernels.CeilLog2(run))
+	return Teams{min(filling, blockBits-spacing, kernels.CeilLog2(kernels.CeilDiv(length, dotLoads))), spacing}
 }
-
-func ceilLog2(n int) int { return bits.Len(uint(max(n, 1) - 1)) }

@@ -2,6 +2,8 @@ package gemm
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/tile"
@@ -21,33 +23,10 @@ type Tiled struct {
 // Name implements [kernels.Variant].
 func (Tiled) Name() string { return "gemm" }
 
-// tiling is how a block goes about its tile.
-type tiling struct {
-	warpRows, warpCols int // of the piece that one warp sums
-	slab               int // columns of A, and rows of B, in one stage
-	stages             int
-	resident           int // blocks on a multiprocessor
-}
-
-func tileSizes(t ptx.Type, target ptx.Target) []int {
-	if t == ptx.F64 && !tile.HasTensorCores(target) {
-		return []int{32, 64} // arithmetic is the limit already
-	}
-	return []int{32, 64, 128}
-}
-
-func colsOf(size int) int { return min(size, tile.Knob("COLS", 128)) }
-
-func tilingFor(t ptx.Type, size int, target ptx.Target) tiling {
-	if !tile.HasTensorCores(target) {
-		return map[int]tiling{32: {16, 16, 16, 2, 4}, 64: {32, 32, 16, 2, 2}, 128: {64, 32, 16, 2, 1}}[size]
-	}
-	line := 128 / t.Size()
-	return map[int]tiling{
-		32:  {16, 16, 32, 3, 4},
-		64:  {32, 32, line, tile.Knob("S64", 3), tile.Knob("R64", 3)},
-		128: {tile.Knob("WR", 64), tile.Knob("WC", 32), tile.Knob("D", line), tile.Knob("S", 4), 128 / colsOf(128)},
-	}[size]
+// tiling returns the tiling of v's size.
+func (v Tiled) tiling(target ptx.Target) tiling {
+	all := tilings(v.DType, target)
+	return all[slices.IndexFunc(all, func(t tiling) bool { return t.size == v.Size })]
 }
 
 // block writes one block's work.
@@ -55,13 +34,13 @@ func tilingFor(t ptx.Type, size int, target ptx.Target) tiling {
 // Slabs of A and B pass through a ring of stages in shared memory. Each warp
 // sums a piece of the tile in registers, and reads its factors one step ahead of
 // their use. The one barrier a slab comes before its last step: by then every
-// warp has read all of the slab, so its stage can be filled again, and the next
-// slab has arrived.
+// warp has read all of the slab, so the next turn may fill its stage again, and
+// the next slab has arrived.
 type block struct {
 	operands // of the tile alone
 	tiling
-	k                   *builder.Kernel
-	size, cols, threads int
+	k       *builder.Kernel
+	threads int
 
 	pipeline     tile.Pipeline
 	left, right  tile.Layout
@@ -74,8 +53,8 @@ type block struct {
 // Write implements [kernels.Variant].
 func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc(summary, fmt.Sprintf("batch ceil(m / %d) ceil(n / %[1]d) x ceil(k / part_k) x 1 blocks", v.Size))
-	b := block{operands: declareOperands(k, v.DType), tiling: tilingFor(v.DType, v.Size, target), k: k, size: v.Size, cols: colsOf(v.Size)}
-	across := b.cols / b.warpCols
+	b := block{operands: declareOperands(k, v.DType), tiling: v.tiling(target), k: k}
+	across := b.size / b.warpCols
 	b.threads = v.Size / b.warpRows * across * builder.WarpSize
 	k.RequireThreads(b.threads)
 	k.FitBlocks(b.resident)
@@ -83,7 +62,7 @@ func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 
 	flipped := map[kernels.Trans]kernels.Trans{kernels.NoTrans: kernels.Transposed, kernels.Transposed: kernels.NoTrans}
 	b.left = tile.LeftFactor(target, v.DType, v.Size, b.slab, v.TransA)
-	b.right = tile.LeftFactor(target, v.DType, b.cols, b.slab, flipped[v.TransB]).T()
+	b.right = tile.LeftFactor(target, v.DType, v.Size, b.slab, flipped[v.TransB]).T()
 	b.loadA, b.loadB = tile.NewLoader(k, target, b.threads, b.left, b.a), tile.NewLoader(k, target, b.threads, b.right, b.b)
 	b.pipeline, b.ring = tile.Pipeline{K: k, Target: target}, k.Shared("ring", v.DType, b.stages*b.stageLen())
 	row, col := tile.Coordinates(k.Warp(), across)
@@ -98,17 +77,14 @@ func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 // from there. Blocks go down bands of a few tiles, so that those which run
 // together share much of A and B in the cache.
 func (b *block) narrowToTile() {
-	band := tile.Knob("BAND", 8)
-	tiles := func(n builder.Value, size int) builder.Value {
-		last, _ := tile.Coordinates(n.Sub(1), size)
-		return last.Add(1).Bitcast(ptx.U32)
-	}
-	down, across, id := tiles(b.m, b.size), tiles(b.n, b.cols), b.k.BlockID(builder.X).Bitcast(ptx.U32)
+	const band = 8
+	tiles := func(n builder.Value) builder.Value { return n.Sub(1).Bitcast(ptx.U32).Div(b.size).Add(1) }
+	down, across, id := tiles(b.m), tiles(b.n), b.k.BlockID(builder.X).Bitcast(ptx.U32)
 	member, inMember := divide(id, down.Mul(across))
 	bandIndex, inBand := divide(inMember, across.Mul(band))
 	top := bandIndex.Mul(band)
 	tileCol, tileRow := divide(inBand, down.Sub(top).Min(band))
-	row, col := tileRow.Add(top).Mul(b.size).Bitcast(ptx.S32), tileCol.Mul(b.cols).Bitcast(ptx.S32)
+	row, col := tileRow.Add(top).Mul(b.size).Bitcast(ptx.S32), tileCol.Mul(b.size).Bitcast(ptx.S32)
 
 	b.a, b.b, b.c = b.a.Member(member).From(row, 0), b.b.Member(member).From(0, col), b.c.Member(member).From(row, col)
 	b.m, b.n = b.m.Sub(row), b.n.Sub(col)
@@ -126,62 +102,90 @@ func (b *block) fill(stage, remaining builder.Value) {
 	b.k.If(remaining.Gt(0), func() {
 		b.loadA.Load(b.ring.At(stage), b.m, remaining)
 		b.loadB.Load(b.ring.At(stage).At(b.left.Len()), remaining, b.n)
-		b.loadA.Move(0, b.slab)
-		b.loadB.Move(b.slab, 0)
+		b.moveOn()
 	})
 	b.pipeline.Commit()
 }
 
+func (b *block) moveOn() {
+	b.loadA.Move(0, b.slab)
+	b.loadB.Move(b.slab, 0)
+}
+
+// read reads the factors of one step from the stage at the given offset.
+func (b *block) read(stage builder.Operand, at int) tile.Factors {
+	first, zero := b.ring.At(stage), b.k.Const(ptx.S32, 0)
+	return b.product.Read(b.left.In(first, b.row, zero), b.right.In(first.At(b.left.Len()), zero, b.col), at)
+}
+
+// progress is what one turn of the loops over slabs hands to the next.
+type progress struct {
+	remaining    builder.Var // of the inner dimension
+	stage, spent builder.Var // offsets of the stages to read and to fill
+	factors      tile.FactorsVar
+}
+
+// multiply sums the products of all slabs. Most go through a loop with no branch,
+// whose copies need no guards and are spread among the arithmetic. A second loop
+// takes the last slabs, and tiles at an edge or out of alignment.
 func (b *block) multiply() {
-	k, step := b.k, b.product.Depth
-	read := func(stage builder.Operand, at int) tile.Factors {
-		first, zero := b.ring.At(stage), k.Const(ptx.S32, 0)
-		return b.product.Read(b.left.In(first, b.row, zero), b.right.In(first.At(b.left.Len()), zero, b.col), at)
-	}
+	k, ahead := b.k, (b.stages-1)*b.slab
 	k.Comment("Fill all of the ring but one stage.")
 	k.For(0, b.stages-1, 1, func(i builder.Value) { b.fill(i.Mul(b.stageLen()), b.depth.Sub(i.Mul(b.slab))) })
-	b.prefetch(b.depth.Le(tile.Knob("AHEAD", 128)))
+	steady := b.loadA.Wide.And(b.loadB.Wide).And(b.m.Ge(b.size)).And(b.n.Ge(b.size))
+	steadyEnd := steady.Select(ahead+b.slab-1, math.MaxInt32)
+	b.prefetch(b.depth.Le(steadyEnd))
 	b.pipeline.Await(b.stages - 2)
+	p := progress{k.Var(ptx.S32, b.depth), k.Var(ptx.S32, 0), k.Var(ptx.S32, (b.stages-1)*b.stageLen()), b.product.Carry(b.read(0, 0))}
 
-	k.Comment("Multiply a slab a turn.")
-	last := (b.stages - 1) * b.stageLen()
-	stage, spent, carried := k.Var(ptx.S32, 0), k.Var(ptx.S32, last), b.product.Carry(read(0, 0))
-	k.For(b.depth, 0, -b.slab, func(remaining builder.Value) {
-		current, factors := stage.Get(), carried.Get()
-		refill := func() {
-			b.fill(spent.Get(), remaining.Sub((b.stages-1)*b.slab))
-			b.prefetch(remaining.Sub(tile.Knob("AHEAD", 128) + 1).Bitcast(ptx.U32).Lt(b.slab))
-		}
-		staggered := b.threads > 128 && b.slab > 2*step && tile.Knob("STAG", 1) == 1
-		for at := 0; at+step < b.slab; at += step {
-			switch {
-			case at == 0 && !staggered:
-				refill()
-			case staggered && at == 0:
-				k.If(k.Any(k.Warp().And(4).Eq(0)), refill)
-			case staggered && at == b.slab/2:
-				k.If(k.Any(k.Warp().And(4).Ne(0)), refill)
+	k.Comment("Multiply while whole slabs remain to be loaded.")
+	k.While(func() builder.Pred { return k.All(p.remaining.Get().Gt(steadyEnd)) }, func() {
+		b.turn(p, func(part, parts int) {
+			b.loadA.LoadPart(b.ring.At(p.spent), part, parts)
+			b.loadB.LoadPart(b.ring.At(p.spent).At(b.left.Len()), part, parts)
+			if part == parts-1 {
+				b.moveOn()
+				b.pipeline.Commit()
 			}
-			next := read(current, at+step)
-			b.product.Add(factors)
-			factors = next
-		}
-		b.pipeline.Await(b.stages - 2)
-		spent.Set(current)
-		stage.Set(current.Eq(last).Select(0, current.Add(b.stageLen())))
-		next := read(stage, 0)
-		b.product.Add(factors)
-		carried.Set(next)
+		})
 	})
+	b.prefetch(b.depth.Gt(steadyEnd))
+	k.Comment("Multiply the rest.")
+	k.While(func() builder.Pred { return k.All(p.remaining.Get().Gt(0)) }, func() {
+		b.turn(p, func(part, _ int) {
+			if part == 0 {
+				b.fill(p.spent.Get(), p.remaining.Get().Sub(ahead))
+			}
+		})
+	})
+}
+
+// turn multiplies one slab, and before each step but the last has load do a part of its work.
+func (b *block) turn(p progress, load func(part, parts int)) {
+	step, current, factors := b.product.Depth, p.stage.Get(), p.factors.Get()
+	parts := b.slab/step - 1
+	for part := range parts {
+		next := b.read(current, (part+1)*step)
+		load(part, parts)
+		b.product.Add(factors)
+		factors = next
+	}
+	b.pipeline.Await(b.stages - 2)
+	p.spent.Set(current)
+	p.stage.Set(current.Eq((b.stages-1)*b.stageLen()).Select(0, current.Add(b.stageLen())))
+	next := b.read(p.stage, 0)
+	b.product.Add(factors)
+	p.factors.Set(next)
+	p.remaining.Set(p.remaining.Get().Sub(b.slab))
 }
 
 // prefetch asks for the tile of C, if now holds, so that it is in the cache when the sums are ready.
 func (b *block) prefetch(now builder.Pred) {
-	k, piece := b.k, tile.Knob("PIECE", 128)/b.c.First.Elem().Size()
+	k, line := b.k, 128/b.c.First.Elem().Size()
 	k.If(now.And(b.beta.Ne(0)), func() {
-		across := b.cols / piece
+		across := b.size / line
 		first, col := tile.Coordinates(k.ThreadID(), across)
-		col = col.Mul(piece)
+		col = col.Mul(line)
 		k.For(first, b.m.Min(b.size), b.threads/across, func(row builder.Value) {
 			b.c.At(row, col).When(col.Lt(b.n)).Prefetch(0)
 		})
@@ -193,7 +197,7 @@ func (b *block) update() {
 	b.k.Comment("Update C.")
 	row, col := b.row.Add(b.product.Row), b.col.Add(b.product.Col)
 	c, rows, cols := b.c.From(row, col), b.m.Sub(row), b.n.Sub(col)
-	inPairs := tile.Aligned(b.k, b.c, 2).And(b.n.Min(b.cols).And(1).Eq(0))
+	inPairs := tile.Aligned(b.k, b.c, 2).And(b.n.Min(b.size).And(1).Eq(0))
 	b.k.IfElse(inPairs, func() {
 		c := c
 		c.Col = 1
@@ -209,6 +213,7 @@ func (b *block) updateBy(width int, c kernels.View, rows, cols builder.Value) {
 		old  []builder.Value
 		sums []builder.Var
 	}
+	const together = 16
 	var pieces []piece
 	for i, sums := range b.product.Sums {
 		line, inside := c.From(8*i, 0), rows.Gt(8*i)
@@ -216,7 +221,7 @@ func (b *block) updateBy(width int, c kernels.View, rows, cols builder.Value) {
 			at := line.At(0, tile.ColumnOf(j)).When(inside.And(cols.Gt(tile.ColumnOf(j))))
 			pieces = append(pieces, piece{at, b.old(at).LoadVec(0, width), sums[j:]})
 		}
-		if len(pieces) < 16 && i+1 < len(b.product.Sums) {
+		if len(pieces) < together && i+1 < len(b.product.Sums) {
 			continue
 		}
 		for _, p := range pieces {

@@ -10,16 +10,18 @@ import (
 // next to each other take elements that are next to each other in the layout:
 // 16 bytes at a time if the matrix turns out to allow it, and otherwise one element.
 type Loader struct {
+	Wide builder.Pred // whether it takes 16 bytes at a time
+
 	k          *builder.Kernel
 	async      bool
 	threads    int
 	transposed bool // the fields below describe the transpose, so that layout is row-major
 
 	layout   Layout
-	wide     builder.Pred
 	row, col builder.Value  // of the thread's first element in a tile
 	from     builder.PtrVar // that element in the matrix
 	stride   builder.Value  // elements from it to the thread's next
+	next     builder.PtrVar // where the next part of a tile starts
 	src      kernels.View
 }
 
@@ -32,9 +34,9 @@ func NewLoader(k *builder.Kernel, target ptx.Target, threads int, layout Layout,
 		layout, src = layout.T(), src.T()
 	}
 	vector := kernels.VectorLength(src.First.Elem())
-	l.layout, l.src, l.wide = layout, src, Aligned(k, src, vector)
+	l.layout, l.src, l.Wide = layout, src, Aligned(k, src, vector)
 
-	width := l.wide.Select(vector, 1)
+	width := l.Wide.Select(vector, 1)
 	l.row, l.col = Coordinates(k.ThreadID().Mul(width), layout.Cols)
 	l.from = k.PtrVar(src.At(l.row, l.col))
 	l.stride = width.Mul(threads / layout.Cols).Convert(ptx.S64).Mul(src.Row)
@@ -58,14 +60,26 @@ func (l *Loader) Load(to builder.Ptr, rows, cols builder.Value) {
 	}
 	k, vector := l.k, kernels.VectorLength(to.Elem())
 	dst := l.layout.In(to, l.row, l.col)
-	k.IfElse(l.wide.And(rows.Ge(l.layout.Rows)).And(cols.Ge(l.layout.Cols)), func() {
-		l.copy(dst, k.PtrVar(l.from.Get()), vector, l.layout.Rows, unguarded, vector)
+	k.IfElse(l.Wide.And(rows.Ge(l.layout.Rows)).And(cols.Ge(l.layout.Cols)), func() {
+		l.copy(dst, k.PtrVar(l.from.Get()), vector, 0, l.layout.Rows, unguarded, vector)
 	}, func() {
 		rows, cols := cols.Gt(l.col).Select(rows.Sub(l.row), 0), cols.Sub(l.col)
-		k.IfElse(l.wide,
+		k.IfElse(l.Wide,
 			func() { l.copyInside(dst, rows, vector, cols.Min(vector)) },
 			func() { l.copyInside(dst, rows, 1, 1) })
 	})
+}
+
+// LoadPart is one of several parts, to be written in order, of [Loader.Load], for a Wide loader and a tile inside the matrix.
+func (l *Loader) LoadPart(to builder.Ptr, part, parts int) {
+	vector := kernels.VectorLength(to.Elem())
+	step := l.step(vector)
+	pieces := l.layout.Rows / step
+	first, end := kernels.CeilDiv(part*pieces, parts), kernels.CeilDiv((part+1)*pieces, parts)
+	if part == 0 {
+		l.next = l.k.PtrVar(l.from.Get())
+	}
+	l.copy(l.layout.In(to, l.row, l.col), l.next, vector, first*step, end*step, unguarded, vector)
 }
 
 func unguarded(src builder.Ptr, _ int) builder.Ptr { return src }
@@ -80,22 +94,22 @@ func (l *Loader) copyInside(dst Tile, rows builder.Value, width int, valid build
 	l.k.For(0, l.layout.Rows, turn, func(first builder.Value) {
 		left := rows.Sub(first)
 		inside := func(src builder.Ptr, row int) builder.Ptr { return src.When(left.Gt(row)) }
-		l.copy(dst.From(first, 0), from, width, turn, inside, valid)
+		l.copy(dst.From(first, 0), from, width, 0, turn, inside, valid)
 	})
 }
 
-// copy copies the thread's pieces in so many rows. Each has width elements, of
+// copy copies the thread's pieces in rows first to end. Each has width elements, of
 // which the first valid come from the matrix if guard lets them.
-func (l *Loader) copy(dst Tile, from builder.PtrVar, width, rows int, guard func(src builder.Ptr, row int) builder.Ptr, valid builder.Operand) {
+func (l *Loader) copy(dst Tile, from builder.PtrVar, width, first, end int, guard func(src builder.Ptr, row int) builder.Ptr, valid builder.Operand) {
 	step := l.step(width)
-	sources := kernels.Unroll(rows/step, func(i int) builder.Ptr {
+	sources := kernels.Unroll((end-first)/step, func(i int) builder.Ptr {
 		src := from.Get()
 		from.Set(src.At(l.stride))
-		return guard(src, i*step)
+		return guard(src, first+i*step)
 	})
 	if l.async {
 		for i, src := range sources {
-			l.k.CopyAsync(dst.At(i*step, 0), src, width, valid)
+			l.k.CopyAsync(dst.At(first+i*step, 0), src, width, valid)
 		}
 		return
 	}
@@ -106,7 +120,7 @@ func (l *Loader) copy(dst Tile, from builder.PtrVar, width, rows int, guard func
 		return kernels.Unroll(width, func(j int) builder.Value { return sources[i].When(l.k.Const(ptx.S32, valid).Gt(j)).Load(j) })
 	})
 	for i, piece := range loaded {
-		dst.At(i*step, 0).StoreVec(0, piece...)
+		dst.At(first+i*step, 0).StoreVec(0, piece...)
 	}
 }
 
@@ -123,7 +137,7 @@ func (p Pipeline) LoadWhole(threads int, layout Layout, dst builder.Ptr, src ker
 	l := Loader{k: p.K, async: p.Target >= ptx.SM80, threads: threads, layout: layout}
 	l.stride = p.K.Const(ptx.S32, src.Row).MulAddWide(l.step(vector), 0)
 	row, col := Coordinates(p.K.ThreadID().Mul(vector), layout.Cols)
-	l.copy(layout.In(dst, row, col), p.K.PtrVar(src.At(row, col)), vector, layout.Rows, unguarded, vector)
+	l.copy(layout.In(dst, row, col), p.K.PtrVar(src.At(row, col)), vector, 0, layout.Rows, unguarded, vector)
 }
 
 // Commit makes a group of the loads since the last group.

@@ -1,22 +1,12 @@
 package tile
 
 import (
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
-
-// Knob is temporary.
-func Knob(name string, otherwise int) int {
-	if v, err := strconv.Atoi(os.Getenv("GEMM_" + name)); err == nil {
-		return v
-	}
-	return otherwise
-}
 
 // Product is a sum of matrix products in the registers of a warp. It is cut into
 // 8×8 patches, and each lane owns the same pair of neighbours in all of them.
@@ -45,7 +35,10 @@ func NewProduct(k *builder.Kernel, target ptx.Target, t ptx.Type, rows, cols int
 	if HasTensorCores(target) {
 		p.t, p.Depth, p.mmaRows = ptx.F64, 4, 1
 		if target >= ptx.SM90 {
-			p.mmaRows, p.Depth = 2, Knob("MMA", 4)
+			p.mmaRows = 2
+		}
+		if target >= ptx.SM90 && rows*cols <= 32*32 { // larger sums leave too few registers for the factors
+			p.Depth = 8
 		}
 	}
 	p.Sums = kernels.Unroll(rows/8, func(int) []builder.Var {
@@ -81,7 +74,7 @@ func (p *Product) readRight(b Tile, at int) [][]builder.Value {
 func (p *Product) readFragments(v Tile, at, patches int) [][]builder.Value {
 	v = v.From(p.Row, p.k.Lane().And(3))
 	return kernels.Unroll(patches, func(i int) []builder.Value {
-		return kernels.Unroll(p.Depth/4, func(d int) builder.Value { return v.At(8*i, at+4*d).Load(0).Convert(p.t) })
+		return kernels.Unroll(p.Depth/4, func(d int) builder.Value { return v.At(8*i, at+4*d).Load(0) })
 	})
 }
 
@@ -118,7 +111,13 @@ func (p *Product) Add(f Factors) {
 	}
 }
 
+// widen converts lines of a factor to the type of the sums.
+func (p *Product) widen(lines [][]builder.Value) [][]builder.Value {
+	return mapLines(lines, func(v builder.Value) builder.Value { return v.Convert(p.t) })
+}
+
 func (p *Product) addOnTensorCores(f Factors) {
+	f = Factors{p.widen(f.left), p.widen(f.right)}
 	for i := 0; i < len(p.Sums); i += p.mmaRows {
 		a := kernels.Unroll(p.mmaRows*p.Depth/4, func(e int) builder.Value { return f.left[i+e%p.mmaRows][e/p.mmaRows] })
 		for j, b := range f.right {
@@ -148,7 +147,7 @@ type Held struct {
 func (p *Product) Hold(a Tile, depth int) Held {
 	h := Held{view: a, depth: depth}
 	if p.mmaRows > 0 {
-		h.steps = kernels.Unroll(depth/p.Depth, func(i int) [][]builder.Value { return p.readLeft(a, i*p.Depth) })
+		h.steps = kernels.Unroll(depth/p.Depth, func(i int) [][]builder.Value { return p.widen(p.readLeft(a, i*p.Depth)) })
 	}
 	return h
 }
