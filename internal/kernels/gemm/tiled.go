@@ -152,11 +152,8 @@ func (b *block) multiply() {
 	b.prefetch(b.depth.Gt(steadyEnd))
 	k.Comment("Multiply the rest.")
 	k.While(func() builder.Pred { return k.All(p.remaining.Get().Gt(0)) }, func() {
-		b.turn(p, func(part, _ int) {
-			if part == 0 {
-				b.fill(p.spent.Get(), p.remaining.Get().Sub(ahead))
-			}
-		})
+		b.fill(p.spent.Get(), p.remaining.Get().Sub(ahead))
+		b.turn(p, func(int, int) {})
 	})
 }
 
