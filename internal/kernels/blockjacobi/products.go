@@ -149,14 +149,14 @@ func (b *block) transform(p pair, prepare func()) {
 	b.k.Comment("Transform the columns.")
 	row, col := b.piece()
 	product, half := b.newProduct(), b.width/2
-	destinations := kernels.Unroll(len(product.Sums), func(i int) builder.Ptr {
-		place := b.places.At(row.Add(product.Row)).Load(8 * i)
-		return b.x.At(place.Lt(half).Select(p[0], p[1]).MulAdd(half, place.And(half-1)), col.Add(product.Col))
-	})
 	left := product.Hold(b.square.In(b.rotations.First, row, b.k.Const(ptx.S32, 0)), b.width)
 	stream.each(func(chunk tile.Tile, first builder.Value) {
 		product.Clear()
 		product.MultiplyHeld(left, chunk.From(0, col))
-		eachPair(product, func(i, j int, sums []builder.Var) { storePair(destinations[i/8].At(first).At(j), sums) })
+		destinations := kernels.Unroll(len(product.Sums), func(i int) builder.Ptr {
+			place := b.places.At(row.Add(product.Row)).Load(8 * i)
+			return b.x.At(place.Lt(half).Select(p[0], p[1]).MulAdd(half, place.And(half-1)), first.Add(col).Add(product.Col))
+		})
+		eachPair(product, func(i, j int, sums []builder.Var) { storePair(destinations[i/8].At(j), sums) })
 	})
 }
