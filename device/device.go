@@ -145,11 +145,19 @@ func (d *Device) Stats() Stats {
 }
 
 // Stream returns the device's own stream, which is all that most programs need.
-func (d *Device) Stream() *Stream { return d.stream }
+func (d *Device) Stream() *Stream {
+	if d == nil {
+		return nil // which every call refuses
+	}
+	return d.stream
+}
 
 // Close waits for queued work and releases the device with all its matrices,
-// streams and events. Closing twice is harmless.
+// streams and events. Closing twice, or a nil Device, is harmless.
 func (d *Device) Close() error {
+	if d == nil || d.backend == nil {
+		return nil
+	}
 	d.life.Lock()
 	defer d.life.Unlock()
 	if d.unusable != nil {

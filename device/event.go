@@ -32,7 +32,12 @@ func (d *Device) NewEvent() (*Event, error) {
 	return e, nil
 }
 
-var errEventClosed = fmt.Errorf("the event is %w", ErrClosed)
+var (
+	errEventClosed = fmt.Errorf("the event is %w", ErrClosed)
+	errNoEvent     = errors.New("the event was not made by NewEvent")
+)
+
+func (e *Event) isZero() bool { return e == nil || e.device == nil }
 
 // Record makes e stand for the work queued on s so far.
 func (s *Stream) Record(e *Event) error {
@@ -93,20 +98,30 @@ func (s *Stream) Wait(e *Event) error {
 
 // Sync waits for the work that e stands for.
 func (e *Event) Sync() error {
+	if e.isZero() {
+		return errNoEvent
+	}
 	return e.device.do(func() error { return e.use(e.device, e.device.backend.SyncEvent) })
 }
 
 // Since waits for both events, and returns the device's time from start to e.
 func (e *Event) Since(start *Event) (elapsed time.Duration, err error) {
-	d := e.device
+	if e.isZero() || start.isZero() {
+		return 0, errNoEvent
+	}
+	// Two calls that locked the same events in opposite orders could wait for each other.
+	d, outer, inner := e.device, start, e
+	if outer.handle > inner.handle {
+		outer, inner = inner, outer
+	}
 	err = d.do(func() error {
 		if e == start {
 			return e.use(d, d.backend.SyncEvent)
 		}
-		return start.use(d, func(from driver.Event) error {
-			return e.use(d, func(to driver.Event) (err error) {
-				if err = errors.Join(d.backend.SyncEvent(from), d.backend.SyncEvent(to)); err == nil {
-					elapsed, err = d.backend.Elapsed(from, to)
+		return outer.use(d, func(driver.Event) error {
+			return inner.use(d, func(driver.Event) (err error) {
+				if err = errors.Join(d.backend.SyncEvent(start.handle), d.backend.SyncEvent(e.handle)); err == nil {
+					elapsed, err = d.backend.Elapsed(start.handle, e.handle)
 				}
 				return err
 			})
@@ -115,8 +130,11 @@ func (e *Event) Since(start *Event) (elapsed time.Duration, err error) {
 	return elapsed, err
 }
 
-// Close releases the event; queued waits for it still hold. Closing twice is harmless.
+// Close releases the event; queued waits for it still hold. Closing twice, or nil, is harmless.
 func (e *Event) Close() error {
+	if e.isZero() {
+		return nil
+	}
 	return e.device.release(func() error {
 		e.mu.Lock()
 		defer e.mu.Unlock()

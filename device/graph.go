@@ -30,27 +30,41 @@ type Graph struct {
 // also frees it, it lasts until [Graph.Close]. Other streams join the capture by
 // waiting for one that is in it; none may be used once work has returned.
 func (d *Device) Capture(work func(s *Stream) error) (*Graph, error) {
+	g := &Graph{device: d}
+	if err := g.record(work); err != nil {
+		return nil, fmt.Errorf("device.Capture: %w", err)
+	}
+	return g, nil
+}
+
+// record fills g. If work fails or panics, it lets go of everything.
+func (g *Graph) record(work func(s *Stream) error) (err error) {
+	d := g.device
 	s, err := d.NewStream()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	c := &capture{device: d, queues: []*queue{s.queue}, held: map[*buffer]bool{}, mailboxes: map[*queue]*buffer{}}
 	s.capture.Store(c)
-	defer c.end()
-
-	g := &Graph{device: d}
-	if err = work(s); err == nil {
-		// Any other call could touch these streams, by freeing a matrix that was once used on one.
-		d.life.Lock()
-		if err = d.unusable; err == nil {
-			g.handle, err = c.build(s)
+	defer func() {
+		c.end()
+		err = errors.Join(err, s.Close(), d.release(func() error { return g.takeOver(c) }))
+		if err != nil || g.handle == 0 {
+			err = errors.Join(err, g.Close())
 		}
-		d.life.Unlock()
+	}()
+	if err := work(s); err != nil {
+		return err
 	}
-	if err = errors.Join(err, s.Close(), d.release(func() error { return g.takeOver(c) })); err != nil {
-		return nil, fmt.Errorf("device.Capture: %w", errors.Join(err, g.Close()))
+
+	// Any other call could touch these streams, by freeing a matrix that was once used on one.
+	d.life.Lock()
+	defer d.life.Unlock()
+	if d.unusable != nil {
+		return d.unusable
 	}
-	return g, nil
+	g.handle, err = c.build(s)
+	return err
 }
 
 // takeOver lets go of what only the recording needed.
@@ -117,8 +131,11 @@ func (g *Graph) ready(c *call) error {
 	return nil
 }
 
-// Close releases the graph and its temporary matrices, after its replays. Closing twice is harmless.
+// Close releases the graph and its temporary matrices, after its replays. Closing twice, or nil, is harmless.
 func (g *Graph) Close() error {
+	if g == nil || g.device == nil {
+		return nil
+	}
 	return g.device.release(func() (err error) {
 		g.mu.Lock()
 		defer g.mu.Unlock()

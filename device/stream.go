@@ -83,6 +83,8 @@ func (s *Stream) WaitFor(other *Stream) error {
 	return s.do(func() error {
 		if other == nil || other.device != s.device {
 			return errors.New("device: WaitFor needs a stream of the same device")
+		} else if other.closed.Load() { // its queue may be another stream's by now
+			return fmt.Errorf("the stream to wait for is %w", ErrClosed)
 		}
 		if c := other.capture.Load(); c != nil {
 			return c.order(other.queue, s.queue)
@@ -95,8 +97,11 @@ func (s *Stream) WaitFor(other *Stream) error {
 
 // Close gives the stream up without waiting: queued work still runs, and
 // matrices made on it stay valid. It does nothing to the device's own stream,
-// or when called again.
+// to nil, or when called again.
 func (s *Stream) Close() error {
+	if s == nil || s.device == nil {
+		return nil
+	}
 	if d := s.device; s != d.stream && !s.closed.Swap(true) {
 		d.mu.Lock()
 		defer d.mu.Unlock()

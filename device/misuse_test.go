@@ -1,0 +1,75 @@
+package device_test
+
+import (
+	"errors"
+	"sync"
+	"testing"
+
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+)
+
+// A deferred Close meets these after a failed Open, NewStream, NewEvent or Capture.
+func TestNilAndZeroHandles(t *testing.T) {
+	for _, handle := range []interface{ Close() error }{
+		(*device.Device)(nil), (*device.Stream)(nil), (*device.Event)(nil), (*device.Graph)(nil),
+		&device.Device{}, &device.Stream{}, &device.Event{}, &device.Graph{},
+	} {
+		dt.Check(t, handle.Close())
+	}
+	for _, e := range []*device.Event{nil, {}} {
+		_, err := e.Since(e)
+		dt.WantError(t, err, "not made by NewEvent")
+		dt.WantError(t, e.Sync(), "not made by NewEvent")
+	}
+	dt.WantError(t, (*device.Device)(nil).Stream().Sync(), "the stream is nil")
+}
+
+func TestWaitingForAClosedStream(t *testing.T) {
+	s := dt.Stream(t)
+	closed := dt.Must(s.Device().NewStream())(t)
+	dt.Check(t, closed.Close())
+	// The capture takes over the closed stream's queue, and must not draw s in.
+	dt.Must(s.Device().Capture(func(*device.Stream) error {
+		wantIs(t, s.WaitFor(closed), device.ErrClosed)
+		return s.Sync()
+	}))(t)
+}
+
+func TestSinceInBothDirectionsAtOnce(t *testing.T) {
+	s := dt.Stream(t)
+	a, b := dt.Must(s.Device().NewEvent())(t), dt.Must(s.Device().NewEvent())(t)
+	dt.Check(t, errors.Join(s.Record(a), s.Record(b)))
+	var all sync.WaitGroup
+	for _, call := range []func() error{
+		func() error { _, err := a.Since(b); return err },
+		func() error { _, err := b.Since(a); return err },
+		func() error { return s.Record(a) },
+		func() error { return s.Record(b) },
+	} {
+		all.Add(1)
+		go func() {
+			defer all.Done()
+			for range 20000 {
+				if err := call(); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		}()
+	}
+	all.Wait()
+}
+
+func TestPanicInACaptureLeaksNothing(t *testing.T) {
+	s := dt.Stream(t)
+	x := dt.Must(device.Zeros[float32](s, 3))(t)
+	func() {
+		defer func() { _ = recover() }()
+		_, _ = s.Device().Capture(func(c *device.Stream) error { panic(add(c, 1, x)) })
+	}()
+	dt.Check(t, x.Free())
+	if used := s.Device().Stats().BytesInUse; used != 0 {
+		t.Errorf("%d bytes are in use, want 0", used)
+	}
+}
