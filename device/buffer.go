@@ -19,13 +19,21 @@ type buffer struct {
 	freed   atomic.Bool
 
 	mu     sync.Mutex
-	users  int      // calls that are queueing work on it: a Free meanwhile is left to the last
-	queues []*queue // that have used it, starting with the one that allocated it
+	users  int     // calls that are queueing work on it: a Free meanwhile is left to the last
+	visits []visit // one for each queue that has used it, starting with the one that allocated it
 }
+
+// visit is the latest stream of a queue to use a buffer.
+type visit struct {
+	queue   *queue
+	tenancy int
+}
+
+func (s *Stream) visit() visit { return visit{s.queue, s.tenancy} }
 
 func (s *Stream) allocate(bytes int) (*buffer, error) {
 	d := s.device
-	b := &buffer{device: d, bytes: bytes, queues: []*queue{s.queue}}
+	b := &buffer{device: d, bytes: bytes, visits: []visit{s.visit()}}
 	var err error
 	if bytes > d.info.MemoryBytes {
 		err = ErrOutOfMemory
@@ -53,20 +61,24 @@ func (b *buffer) acquire(s *Stream) error {
 		if c.hold(b) {
 			b.users++
 		}
-	} else if err := b.share(s.queue); err != nil {
+	} else if err := b.share(s); err != nil {
 		return err
 	}
 	b.users++
 	return nil
 }
 
-// share notes that q uses b, and orders its first use after the allocation. b is locked.
-func (b *buffer) share(q *queue) error {
-	if slices.Contains(b.queues, q) {
+// share notes that s uses b, and orders its first use after the work of the queue that made b. b is locked.
+func (b *buffer) share(s *Stream) error {
+	switch i := slices.IndexFunc(b.visits, func(v visit) bool { return v.queue == s.queue }); {
+	case i < 0:
+		b.visits = append(b.visits, s.visit())
+	case b.visits[i] == s.visit():
 		return nil
+	default:
+		b.visits[i] = s.visit()
 	}
-	b.queues = append(b.queues, q)
-	return b.device.order(b.queues[0], q)
+	return b.device.order(b.visits[0].queue, s.queue)
 }
 
 func (b *buffer) release() error {
@@ -90,9 +102,9 @@ func (b *buffer) returnIfUnused() error {
 	if !b.freed.Load() || b.users > 0 || b.bytes == 0 || b.foreign {
 		return nil
 	}
-	owner := b.queues[0]
-	for _, q := range b.queues[1:] {
-		if err := b.device.order(q, owner); err != nil {
+	owner := b.visits[0].queue
+	for _, v := range b.visits[1:] {
+		if err := b.device.order(v.queue, owner); err != nil {
 			return err
 		}
 	}

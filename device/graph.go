@@ -122,7 +122,7 @@ func (g *Graph) ready(c *call) error {
 	}
 	for _, b := range g.owned {
 		b.mu.Lock()
-		err := b.share(c.stream.queue)
+		err := b.share(c.stream)
 		b.mu.Unlock()
 		if err != nil {
 			return err

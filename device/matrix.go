@@ -140,7 +140,7 @@ func Wrap[T Elem](s *Stream, address uintptr, shape ...int) (Matrix[T], error) {
 	if err != nil {
 		return Matrix[T]{}, fmt.Errorf("device.Wrap: %w", err)
 	}
-	b := &buffer{device: s.device, address: driver.Address(address), bytes: count * size, foreign: true, queues: []*queue{s.queue}}
+	b := &buffer{device: s.device, address: driver.Address(address), bytes: count * size, foreign: true, visits: []visit{s.visit()}}
 	return Matrix[T]{layout: layout{buffer: b, shape: dims, strides: packedStrides(dims)}}, nil
 }
 

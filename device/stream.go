@@ -18,7 +18,8 @@ import (
 type Stream struct {
 	device *Device
 	*queue
-	closed atomic.Bool
+	tenancy int // tells s from the streams that had its queue before
+	closed  atomic.Bool
 }
 
 // queue is a back end's stream. It outlives the Stream, to be used by the next:
@@ -26,6 +27,7 @@ type Stream struct {
 type queue struct {
 	handle       driver.Stream
 	highPriority bool
+	tenants      int // streams that have had it so far
 	mailbox      mailbox
 	capture      atomic.Pointer[capture] // that records the queue's work, if any
 }
@@ -58,7 +60,8 @@ func (d *Device) NewStream(options ...StreamOption) (*Stream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("device.NewStream: %w", err)
 	}
-	return &Stream{device: d, queue: q}, nil
+	q.tenants++
+	return &Stream{device: d, queue: q, tenancy: q.tenants}, nil
 }
 
 // Device returns the device that s belongs to.

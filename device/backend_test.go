@@ -1,0 +1,55 @@
+package device_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/internal/emu"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// spy counts the waits that the emulator has no need of and a GPU does, and can refuse to compile.
+type spy struct {
+	*emu.Backend
+	waits, syncs int
+	loadErr      error
+}
+
+func newSpy(t *testing.T) (*spy, *device.Stream) {
+	b := &spy{Backend: emu.New(ptx.SM75, 1)}
+	d := dt.Must(device.FromBackend(b))(t)
+	t.Cleanup(func() { dt.Check(t, d.Close()) })
+	return b, d.Stream()
+}
+
+func (b *spy) Wait(driver.Stream, driver.Event) error {
+	b.waits++
+	return nil
+}
+
+func (b *spy) Sync(driver.Stream) error {
+	b.syncs++
+	return nil
+}
+
+func (b *spy) Load(k *ptx.Kernel, text string) (driver.Function, error) {
+	if b.loadErr != nil {
+		return 0, b.loadErr
+	}
+	return b.Backend.Load(k, text)
+}
+
+func TestEachNewStreamWaitsOnceForAMatrix(t *testing.T) {
+	backend, s := newSpy(t)
+	x := dt.Must(device.Zeros[float32](s, 1))(t)
+	for streams := 1; streams <= 3; streams++ {
+		side := dt.Must(s.Device().NewStream())(t)
+		dt.Check(t, errors.Join(add(s, 1, x), add(side, 1, x), add(side, 1, x), side.Close()))
+		if backend.waits != streams {
+			t.Fatalf("%d streams made %d waits", streams, backend.waits)
+		}
+	}
+}
