@@ -53,3 +53,14 @@ func TestEachNewStreamWaitsOnceForAMatrix(t *testing.T) {
 		}
 	}
 }
+
+func TestUploadWaitsForMemoryThatAnotherDevicePinned(t *testing.T) {
+	backend, s := newSpy(t)
+	_, other := newSpy(t)
+	host := dt.Must(device.NewPinned[float32](other.Device(), 4))(t)
+	x := dt.Must(device.Upload(s, host))(t)
+	if backend.syncs != 1 {
+		t.Errorf("Upload waited %d times, want 1", backend.syncs)
+	}
+	dt.WantError(t, device.UploadAsync(s, x, host), "not from NewPinned on this device")
+}

@@ -61,9 +61,8 @@ type Device struct {
 	life     sync.RWMutex
 	unusable error
 
-	mu     sync.Mutex
-	idle   []*queue // of closed streams
-	pinned []*pinnedRange
+	mu   sync.Mutex
+	idle []*queue // of closed streams
 
 	compiled, launches, bytesInUse atomic.Int64
 }

@@ -2,11 +2,14 @@ package device_test
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/ptx"
 )
 
 // A deferred Close meets these after a failed Open, NewStream, NewEvent or Capture.
@@ -71,5 +74,14 @@ func TestPanicInACaptureLeaksNothing(t *testing.T) {
 	dt.Check(t, x.Free())
 	if used := s.Device().Stats().BytesInUse; used != 0 {
 		t.Errorf("%d bytes are in use, want 0", used)
+	}
+}
+
+// The runtime ends the process if it collects a Pinner that still holds memory.
+func TestPinnedMemoryOfAForgottenDevice(t *testing.T) {
+	dt.Must(device.NewPinned[float32](device.Emulate(ptx.SM75), 1))(t)
+	for range 3 {
+		runtime.GC()
+		time.Sleep(time.Millisecond)
 	}
 }

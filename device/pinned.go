@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/ptxla/ptxla/internal/driver"
@@ -15,10 +16,19 @@ import (
 // pinnedRange is Go memory that the driver has page-locked. Being Go's, it is
 // still safe to touch once it has been freed.
 type pinnedRange struct {
+	device *Device
 	pages  []byte
 	pinner runtime.Pinner
-	queues []*queue // that have copied to or from it; guarded by the device's mutex
+	queues []*queue // that have copied to or from it; guarded by pinnedMu
 }
+
+// The ranges of all devices are in one list: the driver copies any of them without
+// waiting, whichever device locked it. The list also keeps those of a device that
+// is never closed from the garbage collector, which panics at a Pinner in use.
+var (
+	pinnedMu     sync.Mutex
+	pinnedRanges []*pinnedRange
+)
 
 // NewPinned returns n zeros in page-locked host memory, which [UploadAsync] and
 // [DownloadAsync] copy at the bus's full speed while the host and other streams
@@ -32,15 +42,15 @@ func NewPinned[T Elem](d *Device, n int) (data []T, err error) {
 		// The driver locks whole pages, and no page twice.
 		bytes := (n*size/page + 1) * page
 		memory := make([]byte, bytes+page)
-		p := &pinnedRange{pages: memory[-addressOf(memory)&uintptr(page-1):][:bytes]}
+		p := &pinnedRange{device: d, pages: memory[-addressOf(memory)&uintptr(page-1):][:bytes]}
 		if err := d.backend.Pin(p.pages); err != nil {
 			return err
 		}
 		p.pinner.Pin(&memory[0])
 		data = unsafe.Slice((*T)(unsafe.Pointer(&p.pages[0])), n)
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.pinned = append(d.pinned, p)
+		pinnedMu.Lock()
+		defer pinnedMu.Unlock()
+		pinnedRanges = append(pinnedRanges, p)
 		return nil
 	})
 	if err != nil {
@@ -53,50 +63,57 @@ func NewPinned[T Elem](d *Device, n int) (data []T, err error) {
 // ordinary slice. It does nothing to one of those.
 func FreePinned[T Elem](d *Device, data []T) error {
 	return d.release(func() error {
-		d.mu.Lock()
-		i := d.findPinned(asBytes(data))
-		if i < 0 {
-			d.mu.Unlock()
-			return nil
-		}
-		p := d.pinned[i]
-		d.pinned = slices.Delete(d.pinned, i, i+1)
-		d.mu.Unlock()
-		return d.unpin(p)
+		return d.unpinIf(func(p *pinnedRange) bool { return p.holds(asBytes(data)) })
 	})
 }
 
 func addressOf(data []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(data))) }
 
-func (d *Device) findPinned(data []byte) int {
-	return slices.IndexFunc(d.pinned, func(p *pinnedRange) bool { return addressOf(data)-addressOf(p.pages) < uintptr(len(p.pages)) })
+func (p *pinnedRange) holds(data []byte) bool {
+	return addressOf(data)-addressOf(p.pages) < uintptr(len(p.pages))
 }
 
-func (d *Device) unpin(p *pinnedRange) (err error) {
-	for _, q := range p.queues {
-		err = cmp.Or(err, d.backend.Sync(q.handle))
-	}
-	defer p.pinner.Unpin()
-	return cmp.Or(err, d.backend.Unpin(p.pages))
-}
+// unpinIf unpins the chosen ranges of d, once their copies are done.
+func (d *Device) unpinIf(chosen func(*pinnedRange) bool) (err error) {
+	var taken []*pinnedRange
+	pinnedMu.Lock()
+	pinnedRanges = slices.DeleteFunc(pinnedRanges, func(p *pinnedRange) bool {
+		take := p.device == d && chosen(p)
+		if take {
+			taken = append(taken, p)
+		}
+		return take
+	})
+	pinnedMu.Unlock()
 
-func (d *Device) unpinAll() (err error) {
-	for _, p := range d.pinned {
-		err = cmp.Or(err, d.unpin(p))
+	for _, p := range taken {
+		for _, q := range p.queues {
+			err = cmp.Or(err, d.backend.Sync(q.handle))
+		}
+		err = cmp.Or(err, d.backend.Unpin(p.pages))
+		p.pinner.Unpin()
 	}
-	d.pinned = nil
 	return err
 }
 
-// usePinned returns the pinned range that data lies in, or nil, and notes that q copies it.
+func (d *Device) unpinAll() error { return d.unpinIf(func(*pinnedRange) bool { return true }) }
+
+// isPinned reports whether any device has pinned data.
+func isPinned(data []byte) bool {
+	pinnedMu.Lock()
+	defer pinnedMu.Unlock()
+	return slices.ContainsFunc(pinnedRanges, func(p *pinnedRange) bool { return p.holds(data) })
+}
+
+// usePinned returns the range of d that data lies in, or nil, and notes that q copies it.
 func (d *Device) usePinned(data []byte, q *queue) *pinnedRange {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	i := d.findPinned(data)
+	pinnedMu.Lock()
+	defer pinnedMu.Unlock()
+	i := slices.IndexFunc(pinnedRanges, func(p *pinnedRange) bool { return p.device == d && p.holds(data) })
 	if i < 0 {
 		return nil
 	}
-	p := d.pinned[i]
+	p := pinnedRanges[i]
 	if !slices.Contains(p.queues, q) {
 		p.queues = append(p.queues, q)
 	}

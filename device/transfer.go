@@ -36,7 +36,7 @@ func UploadTo[T Elem](s *Stream, dst Matrix[T], data []T) error {
 			return errors.New("it cannot be captured in a graph; upload first, or use UploadAsync")
 		}
 		err := s.device.backend.CopyIn(s.handle, address, host)
-		if err == nil && s.device.usePinned(host, s.queue) != nil {
+		if err == nil && isPinned(host) {
 			return s.device.backend.Sync(s.handle) // the driver has not read it yet
 		}
 		return err
