@@ -64,3 +64,13 @@ func TestUploadWaitsForMemoryThatAnotherDevicePinned(t *testing.T) {
 	}
 	dt.WantError(t, device.UploadAsync(s, x, host), "not from NewPinned on this device")
 }
+
+func TestCompilingIsTriedAgainAfterRunningOutOfMemory(t *testing.T) {
+	backend, s := newSpy(t)
+	x := dt.Must(device.Zeros[float32](s, 1))(t)
+	backend.loadErr = driver.ErrOutOfMemory
+	wantIs(t, add(s, 1, x), device.ErrOutOfMemory)
+	backend.loadErr = nil
+	dt.Check(t, add(s, 2, x))
+	wantContents(t, s, x, 2)
+}

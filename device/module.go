@@ -13,8 +13,9 @@ import (
 // module is a kernel compiled for one device.
 type module struct {
 	text string
-	once sync.Once
-	err  error
+
+	mu     sync.Mutex
+	loaded bool // the fields below are set, for good
 
 	function driver.Function
 	params   []ptx.Param
@@ -62,19 +63,22 @@ func (d *Device) load(k *builder.Kernel) (*module, error) {
 		return nil, err
 	}
 	m := d.modules.find(k.Name(), text)
-	m.once.Do(func() {
-		var ir *ptx.Kernel
-		if ir, m.err = k.Build(d.info.Target); m.err != nil {
-			return
-		}
-		m.params, m.threads, m.shared = ir.Params, ir.Threads, ir.SharedLayout()
-		if m.function, m.err = d.backend.Load(ir, text); m.err != nil {
-			m.err = fmt.Errorf("compiling kernel %q: %w", k.Name(), m.err)
-			return
-		}
-		d.compiled.Add(1)
-	})
-	return m, m.err
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.loaded {
+		return m, nil
+	}
+	ir, err := k.Build(d.info.Target)
+	if err != nil {
+		return nil, err
+	}
+	// A failure is not remembered: the device may only have been short of memory.
+	if m.function, err = d.backend.Load(ir, text); err != nil {
+		return nil, fmt.Errorf("compiling kernel %q: %w", k.Name(), err)
+	}
+	m.params, m.threads, m.shared, m.loaded = ir.Params, ir.Threads, ir.SharedLayout(), true
+	d.compiled.Add(1)
+	return m, nil
 }
 
 // Compile compiles k now, which its first launch would otherwise do.
