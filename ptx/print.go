@@ -125,7 +125,9 @@ func (p *printer) declarations() {
 		p.printf(".reqntid %d, 1, 1\n", p.Threads)
 	}
 	if p.BlocksPerSM > 0 {
-		p.printf(".minnctapersm %d\n", min(p.BlocksPerSM, targets[p.Target].threadsPerSM/p.Threads))
+		// ptxas refuses more than a multiprocessor can hold, and that counts whole warps.
+		limits, warps := targets[p.Target], (p.Threads+31)/32
+		p.printf(".minnctapersm %d\n", min(p.BlocksPerSM, limits.blocksPerSM, limits.threadsPerSM/32/warps))
 	}
 	// Loops stay rolled, so that the generator decides code size and register use.
 	p.printf(".pragma \"nounroll\";\n{\n")

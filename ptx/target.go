@@ -31,14 +31,15 @@ var targets = map[Target]struct {
 	version      Version
 	sharedKiB    int
 	threadsPerSM int
+	blocksPerSM  int
 }{
-	SM75:  {63, 64, 1024},
-	SM80:  {70, 163, 2048},
-	SM86:  {71, 99, 1536},
-	SM89:  {78, 99, 1536},
-	SM90:  {78, 227, 2048},
-	SM100: {86, 227, 2048},
-	SM120: {87, 99, 1536},
+	SM75:  {63, 64, 1024, 16},
+	SM80:  {70, 163, 2048, 32},
+	SM86:  {71, 99, 1536, 16},
+	SM89:  {78, 99, 1536, 24},
+	SM90:  {78, 227, 2048, 32},
+	SM100: {86, 227, 2048, 32},
+	SM120: {87, 99, 1536, 24},
 }
 
 // Targets returns the supported targets, oldest first.

@@ -11,17 +11,18 @@ import (
 )
 
 const (
-	maxThreads  = 1024
-	maxBarriers = 16
-	maxReported = 10 // later errors mostly follow from these
+	maxThreads    = 1024
+	maxBarriers   = 16
+	maxParamBytes = 4096 // that every driver can pass
+	maxReported   = 10   // later errors mostly follow from these
 )
 
 var (
 	identifier     = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
 	rawPlaceholder = regexp.MustCompile(`\$[0-9]+`)
 
-	// ptxas takes these for keywords wherever they stand.
-	reservedNames = []string{"WARP_SZ", "function_name", "inlined_at"}
+	// ptxas takes these for keywords or for symbols of its own.
+	reservedNames = []string{"A7", "WARP_SZ", "function_name", "inlined_at"}
 )
 
 // Verify reports what would make k invalid PTX for its target. Each error
@@ -86,10 +87,19 @@ func (v *verifier) declarations() {
 	if v.BlocksPerSM < 0 || v.BlocksPerSM > 0 && v.Threads == 0 {
 		v.fail(v.Pos, "blocks per multiprocessor (%d) must be positive, and needs a block size", v.BlocksPerSM)
 	}
+	paramBytes := 0
 	for _, p := range v.Params {
 		declare(p.Pos, "parameter", p.Name)
 		if !numbers.has(p.Type) {
 			v.fail(p.Pos, "parameter %q cannot have type %v", p.Name, p.Type)
+			continue
+		}
+		size := p.Type.Size()
+		if p.Pointer {
+			size = U64.Size()
+		}
+		if paramBytes = (paramBytes+size-1)/size*size + size; paramBytes > maxParamBytes {
+			v.fail(p.Pos, "the parameters take more than %d bytes", maxParamBytes)
 		}
 	}
 	room, launchSized := v.Target.MaxSharedBytes(), 0

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/ptxas"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -74,6 +75,8 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	want("not an ASCII letter", func() { k.Shared("größe", ptx.S32, 1) })
 	want("not an ASCII letter", func() { k = builder.New("k\n.version 1") })
 	want("reserved", func() { k = builder.New("WARP_SZ") })
+	want("reserved", func() { k = builder.New("A7") })
+	want("more than 4096 bytes", func() { kernels.Unroll(510, func(n int) builder.Ptr { return k.Ptr(fmt.Sprint("p", n), ptx.F32) }) })
 	want("cannot have type pred", func() { k.Param("b", ptx.Pred) })
 	want("cannot have 0 elements", func() { k.Shared("s", ptx.S32, 0) })
 	want("only one shared array", func() { k.DynamicShared("a", ptx.S32); k.DynamicShared("b", ptx.S32) })
@@ -132,5 +135,17 @@ func TestVersionsAreTheLowestThatWork(t *testing.T) {
 		}
 		_, err := ptxas.Assemble(t, strings.Replace(text, ".version "+version.String(), ".version "+previous.String(), 1), target)
 		dt.WantError(t, err, "does not support .target "+target.String())
+	}
+}
+
+func TestFitBlocksAsksForNoMoreThanCanFit(t *testing.T) {
+	ptxas.Need(t)
+	for _, target := range ptx.Targets() {
+		for _, threads := range []int{1, 32, 65, 1024} {
+			k := builder.New("k")
+			k.RequireThreads(threads)
+			k.FitBlocks(64)
+			dt.Must(ptxas.Assemble(t, dt.Must(k.PTX(target))(t), target))(t)
+		}
 	}
 }
