@@ -11,6 +11,9 @@ func atomicAction[T word](o operation) action {
 	if update == nil {
 		return nil
 	}
+	if add := update; o.Op == ptx.OpAtomicAdd && o.Type == ptx.F32 && o.Space == ptx.Global {
+		update = func(old, a, _ uint64) uint64 { return flushed(add(flushed(old), flushed(a), 0)) }
+	}
 	return func(w *warp, mask uint32) {
 		r, changed := resolver{warp: w}, false
 		a, b := lanesOf[T](w, o.src[1]), lanesOf[T](w, o.src[len(o.src)-1])
@@ -30,6 +33,15 @@ func atomicAction[T word](o operation) action {
 			w.polled(r.digest)
 		}
 	}
+}
+
+// flushed returns the bits of a float32, with a zero for a subnormal number.
+func flushed(bits uint64) uint64 {
+	const sign, exponent = 1 << 31, 0xff << 23
+	if bits&exponent == 0 {
+		return bits & sign
+	}
+	return bits
 }
 
 // atomicUpdate returns the new bits as a function of the old ones and the operands'.

@@ -83,7 +83,8 @@ func (p Ptr) atomic(op ptx.Op, i Operand, values ...Operand) Value {
 }
 
 // AtomicAdd adds v to element i and returns what it held. Like the other
-// atomics it is relaxed, across the GPU, unless p is [Ptr.Ordered].
+// atomics it is relaxed, across the GPU, unless p is [Ptr.Ordered]. On an F32
+// in global memory, subnormal inputs and results count as zero.
 func (p Ptr) AtomicAdd(i, v Operand) Value { return p.atomic(ptx.OpAtomicAdd, i, v) }
 
 // AtomicMin lowers integer element i to v, if that is less, and returns what it held.

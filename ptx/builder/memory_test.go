@@ -121,3 +121,18 @@ func TestSharedMemoryPast48KiB(t *testing.T) {
 	p.expect("apart", first.At(words-32).Load(i).Add(first.Load(i)).Add(second.Load(i)), func(i int) int32 { return int32(words - 32 + 2*i + 1000) })
 	p.run(t, ptx.SM75, nil, 0)
 }
+
+func TestAtomicAddFlushesSubnormalsInGlobalMemoryOnly(t *testing.T) {
+	const tiny, normal = 0x1p-140, 0x1p-126
+	p := newProbe[float32](1)
+	shared := p.Shared("cell", ptx.F32, 1)
+	shared.Store(0, tiny)
+	sum := func(cell builder.Ptr, v float32) builder.Value {
+		cell.AtomicAdd(0, v)
+		return cell.Load(0)
+	}
+	p.expect("input", sum(p.in, tiny), func(int) float32 { return normal })
+	p.expect("result", sum(p.in.At(1), -normal), func(int) float32 { return 0 })
+	p.expect("shared", sum(shared, tiny), func(int) float32 { return 2 * tiny })
+	p.run(t, ptx.SM75, []float32{normal, normal + tiny}, 0)
+}
