@@ -160,7 +160,7 @@ func accessAction[T word](o operation) action {
 					lanesOf[T](w, dst)[lane] = *element[T](at.words, i)
 				}
 			}
-			if ordered {
+			if ordered && w.launch.steps[w.pc].heeded {
 				w.polled(r.digest)
 			}
 		}

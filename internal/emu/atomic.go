@@ -29,7 +29,7 @@ func atomicAction[T word](o operation) action {
 				lanesOf[T](w, o.dst[0])[lane] = old
 			}
 		}
-		if !changed {
+		if !changed && w.launch.steps[w.pc].heeded {
 			w.polled(r.digest)
 		}
 	}

@@ -157,3 +157,15 @@ func TestFreshMemoryIsPoisoned(t *testing.T) {
 		t.Errorf("global memory is %v (%v), want NaN", fresh, err)
 	}
 }
+
+func TestAccessesThatNoBranchDependsOnAreNotPolls(t *testing.T) {
+	const turns = 5000
+	wantClean(t, func(p planted) {
+		p.For(0, turns, 1, func(j builder.Value) { p.global.AtomicMax(0, j.Neg()) })
+	})
+	wantClean(t, func(p planted) {
+		sum := p.Var(ptx.S32, 0)
+		p.For(0, turns, 1, func(builder.Value) { sum.Set(p.global.Ordered(ptx.Relaxed, ptx.GPU).Load(0).Add(sum)) })
+		p.shared.Store(p.i, sum)
+	})
+}

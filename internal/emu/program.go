@@ -15,6 +15,7 @@ type step struct {
 	guard      slot   // scratch if there is none
 	flip       uint32 // all ones if the guard is negated
 	collective bool   // waits for all of the warp's lanes
+	heeded     bool   // its result may decide where a thread goes, so it may be a poll
 	target     int    // of a branch
 	*ptx.Instr
 }
@@ -29,7 +30,7 @@ type program struct {
 
 func compile(k *ptx.Kernel) (*program, error) {
 	p := &program{kernel: k, shared: k.SharedLayout(), file: layOut(k.Body)}
-	labels := map[int]int{}
+	labels, steering := map[int]int{}, steeringRegisters(k.Body)
 	for pc := range k.Body {
 		if k.Body[pc].Op == ptx.OpLabel {
 			labels[k.Body[pc].Index] = pc
@@ -37,7 +38,7 @@ func compile(k *ptx.Kernel) (*program, error) {
 	}
 	for pc := range k.Body {
 		in := &k.Body[pc]
-		s := step{Instr: in}
+		s := step{Instr: in, heeded: writesAny(in, steering)}
 		if in.Guard.Reg != 0 {
 			s.guard = p.file.slot(in.Guard)
 		}

@@ -133,28 +133,3 @@ func (w *warp) choosePath() {
 	w.fail(bits.TrailingZeros32(merged[0].lanes), "divergent barrier or warp operation: lanes %#08x wait here and lanes %#08x at %v",
 		merged[0].lanes, merged[1].lanes, w.launch.steps[merged[1].pc].Pos)
 }
-
-// pollRecord tells a warp that spins from one that reads its way through memory.
-type pollRecord struct {
-	addresses map[int]uint64 // for each instruction, a digest of what it last polled
-	last      *step
-	repeats   int
-	since     uint64 // the launch's progress when repeats began
-}
-
-// polled notes an ordered access that changed nothing, and lets other warps run.
-func (w *warp) polled(digest uint64) {
-	r := &w.polls
-	if r.since != w.launch.progress {
-		r.since, r.repeats = w.launch.progress, 0
-	}
-	if r.addresses[w.pc] == digest {
-		r.repeats++
-		w.yield = true
-	}
-	r.addresses[w.pc], r.last = digest, &w.launch.steps[w.pc]
-}
-
-func (w *warp) isStuck() bool {
-	return w.polls.repeats > stuckPolls && w.polls.since == w.launch.progress
-}
