@@ -74,3 +74,10 @@ func TestCompilingIsTriedAgainAfterRunningOutOfMemory(t *testing.T) {
 	dt.Check(t, add(s, 2, x))
 	wantContents(t, s, x, 2)
 }
+
+func TestAFaultInAReplayNamesItsKernel(t *testing.T) {
+	_, s := newSpy(t)
+	x := dt.Must(device.Zeros[float32](s, 1))(t)
+	g := dt.Must(s.Device().Capture(func(c *device.Stream) error { return add(c, 1, x.Broadcast(2)) }))(t)
+	dt.WantError(t, s.Replay(g), `kernel "add"`, "out of bounds")
+}

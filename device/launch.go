@@ -61,13 +61,20 @@ func (s *Stream) launch(m *module, grid Grid, args []Arg) (err error) {
 		return err
 	}
 	d.launches.Add(1)
-	words, mailboxArg := c.words, c.mailboxArg
+	words, mailboxArg, captured := c.words, c.mailboxArg, s.capture.Load() != nil
+	queue := func() error {
+		err := d.backend.Launch(s.handle, m.function, geometry, words)
+		if err != nil && captured { // Launch has returned, and cannot add the name
+			return fmt.Errorf("kernel %q: %w", m.name, err)
+		}
+		return err
+	}
 	if c.mailboxBytes == 0 {
-		return s.submit(func() error { return d.backend.Launch(s.handle, m.function, geometry, words) })
+		return s.submit(queue)
 	}
 	return s.withMailbox(c.mailboxBytes, func(address driver.Address) error {
 		words[mailboxArg] = uint64(address)
-		return d.backend.Launch(s.handle, m.function, geometry, words)
+		return queue()
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 
 // module is a kernel compiled for one device.
 type module struct {
-	text string
+	name, text string
 
 	mu     sync.Mutex
 	loaded bool // the fields below are set, for good
@@ -48,7 +48,7 @@ func (c *moduleCache) find(name, text string) *module {
 	if c.modules == nil {
 		c.modules = map[moduleKey][]*module{}
 	}
-	m := &module{text: text}
+	m := &module{name: name, text: text}
 	c.modules[key] = append(c.modules[key], m)
 	return m
 }
