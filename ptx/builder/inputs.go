@@ -62,6 +62,9 @@ type special struct {
 func (k *Kernel) special(op ptx.Op, axis Axis) Value {
 	v, ok := k.specials[special{op, axis}]
 	if !ok {
+		if k.specials == nil {
+			k.specials = map[special]Value{}
+		}
 		v = k.atEntry(op, ptx.S32, int(axis))
 		k.specials[special{op, axis}] = v
 	}

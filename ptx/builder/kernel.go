@@ -49,7 +49,7 @@ type block struct {
 // New starts a kernel. Its name, like those of its parameters and arrays, is
 // an ASCII letter followed by letters, digits and underscores.
 func New(name string) *Kernel {
-	k := &Kernel{ir: ptx.Kernel{Name: name, Pos: caller()}, specials: map[special]Value{}}
+	k := &Kernel{ir: ptx.Kernel{Name: name, Pos: caller()}}
 	k.root = &block{kernel: k}
 	k.current = k.root
 	return k

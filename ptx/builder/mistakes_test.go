@@ -149,3 +149,10 @@ func TestFitBlocksAsksForNoMoreThanCanFit(t *testing.T) {
 		}
 	}
 }
+
+func TestZeroKernel(t *testing.T) {
+	var k builder.Kernel
+	k.If(k.GlobalID().Eq(0), k.Barrier)
+	_, err := k.PTX(ptx.SM90)
+	dt.WantError(t, err, "not made by New")
+}
