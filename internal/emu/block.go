@@ -36,7 +36,7 @@ func newBlock(l *launch) *block {
 	for _, array := range l.kernel.Shared {
 		bytes := array.Bytes
 		if bytes == 0 {
-			bytes = l.DynamicBytes - l.program.shared.Dynamic
+			bytes = l.DynamicBytes - l.shared.Dynamic
 		}
 		b.shared = append(b.shared, sharedArray{array.Name, make([]uint32, bytes/4), make([]shadow, bytes/4)})
 	}

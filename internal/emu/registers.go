@@ -31,7 +31,8 @@ func (w *warp) setPred(s slot, mask, value uint32) {
 
 func eachLane(mask uint32) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for m := mask; m != 0 && yield(bits.TrailingZeros32(m)%warpSize); m &= m - 1 {
+		for m := mask; m != 0 && yield(bits.TrailingZeros32(m)%warpSize); {
+			m &= m - 1
 		}
 	}
 }

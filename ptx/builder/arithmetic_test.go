@@ -17,7 +17,7 @@ func expectCommon[T device.Elem](p *probe[T], a, b builder.Value, x, y func(int)
 	p.expect("add", a.Add(b), func(i int) T { return x(i) + y(i) })
 	p.expect("sub", a.Sub(b), func(i int) T { return x(i) - y(i) })
 	p.expect("mul", a.Mul(b), func(i int) T { return x(i) * y(i) })
-	p.expect("unfused", a.Mul(b).Add(a), func(i int) T { return T(x(i)*y(i)) + x(i) })
+	p.expect("unfused", a.Mul(b).Add(a), func(i int) T { return T(x(i)*y(i)) + x(i) }) //nolint:unconvert // keeps Go from fusing them
 	p.expectPred("eq", a.Eq(b), func(i int) bool { return x(i) == y(i) })
 	p.expectPred("ne", a.Ne(b), func(i int) bool { return x(i) != y(i) })
 	p.expectPred("lt", a.Lt(b), func(i int) bool { return x(i) < y(i) })
