@@ -208,9 +208,10 @@ func planFor[T Float](t testing.TB, s *device.Stream, f flags, a *CSR[T]) *Plan[
 func solved[T Float](t testing.TB, s *device.Stream, p *Plan[T], b []T, shape ...int) []T {
 	t.Helper()
 	x := dt.Must(device.Upload(s, b, shape...))(t)
-	defer x.Free()
 	dt.Check(t, p.Solve(s, x))
-	return dt.Must(device.Download(s, x))(t)
+	solution := dt.Must(device.Download(s, x))(t)
+	dt.Check(t, x.Free())
+	return solution
 }
 
 // wantProduct checks that h·x = b, for a batch of row-major x and b, to within

@@ -43,6 +43,8 @@ func testSolvePatterns[T Float](t *testing.T) {
 		"three chains": func(scale int) host { return offsets(200*scale, 3) },
 		"band":         func(scale int) host { return offsets(100*scale, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13) },
 		"grid":         func(scale int) host { return grid(45, 47*scale) },
+		"solid":        func(scale int) host { return offsets(300*scale, 1, 9, 81) },
+		"four":         func(scale int) host { return offsets(130*scale, 1, 10, 11, 12) },
 		"thin":         func(scale int) host { return scattered(2500*scale, func(i int) int { return i % 3 }) },
 		"random":       func(scale int) host { return scattered(400*scale, func(int) int { return 8 }) },
 		"uneven":       func(scale int) host { return scattered(400*scale, func(i int) int { return i % 97 / 94 * 300 }) },
@@ -54,7 +56,8 @@ func testSolvePatterns[T Float](t *testing.T) {
 			t.Run(fmt.Sprint(name, "×", scale), func(t *testing.T) {
 				h := build(scale)
 				a := put[T](t, s, h, len(h))
-				for _, f := range []flags{plainLower, {Lower, Trans, NonUnit}} {
+				wantSolves(t, s, planFor(t, s, plainLower, a), h, plainLower, 1)
+				if f := (flags{Lower, Trans, NonUnit}); !testing.Short() {
 					wantSolves(t, s, planFor(t, s, f, a), h, f, 1)
 				}
 			})

@@ -19,8 +19,7 @@ type preconditioner struct{ lower, upper *sparse.Plan[float64] }
 func newPreconditioner(s *device.Stream, a *sparse.CSR[float64]) (m preconditioner, err error) {
 	lu, cloneErr := a.Clone(s)
 	info, infoErr := device.New[int32](s, 1)
-	defer lu.Free()
-	defer info.Free()
+	defer func() { err = errors.Join(err, lu.Free(), info.Free()) }() // the plans keep their own values
 	m.lower, err = sparse.Analyze(s, sparse.Lower, sparse.NoTrans, sparse.Unit, a)
 	if err := errors.Join(cloneErr, infoErr, err); err != nil {
 		return m, err

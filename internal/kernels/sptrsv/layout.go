@@ -1,6 +1,7 @@
 package sptrsv
 
 import (
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/index"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -30,7 +31,7 @@ func (Widths) Write(k *builder.Kernel, _ ptx.Target) {
 	order, spans := k.Ptr("order", ptx.S32, orderDoc), k.Ptr("spans", ptx.S32, spansDoc)
 	widths := k.Ptr("widths", ptx.S32, "count + 1 words, written")
 
-	last := loadSpan(spans, index.Follow(order, position)).count.Max(1).Sub(1).Shr(entries.TrailingZeros())
+	last := loadSpan(spans, index.Follow(order, position)).count.Max(1).Sub(1).Div(entries)
 	widths.Store(position, last.Or(multiple.Sub(1)).Add(1))
 	widths.When(position.Eq(0)).Store(count, 0)
 }
@@ -111,14 +112,16 @@ func (Link) Write(k *builder.Kernel, _ ptx.Target) {
 		return exists.Select(index.Follow(origin.When(exists), entry), none)
 	}
 
-	k.For(0, entries, minEntries, func(first builder.Value) {
-		for e := range minEntries {
-			i, place := slot.Sub(start).MulAdd(entries, first.Add(e)), first.Add(e).Mul(warpSize)
-			entry, exists := i.MulAdd(s.direction, own.first), i.Lt(own.count)
-			links.Store(place, homes.When(exists).LoadOr(s.flip(colIdx.When(exists).Load(entry)), none))
-			sources.Store(place, sourceOf(entry, exists))
-		}
+	k.Comment("Look up all the entries before storing any, so that the loads overlap.")
+	first := slot.Sub(start).Mul(entries)
+	records := kernels.Unroll(maxEntries, func(e int) [2]builder.Value {
+		entry, exists := first.Add(e).MulAdd(s.direction, own.first), first.Add(e).Lt(own.count).And(entries.Gt(e))
+		return [2]builder.Value{homes.When(exists).LoadOr(s.flip(colIdx.When(exists).Load(entry)), none), sourceOf(entry, exists)}
 	})
+	for e, linkAndSource := range records {
+		links.When(entries.Gt(e)).Store(e*warpSize, linkAndSource[0])
+		sources.When(entries.Gt(e)).Store(e*warpSize, linkAndSource[1])
+	}
 	isHome, last := slot.Eq(home), entries.Mul(warpSize)
 	links.Store(last, isHome.Select(own.row, inUse.Select(none, padding)))
 	sources.Store(last, isHome.And(unit.Eq(0)).Select(sourceOf(own.diagonal, own.diagonal.Ne(none)), one))

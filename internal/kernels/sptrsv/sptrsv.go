@@ -18,6 +18,8 @@
 package sptrsv
 
 import (
+	"slices"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
@@ -25,10 +27,9 @@ import (
 )
 
 const (
-	warpSize = builder.WarpSize
-	allLanes = uint32(1<<warpSize - 1)
-
-	minEntries, maxEntries = 2, 8 // in a slot
+	warpSize   = builder.WarpSize
+	allLanes   = uint32(1<<warpSize - 1)
+	maxEntries = 8 // in a slot
 
 	none    = -1 // the link or source of an absent entry, and the row of a slot that is no home
 	padding = -2 // the row of a slot that only fills the last warp
@@ -39,12 +40,15 @@ const (
 	ticketDoc   = "a word of all ones, which the kernel leaves so"
 )
 
+// entryCounts are the sizes of a slot.
+var entryCounts = []int{2, 3, 4, 6, maxEntries}
+
 // Variants lists the family.
 func Variants(ptx.Target) []kernels.Variant {
 	all := []kernels.Variant{Levels{}, Widths{}, Homes{}, Gates{}, Link{}}
 	for _, t := range kernels.Floats {
 		all = append(all, Gather{t}, Factor{t})
-		for entries := minEntries; entries <= maxEntries; entries *= 2 {
+		for _, entries := range entryCounts {
 			all = append(all, Solve{t, entries})
 		}
 	}
@@ -64,14 +68,16 @@ type Layout struct {
 // through memory, but they make the warp fire more often. That pays the more,
 // the fewer needs a row has.
 func LayoutFor(n, entries int) Layout {
-	switch usual := 1 << kernels.CeilLog2(max(1, kernels.CeilDiv(entries, max(1, n)))); {
-	case usual <= minEntries:
-		return Layout{Entries: minEntries, Multiple: 1, BandBits: 3}
-	case usual <= maxEntries:
-		return Layout{Entries: usual, Multiple: 1, BandBits: 1}
-	default:
-		return Layout{Entries: maxEntries, Multiple: min(usual/maxEntries, warpSize)}
+	mean := kernels.CeilDiv(entries, max(1, n))
+	if mean > maxEntries {
+		return Layout{Entries: maxEntries, Multiple: min(1<<kernels.CeilLog2(kernels.CeilDiv(mean, maxEntries)), warpSize)}
 	}
+	class, _ := slices.BinarySearch(entryCounts, mean)
+	l := Layout{Entries: entryCounts[class], Multiple: 1, BandBits: 1}
+	if class == 0 {
+		l.BandBits = 3
+	}
+	return l
 }
 
 // record returns the first element of a slot's record. Element e is e·warpSize further on.
