@@ -2,7 +2,6 @@ package trsm
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
@@ -26,7 +25,7 @@ type Small struct {
 
 // SmallFor returns the variant for order n.
 func SmallFor(t ptx.Type, diag kernels.Diag, n int) Small {
-	return Small{t, diag, max(minSmall, 1<<bits.Len(uint(n-1)))}
+	return Small{t, diag, max(minSmall, 1<<kernels.CeilLog2(n))}
 }
 
 // Name implements [kernels.Variant].
@@ -48,7 +47,7 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Target) {
 	sys := declareSystem(k, v.DType)
 
 	k.Comment("Load a column a lane. An idle lane has no rows.")
-	shift, lane := bits.Len(uint(v.Size-1)), k.ThreadID().And(v.Size-1)
+	shift, lane := kernels.CeilLog2(v.Size), k.ThreadID().And(v.Size-1)
 	group, strips := k.GlobalID64().Shr(shift), sys.cols.Sub(1).Shr(shift).Add(1).Convert(ptx.S64)
 	member := group.Div(strips)
 	col := group.Sub(member.Mul(strips)).Convert(ptx.S32).MulAdd(v.Size, lane)
