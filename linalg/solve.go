@@ -18,6 +18,7 @@ import (
 // A member fails with [ErrNotFinite] if A has an infinite or NaN element, and with
 // [ErrSingular] if a pivot is exactly zero. No tolerance is applied, and
 // rounding can hide a singular matrix: [LU.Rcond] tells how far to trust X.
+// B is not checked: an infinity or NaN in it passes into that column of X.
 func Solve[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.Solve", a, b, checkSystem(a, b), a.Rows(), b.Cols(), func(x device.Matrix[T]) error {
 		w := launch.Scratch{Stream: s}
@@ -40,16 +41,33 @@ func Solve[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], 
 // of the n×n matrix a, and op transposes or not. The other triangle is never
 // read, nor with [blas.Unit] is the diagonal.
 //
-// A member with a zero on the diagonal fails with [ErrSingular].
+// A member fails with [ErrNotFinite] if an element that is read is infinite or
+// NaN, and with [ErrSingular] if it has a zero on the diagonal. As in [Solve], B is not checked.
 func SolveTriangular[T Float](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag blas.Diag, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.SolveTriangular", a, b, checkSystem(a, b), a.Rows(), b.Cols(), func(x device.Matrix[T]) error {
 		w := launch.Scratch{Stream: s}
 		info := launch.Temporary[int32](&w, x.Batch(), 1, 1)
 		w.Do(func() error { return blas.Copy(s, b, x) })
 		w.Do(func() error { return lapack.Trtrs(s, uplo, trans, diag, a, x, info) })
-		w.Do(func() error { return failures(s, info, zeroPivot) })
+		read := launch.Temporary[T](&w, a.Batch(), a.Rows(), a.Cols())
+		w.Do(func() error { return copyTriangle(s, uplo, diag, a, read) })
+		if x.Batch() > 0 {
+			w.Do(func() error { return eliminationFailures(s, read, info.Members(0, a.Batch()), x.Batch()) })
+		}
 		return w.Close()
 	})
+}
+
+// copyTriangle sets dst to the elements of a that a triangular solve reads, and to zero elsewhere.
+func copyTriangle[T Float](s *device.Stream, uplo blas.Uplo, diag blas.Diag, a, dst device.Matrix[T]) error {
+	offset := 0
+	if diag == blas.Unit {
+		offset = 1
+	}
+	if uplo == blas.Upper {
+		return blas.Triu(s, offset, a, dst)
+	}
+	return blas.Tril(s, -offset, a, dst)
 }
 
 // Inv returns the inverse of the square matrix a. Members fail as in [Solve],

@@ -100,13 +100,19 @@ func TestSolveTriangular(t *testing.T) {
 
 func testSolveTriangular[T linalg.Float](t *testing.T) {
 	s, nan := dt.Stream(t), T(math.NaN())
-	a := dt.Must(device.Upload(s, []T{2, nan, nan, 1, 4, nan, 3, -1, 5, nan, nan, nan, 1, 0, nan, 3, -1, 0}, 2, 3, 3))(t)
+	a := dt.Must(device.Upload(s, []T{
+		2, nan, nan, 1, 4, nan, 3, -1, 5,
+		2, nan, nan, 1, 0, nan, 3, -1, 0,
+		nan, nan, nan, 1, 4, nan, 3, -1, 5,
+	}, 3, 3, 3))(t)
 	b := dt.Must(device.Upload(s, []T{2, 9, 16}))(t)
 
 	x, err := linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, b)
-	wantFailures(t, err, singularAt(1, 1))
+	wantFailures(t, err, singularAt(1, 1), linalg.MemberError{Member: 2, Pivot: -1, Err: linalg.ErrNotFinite})
 	expect[T](t, s, [3]int{1, 3, 1}, 1, 2, 3)(x.Member(0), nil)
-	expect[T](t, s, [3]int{2, 3, 1}, 2, 7, 17, 2, 7, 17)(linalg.SolveTriangular(s, blas.Upper, blas.Trans, blas.Unit, a.T(), b))
+	expect(t, s, [3]int{3, 3, 1}, slices.Repeat([]T{2, 7, 17}, 3)...)(linalg.SolveTriangular(s, blas.Upper, blas.Trans, blas.Unit, a.T(), b))
+	_, err = linalg.SolveTriangular(s, blas.Lower, blas.Trans, blas.NonUnit, a.Member(1), b.Broadcast(2, 3, 1))
+	wantFailures(t, err, singularAt(0, 1), singularAt(1, 1))
 	dt.WantClose(t, dt.Must(device.Download(s, b))(t), []T{2, 9, 16}, 0)
 }
 
