@@ -133,11 +133,7 @@ func (r reduction[T]) rows(s *device.Stream, dst device.Matrix[T]) error {
 		return nil
 	}
 	variant := reduce.Rows{Op: r.op, DType: device.TypeOf[T]()}
-	k, err := launch.Kernel(s.Device(), variant)
-	if err != nil {
-		return err
-	}
-	resident, err := s.Device().ResidentBlocks(k, device.Grid{})
+	resident, err := launch.ResidentBlocks(s.Device(), variant, device.Grid{})
 	if err != nil {
 		return err
 	}

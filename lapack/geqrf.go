@@ -101,18 +101,14 @@ func (w *qrWork[T]) joinSide() error {
 // factorPanel factors f.a in one kernel, which also fills block unless that is nil.
 func (w *qrWork[T]) factorPanel(variant householder.Panel, team householder.Team, f reflectors[T], block *blockReflector[T]) {
 	batch, m, n := f.a.Shape()
-	blocked, together := 1, batch
+	blocked, together := launch.Flag(block != nil), batch
 	if block == nil {
-		blocked, block = 0, &blockReflector[T]{f.a, f.a} // which the kernel ignores
+		block = &blockReflector[T]{f.a, f.a} // which the kernel ignores
 	}
 	grid := device.Grid{Threads: team.Threads(), Cooperative: variant.Cooperative()}
 	if grid.Cooperative {
 		w.Do(func() error {
-			kernel, err := launch.Kernel(w.Stream.Device(), variant)
-			if err != nil {
-				return err
-			}
-			resident, err := w.Stream.Device().ResidentBlocks(kernel, grid)
+			resident, err := launch.ResidentBlocks(w.Stream.Device(), variant, grid)
 			together = max(1, resident/team.Blocks)
 			return err
 		})

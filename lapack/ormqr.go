@@ -2,7 +2,6 @@ package lapack
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -18,22 +17,18 @@ import (
 // as many of them as tau has elements. Only what lies below a's diagonal counts.
 func Ormqr[T Float](s *device.Stream, side blas.Side, trans blas.Transpose, a, tau, c device.Matrix[T]) error {
 	matrix, factors, product := check.In("a", a), check.In("tau", tau), check.Out("c", c)
-	op, flagErr := launch.Trans(trans)
-	transposed, rows, cols := op == kernels.Transposed, c.Rows(), c.Cols()
-	switch side {
-	case blas.Left:
-		rows = a.Rows()
-	case blas.Right: // C·Q is the transpose of Qᵀ·Cᵀ
-		c, transposed, cols = c.T(), !transposed, a.Rows()
-	default:
-		flagErr = fmt.Errorf("side is %q, not Left or Right", rune(side))
+	right, sideErr := launch.Side(side)
+	op, transErr := launch.Trans(trans)
+	transposed, rows, cols := op == kernels.Transposed, a.Rows(), c.Cols()
+	if right { // C·Q is the transpose of Qᵀ·Cᵀ
+		c, transposed, rows, cols = c.T(), !transposed, c.Rows(), a.Rows()
 	}
 	if trans = blas.NoTrans; transposed {
 		trans = blas.Trans
 	}
 	f := reflectors[T]{a, tau}
 	_, err := check.Operands(s, matrix, factors, product)
-	if err = cmp.Or(flagErr, err, f.check(matrix, factors), check.Shape(product, rows, cols, matrix)); err == nil {
+	if err = cmp.Or(sideErr, transErr, err, f.check(matrix, factors), check.Shape(product, rows, cols, matrix)); err == nil {
 		w := newQRWork[T](s)
 		w.multiply(f, trans, c)
 		err = w.Close()

@@ -67,8 +67,7 @@ func newQRWork[T Float](s *device.Stream) *qrWork[T] {
 
 // reuse returns a matrix with aligned rows in the memory of held, which it replaces if that is too small.
 func (w *qrWork[T]) reuse(held *device.Matrix[T], batch, rows, cols int) device.Matrix[T] {
-	vector := kernels.VectorLength(device.TypeOf[T]())
-	stride := kernels.CeilDiv(cols, vector) * vector
+	stride := kernels.RoundUp(cols, kernels.VectorLength(device.TypeOf[T]()))
 	if held.Len() < batch*rows*stride {
 		*held = launch.Temporary[T](&w.Scratch, batch, rows, stride)
 	}
@@ -110,12 +109,8 @@ func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.
 	}
 	variant, team := householder.ApplyFor(device.TypeOf[T](), m, n)
 	grid := device.Grid{X: team.BlocksFor(batch * kernels.CeilDiv(n, team.Width())), Threads: team.Threads()}
-	transposed := 0
-	if trans != blas.NoTrans {
-		transposed = 1
-	}
 	w.Do(func() error {
-		return launch.Run(w.Stream, variant, grid, team.Lanes, team.Groups, batch, m, n, f.count(), transposed,
+		return launch.Run(w.Stream, variant, grid, team.Lanes, team.Groups, batch, m, n, f.count(), launch.Flag(trans != blas.NoTrans),
 			launch.View(f.a), launch.View(f.tau), launch.View(c))
 	})
 }

@@ -30,6 +30,14 @@ func Trans(trans blas.Transpose) (kernels.Trans, error) {
 	return "", fmt.Errorf("trans is %q, not NoTrans, Trans or ConjTrans", rune(trans))
 }
 
+// Side checks a caller's flag and reports whether it is Right.
+func Side(side blas.Side) (right bool, err error) {
+	if side != blas.Left && side != blas.Right {
+		return false, fmt.Errorf("side is %q, not Left or Right", rune(side))
+	}
+	return side == blas.Right, nil
+}
+
 // Diag is [Uplo] for a diagonal type.
 func Diag(diag blas.Diag) (kernels.Diag, error) {
 	switch diag {

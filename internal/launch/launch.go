@@ -20,6 +20,15 @@ func Kernel(d *device.Device, v kernels.Variant) (*builder.Kernel, error) {
 	return kernels.Generate(v, target), nil
 }
 
+// ResidentBlocks is [device.Device.ResidentBlocks] for v's kernel.
+func ResidentBlocks(d *device.Device, v kernels.Variant, grid device.Grid) (int, error) {
+	k, err := Kernel(d, v)
+	if err != nil {
+		return 0, err
+	}
+	return d.ResidentBlocks(k, grid)
+}
+
 // Run queues v on s. Besides what [device.Stream.Launch] takes, an argument may
 // be a [View] or a [Mailbox].
 func Run(s *device.Stream, v kernels.Variant, grid device.Grid, args ...device.Arg) error {
@@ -44,6 +53,14 @@ type viewArgs [4]device.Arg
 func View[T device.Elem](m device.Matrix[T]) device.Arg {
 	batch, row, col := m.Strides()
 	return viewArgs{m, batch, row, col}
+}
+
+// Flag gives a condition as an integer argument: 1 if it holds, else 0.
+func Flag(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // Mailbox gives a pointer argument that many bytes of the stream's mailbox: see package mailbox.

@@ -47,8 +47,8 @@ func (v Apply) Write(k *builder.Kernel, _ ptx.Target) {
 	}
 	next := holdValues(k, fetch(k.Const(ptx.S32, 0)))
 	k.For(0, count, 1, func(i builder.Value) {
-		current, x := get(next), held.get()
-		set(next, fetch(i.Add(1)))
+		current, x := kernels.Get(next), held.get()
+		kernels.Set(next, fetch(i.Add(1)))
 		reflector, factor := current[:shortRows], current[shortRows].Neg()
 		dots, _ := t.sum(x.dots(reflector), add, nil)
 		held.set(x.plusOuter(reflector, eachCol(func(c int) builder.Value { return dots[c].Mul(factor) })))

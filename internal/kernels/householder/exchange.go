@@ -92,10 +92,10 @@ func (e *exchange) gather(op combiner, withRider bool) (sums, row quad) {
 			accumulate(total, op, slots[i*threadCols:])
 		}
 		if withRider {
-			set(received, slots[gatherDepth*threadCols:])
+			kernels.Set(received, slots[gatherDepth*threadCols:])
 		}
 	})
-	return get(total), get(received)
+	return kernels.Get(total), kernels.Get(received)
 }
 
 // close has the last block to get here empty the last two rounds.

@@ -146,13 +146,13 @@ func (p *panel) streamed(turn builder.Operand, visit func(top builder.Value, w w
 func (p *panel) loadScaled() (unscale quad) {
 	peaks := func(x tile) quad {
 		return eachCol(func(c int) builder.Value {
-			return fold(larger, kernels.Unroll(len(x), func(r int) builder.Value { return x[r][c].Abs() }))
+			return larger.fold(kernels.Unroll(len(x), func(r int) builder.Value { return x[r][c].Abs() }))
 		})
 	}
 	own := p.from(p.a, p.top, 0).load(p.variant.Rows)
 	largest := holdValues(p.k, peaks(own))
 	p.streamed(0, func(_ builder.Value, _ window, x tile) { accumulate(largest, larger, peaks(x)) })
-	overall, _ := p.total(get(largest), larger, nil)
+	overall, _ := p.total(kernels.Get(largest), larger, nil)
 
 	scale, unscale := make(quad, threadCols), make(quad, threadCols)
 	for c := range scale {
@@ -179,7 +179,7 @@ func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
 	}
 	partial := holdValues(p.k, own.dots(below))
 	p.streamed(turn, func(_ builder.Value, _ window, x tile) { accumulate(partial, add, x.dots(column(x))) })
-	dots, pivotRow := p.total(get(partial), add, &rider{pivotRow, j.And(p.groups.Sub(1))})
+	dots, pivotRow := p.total(kernels.Get(partial), add, &rider{pivotRow, j.And(p.groups.Sub(1))})
 
 	h := newReflector(p.across(pivotRow[0], owner), p.across(dots[0], owner))
 	col := eachCol(func(c int) builder.Value { return p.col(turn.Add(c).And(threadCols - 1)) })

@@ -38,6 +38,10 @@ type rider struct {
 // combiner is how a sum adds. It is commutative, and 0 changes nothing.
 type combiner func(a builder.Value, b builder.Operand) builder.Value
 
+func (op combiner) fold(values []builder.Value) builder.Value {
+	return kernels.Fold(values, func(a, b builder.Value) builder.Value { return op(a, b) })
+}
+
 var add, larger combiner = builder.Value.Add, builder.Value.Max
 
 func declareTeam(k *builder.Kernel, scope Scope) *team {
@@ -107,7 +111,7 @@ func (t *team) sumInWarp(values quad, op combiner, span builder.Operand) quad {
 		}
 		distance.Set(distance.Get().Shl(1))
 	})
-	return get(sums)
+	return kernels.Get(sums)
 }
 
 // collected is a slot's sum and rider, in the thread that collects it.
@@ -123,7 +127,7 @@ func (t *team) collect(s stage, values quad, op combiner, r *rider, use func(col
 	}
 	k.Barrier()
 	k.If(t.collects, func() {
-		sum := fold(op, kernels.Unroll(maxThreads/builder.WarpSize, func(warp int) builder.Value {
+		sum := op.fold(kernels.Unroll(maxThreads/builder.WarpSize, func(warp int) builder.Value {
 			sums := s.sums.At(k.ThreadID())
 			if t.scope == Block && warp > 1 {
 				sums = sums.When(k.BlockSize().Gt(warp * builder.WarpSize))
@@ -152,25 +156,6 @@ func (t *team) share(s stage, values quad, op combiner, r *rider) (sums, row qua
 		row = t.loadQuad(t.results.At(MaxWidth))
 	}
 	return t.loadQuad(t.results), row
-}
-
-// fold combines values pairwise.
-func fold(op combiner, values []builder.Value) builder.Value {
-	if len(values) == 1 {
-		return values[0]
-	}
-	half := len(values) / 2
-	return op(fold(op, values[:half]), fold(op, values[half:]))
-}
-
-func get(vars []builder.Var) []builder.Value {
-	return kernels.Unroll(len(vars), func(c int) builder.Value { return vars[c].Get() })
-}
-
-func set(vars []builder.Var, values []builder.Value) {
-	for c, v := range vars {
-		v.Set(values[c])
-	}
 }
 
 func accumulate(sums []builder.Var, op combiner, values quad) {

@@ -89,11 +89,11 @@ func holdValues(k *builder.Kernel, values []builder.Value) []builder.Var {
 }
 
 func (held registers) get() tile {
-	return kernels.Unroll(len(held), func(r int) quad { return get(held[r]) })
+	return kernels.Unroll(len(held), func(r int) quad { return kernels.Get(held[r]) })
 }
 
 func (held registers) set(x tile) {
 	for r := range held {
-		set(held[r], x[r])
+		kernels.Set(held[r], x[r])
 	}
 }

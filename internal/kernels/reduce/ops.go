@@ -66,11 +66,9 @@ func lesser(a, b value) value  { return a.Lt(b).Or(a.IsNaN()).Select(a, b) }
 
 // mergeAll merges terms pairwise.
 func (r reducer) mergeAll(terms ...[]value) []value {
-	if len(terms) == 1 {
-		return terms[0]
-	}
-	a, b := r.mergeAll(terms[:len(terms)/2]...), r.mergeAll(terms[len(terms)/2:]...)
-	return kernels.Unroll(r.width, func(i int) value { return r.merge(a[i], b[i]) })
+	return kernels.Fold(terms, func(a, b []value) []value {
+		return kernels.Unroll(r.width, func(i int) value { return r.merge(a[i], b[i]) })
+	})
 }
 
 // The norm is Blue's: the squares of small, medium and large elements have a sum

@@ -100,15 +100,9 @@ type accumulator struct {
 	numbers []builder.Var
 }
 
-func (a accumulator) get() []value {
-	return kernels.Unroll(a.width, func(i int) value { return a.numbers[i].Get() })
-}
+func (a accumulator) get() []value { return kernels.Get(a.numbers) }
 
-func (a accumulator) add(term []value) {
-	for i, merged := range a.mergeAll(a.get(), term) {
-		a.numbers[i].Set(merged)
-	}
-}
+func (a accumulator) add(term []value) { kernels.Set(a.numbers, a.mergeAll(a.get(), term)) }
 
 // team is the threads that share a row. From the lowest, the bits of a thread's
 // index are some of its team's number, its rank in the team, and the rest of the number.
