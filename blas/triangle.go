@@ -1,7 +1,7 @@
 package blas
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -24,7 +24,7 @@ func newSystem[T Float](uplo Uplo, trans Transpose, diag Diag, a, x device.Matri
 	if op == kernels.Transposed {
 		sys.a, sys.lower = a.T(), !sys.lower
 	}
-	return sys, errors.Join(uploErr, transErr, diagErr)
+	return sys, cmp.Or(uploErr, transErr, diagErr)
 }
 
 // reversed returns the same system with its equations and unknowns in the opposite order.
