@@ -63,7 +63,7 @@ func scaleDown[T Float](w *launch.Scratch, a device.Matrix[T], scales int, info 
 type truncated[T Float] struct {
 	scaled[T]
 	u, inverse, vt device.Matrix[T] // the pseudoinverse is V·diag(inverse)·Uᵀ
-	cond           device.Matrix[T]
+	sigma, cond    device.Matrix[T]
 	rank, info     device.Matrix[int32]
 }
 
@@ -75,14 +75,14 @@ func truncate[T Float](w *launch.Scratch, a device.Matrix[T], job lapack.Vectors
 	if job != lapack.NoVectors {
 		d.u, d.vt = launch.Temporary[T](w, batch, a.Rows(), k), launch.Temporary[T](w, batch, k, a.Cols())
 	}
-	sigma := launch.Temporary[T](w, batch, k, 1)
-	w.Do(func() error { return lapack.Gesvj(s, job, job, d.matrix, sigma, d.u, d.vt, d.info) })
+	d.sigma = launch.Temporary[T](w, batch, k, 1)
+	w.Do(func() error { return lapack.Gesvj(s, job, job, d.matrix, d.sigma, d.u, d.vt, d.info) })
 	w.Do(func() error {
 		if k == 0 {
 			return cmp.Or(blas.Fill(s, 0, d.rank), blas.Fill(s, T(math.Inf(1)), d.cond))
 		}
-		return launch.Run(s, spectrum.Cutoff{DType: device.TypeOf[T]()}, device.Grid{X: spectrum.Blocks(sigma.Len())},
-			sigma.Len(), k, c.atol, c.rtol, d.scale, sigma, d.inverse, d.rank, d.cond)
+		return launch.Run(s, spectrum.Cutoff{DType: device.TypeOf[T]()}, device.Grid{X: spectrum.Blocks(d.sigma.Len())},
+			d.sigma.Len(), k, c.atol, c.rtol, d.scale, d.sigma, d.inverse, d.rank, d.cond)
 	})
 	return d
 }

@@ -74,6 +74,16 @@ func TestResultsAtTheEndsOfTheRange(t *testing.T) {
 	dt.WantClose(t, taken[float32](t, s)(linalg.Lstsq(s, a, b)), []float32{1e30}, 1e-6)
 }
 
+func TestNormsOfATallMatrixAtTheEndsOfTheRange(t *testing.T) {
+	// QR comes first at this shape, and unscaled its R would round away or overflow.
+	const m, n = 68, 17
+	s, c := dt.Stream(t), []float64{0x1p-149, 1e36, 1e38}
+	a := dt.Must(device.Upload(s, multiples[float32](c, slices.Repeat([]float64{1}, m*n)...), len(c), m, n))(t)
+	for _, kind := range []linalg.NormKind{linalg.Frobenius, linalg.Spectral, linalg.Nuclear} {
+		dt.WantClose(t, dt.Must(linalg.Norm(s, a, kind))(t), []float32{34 * 0x1p-149, 34e36, float32(math.Inf(1))}, 1e-5)
+	}
+}
+
 func TestDeficientRank(t *testing.T) {
 	dt.Both(t, testDeficientRank[float32], testDeficientRank[float64])
 }

@@ -45,19 +45,16 @@ func Norm[T Float](s *device.Stream, a device.Matrix[T], kind NormKind) ([]T, er
 			return fmt.Errorf("kind is %d, not Frobenius, Spectral, Nuclear, One, Inf or Max", kind)
 		}
 		w := launch.Scratch{Stream: s}
-		sigma, info := launch.Temporary[T](&w, a.Batch(), min(a.Rows(), a.Cols()), 1), launch.Temporary[int32](&w, a.Batch())
-		var unused device.Matrix[T]
-		w.Do(func() error {
-			return lapack.Gesvj(s, lapack.NoVectors, lapack.NoVectors, a, sigma, unused, unused, info)
-		})
-		w.Do(func() error { return reduce(s, sigma, norms) })
-		return verdict(&w, info)
+		d := truncate(&w, a, lapack.NoVectors, cutoff{})
+		w.Do(func() error { return reduce(s, d.sigma, norms) })
+		w.Do(func() error { return blas.Mul(s, norms, d.scale, norms) })
+		return verdict(&w, d.info)
 	})
 }
 
 // Cond returns each member's condition number in the 2-norm: its largest singular
-// value over its smallest. That is +Inf if the smallest is 0 or there is none.
-// Members fail as in [SVD].
+// value over its smallest. That is +Inf if there is none, or if [lapack.Gesvj]
+// cannot tell the smallest from 0. Members fail as in [SVD].
 func Cond[T Float](s *device.Stream, a device.Matrix[T]) ([]T, error) {
 	return scalars(s, "linalg.Cond", a, nil, func(conds device.Matrix[T]) error {
 		w := launch.Scratch{Stream: s}
