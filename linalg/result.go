@@ -1,7 +1,10 @@
 package linalg
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"math"
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
@@ -76,7 +79,11 @@ func zeroPivot(info int32) MemberError { return MemberError{Pivot: int(info) - 1
 
 // unary is [compute] for a function of one matrix, and puts the function's name before its errors.
 func unary[T device.Elem](s *device.Stream, name string, a device.Matrix[T], rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
-	batch, err := check.Operands(s, check.In("a", a))
+	matrix := check.In("a", a)
+	batch, err := check.Operands(s, matrix)
+	if err == nil && max(rows, cols) > math.MaxInt32 {
+		err = tooLarge(matrix.String(), rows, cols)
+	}
 	if err == nil {
 		dst, err = compute(s, batch, rows, cols, fill)
 	}
@@ -85,12 +92,17 @@ func unary[T device.Elem](s *device.Stream, name string, a device.Matrix[T], row
 
 // binary is [unary] for two matrices, whose batches broadcast. mismatch is what is wrong with their shapes, or nil.
 func binary[T device.Elem](s *device.Stream, name string, a, b device.Matrix[T], mismatch error, rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
-	batch, err := check.Operands(s, check.In("a", a), check.In("b", b))
-	if err == nil {
-		err = mismatch
+	left, right := check.In("a", a), check.In("b", b)
+	batch, err := check.Operands(s, left, right)
+	if err = cmp.Or(err, mismatch); err == nil && max(rows, cols) > math.MaxInt32 {
+		err = tooLarge(fmt.Sprint(left, " and ", right), rows, cols)
 	}
 	if err == nil {
 		dst, err = compute(s, batch, rows, cols, fill)
 	}
 	return dst, check.Named(name, err)
+}
+
+func tooLarge(operands string, rows, cols int) error {
+	return fmt.Errorf("the result for %s would be %d×%d, and no dimension may be above %d", operands, rows, cols, math.MaxInt32)
 }
