@@ -76,6 +76,12 @@ func TestElementwiseOnLargeBatches(t *testing.T) {
 			v := values[4*m:]
 			return v[3]*(v[0]+v[2]) + (v[0]+v[1])*(v[1]+v[3])
 		}), 0)
+
+		dt.Check(t, blas.Gather(s, swap, a, x, info))
+		dt.Check(t, blas.Kron(s, x.Col(0), a, product))
+		dt.WantClose(t, fetch(t, s, product), tabulate(extent{batch, 4, 2}, func(m, i, j int) float32 {
+			return values[e.at(m, 1-i/2, 0)] * values[e.at(m, i%2, j)]
+		}), 0)
 	}
 }
 

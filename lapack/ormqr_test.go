@@ -105,6 +105,38 @@ func TestOrgqrInPlace(t *testing.T) {
 	}
 }
 
+func TestOrgqrOfLongBatches(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, batch := range dt.Sizes([]int{1025}, 65535, 65536, 65537, 1_000_000) {
+		// The reflector (1, 1) with a tau of 1 swaps two rows and negates them.
+		a, q := dt.Must(device.New[float32](s, batch, 2, 1))(t), dt.Must(device.New[float32](s, batch, 2, 2))(t)
+		dt.Check(t, blas.Fill(s, 1, a))
+		dt.Check(t, lapack.Orgqr(s, a, a.Row(0), q))
+		dt.WantClose(t, dt.Must(device.Download(s, q))(t), slices.Repeat([]float32{0, -1, -1, 0}, batch), 0)
+	}
+}
+
+func TestOrmqrKeepsNonFiniteValuesInTheirMember(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, shape := range []qrShape{{3, 3, 2}, {3, 1025, 2}} { // members that share a warp, and a block reflector
+		f, data := withoutR[float32](t, s, dt.Packed, shape), dt.Random[float32](5, shape.batch*shape.m)
+		product := func() []float32 {
+			c := dt.Must(device.Upload(s, data, shape.batch, shape.m, 1))(t)
+			dt.Check(t, lapack.Ormqr(s, blas.Left, blas.Trans, f.a, f.tau, c))
+			return dt.Must(device.Download(s, c))(t)
+		}
+		want := product()
+		for i := range shape.m {
+			want[shape.m+i] = float32(math.NaN())
+		}
+		dt.Check(t, blas.Fill(s, want[shape.m], f.a.Member(1)))
+		dt.Check(t, blas.Fill(s, want[shape.m], f.tau.Member(1)))
+		dt.WantClose(t, product(), want, 0)
+	}
+}
+
 func TestOrgqrOfNoReflectorsIsTheIdentity(t *testing.T) {
 	s := dt.Stream(t)
 	f, q := geqrf[float64](t, s, dt.Packed, qrShape{2, 3, 0}, nil), dt.Must(device.New[float64](s, 2, 3, 3))(t)
