@@ -53,7 +53,7 @@ func (s *strip) searchRoughly(step builder.Value) {
 	warps := s.threads / builder.WarpSize
 	tops := s.Shared("tops", ptx.S32, warps)
 	words := kernels.Unroll(len(s.elements), func(r int) builder.Value { return topWord(s.elements[r][0].Get()).And(s.masks[r]) })
-	own := fold(words, func(a, b builder.Value) builder.Value { return a.Max(b) })
+	own := maxOf(words)
 	tops.When(s.Lane().Eq(0)).Store(s.Warp(), s.max(own))
 	s.Barrier()
 
@@ -89,7 +89,8 @@ func (s *strip) searchExactly(step builder.Value) []builder.Value {
 		}
 		own = c
 	}
-	ballots.When(s.wins(own)).StoreVec(s.Warp().Mul(2), own.message()...)
+	own.key, own.place = s.elect(own)
+	ballots.When(s.Lane().Eq(0)).StoreVec(s.Warp().Mul(2), own.message()...)
 	s.Barrier()
 
 	from := s.Lane().And(warps - 1)

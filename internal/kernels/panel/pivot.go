@@ -33,7 +33,10 @@ func newCandidate(element, place, home builder.Value, stands builder.Pred) candi
 
 // better returns the candidate with the larger key or, of equal ones, the lower place.
 func better(a, b candidate) candidate {
-	first := a.key.Gt(b.key).Or(a.key.Eq(b.key).And(a.place.Lt(b.place)))
+	return choose(a.key.Gt(b.key).Or(a.key.Eq(b.key).And(a.place.Lt(b.place))), a, b)
+}
+
+func choose(first builder.Pred, a, b candidate) candidate {
 	return candidate{first.Select(a.key, b.key), first.Select(a.place, b.place), first.Select(a.home, b.home)}
 }
 
@@ -94,6 +97,14 @@ func fold[T any](items []T, combine func(a, b T) T) T {
 	return items[0]
 }
 
+func maxOf(values []builder.Value) builder.Value {
+	return fold(values, func(a, b builder.Value) builder.Value { return a.Max(b) })
+}
+
+func minOf(values []builder.Value) builder.Value {
+	return fold(values, func(a, b builder.Value) builder.Value { return a.Min(b) })
+}
+
 // elect returns the key and place of the best of all lanes' candidates.
 func (w warp) elect(c candidate) (key, place builder.Value) {
 	key = w.max(topWord(c.key))
@@ -104,17 +115,25 @@ func (w warp) elect(c candidate) (key, place builder.Value) {
 	return key, w.min(c.key.Eq(key).Select(c.place, math.MaxInt32))
 }
 
-// wins holds in one lane, whose candidate is the best. Top words mostly decide, in one reduction.
-func (w warp) wins(c candidate) builder.Pred {
-	top := w.max(topWord(c.key))
-	leads := topWord(c.key).Eq(top)
-	leaders := w.Var(ptx.U32, w.Ballot(leads))
-	below := w.Const(ptx.U32, 1).Shl(w.Lane()).Sub(1)
-	w.If(leaders.Get().And(leaders.Get().Sub(1)).Ne(0).And(top.Ge(0)), func() {
-		_, place := w.elect(c)
-		leaders.Set(w.Ballot(leads.And(c.place.Eq(place))))
+// winner returns the home of the best of all lanes' candidates, or the lowest if
+// all are withdrawn. Their top words mostly decide, which is quicker than elect.
+func (w warp) winner(candidates ...candidate) builder.Value {
+	top := w.max(maxOf(kernels.Unroll(len(candidates), func(i int) builder.Value { return topWord(candidates[i].key) })))
+	leaders := func(otherwise int) []builder.Value {
+		return kernels.Unroll(len(candidates), func(i int) builder.Value {
+			return topWord(candidates[i].key).Eq(top).Select(candidates[i].home, otherwise)
+		})
+	}
+	first, last := w.Var(ptx.S32, w.min(minOf(leaders(math.MaxInt32)))), w.Var(ptx.S32, w.max(maxOf(leaders(0))))
+	// This runs at most once. As an If it would be predicated, and take its time on every call.
+	w.While(func() builder.Pred { return first.Get().Ne(last).And(top.Ge(0)) }, func() {
+		c := fold(candidates, better)
+		key, place := w.elect(c)
+		wins := c.key.Eq(key).And(c.place.Eq(place))
+		first.Set(w.min(wins.Select(c.home, math.MaxInt32)))
+		last.Set(w.max(wins.Select(c.home, 0)))
 	})
-	return leaders.Get().And(below.MulAdd(2, 1)).Eq(below.Add(1))
+	return first.Get()
 }
 
 // afterSwap returns the place of a row once the pivot of a step has been swapped in from its own.

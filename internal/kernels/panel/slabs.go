@@ -2,7 +2,6 @@ package panel
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
@@ -137,8 +136,8 @@ func (s *slab) declareStore(onChip bool, member, pitch builder.Value) {
 }
 
 // ballot is where a block publishes its candidate of a step, and offer that candidate's row of U.
-func (s *slab) ballot(step, block builder.Value) builder.Ptr {
-	return s.ballots.At(step.MulAdd(s.blocks, block).Mul(2))
+func (s *slab) ballot(step builder.Operand, block builder.Value) builder.Ptr {
+	return s.ballots.At(s.blocks.MulAdd(step, block).Mul(2))
 }
 
 func (s *slab) offer(step, block builder.Value) builder.Ptr {
@@ -184,150 +183,12 @@ func (s *slab) storeFactors() {
 	})
 }
 
-func (s *slab) factor(out pivots) {
-	role := s.Warp().Shuffle(0, builder.WarpSize) // shows that the branches are uniform
-	isWorker := role.Lt(workerWarps)
-	s.If(isWorker, func() {
-		s.nominate(func(row builder.Value) candidate {
-			place := s.firstRow.Add(row)
-			s.places.Store(row, place)
-			return newCandidate(s.store.At(row, 0).Load(0), place, row, place.Ge(0))
-		})
-	})
-	s.Barrier()
-	s.For(0, s.cols, 1, func(step builder.Value) {
-		s.IfElse(isWorker, func() { s.prepareColumn(step) }, func() {
-			c, wins := s.bestOfBlock()
-			s.IfElse(role.Eq(envoyWarp), func() {
-				mailbox.PublishVec(s.ballot(step, s.block).When(wins), c.message()...)
-				s.fetchPivot(step, out)
-			}, func() { s.offerRow(step, s.max(wins.Select(c.home, 0))) })
-		})
-		s.Barrier()
-		s.If(isWorker, func() { s.finishColumn(step) })
-		s.Barrier()
-	})
-}
-
-// nominate has each worker warp put up the best of the candidates that its rows give.
-func (s *slab) nominate(visit func(row builder.Value) candidate) {
-	key, place, home := s.Var(keyType(s.t), withdrawn), s.Var(ptx.S32, 0), s.Var(ptx.S32, 0)
-	best := func() candidate { return candidate{key.Get(), place.Get(), home.Get()} }
-	s.For(s.ThreadID(), s.height, SlabWorkers, func(row builder.Value) {
-		c := better(visit(row), best())
-		key.Set(c.key)
-		place.Set(c.place)
-		home.Set(c.home)
-	})
-	wins := s.wins(best())
-	s.candidates.When(wins).StoreVec(s.Warp().Mul(2), best().message()...)
-	s.candidateRows.When(wins).Store(s.Warp(), home)
-}
-
-// bestOfBlock gives each lane one of the worker warps' candidates, and says which is the best.
-func (s *slab) bestOfBlock() (c candidate, wins builder.Pred) {
-	s.Comment("Choose the block's candidate.")
-	from := s.Lane().Min(workerWarps - 1)
-	c = fromMessage(s.candidates.LoadVec(from.Mul(2), 2), s.candidateRows.Load(from))
-	c.key = s.Lane().Lt(workerWarps).Select(c.key, withdrawn)
-	return c, s.wins(c)
-}
-
-// reduced returns an element less what the first steps take from it. Workers
-// and scribes round alike, so a row that equals a pivot's cancels as in LAPACK.
-func (s *slab) reduced(row, col, steps builder.Value) builder.Value {
-	const unroll = 8
-	sum := s.Var(s.t, s.store.At(row, col).Load(0))
-	subtract := func(first builder.Value, count int) {
-		l, u := s.store.From(row, first), s.upper.From(first, col)
-		for i := range count {
-			sum.Set(l.At(0, i).Load(0).Neg().MulAdd(u.At(i, 0).Load(0), sum))
-		}
-	}
-	done := steps.And(-unroll)
-	s.For(0, done, unroll, func(first builder.Value) { subtract(first, unroll) })
-	for count := unroll / 2; count > 0; count /= 2 {
-		s.If(steps.And(count).Ne(0), func() { subtract(steps.And(-2*count), count) })
-	}
-	return sum.Get()
-}
-
-func (s *slab) prepareColumn(step builder.Value) {
-	s.Comment("Workers: take the earlier steps from the next column.")
-	next := step.Add(1)
-	s.For(s.ThreadID(), next.Lt(s.cols).Select(s.height, 0), SlabWorkers, func(row builder.Value) {
-		s.store.At(row, s.cols).Store(0, s.reduced(row, next, step))
-	})
-}
-
-func (s *slab) offerRow(step, row builder.Value) {
-	s.Comment("Scribes: publish the candidate's row.")
-	col := s.ThreadID().Sub(SlabWorkers + builder.WarpSize)
-	s.If(col.Ge(step).And(col.Lt(s.cols)), func() {
-		element := s.reduced(row, col, col.Eq(step).Select(0, step)) // the pivot's column is finished
-		mailbox.Publish(s.offer(step, s.block).At(col), element)
-	})
-}
-
-// countBallots is bestOfBlock for the candidates of all blocks, once they are published.
-func (s *slab) countBallots(step builder.Value) (c candidate, wins builder.Pred) {
-	s.Comment("Envoy: choose the pivot from all blocks' candidates.")
-	voters := s.byLane(MaxSlabs)
-	slots := kernels.Unroll(len(voters), func(i int) builder.Ptr { return s.ballot(step, voters[i]).When(voters[i].Lt(s.blocks)) })
-	messages := mailbox.AwaitAsWarp(s.Kernel, 2, slots...)
-	c = fold(kernels.Unroll(len(voters), func(i int) candidate {
-		c := fromMessage(messages[2*i:], voters[i])
-		c.key = voters[i].Lt(s.blocks).Select(c.key, withdrawn)
-		return c
-	}), better)
-	return c, s.wins(c)
-}
-
-// byLane deals the indices below n out to a warp.
-func (s *slab) byLane(n int) []builder.Value {
-	return kernels.Unroll(n/builder.WarpSize, func(i int) builder.Value { return s.Lane().Add(i * builder.WarpSize) })
-}
-
-// fetchPivot puts what the workers need of a step's pivot in shared memory.
-func (s *slab) fetchPivot(step builder.Value, out pivots) {
-	c, wins := s.countBallots(step)
-	s.Comment("Fetch the pivot's row, and meanwhile invert the pivot.")
-	offer, cols := s.offer(step, s.max(wins.Select(c.home, 0))), s.byLane(s.maxWidth)
-	slots := kernels.Unroll(len(cols), func(i int) builder.Ptr { return offer.At(cols[i].Max(step).Min(s.cols.Sub(1))) })
-	row := mailbox.NewReader(s.Kernel, s.t, len(slots), 1)
-	row.Start(slots...)
-	by := newDivisor(s.Kernel, s.t, wins.Select(c.key, 0))
-	s.pivotDivisor.When(wins).StoreVec(0, by.lift, by.reciprocal)
-	s.pivotPlace.When(wins).Store(0, c.place)
-	out.record(wins.And(s.block.Eq(0)), step, c.place)
-	for i, element := range row.Finish(nil, slots...) {
-		s.upper.At(step, cols[i]).Store(0, element)
-	}
-}
-
-// finishColumn goes through finished rows too: what it leaves right of their diagonal is not used.
-func (s *slab) finishColumn(step builder.Value) {
-	s.Comment("Workers: scale this column, and finish and search the next.")
-	next := step.Add(1)
-	hasNext, divisorParts, pivotPlace := next.Lt(s.cols), s.pivotDivisor.LoadVec(0, 2), s.pivotPlace.Load(0)
-	pivot, beside := s.upper.At(step, step).Load(0), s.upper.At(step, next).When(hasNext).Load(0)
-	s.nominate(func(row builder.Value) candidate {
-		place := afterSwap(s.places.Load(row), step, pivotPlace)
-		multiplier := divisor{divisorParts[0], divisorParts[1]}.multiplier(s.store.At(row, step).Load(0), pivot)
-		element := multiplier.Neg().MulAdd(beside, s.store.At(row, s.cols).Load(0))
-		s.places.Store(row, place)
-		s.store.At(row, step).Store(0, multiplier)
-		s.store.At(row, next).Store(0, element) // after the last column, this is the sum's own cell
-		return newCandidate(element, place, row, place.Gt(step))
-	})
-}
-
 // emptyMailbox has each block empty its own slots of all steps but the last: every
 // block has voted in the last, so it has read the others. The last to leave does the rest.
 func (s *slab) emptyMailbox() {
 	s.Comment("Empty the mailbox.")
 	col, last := s.ThreadID().And(s.maxWidth-1), s.cols.Sub(1)
-	first, stride := s.ThreadID().Shr(bits.Len(uint(s.maxWidth))-1), slabThreads/s.maxWidth
+	first, stride := s.ThreadID().Shr(kernels.CeilLog2(s.maxWidth)), slabThreads/s.maxWidth
 	empty := func(step, block builder.Value) {
 		mailbox.Empty(s.offer(step, block).At(col))
 		mailbox.Empty(s.ballot(step, block).At(col).When(col.Lt(2)))
