@@ -6,7 +6,6 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels/panel"
 )
 
 // Getrf factors each m×n member of a as P·A = L·U with partial pivoting. The
@@ -39,5 +38,5 @@ func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matri
 func suitsSmallLU[T Float](s *device.Stream, a device.Matrix[T]) bool {
 	const worthSpreading, multiprocessorsEach = 160, 16
 	few := a.Batch() <= max(1, s.Device().Info().Multiprocessors/multiprocessorsEach)
-	return fitsSmallLU(s, a) && (!few || min(a.Rows(), a.Cols()) < panel.Knob("LU_SMALL", worthSpreading))
+	return fitsSmallLU(s, a) && (!few || min(a.Rows(), a.Cols()) < worthSpreading)
 }

@@ -17,9 +17,9 @@ type blockedLU[T Float] struct {
 	piv device.Matrix[int32]
 	gpu device.Info
 
-	// The workspaces of panel.Strips.
-	multipliers device.Matrix[T]
-	places      device.Matrix[int32]
+	// The workspaces of panel.Strips and panel.Slabs.
+	multipliers, slabs device.Matrix[T]
+	places             device.Matrix[int32]
 }
 
 // getrfLarge is Getrf for checked operands, not empty, that do not suit getrfSmall.
@@ -27,7 +27,8 @@ func getrfLarge[T Float](s *device.Stream, a device.Matrix[T], piv, info device.
 	f := blockedLU[T]{Scratch: launch.Scratch{Stream: s}, a: a, piv: piv, gpu: s.Device().Info()}
 	panels, corner := f.planPanels()
 	f.reserveStrips(panels)
-	if len(panels) > 2 && panel.Knob("LU_AHEAD", 1) == 1 {
+	f.reserveSlabs(panels[0])
+	if len(panels) > 2 {
 		f.Do(func() error { return f.factorAhead(panels) })
 	} else {
 		for _, p := range panels {
@@ -72,18 +73,25 @@ func (f *blockedLU[T]) planPanels() (panels []span, corner span) {
 // panelWidth makes a panel as wide as its strips can all run at once. But long
 // columns are left to Gemm, since every strip has to read all those before it.
 func (f *blockedLU[T]) panelWidth(rows int) int {
-	const granule = 32
+	const granule, least, depth, huge = 32, 64, 256, 8192 // Gemm is fast from that depth on
 	t := device.TypeOf[T]()
-	width := max(2*granule, f.gpu.Multiprocessors*8/f.a.Batch()/granule*granule)
 	switch {
-	case rows > panel.Knob("LU_BIG", 8192):
-		return panel.Knob("LU_NBIG", 512)
+	case rows > huge: // the update takes all the time, and gains a little more
+		return 2 * depth
 	case rows > panel.MaxStripHeight(t):
-		return panel.Knob("LU_NB", 256)
-	case rows > panel.Knob("LU_ONE", 1024):
-		return min(width, panel.Knob("LU_NS", 256))
+		return depth
 	}
-	return min(width, panel.MaxStripCols)
+	atOnce := max(least, f.gpu.Multiprocessors*panel.StripsFor(t, rows).Width()/f.a.Batch()/granule*granule)
+	if rows > panel.MaxStripCols {
+		return min(atOnce, depth)
+	}
+	return min(atOnce, panel.MaxStripCols)
+}
+
+// waitsForPanels reports whether factoring a panel takes longer than updating what is left after that many steps.
+func (f *blockedLU[T]) waitsForPanels(steps int) bool {
+	const elementsPerMultiprocessor = 1 << 18
+	return f.trailing(steps).Len() < panel.Knob("LU_EL", 4)*elementsPerMultiprocessor/4*f.gpu.Multiprocessors
 }
 
 // factorAhead factors each panel on a stream of its own as soon as its columns
@@ -101,7 +109,7 @@ func (f *blockedLU[T]) factorAhead(panels []span) error {
 		f.Do(func() error { return ahead.WaitFor(s) })
 		f.Do(func() error { return s.WaitFor(ahead) })
 		f.update(ahead, p, span{p.from, next.to}, p)
-		if panel.Knob("LU_ORDER", 0) == 1 {
+		if f.waitsForPanels(p.to) { // then the next one gets the multiprocessors first
 			f.Do(func() error { return s.WaitFor(ahead) })
 		}
 		f.factorPanel(ahead, next)

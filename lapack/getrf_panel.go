@@ -14,7 +14,7 @@ import (
 func (f *blockedLU[T]) panel(p span) device.Matrix[T] { return f.block(span{p.from, f.a.Rows()}, p) }
 
 func (f *blockedLU[T]) fitsStrips(p span) bool {
-	return f.a.Rows()-p.from <= min(panel.Knob("LU_STRIPS", 1<<20), panel.MaxStripHeight(device.TypeOf[T]()))
+	return f.a.Rows()-p.from <= panel.MaxStripHeight(device.TypeOf[T]())
 }
 
 // factorPanel factors the columns p, and swaps rows in those alone.
@@ -26,7 +26,7 @@ func (f *blockedLU[T]) factorPanel(s *device.Stream, p span) {
 	plan := f.planSlabs(f.a.Rows()-p.from, p.len())
 	for from := p.from; from < p.to; from += plan.width {
 		part := span{from, min(p.to, from+plan.width)}
-		f.Do(func() error { return f.factorSlabs(s, part, plan) })
+		f.factorSlabs(s, part, plan)
 		f.update(s, part, p, part)
 	}
 }
@@ -75,7 +75,7 @@ func (f *blockedLU[T]) planSlabs(rows, cols int) slabPlan {
 	const narrowest = 16
 	room, most := panel.SlabRoom(device.TypeOf[T](), f.gpu.Target), min(f.gpu.Multiprocessors, panel.MaxSlabs)
 	// Lower slabs are faster, but members of a batch have to share the multiprocessors.
-	wanted := max(panel.Knob("LU_H", panel.SlabWorkers), kernels.CeilDiv(rows, max(1, most/f.a.Batch())))
+	wanted := max(panel.SlabWorkers, kernels.CeilDiv(rows, max(1, most/f.a.Batch())))
 	for limit := panel.MaxSlabWidth(f.gpu.Target); limit >= narrowest; limit /= 2 {
 		width := min(cols, limit)
 		height := min(wanted, room/panel.SlabElements(1, width)-1)
@@ -86,28 +86,35 @@ func (f *blockedLU[T]) planSlabs(rows, cols int) slabPlan {
 	return slabPlan{wanted, min(cols, narrowest), false}
 }
 
+// reserveSlabs allocates a workspace if the first panel, which is the largest, needs one.
+func (f *blockedLU[T]) reserveSlabs(first span) {
+	if f.fitsStrips(first) {
+		return
+	}
+	if plan := f.planSlabs(f.a.Rows(), first.len()); !plan.onChip {
+		atOnce := min(f.gpu.Multiprocessors, f.a.Batch()*panel.MaxSlabs)
+		f.slabs = launch.Temporary[T](&f.Scratch, atOnce, panel.SlabElements(plan.height, plan.width))
+	}
+}
+
 // factorSlabs launches as many members at a time as can be resident.
-func (f *blockedLU[T]) factorSlabs(s *device.Stream, p span, plan slabPlan) error {
+func (f *blockedLU[T]) factorSlabs(s *device.Stream, p span, plan slabPlan) {
 	t, a := device.TypeOf[T](), f.panel(p)
 	batch, rows, cols := a.Shape()
-	blocks, elements := kernels.CeilDiv(rows, plan.height), panel.SlabElements(plan.height, cols)
+	blocks := kernels.CeilDiv(rows, plan.height)
 	group := min(batch, f.gpu.Multiprocessors/blocks)
 
-	w := launch.Scratch{Stream: s}
-	grid := device.Grid{X: blocks, Cooperative: panel.Knob("LU_COOP", 1) == 1}
+	grid := device.Grid{X: blocks, Cooperative: true}
 	memory := []device.Arg{launch.Mailbox(group * panel.SlabMailboxBytes(t, f.gpu.Target, blocks))}
 	if plan.onChip {
-		grid.SharedBytes = elements * t.Size()
+		grid.SharedBytes = panel.SlabElements(plan.height, cols) * t.Size()
 	} else {
-		memory = append(memory, launch.Temporary[T](&w, group*blocks, plan.height|1, cols+2))
+		memory = append(memory, f.slabs)
 	}
 	for from := 0; from < batch; from += group {
 		to := min(batch, from+group)
 		grid.Y = to - from
 		args := []device.Arg{rows, cols, launch.View(a.Members(from, to)), p.from, launch.View(f.piv.Members(from, to)), plan.height}
-		w.Do(func() error {
-			return launch.Run(s, panel.Slabs{DType: t, OnChip: plan.onChip}, grid, append(args, memory...)...)
-		})
+		f.run(s, panel.Slabs{DType: t, OnChip: plan.onChip}, grid, append(args, memory...)...)
 	}
-	return w.Close()
 }

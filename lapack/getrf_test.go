@@ -61,7 +61,7 @@ func TestGetrfShapes(t *testing.T) { dt.Both(t, testGetrfShapes[float32], testGe
 func testGetrfShapes[T lapack.Float](t *testing.T) {
 	s := dt.Stream(t)
 	for i, z := range dt.Sizes(
-		[]luShape{{1, 165, 165}, {1, 257, 1}, {1, 1, 257}, {2, 33, 300}, {2, 259, 67}, {1, 513, 9}, {1, 1025, 17}, {1, 2049, 10}, {9, 4097, 2}, {9, 8193, 1}},
+		[]luShape{{1, 165, 165}, {1, 257, 1}, {1, 1, 257}, {2, 33, 300}, {2, 70, 300}, {2, 259, 67}, {1, 513, 9}, {1, 1025, 17}, {1, 2049, 10}, {1, 4097, 6}, {9, 8193, 2}},
 		luShape{1, 1000, 1000}, luShape{1, 1283, 1283}, luShape{1, 2500, 1100}, luShape{1, 700, 3001}, luShape{5, 600, 600},
 		luShape{300, 260, 260}, luShape{3, 9000, 300}, luShape{1, 60000, 100}, luShape{1, 1000003, 19}, luShape{1, 4500, 4500},
 	) {
@@ -147,6 +147,24 @@ func testGetrfSubnormalPivots[T lapack.Float](t *testing.T) {
 		dt.WantClose(t, r.lu, want, 0)
 		dt.WantClose(t, r.info, []int32{0}, 0)
 	}
+}
+
+// The shape has enough panels for a second stream, which a graph has to follow.
+func TestGetrfLooksAheadInAGraph(t *testing.T) {
+	t.Parallel()
+	s, z := dt.Stream(t), luShape{1, 390, 131}
+	if dt.Large() {
+		z = luShape{1, 4500, 800}
+	}
+	data := dt.Random[float64](5, z.len())
+	want := checkGetrfOf(t, s, dt.Packed, z, data)
+
+	a := dt.Must(device.Upload(s, data, z.m, z.n))(t)
+	piv, info := dt.Must(device.New[int32](s, z.n))(t), dt.Must(device.New[int32](s, 1))(t)
+	graph := dt.Must(s.Device().Capture(func(s *device.Stream) error { return lapack.Getrf(s, a, piv, info) }))(t)
+	dt.Check(t, s.Replay(graph))
+	dt.WantClose(t, dt.Must(device.Download(s, a))(t), want.lu, 0)
+	dt.WantClose(t, dt.Must(device.Download(s, piv))(t), want.piv, 0)
 }
 
 func TestGetrfRepeats(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// pivotMark is about what a published column holds in the pivot's own row.
+// pivotMark is about the magnitude that a published column holds in the pivot's own row.
 // Followers know it by its exponent, since no multiplier is much above 1.
 const pivotMark = 3
 
@@ -19,9 +19,12 @@ func (s *strip) isMarked(r int, multiplier builder.Value) builder.Pred {
 
 // lead factors the strip's own columns. Each step shifts the rest to the left,
 // so that the pivot's column is always the first and the loop can stay rolled.
-func (s *strip) lead(out pivots) {
+// It returns how many steps are done then.
+func (s *strip) lead() builder.Value {
 	s.Comment("Factor the strip's own columns.")
-	s.For(s.firstCol, s.firstCol.Add(s.width).Min(s.cols), 1, func(step builder.Value) {
+	steps := s.Var(ptx.S32, s.firstCol)
+	s.While(func() builder.Pred { return s.colsLeft.Get().Gt(0) }, func() {
+		step := steps.Get()
 		s.searchRoughly(step)
 		row := s.readPivotRow(step)
 		u := kernels.Unroll(s.width, func(j int) builder.Var { return s.Var(s.t, row[j]) })
@@ -36,18 +39,20 @@ func (s *strip) lead(out pivots) {
 
 		s.Comment("Publish the multipliers, and eliminate.")
 		multipliers := kernels.Unroll(len(s.elements), func(r int) builder.Value { return s.elements[r][0].Get().Mul(factor) })
-		column := s.columns.At(step.MulAdd(s.pitch, s.row(0)))
+		column, below := s.columns.At(step.MulAdd(s.pitch, s.firstRow())), s.rows.Sub(s.firstRow())
 		for r := 0; r < len(multipliers); r += s.length {
-			mailbox.PublishVec(column.At(r*s.threads).When(s.row(r).Lt(s.rows)), multipliers[r:r+s.length]...)
+			mailbox.PublishVec(column.At(s.offset(r)).When(below.Gt(s.offset(r))), multipliers[r:r+s.length]...)
 		}
 		s.eliminate(multipliers, kernels.Unroll(s.width, func(j int) builder.Value { return u[j].Get() }), 1)
-		out.record(s.keepsPlaces(), step, s.finishStep(step, 1))
+		s.finishStep(step, 1)
+		steps.Set(step.Add(1))
 	})
+	return steps.Get()
 }
 
 // searchRoughly compares only the elements' top words, which takes one reduction
 // in the warps and one across them. If a single row wins, and its element is of
-// moderate size, that row is offered and the element scaled to yield the mark.
+// moderate size, that row is offered and the element replaced to yield the mark.
 func (s *strip) searchRoughly(step builder.Value) {
 	s.Comment("Search the column by its top words.")
 	warps := s.threads / builder.WarpSize
@@ -67,8 +72,9 @@ func (s *strip) searchRoughly(step builder.Value) {
 		wanted := alone.And(top.Ge(topBits(s.t, tiny))).And(top.Lt(topBits(s.t, 1/tiny))).Select(top, -1)
 		isPivot := func(r int) builder.Pred { return words[r].Eq(wanted) }
 		s.offerPivotRow(step, isPivot)
+		marked := fromTopWord(s.Kernel, s.t, top).Mul(pivotMark)
 		for r, row := range s.elements {
-			row[0].Set(isPivot(r).Select(row[0].Get().Mul(pivotMark), row[0]))
+			row[0].Set(isPivot(r).Select(marked, row[0]))
 		}
 	})
 	s.Barrier()
@@ -80,10 +86,11 @@ func (s *strip) searchExactly(step builder.Value) []builder.Value {
 	s.Comment("Search the column exactly.")
 	warps := s.threads / builder.WarpSize
 	ballots := s.Shared("candidates", keyType(s.t), 2*warps)
-	place := func(r int) builder.Value { return s.placeOfRow.When(s.masks[r].Get().Ne(0)).LoadOr(s.row(r), -1) }
+	places := s.placeOfRow.At(s.firstRow())
+	place := func(r int) builder.Value { return places.When(s.masks[r].Get().Ne(0)).LoadOr(s.offset(r), -1) }
 	var own candidate
 	for r, row := range s.elements { // one by one, for want of registers
-		c := newCandidate(row[0].Get(), place(r), s.row(r), s.masks[r].Get().Ne(0))
+		c := newCandidate(row[0].Get(), place(r), s.Lane(), s.masks[r].Get().Ne(0))
 		if r > 0 {
 			c = better(own, c)
 		}
@@ -98,9 +105,9 @@ func (s *strip) searchExactly(step builder.Value) []builder.Value {
 	s.offerPivotRow(step, func(r int) builder.Pred { return place(r).Eq(pivotPlace) })
 	s.Barrier()
 
-	u, pivotRow, by := s.readPivotRow(step), s.pivotTag(step).Load(0), newDivisor(s.Kernel, s.t, key)
+	u, pivotOffset, by := s.readPivotRow(step), s.pivotTag(step).Load(0).Sub(s.firstRow()), newDivisor(s.Kernel, s.t, key)
 	for r, row := range s.elements {
-		row[0].Set(s.row(r).Eq(pivotRow).Select(pivotMark, by.multiplier(row[0].Get(), u[0])))
+		row[0].Set(pivotOffset.Eq(s.offset(r)).Select(pivotMark, by.multiplier(row[0].Get(), u[0])))
 	}
 	return u
 }

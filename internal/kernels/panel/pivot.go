@@ -51,6 +51,14 @@ func topWord(v builder.Value) builder.Value {
 	return v.Bitcast(ptx.S32)
 }
 
+// fromTopWord returns the float of type t that has only those bits.
+func fromTopWord(k *builder.Kernel, t ptx.Type, word builder.Value) builder.Value {
+	if t.Size() == 8 {
+		return k.Join(t, 0, word.Bitcast(ptx.U32))
+	}
+	return word.Bitcast(t)
+}
+
 // topBits is topWord for a constant of type t.
 func topBits(t ptx.Type, x float64) int {
 	if t == ptx.F32 {

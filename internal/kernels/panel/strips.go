@@ -2,21 +2,12 @@ package panel
 
 import (
 	"fmt"
-	"os"
-	"strconv"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
-
-func Knob(name string, def int) int {
-	if v, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return v
-	}
-	return def
-}
 
 const (
 	// MaxStripCols is the most columns that [Strips] takes.
@@ -45,14 +36,10 @@ func StripsFor(t ptx.Type, rows int) Strips {
 }
 
 // Width returns the number of columns that a block takes.
-func (v Strips) Width() int { return min(Knob("LU_W", 8), stripBytes/v.Height/v.DType.Size()) }
+func (v Strips) Width() int { return min(8, stripBytes/v.Height/v.DType.Size()) }
 
-func (v Strips) threads() int {
-	if v.Height > 1024 {
-		return Knob("LU_TT", 512)
-	}
-	return min(Knob("LU_T", 256), v.Height/Knob("LU_R", 2))
-}
+// threads gives each two to four rows, until there are as many as the registers allow.
+func (v Strips) threads() int { return min(max(v.Height/4, min(v.Height/2, 256)), 512) }
 
 // Pitch returns the number of elements from one column of the workspace to the next.
 func Pitch(rows int) int { return (rows + 3) &^ 3 }
@@ -100,7 +87,8 @@ type strip struct {
 	masks    []builder.Var   // that clear a word's sign, and all of it once the row is finished
 
 	pivotRows, pivotTags builder.Ptr // a tag is the pivot's row and the step
-	placeOfRow, rowAt    builder.Ptr
+	placeOfRow           builder.Ptr
+	rowAt                builder.Ptr // each place to come; for a step that is done, where its pivot was
 
 	upper    builder.PtrVar // this thread's element of the next row of U
 	colsLeft builder.Var    // in that row
@@ -132,24 +120,27 @@ func (v Strips) Write(k *builder.Kernel, target ptx.Target) {
 	}
 	s.load(perThread)
 	s.follow()
-	s.lead(out.member(member))
+	steps := s.lead()
 
-	k.Comment("The last strip knows where every row ends.")
-	k.ReturnIf(s.firstCol.Add(s.width).Lt(s.cols))
+	k.Comment("The last strip has seen every interchange.")
+	k.ReturnIf(steps.Lt(s.cols))
 	k.Barrier()
-	k.For(k.ThreadID(), s.rows, s.threads, func(row builder.Value) { s.places.Store(row, s.placeOfRow.Load(row)) })
+	places, out := work.member(member, p.cols).places, out.member(member)
+	k.For(k.ThreadID(), s.rows, s.threads, func(i builder.Value) {
+		places.Store(i, s.placeOfRow.Load(i))
+		out.record(i.Lt(s.cols), i, s.rowAt.When(i.Lt(s.cols)).Load(i))
+	})
 }
 
-// row returns where a thread's row r lies in a.
-func (s *strip) row(r int) builder.Value {
-	return s.ThreadID().MulAdd(s.length, r/s.length*s.length*s.threads+r%s.length)
-}
+// A thread's row r lies offset(r) rows below its firstRow in a.
+func (s *strip) firstRow() builder.Value { return s.ThreadID().Mul(s.length) }
+func (s *strip) offset(r int) int        { return r/s.length*s.length*s.threads + r%s.length }
 
 func (s *strip) load(perThread int) {
 	s.Comment("Load the strip.")
 	s.upper, s.colsLeft = s.PtrVar(s.a.At(0, s.firstCol.Add(s.ThreadID()))), s.Var(ptx.S32, s.cols.Sub(s.firstCol).Min(s.width))
 	for r := range perThread {
-		row := s.row(r)
+		row := s.firstRow().Add(s.offset(r))
 		exists, first := row.Lt(s.rows), s.a.From(row, s.firstCol)
 		s.masks = append(s.masks, s.Var(ptx.S32, exists.Select(noSign, 0)))
 		s.elements = append(s.elements, kernels.Unroll(s.width, func(j int) builder.Var {
@@ -173,7 +164,7 @@ func (s *strip) load(perThread int) {
 // past the last get the last one's: a guard would make the loads wait for each other.
 func (s *strip) slots(step builder.Value) []builder.Ptr {
 	column, last := s.columns.At(step.Mul(s.pitch)), s.rows.Sub(1).And(-s.length)
-	return kernels.Unroll(len(s.elements)/s.length, func(i int) builder.Ptr { return column.At(s.row(i * s.length).Min(last)) })
+	return kernels.Unroll(len(s.elements)/s.length, func(i int) builder.Ptr { return column.At(s.firstRow().Add(s.offset(i * s.length)).Min(last)) })
 }
 
 // follow applies the steps of the strips to the left.
@@ -204,9 +195,9 @@ func (s *strip) offerPivotRow(step builder.Value, isPivot func(r int) builder.Pr
 			buffer.When(holds).StoreVec(j, kernels.Unroll(n, func(i int) builder.Value { return row[j+i].Get() })...)
 		}
 		s.masks[r].Set(holds.Select(0, s.masks[r]))
-		found = holds.Select(r/s.length*s.length*s.threads+r%s.length, found)
+		found = holds.Select(s.offset(r), found)
 	}
-	s.pivotTag(step).When(found.Ge(0)).StoreVec(0, s.row(0).Add(found), step)
+	s.pivotTag(step).When(found.Ge(0)).StoreVec(0, s.firstRow().Add(found), step)
 }
 
 func (s *strip) readPivotRow(step builder.Value) (u []builder.Value) {
@@ -225,20 +216,19 @@ func (s *strip) eliminate(multipliers, u []builder.Value, shift int) {
 	}
 }
 
-// finishStep stores the pivot row, whose successor will start shift columns further right, and
-// has the last thread swap it to its place. In that thread, it returns the place that the row had.
-func (s *strip) finishStep(step builder.Value, shift int) (place builder.Value) {
+// finishStep stores the pivot row, whose successor will start shift columns further
+// right, and has the last thread swap it to its place.
+func (s *strip) finishStep(step builder.Value, shift int) {
 	s.upper.Get().When(s.ThreadID().Lt(s.colsLeft)).Store(0, s.pivotRow(step).Load(s.ThreadID().And(s.width-1)))
 	s.upper.Set(kernels.View{First: s.upper.Get(), Row: s.a.Row, Col: s.a.Col}.At(1, shift))
 	s.colsLeft.Set(s.colsLeft.Get().Sub(shift))
 
-	placeOfRow, rowAt := s.placeOfRow.When(s.keepsPlaces()), s.rowAt.When(s.keepsPlaces())
+	last := s.ThreadID().Eq(s.threads - 1)
+	placeOfRow, rowAt := s.placeOfRow.When(last), s.rowAt.When(last)
 	row, displaced := s.pivotTag(step).Load(0), rowAt.Load(step)
-	place = placeOfRow.Load(row)
+	place := placeOfRow.Load(row)
 	placeOfRow.Store(displaced, place)
 	placeOfRow.Store(row, step)
 	rowAt.When(place.Lt(s.cols)).Store(place, displaced)
-	return place
+	rowAt.Store(step, place)
 }
-
-func (s *strip) keepsPlaces() builder.Pred { return s.ThreadID().Eq(s.threads - 1) }
