@@ -90,8 +90,8 @@ func (f *blockedLU[T]) panelWidth(rows int) int {
 
 // waitsForPanels reports whether factoring a panel takes longer than updating what is left after that many steps.
 func (f *blockedLU[T]) waitsForPanels(steps int) bool {
-	const elementsPerMultiprocessor = 1 << 18
-	return f.trailing(steps).Len() < panel.Knob("LU_EL", 4)*elementsPerMultiprocessor/4*f.gpu.Multiprocessors
+	const elementsPerMultiprocessor = 1 << 17
+	return f.trailing(steps).Len() < elementsPerMultiprocessor*f.gpu.Multiprocessors
 }
 
 // factorAhead factors each panel on a stream of its own as soon as its columns

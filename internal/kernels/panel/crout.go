@@ -7,7 +7,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// The barriers between the halves of a step. Each side arrives at one and waits at the other.
+// The barriers between the halves of a step. Each role has its own loop, and meets the others at these.
 const (
 	nominated = 1 + iota // the workers have put up their candidates
 	elected              // the pivot is in shared memory, and the scribes have read the slab
@@ -29,7 +29,7 @@ func (s *slab) runWorkers() {
 		return newCandidate(s.store.At(row, 0).Load(0), place, row, place.Ge(0))
 	})
 	s.For(0, s.cols, 1, func(step builder.Value) {
-		s.Arrive(nominated, slabThreads)
+		s.NamedBarrier(nominated, slabThreads)
 		s.prepareColumn(step)
 		s.NamedBarrier(elected, slabThreads)
 		s.finishColumn(step)
@@ -113,7 +113,7 @@ func (s *slab) runScribes() {
 		s.If(col.Ge(step).And(col.Lt(s.cols)), func() {
 			mailbox.Publish(slot, s.reduced(row, col, col.Eq(step).Select(0, step))) // the pivot's column is finished
 		})
-		s.Arrive(elected, slabThreads)
+		s.NamedBarrier(elected, slabThreads)
 	})
 }
 
@@ -136,7 +136,7 @@ func (s *slab) runEnvoy(out pivots) {
 			c.key = voters[i].Lt(s.blocks).Select(c.key, withdrawn)
 			return c
 		}))
-		s.Arrive(elected, slabThreads)
+		s.NamedBarrier(elected, slabThreads)
 		out.record(holds.And(s.block.Eq(0)), step, place)
 		own.Advance(s.blocks.Mul(2))
 		all.Advance(s.blocks.Mul(2))
