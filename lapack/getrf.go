@@ -36,7 +36,7 @@ func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matri
 // suitsSmallLU reports whether a's members are best factored by a block or less
 // each. A few of the largest that would fit are faster spread over the idle multiprocessors.
 func suitsSmallLU[T Float](s *device.Stream, a device.Matrix[T]) bool {
-	const worthSpreading, multiprocessorsEach = 160, 16
+	const quickInOneBlock, multiprocessorsEach = 128, 16
 	few := a.Batch() <= max(1, s.Device().Info().Multiprocessors/multiprocessorsEach)
-	return fitsSmallLU(s, a) && (!few || min(a.Rows(), a.Cols()) < worthSpreading)
+	return fitsSmallLU(s, a) && (!few || min(a.Rows(), a.Cols()) <= quickInOneBlock)
 }

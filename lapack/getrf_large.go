@@ -28,14 +28,17 @@ func getrfLarge[T Float](s *device.Stream, a device.Matrix[T], piv, info device.
 	panels, corner := f.planPanels()
 	f.reserveStrips(panels)
 	f.reserveSlabs(panels[0])
-	if len(panels) > 2 {
+	f.factorPanel(s, panels[0])
+	switch len(panels) {
+	case 1:
+	case 2: // there is next to nothing to overlap
+		f.update(s, panels[0], span{0, a.Cols()}, panels[0])
+		f.factorPanel(s, panels[1])
+	default:
 		f.Do(func() error { return f.factorAhead(panels) })
-	} else {
-		for _, p := range panels {
-			f.factorPanel(s, p)
-			f.update(s, p, span{0, a.Cols()}, p)
-		}
 	}
+	last := panels[len(panels)-1]
+	f.update(s, last, span{0, a.Cols()}, last)
 	if corner.len() > 0 {
 		f.Do(func() error {
 			return getrfSmall(s, f.trailing(corner.from), piv.Slice(corner.from, corner.to, 0, 1), info)
@@ -94,15 +97,14 @@ func (f *blockedLU[T]) waitsForPanels(steps int) bool {
 	return f.trailing(steps).Len() < elementsPerMultiprocessor*f.gpu.Multiprocessors
 }
 
-// factorAhead factors each panel on a stream of its own as soon as its columns
-// are up to date, while the caller's stream updates the rest with the panel before.
+// factorAhead factors each panel after the first on a stream of its own, as soon as its
+// columns are up to date, while the caller's stream updates the rest with the panel before.
 func (f *blockedLU[T]) factorAhead(panels []span) error {
 	s := f.Stream
 	ahead, err := s.Device().NewStream(device.HighPriority())
 	if err != nil {
 		return err
 	}
-	f.factorPanel(s, panels[0])
 	for i, p := range panels[:len(panels)-1] {
 		// In this order the chain of panels does not pass through s.
 		next := panels[i+1]
@@ -115,10 +117,7 @@ func (f *blockedLU[T]) factorAhead(panels []span) error {
 		f.factorPanel(ahead, next)
 		f.update(s, p, span{0, f.a.Cols()}, span{p.from, next.to})
 	}
-	last := panels[len(panels)-1]
-	f.Do(func() error { return s.WaitFor(ahead) })
-	f.update(s, last, span{0, f.a.Cols()}, last)
-	return errors.Join(f.Err(), ahead.Close())
+	return errors.Join(f.Err(), s.WaitFor(ahead), ahead.Close())
 }
 
 // update applies the factored panel p to the given columns but for a gap, which

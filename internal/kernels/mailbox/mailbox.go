@@ -47,7 +47,7 @@ func Ticket(k *builder.Kernel, slot builder.Ptr) builder.Value {
 // Publish puts v into a slot. Any float may be sent, but no integer -1.
 func Publish(slot builder.Ptr, v builder.Value) {
 	if v.Type().IsFloat() {
-		v = v.IsNaN().Select(math.NaN(), v) // a NaN's payload could be all ones
+		v = Sendable(v)
 	}
 	relaxed(slot).Store(0, v)
 }

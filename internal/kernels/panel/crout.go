@@ -149,15 +149,14 @@ func (s *slab) fetchPivot(step builder.Value, candidates []candidate) (place bui
 	winner, cols := s.winner(candidates...), s.byLane(s.maxWidth)
 	s.Comment("Fetch the pivot's row, and meanwhile invert the pivot.")
 	slots := kernels.Unroll(len(cols), func(i int) builder.Ptr { return s.offer(step, winner).At(cols[i].Max(step).Min(s.cols.Sub(1))) })
-	row := mailbox.NewReader(s.Kernel, s.t, len(slots), 1)
-	row.Start(slots...)
+	awaitRow := mailbox.Request(s.Kernel, 1, slots...)
 
 	pivot := fold(candidates, func(a, b candidate) candidate { return choose(a.home.Eq(winner), a, b) })
 	holds = pivot.home.Eq(winner)
 	by := newDivisor(s.Kernel, s.t, holds.Select(pivot.key, 0))
 	s.pivotDivisor.When(holds).StoreVec(0, by.lift, by.reciprocal)
 	s.pivotPlace.When(holds).Store(0, pivot.place)
-	for i, element := range row.Finish(nil, slots...) {
+	for i, element := range awaitRow() {
 		s.upper.At(step, cols[i]).Store(0, element)
 	}
 	return pivot.place, holds

@@ -127,9 +127,7 @@ func patience(k *builder.Kernel) (poll func()) {
 
 // awaitInWarp has a whole warp wait until one slot is no longer all ones.
 func awaitInWarp(k *builder.Kernel, slot builder.Ptr) {
-	reader := mailbox.NewReader(k, slot.Elem(), 1, 1)
-	reader.Start(slot)
-	reader.Finish(nil, slot)
+	mailbox.AwaitAsWarp(k, 1, slot)
 }
 
 func laneBit(k *builder.Kernel, lane builder.Value) builder.Value {
