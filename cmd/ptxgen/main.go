@@ -41,7 +41,7 @@ func main() {
 
 func run(args []string, out io.Writer) error {
 	if len(args) == 0 {
-		return errors.New("no command\n" + usage)
+		return errors.New("no command\n" + strings.TrimSpace(usage))
 	}
 	var err error
 	switch args[0] {

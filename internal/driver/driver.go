@@ -15,14 +15,20 @@ var (
 	ErrOutOfMemory = errors.New("out of device memory")
 )
 
-// Handles, which only the back end that made them understands.
-type (
-	Stream   uintptr
-	Event    uintptr
-	Function uintptr
-	Graph    uintptr
-	Address  uint64
-)
+// Stream is a handle that only the back end that made it understands, as are the types below.
+type Stream uintptr
+
+// Event is a handle of a place in a stream.
+type Event uintptr
+
+// Function is a handle of a compiled kernel.
+type Function uintptr
+
+// Graph is a handle of recorded work.
+type Graph uintptr
+
+// Address is a pointer into the device's memory.
+type Address uint64
 
 // Info describes a device. Package device documents the fields.
 type Info struct {
@@ -43,7 +49,7 @@ type Geometry struct {
 	Cooperative  bool
 }
 
-// Mailbox, given to a launch in place of a pointer argument, stands for at
+// Mailbox is given to a launch in place of a pointer argument, and stands for at
 // least that many bytes that belong to the stream. They are all ones when the
 // kernel starts, and it must leave them so. That spares kernels whose blocks
 // pass values to each other an allocation and a fill before each launch.

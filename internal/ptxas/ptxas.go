@@ -35,9 +35,12 @@ func Assemble(t testing.TB, text string, target ptx.Target) (spilled int, err er
 		return 0, err
 	}
 	report, err := exec.Command("ptxas", "-v", "-Werror", "-arch", target.String(), "-o", os.DevNull, file).CombinedOutput()
+	if err != nil {
+		return 0, fmt.Errorf("ptxas: %w\n%s", err, report)
+	}
 	match := spills.FindSubmatch(report)
-	if err != nil || match == nil {
-		return 0, fmt.Errorf("ptxas: %v\n%s", err, report)
+	if match == nil {
+		return 0, fmt.Errorf("ptxas reported nothing of spills:\n%s", report)
 	}
 	return strconv.Atoi(string(match[1]))
 }
