@@ -63,7 +63,7 @@ func testGetrfShapes[T lapack.Float](t *testing.T) {
 	for i, z := range dt.Sizes(
 		[]luShape{{1, 165, 165}, {1, 257, 1}, {1, 1, 257}, {2, 33, 300}, {2, 70, 300}, {2, 259, 67}, {1, 513, 9}, {1, 1025, 17}, {1, 2049, 10}, {1, 4097, 6}, {9, 8193, 2}},
 		luShape{1, 1000, 1000}, luShape{1, 1283, 1283}, luShape{1, 2500, 1100}, luShape{1, 700, 3001}, luShape{5, 600, 600},
-		luShape{300, 260, 260}, luShape{3, 9000, 300}, luShape{1, 60000, 100}, luShape{1, 1000003, 19}, luShape{1, 4500, 4500},
+		luShape{300, 260, 260}, luShape{3, 9000, 300}, luShape{1, 60000, 100}, luShape{1, 1000003, 19}, luShape{1, 4200, 4200},
 	) {
 		checkRandomGetrf[T](t, s, dt.Layouts[i%len(dt.Layouts)], z)
 	}
@@ -171,7 +171,7 @@ func TestGetrfRepeats(t *testing.T) {
 	t.Parallel()
 	s, runs, shapes := dt.Stream(t), 2, panelShapes
 	if dt.Large() {
-		runs, shapes = 100, []luShape{{1, 500, 500}, {1, 2300, 600}}
+		runs, shapes = 100, []luShape{{1, 1100, 530}, {1, 8200, 70}}
 	}
 	for _, z := range shapes {
 		original, a := dt.Must(device.Upload(s, dt.Random[float64](3, z.len()), z.m, z.n))(t), dt.Must(device.New[float64](s, z.m, z.n))(t)

@@ -151,7 +151,7 @@ func (s *slab) fetchPivot(step builder.Value, candidates []candidate) (place bui
 	slots := kernels.Unroll(len(cols), func(i int) builder.Ptr { return s.offer(step, winner).At(cols[i].Max(step).Min(s.cols.Sub(1))) })
 	awaitRow := mailbox.Request(s.Kernel, 1, slots...)
 
-	pivot := fold(candidates, func(a, b candidate) candidate { return choose(a.home.Eq(winner), a, b) })
+	pivot := kernels.Fold(candidates, func(a, b candidate) candidate { return choose(a.home.Eq(winner), a, b) })
 	holds = pivot.home.Eq(winner)
 	by := newDivisor(s.Kernel, s.t, holds.Select(pivot.key, 0))
 	s.pivotDivisor.When(holds).StoreVec(0, by.lift, by.reciprocal)

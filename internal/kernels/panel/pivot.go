@@ -97,20 +97,12 @@ func (w warp) reduce(v builder.Value, combine func(builder.Value, builder.Operan
 	return w.Reduce(v, builder.WarpSize, func(a, b builder.Value) builder.Value { return combine(a, b) })
 }
 
-// fold combines items pairwise, which keeps the chain short.
-func fold[T any](items []T, combine func(a, b T) T) T {
-	if half := len(items) / 2; half > 0 {
-		return combine(fold(items[:half], combine), fold(items[half:], combine))
-	}
-	return items[0]
-}
-
 func maxOf(values []builder.Value) builder.Value {
-	return fold(values, func(a, b builder.Value) builder.Value { return a.Max(b) })
+	return kernels.Fold(values, func(a, b builder.Value) builder.Value { return a.Max(b) })
 }
 
 func minOf(values []builder.Value) builder.Value {
-	return fold(values, func(a, b builder.Value) builder.Value { return a.Min(b) })
+	return kernels.Fold(values, func(a, b builder.Value) builder.Value { return a.Min(b) })
 }
 
 // elect returns the key and place of the best of all lanes' candidates.
@@ -135,7 +127,7 @@ func (w warp) winner(candidates ...candidate) builder.Value {
 	first, last := w.Var(ptx.S32, w.min(minOf(leaders(math.MaxInt32)))), w.Var(ptx.S32, w.max(maxOf(leaders(0))))
 	// This runs at most once. As an If it would be predicated, and take its time on every call.
 	w.While(func() builder.Pred { return first.Get().Ne(last).And(top.Ge(0)) }, func() {
-		c := fold(candidates, better)
+		c := kernels.Fold(candidates, better)
 		key, place := w.elect(c)
 		wins := c.key.Eq(key).And(c.place.Eq(place))
 		first.Set(w.min(wins.Select(c.home, math.MaxInt32)))

@@ -173,7 +173,7 @@ func (s *strip) follow() {
 	s.For(0, s.firstCol, 1, func(step builder.Value) {
 		multipliers := mailbox.AwaitAsWarp(s.Kernel, s.length, s.slots(step)...)
 		isPivot := func(r int) builder.Pred { return s.isMarked(r, multipliers[r]) }
-		s.If(s.Any(fold(kernels.Unroll(len(multipliers), isPivot), builder.Pred.Or)), func() { s.offerPivotRow(step, isPivot) })
+		s.If(s.Any(kernels.Fold(kernels.Unroll(len(multipliers), isPivot), builder.Pred.Or)), func() { s.offerPivotRow(step, isPivot) })
 		s.Barrier()
 		s.eliminate(multipliers, s.readPivotRow(step), 0)
 		s.finishStep(step, 0)
