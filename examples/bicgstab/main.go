@@ -9,10 +9,8 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/ptxla/ptxla/device"
@@ -26,33 +24,19 @@ const (
 )
 
 func main() {
-	full := flag.Bool("full", false, "use a grid of 128³ points, which needs a GPU, instead of 8³")
-	flag.Parse()
-	side := smallSide
-	if *full {
-		side = fullSide
-	}
-	err := fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	if flag.NArg() == 0 {
-		_, err = run(os.Stdout, side)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "bicgstab:", err)
-		os.Exit(1)
-	}
+	demo.Main("bicgstab", "a grid of 128³ points", func(s *device.Stream, out io.Writer, full bool) error {
+		side := smallSide
+		if full {
+			side = fullSide
+		}
+		_, err := run(s, out, side)
+		return err
+	})
 }
 
 // run solves the problem on a grid with that side, and returns the solution.
-func run(out io.Writer, side int) ([]float64, error) {
-	dev, err := demo.Open(out)
-	if err != nil {
-		return nil, err
-	}
-	defer dev.Close() // and with it all that is allocated below
-	if dev.Info().Emulated && side == fullSide {
-		return nil, errors.New("the full size needs a GPU")
-	}
-	s, p := dev.Stream(), newProblem(side)
+func run(s *device.Stream, out io.Writer, side int) ([]float64, error) {
+	p := newProblem(side)
 	n := len(p.b)
 	a, aErr := sparse.UploadCSR(s, n, n, p.rowPtr, p.colIdx, p.values)
 	b, bErr := device.Upload(s, p.b)

@@ -11,7 +11,7 @@ import (
 func TestRunReachesTheTrueResidual(t *testing.T) {
 	for _, side := range dt.Sizes([]int{smallSide}, 40) {
 		var out strings.Builder
-		x := dt.Must(run(&out, side))(t)
+		x := dt.Must(run(dt.Stream(t), &out, side))(t)
 		// The matrix is an M-matrix and b is positive, so the solution is too.
 		if residual := newProblem(side).residual(x); residual <= tolerance && slices.Min(x) > 0 {
 			continue
