@@ -49,7 +49,9 @@ type factor[T Float] struct {
 
 func newFactor[T Float](name string, trans Transpose, m device.Matrix[T]) (factor[T], error) {
 	op, err := launch.Trans(trans)
-	if op == kernels.Transposed {
+	if err != nil {
+		err = fmt.Errorf("for %s, %w", name, err)
+	} else if op == kernels.Transposed {
 		name, m = name+"ᵀ", m.T()
 	}
 	return factor[T]{check.In(name, m), m}, err

@@ -227,7 +227,7 @@ func TestGemmRefusesBadOperands(t *testing.T) {
 	dt.WantError(t, gemm(blas.NoTrans, a, a, c), "blas.Gemm", "a (2×3)", "b (2×3)")
 	dt.WantError(t, gemm(blas.Trans, a, b, c), "aᵀ (3×2)", "b (3×2)")
 	dt.WantError(t, gemm(blas.NoTrans, b, a, c), "c (2×2) must be 3×3")
-	dt.WantError(t, gemm('?', a, b, c), "trans")
+	dt.WantError(t, gemm('?', a, b, c), "for a, trans")
 	dt.WantError(t, gemm(blas.NoTrans, c, ones(2, 2), c), "overlaps a")
 	dt.WantError(t, gemm(blas.NoTrans, ones(4, 2, 3), b, c), "batch")
 	dt.WantError(t, gemm(blas.NoTrans, a, freed, c), "b:", "freed")

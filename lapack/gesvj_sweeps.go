@@ -15,12 +15,7 @@ import (
 // clears that for those that converge within the given number of sweeps.
 // All dimensions are multiples of the variant's Width.
 func orthogonalize[T Float](s *device.Stream, variant blockjacobi.Sweeps, x device.Matrix[T], rows int, floor device.Matrix[T], pending device.Matrix[int32], sweeps int) error {
-	d := s.Device()
-	kernel, err := launch.Kernel(d, variant)
-	if err != nil {
-		return err
-	}
-	resident, err := d.ResidentBlocks(kernel, device.Grid{})
+	resident, err := launch.ResidentBlocks(s.Device(), variant, device.Grid{})
 	if err != nil {
 		return err
 	}

@@ -23,13 +23,27 @@ type tiling struct {
 func tilings(t ptx.Type, target ptx.Target) []tiling {
 	switch tensor := tile.HasTensorCores(target); {
 	case tensor && t == ptx.F64:
-		return []tiling{{32, 16, 16, 32, 3, 4, 16, 500}, {64, 32, 32, 16, 3, 3, 34, 2000}, {128, 64, 32, 16, 4, 1, 126, 13000}}
+		return []tiling{
+			{size: 32, warpRows: 16, warpCols: 16, slab: 32, stages: 3, resident: 4, stepCycles: 16, updateCycles: 500},
+			{size: 64, warpRows: 32, warpCols: 32, slab: 16, stages: 3, resident: 3, stepCycles: 34, updateCycles: 2000},
+			{size: 128, warpRows: 64, warpCols: 32, slab: 16, stages: 4, resident: 1, stepCycles: 126, updateCycles: 13000},
+		}
 	case tensor:
-		return []tiling{{32, 16, 16, 32, 3, 6, 16, 250}, {64, 32, 32, 32, 3, 3, 31, 1000}}
+		return []tiling{
+			{size: 32, warpRows: 16, warpCols: 16, slab: 32, stages: 3, resident: 6, stepCycles: 16, updateCycles: 250},
+			{size: 64, warpRows: 32, warpCols: 32, slab: 32, stages: 3, resident: 3, stepCycles: 31, updateCycles: 1000},
+		}
 	case t == ptx.F64:
-		return []tiling{{32, 16, 16, 16, 2, 4, 512, 500}, {64, 32, 32, 16, 2, 2, 2048, 2000}}
+		return []tiling{
+			{size: 32, warpRows: 16, warpCols: 16, slab: 16, stages: 2, resident: 4, stepCycles: 512, updateCycles: 500},
+			{size: 64, warpRows: 32, warpCols: 32, slab: 16, stages: 2, resident: 2, stepCycles: 2048, updateCycles: 2000},
+		}
 	}
-	return []tiling{{32, 16, 16, 16, 2, 4, 20, 250}, {64, 32, 32, 16, 2, 2, 48, 1000}, {128, 64, 32, 16, 2, 1, 160, 6500}}
+	return []tiling{
+		{size: 32, warpRows: 16, warpCols: 16, slab: 16, stages: 2, resident: 4, stepCycles: 20, updateCycles: 250},
+		{size: 64, warpRows: 32, warpCols: 32, slab: 16, stages: 2, resident: 2, stepCycles: 48, updateCycles: 1000},
+		{size: 128, warpRows: 64, warpCols: 32, slab: 16, stages: 2, resident: 1, stepCycles: 160, updateCycles: 6500},
+	}
 }
 
 // Problem is a batch of products of an M×K and a K×N matrix, on some device.

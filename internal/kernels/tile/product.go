@@ -122,9 +122,7 @@ func (p *Product) addOnTensorCores(f Factors) {
 		a := kernels.Unroll(p.mmaRows*p.Depth/4, func(e int) builder.Value { return f.left[i+e%p.mmaRows][e/p.mmaRows] })
 		for j, b := range f.right {
 			sums := kernels.Unroll(2*p.mmaRows, func(e int) builder.Var { return p.Sums[i+e/2][2*j+e%2] })
-			for e, v := range p.k.MMA(a, b, kernels.Unroll(len(sums), func(e int) builder.Value { return sums[e].Get() })) {
-				sums[e].Set(v)
-			}
+			kernels.Set(sums, p.k.MMA(a, b, kernels.Get(sums)))
 		}
 	}
 }
@@ -185,15 +183,8 @@ func (v FactorsVar) Get() Factors {
 
 // Set changes the variable to f.
 func (v FactorsVar) Set(f Factors) {
-	set := func(vars [][]builder.Var, values [][]builder.Value) {
-		for i, line := range vars {
-			for d, element := range line {
-				element.Set(values[i][d])
-			}
-		}
-	}
-	set(v.left, f.left)
-	set(v.right, f.right)
+	kernels.Set(slices.Concat(v.left...), slices.Concat(f.left...))
+	kernels.Set(slices.Concat(v.right...), slices.Concat(f.right...))
 }
 
 func mapLines[From, To any](lines [][]From, f func(From) To) [][]To {
