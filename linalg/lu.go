@@ -28,7 +28,7 @@ func NewLU[T Float](s *device.Stream, a device.Matrix[T]) (_ *LU[T], err error) 
 		f.norm, err = compute(s, a.Batch(), 1, 1, func(norm device.Matrix[T]) error { return lapack.Lange(s, lapack.MaxColumnSum, a, norm) })
 	}
 	if err == nil {
-		err = eliminationFailures(s, a, f.factors.info, a.Batch())
+		err = eliminationFailures(s, a, f.factors.lu, f.factors.info, a.Batch())
 	}
 	if err != nil && !errors.As(err, &f.failed) {
 		return nil, check.Named("linalg.NewLU", errors.Join(err, f.Free()))

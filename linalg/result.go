@@ -74,9 +74,6 @@ func failures(s *device.Stream, info device.Matrix[int32], explain func(info int
 	return failed
 }
 
-// zeroPivot explains an info that is 1 + the first zero pivot.
-func zeroPivot(info int32) MemberError { return MemberError{Pivot: int(info) - 1, Err: ErrSingular} }
-
 // unary is [compute] for a function of one matrix, and puts the function's name before its errors.
 func unary[T device.Elem](s *device.Stream, name string, a device.Matrix[T], rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
 	matrix := check.In("a", a)

@@ -94,6 +94,67 @@ func testSolveReportsMembers[T linalg.Float](t *testing.T) {
 	dt.WantError(t, err, "linalg.Solve: member 0: the matrix is singular at pivot 1")
 }
 
+func TestSolveReportsOverflow(t *testing.T) {
+	dt.Both(t, func(t *testing.T) { testSolveReportsOverflow[float32](t, math.MaxFloat32) },
+		func(t *testing.T) { testSolveReportsOverflow(t, math.MaxFloat64) })
+}
+
+func testSolveReportsOverflow[T linalg.Float](t *testing.T, huge T) {
+	s := dt.Stream(t)
+	wantLastOverflows := func(x device.Matrix[T], err error, first ...T) {
+		t.Helper()
+		dt.WantError(t, err, "member 1: elimination overflows")
+		if !errors.Is(err, linalg.ErrNotFinite) {
+			t.Errorf("%v is not ErrNotFinite", err)
+		}
+		dt.WantClose(t, dt.Must(device.Download(s, x.Member(0)))(t), first, 0)
+	}
+	// The last pivot is infinite, which makes a finite and wrong X.
+	a, b := dt.Must(device.Upload(s, []T{2, 1, 1, 1, 1, huge, -1, huge}, 2, 2, 2))(t), dt.Must(device.Upload(s, []T{4, 3}))(t)
+	x, err := linalg.Solve(s, a, b)
+	wantLastOverflows(x, err, 1, 2)
+	lu, err := linalg.NewLU(s, a)
+	dt.WantError(t, err, "member 1: elimination overflows")
+	x, err = lu.Solve(s, b)
+	wantLastOverflows(x, err, 1, 2)
+	x, err = linalg.Inv(s, dt.Must(device.Upload(s, []T{2, 1, 1, 1, 1, 0, 0, 0.25 / huge}, 2, 2, 2))(t))
+	wantLastOverflows(x, err, 1, -1, -1, 2)
+}
+
+func TestSolveLongBatches(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, batch := range dt.Sizes([]int{4097}, 65535, 65536, 65537, 1_000_000) {
+		var data, inverses []float32
+		for i := range batch {
+			data, inverses = append(data, 1, float32(i), 0, 1), append(inverses, 1, -float32(i), 0, 1)
+		}
+		a, identity := dt.Must(device.Upload(s, data, batch, 2, 2))(t), dt.Must(linalg.Eye[float32](s, 2))(t)
+		want := expect(t, s, [3]int{batch, 2, 2}, inverses...)
+		want(linalg.Inv(s, a))
+		want(linalg.Solve(s, a, identity))
+		want(linalg.SolveTriangular(s, blas.Upper, blas.NoTrans, blas.NonUnit, a, identity))
+		want(dt.Must(linalg.NewLU(s, a))(t).Solve(s, identity))
+	}
+}
+
+func TestSolveTriangularFindsAnyInfinity(t *testing.T) {
+	s := dt.Stream(t)
+	for _, n := range []int{3, 70} {
+		// Member 1 has one on the diagonal, which leaves X finite, and member 2 one that meets only a zero of X.
+		data := slices.Repeat(lutest.Identity[float32](n), 3)
+		data[2*n*n-1], data[3*n*n-n] = float32(math.Inf(1)), float32(math.Inf(-1))
+		a := dt.Must(device.Upload(s, data, 3, n, n))(t)
+		for cols := range 3 {
+			b := dt.Must(device.Zeros[float32](s, n, cols))(t)
+			for _, members := range []device.Matrix[float32]{a.Members(0, 2), a.Strided(0, [3]int{2, n, n}, [3]int{2 * n * n, n, 1})} {
+				_, err := linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, members, b)
+				wantFailures(t, err, linalg.MemberError{Member: 1, Pivot: -1, Err: linalg.ErrNotFinite})
+			}
+		}
+	}
+}
+
 func TestSolveTriangular(t *testing.T) {
 	dt.Both(t, testSolveTriangular[float32], testSolveTriangular[float64])
 }
