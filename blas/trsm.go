@@ -2,7 +2,6 @@ package blas
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
@@ -23,16 +22,14 @@ func Trsm[T Float](s *device.Stream, side Side, uplo Uplo, trans Transpose, diag
 	matrix, rhs := check.In("a", a), check.Out("b", b)
 	sys, flagErr := newSystem(uplo, trans, diag, a, b)
 	rows, cols := b.Rows(), b.Cols()
-	switch side {
-	case Left:
-		rows = a.Rows()
-	case Right:
+	right, sideErr := launch.Side(side)
+	if right {
 		sys, cols = system[T]{sys.a.T(), b.T(), !sys.lower, sys.diag}, a.Rows()
-	default:
-		flagErr = fmt.Errorf("side is %q, not Left or Right", rune(side))
+	} else {
+		rows = a.Rows()
 	}
 	_, err := check.Operands(s, matrix, rhs)
-	switch err = cmp.Or(flagErr, err, check.Square(matrix), check.Shape(rhs, rows, cols, matrix)); {
+	switch err = cmp.Or(sideErr, flagErr, err, check.Square(matrix), check.Shape(rhs, rows, cols, matrix)); {
 	case err != nil || b.Len() == 0:
 	case alpha == 0:
 		err = Fill(s, 0, b)
@@ -83,14 +80,7 @@ func (sys system[T]) solveChain(s *device.Stream, alpha T) error {
 	// With more strips, the device has other work while a block waits.
 	relay := batch*kernels.CeilDiv(cols, variant.Width) <= multiprocessors/2
 	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, n, cols)}, append(sys.trsmArgs(alpha),
-		bit(sys.diag == kernels.Unit), bit(relay), launch.Mailbox(variant.MailboxBytes(batch, n, cols, relay)))...)
-}
-
-func bit(set bool) int {
-	if set {
-		return 1
-	}
-	return 0
+		launch.Flag(sys.diag == kernels.Unit), launch.Flag(relay), launch.Mailbox(variant.MailboxBytes(batch, n, cols, relay)))...)
 }
 
 // solveHalves solves for one half of the unknowns, takes them out of the other
