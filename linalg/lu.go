@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/ptxla/ptxla/blas"
@@ -57,17 +58,20 @@ func (f *LU[T]) solve(s *device.Stream, name string, trans blas.Transpose, b dev
 	})
 }
 
+// orZero makes the nil that NewLU returns with a fatal error give errors, as the zero LU does.
+func (f *LU[T]) orZero() *LU[T] { return cmp.Or(f, &LU[T]{}) }
+
 func (f *LU[T]) failures(batch int) error { return broadcastFailures(f.failed, f.norm.Batch(), batch) }
 
 // Det returns what the function [Det] does for A.
 func (f *LU[T]) Det(s *device.Stream) ([]T, error) {
-	dets, err := f.factors.det(s)
+	dets, err := f.orZero().factors.det(s)
 	return dets, check.Named("linalg.LU.Det", err)
 }
 
 // SlogDet returns what the function [SlogDet] does for A.
 func (f *LU[T]) SlogDet(s *device.Stream) (sign, logAbs []T, err error) {
-	sign, logAbs, err = f.factors.slogDet(s)
+	sign, logAbs, err = f.orZero().factors.slogDet(s)
 	return sign, logAbs, check.Named("linalg.LU.SlogDet", err)
 }
 
@@ -75,7 +79,7 @@ func (f *LU[T]) SlogDet(s *device.Stream) (sign, logAbs []T, err error) {
 // as [lapack.Gecon] does. A solution's relative error is about T's epsilon
 // over it. It is 0 for a singular member, and NaN for one with a NaN.
 func (f *LU[T]) Rcond(s *device.Stream) (rconds []T, err error) {
-	batch, err := check.Operands(s, check.In("lu", f.factors.lu))
+	batch, err := check.Operands(s, check.In("lu", f.orZero().factors.lu))
 	if err == nil {
 		rconds, err = perMember(s, batch, func(rcond device.Matrix[T]) error {
 			return lapack.Gecon(s, lapack.MaxColumnSum, f.factors.lu, f.norm, rcond)
@@ -86,14 +90,13 @@ func (f *LU[T]) Rcond(s *device.Stream) (rconds []T, err error) {
 
 // Factors returns the factors and pivots as [lapack.Getrf] leaves them. They belong to f.
 func (f *LU[T]) Factors() (lu device.Matrix[T], piv device.Matrix[int32]) {
+	f = f.orZero()
 	return f.factors.lu, f.factors.piv
 }
 
 // Free releases f's memory as [device.Matrix.Free] does. Freeing twice, or nil, is harmless.
 func (f *LU[T]) Free() error {
-	if f == nil {
-		return nil
-	}
+	f = f.orZero()
 	return errors.Join(f.factors.free(), f.norm.Free())
 }
 

@@ -219,6 +219,13 @@ func TestSolveRefusesBadArguments(t *testing.T) {
 	dt.WantError(t, refusal(lu.Solve(s, square)), "freed")
 	dt.WantError(t, refusal(lu.Det(s)), "freed")
 	dt.WantError(t, refusal(lu.Rcond(s)), "freed")
+
+	none, _ := linalg.NewLU(s, wide)
+	_, _, slogDetErr := none.SlogDet(s)
+	for _, err := range []error{refusal(none.Solve(s, square)), refusal(none.Det(s)), slogDetErr, refusal(none.Rcond(s))} {
+		dt.WantError(t, err, "zero value")
+	}
+	dt.Check(t, none.Free())
 }
 
 func ExampleSolve() {
