@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/maphash"
-	"unsafe"
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
@@ -28,18 +26,33 @@ type CSR[T Float] struct {
 type pattern struct {
 	rows, cols     int
 	rowPtr, colIdx indices
-	hash           uint64 // tells patterns apart without a look at the device
+	hash           fingerprint
 }
 
-var fingerprintSeed = maphash.MakeSeed()
+// fingerprint tells patterns apart without a look at the device. It sums a hash of each entry's
+// place, which takes no order, so the host can work out that of the transpose too.
+type fingerprint struct{ own, ofTranspose uint64 }
 
-func fingerprint(rowPtr, colIdx []int32) uint64 {
-	var h maphash.Hash
-	h.SetSeed(fingerprintSeed)
-	for _, words := range [][]int32{rowPtr, colIdx} {
-		_, _ = h.Write(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))) // it cannot fail
+func fingerprintOf(rowPtr, colIdx []int32) (f fingerprint) {
+	for row, end := range rowPtr[1:] {
+		for _, col := range colIdx[rowPtr[row]:end] {
+			f.own += scramble(uint64(row)<<32 | uint64(col))
+			f.ofTranspose += scramble(uint64(col)<<32 | uint64(row))
+		}
 	}
-	return h.Sum64()
+	return f
+}
+
+func (f fingerprint) transposed() fingerprint { return fingerprint{f.ofTranspose, f.own} }
+
+// scramble makes every bit of its result depend on every bit of x.
+func scramble(x uint64) uint64 {
+	const golden = 0x9e3779b97f4a7c15 // 2⁶⁴/φ, an odd number without a pattern
+	for range 3 {
+		x = (x + 1) * golden
+		x ^= x >> 32
+	}
+	return x
 }
 
 // Rows returns the number of rows.
@@ -140,7 +153,7 @@ func (a *CSR[T]) rearranged(j *job, p pattern, origin device.Arg) *CSR[T] {
 func (p pattern) transposeInto(j *job, rowPtr, colIdx indices) (t pattern, origin indices) {
 	columns, origin := j.sort(p.colIdx, max(1, p.cols-1), 0)
 	j.each(csr.Transpose{}, max(colIdx.Len(), rowPtr.Len()), p.rows, p.cols, p.rowPtr, columns, origin, rowPtr, colIdx)
-	return pattern{p.cols, p.rows, rowPtr, colIdx, ^p.hash}, origin
+	return pattern{p.cols, p.rows, rowPtr, colIdx, p.hash.transposed()}, origin
 }
 
 // DownloadCSR waits for the work queued on s, and returns a as it is stored.

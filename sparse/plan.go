@@ -20,7 +20,7 @@ type Plan[T Float] struct {
 	fault        indices // of the coefficients: see [sptrsv.Gather]
 
 	n, entries int // of the whole matrix
-	hash       uint64
+	hash       fingerprint
 	factors    bool // the schedule is that of ILU0
 }
 
@@ -103,7 +103,7 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], boardSlots int) er
 }
 
 // Update gives the plan the present values of a, without a new analysis. a is the
-// matrix that was analysed, a clone of it, or an upload of the same pattern.
+// matrix that was analysed, or any other of the same pattern.
 //
 // It does not wait, so a zero on the new diagonal is no error here: it makes
 // solves give infinities or NaN, and [Plan.Check] reports it.

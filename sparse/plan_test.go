@@ -257,6 +257,19 @@ func testNewValues[T Float](t *testing.T) {
 	}
 }
 
+func TestPlanKnowsItsPatternThroughTranspose(t *testing.T) {
+	t.Parallel()
+	s := stream(t)
+	h := offsets(9, 1, 4)
+	lower, upper := put[float64](t, s, h, 9), put[float64](t, s, h.transposed(9), 9)
+	dt.Check(t, planFor(t, s, plainLower, lower).Update(s, dt.Must(upper.Transpose(s))(t)))
+
+	full := dt.Must(UploadCSR(s, 2, 2, []int{0, 2, 4}, []int{0, 1, 0, 1}, []float64{1, 2, 3, 4}))(t)
+	p, b := planFor(t, s, plainLower, full), dt.Must(device.Upload(s, []float64{1, 10}))(t)
+	dt.Check(t, errors.Join(p.Update(s, dt.Must(full.Transpose(s))(t)), p.Solve(s, b)))
+	dt.WantClose(t, dt.Must(device.Download(s, b))(t), []float64{1, 2}, 0)
+}
+
 func TestBadDiagonals(t *testing.T) {
 	t.Parallel()
 	s := dt.Stream(t)

@@ -210,7 +210,7 @@ func upload[T Float](s *device.Stream, l listing, values []T) (*CSR[T], error) {
 	l.mergeDuplicates()
 	j := newJob(s)
 	a := &CSR[T]{
-		pattern: pattern{l.rows, l.cols, uploaded(j, l.rowPtr), uploaded(j, l.colIdx), fingerprint(l.rowPtr, l.colIdx)},
+		pattern: pattern{l.rows, l.cols, uploaded(j, l.rowPtr), uploaded(j, l.colIdx), fingerprintOf(l.rowPtr, l.colIdx)},
 		given:   len(values), order: uploaded(j, l.order), groups: uploaded(j, l.groups),
 	}
 	if l.order == nil && l.groups == nil {
