@@ -24,14 +24,16 @@ const (
 
 // What [Gesvj] writes to info for a member that fails.
 const (
-	// InfoNotFinite means that the member has an infinite or NaN element. Its singular values are NaN.
+	// InfoNotFinite means that the member has an infinite or NaN element. Its singular
+	// values are NaN. A member whose largest value overflows gets this, or +Inf for that value.
 	InfoNotFinite = jacobi.NotFinite
 	// InfoNoConvergence means that the sweeps ran out. The results are the last approximation.
 	InfoNoConvergence = jacobi.NoConvergence
 )
 
-// maxSweeps is twice LAPACK's limit. Sweeps that are not needed cost nothing.
-const maxSweeps = 60
+// maxSweeps returns the limit for k singular values; sweeps that are not needed
+// cost nothing. Without QR first, steeply graded rows can take one for each column.
+func maxSweeps(k int) int { return 60 + min(k, wideSVD) }
 
 // Gesvj computes the singular value decomposition A = U·diag(sigma)·Vᵀ of each
 // m×n member of a, by one-sided Jacobi. It only reads a.
@@ -98,7 +100,7 @@ type svd[T Float] struct {
 }
 
 func newSVD[T Float](jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) svd[T] {
-	p := svd[T]{a: a, sigma: sigma, u: u, v: vt.T(), info: info, wantU: jobU != NoVectors, wantV: jobVT != NoVectors, sweeps: maxSweeps}
+	p := svd[T]{a: a, sigma: sigma, u: u, v: vt.T(), info: info, wantU: jobU != NoVectors, wantV: jobVT != NoVectors, sweeps: maxSweeps(sigma.Rows())}
 	if a.Rows() < a.Cols() {
 		p.a, p.u, p.v, p.wantU, p.wantV = p.a.T(), p.v, p.u, p.wantV, p.wantU
 	}

@@ -109,6 +109,17 @@ func testGesvjScaledColumns[T Float](t *testing.T) {
 	}
 }
 
+func TestGesvjConvergesOnSteeplyGradedRows(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, n := range dt.Sizes([]int{20}, 76, 100, 160, 192, 200) {
+		random := dt.Random[float64](10, n*n)
+		checkedSVD(t, s, thinSVD(n, n), tabulate[float64](n, n, func(i, j int) float64 {
+			return random[i*n+j] * math.Pow(1e-280, float64(i*37%n)/float64(n))
+		}))
+	}
+}
+
 // sweepsNeeded returns the lowest limit under which a converges.
 func sweepsNeeded[T Float](t *testing.T, s *device.Stream, c svdCall, a []T) int {
 	t.Helper()

@@ -48,7 +48,7 @@ func checkOrthogonalize(t *testing.T, s *device.Stream, variant blockjacobi.Swee
 	flags := slices.Repeat([]int32{1}, batch)
 	flags[batch/2] = int32(oneIf(batch == 1))
 	pending, floors := dt.Must(device.Upload(s, flags))(t), dt.Must(device.Upload(s, slices.Repeat([]float64{1e-300}, batch)))(t)
-	dt.Check(t, orthogonalize(s, variant, x, m, floors, pending, maxSweeps))
+	dt.Check(t, orthogonalize(s, variant, x, m, floors, pending, maxSweeps(x.Cols())))
 	dt.WantClose(t, dt.Must(device.Download(s, pending))(t), make([]int32, batch), 0)
 
 	got := dt.Must(device.Download(s, x.Member(0)))(t)
