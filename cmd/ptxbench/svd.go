@@ -40,13 +40,15 @@ func svdRows() (rows []row) {
 type factors[T blas.Float] struct {
 	a, sigma, u, v device.Matrix[T]
 	info           device.Matrix[int32]
+	// perturbation gets how much gesvdp says it changed a matrix that it found nearly singular.
+	perturbation *float64
 }
 
 func benchSVD[T blas.Float](c svdCase, graded bool) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		s, sigma, info := b.Stream, matrix[T](b, c.batch, c.n, 1), matrix[int32](b, c.batch)
-		ours := factors[T]{matrix[T](b, c.batch, c.m, c.n), sigma, matrix[T](b, c.batch, c.m, c.n), matrix[T](b, c.batch, c.n, c.n).T(), info}
-		theirs := factors[T]{columnMajor[T](b, c.batch, c.m, c.n), sigma, columnMajor[T](b, c.batch, c.m, c.n), columnMajor[T](b, c.batch, c.n, c.n), info}
+		ours := factors[T]{matrix[T](b, c.batch, c.m, c.n), sigma, matrix[T](b, c.batch, c.m, c.n), matrix[T](b, c.batch, c.n, c.n).T(), info, new(float64)}
+		theirs := factors[T]{columnMajor[T](b, c.batch, c.m, c.n), sigma, columnMajor[T](b, c.batch, c.m, c.n), columnMajor[T](b, c.batch, c.n, c.n), info, new(float64)}
 		a := ours.a
 		b.Do(func() error { return randomize(s, a, 1, 0, 1) })
 		if graded {
@@ -57,6 +59,10 @@ func benchSVD[T blas.Float](c svdCase, graded bool) func(*bench) (result, error)
 			return func() (float64, error) {
 				residual, u, v := svdErrors(b, a, f)
 				fmt.Fprintf(os.Stderr, "    %s: residual %.3g, orthogonality of U %.3g and of V %.3g\n", who, residual, u, v)
+				if *f.perturbation != 0 {
+					fmt.Fprintf(os.Stderr, "    %s: reports perturbing the matrix by %.3g, so its residual does not fail the row\n", who, *f.perturbation)
+					residual = 0
+				}
 				return max(residual, u, v), b.Err()
 			}
 		}

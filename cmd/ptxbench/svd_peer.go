@@ -68,8 +68,7 @@ func vendorPolarSVD[T blas.Float](b *bench, f factors[T]) func() error {
 	})
 	work, hostWork := matrix[float64](b, int(deviceBytes/8+1)).Address(), make([]byte, hostBytes+1)
 	return func() error {
-		var perturbation float64
 		return cusolver.call("cusolverDnXgesvdp", handle, params, eigModeVector, economy, m, n, t, a, m, t, sigma, t, u, m, t, v, n, t,
-			work, deviceBytes, uintptr(unsafe.Pointer(&hostWork[0])), hostBytes, f.info.Address(), uintptr(unsafe.Pointer(&perturbation)))
+			work, deviceBytes, uintptr(unsafe.Pointer(&hostWork[0])), hostBytes, f.info.Address(), uintptr(unsafe.Pointer(f.perturbation)))
 	}
 }
