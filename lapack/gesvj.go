@@ -125,7 +125,7 @@ func (p svd[T]) solveDirectly(s *device.Stream) error {
 	if plan, ok := p.plan(s.Device()); ok {
 		grid := device.Grid{X: kernels.CeilDiv(batch, plan.Members), Threads: plan.Threads, SharedBytes: plan.SharedBytes()}
 		return launch.Run(s, plan.Variant, grid, p.withResults(batch, rows, cols, plan.Members, plan.WHeight, plan.Height, plan.Stride, plan.Size,
-			p.sweeps, T(jacobi.Tolerance(t, rows)), oneIf(p.signByU), launch.View(p.a))...)
+			p.sweeps, T(jacobi.Tolerance(t, rows)), launch.Flag(p.signByU), launch.View(p.a))...)
 	}
 	return p.solveLarge(s)
 }
@@ -147,14 +147,7 @@ func (p svd[T]) withResults(args ...device.Arg) []device.Arg {
 	if p.wantV {
 		v = p.v
 	}
-	return append(args, oneIf(p.wantU), oneIf(p.wantV), launch.View(p.sigma), launch.View(u), launch.View(v), launch.View(p.info))
-}
-
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
+	return append(args, launch.Flag(p.wantU), launch.Flag(p.wantV), launch.View(p.sigma), launch.View(u), launch.View(v), launch.View(p.info))
 }
 
 func (p svd[T]) solveEmpty(s *device.Stream) error {

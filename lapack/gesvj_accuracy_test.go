@@ -8,6 +8,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/launch"
 )
 
 // embedded returns a c.m×c.n matrix of zeros with the given rows, times scale, in its corner.
@@ -57,7 +58,7 @@ func testGesvjOfDeficientRank[T Float](t *testing.T) {
 			make([]T, c.m*c.n),
 			tabulate[T](c.m, c.n, func(_, _ int) float64 { return 1 }),
 			tabulate[T](c.m, c.n, func(i, j int) float64 { return float64(i*c.n + j) }),
-			tabulate[T](c.m, c.n, func(i, j int) float64 { return random[i*c.n+j] * float64(oneIf(2*i < c.n)) }), // zero rows
+			tabulate[T](c.m, c.n, func(i, j int) float64 { return random[i*c.n+j] * float64(launch.Flag(2*i < c.n)) }), // zero rows
 			tabulate[T](c.m, c.n, func(i, j int) float64 { return random[i*c.n+j/2] }),                           // equal columns
 			tabulate[T](c.m, c.n, func(i, j int) float64 { return math.Exp(-float64((i - j*j) * (i - j*j))) }),   // down to subnormals
 		))
@@ -141,7 +142,7 @@ func testGesvjOfHardSpectra[T Float](t *testing.T) {
 		random := sweepsNeeded(t, s, c, dt.Random[T](9, n*n))
 		for name, value := range map[string]func(i int) float64{
 			"equal":       func(int) float64 { return 1 },
-			"all but one": func(i int) float64 { return float64(1 + oneIf(i == 0)) },
+			"all but one": func(i int) float64 { return float64(1 + launch.Flag(i == 0)) },
 			"two values":  func(i int) float64 { return float64(1 + i%2) },
 		} {
 			a := withSpectrum[T](n, n, value)

@@ -13,8 +13,8 @@ import (
 func (p svd[T]) solveLarge(s *device.Stream) error {
 	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
 	variant := blockjacobi.For(t, s.Device().Info().Target, batch, cols)
-	padded := func(n int) int { return kernels.CeilDiv(n, variant.Width) * variant.Width }
-	wHeight, vectors := padded(rows), oneIf(p.needsV())
+	padded := func(n int) int { return kernels.RoundUp(n, variant.Width) }
+	wHeight, vectors := padded(rows), launch.Flag(p.needsV())
 	height, vStart := wHeight+vectors*padded(cols), vectors*wHeight
 
 	w := launch.Scratch{Stream: s}
@@ -37,13 +37,13 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 	w.Do(func() error { return blas.Fill(s, 0, flags) })
 	run(jacobi.Survey{DType: t}, launch.View(p.a))
 	run(jacobi.Scale{DType: t}, launch.View(p.a), launch.View(x), vStart, floors, pending)
-	sweep(pending, oneIf(p.wantU))
+	sweep(pending, launch.Flag(p.wantU))
 	if p.wantU {
 		w.Do(func() error { return blas.Fill(s, T(kernels.SmallestNormal(t)), floors) })
 		for refill := range jacobi.MaxRefills {
 			sweep(refilled, refill+2)
 		}
 	}
-	run(jacobi.Finish{DType: t}, p.withResults(launch.View(x), vStart, norms, pending, refilled, oneIf(p.signByU))...)
+	run(jacobi.Finish{DType: t}, p.withResults(launch.View(x), vStart, norms, pending, refilled, launch.Flag(p.signByU))...)
 	return w.Close()
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -46,7 +47,7 @@ func checkOrthogonalize(t *testing.T, s *device.Stream, variant blockjacobi.Swee
 	x := dt.Must(device.New[float64](s, batch, n, m+n))(t).T()
 	dt.Check(t, device.UploadTo(s, x, slices.Repeat(start, batch)))
 	flags := slices.Repeat([]int32{1}, batch)
-	flags[batch/2] = int32(oneIf(batch == 1))
+	flags[batch/2] = int32(launch.Flag(batch == 1))
 	pending, floors := dt.Must(device.Upload(s, flags))(t), dt.Must(device.Upload(s, slices.Repeat([]float64{1e-300}, batch)))(t)
 	dt.Check(t, orthogonalize(s, variant, x, m, floors, pending, maxSweeps(x.Cols())))
 	dt.WantClose(t, dt.Must(device.Download(s, pending))(t), make([]int32, batch), 0)

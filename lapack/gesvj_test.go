@@ -10,6 +10,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -24,7 +25,7 @@ func testGesvjShapes[T Float](t *testing.T) {
 	for i, shape := range dt.Sizes(shapes, [][2]int{{64, 64}, {77, 76}, {96, 96}, {113, 97}, {161, 170}, {200, 193}, {257, 256}, {900, 100}, {200, 700}, {20000, 5}}...) {
 		c := thinSVD(shape[0], shape[1])
 		c.layout = dt.Layouts[i%len(dt.Layouts)]
-		batch := 1 + min(130, 1200/(c.m*c.n)) + oneIf(c.m > 100 && c.n > 100)
+		batch := 1 + min(130, 1200/(c.m*c.n)) + launch.Flag(c.m > 100 && c.n > 100)
 		checkedSVD(t, s, c, dt.Random[T](uint64(i), batch*c.m*c.n))
 	}
 }
@@ -105,7 +106,7 @@ func TestGesvjReportsNoConvergenceByMember(t *testing.T) {
 	s := dt.Stream(t)
 	for _, c := range svdCallPerPath() {
 		c.sweeps = 2
-		diagonal := tabulate[float64](c.m, c.n, func(i, j int) float64 { return float64(oneIf(i == j) * (i + 1)) })
+		diagonal := tabulate[float64](c.m, c.n, func(i, j int) float64 { return float64(launch.Flag(i == j) * (i + 1)) })
 		r := runSVD(t, s, c, slices.Concat(diagonal, dt.Random[float64](4, c.m*c.n), diagonal))
 		dt.WantClose(t, r.info, []int32{0, InfoNoConvergence, 0}, 0)
 		r.member(2).check(t)
@@ -172,7 +173,7 @@ func TestGesvjOfZerosGivesTheIdentity(t *testing.T) {
 	s := dt.Stream(t)
 	for _, c := range svdCallPerPath() {
 		r, k := checkedSVD(t, s, c, make([]float64, c.m*c.n)), min(c.m, c.n)
-		identity := func(i, j int) float64 { return float64(oneIf(i == j)) }
+		identity := func(i, j int) float64 { return float64(launch.Flag(i == j)) }
 		dt.WantClose(t, slices.Concat(r.u, r.vt), slices.Concat(tabulate[float64](c.m, k, identity), tabulate[float64](k, c.n, identity)), 0)
 	}
 }

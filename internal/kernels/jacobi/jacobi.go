@@ -81,5 +81,3 @@ func declareSignByU(k *builder.Kernel) builder.Pred {
 func declareSweeps(k *builder.Kernel) builder.Value {
 	return k.Param("sweeps", ptx.S32, "how many sweeps to allow")
 }
-
-func roundUp(n, multiple int) int { return kernels.CeilDiv(n, multiple) * multiple }

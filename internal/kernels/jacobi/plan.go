@@ -41,16 +41,16 @@ func PlanFor(t ptx.Type, rows, cols int, vectors bool, sharedBytes int) (Plan, b
 	for lanes*laneRows < rows && lanes < builder.WarpSize && 2*lanes*pairs <= maxTeam {
 		lanes *= 2
 	}
-	p, team := Plan{Variant: Team{t, lanes}, WHeight: roundUp(rows, lanes*chunk)}, pairs*lanes
+	p, team := Plan{Variant: Team{t, lanes}, WHeight: kernels.RoundUp(rows, lanes*chunk)}, pairs*lanes
 	if p.Height = p.WHeight; vectors {
-		p.Height += roundUp(cols, lanes*chunk)
+		p.Height += kernels.RoundUp(cols, lanes*chunk)
 	}
 
 	// Neighbouring groups work on neighbouring columns, and should start in different banks.
 	if p.Stride = p.Height + chunk; lanes < bankChunks {
 		p.Stride = (p.Height/(lanes*chunk) | 1) * lanes * chunk
 	}
-	p.Size = roundUp(cols*(p.Stride+notes), chunk) + flags*chunk
+	p.Size = kernels.RoundUp(cols*(p.Stride+notes), chunk) + flags*chunk
 	for (p.Size-pairs*p.Stride)%(bankChunks*chunk) != 0 {
 		p.Size += chunk
 	}
@@ -60,11 +60,11 @@ func PlanFor(t ptx.Type, rows, cols int, vectors bool, sharedBytes int) (Plan, b
 	}
 
 	// A block is the fewest warps that whole teams nearly fill.
-	for p.Threads = roundUp(team, builder.WarpSize); p.Threads%team*5 > p.Threads; {
+	for p.Threads = kernels.RoundUp(team, builder.WarpSize); p.Threads%team*5 > p.Threads; {
 		p.Threads += builder.WarpSize
 	}
 	p.Members = max(1, min(p.Threads/team, sharedBytes/4/bytes))
-	p.Threads = roundUp(p.Members*team, builder.WarpSize)
+	p.Threads = kernels.RoundUp(p.Members*team, builder.WarpSize)
 	return p, true
 }
 
