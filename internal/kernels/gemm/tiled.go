@@ -162,8 +162,8 @@ func (b *block) turn(p progress, load func(part, parts int)) {
 	step, current, factors := b.product.Depth, p.stage.Get(), p.factors.Get()
 	parts := b.slab/step - 1
 	for part := range parts {
-		next := b.read(current, (part+1)*step)
 		load(part, parts)
+		next := b.read(current, (part+1)*step)
 		b.product.Add(factors)
 		factors = next
 	}
