@@ -59,8 +59,8 @@ func testGesvjOfDeficientRank[T Float](t *testing.T) {
 			tabulate[T](c.m, c.n, func(_, _ int) float64 { return 1 }),
 			tabulate[T](c.m, c.n, func(i, j int) float64 { return float64(i*c.n + j) }),
 			tabulate[T](c.m, c.n, func(i, j int) float64 { return random[i*c.n+j] * float64(launch.Flag(2*i < c.n)) }), // zero rows
-			tabulate[T](c.m, c.n, func(i, j int) float64 { return random[i*c.n+j/2] }),                           // equal columns
-			tabulate[T](c.m, c.n, func(i, j int) float64 { return math.Exp(-float64((i - j*j) * (i - j*j))) }),   // down to subnormals
+			tabulate[T](c.m, c.n, func(i, j int) float64 { return random[i*c.n+j/2] }),                                 // equal columns
+			tabulate[T](c.m, c.n, func(i, j int) float64 { return math.Exp(-float64((i - j*j) * (i - j*j))) }),         // down to subnormals
 		))
 	}
 }

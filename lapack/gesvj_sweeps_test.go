@@ -10,8 +10,8 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
-	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
+	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx"
 )
 
