@@ -48,7 +48,7 @@ func checkSmallFactors[T Float](t testing.TB, s *device.Stream, layout dt.Layout
 // Both ends of each size class.
 var (
 	warpOrders  = []int{1, 2, 3, 4, 5, 8, 9, 12, 13, 16, 17, 24, 25, 32, 33, 40, 41, 48}
-	blockOrders = []int{49, 64, 65, 96, 97, 128}
+	blockOrders = []int{49, 64, 65, 72, 73, 80, 81, 96, 97, 128}
 	panelOrders = []int{129, 160, 161, 192, 193, 256}
 )
 

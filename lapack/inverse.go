@@ -31,12 +31,26 @@ func Inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Mat
 }
 
 func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+	switch {
+	case inv.Rows() == 0:
+		return blas.Fill(s, 0, info)
+	case suitsSmallLU(s, inv):
+		return inverseSmall(s, a, inv, info)
+	}
+	return inverseFromFactors(s, a, inv, info)
+}
+
+// inverseSmall is Inverse in one launch, for valid operands that are not empty.
+func inverseSmall[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	t, batch, n := device.TypeOf[T](), inv.Batch(), inv.Rows()
 	switch {
-	case n == 0:
-		return blas.Fill(s, 0, info)
-	case n > smalllu.MaxInvert:
-		return inverseFromFactors(s, a, inv, info)
+	case n > smalllu.MaxInvert(t):
+		w, variant := launch.Scratch{Stream: s}, smalllu.BlockFor(t, smalllu.InvertByPanels, n)
+		work := launch.Temporary[T](&w, batch, n, variant.Size)
+		w.Do(func() error {
+			return launch.Run(s, variant, device.Grid{X: batch}, n, launch.View(a), launch.View(inv), launch.View(info), work)
+		})
+		return w.Close()
 	case n > smalllu.MaxWarp(t):
 		return launch.Run(s, smalllu.BlockFor(t, smalllu.Invert, n), device.Grid{X: batch}, n, launch.View(a), launch.View(inv), launch.View(info))
 	}

@@ -32,17 +32,41 @@ func TestInverse(t *testing.T) { dt.Both(t, testInverse[float32], testInverse[fl
 
 func testInverse[T Float](t *testing.T) {
 	s := dt.Stream(t)
-	for i, n := range slices.Concat(warpOrders, blockOrders, dt.Sizes([]int{129}, 300)) {
+	for i, n := range slices.Concat(warpOrders, blockOrders) {
 		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], raggedBatch(n), n)
 	}
+	checkInverse[T](t, s, dt.Padded, 1, 161) // alone, it goes through Getri
 	if dt.Large() {
+		checkInverse[T](t, s, dt.Packed, 20, 257)
 		checkInverse[T](t, s, dt.Packed, 65537, 3)
+	}
+}
+
+func TestInverseByPanels(t *testing.T) {
+	dt.Both(t, testInverseByPanels[float32], testInverseByPanels[float64])
+}
+
+func testInverseByPanels[T Float](t *testing.T) {
+	s := dt.Stream(t)
+	for i, n := range panelOrders {
+		data, layout := dt.Random[T](uint64(n), n*n), dt.Layouts[i%len(dt.Layouts)]
+		a, info := dt.Place(t, s, layout, data, 1, n, n), placeUnset[int32](t, s, layout, 1, 1, 1)
+		dt.Check(t, inverseSmall(s, a.Matrix, a.Matrix, info.Matrix))
+		dt.WantSmall(t, fmt.Sprintf("%d×%d %s", n, n, layout), lutest.InverseError(n, data, a.Result(t)))
+		dt.WantClose(t, info.Result(t), []int32{0}, 0)
+	}
+	if dt.Large() {
+		checkInverse[T](t, s, dt.Padded, 20, 200)
 	}
 }
 
 func TestInverseTargets(t *testing.T) {
 	t.Parallel()
-	dt.EachTarget(t, func(t *testing.T, s *device.Stream) { checkInverse[float64](t, s, dt.Padded, 2, 50) })
+	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
+		checkInverse[float64](t, s, dt.Padded, 2, 50)
+		checkInverse[float32](t, s, dt.Padded, 1, 67)
+		checkInverse[float32](t, s, dt.Padded, 1, 131)
+	})
 }
 
 // The left residual is the one that LAPACK's tests hold its inverse to.
@@ -69,7 +93,7 @@ func testInverseBadMembers[T Float](t *testing.T) {
 	dt.WantClose(t, x, []T{1, 0, 0, 1 /**/, nan, nan, nan, nan /**/, 1, -1, -1, 2}, 0)
 	dt.WantClose(t, info, []int32{0, 2, 0}, 0)
 
-	for _, n := range []int{7, 66} {
+	for _, n := range []int{7, 66, 130} {
 		size := n * n
 		a := dt.Random[T](1, 4*size)
 		want, _ := runInverse(t, s, dt.Packed, 4, n, a)
@@ -89,6 +113,20 @@ func TestInverseScales(t *testing.T) {
 	for _, c := range []float32{0x1p-120, 0x1p120} {
 		x, _ := runInverse(t, dt.Stream(t), dt.Packed, 1, 2, []float32{c, c, 2 * c, c})
 		dt.WantClose(t, x, []float32{-1 / c, 1 / c, 2 / c, -1 / c}, 0)
+	}
+}
+
+func TestInverseOverflowingPivot(t *testing.T) {
+	t.Parallel()
+	for _, n := range []int{2, 75} {
+		a := make([]float32, n*n)
+		for i := range n {
+			a[i*n+i] = 3e38
+		}
+		a[1], a[n] = 3e38, -3e38
+		if x, _ := runInverse(t, dt.Stream(t), dt.Packed, 1, n, a); !math.IsNaN(float64(x[n])) {
+			t.Errorf("n = %d: the row of an infinite pivot starts with %g, want NaN", n, x[n])
+		}
 	}
 }
 

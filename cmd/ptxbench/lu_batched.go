@@ -16,7 +16,7 @@ import (
 func batchedLURows() (rows []row) {
 	for _, c := range [][2]int{
 		{1000000, 4}, {100000, 8}, {100000, 16}, {100000, 32}, {10000, 64}, {2000, 128}, {500, 256},
-		{1000000, 5}, {100000, 17}, {100000, 33}, {10000, 49}, {10000, 65}, {2000, 129}, // the worst of their size classes
+		{1000000, 5}, {100000, 17}, {100000, 33}, {10000, 49}, {10000, 65}, {10000, 73}, {2000, 129}, // the worst of their size classes
 	} {
 		batch, n := c[0], c[1]
 		shape := fmt.Sprintf("%dx%dx%d", batch, n, n)

@@ -16,7 +16,7 @@ type Block struct {
 }
 
 // BlockFor returns the variant for matrices whose longer side is n.
-func BlockFor(t ptx.Type, job Job, n int) Block { return Block{t, job, sizeClass(n)} }
+func BlockFor(t ptx.Type, job Job, n int) Block { return Block{t, job, job.sizeClass(t, n)} }
 
 // Name implements [kernels.Variant].
 func (Block) Name() string { return "lu-block" }
@@ -24,7 +24,7 @@ func (Block) Name() string { return "lu-block" }
 // blockShape says how a block holds a panel: all the rows of warps·width columns.
 type blockShape struct{ warps, width int }
 
-// shape is all of the matrix for Invert. Factor does better with narrow panels:
+// shape is all of the matrix for Invert. The other jobs do better with narrow panels:
 // more blocks fit on a multiprocessor, and fill each other's waits for a pivot.
 func (v Block) shape() blockShape {
 	warps, columns := 4, builder.WarpSize
@@ -32,7 +32,7 @@ func (v Block) shape() blockShape {
 		columns = v.Size
 	}
 	switch {
-	case columns > 64:
+	case columns > 80:
 		warps = 8
 	case v.Size == 64 && v.Job == Factor:
 		warps = 2
@@ -47,21 +47,22 @@ func (s blockShape) panelWidth() int { return s.warps * s.width }
 // warps-th column of a panel, so it has its own part of the pivot's row, and
 // needs only the multipliers from the warp that has the pivot's column.
 //
-// Invert has one panel. Factor takes one after another, and each first
-// goes through all earlier steps, whose multipliers it reads from L.
+// Invert has one panel. The other jobs take one after another, and each first
+// goes through all earlier steps, whose multipliers it reads from global memory.
 type blockKernel struct {
 	team
 	operands
 	blockShape
-	size int
+	size int // rows in registers
 	warp builder.Value
+	work builder.Ptr // a column of size elements for each step, for InvertByPanels
 
 	// In shared memory.
 	buffer      builder.Ptr // for whatever is on its way between registers and global memory
 	multipliers builder.Ptr // of an even step and of an odd one
 	positions   builder.Ptr // of each row
 	choices     builder.Ptr // of each step
-	pivots      builder.Ptr // of each step, for Invert
+	pivots      builder.Ptr // of each step, unless the job is Factor
 	firstZero   builder.Ptr // the step, or size
 }
 
@@ -74,20 +75,27 @@ type panel struct {
 // Write implements [kernels.Variant].
 func (v Block) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc(v.Job.summary()+fmt.Sprintf("\nA has at most %d rows and columns.", v.Size), "batch x 1 x 1 blocks")
-	b := blockKernel{operands: declareOperands(k, v.DType, v.Job), blockShape: v.shape(), size: v.Size}
+	b := blockKernel{operands: declareOperands(k, v.DType, v.Job), blockShape: v.shape()}
+	depth := kernels.CeilDiv(v.Size, builder.WarpSize)
+	b.size = depth * builder.WarpSize
 	k.RequireThreads(b.threads())
-	b.team = team{k, target, v.DType, v.Job, builder.WarpSize, v.Size / builder.WarpSize, k.Lane()}
+	b.team = team{k, target, v.DType, v.Job, builder.WarpSize, depth, k.Lane()}
 	b.warp = k.Warp().Shuffle(0, builder.WarpSize) // shows the assembler that branches on it do not diverge
 	member := k.BlockID(builder.X)
 	b.a, b.out = b.a.Member(member), b.out.Member(member)
 	b.declareShared()
 
-	if v.Job == Invert {
-		p := b.load(k.Const(ptx.S32, 0))
+	switch v.Job {
+	case Factor:
+		b.factorByPanels()
+	case Invert:
+		p := b.load(k.Const(ptx.S32, 0), b.cols)
 		b.eliminate(p, b.steps)
 		b.store(p, b.steps, b.newPosition)
-	} else {
-		b.factorByPanels()
+	case InvertByPanels:
+		work := k.Ptr("work", v.DType, fmt.Sprintf("room for %d n elements a member, aligned to 16 bytes", b.size))
+		b.work = work.Offset(member, b.cols.Mul(b.size))
+		b.invertByPanels()
 	}
 
 	k.Comment("Report the pivots and the first that is zero.")
@@ -105,7 +113,7 @@ func (b *blockKernel) declareShared() {
 	k := b.k
 	b.buffer, b.multipliers = k.Shared("buffer", b.t, b.bufferLength()), k.Shared("multipliers", b.t, 2*b.size)
 	b.positions, b.choices = k.Shared("positions", ptx.S32, b.size), k.Shared("choices", ptx.U32, b.size)
-	if b.job == Invert {
+	if b.job != Factor {
 		b.pivots = k.Shared("pivots", b.t, b.size)
 	}
 	b.firstZero = k.Shared("first_zero", ptx.S32, 1)
@@ -117,7 +125,7 @@ func (b *blockKernel) choice(step builder.Operand) choice { return choice{b.choi
 
 func (b *blockKernel) newPosition(row builder.Value) builder.Value { return b.positions.Load(row) }
 
-// loadColumn returns the lane's rows of a column in shared memory.
+// loadColumn returns the lane's rows of a contiguous column.
 func (b *blockKernel) loadColumn(column builder.Ptr) []builder.Value {
 	own := column.At(b.lane)
 	return b.column(func(r int) builder.Value { return own.Load(r * b.lanes) })
@@ -130,27 +138,36 @@ func (b *blockKernel) storeColumn(column builder.Ptr, values []builder.Value) {
 	}
 }
 
+// eachPanel visits the panels, each with all earlier steps applied. The first
+// is the one that may be narrow, which leaves the others the fewest steps to replay.
+func (b *blockKernel) eachPanel(visit func(p panel)) {
+	width := b.panelWidth()
+	b.k.For(b.cols.Sub(1).And(width-1).Add(1), b.cols.Add(1), width, func(right builder.Value) {
+		p := b.load(right.Sub(width).Max(0), right)
+		b.replay(p, b.k.Const(ptx.S32, 0), p.left.Min(b.steps))
+		visit(p)
+	})
+}
+
 // factorByPanels leaves the rows of all panels but the last where they are
 // until their final order is known.
 func (b *blockKernel) factorByPanels() {
 	last := b.cols.Sub(b.panelWidth())
-	b.k.For(0, b.cols, b.panelWidth(), func(left builder.Value) {
-		p := b.load(left)
-		b.replay(p, left.Min(b.steps))
-		steps := b.steps.Sub(left).Min(b.panelWidth()).Max(0)
+	b.eachPanel(func(p panel) {
+		steps := b.steps.Sub(p.left).Min(p.cols).Max(0)
 		b.k.If(steps.Gt(0), func() { b.eliminate(p, steps) })
-		b.store(p, steps, func(row builder.Value) builder.Value { return b.positions.When(left.Ge(last)).LoadOr(row, row) })
+		b.store(p, steps, func(row builder.Value) builder.Value { return b.positions.When(p.left.Ge(last)).LoadOr(row, row) })
 	})
-	b.k.For(0, last, b.panelWidth(), b.reorder)
+	b.k.For(0, last, b.panelWidth(), func(left builder.Value) { b.reorder(left, last) })
 }
 
 // eliminate takes a panel's steps. Turn j applies step j-1 and starts step j:
 // the warp with column j updates it first, and chooses the pivot while the
 // others update theirs. After each round of the warps, the columns rotate.
 //
-// A step has one barrier, where warps go when they need its pivot. In LU the
-// chooser goes as soon as it has the pivot, and catches up with its other columns
-// afterwards; Gauss-Jordan has too many for that to pay. Two sets of multipliers
+// A step has one barrier, where warps go when they need its pivot. In a narrow panel
+// the chooser goes as soon as it has the pivot, and catches up with its other
+// columns afterwards; Invert has too many for that to pay. Two sets of multipliers
 // alternate: step j's are written after step j-1's barrier, before which every
 // warp has read j-2's.
 func (b *blockKernel) eliminate(p panel, steps builder.Value) {
@@ -167,8 +184,8 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 	b.inStages(1, b.width, 4, end, func(j builder.Value, width, narrower int) {
 		chooser, previous := j.And(b.warps-1), p.left.Add(j).Sub(1)
 		k.If(chooser.Eq(0), func() { b.rotate(p) })
-		if b.job == Factor {
-			k.If(b.warp.Ne(previous.And(b.warps-1)), b.stepBarrier)
+		if b.job != Invert {
+			k.If(b.warp.Ne(j.Sub(1).And(b.warps-1)), b.stepBarrier)
 		} else {
 			b.stepBarrier()
 		}
@@ -215,12 +232,18 @@ func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Va
 	b.choices.When(leader).Store(step, found.Value)
 	multipliers, factored := b.divide(found, column)
 	b.storeColumn(b.multipliersOf(step), multipliers)
-	if b.job == Factor {
+	switch b.job {
+	case Factor:
 		b.stepBarrier()
 		set(p.columns[0], factored)
-	} else {
-		b.pivots.When(leader).Store(step, b.signed(found, found.magnitude))
+	case Invert:
 		set(p.columns[0], b.unit(found)) // which the step turns into a column of the inverse
+	case InvertByPanels:
+		b.stepBarrier()
+		b.storeColumn(b.workColumn(step), multipliers)
+	}
+	if b.job != Factor {
+		b.pivots.When(leader).Store(step, b.signed(found, found.magnitude))
 	}
 	b.firstZero.When(leader.And(found.magnitude.Eq(0))).AtomicMin(0, step)
 }
@@ -238,16 +261,10 @@ func (b *blockKernel) rotate(p panel) {
 func (b *blockKernel) broadcastRow(columns [][]builder.Var, row builder.Value) []builder.Value {
 	elements := kernels.Unroll(len(columns), func(int) builder.Var { return b.k.Var(b.t, 0) })
 	holder := row.And(b.lanes - 1)
-	var among func(from, to int)
-	among = func(from, to int) {
-		if middle := (from + to) / 2; middle > from {
-			b.k.IfElse(row.Lt(middle*b.lanes), func() { among(from, middle) }, func() { among(middle, to) })
-			return
-		}
+	b.branchToRow(row, func(r int) {
 		for c, column := range columns {
-			elements[c].Set(column[from].Get().Shuffle(holder, b.lanes))
+			elements[c].Set(column[r].Get().Shuffle(holder, b.lanes))
 		}
-	}
-	among(0, b.depth)
+	})
 	return get(elements)
 }

@@ -9,12 +9,18 @@ import (
 // A panel passes between global memory, where a warp should touch a row, and
 // the registers, where it holds columns, in slabs of a row a lane.
 
-func (b *blockKernel) slabPitch() int { return b.panelWidth() + 1 }
+func (b *blockKernel) slabPitch() int { return b.stripLength()*b.lanes + 1 }
 
 // replayBatch is how many steps' multipliers are fetched together: 64 bytes of each row.
 func (b *blockKernel) replayBatch() int { return 64 / b.t.Size() }
 
-func (b *blockKernel) replayPitch() int { return b.size + 2 }
+// replayPitch is padded where multipliers arrive by rows.
+func (b *blockKernel) replayPitch() int {
+	if b.job == Factor {
+		return b.size + 2
+	}
+	return b.size
+}
 
 func (b *blockKernel) bufferLength() int {
 	if b.job == Invert {
@@ -25,6 +31,8 @@ func (b *blockKernel) bufferLength() int {
 
 // strip is a thread's share of a row of a panel: every 32nd element.
 type strip []builder.Value
+
+func (b *blockKernel) stripLength() int { return kernels.CeilDiv(b.panelWidth(), b.lanes) }
 
 // stripsPerSlab is how many of a slab's rows each warp moves.
 func (b *blockKernel) stripsPerSlab() int { return b.lanes / b.warps }
@@ -38,12 +46,12 @@ func (b *blockKernel) stripInSlab(s int) builder.Ptr {
 }
 
 // stripElements returns a function that points at a strip's elements in a row
-// of the panel at left, each with a When for the matrix's bounds.
-func (b *blockKernel) stripElements(view kernels.View, left builder.Value) func(s int, row builder.Value) []builder.Ptr {
-	count := b.panelWidth() / b.lanes
+// of the panel at left, each with a When for the last row and for columns from right on.
+func (b *blockKernel) stripElements(view kernels.View, left, right builder.Value) func(s int, row builder.Value) []builder.Ptr {
+	count := b.stripLength()
 	cols := kernels.Unroll(count, func(h int) builder.Value { return left.Add(b.lane).Add(h * b.lanes) })
 	tops := kernels.Unroll(count, func(h int) builder.Ptr { return view.First.Offset(cols[h], view.Col) })
-	rows := kernels.Unroll(count, func(h int) builder.Value { return cols[h].Lt(b.cols).Select(b.rows.Sub(b.warp), 0) })
+	rows := kernels.Unroll(count, func(h int) builder.Value { return cols[h].Lt(right).Select(b.rows.Sub(b.warp), 0) })
 	return func(s int, row builder.Value) []builder.Ptr {
 		offset := row.Convert(ptx.S64).Mul(view.Row)
 		return kernels.Unroll(count, func(h int) builder.Ptr { return tops[h].At(offset).When(rows[h].Gt(s * b.warps)) })
@@ -51,8 +59,8 @@ func (b *blockKernel) stripElements(view kernels.View, left builder.Value) func(
 }
 
 // fetch reads the warp's strips of the panel at left, padded with zeros.
-func (b *blockKernel) fetch(left builder.Value) []strip {
-	elements := b.stripElements(b.a, left)
+func (b *blockKernel) fetch(left, right builder.Value) []strip {
+	elements := b.stripElements(b.a, left, right)
 	return kernels.Unroll(b.size/b.warps, func(s int) (values strip) {
 		for _, element := range elements(s, b.stripRow(s)) {
 			values = append(values, element.Load(0))
@@ -61,10 +69,10 @@ func (b *blockKernel) fetch(left builder.Value) []strip {
 	})
 }
 
-func (b *blockKernel) load(left builder.Value) panel {
+func (b *blockKernel) load(left, right builder.Value) panel {
 	b.k.Comment("Load a panel.")
-	strips, own := b.fetch(left), b.buffer.Offset(b.lane, b.slabPitch()).At(b.warp)
-	p := panel{make([][]builder.Var, b.width), left, b.cols.Sub(left).Min(b.panelWidth())}
+	strips, own := b.fetch(left, right), b.buffer.Offset(b.lane, b.slabPitch()).At(b.warp)
+	p := panel{make([][]builder.Var, b.width), left, right.Sub(left)}
 	for r := range b.depth {
 		for s, values := range strips[r*b.stripsPerSlab():][:b.stripsPerSlab()] {
 			for h, v := range values {
@@ -94,7 +102,7 @@ func (b *blockKernel) store(p panel, steps builder.Value, destination func(row b
 		}
 		return own.At(col)
 	})
-	elements := b.stripElements(b.out, p.left)
+	elements := b.stripElements(b.out, p.left, p.left.Add(p.cols))
 	for r := range b.depth {
 		finish := b.finisher(r)
 		for c, column := range p.columns {
@@ -121,9 +129,9 @@ func (b *blockKernel) finisher(r int) func(builder.Value) builder.Value {
 }
 
 // reorder moves the rows of the panel at left to their positions.
-func (b *blockKernel) reorder(left builder.Value) {
+func (b *blockKernel) reorder(left, right builder.Value) {
 	b.k.Comment("Put the rows of an earlier panel in order.")
-	strips, elements := b.fetch(left), b.stripElements(b.a, left)
+	strips, elements := b.fetch(left, right), b.stripElements(b.a, left, right)
 	b.k.Barrier()
 	for s, values := range strips {
 		for h, element := range elements(s, b.newPosition(b.stripRow(s))) {
@@ -132,19 +140,22 @@ func (b *blockKernel) reorder(left builder.Value) {
 	}
 }
 
-// replay applies the first steps to a panel. Warps need nothing from each other
-// for that but a share in fetching: one half of the buffer fills with
-// multipliers while they use the other.
-func (b *blockKernel) replay(p panel, steps builder.Value) {
-	k, batch := b.k, b.replayBatch()
-	k.Comment("Apply the steps of earlier panels.")
+// replay applies to a panel the steps from start, a multiple of the batch, to end.
+// Warps need nothing from each other for that but a share in fetching: one half
+// of the buffer fills with multipliers while they use the other.
+func (b *blockKernel) replay(p panel, start, end builder.Value) {
+	k, batch, fetch := b.k, b.replayBatch(), b.fetchFromL
+	if b.job == InvertByPanels {
+		fetch = b.fetchFromWork
+	}
+	k.Comment("Apply steps that have been taken before.")
 	half := func(first builder.Value) builder.Ptr { return b.buffer.Offset(first.And(batch), b.replayPitch()) }
-	k.For(-batch, steps, batch, func(first builder.Value) {
+	k.For(start.Sub(batch), end, batch, func(first builder.Value) {
 		b.finishCopies()
 		k.Barrier()
 		next := first.Add(batch)
-		k.If(next.Lt(steps), func() { b.fetchMultipliers(half(next), next, steps) })
-		k.For(first.Max(0), next.Min(steps), 1, func(step builder.Value) {
+		k.If(next.Lt(end), func() { fetch(half(next), next, end) })
+		k.For(first.Max(start), next.Min(end), 1, func(step builder.Value) {
 			multipliers := b.loadColumn(half(first).Offset(step.Sub(first), b.replayPitch()))
 			for c, u := range b.broadcastRow(p.columns, b.choice(step).row()) {
 				set(p.columns[c], b.subtract(get(p.columns[c]), u, multipliers))
@@ -154,15 +165,15 @@ func (b *blockKernel) replay(p panel, steps builder.Value) {
 	k.Barrier()
 }
 
-// fetchMultipliers starts to copy a batch of columns of L. Rows that were pivots by then get zero.
-func (b *blockKernel) fetchMultipliers(dst builder.Ptr, first, steps builder.Value) {
+// fetchFromL starts to copy a batch of columns of L. Rows that were pivots by then get zero.
+func (b *blockKernel) fetchFromL(dst builder.Ptr, first, steps builder.Value) {
 	batch, thread := b.replayBatch(), b.k.ThreadID()
 	col, row, down := thread.And(batch-1), over(thread, batch), b.threads()/batch
 	step := first.Add(col)
 	src, rowStep, after := b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.Row), step.Lt(steps).Select(step, b.size)
 	dst, positions := dst.Offset(col, b.replayPitch()).At(row), b.positions.At(row)
 	for skipped := 0; skipped < b.size; skipped += down {
-		b.startCopy(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)))
+		b.startCopy(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)), 1)
 		src = src.At(rowStep)
 	}
 }

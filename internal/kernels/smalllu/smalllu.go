@@ -18,41 +18,61 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// The most rows and columns that [Block] takes for each job.
-const (
-	MaxInvert = 128
-	MaxFactor = 256
-)
+// MaxFactor is the most rows and columns that [Block] takes.
+const MaxFactor = 256
+
+// MaxInvert returns the order up to which [Invert] is faster than [InvertByPanels].
+func MaxInvert(t ptx.Type) int {
+	if t == ptx.F32 {
+		return 128
+	}
+	return 96
+}
 
 // MaxWarp returns the most rows and columns that [Warp] takes: what fits in a warp's registers.
 func MaxWarp(t ptx.Type) int {
 	if t == ptx.F32 {
-		return 64
+		return 72
 	}
 	return 48
 }
-
-// sizes are the size classes. Neighbours are close, since a matrix pays for all the rows of its class.
-var sizes = []int{4, 8, 12, 16, 24, 32, 40, 48, 64, 96, MaxInvert, 160, 192, MaxFactor}
 
 // Job is what a kernel makes of a matrix.
 type Job string
 
 // The jobs.
 const (
-	Factor Job = "factor"
-	Invert Job = "invert"
+	Factor         Job = "factor"
+	Invert         Job = "invert"
+	InvertByPanels Job = "invertpanels" // for what is too large for a block's registers
 )
+
+// sizes returns the job's size classes. Neighbours are close, since a matrix pays for all the rows of its class.
+func (job Job) sizes(t ptx.Type) []int {
+	small, f32 := []int{4, 8, 12, 16, 24, 32, 40, 48, 64}, t == ptx.F32
+	switch {
+	case job == Factor && f32:
+		return append(small, 72, 96, 128, 160, 192, MaxFactor)
+	case job == Factor:
+		return append(small, 96, 128, 160, 192, MaxFactor)
+	case job == Invert && f32:
+		return append(small, 72, 80, 96, 128)
+	case job == Invert:
+		return append(small, 72, 96)
+	case f32:
+		return []int{160, 192, MaxFactor}
+	}
+	return []int{128, 160, 192, MaxFactor}
+}
 
 // Variants lists the family.
 func Variants(ptx.Target) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		for _, job := range []Job{Factor, Invert} {
-			for _, size := range sizes {
-				switch {
-				case size <= MaxWarp(t):
+		for _, job := range []Job{Factor, Invert, InvertByPanels} {
+			for _, size := range job.sizes(t) {
+				if size <= MaxWarp(t) {
 					all = append(all, Warp{t, job, size})
-				case size <= MaxInvert || job == Factor:
+				} else {
 					all = append(all, Block{t, job, size})
 				}
 			}
@@ -62,8 +82,8 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 }
 
 // sizeClass returns the first of the sizes that holds n.
-func sizeClass(n int) int {
-	for _, size := range sizes {
+func (job Job) sizeClass(t ptx.Type, n int) int {
+	for _, size := range job.sizes(t) {
 		if n <= size {
 			return size
 		}
@@ -78,7 +98,7 @@ type operands struct {
 }
 
 func declareOperands(k *builder.Kernel, t ptx.Type, job Job) (op operands) {
-	if job == Invert {
+	if job != Factor {
 		n := k.Param("n", ptx.S32, "order of A, at least 1")
 		op.rows, op.cols, op.steps = n, n, n
 		op.a = kernels.DeclareView(k, "a", t, "A")
@@ -94,7 +114,7 @@ func declareOperands(k *builder.Kernel, t ptx.Type, job Job) (op operands) {
 }
 
 func (job Job) summary() string {
-	if job == Invert {
+	if job != Factor {
 		return "Inverts each member of a batch by Gauss-Jordan elimination with partial pivoting."
 	}
 	return "Factors each member of a batch as P A = L U, with partial pivoting."

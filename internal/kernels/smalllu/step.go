@@ -52,13 +52,26 @@ func startingPosition(row, rows builder.Value) builder.Value { return row.Lt(row
 // broadcast gives every lane a column's element in the given row.
 func (tm team) broadcast(column []builder.Value, row builder.Value) builder.Value {
 	v := column[0]
-	for r := 1; r < tm.depth; r++ {
+	for r := 1; r < len(column); r++ {
 		v = row.Ge(r*tm.lanes).Select(column[r], v)
 	}
 	if tm.lanes == 1 {
 		return v
 	}
 	return v.Shuffle(row.And(tm.lanes-1), tm.lanes)
+}
+
+// branchToRow runs body with the r of a row, which must be the same in the whole warp.
+func (tm team) branchToRow(row builder.Value, body func(r int)) {
+	var among func(from, to int)
+	among = func(from, to int) {
+		if middle := (from + to) / 2; middle > from {
+			tm.k.IfElse(row.Lt(middle*tm.lanes), func() { among(from, middle) }, func() { among(middle, to) })
+		} else {
+			body(from)
+		}
+	}
+	among(0, tm.depth)
 }
 
 // subtract returns column - u·multipliers.
@@ -191,13 +204,14 @@ func (tm team) unit(p pivot) []builder.Value {
 
 // rowScale returns what turns a row that Gauss-Jordan has finished into one of
 // the inverse. Rows are not divided by their pivots before, which keeps the step LU's.
+// A pivot that has overflowed gives NaN, since its reciprocal would pass for a row of zeros.
 func rowScale(pivot builder.Value, singular builder.Pred) builder.Value {
-	return singular.Select(math.NaN(), pivot.Recip())
+	return singular.Or(pivot.Abs().Eq(math.Inf(1))).Select(math.NaN(), pivot.Recip())
 }
 
 // inStages runs body for step = first, first+1, ... below end(0), with as few
 // of the given columns of registers as will do: end(narrower) is the first step
-// for which that many are enough. Only LU ever needs fewer than all.
+// for which that many are enough. Invert always needs all.
 func (tm team) inStages(first, columns, shrink int, end func(narrower int) builder.Value, body func(step builder.Value, width, narrower int)) {
 	if tm.job == Invert {
 		shrink = columns
@@ -213,12 +227,12 @@ func (tm team) inStages(first, columns, shrink int, end func(narrower int) build
 	}
 }
 
-// startCopy starts to copy an element into shared memory, or zero where src's When fails.
-func (tm team) startCopy(dst, src builder.Ptr) {
+// startCopy starts to copy n elements into shared memory, or zeros where src's When fails.
+func (tm team) startCopy(dst, src builder.Ptr, n int) {
 	if tm.target >= ptx.SM80 {
-		tm.k.CopyAsync(dst, src, 1, 1)
+		tm.k.CopyAsync(dst, src, n, n)
 	} else {
-		dst.Store(0, src.Load(0))
+		dst.StoreVec(0, src.LoadVec(0, n)...)
 	}
 }
 

@@ -18,7 +18,7 @@ type Warp struct {
 }
 
 // WarpFor returns the variant for matrices whose longer side is n.
-func WarpFor(t ptx.Type, job Job, n int) Warp { return Warp{t, job, sizeClass(n)} }
+func WarpFor(t ptx.Type, job Job, n int) Warp { return Warp{t, job, job.sizeClass(t, n)} }
 
 // Name implements [kernels.Variant].
 func (Warp) Name() string { return "lu-warp" }
@@ -165,7 +165,7 @@ func (w *warpKernel) eachElement(view kernels.View, visit func(s staging, i buil
 func (w *warpKernel) load() [][]builder.Var {
 	w.k.Comment("Load the matrices, padded with zeros.")
 	w.eachElement(w.a, func(s staging, i builder.Value, skipped int, j builder.Value, global builder.Ptr) {
-		w.startCopy(s.row(i).At(j).At(skipped*s.pitch()), global)
+		w.startCopy(s.row(i).At(j).At(skipped*s.pitch()), global, 1)
 	})
 	w.finishCopies()
 	w.k.SyncWarp()
@@ -190,11 +190,7 @@ func (w *warpKernel) eliminate(columns [][]builder.Var) builder.Value {
 		set(positions, w.swap(p, get(positions), step))
 		info.Set(p.magnitude.Eq(0).And(info.Get().Eq(0)).Select(step.Add(1), info))
 		multipliers, factored := w.divide(p, column)
-		pivotRow := p.row()
-		for c := 1; c < width; c++ {
-			next := get(columns[c])
-			set(columns[c-1], w.subtract(next, w.broadcast(next, pivotRow), multipliers))
-		}
+		w.update(columns[:width], p.row(), multipliers)
 		if w.job == Invert {
 			set(columns[width-1], w.column(func(r int) builder.Value { return p.chosen[r].Select(1, multipliers[r].Neg()) }))
 			set(pivots, w.column(func(r int) builder.Value { return p.chosen[r].Select(w.signed(p, p.magnitude), pivots[r]) }))
@@ -217,6 +213,22 @@ func (w *warpKernel) eliminate(columns [][]builder.Var) builder.Value {
 	}
 	k.SyncWarp()
 	return info.Get()
+}
+
+// update applies a step to all columns but the first, and moves them to the left.
+func (w *warpKernel) update(columns [][]builder.Var, pivotRow builder.Value, multipliers []builder.Value) {
+	among := func(from, to int) {
+		for c, column := range columns[1:] {
+			next := get(column)
+			set(columns[c], w.subtract(next, w.broadcast(next[from:to], pivotRow), multipliers))
+		}
+	}
+	// A branch saves two selections a column, but needs the whole warp to want the same row.
+	if w.lanes == builder.WarpSize && w.depth > 2 {
+		w.branchToRow(pivotRow, func(r int) { among(r, r+1) })
+	} else {
+		among(0, w.depth)
+	}
 }
 
 // stageRest writes the columns of a wide matrix that no step has.
