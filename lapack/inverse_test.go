@@ -93,16 +93,17 @@ func testInverseBadMembers[T Float](t *testing.T) {
 	dt.WantClose(t, x, []T{1, 0, 0, 1 /**/, nan, nan, nan, nan /**/, 1, -1, -1, 2}, 0)
 	dt.WantClose(t, info, []int32{0, 2, 0}, 0)
 
+	batch := max(4, s.Device().Info().Multiprocessors/8) // fewer of the largest would go through Getri
 	for _, n := range []int{7, 66, 130} {
 		size := n * n
-		a := dt.Random[T](1, 4*size)
-		want, _ := runInverse(t, s, dt.Packed, 4, n, a)
+		a := dt.Random[T](1, batch*size)
+		want, _ := runInverse(t, s, dt.Packed, batch, n, a)
 		for i := range n {
 			a[i*n+3], a[i*n+5] = 0, 0
 		}
 		a[size+9], a[2*size+9] = nan, T(math.Inf(-1))
-		x, info := runInverse(t, s, dt.Packed, 4, n, a)
-		dt.WantClose(t, info, []int32{4, 0, 0, 0}, 0)
+		x, info := runInverse(t, s, dt.Packed, batch, n, a)
+		dt.WantClose(t, info, append([]int32{4}, make([]int32, batch-1)...), 0)
 		dt.WantClose(t, x[:2*size], slices.Repeat([]T{nan}, 2*size), 0)
 		dt.WantClose(t, x[3*size:], want[3*size:], 0)
 	}
