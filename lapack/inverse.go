@@ -63,6 +63,8 @@ func inverseFromFactors[T Float](s *device.Stream, a, inv device.Matrix[T], info
 	lu, piv := launch.Temporary[T](&w, batch, n, n), launch.Temporary[int32](&w, batch, n, 1)
 	w.Do(func() error { return blas.Copy(s, a, lu) })
 	w.Do(func() error { return Getrf(s, lu, piv, info) })
+	// Adding 0·pivot makes NaN of one that has overflowed, which would else pass for a row of zeros.
+	w.Do(func() error { return blas.Axpy(s, 0, lu.Diag(0), lu.Diag(0)) })
 	w.Do(func() error { return Getri(s, lu, piv, inv) })
 	return w.Close()
 }

@@ -119,7 +119,7 @@ func TestInverseScales(t *testing.T) {
 
 func TestInverseOverflowingPivot(t *testing.T) {
 	t.Parallel()
-	for _, n := range []int{2, 75} {
+	for _, n := range []int{2, 75, 130} { // one matrix of 130 goes through Getri
 		a := make([]float32, n*n)
 		for i := range n {
 			a[i*n+i] = 3e38

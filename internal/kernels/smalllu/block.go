@@ -193,8 +193,8 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 
 		choosing := b.warp.Eq(chooser).And(j.Lt(steps))
 		k.If(choosing, func() {
-			positions, column := b.loadColumn(b.positions), get(p.columns[0])
-			set(p.columns[0], b.subtract(column, b.broadcast(column, pivotRow), multipliers))
+			positions, column := b.loadColumn(b.positions), kernels.Get(p.columns[0])
+			kernels.Set(p.columns[0], b.subtract(column, b.broadcast(column, pivotRow), multipliers))
 			b.choose(p, positions, previous.Add(1))
 		})
 
@@ -210,7 +210,7 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 			if b.job == Factor && c >= narrower {
 				u = unfinished.Gt(c).Select(u, 0)
 			}
-			set(p.columns[c], b.subtract(get(p.columns[c]), u, multipliers))
+			kernels.Set(p.columns[c], b.subtract(kernels.Get(p.columns[c]), u, multipliers))
 		}
 	})
 	k.Barrier()
@@ -225,7 +225,7 @@ func (b *blockKernel) stepBarrier() { b.k.NamedBarrier(1, b.threads()) }
 
 // choose finds the pivot in the warp's first column, and tells the block.
 func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Value) {
-	column := get(p.columns[0])
+	column := kernels.Get(p.columns[0])
 	found := b.search(column, positions, step)
 	b.storeColumn(b.positions, b.swap(found, positions, step))
 	leader := b.lane.Eq(0)
@@ -235,9 +235,9 @@ func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Va
 	switch b.job {
 	case Factor:
 		b.stepBarrier()
-		set(p.columns[0], factored)
+		kernels.Set(p.columns[0], factored)
 	case Invert:
-		set(p.columns[0], b.unit(found)) // which the step turns into a column of the inverse
+		kernels.Set(p.columns[0], b.unit(found)) // which the step turns into a column of the inverse
 	case InvertByPanels:
 		b.stepBarrier()
 		b.storeColumn(b.workColumn(step), multipliers)
@@ -249,11 +249,11 @@ func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Va
 }
 
 func (b *blockKernel) rotate(p panel) {
-	first := get(p.columns[0])
+	first := kernels.Get(p.columns[0])
 	for c, column := range p.columns[1:] {
-		set(p.columns[c], get(column))
+		kernels.Set(p.columns[c], kernels.Get(column))
 	}
-	set(p.columns[b.width-1], first)
+	kernels.Set(p.columns[b.width-1], first)
 }
 
 // broadcastRow is broadcast for many columns. The whole warp wants the same
@@ -266,5 +266,5 @@ func (b *blockKernel) broadcastRow(columns [][]builder.Var, row builder.Value) [
 			elements[c].Set(column[r].Get().Shuffle(holder, b.lanes))
 		}
 	})
-	return get(elements)
+	return kernels.Get(elements)
 }

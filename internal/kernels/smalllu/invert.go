@@ -26,7 +26,7 @@ func (b *blockKernel) invertByPanels() {
 		b.replay(p, left, b.steps)
 		for c, column := range p.columns {
 			step := b.columnIndex(left, c)
-			b.storeColumn(b.workColumn(step).When(step.Lt(b.steps)), get(column))
+			b.storeColumn(b.workColumn(step).When(step.Lt(b.steps)), kernels.Get(column))
 		}
 	})
 	k.Barrier()

@@ -158,7 +158,7 @@ func (b *blockKernel) replay(p panel, start, end builder.Value) {
 		k.For(first.Max(start), next.Min(end), 1, func(step builder.Value) {
 			multipliers := b.loadColumn(half(first).Offset(step.Sub(first), b.replayPitch()))
 			for c, u := range b.broadcastRow(p.columns, b.choice(step).row()) {
-				set(p.columns[c], b.subtract(get(p.columns[c]), u, multipliers))
+				kernels.Set(p.columns[c], b.subtract(kernels.Get(p.columns[c]), u, multipliers))
 			}
 		})
 	})

@@ -31,16 +31,6 @@ func (tm team) variables(t ptx.Type, initial func(r int) builder.Operand) []buil
 	return kernels.Unroll(tm.depth, func(r int) builder.Var { return tm.k.Var(t, initial(r)) })
 }
 
-func get(column []builder.Var) []builder.Value {
-	return kernels.Unroll(len(column), func(r int) builder.Value { return column[r].Get() })
-}
-
-func set(column []builder.Var, values []builder.Value) {
-	for r, v := range values {
-		column[r].Set(v)
-	}
-}
-
 // over returns i / d for a power of two d, without Div's care for a negative i.
 func over(i builder.Value, d int) builder.Value { return i.Shr(bits.TrailingZeros(uint(d))) }
 

@@ -185,15 +185,15 @@ func (w *warpKernel) eliminate(columns [][]builder.Var) builder.Value {
 	k.Comment("Eliminate. Each step moves the columns one register to the left.")
 	end := func(narrower int) builder.Value { return w.steps.Min(w.cols.Sub(narrower)) }
 	w.inStages(0, w.size, max(4, w.size/6), end, func(step builder.Value, width, _ int) {
-		column := get(columns[0])
-		p := w.search(column, get(positions), step)
-		set(positions, w.swap(p, get(positions), step))
+		column := kernels.Get(columns[0])
+		p := w.search(column, kernels.Get(positions), step)
+		kernels.Set(positions, w.swap(p, kernels.Get(positions), step))
 		info.Set(p.magnitude.Eq(0).And(info.Get().Eq(0)).Select(step.Add(1), info))
 		multipliers, factored := w.divide(p, column)
 		w.update(columns[:width], p.row(), multipliers)
 		if w.job == Invert {
-			set(columns[width-1], w.column(func(r int) builder.Value { return p.chosen[r].Select(1, multipliers[r].Neg()) }))
-			set(pivots, w.column(func(r int) builder.Value { return p.chosen[r].Select(w.signed(p, p.magnitude), pivots[r]) }))
+			kernels.Set(columns[width-1], w.column(func(r int) builder.Value { return p.chosen[r].Select(1, multipliers[r].Neg()) }))
+			kernels.Set(pivots, w.column(func(r int) builder.Value { return p.chosen[r].Select(w.signed(p, p.magnitude), pivots[r]) }))
 			return
 		}
 		own.swaps.When(w.lane.Eq(0)).Store(step, p.position())
@@ -202,7 +202,7 @@ func (w *warpKernel) eliminate(columns [][]builder.Var) builder.Value {
 		}
 	})
 
-	for r, position := range get(positions) {
+	for r, position := range kernels.Get(positions) {
 		own.order.When(position.Ne(absent)).Store(position, w.row(r))
 	}
 	k.SyncWarp()
@@ -219,8 +219,8 @@ func (w *warpKernel) eliminate(columns [][]builder.Var) builder.Value {
 func (w *warpKernel) update(columns [][]builder.Var, pivotRow builder.Value, multipliers []builder.Value) {
 	among := func(from, to int) {
 		for c, column := range columns[1:] {
-			next := get(column)
-			set(columns[c], w.subtract(next, w.broadcast(next[from:to], pivotRow), multipliers))
+			next := kernels.Get(column)
+			kernels.Set(columns[c], w.subtract(next, w.broadcast(next[from:to], pivotRow), multipliers))
 		}
 	}
 	// A branch saves two selections a column, but needs the whole warp to want the same row.
@@ -282,16 +282,16 @@ func (w *warpKernel) solve(b kernels.View, count builder.Value, present builder.
 		origins := w.column(func(r int) builder.Value { return own.order.When(inside[r]).Load(w.row(r)) })
 		x := w.variables(w.t, func(r int) builder.Operand { return b.At(origins[r], col).When(inside[r]).Load(0) })
 		without := func(j, solved builder.Value) []builder.Value {
-			return w.subtract(get(x), solved, w.column(func(r int) builder.Value { return own.row(origins[r]).Load(j) }))
+			return w.subtract(kernels.Get(x), solved, w.column(func(r int) builder.Value { return own.row(origins[r]).Load(j) }))
 		}
 		k.For(0, n.Sub(1), 1, func(j builder.Value) {
-			rest := without(j, w.broadcast(get(x), j))
-			set(x, w.column(func(r int) builder.Value { return w.row(r).Gt(j).Select(rest[r], x[r]) }))
+			rest := without(j, w.broadcast(kernels.Get(x), j))
+			kernels.Set(x, w.column(func(r int) builder.Value { return w.row(r).Gt(j).Select(rest[r], x[r]) }))
 		})
 		k.For(n.Sub(1), -1, -1, func(j builder.Value) {
-			solved := w.broadcast(get(x), j).Div(own.row(own.order.Load(j)).Load(j))
+			solved := w.broadcast(kernels.Get(x), j).Div(own.row(own.order.Load(j)).Load(j))
 			rest := without(j, solved)
-			set(x, w.column(func(r int) builder.Value { return w.row(r).Lt(j).Select(rest[r], w.row(r).Eq(j).Select(solved, x[r])) }))
+			kernels.Set(x, w.column(func(r int) builder.Value { return w.row(r).Lt(j).Select(rest[r], w.row(r).Eq(j).Select(solved, x[r])) }))
 		})
 		k.SyncWarp() // others have read what this lane overwrites
 		for r, v := range x {
