@@ -30,7 +30,7 @@ func placeFactor[T blas.Float](t *testing.T, s *device.Stream, layout dt.Layout,
 		return dt.Place(t, s, layout, data, batch, rows, cols).Matrix, blas.NoTrans
 	}
 	m := dt.Must(device.New[T](s, batch, cols, rows))(t)
-	dt.Check(t, device.UploadTo(s, m.T(), data))
+	dt.Check(t, device.UploadTo(s, data, m.T()))
 	return m, blas.Trans
 }
 

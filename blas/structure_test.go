@@ -85,7 +85,7 @@ func TestCopyBetweenAnyOrdersOfAxes(t *testing.T) {
 	s, e := dt.Stream(t), extent{37, 5, 18}
 	orders := [][3]int{{90, 18, 1}, {90, 1, 5}, {18, 666, 1}, {1, 666, 37}, {5, 1, 185}, {1, 37, 185}}
 	first, second := dt.Must(device.New[int64](s, e.count()))(t), dt.Must(device.New[int64](s, e.count()))(t)
-	dt.Check(t, device.UploadTo(s, first, counting[int64](e)))
+	dt.Check(t, device.UploadTo(s, counting[int64](e), first))
 	for _, from := range append(orders, [3]int{0, 1, 5}, [3]int{1, 0, 37}, [3]int{1, 37, 0}) {
 		for _, to := range orders {
 			dt.Check(t, blas.Copy(s, first.Strided(0, e, from), second.Strided(0, e, to)))

@@ -157,7 +157,7 @@ func TestTrsvPast2To31Elements(t *testing.T) {
 	t.Run("one system", func(t *testing.T) {
 		const n = 46341
 		a := dt.Must(device.Zeros[float32](s, n, n))(t)
-		dt.Check(t, device.UploadTo(s, a.Diag(-1), slices.Repeat([]float32{-1}, n-1)))
+		dt.Check(t, device.UploadTo(s, slices.Repeat([]float32{-1}, n-1), a.Diag(-1)))
 		for _, trans := range []blas.Transpose{blas.NoTrans, blas.Trans} {
 			x, want := dt.Must(device.Upload(s, slices.Repeat([]float32{1}, n), n))(t), make([]float32, n)
 			for i := range want {
@@ -176,8 +176,8 @@ func TestTrsvPast2To31Elements(t *testing.T) {
 		tri := triangle{blas.Lower, blas.NoTrans, blas.Unit}
 		a, x := dt.Must(device.Zeros[float32](s, batch, n, n))(t), dt.Must(device.Zeros[float32](s, batch, n, 1))(t)
 		last, b := randomTriangles[float32](tri, 1, n), dt.Random[float32](8, n)
-		dt.Check(t, device.UploadTo(s, a.Member(batch-1), last))
-		dt.Check(t, device.UploadTo(s, x.Member(batch-1), b))
+		dt.Check(t, device.UploadTo(s, last, a.Member(batch-1)))
+		dt.Check(t, device.UploadTo(s, b, x.Member(batch-1)))
 		dt.Check(t, blas.Trsv(s, tri.uplo, tri.trans, tri.diag, a, x))
 		dt.WantSmall(t, "the last member", backwardError(tri, 1, n, last, dt.Must(device.Download(s, x.Member(batch-1)))(t), b))
 	})

@@ -62,7 +62,7 @@ func TestUploadWaitsForMemoryThatAnotherDevicePinned(t *testing.T) {
 	if backend.syncs != 1 {
 		t.Errorf("Upload waited %d times, want 1", backend.syncs)
 	}
-	dt.WantError(t, device.UploadAsync(s, x, host), "not from NewPinned on this device")
+	dt.WantError(t, device.UploadAsync(s, host, x), "not from NewPinned on this device")
 }
 
 func TestCompilingIsTriedAgainAfterRunningOutOfMemory(t *testing.T) {

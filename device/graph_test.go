@@ -18,7 +18,7 @@ func TestPinnedCopies(t *testing.T) {
 	copy(host, want)
 	for i := range chunks {
 		own, part := dt.Must(d.NewStream())(t), host[i*size:][:size]
-		dt.Check(t, errors.Join(device.UploadAsync(own, x.Row(i), part), add(own, 2, x.Row(i)), device.DownloadAsync(own, part, x.Row(i).ReverseCols())))
+		dt.Check(t, errors.Join(device.UploadAsync(own, part, x.Row(i)), add(own, 2, x.Row(i)), device.DownloadAsync(own, x.Row(i).ReverseCols(), part)))
 		slices.Reverse(want[i*size:][:size])
 	}
 	for i := range want {
@@ -26,7 +26,7 @@ func TestPinnedCopies(t *testing.T) {
 	}
 	dt.Check(t, errors.Join(device.FreePinned(d, host), device.FreePinned(d, host))) // waits for the copies
 	dt.WantClose(t, host, want, 0)
-	dt.WantError(t, device.UploadAsync(s, x, host), "not from NewPinned")
+	dt.WantError(t, device.UploadAsync(s, host, x), "not from NewPinned")
 	_, err := device.NewPinned[float32](d, -1)
 	dt.WantError(t, err, "negative")
 }
@@ -52,8 +52,8 @@ func TestGraphReplaysWithNewContents(t *testing.T) {
 		dt.Check(t, errors.Join(s.Record(forked), side.Wait(forked), forked.Close()))
 		temporary := dt.Must(device.Zeros[float32](side, 1))(t)
 		return errors.Join(
-			add(side, 5, temporary), device.DownloadAsync(side, out[1:], temporary), temporary.Free(), side.Close(),
-			device.UploadAsync(s, x, in), solve(s, a, x), device.DownloadAsync(s, out[:1], x.Row(69)))
+			add(side, 5, temporary), device.DownloadAsync(side, temporary, out[1:]), temporary.Free(), side.Close(),
+			device.UploadAsync(s, in, x), solve(s, a, x), device.DownloadAsync(s, x.Row(69), out[:1]))
 	}))(t)
 	wantContents(t, s, x.Row(69), 1) // nothing has run
 
@@ -86,8 +86,8 @@ func TestWhatCannotBeCaptured(t *testing.T) {
 	empty := dt.Must(s.Device().Capture(func(*device.Stream) error { return nil }))(t)
 	for want, work := range map[string]func(*device.Stream) error{
 		"Sync waits":        (*device.Stream).Sync,
-		"use DownloadAsync": func(c *device.Stream) error { return device.DownloadTo(c, []float32{0}, x) },
-		"use UploadAsync":   func(c *device.Stream) error { return device.UploadTo(c, x, []float32{9}) },
+		"use DownloadAsync": func(c *device.Stream) error { return device.DownloadTo(c, x, []float32{0}) },
+		"use UploadAsync":   func(c *device.Stream) error { return device.UploadTo(c, []float32{9}, x) },
 		"the same capture":  func(c *device.Stream) error { return c.WaitFor(s) },
 		"another graph":     func(c *device.Stream) error { return c.Replay(empty) },
 	} {

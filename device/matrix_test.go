@@ -102,10 +102,10 @@ func TestBadShapes(t *testing.T) {
 func TestTransfersThroughViews(t *testing.T) {
 	s := dt.Stream(t)
 	m := dt.Must(device.Zeros[float64](s, 2, 3))(t)
-	dt.Check(t, device.UploadTo(s, m.Slice(0, 2, 1, 3).T(), []float64{1, 2, 3, 4}))
+	dt.Check(t, device.UploadTo(s, []float64{1, 2, 3, 4}, m.Slice(0, 2, 1, 3).T()))
 	wantContents(t, s, m, 0, 1, 3, 0, 2, 4)
-	dt.WantError(t, device.DownloadTo(s, make([]float64, 5), m), "6 elements, and data has 5")
-	dt.WantError(t, device.UploadTo(s, m.Row(0).Broadcast(2, 3), make([]float64, 6)), "rows of a broadcast")
+	dt.WantError(t, device.DownloadTo(s, m, make([]float64, 5)), "6 elements, and data has 5")
+	dt.WantError(t, device.UploadTo(s, make([]float64, 6), m.Row(0).Broadcast(2, 3)), "rows of a broadcast")
 	if used := s.Device().Stats().BytesInUse; used != 6*8 {
 		t.Errorf("%d bytes are in use, want m's 48", used)
 	}
@@ -142,7 +142,7 @@ func TestWrap(t *testing.T) {
 	s := dt.Stream(t)
 	owner := counting(t, s, 1, 2, 3)
 	wrapped := dt.Must(device.Wrap[int32](s, owner.Address()+8, 2, 2))(t)
-	dt.Check(t, device.UploadTo(s, wrapped.Col(1), []int32{-1, -2}))
+	dt.Check(t, device.UploadTo(s, []int32{-1, -2}, wrapped.Col(1)))
 	dt.Check(t, wrapped.Free())
 	wantIs(t, wrapped.Err(), device.ErrFreed)
 	wantContents(t, s, owner, 0, 1, 2, -1, 4, -2)

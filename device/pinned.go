@@ -136,16 +136,16 @@ func (s *Stream) copyAsync(host []byte, work func() error) error {
 
 // UploadAsync is [UploadTo] from any part of a slice from [NewPinned]. It only
 // queues the copy: data must stay as it is until s has got that far.
-func UploadAsync[T Elem](s *Stream, dst Matrix[T], data []T) error {
-	return named("device.UploadAsync", upload(s, dst, data, func(address driver.Address, host []byte) error {
+func UploadAsync[T Elem](s *Stream, data []T, dst Matrix[T]) error {
+	return named("device.UploadAsync", upload(s, data, dst, func(address driver.Address, host []byte) error {
 		return s.copyAsync(host, func() error { return s.device.backend.CopyIn(s.handle, address, host) })
 	}))
 }
 
 // DownloadAsync is [DownloadTo] into any part of a slice from [NewPinned]. It
 // only queues the copy: data is ready once s has got that far.
-func DownloadAsync[T Elem](s *Stream, data []T, src Matrix[T]) error {
-	return named("device.DownloadAsync", download(s, data, src, func(address driver.Address, host []byte) error {
+func DownloadAsync[T Elem](s *Stream, src Matrix[T], data []T) error {
+	return named("device.DownloadAsync", download(s, src, data, func(address driver.Address, host []byte) error {
 		return s.copyAsync(host, func() error { return s.device.backend.CopyOut(s.handle, host, address) })
 	}))
 }

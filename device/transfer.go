@@ -23,15 +23,15 @@ func Upload[T Elem](s *Stream, data []T, shape ...int) (Matrix[T], error) {
 	if err != nil {
 		return m, err
 	}
-	if err := UploadTo(s, m, data); err != nil {
+	if err := UploadTo(s, data, m); err != nil {
 		return Matrix[T]{}, errors.Join(err, m.Free())
 	}
 	return m, nil
 }
 
 // UploadTo copies row-major data into an existing view.
-func UploadTo[T Elem](s *Stream, dst Matrix[T], data []T) error {
-	return named("device.Upload", upload(s, dst, data, func(address driver.Address, host []byte) error {
+func UploadTo[T Elem](s *Stream, data []T, dst Matrix[T]) error {
+	return named("device.Upload", upload(s, data, dst, func(address driver.Address, host []byte) error {
 		if s.capture.Load() != nil {
 			return errors.New("it cannot be captured in a graph; upload first, or use UploadAsync")
 		}
@@ -49,15 +49,15 @@ func Download[T Elem](s *Stream, m Matrix[T]) ([]T, error) {
 		return nil, fmt.Errorf("device.Download: packing a %v view: %w", m, ErrOutOfMemory)
 	}
 	data := make([]T, m.Len())
-	if err := DownloadTo(s, data, m); err != nil {
+	if err := DownloadTo(s, m, data); err != nil {
 		return nil, err
 	}
 	return data, nil
 }
 
 // DownloadTo is [Download] into a slice of the right length.
-func DownloadTo[T Elem](s *Stream, data []T, src Matrix[T]) error {
-	err := download(s, data, src, func(address driver.Address, host []byte) error {
+func DownloadTo[T Elem](s *Stream, src Matrix[T], data []T) error {
+	err := download(s, src, data, func(address driver.Address, host []byte) error {
 		if s.capture.Load() != nil {
 			return errors.New("it waits, and cannot be captured in a graph; use DownloadAsync")
 		}
@@ -79,7 +79,7 @@ func named(function string, err error) error {
 // hostCopy copies between packed device memory and the host.
 type hostCopy func(address driver.Address, host []byte) error
 
-func upload[T Elem](s *Stream, dst Matrix[T], data []T, copyIn hostCopy) error {
+func upload[T Elem](s *Stream, data []T, dst Matrix[T], copyIn hostCopy) error {
 	for axis, size := range dst.shape {
 		if size > 1 && dst.strides[axis] == 0 && dst.Len() > 0 {
 			return fmt.Errorf("the %s of a broadcast %v view cannot differ", axisNames[axis], dst)
@@ -90,14 +90,14 @@ func upload[T Elem](s *Stream, dst Matrix[T], data []T, copyIn hostCopy) error {
 		if err != nil || dst.IsPacked() {
 			return err
 		}
-		return copyView(s, dst, packed)
+		return copyView(s, packed, dst)
 	})
 }
 
-func download[T Elem](s *Stream, data []T, src Matrix[T], copyOut hostCopy) error {
+func download[T Elem](s *Stream, src Matrix[T], data []T, copyOut hostCopy) error {
 	return transfer(s, src, data, func(packed Matrix[T]) error {
 		if !src.IsPacked() {
-			if err := copyView(s, packed, src); err != nil {
+			if err := copyView(s, src, packed); err != nil {
 				return err
 			}
 		}
@@ -140,7 +140,7 @@ func asBytes[T Elem](data []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*TypeOf[T]().Size())
 }
 
-func copyView[T Elem](s *Stream, dst, src Matrix[T]) error {
+func copyView[T Elem](s *Stream, src, dst Matrix[T]) error {
 	space := elementwise.Space{Shape: src.shape, Walks: []elementwise.Walk{{Strides: src.strides}, {Strides: dst.strides}}}
 	for piece := range elementwise.Plan(elementwise.Map{Op: elementwise.Copy, DType: TypeOf[T]()}, space) {
 		args := []Arg{src, dst}

@@ -10,10 +10,10 @@ import (
 	"github.com/ptxla/ptxla/internal/check"
 )
 
-// FromDense copies a, which may be a slice of a larger matrix, to a new matrix on the device.
-func FromDense(s *device.Stream, a *mat.Dense) (device.Matrix[float64], error) {
+// UploadDense copies a, which may be a slice of a larger matrix, to a new matrix on the device.
+func UploadDense(s *device.Stream, a *mat.Dense) (device.Matrix[float64], error) {
 	if a == nil {
-		return device.Matrix[float64]{}, errors.New("gonumgpu.FromDense: the matrix is nil")
+		return device.Matrix[float64]{}, errors.New("gonumgpu.UploadDense: the matrix is nil")
 	}
 	raw := a.RawMatrix()
 	m, err := device.New[float64](s, raw.Rows, raw.Cols)
@@ -21,21 +21,21 @@ func FromDense(s *device.Stream, a *mat.Dense) (device.Matrix[float64], error) {
 		err = general(raw.Rows, raw.Cols, raw.Data, raw.Stride).uploadTo(s, m)
 	}
 	if err != nil {
-		return device.Matrix[float64]{}, check.Named("gonumgpu.FromDense", errors.Join(err, m.Free()))
+		return device.Matrix[float64]{}, check.Named("gonumgpu.UploadDense", errors.Join(err, m.Free()))
 	}
 	return m, nil
 }
 
-// ToDense waits for the work on s, and copies a view of one matrix to the host.
+// DownloadDense waits for the work on s, and copies a view of one matrix to the host.
 // An empty matrix gives an empty Dense, which has no shape.
-func ToDense(s *device.Stream, m device.Matrix[float64]) (*mat.Dense, error) {
+func DownloadDense(s *device.Stream, m device.Matrix[float64]) (*mat.Dense, error) {
 	if m.Err() == nil && m.Batch() != 1 {
-		return nil, fmt.Errorf("gonumgpu.ToDense: %v is a batch; take one Member", m)
+		return nil, fmt.Errorf("gonumgpu.DownloadDense: %v is a batch; take one Member", m)
 	}
 	data, err := device.Download(s, m)
 	switch {
 	case err != nil:
-		return nil, check.Named("gonumgpu.ToDense", err)
+		return nil, check.Named("gonumgpu.DownloadDense", err)
 	case len(data) == 0:
 		return &mat.Dense{}, nil
 	}

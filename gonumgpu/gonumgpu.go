@@ -5,8 +5,8 @@
 //	lapack64.Use(gonumgpu.New(dev))
 //
 // Each call copies its operands to the device and its results back, so small
-// calls stay on the CPU. To keep data on the card, use [FromDense], the library's
-// own packages and [ToDense].
+// calls stay on the CPU. To keep data on the card, use [UploadDense], the library's
+// own packages and [DownloadDense].
 package gonumgpu
 
 import (

@@ -179,13 +179,13 @@ func TestPanicsAndWorkspaceAreGonums(t *testing.T) {
 func TestDenseRoundTrip(t *testing.T) {
 	s := dt.Stream(t)
 	slice := randomDense(1, 5, 6).Slice(1, 4, 2, 6).(*mat.Dense)
-	m := dt.Must(gonumgpu.FromDense(s, slice))(t)
-	if back := dt.Must(gonumgpu.ToDense(s, m.T()))(t); !mat.Equal(back, slice.T()) {
+	m := dt.Must(gonumgpu.UploadDense(s, slice))(t)
+	if back := dt.Must(gonumgpu.DownloadDense(s, m.T()))(t); !mat.Equal(back, slice.T()) {
 		t.Errorf("got %v, want the transpose of %v", back, slice)
 	}
-	if empty := dt.Must(gonumgpu.FromDense(s, &mat.Dense{}))(t); !dt.Must(gonumgpu.ToDense(s, empty))(t).IsEmpty() {
+	if empty := dt.Must(gonumgpu.UploadDense(s, &mat.Dense{}))(t); !dt.Must(gonumgpu.DownloadDense(s, empty))(t).IsEmpty() {
 		t.Error("an empty matrix came back with elements")
 	}
-	_, err := gonumgpu.ToDense(s, m.Reshape(3, 2, 2))
+	_, err := gonumgpu.DownloadDense(s, m.Reshape(3, 2, 2))
 	dt.WantError(t, err, "3×2×2 f64 is a batch")
 }

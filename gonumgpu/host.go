@@ -41,18 +41,18 @@ func (h host[T]) row(i int) []T {
 
 func (h host[T]) uploadTo(s *device.Stream, m device.Matrix[T]) error {
 	if h.stride == h.cols {
-		return device.UploadTo(s, m, h.data[:m.Len()])
+		return device.UploadTo(s, h.data[:m.Len()], m)
 	}
 	packed := make([]T, 0, m.Len())
 	for i := range h.rows {
 		packed = append(packed, h.row(i)...)
 	}
-	return device.UploadTo(s, m, packed)
+	return device.UploadTo(s, packed, m)
 }
 
 func (h host[T]) downloadFrom(s *device.Stream, m device.Matrix[T]) error {
 	if h.stride == h.cols {
-		return device.DownloadTo(s, h.data[:m.Len()], m)
+		return device.DownloadTo(s, m, h.data[:m.Len()])
 	}
 	packed, err := device.Download(s, m)
 	if err != nil {
@@ -93,7 +93,7 @@ func (c *call) integers(n int) device.Matrix[int32] { return launch.Temporary[in
 // read downloads m, or returns zeros after an error.
 func (c *call) read(m device.Matrix[int32], n int) []int32 {
 	values := make([]int32, n)
-	c.Do(func() error { return device.DownloadTo(c.Stream, values, m) })
+	c.Do(func() error { return device.DownloadTo(c.Stream, m, values) })
 	return values
 }
 
@@ -106,6 +106,6 @@ func (c *call) uploadPivots(ipiv []int) device.Matrix[int32] {
 	for i, p := range ipiv {
 		narrow[i] = int32(p)
 	}
-	c.Do(func() error { return device.UploadTo(c.Stream, piv, narrow) })
+	c.Do(func() error { return device.UploadTo(c.Stream, narrow, piv) })
 	return piv
 }

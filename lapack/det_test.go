@@ -18,7 +18,7 @@ func determinants[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layo
 	n := len(diagonals) / batch
 	lu, piv := dt.Must(device.New[T](s, batch, n, n))(t), dt.Place(t, s, layout, pivots, batch, n, 1)
 	dt.Check(t, blas.Fill(s, T(math.NaN()), lu))
-	dt.Check(t, device.UploadTo(s, lu.Diag(0), diagonals))
+	dt.Check(t, device.UploadTo(s, diagonals, lu.Diag(0)))
 	results := dt.Place(t, s, layout, make([]T, 3*batch), 3, batch, 1)
 	dt.Check(t, lapack.Det(s, lu, piv.Matrix, results.Member(0)))
 	dt.Check(t, lapack.SlogDet(s, lu, piv.Matrix, results.Member(1), results.Member(2)))

@@ -21,11 +21,11 @@ func ExampleGesv() {
 	// Output: [1 2] <nil>
 }
 
-func ExampleInverse() {
+func ExampleInv() {
 	s := device.Emulate(ptx.SM90).Stream()
 	a, _ := device.Upload(s, []float64{2, 1, 1, 1 /**/, 1, 2, 2, 4}, 2, 2, 2)
 	info, _ := device.New[int32](s, 2)
-	if err := lapack.Inverse(s, a, a, info); err != nil {
+	if err := lapack.Inv(s, a, a, info); err != nil {
 		panic(err)
 	}
 	fmt.Println(device.Download(s, a))

@@ -92,7 +92,7 @@ func TestGeqrfInAGraph(t *testing.T) {
 	f.check(t, "random", data)
 	graph := dt.Must(s.Device().Capture(func(s *device.Stream) error { return lapack.Geqrf(s, f.a, f.tau) }))(t)
 	for range 2 {
-		dt.Check(t, device.UploadTo(s, f.a, data))
+		dt.Check(t, device.UploadTo(s, data, f.a))
 		dt.Check(t, s.Replay(graph))
 		dt.WantClose(t, dt.Must(device.Download(s, f.a))(t), f.packed, 0)
 	}

@@ -45,7 +45,7 @@ func checkOrthogonalize(t *testing.T, s *device.Stream, variant blockjacobi.Swee
 		return 0
 	})
 	x := dt.Must(device.New[float64](s, batch, n, m+n))(t).T()
-	dt.Check(t, device.UploadTo(s, x, slices.Repeat(start, batch)))
+	dt.Check(t, device.UploadTo(s, slices.Repeat(start, batch), x))
 	flags := slices.Repeat([]int32{1}, batch)
 	flags[batch/2] = int32(launch.Flag(batch == 1))
 	pending, floors := dt.Must(device.Upload(s, flags))(t), dt.Must(device.Upload(s, slices.Repeat([]float64{1e-300}, batch)))(t)

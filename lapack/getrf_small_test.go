@@ -212,7 +212,7 @@ func TestSmallLUPast32Bits(t *testing.T) {
 		dt.Check(t, blas.Copy(s, one, a))
 		dt.Check(t, getrfSmall(s, a, piv, info))
 		dt.WantSmall(t, "factors", lutest.FactorError(n, n, data, last(), dt.Must(device.Download(s, piv.Member(batch-1)))(t)))
-		dt.Check(t, Inverse(s, one, a, info))
+		dt.Check(t, Inv(s, one, a, info))
 		dt.WantSmall(t, "inverse", lutest.InverseError(n, data, last()))
 		dt.Check(t, a.Free())
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// Inverse sets each member of inv to the inverse of that of the n×n matrix a.
+// Inv sets each member of inv to the inverse of that of the n×n matrix a.
 // inv may be the same view as a, which is otherwise left alone.
 //
 // A singular member's inverse holds infinities or NaN, and its info is 1 + the
@@ -19,7 +19,7 @@ import (
 // Small matrices take one launch, of Gauss-Jordan elimination with partial
 // pivoting; larger ones go through [Getrf] and [Getri]. To solve a system,
 // [Gesv] is faster and more accurate than a product with the inverse.
-func Inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+func Inv[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	info = check.PerMember(info)
 	matrix, result, status := check.In("a", a).MayAlias(), check.Out("inv", inv), check.Out("info", info)
 	batch, err := check.Operands(s, matrix, result, status)
@@ -27,7 +27,7 @@ func Inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Mat
 	if err == nil && batch > 0 {
 		err = inverse(s, a, inv, info)
 	}
-	return check.Named("lapack.Inverse", err)
+	return check.Named("lapack.Inv", err)
 }
 
 func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
@@ -40,7 +40,7 @@ func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Mat
 	return inverseFromFactors(s, a, inv, info)
 }
 
-// inverseSmall is Inverse in one launch, for valid operands that are not empty.
+// inverseSmall is Inv in one launch, for valid operands that are not empty.
 func inverseSmall[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	t, batch, n := device.TypeOf[T](), inv.Batch(), inv.Rows()
 	switch {

@@ -15,7 +15,7 @@ import (
 func runInverse[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, n int, data []T) (inverses []T, status []int32) {
 	t.Helper()
 	a, inv, info := dt.Place(t, s, layout, data, batch, n, n), placeUnset[T](t, s, layout, batch, n, n), placeUnset[int32](t, s, layout, batch, 1, 1)
-	dt.Check(t, Inverse(s, a.Matrix, inv.Matrix, info.Matrix))
+	dt.Check(t, Inv(s, a.Matrix, inv.Matrix, info.Matrix))
 	dt.WantClose(t, a.Result(t), data, 0)
 	return inv.Result(t), info.Result(t)
 }
@@ -137,9 +137,9 @@ func TestInverseInPlaceAndBroadcast(t *testing.T) {
 	for _, n := range []int{5, 50, 129} {
 		data, info := dt.Random[float64](2, n*n), dt.Must(device.New[int32](s, 2))(t)
 		a, twice := dt.Place(t, s, dt.Padded, data, 1, n, n), placeUnset[float64](t, s, dt.Packed, 2, n, n)
-		dt.Check(t, Inverse(s, a.Matrix, twice.Matrix, info))
+		dt.Check(t, Inv(s, a.Matrix, twice.Matrix, info))
 		dt.WantSmall(t, "broadcast", lutest.InverseError(n, slices.Repeat(data, 2), twice.Result(t)))
-		dt.Check(t, Inverse(s, a.Matrix, a.Matrix, info.Row(0)))
+		dt.Check(t, Inv(s, a.Matrix, a.Matrix, info.Row(0)))
 		dt.WantSmall(t, "in place", lutest.InverseError(n, data, a.Result(t)))
 	}
 }
@@ -157,8 +157,8 @@ func TestInverseRefuses(t *testing.T) {
 	s := dt.Stream(t)
 	wide, info := dt.Must(device.Zeros[float64](s, 3, 4))(t), dt.Must(device.New[int32](s, 2))(t)
 	a, inv := wide.Slice(0, 3, 0, 3), dt.Must(device.New[float64](s, 3, 3))(t)
-	dt.WantError(t, Inverse(s, wide, inv, info.Row(0)), "lapack.Inverse", "a (3×4) is not square")
-	dt.WantError(t, Inverse(s, a, inv.Slice(0, 2, 0, 2), info.Row(0)), "inv (2×2) must be 3×3")
-	dt.WantError(t, Inverse(s, a, a.T(), info.Row(0)), "overlaps")
-	dt.WantError(t, Inverse(s, a, inv, info), "different batch sizes")
+	dt.WantError(t, Inv(s, wide, inv, info.Row(0)), "lapack.Inv", "a (3×4) is not square")
+	dt.WantError(t, Inv(s, a, inv.Slice(0, 2, 0, 2), info.Row(0)), "inv (2×2) must be 3×3")
+	dt.WantError(t, Inv(s, a, a.T(), info.Row(0)), "overlaps")
+	dt.WantError(t, Inv(s, a, inv, info), "different batch sizes")
 }

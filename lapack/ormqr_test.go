@@ -27,7 +27,7 @@ func withoutR[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, 
 			f.packed[i] = T(math.NaN())
 		}
 	}
-	dt.Check(t, device.UploadTo(s, f.a, f.packed))
+	dt.Check(t, device.UploadTo(s, f.packed, f.a))
 	return f
 }
 

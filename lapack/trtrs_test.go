@@ -20,7 +20,7 @@ func testTrtrsFindsTheFirstZero[T lapack.Float](t *testing.T) {
 		diagonals := slices.Repeat([]T{2}, 4*n)
 		diagonals[n], diagonals[3*n-1], diagonals[3*n+n/2], diagonals[3*n+n/2+1] = 0, 0, 0, 0
 		a := dt.Must(device.Zeros[T](s, 4, n, n))(t)
-		dt.Check(t, device.UploadTo(s, a.Diag(0), diagonals))
+		dt.Check(t, device.UploadTo(s, diagonals, a.Diag(0)))
 		for diag, want := range map[blas.Diag][]int32{blas.NonUnit: {0, 1, int32(n), int32(n/2 + 1)}, blas.Unit: {0, 0, 0, 0}} {
 			b, info := dt.Must(device.Upload(s, slices.Repeat([]T{6}, 4*n), 4, n, 1))(t), dt.Must(device.Upload(s, []int32{9, 9, 9, 9}))(t)
 			dt.Check(t, lapack.Trtrs(s, blas.Upper, blas.Trans, diag, a, b, info))

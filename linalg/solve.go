@@ -105,7 +105,7 @@ func Inv[T Float](s *device.Stream, a device.Matrix[T]) (device.Matrix[T], error
 	return unary(s, "linalg.Inv", a, a.Rows(), a.Rows(), func(inv device.Matrix[T]) error {
 		w := launch.Scratch{Stream: s}
 		info := launch.Temporary[int32](&w, a.Batch(), 1, 1)
-		w.Do(func() error { return lapack.Inverse(s, a, inv, info) })
+		w.Do(func() error { return lapack.Inv(s, a, inv, info) })
 		w.Do(func() error { return eliminationFailures(s, a, inv, info, a.Batch()) })
 		return w.Close()
 	})

@@ -163,7 +163,7 @@ func DownloadCSR[T Float](s *device.Stream, a *CSR[T]) (rowPtr, colIdx []int32, 
 	}
 	j := newJob(s)
 	rowPtr, colIdx, values = j.download(a.rowPtr, a.rows+1), j.download(a.colIdx, a.colIdx.Len()), make([]T, a.values.Len())
-	j.Do(func() error { return device.DownloadTo(s, values, a.values) })
+	j.Do(func() error { return device.DownloadTo(s, a.values, values) })
 	if err := j.finish(); err != nil {
 		return nil, nil, nil, check.Named("sparse.DownloadCSR", err)
 	}

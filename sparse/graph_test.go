@@ -42,7 +42,7 @@ func TestGraphReplaysEveryQueuedCall(t *testing.T) {
 					k++
 				}
 			}
-			dt.Check(t, errors.Join(device.UploadTo(s, given, values), device.UploadTo(s, x, want), s.Replay(graph)))
+			dt.Check(t, errors.Join(device.UploadTo(s, values, given), device.UploadTo(s, want, x), s.Replay(graph)))
 			dt.WantClose(t, dt.Must(device.Download(s, y))(t), want, 1e-14)
 		}
 		dt.Check(t, graph.Close())

@@ -43,14 +43,14 @@ func result[T device.Elem](j *job, shape ...int) (m device.Matrix[T]) {
 
 func uploaded[T device.Elem](j *job, data []T) device.Matrix[T] {
 	m := result[T](j, len(data))
-	j.Do(func() error { return device.UploadTo(j.Stream, m, data) })
+	j.Do(func() error { return device.UploadTo(j.Stream, data, m) })
 	return m
 }
 
 // download waits for m. After an error it returns zeros.
 func (j *job) download(m indices, count int) []int32 {
 	words := make([]int32, count)
-	j.Do(func() error { return device.DownloadTo(j.Stream, words, m) })
+	j.Do(func() error { return device.DownloadTo(j.Stream, m, words) })
 	return words
 }
 

@@ -40,13 +40,14 @@ type (
 	Diag = blas.Diag
 )
 
-// The values of the flags.
+// The values of the flags. Elements are real, so ConjTrans is the same as Trans.
 const (
 	Lower = blas.Lower
 	Upper = blas.Upper
 
-	NoTrans = blas.NoTrans
-	Trans   = blas.Trans
+	NoTrans   = blas.NoTrans
+	Trans     = blas.Trans
+	ConjTrans = blas.ConjTrans
 
 	NonUnit = blas.NonUnit
 	Unit    = blas.Unit

@@ -217,7 +217,7 @@ func upload[T Float](s *device.Stream, l listing, values []T) (*CSR[T], error) {
 		a.values = uploaded(j, values)
 	} else {
 		given := launch.Temporary[T](&j.Scratch, len(values))
-		j.Do(func() error { return device.UploadTo(s, given, values) })
+		j.Do(func() error { return device.UploadTo(s, values, given) })
 		a.values = result[T](j, len(l.colIdx))
 		assemble(j, a.groups, a.order, given, a.values)
 	}

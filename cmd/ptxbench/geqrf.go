@@ -75,7 +75,7 @@ func qrError[T blas.Float](s *device.Stream, a, qr, tau device.Matrix[T]) (float
 	var ratio [1]float64
 	err := errors.Join(yErr, worstErr,
 		s.Launch(qrErrorKernel(t), device.Grid{X: a.Batch()}, viewArgs([]device.Arg{a.Rows(), a.Cols(), y, worst}, a, qr, tau)...),
-		device.DownloadTo(s, ratio[:], worst), y.Free(), worst.Free())
+		device.DownloadTo(s, worst, ratio[:]), y.Free(), worst.Free())
 	return ratio[0] / math.Sqrt(float64(a.Rows())) / kernels.Epsilon(t), err
 }
 

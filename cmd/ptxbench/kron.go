@@ -38,7 +38,7 @@ func benchKron[T blas.Float](c kronCase) func(*bench) (result, error) {
 		left, right, zero, dst := matrix[T](b, c.m, c.n), matrix[T](b, c.p, c.q), matrix[T](b, 1), matrix[T](b, c.m*c.p, c.n*repeat)
 		b.Do(func() error { return randomize(s, left, 1, 0, 1) })
 		b.Do(func() error { return randomize(s, right, 2, 0, 1) })
-		b.Do(func() error { return device.UploadTo(s, zero, []T{0}) })
+		b.Do(func() error { return device.UploadTo(s, []T{0}, zero) })
 		b.Do(func() error { return randomize(s, dst, 3, 2, 1) })
 		words := dst.Len() * device.TypeOf[T]().Size() / 4
 		return b.compare(
@@ -57,12 +57,12 @@ func benchKron[T blas.Float](c kronCase) func(*bench) (result, error) {
 func productError[T blas.Float](b *bench, left, right, dst device.Matrix[T], repeat int) (float64, error) {
 	s, wrong := b.Stream, matrix[int32](b, 1)
 	found := []int32{0}
-	b.Do(func() error { return device.UploadTo(s, wrong, found) })
+	b.Do(func() error { return device.UploadTo(s, found, wrong) })
 	b.Do(func() error {
 		return s.Launch(productChecker(device.TypeOf[T]()), device.Grid{X: kernels.CeilDiv(dst.Len(), helperThreads)},
 			viewArgs([]device.Arg{wrong, dst.Len(), dst.Cols(), right.Rows(), right.Cols(), repeat}, left, right, dst)...)
 	})
-	b.Do(func() error { return device.DownloadTo(s, found, wrong) })
+	b.Do(func() error { return device.DownloadTo(s, wrong, found) })
 	if found[0] != 0 {
 		return math.Inf(1), b.Err()
 	}

@@ -74,7 +74,7 @@ func benchInverseBatched[T blas.Float](batch, n int) func(*bench) (result, error
 				return cmp.Or(c.theirGetrf(), cublas.call(typed[T]("cublas?getriBatched"), c.blasHandle, order,
 					c.theirMembers, order, c.piv.Address(), members, order, c.info.Address(), uintptr(batch)))
 			}, func() (float64, error) { return worstRow(b.Stream, inverseKernel, c.a.T(), theirs.T()) }},
-			side{c.restore(c.ours), func() error { return lapack.Inverse(b.Stream, c.a, c.ours, c.info) },
+			side{c.restore(c.ours), func() error { return lapack.Inv(b.Stream, c.a, c.ours, c.info) },
 				func() (float64, error) { return worstRow(b.Stream, inverseKernel, c.a, c.ours) }})
 	}
 }
@@ -88,7 +88,7 @@ func worstRow[T blas.Float](s *device.Stream, kernel func(ptx.Type) *builder.Ker
 	t, rows := device.TypeOf[T](), a.Batch()*a.Rows()
 	err = s.Launch(kernel(t), device.Grid{X: kernels.CeilDiv(rows, helperThreads)}, append(viewArgs([]device.Arg{rows, a.Rows(), worst}, a, made), more...)...)
 	var ratio [1]float64
-	err = errors.Join(err, device.DownloadTo(s, ratio[:], worst), worst.Free())
+	err = errors.Join(err, device.DownloadTo(s, worst, ratio[:]), worst.Free())
 	return ratio[0] / (float64(a.Rows()) * kernels.Epsilon(t)), err
 }
 

@@ -10,6 +10,6 @@ func memberPointers[T device.Elem](b *bench, m device.Matrix[T]) uintptr {
 		addresses[i] = uint64(m.Address()) + uint64(i*stride*device.TypeOf[T]().Size())
 	}
 	array := matrix[uint64](b, len(addresses))
-	b.Do(func() error { return device.UploadTo(b.Stream, array, addresses) })
+	b.Do(func() error { return device.UploadTo(b.Stream, addresses, array) })
 	return array.Address()
 }

@@ -41,7 +41,7 @@ func residual[T blas.Float](s *device.Stream, of part, a, x, b device.Matrix[T])
 	err = s.Launch(residualKernel(t), device.Grid{X: kernels.CeilDiv(b.Len(), helperThreads/builder.WarpSize)},
 		viewArgs([]device.Arg{b.Len(), b.Rows(), b.Cols(), a.Cols(), of.lowest, of.highest, unit, worst}, a, x, b)...)
 	var ratio [1]float64
-	err = errors.Join(err, device.DownloadTo(s, ratio[:], worst), worst.Free())
+	err = errors.Join(err, device.DownloadTo(s, worst, ratio[:]), worst.Free())
 	return ratio[0] / kernels.Epsilon(t), err
 }
 

@@ -110,7 +110,7 @@ func (sys sparseSystem[T]) residual() (worst float64, err error) {
 
 func onDevice[T device.Elem](b *bench, data []T) device.Matrix[T] {
 	m := matrix[T](b, len(data))
-	b.Do(func() error { return device.UploadTo(b.Stream, m, data) })
+	b.Do(func() error { return device.UploadTo(b.Stream, data, m) })
 	return m
 }
 

@@ -89,7 +89,7 @@ func grade[T blas.Float](b *bench, a device.Matrix[T]) {
 	for i := range values {
 		values[i] = T(math.Pow(condition, -float64(i)/float64(n-1)))
 	}
-	b.Do(func() error { return device.UploadTo(s, sigma, values) })
+	b.Do(func() error { return device.UploadTo(s, values, sigma) })
 	b.Do(func() error { return blas.Mul(s, u, sigma.Broadcast(batch, m, n), u) })
 	b.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.Trans, 1, u, v, 0, a) })
 }

@@ -39,7 +39,7 @@ func distances[T blas.Float](b *bench, x, d, y, c device.Matrix[T]) []float64 {
 		return b.Stream.Launch(distanceKernel(device.TypeOf[T]()), device.Grid{X: kernels.CeilDiv(count, helperThreads/builder.WarpSize)},
 			viewArgs([]device.Arg{count, c.Rows(), cols, x.Cols(), step, sums}, x, d, y.ReverseCols(), c.ReverseCols())...)
 	})
-	b.Do(func() error { return device.DownloadTo(b.Stream, host, sums) })
+	b.Do(func() error { return device.DownloadTo(b.Stream, sums, host) })
 	return kernels.Unroll(batch, func(i int) float64 { return slices.Max(host[i*cols : (i+1)*cols]) })
 }
 

@@ -94,7 +94,7 @@ func (it *iteration) queueStep(s *device.Stream) error {
 // residualAfter returns the norm of r, once the work whose error is err is done.
 func (it *iteration) residualAfter(s *device.Stream, err error) (float64, error) {
 	var norm [1]float64
-	err = errors.Join(err, device.DownloadTo(s, norm[:], it.norm))
+	err = errors.Join(err, device.DownloadTo(s, it.norm, norm[:]))
 	if err == nil && math.IsNaN(norm[0]) {
 		err = errors.New("the iteration broke down")
 	}

@@ -58,7 +58,7 @@ func run(s *device.Stream, out io.Writer, n size) (*model, error) {
 			err = s.Replay(separate)
 		}
 		var misfit [1]float32
-		if err := errors.Join(err, s.Replay(sweep), device.DownloadTo(s, misfit[:], m.misfit)); err != nil {
+		if err := errors.Join(err, s.Replay(sweep), device.DownloadTo(s, m.misfit, misfit[:])); err != nil {
 			return nil, err
 		}
 		fmt.Fprintf(out, "  sweep %d: relative error %.3g\n", count, misfit[0])

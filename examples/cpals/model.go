@@ -40,7 +40,7 @@ func newModel(s *device.Stream, n size) (*model, error) {
 
 func (m *model) randomize(s *device.Stream, random *rand.Rand) (err error) {
 	for _, factor := range []matrix{m.a, m.b, m.c} {
-		err = errors.Join(err, device.UploadTo(s, factor, demo.Random(random, factor.Len())))
+		err = errors.Join(err, device.UploadTo(s, demo.Random(random, factor.Len()), factor))
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func makeFrames(s *device.Stream, p, q matrix) error {
 	u, sigma, vt, err := linalg.SVD(s, w.Upload(demo.Random(random, frames*9), frames, 3, 3))
 	return errors.Join(w.Err, err,
 		nearestRotation(s, u, vt, motion), blas.Mul(s, motion, w.Upload(handedness, frames, 1, 1), motion),
-		device.UploadTo(s, p, coordinates),
+		device.UploadTo(s, coordinates, p),
 		blas.Gemm(s, blas.NoTrans, blas.Trans, 1, p, motion, 0, q), blas.Add(s, q, shift, q),
 		u.Free(), sigma.Free(), vt.Free())
 }

@@ -62,7 +62,7 @@ func Place[T device.Elem](t testing.TB, s *device.Stream, layout Layout, data []
 	Check(t, p.Err())
 	p.offset = int(p.Address()-p.whole.Address()) / device.TypeOf[T]().Size()
 	p.each(func(packed, placed int) { host[placed] = data[packed] })
-	Check(t, device.UploadTo(s, p.whole, host))
+	Check(t, device.UploadTo(s, host, p.whole))
 	return p
 }
 

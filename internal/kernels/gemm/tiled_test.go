@@ -44,7 +44,7 @@ func checkTiled[T dt.Float](t *testing.T, s *device.Stream, v gemm.Tiled) {
 		if trans == kernels.Transposed {
 			view = view.Reshape(cols, rows).T()
 		}
-		dt.Check(t, device.UploadTo(s, view, host))
+		dt.Check(t, device.UploadTo(s, host, view))
 		return host, view
 	}
 	a, left := operand(1, m, k, v.TransA)
