@@ -21,17 +21,14 @@ type gemmCase struct {
 	alpha, beta    float64
 }
 
-// transposedPacked is column-major and aligned, and reaches Gemm through its flags.
-const transposedPacked dt.Layout = "transposed"
-
+// placeFactor has packed columns reach Gemm through its flags.
 func placeFactor[T blas.Float](t *testing.T, s *device.Stream, layout dt.Layout, data []T, batch, rows, cols int) (device.Matrix[T], blas.Transpose) {
 	t.Helper()
-	if layout != transposedPacked {
-		return dt.Place(t, s, layout, data, batch, rows, cols).Matrix, blas.NoTrans
+	m := dt.Place(t, s, layout, data, batch, rows, cols).Matrix
+	if layout == dt.PackedColumns {
+		return m.T(), blas.Trans
 	}
-	m := dt.Must(device.New[T](s, batch, cols, rows))(t)
-	dt.Check(t, device.UploadTo(s, data, m.T()))
-	return m, blas.Trans
+	return m, blas.NoTrans
 }
 
 // checkGemm compares every element, or in a large product a sample.
@@ -64,7 +61,7 @@ func checkGemm[T blas.Float](t *testing.T, s *device.Stream, g gemmCase) {
 	dt.WantSmall(t, fmt.Sprintf("%+v", g), worst)
 }
 
-var factorLayouts = append([]dt.Layout{transposedPacked}, dt.Layouts...)
+var factorLayouts = append([]dt.Layout{dt.PackedColumns}, dt.Layouts...)
 
 func TestGemm(t *testing.T) { dt.Both(t, testGemm[float32], testGemm[float64]) }
 
@@ -93,7 +90,7 @@ func TestGemmOnEachTarget(t *testing.T) {
 
 func testGemmOnEachTarget[T blas.Float](t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
-		for _, g := range dt.Sizes([]gemmCase{{2, 36, 33, 100, dt.Packed, dt.Padded, dt.Packed, 1, 1}}, gemmCase{1, 1500, 1400, 700, dt.Packed, transposedPacked, dt.Packed, 2, 1}) {
+		for _, g := range dt.Sizes([]gemmCase{{2, 36, 33, 100, dt.Packed, dt.Padded, dt.Packed, 1, 1}}, gemmCase{1, 1500, 1400, 700, dt.Packed, dt.PackedColumns, dt.Packed, 2, 1}) {
 			checkGemm[T](t, s, g)
 		}
 	})

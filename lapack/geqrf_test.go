@@ -34,7 +34,7 @@ func testGeqrf[T lapack.Float](t *testing.T) {
 		qrShape{1, 20000, 130}, qrShape{1, 70000, 20}, qrShape{1, 300000, 9}, qrShape{1, 1000000, 2})
 	for i, shape := range shapes {
 		layout, data := dt.Layouts[i%len(dt.Layouts)], dt.Random[T](1, shape.size())
-		geqrf(t, s, layout, shape, data).check(t, string(layout), data)
+		geqrf(t, s, layout, shape, data).check(t, layout.String(), data)
 	}
 }
 

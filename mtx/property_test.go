@@ -1,8 +1,6 @@
 package mtx
 
 import (
-	"flag"
-	"log"
 	"math"
 	"regexp"
 	"strings"
@@ -10,17 +8,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/ptxla/ptxla/internal/seeded"
 )
 
-// TestMain fixes the seed before flags are parsed, so -rapid.seed overrides it.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1000", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			log.Fatal(err)
-		}
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { seeded.Main(m, 1000) }
 
 var valuesByField = map[Field]*rapid.Generator[float64]{
 	Real: rapid.OneOf(

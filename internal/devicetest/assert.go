@@ -59,7 +59,7 @@ func WantClose[T device.Elem](t testing.TB, got, want []T, tolerance float64) {
 	for i := range got {
 		g, w := float64(got[i]), float64(want[i])
 		near := tolerance > 0 && !math.IsInf(w, 0) && math.Abs(g-w) <= tolerance*math.Abs(w)
-		if got[i] != want[i] && !near && (!math.IsNaN(g) || !math.IsNaN(w)) {
+		if !same(got[i], want[i]) && !near {
 			t.Fatalf("element %d is %v, want %v", i, got[i], want[i])
 		}
 	}
