@@ -92,7 +92,7 @@ func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T,
 	product := func(alpha, beta T, c device.Matrix[T]) error {
 		args := []device.Arg{p.Batch, p.M, p.N, alpha, beta, launch.View(c), p.K, plan.PartDepth, launch.View(a), launch.View(b)}
 		if _, ok := plan.Variant.(gemm.Dots); ok {
-			args = append(args, plan.Teams.Bits, plan.Teams.Spacing)
+			args = append(args, plan.Teams.Bits, plan.Teams.GapBits)
 		}
 		return launch.Run(s, plan.Variant, device.Grid{X: plan.Blocks, Y: plan.Parts}, args...)
 	}
@@ -105,7 +105,7 @@ func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T,
 	w.Do(func() error { return product(1, 0, partial) })
 	w.Do(func() error {
 		return launch.Run(s, gemm.Sum{DType: p.DType}, device.Grid{X: teams.Blocks(c.Len())},
-			p.Batch, p.M, p.N, alpha, beta, launch.View(c), plan.Parts, partial, teams.Bits, teams.Spacing)
+			p.Batch, p.M, p.N, alpha, beta, launch.View(c), plan.Parts, partial, teams.Bits, teams.GapBits)
 	})
 	return w.Close()
 }

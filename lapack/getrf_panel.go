@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/kernels/panel"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -58,7 +59,7 @@ func (f *blockedLU[T]) factorStrips(s *device.Stream, p span) {
 	batch, rows, cols := a.Shape()
 	strips, collect := panel.StripsFor(t, rows), panel.Collect{DType: t}
 	f.run(s, strips, device.Grid{X: batch * kernels.CeilDiv(cols, strips.Width())},
-		rows, cols, launch.View(a), p.from, launch.View(f.piv), f.multipliers, f.places, launch.Mailbox(4))
+		rows, cols, launch.View(a), p.from, launch.View(f.piv), f.multipliers, f.places, launch.Mailbox(mailbox.TicketBytes))
 	f.run(s, collect, device.Grid{X: batch, Y: collect.Tiles(rows), Z: collect.Tiles(cols)},
 		rows, cols, launch.View(a), f.multipliers, f.places)
 }

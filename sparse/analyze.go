@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/index"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -85,7 +86,7 @@ func (an *analysis) findLevels() {
 	an.spans, an.levels = an.temporary(an.n, sptrsv.SpanWords), an.fill(an.temporary(an.n), -1)
 	summary := an.fill(an.temporary(3), 0)
 	an.run(sptrsv.Levels{}, index.Blocks(an.n),
-		an.n, an.direction, an.pattern.rowPtr, an.pattern.colIdx, an.spans, an.levels, summary, launch.Mailbox(sptrsv.TicketBytes))
+		an.n, an.direction, an.pattern.rowPtr, an.pattern.colIdx, an.spans, an.levels, summary, launch.Mailbox(mailbox.TicketBytes))
 	found := an.download(summary, 3)
 	an.levelCount, an.longest = min(int(found[0])+1, an.n), int(found[2])
 	an.layout = sptrsv.LayoutFor(an.n, int(found[1]))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -37,6 +38,6 @@ func ilu0[T Float](s *device.Stream, lower *Plan[T], a *CSR[T], info device.Matr
 	}
 	j, variant := newJob(s), sptrsv.Factor{DType: device.TypeOf[T]()}
 	j.run(variant, variant.Blocks(lower.slots), lower.layout.Entries, lower.links, a.rowPtr, a.colIdx, a.values,
-		j.fill(j.temporary(a.rows), -1), j.fill(info, 0), launch.Mailbox(sptrsv.TicketBytes))
+		j.fill(j.temporary(a.rows), -1), j.fill(info, 0), launch.Mailbox(mailbox.TicketBytes))
 	return j.finish()
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -97,7 +98,7 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], boardSlots int) er
 		x := partOf(b, part)
 		systems := x.Batch() * x.Cols()
 		j.run(sptrsv.Solve{DType: t, Entries: p.layout.Entries}, p.gates.Len()*systems, p.slots, systems, x.Cols(),
-			p.links, p.coefficients, p.pieces, p.gates, launch.View(x), j.fill(boards, -1), launch.Mailbox(sptrsv.TicketBytes))
+			p.links, p.coefficients, p.pieces, p.gates, launch.View(x), j.fill(boards, -1), launch.Mailbox(mailbox.TicketBytes))
 	}
 	return j.finish()
 }

@@ -7,7 +7,6 @@ package kernels
 
 import (
 	"fmt"
-	"math/bits"
 	"reflect"
 	"strings"
 	"sync"
@@ -78,47 +77,4 @@ func Generate(v Variant, target ptx.Target) *builder.Kernel {
 		k, _ = generated.LoadOrStore(key, New(v, target))
 	}
 	return k.(*builder.Kernel)
-}
-
-// CeilDiv returns how many pieces of the given size cover n.
-func CeilDiv(n, size int) int { return (n + size - 1) / size }
-
-// RoundUp returns the least multiple of size that is at least n.
-func RoundUp(n, size int) int { return CeilDiv(n, size) * size }
-
-// CeilLog2 returns the exponent of the least power of two that is at least n.
-func CeilLog2(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
-
-// Unroll returns f(0), ..., f(n-1): an array of registers, when f computes values.
-func Unroll[T any](n int, f func(i int) T) []T {
-	results := make([]T, n)
-	for i := range results {
-		results[i] = f(i)
-	}
-	return results
-}
-
-// Fold combines one or more items pairwise, which keeps the chain of dependent steps short.
-func Fold[T any](items []T, combine func(a, b T) T) T {
-	if half := len(items) / 2; half > 0 {
-		return combine(Fold(items[:half], combine), Fold(items[half:], combine))
-	}
-	return items[0]
-}
-
-// Sum adds values as [Fold] combines them.
-func Sum(values ...builder.Value) builder.Value {
-	return Fold(values, func(a, b builder.Value) builder.Value { return a.Add(b) })
-}
-
-// Get returns the values of an array of variables.
-func Get(vars []builder.Var) []builder.Value {
-	return Unroll(len(vars), func(i int) builder.Value { return vars[i].Get() })
-}
-
-// Set sets the first variables of an array, one for each value.
-func Set(vars []builder.Var, values []builder.Value) {
-	for i, v := range values {
-		vars[i].Set(v)
-	}
 }

@@ -44,3 +44,15 @@ func (v View) T() View {
 	v.Row, v.Col = v.Col, v.Row
 	return v
 }
+
+// AlongRows returns whether neighbours in a row lie no farther apart than those in a column.
+func (v View) AlongRows(k *builder.Kernel) builder.Pred {
+	return k.Const(ptx.S64, v.Col).Abs().Le(k.Const(ptx.S64, v.Row).Abs())
+}
+
+// Aligned returns whether the rows are contiguous and start at multiples of n elements.
+func (v View) Aligned(k *builder.Kernel, n int) builder.Pred {
+	size := v.First.Elem().Size()
+	starts := k.Const(ptx.S64, v.Row).Mul(size).Or(v.First.Address())
+	return starts.And(n*size - 1).Eq(0).And(k.Const(ptx.S64, v.Col).Eq(1))
+}

@@ -174,8 +174,7 @@ type pair [2]builder.Value
 func (b *block) pairOf(round, index builder.Value) pair {
 	last := b.panels.Sub(1)
 	middle := round.And(1).MulAdd(last, round).Shr(1)
-	wrap := func(i builder.Value) builder.Value { return i.Ge(last).Select(i.Sub(last), i) }
-	one, other := wrap(middle.Add(index)), index.Eq(0).Select(last, wrap(middle.Add(last).Sub(index)))
+	one, other := kernels.Wrap(middle.Add(index), last), index.Eq(0).Select(last, kernels.Wrap(middle.Add(last).Sub(index), last))
 	return pair{one.Min(other), one.Max(other)}
 }
 

@@ -13,7 +13,7 @@ import (
 const warpRows, warpCols = 32, 16
 
 func (b *block) piece() (row, col builder.Value) {
-	row, col = tile.Coordinates(b.k.Warp(), b.width/warpCols)
+	row, col = kernels.Coordinates(b.k.Warp(), b.width/warpCols)
 	return row.Mul(warpRows), col.Mul(warpCols)
 }
 
@@ -124,7 +124,7 @@ func (b *block) addSlices(product *tile.Product) {
 		of(b.slice).StoreVec(i*b.threads, kernels.Unroll(vector, func(e int) builder.Value { return sums[i+e].Get().Convert(t) })...)
 	}
 	b.meet()
-	totals := kernels.Unroll(len(sums), func(int) builder.Var { return k.Var(t, 0) })
+	totals := kernels.Filled(k, t, len(sums), 0)
 	k.For(0, b.slices, together, func(first builder.Value) {
 		for s := range together {
 			from := of(first.Add(s)).When(first.Add(s).Lt(b.slices))

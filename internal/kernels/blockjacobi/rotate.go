@@ -2,8 +2,8 @@ package blockjacobi
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/internal/kernels/jacobi"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -34,7 +34,7 @@ func (b *block) rotate() {
 	k := b.k
 	k.Comment("Sweep over the Gram matrix.")
 	k.For(k.ThreadID(), b.width*b.width, b.threads, func(i builder.Value) {
-		row, col := tile.Coordinates(i, b.width)
+		row, col := kernels.Coordinates(i, b.width)
 		b.rotations.At(row, col).Store(0, row.Eq(col).Select(k.Const(b.ring.Elem(), 1), 0))
 	})
 	upper := k.All(k.ThreadID().Ge(b.threads / 2))
@@ -154,7 +154,7 @@ func roughRotation(g jacobi.Gram, needed builder.Pred) jacobi.Rotation {
 	squared = squared.Add(squared).Mul(inverse).Mul(x)
 	x = squared.MulAdd(squared.ApproxRsqrt(), x)
 
-	halfTan, sin := y.Mul(jacobi.Recip(x)), x.Add(x).Mul(y).Mul(jacobi.Recip(x.MulAdd(x, y.Mul(y))))
+	halfTan, sin := y.Mul(ieee.Recip(x)), x.Add(x).Mul(y).Mul(ieee.Recip(x.MulAdd(x, y.Mul(y))))
 	return jacobi.Rotation{Sin: needed.Select(sin, 0), HalfTan: needed.Select(halfTan, 0)}
 }
 
@@ -169,7 +169,7 @@ func (t turn) eachRotation(index builder.Value, visit func(plane, jacobi.Rotatio
 }
 
 func (t turn) applyToGram() {
-	rowQuad, colQuad := tile.Coordinates(t.k.ThreadID(), t.width/quad)
+	rowQuad, colQuad := kernels.Coordinates(t.k.ThreadID(), t.width/quad)
 	cols := t.halves(colQuad)
 	p := t.patch(t.gram, t.halves(rowQuad), 2, cols[:]...)
 	e := p.load()
@@ -182,7 +182,7 @@ func (t turn) applyToGram() {
 func (t turn) applyToProduct() {
 	const each = 8
 	vector, lanes := kernels.VectorLength(t.ring.Elem()), t.width/each
-	index, lane := tile.Coordinates(t.k.ThreadID().Sub(t.threads/2), lanes)
+	index, lane := kernels.Coordinates(t.k.ThreadID().Sub(t.threads/2), lanes)
 	cols := kernels.Unroll(each/vector, func(j int) builder.Value { return lane.Add(j * lanes).Mul(vector) })
 	p := t.patch(t.rotations, t.halves(index), vector, cols...)
 	e := p.load()
@@ -199,14 +199,14 @@ func (b *block) sort() {
 	key := func(col builder.Value) builder.Value {
 		return b.gram.First.Offset(col, b.square.Row+1).Load(0).Max(b.floor)
 	}
-	col, lane := tile.Coordinates(k.ThreadID(), lanes)
+	col, lane := kernels.Coordinates(k.ThreadID(), lanes)
 	own, place := key(col), k.Const(ptx.S32, 0)
 	for i := 0; i < b.width; i += lanes {
 		rival := lane.Add(i)
 		other := key(rival)
-		place = place.Add(other.Gt(own).Or(other.Eq(own).And(rival.Lt(col))).Select(1, 0))
+		place = place.Add(kernels.Outranks(other, rival, own, col).Select(1, 0))
 	}
-	place = k.Reduce(place, lanes, func(a, b builder.Value) builder.Value { return a.Add(b) })
+	place = k.Reduce(place, lanes, kernels.Add)
 	b.places.When(lane.Eq(0)).Store(col, place)
 	k.Barrier()
 }

@@ -26,7 +26,7 @@ func (Multiply) Name() string { return "sparse-multiply" }
 
 // Geometry returns the blocks along X, and the base-2 logarithm of the lanes in a group, for rows > 0.
 func (Multiply) Geometry(rows, entries int) (blocks, groupBits int) {
-	groupBits = min(5, bits.Len(uint(entries/rows/(inFlight+1))))
+	groupBits = min(kernels.WarpBits, bits.Len(uint(entries/rows/(inFlight+1))))
 	return kernels.CeilDiv(rows, threads>>groupBits), groupBits
 }
 
@@ -61,11 +61,7 @@ func (v Multiply) Write(k *builder.Kernel, _ ptx.Target) {
 	from, to := p.Row(row, row.Lt(rows).And(p.alpha.Ne(0)))
 	long := isLong(from, to)
 	sum := k.Var(v.DType, p.dot(from.Add(lane), long.Select(0, to), lanes))
-	distance := k.Var(ptx.S32, 1)
-	k.While(func() builder.Pred { return distance.Get().Lt(lanes) }, func() {
-		sum.Set(sum.Get().ShuffleXor(distance).Add(sum))
-		distance.Set(distance.Get().Shl(1))
-	})
+	kernels.Butterfly(k, 1, lanes, func(partner func(builder.Var) builder.Value) { sum.Set(partner(sum).Add(sum)) })
 	p.store(row, sum.Get(), row.Lt(rows).And(lane.Eq(0)).And(long.Not()))
 	k.ReturnIf(k.BarrierCount(long).Eq(0))
 

@@ -1,6 +1,7 @@
 package elementwise
 
 import (
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -16,16 +17,13 @@ func declarePitch(k *builder.Kernel) value {
 	return k.Param("pitch", ptx.S64, "elements from one of those rows to the next")
 }
 
-// inRange is false for negative rows too, which are huge once unsigned.
-func inRange(row, limit value) builder.Pred { return row.Bitcast(ptx.U32).Lt(limit) }
-
 func writeGather(k *builder.Kernel, t ptx.Type) {
 	l := newLoop(k, "Sets each element of dst to the one that lies index rows on in src, if index is in range.")
 	limit, pitch := declareLimit(k), declarePitch(k)
 	index, src, dst := l.matrix("index", ptx.S32, "rows of src"), l.matrix("src", t, "the input"), l.matrix("dst", t, "the output")
 	l.run(func(e element) func() {
 		row := e.in(index).Load(0)
-		valid := inRange(row, limit)
+		valid := kernels.InRange(row, limit)
 		x, to := e.in(src).Offset(row, pitch).When(valid).Load(0), e.in(dst).When(valid)
 		return func() { to.Store(0, x) }
 	})
@@ -39,7 +37,7 @@ func writeScatter(k *builder.Kernel, t ptx.Type) {
 	dst, src := l.matrix("dst", t, "the output"), l.matrix("src", t, "the input")
 	l.run(func(e element) func() {
 		row, x := e.in(index).Load(0), e.in(src).Load(0)
-		writer := e.in(owner).When(inRange(row, limit)).Load(row)
+		writer := e.in(owner).When(kernels.InRange(row, limit)).Load(row)
 		to := e.in(dst).Offset(row, pitch).When(writer.Eq(e.number(position).Convert(ptx.S32).Add(1)))
 		return func() { to.Store(0, x) }
 	})
@@ -66,15 +64,11 @@ func (v CheckIndex) Write(k *builder.Kernel, _ ptx.Target) {
 	l.run(func(e element) func() {
 		row := e.in(index).Load(0)
 		return func() {
-			valid, ordinal := inRange(row, limit), e.number(position).Convert(ptx.S32).Add(1)
+			valid, ordinal := kernels.InRange(row, limit), e.number(position).Convert(ptx.S32).Add(1)
 			if v.Claim {
 				e.in(owner).When(valid).AtomicMax(row, ordinal)
 			}
-			k.If(e.active.And(valid.Not()), func() {
-				report := e.in(info)
-				report.AtomicCAS(0, 0, ordinal) // or the minimum would stay 0
-				report.AtomicMin(0, ordinal)
-			})
+			k.If(e.active.And(valid.Not()), func() { kernels.ReportFailure(e.in(info), ordinal) })
 		}
 	})
 }

@@ -10,7 +10,6 @@ import (
 
 const (
 	tileSize = threads * perThread
-	warpBits = 5
 	// Reads against the grain come from the L1 cache while they span few elements: as fast as
 	// a tile up to fastSpan, and faster than a half-empty one up to cachedSpan.
 	fastSpan, cachedSpan = 512, 8192
@@ -44,7 +43,7 @@ func (v Transpose) plan(s Space) (_ Launch, ok bool) {
 
 func (v Transpose) launch(s Space) Launch {
 	all, needJ, needK := kernels.CeilLog2(tileSize), kernels.CeilLog2(s.Shape[1]), kernels.CeilLog2(s.Shape[2])
-	bitsK := min(needK, all-min(needJ, warpBits))
+	bitsK := min(needK, all-min(needJ, kernels.WarpBits))
 	bitsJ := min(needJ, all-bitsK)
 	var tiles [3]int
 	var geometry []int
@@ -64,7 +63,7 @@ func (v Transpose) Write(k *builder.Kernel, _ ptx.Target) {
 	src, dst := k.Ptr("src", v.DType, "the input"), k.Ptr("dst", v.DType, "the output")
 	t := declareTile(k)
 	from, to := declareWalk(k, "src"), declareWalk(k, "dst")
-	staged := k.Shared("staged", v.DType, tileSize+tileSize>>warpBits)
+	staged := k.Shared("staged", v.DType, tileSize+tileSize>>kernels.WarpBits)
 
 	k.Comment("Read along j.")
 	var values []value
@@ -108,7 +107,7 @@ func (t tile) place(n value, fastest int) (at index, slot value) {
 	}
 	at[0] = n
 	slot = at[0].Shl(t.bits[1]).Add(at[1]).Shl(t.bits[2]).Add(at[2])
-	return at, slot.Add(slot.Shr(warpBits))
+	return at, slot.Add(slot.Shr(kernels.WarpBits))
 }
 
 // visit gives access the thread's elements and their slots. The thread and the

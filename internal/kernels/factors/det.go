@@ -4,15 +4,9 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
-)
-
-// The layout of a float64.
-const (
-	fractionBits = 52
-	exponentBias = 1023
-	exponentMask = 1<<11 - 1
 )
 
 // Det computes determinants from LU factors.
@@ -74,9 +68,10 @@ func isOrdinary(v builder.Value) builder.Pred { return v.Abs().Gt(0).And(v.Abs()
 
 func split(v builder.Value) scaled {
 	const lift = 64 // makes any subnormal number normal
+	fractionBits := ieee.FractionBits(ptx.F64)
 	subnormal := v.Abs().Lt(kernels.SmallestNormal(ptx.F64))
 	bits := subnormal.Select(v.Mul(math.Ldexp(1, lift)), v).Bitcast(ptx.S64)
-	exponent := bits.Shr(fractionBits).And(exponentMask).Sub(exponentBias)
+	exponent := bits.Shr(fractionBits).And(ieee.Special(ptx.F64)).Sub(ieee.Bias(ptx.F64))
 	mantissa := bits.Sub(exponent.Shl(fractionBits)).Bitcast(ptx.F64)
 	return scaled{isOrdinary(v).Select(mantissa, v), subnormal.Select(exponent.Sub(lift), exponent)}
 }
@@ -84,10 +79,9 @@ func split(v builder.Value) scaled {
 // value returns the nearest float64. It scales in two halves, so that each factor is normal and only the last rounds.
 func (s scaled) value() builder.Value {
 	const beyondAnyFloat = 1100
-	power := func(e builder.Value) builder.Value { return e.Add(exponentBias).Shl(fractionBits).Bitcast(ptx.F64) }
 	exponent := s.exponent.Max(-beyondAnyFloat).Min(beyondAnyFloat)
 	half := exponent.Shr(1)
-	return s.mantissa.Mul(power(half)).Mul(power(exponent.Sub(half)))
+	return s.mantissa.Mul(ieee.WidePow2(half)).Mul(ieee.WidePow2(exponent.Sub(half)))
 }
 
 // logAbs returns the logarithm of the magnitude. With the mantissa m brought

@@ -3,6 +3,7 @@ package factors
 import (
 	"math"
 
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -82,7 +83,7 @@ func findPeak(t team, size func(i builder.Value) builder.Value) builder.Value {
 	t.Comment("Find the largest element of the solution.")
 	greatest, where := t.Var(ptx.F64, math.Inf(-1)), t.Var(ptx.S32, 0)
 	consider := func(v, i builder.Value) {
-		better := v.Gt(greatest).Or(v.Eq(greatest).And(i.Lt(where)))
+		better := kernels.Outranks(v, i, greatest, where)
 		greatest.Set(better.Select(v, greatest))
 		where.Set(better.Select(i, where))
 	}

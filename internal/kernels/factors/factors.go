@@ -31,7 +31,7 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 
 // Plan returns the grid and the argument team_bits, for vectors of n elements.
 func Plan(batch, n int) (blocks, teamBits int) {
-	teamBits = min(bits.Len(uint(n/8)), 5)
+	teamBits = min(bits.Len(uint(n/8)), kernels.WarpBits)
 	return kernels.CeilDiv(batch, threads>>teamBits), teamBits
 }
 
@@ -70,13 +70,8 @@ func (t team) result(name string, elem ptx.Type, doc string) builder.Ptr {
 func (t team) each(visit func(i builder.Value)) { t.For(t.rank, t.n, t.size, visit) }
 
 // merge has the lanes meet in pairs until each has heard from the whole team.
-// partner returns a variable as the other lane of the pair has it.
 func (t team) merge(meet func(partner func(builder.Var) builder.Value)) {
-	distance := t.Var(ptx.S32, 1)
-	t.While(func() builder.Pred { return distance.Get().Lt(t.size) }, func() {
-		meet(func(v builder.Var) builder.Value { return v.Get().ShuffleXor(distance) })
-		distance.Set(distance.Get().Shl(1))
-	})
+	kernels.Butterfly(t.Kernel, 1, t.size, meet)
 }
 
 // FirstZero finds the first zero of a diagonal.
@@ -95,5 +90,5 @@ func (v FirstZero) Write(k *builder.Kernel, _ ptx.Target) {
 	first := k.Var(ptx.S32, t.n)
 	t.each(func(i builder.Value) { first.Set(diagonal(i).Load(0).Eq(0).Select(i.Min(first), first)) })
 	t.merge(func(partner func(builder.Var) builder.Value) { first.Set(partner(first).Min(first)) })
-	info.Store(0, first.Get().Lt(t.n).Select(first.Get().Add(1), 0))
+	info.Store(0, kernels.Info(first.Get(), t.n))
 }

@@ -6,10 +6,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-const (
-	dotThreads = 256
-	dotLoads   = 8 // terms that a thread loads before it uses any
-)
+const dotLoads = 8 // terms that a thread loads before it uses any
 
 // Dots takes each element of C as a dot product straight from global memory.
 // It serves where tiles would reuse next to nothing: vectors and tiny matrices.
@@ -39,36 +36,21 @@ func (v Sum) Write(k *builder.Kernel, _ ptx.Target) {
 	r := declareResult(k, v.DType)
 	parts, partial := k.Param("parts", ptx.S32, "number of partial products"), k.Ptr("partial", v.DType, "parts x batch x m x n, packed")
 	team := declareTeam(k, r)
-	team.update(parts, term{partial.At(team.element), r.count()})
+	team.update(parts, term{partial.At(team.Number), r.count()})
 }
-
-// Teams says how the threads of a block share out its elements of C. 2^Bits of
-// them sum one element, and those are 2^Spacing apart: the threads in between
-// have the elements that follow. With no spacing, a warp reads along the sum.
-type Teams struct{ Bits, Spacing int }
-
-// Blocks returns the width of the grid for count elements.
-func (t Teams) Blocks(count int) int { return kernels.CeilDiv(count, dotThreads>>t.Bits) }
 
 // team is the threads that sum one element of C.
 type team struct {
+	kernels.Team
 	result
-	k                         *builder.Kernel
-	rank, size, spacing       builder.Value
-	element, member, row, col builder.Value
+	k                *builder.Kernel
+	member, row, col builder.Value
 }
 
 func declareTeam(k *builder.Kernel, r result) team {
-	k.RequireThreads(dotThreads)
-	bits := k.Param("team_bits", ptx.S32, "log2 of the number of threads that sum one element, at most 8")
-	spacing := k.Param("spacing_bits", ptx.S32, "log2 of the distance between those threads, at most 8 - team_bits")
-	one, id := k.Const(ptx.S32, 1), k.ThreadID()
-	t := team{result: r, k: k, size: one.Shl(bits), spacing: one.Shl(spacing)}
-	t.rank = id.Shr(spacing).And(t.size.Sub(1))
-	inBlock := id.Shr(spacing.Add(bits)).Shl(spacing).Or(id.And(t.spacing.Sub(1)))
-	t.element = k.BlockID(builder.X).MulAddWide(k.Const(ptx.S32, dotThreads).Shr(bits), inBlock.Convert(ptx.S64))
-	line, col := divide(t.element, r.n.Convert(ptx.S64))
-	t.member, t.row = divide(line, r.m.Convert(ptx.S64))
+	t := team{Team: kernels.DeclareTeam(k), result: r, k: k}
+	line, col := kernels.DivMod(t.Number, r.n.Convert(ptx.S64))
+	t.member, t.row = kernels.DivMod(line, r.m.Convert(ptx.S64))
 	t.col = col
 	return t
 }
@@ -81,8 +63,8 @@ type term struct {
 
 // update updates the team's element with the sum of a vector, or the dot product of two.
 func (t team) update(length builder.Value, vectors ...term) {
-	exists := t.element.Lt(t.count())
-	at := t.c.Member(t.member).At(t.row, t.col).When(exists.And(t.rank.Eq(0)))
+	exists := t.Number.Lt(t.count())
+	at := t.c.Member(t.member).At(t.row, t.col).When(exists.And(t.Rank.Eq(0)))
 	old := t.old(at).Load(0)
 	at.Store(0, t.updated(old, t.addUp(t.share(exists.Select(length, 0), vectors))))
 }
@@ -90,10 +72,10 @@ func (t team) update(length builder.Value, vectors ...term) {
 // share returns the sum of the terms that fall to the thread.
 func (t team) share(length builder.Value, vectors []term) builder.Value {
 	k := t.k
-	sum, remaining := k.Var(t.alpha.Type(), 0), k.Var(ptx.S32, length.Sub(t.rank))
+	sum, remaining := k.Var(t.alpha.Type(), 0), k.Var(ptx.S32, length.Sub(t.Rank))
 	next, steps := make([]builder.PtrVar, len(vectors)), make([]builder.Value, len(vectors))
 	for i, v := range vectors {
-		next[i], steps[i] = k.PtrVar(v.first.Offset(t.rank, v.stride)), t.size.Convert(ptx.S64).Mul(v.stride)
+		next[i], steps[i] = k.PtrVar(v.first.Offset(t.Rank, v.stride)), t.Size.Convert(ptx.S64).Mul(v.stride)
 	}
 	add := func(count int, guarded bool) {
 		terms := kernels.Unroll(count, func(j int) []builder.Value {
@@ -101,7 +83,7 @@ func (t team) share(length builder.Value, vectors []term) builder.Value {
 				at := next[i].Get()
 				next[i].Advance(steps[i])
 				if guarded {
-					at = at.When(remaining.Get().Gt(t.size.Mul(j)))
+					at = at.When(remaining.Get().Gt(t.Size.Mul(j)))
 				}
 				return at.Load(0)
 			})
@@ -113,9 +95,9 @@ func (t team) share(length builder.Value, vectors []term) builder.Value {
 				sum.Set(factors[0].MulAdd(factors[1], sum))
 			}
 		}
-		remaining.Set(remaining.Get().Sub(t.size.Mul(count)))
+		remaining.Set(remaining.Get().Sub(t.Size.Mul(count)))
 	}
-	k.While(func() builder.Pred { return remaining.Get().Gt(t.size.Mul(dotLoads - 1)) }, func() { add(dotLoads, false) })
+	k.While(func() builder.Pred { return remaining.Get().Gt(t.Size.Mul(dotLoads - 1)) }, func() { add(dotLoads, false) })
 	k.While(func() builder.Pred { return remaining.Get().Gt(0) }, func() { add(dotLoads/2, true) })
 	return sum.Get()
 }
@@ -124,12 +106,12 @@ func (t team) share(length builder.Value, vectors []term) builder.Value {
 // the upper half hands its sums to the lower, and takes no further part.
 func (t team) addUp(share builder.Value) builder.Value {
 	k := t.k
-	slots, sum, half := k.Shared("sums", share.Type(), dotThreads), k.Var(share.Type(), share), k.Var(ptx.S32, t.size.Shr(1))
+	slots, sum, half := k.Shared("sums", share.Type(), kernels.TeamBlock), k.Var(share.Type(), share), k.Var(ptx.S32, t.Size.Shr(1))
 	k.While(func() builder.Pred { return half.Get().Gt(0) }, func() {
-		keeps := t.rank.Lt(half)
-		slots.When(keeps.Not().And(t.rank.Lt(half.Get().Mul(2)))).Store(k.ThreadID(), sum)
+		keeps := t.Rank.Lt(half)
+		slots.When(keeps.Not().And(t.Rank.Lt(half.Get().Mul(2)))).Store(k.ThreadID(), sum)
 		k.Barrier()
-		sum.Set(slots.When(keeps).Load(half.Get().MulAdd(t.spacing, k.ThreadID())).Add(sum))
+		sum.Set(slots.When(keeps).Load(half.Get().MulAdd(t.Gap, k.ThreadID())).Add(sum))
 		half.Set(half.Get().Shr(1))
 	})
 	return sum.Get()

@@ -61,7 +61,7 @@ type Plan struct {
 	Variant          kernels.Variant
 	Blocks           int
 	Parts, PartDepth int
-	Teams            Teams // for Dots
+	Teams            kernels.Teams // for Dots
 }
 
 // Plan chooses the kernel and its grid.
@@ -117,22 +117,21 @@ func (p Problem) planDots() Plan {
 	count := p.Batch * p.M * p.N
 	plan := Plan{Variant: Dots{p.DType}, Teams: p.teams(p.M*p.N, p.K, p.TransA == kernels.NoTrans && p.N == 1)}
 	plan.Blocks = plan.Teams.Blocks(count)
-	return p.split(plan, p.residentThreads()/dotThreads/plan.Blocks, 4*dotLoads<<plan.Teams.Bits)
+	return p.split(plan, p.residentThreads()/kernels.TeamBlock/plan.Blocks, 4*dotLoads<<plan.Teams.Bits)
 }
 
 // SumTeams returns the teams with which [Sum] adds up so many parts.
-func (p Problem) SumTeams(parts int) Teams { return p.teams(p.Batch*p.M*p.N, parts, false) }
+func (p Problem) SumTeams(parts int) kernels.Teams { return p.teams(p.Batch*p.M*p.N, parts, false) }
 
 func (p Problem) residentThreads() int { return 1536 * p.Multiprocessors }
 
 // teams makes teams as large as it takes to read whole sectors of memory and to
 // fill the device. The terms of one sum adjoin, or else those of a run of sums.
-func (p Problem) teams(run, length int, termsAdjoin bool) Teams {
-	const blockBits, warpBits = 8, 5
+func (p Problem) teams(run, length int, termsAdjoin bool) kernels.Teams {
 	filling := kernels.CeilLog2(kernels.CeilDiv(p.residentThreads(), p.Batch*p.M*p.N))
 	if termsAdjoin {
-		return Teams{Bits: min(max(filling, warpBits), blockBits, kernels.CeilLog2(kernels.CeilDiv(length, 4)))}
+		return kernels.Teams{Bits: min(max(filling, kernels.WarpBits), kernels.TeamBlockBits, kernels.CeilLog2(kernels.CeilDiv(length, 4)))}
 	}
-	spacing := min(warpBits, kernels.CeilLog2(run))
-	return Teams{min(filling, blockBits-spacing, kernels.CeilLog2(kernels.CeilDiv(length, dotLoads))), spacing}
+	gap := min(kernels.WarpBits, kernels.CeilLog2(run))
+	return kernels.Teams{Bits: min(filling, kernels.TeamBlockBits-gap, kernels.CeilLog2(kernels.CeilDiv(length, dotLoads))), GapBits: gap}
 }

@@ -65,7 +65,7 @@ func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 	b.right = tile.LeftFactor(target, v.DType, v.Size, b.slab, flipped[v.TransB]).T()
 	b.loadA, b.loadB = tile.NewLoader(k, target, b.threads, b.left, b.a), tile.NewLoader(k, target, b.threads, b.right, b.b)
 	b.pipeline, b.ring = tile.Pipeline{K: k, Target: target}, k.Shared("ring", v.DType, b.stages*b.stageLen())
-	row, col := tile.Coordinates(k.Warp(), across)
+	row, col := kernels.Coordinates(k.Warp(), across)
 	b.row, b.col = row.Mul(b.warpRows), col.Mul(b.warpCols)
 	b.product = tile.NewProduct(k, target, v.DType, b.warpRows, b.warpCols)
 
@@ -80,19 +80,14 @@ func (b *block) narrowToTile() {
 	const band = 8
 	tiles := func(n builder.Value) builder.Value { return n.Sub(1).Bitcast(ptx.U32).Div(b.size).Add(1) }
 	down, across, id := tiles(b.m), tiles(b.n), b.k.BlockID(builder.X).Bitcast(ptx.U32)
-	member, inMember := divide(id, down.Mul(across))
-	bandIndex, inBand := divide(inMember, across.Mul(band))
+	member, inMember := kernels.DivMod(id, down.Mul(across))
+	bandIndex, inBand := kernels.DivMod(inMember, across.Mul(band))
 	top := bandIndex.Mul(band)
-	tileCol, tileRow := divide(inBand, down.Sub(top).Min(band))
+	tileCol, tileRow := kernels.DivMod(inBand, down.Sub(top).Min(band))
 	row, col := tileRow.Add(top).Mul(b.size).Bitcast(ptx.S32), tileCol.Mul(b.size).Bitcast(ptx.S32)
 
 	b.a, b.b, b.c = b.a.Member(member).From(row, 0), b.b.Member(member).From(0, col), b.c.Member(member).From(row, col)
 	b.m, b.n = b.m.Sub(row), b.n.Sub(col)
-}
-
-func divide(a, b builder.Value) (quotient, remainder builder.Value) {
-	quotient = a.Div(b)
-	return quotient, a.Sub(quotient.Mul(b))
 }
 
 func (b *block) stageLen() int { return b.left.Len() + b.right.Len() }
@@ -181,7 +176,7 @@ func (b *block) prefetch(now builder.Pred) {
 	k, line := b.k, 128/b.c.First.Elem().Size()
 	k.If(now.And(b.beta.Ne(0)), func() {
 		across := b.size / line
-		first, col := tile.Coordinates(k.ThreadID(), across)
+		first, col := kernels.Coordinates(k.ThreadID(), across)
 		col = col.Mul(line)
 		k.For(first, b.m.Min(b.size), b.threads/across, func(row builder.Value) {
 			b.c.At(row, col).When(col.Lt(b.n)).Prefetch(0)
@@ -194,7 +189,7 @@ func (b *block) update() {
 	b.k.Comment("Update C.")
 	row, col := b.row.Add(b.product.Row), b.col.Add(b.product.Col)
 	c, rows, cols := b.c.From(row, col), b.m.Sub(row), b.n.Sub(col)
-	inPairs := tile.Aligned(b.k, b.c, 2).And(b.n.Min(b.size).And(1).Eq(0))
+	inPairs := b.c.Aligned(b.k, 2).And(b.n.Min(b.size).And(1).Eq(0))
 	b.k.IfElse(inPairs, func() {
 		c := c
 		c.Col = 1

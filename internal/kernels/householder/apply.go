@@ -45,12 +45,12 @@ func (v Apply) Write(k *builder.Kernel, _ ptx.Target) {
 		})
 		return append(reflector, tau.At(j, 0).When(rows.Gt(0)).Load(0))
 	}
-	next := holdValues(k, fetch(k.Const(ptx.S32, 0)))
+	next := kernels.Vars(k, fetch(k.Const(ptx.S32, 0)))
 	k.For(0, count, 1, func(i builder.Value) {
 		current, x := kernels.Get(next), held.get()
 		kernels.Set(next, fetch(i.Add(1)))
 		reflector, factor := current[:shortRows], current[shortRows].Neg()
-		dots, _ := t.sum(x.dots(reflector), add, nil)
+		dots, _ := t.sum(x.dots(reflector), kernels.Add, nil)
 		held.set(x.plusOuter(reflector, eachCol(func(c int) builder.Value { return dots[c].Mul(factor) })))
 	})
 	columns.store(held.get())
@@ -65,8 +65,8 @@ func declareReflectors(k *builder.Kernel, t ptx.Type) (a, tau kernels.View) {
 // extent is cut into pieces of the given size, a power of two.
 func (t *team) place(extent, size builder.Value) (member, start builder.Value) {
 	pieces := extent.Sub(1).Shr(size.TrailingZeros()).Add(1).Convert(ptx.S64)
-	member = t.index.Div(pieces)
-	return member, t.index.Sub(member.Mul(pieces)).Convert(ptx.S32).Mul(size)
+	member, piece := kernels.DivMod(t.index, pieces)
+	return member, piece.Convert(ptx.S32).Mul(size)
 }
 
 // Unpack writes reflectors out in full, for matrix products to use.

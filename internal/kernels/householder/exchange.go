@@ -51,7 +51,7 @@ func (e *exchange) line(sender builder.Value) builder.Ptr {
 }
 
 // sum is [team.sum] over all the blocks. The first round alone has no rider.
-func (e *exchange) sum(values quad, op combiner, r *rider) (sums, row quad) {
+func (e *exchange) sum(values quad, op kernels.Combiner, r *rider) (sums, row quad) {
 	e.collect(e.stages[0], values, op, r, func(own collected) {
 		slot := e.k.ThreadID().Bitcast(ptx.U32)
 		sumSlot, riderSlot := e.line(e.block).At(slot), e.line(e.blocks).At(slot).When(e.block.Eq(0))
@@ -74,10 +74,10 @@ func (e *exchange) sum(values quad, op combiner, r *rider) (sums, row quad) {
 }
 
 // gather has group g combine the lines of blocks g, g+groups, ..., and group 0 receive the rider.
-func (e *exchange) gather(op combiner, withRider bool) (sums, row quad) {
+func (e *exchange) gather(op kernels.Combiner, withRider bool) (sums, row quad) {
 	k, elem := e.k, e.results.Elem()
 	zeros := eachCol(func(int) builder.Value { return k.Const(elem, 0) })
-	total, received := holdValues(k, zeros), holdValues(k, zeros)
+	total, received := kernels.Vars(k, zeros), kernels.Vars(k, zeros)
 	k.For(0, e.blocks, e.groups.Mul(gatherDepth), func(first builder.Value) {
 		var wanted []builder.Ptr
 		for i := range gatherDepth {

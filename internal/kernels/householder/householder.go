@@ -83,7 +83,7 @@ func (t Team) scope() Scope {
 
 // teamFor returns the smallest team in one block that holds rows×cols, however many threads that takes.
 func teamFor(rows, cols, threadRows int) Team {
-	cover := func(n, each int) int { return 1 << kernels.CeilLog2(kernels.CeilDiv(n, each)) }
+	cover := func(n, each int) int { return kernels.CeilPow2(kernels.CeilDiv(n, each)) }
 	return Team{Lanes: cover(cols, threadCols), Groups: cover(rows, threadRows), Blocks: 1}
 }
 

@@ -116,7 +116,7 @@ func declarePanel(k *builder.Kernel, v Panel) *panel {
 }
 
 // total is [team.sum] over the whole team.
-func (p *panel) total(values quad, op combiner, r *rider) (sums, row quad) {
+func (p *panel) total(values quad, op kernels.Combiner, r *rider) (sums, row quad) {
 	if p.exchange != nil {
 		return p.exchange.sum(values, op, r)
 	}
@@ -146,13 +146,13 @@ func (p *panel) streamed(turn builder.Operand, visit func(top builder.Value, w w
 func (p *panel) loadScaled() (unscale quad) {
 	peaks := func(x tile) quad {
 		return eachCol(func(c int) builder.Value {
-			return larger.fold(kernels.Unroll(len(x), func(r int) builder.Value { return x[r][c].Abs() }))
+			return kernels.Fold(kernels.Unroll(len(x), func(r int) builder.Value { return x[r][c].Abs() }), kernels.Max)
 		})
 	}
 	own := p.from(p.a, p.top, 0).load(p.variant.Rows)
-	largest := holdValues(p.k, peaks(own))
-	p.streamed(0, func(_ builder.Value, _ window, x tile) { accumulate(largest, larger, peaks(x)) })
-	overall, _ := p.total(kernels.Get(largest), larger, nil)
+	largest := kernels.Vars(p.k, peaks(own))
+	p.streamed(0, func(_ builder.Value, _ window, x tile) { accumulate(largest, kernels.Max, peaks(x)) })
+	overall, _ := p.total(kernels.Get(largest), kernels.Max, nil)
 
 	scale, unscale := make(quad, threadCols), make(quad, threadCols)
 	for c := range scale {
@@ -177,9 +177,9 @@ func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
 		below[r] = row[r].Gt(j).Select(below[r], 0)
 		pivotRow = eachCol(func(c int) builder.Value { return row[r].Eq(j).Select(own[r][c], pivotRow[c]) })
 	}
-	partial := holdValues(p.k, own.dots(below))
-	p.streamed(turn, func(_ builder.Value, _ window, x tile) { accumulate(partial, add, x.dots(column(x))) })
-	dots, pivotRow := p.total(kernels.Get(partial), add, &rider{pivotRow, j.And(p.groups.Sub(1))})
+	partial := kernels.Vars(p.k, own.dots(below))
+	p.streamed(turn, func(_ builder.Value, _ window, x tile) { accumulate(partial, kernels.Add, x.dots(column(x))) })
+	dots, pivotRow := p.total(kernels.Get(partial), kernels.Add, &rider{pivotRow, j.And(p.groups.Sub(1))})
 
 	h := newReflector(p.across(pivotRow[0], owner), p.across(dots[0], owner))
 	col := eachCol(func(c int) builder.Value { return p.col(turn.Add(c).And(threadCols - 1)) })

@@ -1,13 +1,13 @@
 package householder
 
 import (
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// format is what scaling needs to know of a float type.
-type format struct {
-	fraction, bias int // bits below the exponent in the top word, and the exponent of 1
+// limits are the ends of the range in which scaled columns are worked on.
+type limits struct {
 	// top is the exponent that a column's largest element is given: as high as
 	// lets 2³¹ squares be added, to leave the most room below it.
 	top int
@@ -16,27 +16,13 @@ type format struct {
 	negligible float64
 }
 
-var formats = map[ptx.Type]format{
-	ptx.F32: {23, 127, 40, 0x1p-100},
-	ptx.F64: {20, 1023, 480, 0x1p-960},
-}
+var limitsOf = map[ptx.Type]limits{ptx.F32: {40, 0x1p-100}, ptx.F64: {480, 0x1p-960}}
 
 // scaling returns the power of two that brings a magnitude near the top, and its reciprocal.
 func scaling(k *builder.Kernel, largest builder.Value) (scale, unscale builder.Value) {
-	t, f := largest.Type(), formats[largest.Type()]
-	word := largest
-	if t == ptx.F64 {
-		_, word = largest.Split()
-	}
-	shift := word.Bitcast(ptx.S32).Shr(f.fraction).And(2*f.bias + 1).Neg().Add(f.bias + f.top).Min(f.bias - 1)
-	power := func(exponent builder.Value) builder.Value {
-		word := exponent.Add(f.bias).Shl(f.fraction)
-		if t == ptx.F64 {
-			return k.Join(t, 0, word.Bitcast(ptx.U32))
-		}
-		return word.Bitcast(t)
-	}
-	return power(shift), power(shift.Neg())
+	t := largest.Type()
+	shift := ieee.Exponent(largest).Neg().Add(ieee.Bias(t) + limitsOf[t].top).Min(ieee.Bias(t) - 1)
+	return ieee.Pow2(k, t, shift), ieee.Pow2(k, t, shift.Neg())
 }
 
 // reflector is H = I - tau·v·vᵀ, which takes the column (alpha, x) to (beta, 0).
@@ -49,48 +35,31 @@ type reflector struct {
 	tau       builder.Value // 0 for the identity
 }
 
-// newReflector takes alpha and the squared norm of x, of a scaled column.
+// newReflector takes alpha and the squared norm of x, of a scaled column. The whole
+// team waits for it, and scaling has ruled out the extremes, so it does without the exact instructions.
 func newReflector(alpha, squares builder.Value) reflector {
 	total := alpha.MulAdd(alpha, squares)
-	identity := squares.Eq(0).Or(total.Lt(formats[alpha.Type()].negligible))
+	identity := squares.Eq(0).Or(total.Lt(limitsOf[alpha.Type()].negligible))
 	norm, overNorm := root(total)
 	beta, overBeta := norm.CopySign(alpha).Neg(), overNorm.CopySign(alpha).Neg()
 	gap := alpha.Sub(beta)
-	overGap := reciprocal(gap)
+	overGap := ieee.CubicRecip(gap)
 	return reflector{
 		identity: identity,
 		beta:     identity.Select(alpha, beta),
 		gap:      identity.Select(0, gap),
 		overBeta: identity.Select(0, overBeta),
 		overGap:  identity.Select(0, overGap),
-		tau:      identity.Select(0, quotient(gap.Neg(), beta, overBeta)),
+		tau:      identity.Select(0, ieee.Quotient(gap.Neg(), beta, overBeta)),
 	}
 }
 
 // couplingDiagonal returns 1/tau. If tau is 0 the reflector is stored as zeros, and any number but 0 will do.
 func couplingDiagonal(tau builder.Value) builder.Value { return tau.Eq(0).Select(1, tau).Recip() }
 
-// The whole team waits for what follows. Scaling has ruled out the extremes that
-// make the exact instructions branch, so a seed of 20 bits and one step of third
-// order give full precision sooner.
-
 // root returns √x and its reciprocal.
 func root(x builder.Value) (root, overRoot builder.Value) {
-	seed := x.ApproxRsqrt()
-	miss := x.Mul(seed).Neg().MulAdd(seed, 1)
-	overRoot = seed.Mul(miss).MulAdd(miss.MulAdd(0.375, 0.5), seed)
+	overRoot = ieee.CubicRsqrt(x)
 	root = x.Mul(overRoot)
 	return root.Neg().MulAdd(root, x).MulAdd(overRoot.Mul(0.5), root), overRoot
-}
-
-func reciprocal(x builder.Value) builder.Value {
-	seed := x.ApproxRecip()
-	miss := x.Neg().MulAdd(seed, 1)
-	return seed.MulAdd(miss.MulAdd(miss, miss), seed)
-}
-
-// quotient returns a/b, given about 1/b.
-func quotient(a, b, overB builder.Value) builder.Value {
-	q := a.Mul(overB)
-	return q.Neg().MulAdd(b, a).MulAdd(overB, q)
 }

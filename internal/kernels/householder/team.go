@@ -35,15 +35,6 @@ type rider struct {
 	group  builder.Value
 }
 
-// combiner is how a sum adds. It is commutative, and 0 changes nothing.
-type combiner func(a builder.Value, b builder.Operand) builder.Value
-
-func (op combiner) fold(values []builder.Value) builder.Value {
-	return kernels.Fold(values, func(a, b builder.Value) builder.Value { return op(a, b) })
-}
-
-var add, larger combiner = builder.Value.Add, builder.Value.Max
-
 func declareTeam(k *builder.Kernel, scope Scope) *team {
 	t := &team{k: k, scope: scope}
 	t.lanes = k.Param("lanes", ptx.S32, "threads across a team, a power of two; each has 4 columns")
@@ -88,8 +79,9 @@ func (t *team) across(v, q builder.Value) builder.Value {
 }
 
 // sum combines values down the columns of a warp or block, and gives every
-// thread the same bits. It also hands round the rider, if there is one.
-func (t *team) sum(values quad, op combiner, r *rider) (sums, row quad) {
+// thread the same bits. op is commutative, and 0 changes nothing under it. It also
+// hands round the rider, if there is one.
+func (t *team) sum(values quad, op kernels.Combiner, r *rider) (sums, row quad) {
 	if t.scope != Warp {
 		return t.share(t.stages[0], values, op, r)
 	}
@@ -101,15 +93,12 @@ func (t *team) sum(values quad, op combiner, r *rider) (sums, row quad) {
 }
 
 // sumInWarp combines values down the columns of each run of span threads.
-func (t *team) sumInWarp(values quad, op combiner, span builder.Operand) quad {
-	k := t.k
-	sums := holdValues(k, values)
-	distance := k.Var(ptx.S32, t.lanes)
-	k.While(func() builder.Pred { return distance.Get().Lt(span) }, func() {
+func (t *team) sumInWarp(values quad, op kernels.Combiner, span builder.Operand) quad {
+	sums := kernels.Vars(t.k, values)
+	kernels.Butterfly(t.k, t.lanes, span, func(partner func(builder.Var) builder.Value) {
 		for _, sum := range sums {
-			sum.Set(op(sum.Get(), sum.Get().ShuffleXor(distance)))
+			sum.Set(op(sum.Get(), partner(sum)))
 		}
-		distance.Set(distance.Get().Shl(1))
 	})
 	return kernels.Get(sums)
 }
@@ -119,7 +108,7 @@ type collected struct{ sum, rider builder.Value }
 
 // collect combines values over the block, for the collecting threads to use.
 // A barrier must pass before s serves again.
-func (t *team) collect(s stage, values quad, op combiner, r *rider, use func(collected)) {
+func (t *team) collect(s stage, values quad, op kernels.Combiner, r *rider, use func(collected)) {
 	k := t.k
 	t.storeQuad(s.sums.At(k.Warp().Mul(MaxWidth)).When(k.Lane().Lt(t.lanes)), t.sumInWarp(values, op, builder.WarpSize))
 	if r != nil {
@@ -127,13 +116,13 @@ func (t *team) collect(s stage, values quad, op combiner, r *rider, use func(col
 	}
 	k.Barrier()
 	k.If(t.collects, func() {
-		sum := op.fold(kernels.Unroll(maxThreads/builder.WarpSize, func(warp int) builder.Value {
+		sum := kernels.Fold(kernels.Unroll(maxThreads/builder.WarpSize, func(warp int) builder.Value {
 			sums := s.sums.At(k.ThreadID())
 			if t.scope == Block && warp > 1 {
 				sums = sums.When(k.BlockSize().Gt(warp * builder.WarpSize))
 			}
 			return sums.Load(warp * MaxWidth)
-		}))
+		}), op)
 		c := collected{sum: sum}
 		if r != nil {
 			c.rider = s.rider.Load(k.ThreadID())
@@ -144,7 +133,7 @@ func (t *team) collect(s stage, values quad, op combiner, r *rider, use func(col
 
 // share is collect, after which every thread of the block gets the results for
 // its columns. The barrier of the next collect keeps them until all have read them.
-func (t *team) share(s stage, values quad, op combiner, r *rider) (sums, row quad) {
+func (t *team) share(s stage, values quad, op kernels.Combiner, r *rider) (sums, row quad) {
 	t.collect(s, values, op, r, func(c collected) {
 		t.results.Store(t.k.ThreadID(), c.sum)
 		if r != nil {
@@ -158,7 +147,7 @@ func (t *team) share(s stage, values quad, op combiner, r *rider) (sums, row qua
 	return t.loadQuad(t.results), row
 }
 
-func accumulate(sums []builder.Var, op combiner, values quad) {
+func accumulate(sums []builder.Var, op kernels.Combiner, values quad) {
 	for c, sum := range sums {
 		sum.Set(op(sum.Get(), values[c]))
 	}

@@ -81,11 +81,7 @@ func (x tile) plusOuter(v []builder.Value, f quad) tile {
 type registers [][]builder.Var
 
 func hold(k *builder.Kernel, x tile) registers {
-	return kernels.Unroll(len(x), func(r int) []builder.Var { return holdValues(k, x[r]) })
-}
-
-func holdValues(k *builder.Kernel, values []builder.Value) []builder.Var {
-	return kernels.Unroll(len(values), func(c int) builder.Var { return k.Var(values[c].Type(), values[c]) })
+	return kernels.Unroll(len(x), func(r int) []builder.Var { return kernels.Vars(k, x[r]) })
 }
 
 func (held registers) get() tile {

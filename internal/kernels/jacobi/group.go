@@ -3,6 +3,7 @@ package jacobi
 import (
 	"math"
 
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -25,11 +26,11 @@ func (g group) each(n builder.Value, visit func(i builder.Value)) {
 }
 
 func (g group) sum(x builder.Value) builder.Value {
-	return g.k.Reduce(x, g.lanes, func(a, b builder.Value) builder.Value { return a.Add(b) })
+	return g.k.Reduce(x, g.lanes, kernels.Add)
 }
 
 func (g group) max(x builder.Value) builder.Value {
-	return g.k.Reduce(x, g.lanes, func(a, b builder.Value) builder.Value { return a.Max(b) })
+	return g.k.Reduce(x, g.lanes, kernels.Max)
 }
 
 func (g group) squaredNorm(column builder.Ptr, n builder.Value) builder.Value {
@@ -51,7 +52,7 @@ func (g group) rank(keys builder.Ptr, n, j builder.Value) builder.Value {
 	own, ahead := keys.Load(j).Min(math.Inf(1)), g.k.Var(ptx.S32, 0)
 	g.each(n, func(i builder.Value) {
 		key := keys.Load(i).Min(math.Inf(1))
-		ahead.Set(key.Gt(own).Or(key.Eq(own).And(i.Lt(j))).Select(1, 0).Add(ahead))
+		ahead.Set(kernels.Outranks(key, i, own, j).Select(1, 0).Add(ahead))
 	})
 	return g.sum(ahead.Get())
 }

@@ -29,7 +29,7 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 				all = append(all, Tiny{t, rows, cols})
 			}
 		}
-		for lanes := 1; lanes <= builder.WarpSize; lanes *= 2 {
+		for _, lanes := range kernels.Doublings(1, builder.WarpSize) {
 			all = append(all, Team{t, lanes})
 		}
 		all = append(all, Order{t}, Survey{t}, Scale{t}, Measure{t}, Finish{t})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -166,6 +167,6 @@ func (v Finish) Write(k *builder.Kernel, _ ptx.Target) {
 	store := func(dst kernels.View, rows builder.Value, from builder.Ptr, factor builder.Value) {
 		c.each(rows, func(i builder.Value) { dst.At(i, rank).Store(0, from.Load(i).Mul(factor)) })
 	}
-	k.If(out.wantU, func() { store(out.u, c.rows, x, sign.Mul(rsqrt(norm))) })
+	k.If(out.wantU, func() { store(out.u, c.rows, x, sign.Mul(ieee.Rsqrt(norm))) })
 	k.If(out.wantV, func() { store(out.v, c.cols, x.At(vStart), sign) })
 }

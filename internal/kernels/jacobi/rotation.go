@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -36,11 +37,11 @@ func (g Gram) Rotation() Rotation {
 	unit = unit.Mul(unit)
 	// The doubled angle has this tangent.
 	adjacent, opposite := g.YY.Sub(g.XX).Mul(unit), g.XY.Add(g.XY).Mul(unit)
-	half := rsqrt(adjacent.MulAdd(adjacent, opposite.Mul(opposite))).Mul(0.5).CopySign(adjacent)
+	half := ieee.Rsqrt(adjacent.MulAdd(adjacent, opposite.Mul(opposite))).Mul(0.5).CopySign(adjacent)
 	cosSquared := adjacent.MulAdd(half, 0.5)
-	secant := rsqrt(cosSquared)
+	secant := ieee.Rsqrt(cosSquared)
 	sin := opposite.Mul(half).Mul(secant)
-	return Rotation{cosSquared.Mul(secant), sin, sin.Mul(Recip(cosSquared.MulAdd(secant, 1)))}
+	return Rotation{cosSquared.Mul(secant), sin, sin.Mul(ieee.Recip(cosSquared.MulAdd(secant, 1)))}
 }
 
 // Apply rotates by three shears. That saves an operation, and its departure from
@@ -49,24 +50,4 @@ func (r Rotation) Apply(x, y builder.Value) (builder.Value, builder.Value) {
 	x = r.HalfTan.Neg().MulAdd(y, x)
 	y = r.Sin.MulAdd(x, y)
 	return r.HalfTan.Neg().MulAdd(y, x), y
-}
-
-// rsqrt returns 1/√x to about an ulp for a normal x, without a branch.
-func rsqrt(x builder.Value) builder.Value {
-	y := x.ApproxRsqrt()
-	miss := x.Mul(y).Neg().MulAdd(y, 1)
-	if x.Type() == ptx.F32 {
-		return y.Mul(0.5).MulAdd(miss, y)
-	}
-	return y.Mul(miss).MulAdd(miss.MulAdd(0.375, 0.5), y)
-}
-
-// Recip returns 1/x to about an ulp for a normal x, without a branch.
-func Recip(x builder.Value) builder.Value {
-	y := x.ApproxRecip()
-	miss := x.Neg().MulAdd(y, 1)
-	if x.Type() == ptx.F64 {
-		miss = miss.MulAdd(miss, miss)
-	}
-	return y.MulAdd(miss, y)
 }

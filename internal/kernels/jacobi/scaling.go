@@ -3,47 +3,17 @@ package jacobi
 import (
 	"math"
 
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// format describes a float type by its exponents.
-type format struct {
-	t              ptx.Type
-	fraction, bias int
-}
-
-func formatOf(t ptx.Type) format {
-	if t == ptx.F32 {
-		return format{t, 23, 127}
-	}
-	return format{t, 52, 1023}
-}
-
-// special is the biased exponent of infinities and NaN.
-func (f format) special() int { return 2*f.bias + 1 }
-
 // top is the power of two that a scaled member's Frobenius norm stays under.
-func (f format) top() int { return f.bias/2 - 3 }
+func top(t ptx.Type) int { return ieee.Bias(t)/2 - 3 }
 
 // bottom is the power of two of the faintest noise, which can shrink by 2¹³ and still be squared.
-func (f format) bottom() int { return 13 - f.bias/2 }
-
-func (f format) exponent(x builder.Value) builder.Value {
-	if f.t == ptx.F64 {
-		_, x = x.Split()
-	}
-	return x.Bitcast(ptx.S32).Shr(f.fraction % 32).And(f.special())
-}
-
-// power returns 2ⁿ, which must be normal.
-func (f format) power(k *builder.Kernel, n builder.Value) builder.Value {
-	bits := n.Add(f.bias).Shl(f.fraction % 32)
-	if f.t == ptx.F32 {
-		return bits.Bitcast(f.t)
-	}
-	return k.Join(f.t, 0, bits.Bitcast(ptx.U32))
-}
+func bottom(t ptx.Type) int { return 13 - ieee.Bias(t)/2 }
 
 // extent spans the exponents of some elements. Both fields grow from 0 as
 // elements are added, so that atomic maxima on zeroed memory can gather it.
@@ -53,9 +23,8 @@ type extent struct {
 }
 
 func extentOf(x builder.Value) extent {
-	f := formatOf(x.Type())
-	e := f.exponent(x)
-	return extent{e, x.Ne(0).Select(e.Neg().Add(f.special()), 0)}
+	e := ieee.Exponent(x)
+	return extent{e, x.Ne(0).Select(e.Neg().Add(ieee.Special(x.Type())), 0)}
 }
 
 func (e extent) join(other extent) extent {
@@ -94,17 +63,17 @@ type scaling struct {
 }
 
 func newScaling(k *builder.Kernel, t ptx.Type, e extent, rows builder.Value) scaling {
-	f := formatOf(t)
-	rowBits := rows.Sub(1).LeadingZeros().Neg().Add(32)
-	shift := e.height.Add(rowBits).Neg().Add(f.top() - 1 + f.bias)
-	lowest := e.depth.Neg().Add(f.special()).Min(e.height)
-	floor := lowest.Add(shift).Sub(f.bias + f.fraction + 1).Max(rowBits.Add(f.bottom() + 1))
+	power := func(n builder.Value) builder.Value { return ieee.Pow2(k, t, n) }
+	rowBits := kernels.IndexBits(rows)
+	shift := e.height.Add(rowBits).Neg().Add(top(t) - 1 + ieee.Bias(t))
+	lowest := e.depth.Neg().Add(ieee.Special(t)).Min(e.height)
+	floor := lowest.Add(shift).Sub(ieee.Bias(t) + ieee.FractionBits(t) + 1).Max(rowBits.Add(bottom(t) + 1))
 
-	s := scaling{finite: e.height.Lt(f.special()), zero: e.depth.Eq(0), loudestNoise: f.power(k, floor.Sub(rowBits).Sub(1))}
-	s.floor = s.finite.Select(f.power(k, floor.Add(floor)), math.Inf(1))
+	s := scaling{finite: e.height.Lt(ieee.Special(t)), zero: e.depth.Eq(0), loudestNoise: power(floor.Sub(rowBits).Sub(1))}
+	s.floor = s.finite.Select(power(floor.Add(floor)), math.Inf(1))
 	half := shift.Shr(1)
 	for i, part := range []builder.Value{half, shift.Sub(half)} {
-		s.up[i], s.down[i] = f.power(k, part), f.power(k, part.Neg())
+		s.up[i], s.down[i] = power(part), power(part.Neg())
 	}
 	return s
 }
@@ -120,7 +89,7 @@ func (s scaling) orNaN(x builder.Value) builder.Value { return s.finite.Select(x
 
 // faintestNoise is the level of a refill that leaves no trace in the other
 // columns. Now and then it underflows, and must be tried again.
-func faintestNoise(t ptx.Type) float64 { return math.Ldexp(1, formatOf(t).bottom()) }
+func faintestNoise(t ptx.Type) float64 { return math.Ldexp(1, bottom(t)) }
 
 // MaxRefills is how often to try to complete U. At worst the first try leaves a
 // dead column once in a hundred times, and each later one once in thousands.

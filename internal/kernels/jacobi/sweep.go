@@ -16,7 +16,7 @@ import (
 // merely complete U.
 func (m team) sweep(sweeps, floor, tolerance builder.Value, first builder.Pred) {
 	k := m.k
-	wrap := func(i builder.Value) builder.Value { return i.Ge(m.cols).Select(i.Sub(m.cols), i) }
+	wrap := func(i builder.Value) builder.Value { return kernels.Wrap(i, m.cols) }
 	behind, ahead := k.Var(ptx.S32, wrap(m.cols.Sub(m.pair))), k.Var(ptx.S32, wrap(m.pair.Add(1)))
 	height, limit := first.Select(m.height, m.wHeight), sweeps.Mul(m.cols)
 	end, ownEnd := k.Var(ptx.S32, m.cols), k.Var(ptx.S32, 0) // a sweep past the block's and the group's last rotation

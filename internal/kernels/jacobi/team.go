@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
+	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -81,9 +83,8 @@ func (v Team) declare(k *builder.Kernel) (m team, member builder.Value) {
 
 	m.groups = m.cols.Shr(1).Max(1)
 	m.size = m.groups.Mul(v.Lanes)
-	slot := k.ThreadID().Div(m.size)
-	m.thread = k.ThreadID().Sub(slot.Mul(m.size))
-	m.pair = m.thread.Div(v.Lanes)
+	slot, thread := kernels.DivMod(k.ThreadID(), m.size)
+	m.thread, m.pair = thread, thread.Div(v.Lanes)
 	first := k.BlockID(builder.X).Mul(members)
 	m.active = slot.Lt(members.Min(batch.Sub(first)))
 
@@ -110,7 +111,7 @@ func (m team) eachColumn(visit func(j builder.Value, owned builder.Pred, column 
 // eachElement deals the first rows of a view out to the threads, in the order of its memory.
 func (m team) eachElement(view kernels.View, rows builder.Value, visit func(i, j builder.Value, element builder.Ptr)) {
 	k := m.k
-	byRow := k.Const(ptx.S64, view.Col).Abs().Le(k.Const(ptx.S64, view.Row).Abs())
+	byRow := view.AlongRows(k)
 	lines, length := byRow.Select(rows, m.cols), byRow.Select(m.cols, rows)
 	lineStep, placeStep := m.size.Div(length), m.size.Rem(length)
 	line, place := k.Var(ptx.S32, m.active.Select(m.thread.Div(length), lines)), k.Var(ptx.S32, m.thread.Rem(length))
@@ -125,13 +126,9 @@ func (m team) eachElement(view kernels.View, rows builder.Value, visit func(i, j
 }
 
 func (m team) load(a kernels.View, target ptx.Target) {
-	k := m.k
+	k, pipeline := m.k, tile.Pipeline{K: m.k, Target: target}
 	m.eachElement(a, m.rows, func(i, j builder.Value, element builder.Ptr) {
-		if to := m.columns.At(j.MulAdd(m.stride, i)); target >= ptx.SM80 {
-			k.CopyAsync(to, element, 1, 1)
-		} else {
-			to.Store(0, element.Load(0))
-		}
+		pipeline.Copy(m.columns.At(j.MulAdd(m.stride, i)), element, 1)
 	})
 	m.eachColumn(func(j builder.Value, _ builder.Pred, column builder.Ptr) {
 		k.For(m.rows.Add(m.lane), m.height, m.lanes, func(i builder.Value) {
@@ -143,10 +140,7 @@ func (m team) load(a kernels.View, target ptx.Target) {
 		m.extent.Store(1, 0)
 		m.failed.Store(0, 0)
 	})
-	if target >= ptx.SM80 {
-		k.CommitAsync()
-		k.WaitAsync(0)
-	}
+	pipeline.Drain()
 	k.Barrier()
 }
 
@@ -200,7 +194,7 @@ func (m team) sort(out results, s scaling, signByU builder.Pred) {
 			norm := m.norms.Load(j)
 			out.sigma.At(rank, 0).Store(0, s.value(norm))
 			m.starts.Store(rank, j.Mul(m.stride))
-			m.uFactors.Store(rank, sign.Mul(rsqrt(norm)))
+			m.uFactors.Store(rank, sign.Mul(ieee.Rsqrt(norm)))
 			m.vFactors.Store(rank, sign)
 		})
 	})

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -184,7 +185,7 @@ func (m *tiny) stage(to builder.Ptr, height int) {
 			above, below = above.Max(x), below.Max(x.Get().Neg())
 		}
 		sign := m.scaling.orNaN(signOfLarger(k, above, below))
-		factor, place := sign.Mul(rsqrt(norms[j])), to.At(rank.Mul(height))
+		factor, place := sign.Mul(ieee.Rsqrt(norms[j])), to.At(rank.Mul(height))
 		for i, x := range column {
 			if i == m.Rows {
 				factor = sign

@@ -128,8 +128,7 @@ func (v Product) factorColumns(first, q value) (ofA, ofB []value) {
 		same := kernels.Unroll(v.width(), func(c int) value { return first.Add(c) })
 		return same, same
 	}
-	j := first.Div(q)
-	l := first.Sub(j.Mul(q))
+	j, l := kernels.DivMod(first, q)
 	for range v.width() {
 		ofA, ofB = append(ofA, j), append(ofB, l)
 		wraps := l.Add(1).Eq(q)

@@ -59,7 +59,7 @@ func destination(k *builder.Kernel, from builder.Value, pairs builder.Ptr, count
 		next := pairs.At(i.Mul(2))
 		for u := 0; u < 2*unroll; u += 4 {
 			two := next.LoadVec(u, 4)
-			place.Set(follow(follow(place.Get(), two[0], two[1]), two[2], two[3]))
+			place.Set(kernels.Swapped(kernels.Swapped(place.Get(), two[0], two[1]), two[2], two[3]))
 		}
 	})
 	return place.Get()

@@ -43,12 +43,7 @@ func declareSwaps(k *builder.Kernel) swaps {
 func (s swaps) pair(i builder.Value) (row, other builder.Value) {
 	row = i.MulAdd(s.step, s.first)
 	pivot := s.piv.At(row, 0).When(i.Lt(s.count)).LoadOr(0, -1)
-	return row, pivot.Bitcast(ptx.U32).Lt(s.rows.Bitcast(ptx.U32)).Select(pivot, row)
-}
-
-// follow returns where an interchange takes the row that is at the given place.
-func follow(place, row, other builder.Value) builder.Value {
-	return place.Eq(row).Select(other, place.Eq(other).Select(row, place))
+	return row, kernels.InRange(pivot, s.rows).Select(pivot, row)
 }
 
 // columns are those of a matrix, but for a gap. A factorization swaps on both sides of its panel at once.
@@ -124,7 +119,7 @@ func (Permutation) Write(k *builder.Kernel, _ ptx.Target) {
 	k.For(0, s.count, unroll, func(i builder.Value) {
 		for u := range unroll {
 			row, other := s.pair(i.Add(u))
-			place.Set(follow(place.Get(), row, other))
+			place.Set(kernels.Swapped(place.Get(), row, other))
 		}
 	})
 	perm.Member(member).At(place, 0).Store(0, start)

@@ -2,6 +2,7 @@ package panel
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -38,7 +39,7 @@ func (s *slab) runWorkers() {
 
 // nominate has each worker warp put up the best of the candidates that its rows give.
 func (s *slab) nominate(visit func(row builder.Value) candidate) {
-	key, place, home := s.Var(keyType(s.t), withdrawn), s.Var(ptx.S32, 0), s.Var(ptx.S32, s.ThreadID())
+	key, place, home := s.Var(ieee.BitsType(s.t), withdrawn), s.Var(ptx.S32, 0), s.Var(ptx.S32, s.ThreadID())
 	best := func() candidate { return candidate{key.Get(), place.Get(), home.Get()} }
 	s.For(s.ThreadID(), s.height, SlabWorkers, func(row builder.Value) {
 		c := better(visit(row), best())
@@ -85,7 +86,7 @@ func (s *slab) finishColumn(step builder.Value) {
 	hasNext, divisorParts, pivotPlace := next.Lt(s.cols), s.pivotDivisor.LoadVec(0, 2), s.pivotPlace.Load(0)
 	pivot, beside := s.upper.At(step, step).Load(0), s.upper.At(step, next).When(hasNext).Load(0)
 	s.nominate(func(row builder.Value) candidate {
-		place := afterSwap(s.places.Load(row), step, pivotPlace)
+		place := kernels.Swapped(s.places.Load(row), pivotPlace, step)
 		multiplier := divisor{divisorParts[0], divisorParts[1]}.multiplier(s.store.At(row, step).Load(0), pivot)
 		element := multiplier.Neg().MulAdd(beside, s.store.At(row, s.cols).Load(0))
 		s.places.Store(row, place)

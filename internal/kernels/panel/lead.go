@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -14,7 +15,7 @@ import (
 const pivotMark = 3
 
 func (s *strip) isMarked(r int, multiplier builder.Value) builder.Pred {
-	return topWord(multiplier).And(s.masks[r]).And(topBits(s.t, math.Inf(1))).Eq(topBits(s.t, 2))
+	return ieee.TopWord(multiplier).And(s.masks[r]).And(ieee.TopWordOf(s.t, math.Inf(1))).Eq(ieee.TopWordOf(s.t, 2))
 }
 
 // lead factors the strip's own columns. Each step shifts the rest to the left,
@@ -27,13 +28,11 @@ func (s *strip) lead() builder.Value {
 		step := steps.Get()
 		s.searchRoughly(step)
 		row := s.readPivotRow(step)
-		u := kernels.Unroll(s.width, func(j int) builder.Var { return s.Var(s.t, row[j]) })
+		u := kernels.Vars(s.Kernel, row)
 		undecided := s.Any(s.pivotTag(step).Load(1).Ne(step))
 		factor := s.Var(s.t, row[0].Recip())
 		s.If(undecided, func() {
-			for j, element := range s.searchExactly(step) {
-				u[j].Set(element)
-			}
+			kernels.Set(u, s.searchExactly(step))
 			factor.Set(1)
 		})
 
@@ -43,7 +42,7 @@ func (s *strip) lead() builder.Value {
 		for r := 0; r < len(multipliers); r += s.length {
 			mailbox.PublishVec(column.At(s.offset(r)).When(below.Gt(s.offset(r))), multipliers[r:r+s.length]...)
 		}
-		s.eliminate(multipliers, kernels.Unroll(s.width, func(j int) builder.Value { return u[j].Get() }), 1)
+		s.eliminate(multipliers, kernels.Get(u), 1)
 		s.finishStep(step, 1)
 		steps.Set(step.Add(1))
 	})
@@ -57,8 +56,8 @@ func (s *strip) searchRoughly(step builder.Value) {
 	s.Comment("Search the column by its top words.")
 	warps := s.threads / builder.WarpSize
 	tops := s.Shared("tops", ptx.S32, warps)
-	words := kernels.Unroll(len(s.elements), func(r int) builder.Value { return topWord(s.elements[r][0].Get()).And(s.masks[r]) })
-	own := maxOf(words)
+	words := kernels.Unroll(len(s.elements), func(r int) builder.Value { return ieee.TopWord(s.elements[r][0].Get()).And(s.masks[r]) })
+	own := kernels.Fold(words, kernels.Max)
 	tops.When(s.Lane().Eq(0)).Store(s.Warp(), s.max(own))
 	s.Barrier()
 
@@ -69,10 +68,10 @@ func (s *strip) searchRoughly(step builder.Value) {
 		rows := kernels.Sum(kernels.Unroll(len(words), func(r int) builder.Value { return words[r].Eq(top).Select(1, 0) })...)
 		alone := rows.Eq(1).And(lanes.And(lanes.Sub(1)).Eq(0)).And(s.Ballot(rival.Eq(top)).OnesCount().Eq(builder.WarpSize / warps))
 		tiny := kernels.SmallestNormal(s.t)
-		wanted := alone.And(top.Ge(topBits(s.t, tiny))).And(top.Lt(topBits(s.t, 1/tiny))).Select(top, -1)
+		wanted := alone.And(top.Ge(ieee.TopWordOf(s.t, tiny))).And(top.Lt(ieee.TopWordOf(s.t, 1/tiny))).Select(top, -1)
 		isPivot := func(r int) builder.Pred { return words[r].Eq(wanted) }
 		s.offerPivotRow(step, isPivot)
-		marked := fromTopWord(s.Kernel, s.t, top).Mul(pivotMark)
+		marked := ieee.FromTopWord(s.Kernel, s.t, top).Mul(pivotMark)
 		for r, row := range s.elements {
 			row[0].Set(isPivot(r).Select(marked, row[0]))
 		}
@@ -85,7 +84,7 @@ func (s *strip) searchRoughly(step builder.Value) {
 func (s *strip) searchExactly(step builder.Value) []builder.Value {
 	s.Comment("Search the column exactly.")
 	warps := s.threads / builder.WarpSize
-	ballots := s.Shared("candidates", keyType(s.t), 2*warps)
+	ballots := s.Shared("candidates", ieee.BitsType(s.t), 2*warps)
 	places := s.placeOfRow.At(s.firstRow())
 	place := func(r int) builder.Value { return places.When(s.masks[r].Get().Ne(0)).LoadOr(s.offset(r), -1) }
 	var own candidate

@@ -18,7 +18,7 @@ import (
 // Variants lists the family.
 func Variants(ptx.Target) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		for height := minStripHeight; height <= MaxStripHeight(t); height *= 2 {
+		for _, height := range kernels.Doublings(minStripHeight, MaxStripHeight(t)) {
 			all = append(all, Strips{t, height})
 		}
 		all = append(all, Collect{t}, Slabs{t, true}, Slabs{t, false}, Finish{t})
@@ -88,6 +88,5 @@ func (v Finish) Write(k *builder.Kernel, _ ptx.Target) {
 		pivot.Store(0, pivot.Load(0).Add(corner))
 	})
 	k.Barrier()
-	found := first.Load(0)
-	info.First.When(leader).Store(0, found.Lt(n).Select(found.Add(1), 0))
+	info.First.When(leader).Store(0, kernels.Info(first.Load(0), n))
 }

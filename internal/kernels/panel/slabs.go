@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -100,7 +101,7 @@ func (v Slabs) Write(k *builder.Kernel, target ptx.Target) {
 		warp: warp{k, target}, panel: p, t: t, maxWidth: width,
 		block: k.BlockID(builder.X), blocks: k.GridSize(builder.X),
 		upper:         kernels.View{First: k.Shared("upper", t, width*width), Row: width, Col: 1},
-		candidates:    k.Shared("candidates", keyType(t), 2*workerWarps),
+		candidates:    k.Shared("candidates", ieee.BitsType(t), 2*workerWarps),
 		candidateRows: k.Shared("candidate_rows", ptx.S32, workerWarps),
 		pivotPlace:    k.Shared("pivot_place", ptx.S32, 1),
 		pivotDivisor:  k.Shared("pivot_divisor", t, 2),
@@ -120,7 +121,7 @@ func (s *slab) declareMailbox(member builder.Value) {
 	slots := s.maxWidth * (2 + s.maxWidth)
 	box := s.Ptr("mailbox", s.t, fmt.Sprintf("batch * (2 + %d * blocks along x) elements, 16-byte aligned,", slots), "every byte 0xFF. The kernel leaves them so.")
 	s.counter = box.Offset(member, s.blocks.MulAdd(slots, 2))
-	s.ballots = s.counter.At(2).As(keyType(s.t))
+	s.ballots = s.counter.At(2).As(ieee.BitsType(s.t))
 	s.offers = s.counter.At(s.blocks.MulAdd(2*s.maxWidth, 2))
 }
 
@@ -147,7 +148,7 @@ func (s *slab) offer(step, block builder.Value) builder.Ptr {
 // copyElements has all threads go through the slab with neighbours along a row, several loads at a time.
 func (s *slab) copyElements(load func(row, col builder.Value, exists builder.Pred) (builder.Value, builder.Ptr)) {
 	const unroll = 8
-	colBits := s.cols.Sub(1).LeadingZeros().Neg().Add(32)
+	colBits := kernels.IndexBits(s.cols)
 	first, stride := s.ThreadID().Shr(colBits), s.Const(ptx.S32, slabThreads).Shr(colBits)
 	col := s.ThreadID().Sub(first.Shl(colBits))
 	s.For(first, s.height, stride.Mul(unroll), func(base builder.Value) {
@@ -188,7 +189,7 @@ func (s *slab) storeFactors() {
 func (s *slab) emptyMailbox() {
 	s.Comment("Empty the mailbox.")
 	col, last := s.ThreadID().And(s.maxWidth-1), s.cols.Sub(1)
-	first, stride := s.ThreadID().Shr(kernels.CeilLog2(s.maxWidth)), slabThreads/s.maxWidth
+	first, stride := kernels.Over(s.ThreadID(), s.maxWidth), slabThreads/s.maxWidth
 	empty := func(step, block builder.Value) {
 		mailbox.Empty(s.offer(step, block).At(col))
 		mailbox.Empty(s.ballot(step, block).At(col).When(col.Lt(2)))

@@ -28,11 +28,7 @@ type Strips struct {
 
 // StripsFor returns the variant for a panel with that many rows.
 func StripsFor(t ptx.Type, rows int) Strips {
-	v := Strips{t, minStripHeight}
-	for v.Height < rows {
-		v.Height *= 2
-	}
-	return v
+	return Strips{t, max(minStripHeight, kernels.CeilPow2(rows))}
 }
 
 // Width returns the number of columns that a block takes.
@@ -42,7 +38,7 @@ func (v Strips) Width() int { return min(8, stripBytes/v.Height/v.DType.Size()) 
 func (v Strips) threads() int { return min(max(v.Height/4, min(v.Height/2, 256)), 512) }
 
 // Pitch returns the number of elements from one column of the workspace to the next.
-func Pitch(rows int) int { return (rows + 3) &^ 3 }
+func Pitch(rows int) int { return kernels.RoundUp(rows, 4) }
 
 // Name implements [kernels.Variant].
 func (Strips) Name() string { return "getrf-strips" }
@@ -192,7 +188,7 @@ func (s *strip) offerPivotRow(step builder.Value, isPivot func(r int) builder.Pr
 	for r, row := range s.elements {
 		holds := isPivot(r)
 		for j := 0; j < s.width; j += n {
-			buffer.When(holds).StoreVec(j, kernels.Unroll(n, func(i int) builder.Value { return row[j+i].Get() })...)
+			buffer.When(holds).StoreVec(j, kernels.Get(row[j:j+n])...)
 		}
 		s.masks[r].Set(holds.Select(0, s.masks[r]))
 		found = holds.Select(s.offset(r), found)
@@ -200,11 +196,8 @@ func (s *strip) offerPivotRow(step builder.Value, isPivot func(r int) builder.Pr
 	s.pivotTag(step).When(found.Ge(0)).StoreVec(0, s.firstRow().Add(found), step)
 }
 
-func (s *strip) readPivotRow(step builder.Value) (u []builder.Value) {
-	for n, buffer := kernels.VectorLength(s.t), s.pivotRow(step); len(u) < s.width; {
-		u = append(u, buffer.LoadVec(len(u), n)...)
-	}
-	return u
+func (s *strip) readPivotRow(step builder.Value) []builder.Value {
+	return kernels.LoadRun(s.pivotRow(step), s.width)
 }
 
 // eliminate subtracts multiples of the pivot row u, and moves the results shift columns to the left.

@@ -39,15 +39,15 @@ type reducer struct {
 	neutral float64 // as an element, and as each number of a term
 	width   int     // numbers in a term
 	term    func(x []value) []value
-	merge   func(a, b value) value
+	merge   kernels.Combiner
 	result  func(term []value) value
 }
 
 var reducers = map[Op]reducer{
-	Sum:    {"sum", 0, 1, itself, plus, first},
-	SumAbs: {"sum of magnitudes", 0, 1, magnitude, plus, first},
-	Dot:    {"dot product with y", 0, 1, product, plus, first},
-	Norm:   {"Euclidean norm", 0, 3, scaledSquares, plus, rootOfSquares},
+	Sum:    {"sum", 0, 1, itself, kernels.Add, first},
+	SumAbs: {"sum of magnitudes", 0, 1, magnitude, kernels.Add, first},
+	Dot:    {"dot product with y", 0, 1, product, kernels.Add, first},
+	Norm:   {"Euclidean norm", 0, 3, scaledSquares, kernels.Add, rootOfSquares},
 	Max:    {"maximum", math.Inf(-1), 1, itself, greater, first},
 	Min:    {"minimum", math.Inf(1), 1, itself, lesser, first},
 	MaxAbs: {"greatest magnitude", 0, 1, magnitude, greater, first},
@@ -57,8 +57,6 @@ func itself(x []value) []value    { return x }
 func magnitude(x []value) []value { return []value{x[0].Abs()} }
 func product(x []value) []value   { return []value{x[0].Mul(x[1])} }
 func first(term []value) value    { return term[0] }
-
-func plus(a, b value) value { return a.Add(b) }
 
 // greater and lesser keep a NaN, which the hardware's max and min drop.
 func greater(a, b value) value { return a.Gt(b).Or(a.IsNaN()).Select(a, b) }

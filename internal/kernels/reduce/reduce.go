@@ -16,10 +16,8 @@ import (
 )
 
 const (
-	blockBits = 8
-	warpBits  = 5
-	threads   = 1 << blockBits
-	perTurn   = 8 // elements that a thread loads at once
+	threads = kernels.TeamBlock
+	perTurn = 8 // elements that a thread loads at once
 	// minTurns is the work that a part must have to be worth the second launch.
 	minTurns = 4
 )
@@ -36,23 +34,23 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 
 // Plan shares rows among threads.
 type Plan struct {
-	TeamBits int // log2 of the threads in a team
-	GapBits  int // log2 of the distance between them
-	Blocks   int // along X
-	Parts    int // of each row: the blocks along Y
+	Teams  kernels.Teams
+	Blocks int // along X
+	Parts  int // of each row: the blocks along Y
 }
 
 // NewPlan plans for count rows of the given length, on a device that runs resident
 // blocks at once. Runs of abreast rows lie closer together than a row's own elements.
 func NewPlan(count, length, abreast, resident int) Plan {
-	gap := min(kernels.CeilLog2(abreast), warpBits)
-	team := min(kernels.CeilLog2(kernels.CeilDiv(length, perTurn)), blockBits-gap)
+	gap := min(kernels.CeilLog2(abreast), kernels.WarpBits)
+	team := min(kernels.CeilLog2(kernels.CeilDiv(length, perTurn)), kernels.TeamBlockBits-gap)
 	// Down to a warp's width, smaller teams spend less on merging: use them while they fill the device.
-	for team+gap > warpBits && count>>(blockBits-team+1) >= 4*resident {
+	for team+gap > kernels.WarpBits && count>>(kernels.TeamBlockBits-team+1) >= 4*resident {
 		team--
 	}
-	blocks := kernels.CeilDiv(count, threads>>team)
-	return Plan{team, gap, blocks, max(1, min(resident/blocks, length/(minTurns*perTurn<<team)))}
+	teams := kernels.Teams{Bits: team, GapBits: gap}
+	blocks := teams.Blocks(count)
+	return Plan{teams, blocks, max(1, min(resident/blocks, length/(minTurns*perTurn<<team)))}
 }
 
 // Rows reduces each row.
@@ -69,10 +67,9 @@ func (v Rows) Write(k *builder.Kernel, _ ptx.Target) {
 	r := reducers[v.Op]
 	k.Doc(fmt.Sprintf("Sets dst[i, p] to the %s of part p of row i of x, for each member.\nA NaN element gives NaN.", r.text),
 		fmt.Sprintf("ceil(count 2^team_bits / %d) x parts x 1 blocks", threads))
-	k.RequireThreads(threads)
 	count, rows := k.Param("count", ptx.S64, "members x rows"), k.Param("rows", ptx.S64, "rows of a member")
 	length := k.Param("length", ptx.S32, "elements of a row")
-	t := declareTeam(k)
+	t := team{kernels.DeclareTeam(k), k}
 	dst := kernels.DeclareView(k, "dst", v.DType, "has a column for each part")
 	inputs := []kernels.View{kernels.DeclareView(k, "x", v.DType, "the input")}
 	if v.Op == Dot {
@@ -80,16 +77,16 @@ func (v Rows) Write(k *builder.Kernel, _ ptx.Target) {
 	}
 
 	k.Comment("Find the team's row. Teams past the last stay for the shuffles and the barrier.")
-	member := t.number.Div(rows)
-	row, active := t.number.Sub(member.Mul(rows)), t.number.Lt(count)
+	member, row := kernels.DivMod(t.Number, rows)
+	active := t.Number.Lt(count)
 	for i, input := range inputs {
 		inputs[i] = input.Member(member).From(row, 0)
 	}
-	sum := accumulator{r, kernels.Unroll(r.width, func(int) builder.Var { return k.Var(v.DType, r.neutral) })}
+	sum := accumulator{r, kernels.Filled(k, v.DType, r.width, r.neutral)}
 	t.gather(sum, inputs, active.Select(length, 0))
 	t.mergeWithinWarp(sum)
 	t.mergeAcrossWarps(sum, v.DType)
-	k.If(active.And(t.rank.Eq(0)), func() {
+	k.If(active.And(t.Rank.Eq(0)), func() {
 		dst.Member(member).At(row, k.BlockID(builder.Y)).Store(0, r.result(sum.get()))
 	})
 }
@@ -104,36 +101,23 @@ func (a accumulator) get() []value { return kernels.Get(a.numbers) }
 
 func (a accumulator) add(term []value) { kernels.Set(a.numbers, a.mergeAll(a.get(), term)) }
 
-// team is the threads that share a row. From the lowest, the bits of a thread's
-// index are some of its team's number, its rank in the team, and the rest of the number.
+// team is the threads that share a row.
 type team struct {
-	k            *builder.Kernel
-	size, gap    value
-	rank, number value
-}
-
-func declareTeam(k *builder.Kernel) team {
-	bits := k.Param("team_bits", ptx.S32, "log2 of the threads that share a row")
-	gapBits := k.Param("gap_bits", ptx.S32, fmt.Sprintf("log2 of the distance between them; at most %d, and %d - team_bits", warpBits, blockBits))
-	one, id := k.Const(ptx.S32, 1), k.ThreadID()
-	t := team{k: k, size: one.Shl(bits), gap: one.Shl(gapBits)}
-	t.rank = id.Shr(gapBits).And(t.size.Sub(1))
-	inBlock := id.Shr(gapBits.Add(bits)).Shl(gapBits).Or(id.And(t.gap.Sub(1)))
-	t.number = k.BlockID(builder.X).MulAddWide(k.Const(ptx.S32, threads).Shr(bits), inBlock.Convert(ptx.S64))
-	return t
+	kernels.Team
+	k *builder.Kernel
 }
 
 // gather merges the thread's elements. The parts take turns of perTurn elements a thread in rotation.
 func (t team) gather(sum accumulator, rows []kernels.View, length value) {
 	k := t.k
 	k.Comment("Merge the thread's own elements.")
-	turn := t.size.Mul(perTurn)
-	start, round := k.BlockID(builder.Y).MulAdd(turn, t.rank), k.GridSize(builder.Y).Mul(turn)
+	turn := t.Size.Mul(perTurn)
+	start, round := k.BlockID(builder.Y).MulAdd(turn, t.Rank), k.GridSize(builder.Y).Mul(turn)
 	cursors := kernels.Unroll(len(rows), func(i int) builder.PtrVar { return k.PtrVar(rows[i].At(0, start)) })
 	left := k.Var(ptx.S32, length.Sub(start))
 	k.While(func() builder.Pred { return left.Get().Gt(0) }, func() {
 		elements := kernels.Unroll(perTurn, func(n int) []value {
-			skip := t.size.Mul(n)
+			skip := t.Size.Mul(n)
 			return kernels.Unroll(len(rows), func(i int) value {
 				return cursors[i].Get().Offset(skip, rows[i].Col).When(left.Get().Gt(skip)).LoadOr(0, sum.neutral)
 			})
@@ -147,16 +131,12 @@ func (t team) gather(sum accumulator, rows []kernels.View, length value) {
 }
 
 // span is the distance from a team's first thread to just beyond its last.
-func (t team) span() value { return t.size.Mul(t.gap) }
+func (t team) span() value { return t.Size.Mul(t.Gap) }
 
 func (t team) mergeWithinWarp(sum accumulator) {
-	k := t.k
-	k.Comment("Merge the team's lanes in each warp.")
-	distance, end := k.Var(ptx.S32, t.gap), t.span().Min(builder.WarpSize)
-	k.While(func() builder.Pred { return distance.Get().Lt(end) }, func() {
-		own := sum.get()
-		sum.add(kernels.Unroll(sum.width, func(i int) value { return own[i].ShuffleXor(distance) }))
-		distance.Set(distance.Get().Shl(1))
+	t.k.Comment("Merge the team's lanes in each warp.")
+	kernels.Butterfly(t.k, t.Gap, t.span().Min(builder.WarpSize), func(partner func(builder.Var) value) {
+		sum.add(kernels.Unroll(sum.width, func(i int) value { return partner(sum.numbers[i]) }))
 	})
 }
 
@@ -170,7 +150,7 @@ func (t team) mergeAcrossWarps(sum accumulator, elem ptx.Type) {
 			own.Store(i*threads, number)
 		}
 		k.Barrier()
-		k.ReturnIf(t.rank.Ne(0))
+		k.ReturnIf(t.Rank.Ne(0))
 		k.For(builder.WarpSize, t.span(), builder.WarpSize, func(distance value) {
 			other := own.At(distance)
 			sum.add(kernels.Unroll(sum.width, func(i int) value { return other.Load(i * threads) }))

@@ -105,7 +105,7 @@ func (v Block) Write(k *builder.Kernel, target ptx.Target) {
 		})
 	}
 	zero := b.firstZero.Load(0)
-	b.info.Member(member).First.When(k.ThreadID().Eq(0)).Store(0, zero.Lt(b.size).Select(zero.Add(1), 0))
+	b.info.Member(member).First.When(k.ThreadID().Eq(0)).Store(0, kernels.Info(zero, b.size))
 }
 
 // declareShared declares and initialises. The first barrier is in load.
@@ -174,7 +174,7 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 	k := b.k
 	k.Comment("Eliminate.")
 	k.If(b.warp.Eq(0), func() { b.choose(p, b.loadColumn(b.positions), p.left) })
-	rounds := over(p.cols.Add(b.warps-1), b.warps)
+	rounds := kernels.Over(p.cols.Add(b.warps-1), b.warps)
 	end := func(narrower int) builder.Value {
 		if narrower == 0 {
 			return steps.Add(1)
@@ -198,7 +198,7 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 			b.choose(p, positions, previous.Add(1))
 		})
 
-		unfinished := rounds.Sub(over(j, b.warps))
+		unfinished := rounds.Sub(kernels.Over(j, b.warps))
 		for c, u := range b.broadcastRow(p.columns[:width], pivotRow) {
 			if c == 0 {
 				u = choosing.Select(0, u)
@@ -259,7 +259,7 @@ func (b *blockKernel) rotate(p panel) {
 // broadcastRow is broadcast for many columns. The whole warp wants the same
 // row, so it branches to the registers that hold it.
 func (b *blockKernel) broadcastRow(columns [][]builder.Var, row builder.Value) []builder.Value {
-	elements := kernels.Unroll(len(columns), func(int) builder.Var { return b.k.Var(b.t, 0) })
+	elements := kernels.Filled(b.k, b.t, len(columns), 0)
 	holder := row.And(b.lanes - 1)
 	b.branchToRow(row, func(r int) {
 		for c, column := range columns {

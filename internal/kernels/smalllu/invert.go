@@ -56,10 +56,10 @@ func (b *blockKernel) newPanel(left builder.Value, column func(j builder.Value) 
 
 // fetchFromWork starts to copy the multipliers of a batch of steps, 16 bytes at a time.
 func (b *blockKernel) fetchFromWork(dst builder.Ptr, first, end builder.Value) {
-	vector := 16 / b.t.Size()
+	vector := kernels.VectorLength(b.t)
 	own := b.k.ThreadID().Mul(vector)
 	dst, src, rest := dst.At(own), b.workColumn(first).At(own), end.Sub(first).Mul(b.size).Sub(own)
 	for skipped := 0; skipped < b.replayBatch()*b.size; skipped += b.threads() * vector {
-		b.startCopy(dst.At(skipped), src.At(skipped).When(rest.Gt(skipped)), vector)
+		b.pipeline().Copy(dst.At(skipped), src.At(skipped).When(rest.Gt(skipped)), vector)
 	}
 }

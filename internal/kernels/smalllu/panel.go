@@ -91,7 +91,7 @@ func (b *blockKernel) load(left, right builder.Value) panel {
 // store writes each row of a panel that has taken the given steps to its destination.
 func (b *blockKernel) store(p panel, steps builder.Value, destination func(row builder.Value) builder.Value) {
 	b.k.Comment("Store the panel.")
-	own, first := b.buffer.Offset(b.lane, b.slabPitch()), over(steps, b.warps).MulAdd(b.warps, b.warp)
+	own, first := b.buffer.Offset(b.lane, b.slabPitch()), kernels.Over(steps, b.warps).MulAdd(b.warps, b.warp)
 	places := kernels.Unroll(b.width, func(c int) builder.Ptr {
 		col := first.Add(c * b.warps)
 		col = col.Lt(b.panelWidth()).Select(col, col.Sub(b.panelWidth()))
@@ -151,7 +151,7 @@ func (b *blockKernel) replay(p panel, start, end builder.Value) {
 	k.Comment("Apply steps that have been taken before.")
 	half := func(first builder.Value) builder.Ptr { return b.buffer.Offset(first.And(batch), b.replayPitch()) }
 	k.For(start.Sub(batch), end, batch, func(first builder.Value) {
-		b.finishCopies()
+		b.pipeline().Drain()
 		k.Barrier()
 		next := first.Add(batch)
 		k.If(next.Lt(end), func() { fetch(half(next), next, end) })
@@ -168,12 +168,12 @@ func (b *blockKernel) replay(p panel, start, end builder.Value) {
 // fetchFromL starts to copy a batch of columns of L. Rows that were pivots by then get zero.
 func (b *blockKernel) fetchFromL(dst builder.Ptr, first, steps builder.Value) {
 	batch, thread := b.replayBatch(), b.k.ThreadID()
-	col, row, down := thread.And(batch-1), over(thread, batch), b.threads()/batch
+	col, row, down := thread.And(batch-1), kernels.Over(thread, batch), b.threads()/batch
 	step := first.Add(col)
 	src, rowStep, after := b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.Row), step.Lt(steps).Select(step, b.size)
 	dst, positions := dst.Offset(col, b.replayPitch()).At(row), b.positions.At(row)
 	for skipped := 0; skipped < b.size; skipped += down {
-		b.startCopy(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)), 1)
+		b.pipeline().Copy(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)), 1)
 		src = src.At(rowStep)
 	}
 }

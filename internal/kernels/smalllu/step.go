@@ -2,10 +2,10 @@ package smalllu
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -21,6 +21,8 @@ type team struct {
 	lane         builder.Value // within the team
 }
 
+func (tm team) pipeline() tile.Pipeline { return tile.Pipeline{K: tm.k, Target: tm.target} }
+
 func (tm team) row(r int) builder.Value { return tm.lane.Add(r * tm.lanes) }
 
 func (tm team) column(element func(r int) builder.Value) []builder.Value {
@@ -30,9 +32,6 @@ func (tm team) column(element func(r int) builder.Value) []builder.Value {
 func (tm team) variables(t ptx.Type, initial func(r int) builder.Operand) []builder.Var {
 	return kernels.Unroll(tm.depth, func(r int) builder.Var { return tm.k.Var(t, initial(r)) })
 }
-
-// over returns i / d for a power of two d, without Div's care for a negative i.
-func over(i builder.Value, d int) builder.Value { return i.Shr(bits.TrailingZeros(uint(d))) }
 
 // absent is the position of a row past the matrix's last. It is never a pivot.
 const absent = -1
@@ -83,7 +82,7 @@ func newChoice(position, row, sign builder.Value) choice {
 func (c choice) row() builder.Value { return c.Shr(1).And(MaxFactor - 1).Bitcast(ptx.S32) }
 
 func (c choice) position() builder.Value {
-	return over(c.Bitcast(ptx.S32), choicePosition).Neg().Add(MaxFactor)
+	return kernels.Over(c.Bitcast(ptx.S32), choicePosition).Neg().Add(MaxFactor)
 }
 
 // pivot is the outcome of a search, the same in all lanes but for the rows' flags.
@@ -140,10 +139,10 @@ func (tm team) greatest(words []builder.Value) builder.Value {
 	for _, word := range words[1:] {
 		best = best.Max(word)
 	}
-	if tm.lanes == builder.WarpSize && tm.target >= ptx.SM80 {
-		return tm.k.WarpMaxInt(best)
+	if tm.lanes == builder.WarpSize {
+		return kernels.WarpMax(tm.k, tm.target, best)
 	}
-	return tm.k.Reduce(best, tm.lanes, func(a, b builder.Value) builder.Value { return a.Max(b) })
+	return tm.k.Reduce(best, tm.lanes, kernels.Max)
 }
 
 // swap returns the rows' positions once the pivot's has changed places with the one at step.
@@ -214,22 +213,5 @@ func (tm team) inStages(first, columns, shrink int, end func(narrower int) build
 			body(step.Get(), width, narrower)
 			step.Set(step.Get().Add(1))
 		})
-	}
-}
-
-// startCopy starts to copy n elements into shared memory, or zeros where src's When fails.
-func (tm team) startCopy(dst, src builder.Ptr, n int) {
-	if tm.target >= ptx.SM80 {
-		tm.k.CopyAsync(dst, src, n, n)
-	} else {
-		dst.StoreVec(0, src.LoadVec(0, n)...)
-	}
-}
-
-// finishCopies waits for the thread's own copies.
-func (tm team) finishCopies() {
-	if tm.target >= ptx.SM80 {
-		tm.k.CommitAsync()
-		tm.k.WaitAsync(0)
 	}
 }

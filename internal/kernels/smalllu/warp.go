@@ -95,7 +95,7 @@ func (v Warp) Write(k *builder.Kernel, target ptx.Target) {
 
 	firstTeam := k.Warp().Mul(w.teams())
 	first := k.BlockID(builder.X).MulAdd(teams, firstTeam)
-	w.members, w.index = batch.Sub(first), over(k.Lane(), lanes)
+	w.members, w.index = batch.Sub(first), kernels.Over(k.Lane(), lanes)
 	w.a, w.out = w.a.Member(first), w.out.Member(first)
 	s := staging{size: v.Size, lanes: lanes}
 	s.matrix, s.order, s.swaps = k.Shared("matrices", v.DType, teams*s.stride()), k.Shared("order", ptx.S32, teams*s.pitch()), k.Shared("swaps", ptx.S32, teams*s.pitch())
@@ -131,12 +131,12 @@ func (w *warpKernel) ownRows(own staging) []builder.Ptr {
 // row-major order. It visits rows i+skipped of column j, whose element in
 // global memory has a When for the matrix's bounds.
 func (w *warpKernel) eachElement(view kernels.View, visit func(s staging, i builder.Value, skipped int, j builder.Value, global builder.Ptr)) {
-	across := 1 << bits.Len(uint(w.size-1))
+	across := kernels.CeilPow2(w.size)
 	if across > builder.WarpSize {
 		across = min(builder.WarpSize, 1<<bits.TrailingZeros(uint(w.size)))
 	}
 	down := min(builder.WarpSize/across, w.size)
-	digit := func(weight, base int) builder.Value { return over(w.k.Lane(), weight).And(base - 1) }
+	digit := func(weight, base int) builder.Value { return kernels.Over(w.k.Lane(), weight).And(base - 1) }
 	together := builder.WarpSize / (across * down) // matrices that one access covers
 	firstTeam, i := digit(across*down, together), digit(across, down)
 	rowStep := w.k.Const(ptx.S64, down).Mul(view.Row)
@@ -165,9 +165,9 @@ func (w *warpKernel) eachElement(view kernels.View, visit func(s staging, i buil
 func (w *warpKernel) load() [][]builder.Var {
 	w.k.Comment("Load the matrices, padded with zeros.")
 	w.eachElement(w.a, func(s staging, i builder.Value, skipped int, j builder.Value, global builder.Ptr) {
-		w.startCopy(s.row(i).At(j).At(skipped*s.pitch()), global, 1)
+		w.pipeline().Copy(s.row(i).At(j).At(skipped*s.pitch()), global, 1)
 	})
-	w.finishCopies()
+	w.pipeline().Drain()
 	w.k.SyncWarp()
 	rows := w.ownRows(w.shared.ofTeam(w.index))
 	return kernels.Unroll(w.size, func(c int) []builder.Var {

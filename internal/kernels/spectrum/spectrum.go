@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -34,8 +35,8 @@ func start(k *builder.Kernel, summary string) element {
 	count, length := k.Param("count", ptx.S64, "elements in the whole batch"), k.Param("length", ptx.S64, "elements in a member")
 	index := k.GlobalID64()
 	k.ReturnIf(index.Ge(count))
-	member := index.Div(length)
-	return element{index, member, index.Sub(member.Mul(length)), length}
+	member, position := kernels.DivMod(index, length)
+	return element{index, member, position, length}
 }
 
 // Scale finds exact scale factors for given magnitudes.
@@ -52,11 +53,10 @@ func (v Scale) Write(k *builder.Kernel, _ ptx.Target) {
 	info := k.Ptr("info", ptx.S32, "one for each member; left alone if its magnitudes are finite")
 	notFinite := k.Param("not_finite", ptx.S32, "what info receives otherwise")
 
-	const fractionBits, bias = 52, 1023
 	magnitude := scales.Load(e.index).Convert(ptx.F64)
 	finite := magnitude.Lt(math.Inf(1))
-	exponent := magnitude.Max(kernels.SmallestNormal(v.DType)).Bitcast(ptx.S64).Shr(fractionBits).Sub(bias)
-	root := finite.Select(exponent.Shr(1), 0).Add(bias).Shl(fractionBits).Bitcast(ptx.F64).Convert(v.DType)
+	exponent := magnitude.Max(kernels.SmallestNormal(v.DType)).Bitcast(ptx.S64).Shr(ieee.FractionBits(ptx.F64)).Sub(ieee.Bias(ptx.F64))
+	root := ieee.WidePow2(finite.Select(exponent.Shr(1), 0)).Convert(v.DType)
 	scales.Store(e.index, root.Mul(root))
 	roots.Store(e.index, root)
 	info.When(finite.Not()).Store(e.member, notFinite)

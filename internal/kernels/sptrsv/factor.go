@@ -53,10 +53,7 @@ func (v Factor) Write(k *builder.Kernel, _ ptx.Target) {
 
 	k.If(k.Lane().Eq(0), func() {
 		f.pivots.Ordered(ptx.AcquireRelease, ptx.GPU).Store(row, stored.Select(diagonal, noPivot))
-		k.If(f.values.When(stored).Load(diagonal).Eq(0), func() {
-			info.AtomicCAS(0, 0, row.Add(1))
-			info.AtomicMin(0, row.Add(1))
-		})
+		k.If(f.values.When(stored).Load(diagonal).Eq(0), func() { kernels.ReportFailure(info, row.Add(1)) })
 	})
 }
 
@@ -65,7 +62,7 @@ func (v Factor) Write(k *builder.Kernel, _ ptx.Target) {
 func (f factorer) eliminate(entry, end builder.Value) {
 	above, value := f.ColIdx.Load(entry), f.values.Load(entry)
 	aboveEnd := f.RowPtr.At(above).Load(1)
-	awaitInWarp(f.Kernel, f.pivots.At(above))
+	mailbox.AwaitAsWarp(f.Kernel, 1, f.pivots.At(above))
 	pivot := f.pivots.Ordered(ptx.AcquireRelease, ptx.GPU).Load(above)
 	multiplier := value.Div(f.values.When(pivot.Ne(noPivot)).Load(pivot))
 	f.SyncWarp()

@@ -126,6 +126,6 @@ func (Link) Write(k *builder.Kernel, _ ptx.Target) {
 	links.Store(last, isHome.Select(own.row, inUse.Select(none, padding)))
 	sources.Store(last, isHome.And(unit.Eq(0)).Select(sourceOf(own.diagonal, own.diagonal.Ne(none)), one))
 
-	warp := slot.Shr(5)
-	pieces.When(k.Lane().Eq(0)).Store(warp, home.Shr(5).Eq(warp).Select(warp.Sub(start.Shr(5)), 0))
+	warp := slot.Shr(kernels.WarpBits)
+	pieces.When(k.Lane().Eq(0)).Store(warp, home.Shr(kernels.WarpBits).Eq(warp).Select(warp.Sub(start.Shr(kernels.WarpBits)), 0))
 }

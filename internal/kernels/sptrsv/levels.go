@@ -61,8 +61,8 @@ func (Levels) Write(k *builder.Kernel, target ptx.Target) {
 	l.findAncestors()
 
 	l.taken, l.highest = k.Var(ptx.S32, 0), k.Var(ptx.S32, -1)
-	l.awaited = kernels.Unroll(window, func(int) builder.Var { return k.Var(ptx.S32, none) })
-	level, waiting, idle := k.Var(ptx.S32, 0), k.Var(ptx.U32, allLanes), patience(k)
+	l.awaited = kernels.Filled(k, ptx.S32, window, none)
+	level, waiting, idle := k.Var(ptx.S32, 0), k.Var(ptx.U32, allLanes), mailbox.Patience(k)
 	k.Loop(func() {
 		l.helpLongRow()
 		l.refill()
@@ -85,7 +85,7 @@ func (Levels) Write(k *builder.Kernel, target ptx.Target) {
 }
 
 func (l *leveller) warpMax(v builder.Value) builder.Value {
-	return l.Reduce(v, warpSize, func(a, b builder.Value) builder.Value { return a.Max(b) })
+	return l.Reduce(v, warpSize, kernels.Max)
 }
 
 func (l *leveller) findSpan(row builder.Value, exists builder.Pred) {

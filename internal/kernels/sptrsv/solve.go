@@ -1,8 +1,6 @@
 package sptrsv
 
 import (
-	"math"
-
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
@@ -47,7 +45,7 @@ type solver struct {
 	rank     builder.Value // in the team
 	hasTeams builder.Pred  // of more than one lane, anywhere in the warp
 
-	factors []builder.Var // the solution at each link, or unknown
+	factors []builder.Var // the solution at each link, or a blank
 	start   builder.Var   // what the lane's sum starts from: b at a home, and the row's earlier pieces in lane 0
 	result  builder.Var   // once the lane has fired
 	pending builder.Var   // a bit for each lane that has not
@@ -73,7 +71,7 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
 	s := solver{Kernel: k, t: v.DType, board: board, place: board.At(slot), warpStart: slot.And(-warpSize)}
 
 	k.Comment("Fetch all that does not depend on other rows.")
-	gate, earlier := gates.Load(block), pieces.Load(slot.Shr(5))
+	gate, earlier := gates.Load(block), pieces.Load(slot.Shr(kernels.WarpBits))
 	row := s.loadRecord(links, coefficients, slot, v.Entries)
 	x := b.Member(system.Div(cols)).At(row, system.Rem(cols)).When(row.Ge(0))
 	s.start, s.result, s.pending = k.Var(s.t, x.Load(0)), k.Var(s.t, 0), k.Var(ptx.U32, allLanes)
@@ -81,10 +79,10 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
 	carry := s.newCarry(earlier)
 
 	k.Comment("Wait at the gate.")
-	k.If(k.Any(k.ThreadID().Eq(0).And(gate.Ne(none))), func() { awaitInWarp(k, s.board.At(gate)) })
+	k.If(k.Any(k.ThreadID().Eq(0).And(gate.Ne(none))), func() { mailbox.AwaitAsWarp(k, 1, s.board.At(gate)) })
 	k.Barrier()
 
-	idle := patience(k)
+	idle := mailbox.Patience(k)
 	k.Loop(func() {
 		s.poll()
 		carry.poll()
@@ -93,21 +91,6 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
 		idle()
 	})
 	x.Store(0, s.result)
-}
-
-// unknown returns the value that is all ones: a NaN that no lane posts.
-func (s *solver) unknown() builder.Value {
-	if s.t == ptx.F32 {
-		return s.Const(ptx.S32, -1).Bitcast(s.t)
-	}
-	return s.Const(ptx.S64, -1).Bitcast(s.t)
-}
-
-func isKnown(v builder.Value) builder.Pred {
-	if v.Type() == ptx.F64 {
-		_, v = v.Split()
-	}
-	return v.Bitcast(ptx.S32).Ne(-1)
 }
 
 // loadRecord returns the slot's row.
@@ -119,7 +102,9 @@ func (s *solver) loadRecord(links, coefficients builder.Ptr, slot builder.Value,
 	allLinks, allCoefficients := load(links), load(coefficients)
 	s.links, s.coefficients, s.diagonal = allLinks[:entries], allCoefficients[:entries], allCoefficients[entries]
 	s.reciprocal = s.diagonal.Recip()
-	s.factors = kernels.Unroll(entries, func(e int) builder.Var { return s.Var(s.t, s.links[e].Eq(none).Select(0, s.unknown())) })
+	s.factors = kernels.Unroll(entries, func(e int) builder.Var {
+		return s.Var(s.t, s.links[e].Eq(none).Select(0, mailbox.Blank(s.Kernel, s.t)))
+	})
 	return allLinks[entries]
 }
 
@@ -140,7 +125,7 @@ func (s *solver) findTeam(row builder.Value) {
 }
 
 // scanTeam combines v over the lane and those before it in its team.
-func (s *solver) scanTeam(v builder.Value, combine func(a, b builder.Value) builder.Value) builder.Value {
+func (s *solver) scanTeam(v builder.Value, combine kernels.Combiner) builder.Value {
 	total := s.Var(v.Type(), v)
 	s.If(s.hasTeams, func() {
 		distance := s.Var(ptx.S32, 1)
@@ -155,7 +140,7 @@ func (s *solver) scanTeam(v builder.Value, combine func(a, b builder.Value) buil
 }
 
 func (s *solver) isOwed(e int) builder.Pred {
-	return s.links[e].Lt(s.warpStart).And(isKnown(s.factors[e].Get()).Not())
+	return s.links[e].Lt(s.warpStart).And(mailbox.IsPublished(s.factors[e].Get()).Not())
 }
 
 func (s *solver) poll() {
@@ -195,7 +180,7 @@ func (s *solver) sum() builder.Value {
 	for e, factor := range s.factors {
 		sum = s.coefficients[e].Neg().MulAdd(factor, sum)
 	}
-	return s.scanTeam(sum, func(a, b builder.Value) builder.Value { return a.Add(b) })
+	return s.scanTeam(sum, kernels.Add)
 }
 
 // divide finishes the result, and passes it on. All but a home divide by 1.
@@ -206,8 +191,7 @@ func (s *solver) divide(sum builder.Value, fires, hasFired builder.Pred) {
 	failed := quotient.IsNaN()
 	s.pass(quotient, fires.And(failed.Not()))
 	s.If(s.Any(hasFired.And(failed)), func() {
-		exact := sum.Div(s.diagonal)
-		exact = exact.IsNaN().Select(math.NaN(), exact) // a NaN's payload could be all ones
+		exact := mailbox.Sendable(sum.Div(s.diagonal))
 		s.pass(failed.Select(exact, quotient), fires.And(failed))
 	})
 }
@@ -239,9 +223,9 @@ func (c carry) poll() {
 	c.If(c.Any(c.pieces.Get().Gt(0)), func() {
 		c.Comment("Poll for the pieces of a long row.")
 		next := c.next.Get()
-		piece := c.board.When(next.Lt(c.pieces)).LoadOr(next.MulAdd(-warpSize, c.warpStart.Sub(1)), c.unknown())
-		c.sum.Set(isKnown(piece).Select(piece.Add(c.sum), c.sum))
-		c.next.Set(isKnown(piece).Select(next.Add(warpSize), next))
+		piece := c.board.When(next.Lt(c.pieces)).LoadOr(next.MulAdd(-warpSize, c.warpStart.Sub(1)), mailbox.Blank(c.Kernel, c.t))
+		c.sum.Set(mailbox.IsPublished(piece).Select(piece.Add(c.sum), c.sum))
+		c.next.Set(mailbox.IsPublished(piece).Select(next.Add(warpSize), next))
 		c.If(c.All(c.next.Get().Ge(c.pieces)), func() {
 			c.start.Set(c.Lane().Eq(0).Select(c.WarpSum(c.sum.Get()).Add(c.start), c.start))
 			c.pieces.Set(0)

@@ -21,7 +21,6 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -35,9 +34,7 @@ const (
 	padding = -2 // the row of a slot that only fills the last warp
 	one     = -2 // the source of a diagonal that is not stored and counts as 1
 
-	// TicketBytes is the mailbox of the kernels whose blocks wait for one another.
-	TicketBytes = 4
-	ticketDoc   = "a word of all ones, which the kernel leaves so"
+	ticketDoc = "a word of all ones, which the kernel leaves so"
 )
 
 // entryCounts are the sizes of a slot.
@@ -70,7 +67,7 @@ type Layout struct {
 func LayoutFor(n, entries int) Layout {
 	mean := kernels.CeilDiv(entries, max(1, n))
 	if mean > maxEntries {
-		return Layout{Entries: maxEntries, Multiple: min(1<<kernels.CeilLog2(kernels.CeilDiv(mean, maxEntries)), warpSize)}
+		return Layout{Entries: maxEntries, Multiple: min(kernels.CeilPow2(kernels.CeilDiv(mean, maxEntries)), warpSize)}
 	}
 	class, _ := slices.BinarySearch(entryCounts, mean)
 	l := Layout{Entries: entryCounts[class], Multiple: 1, BandBits: 1}
@@ -113,21 +110,6 @@ const spansDoc = "for each step: its entry farthest from the diagonal, how many 
 func loadSpan(spans builder.Ptr, step builder.Value) span {
 	words := spans.Offset(step, SpanWords).LoadVec(0, SpanWords)
 	return span{words[0], words[1], words[2], words[3]}
-}
-
-// patience counts a kernel's idle polls, and traps after a minute or more of
-// them, so that a mistake cannot hang the card.
-func patience(k *builder.Kernel) (poll func()) {
-	polls := k.Var(ptx.S32, 0)
-	return func() {
-		polls.Set(polls.Get().Add(1))
-		k.TrapIf(polls.Get().Eq(1 << 28))
-	}
-}
-
-// awaitInWarp has a whole warp wait until one slot is no longer all ones.
-func awaitInWarp(k *builder.Kernel, slot builder.Ptr) {
-	mailbox.AwaitAsWarp(k, 1, slot)
 }
 
 func laneBit(k *builder.Kernel, lane builder.Value) builder.Value {

@@ -34,10 +34,10 @@ func NewLoader(k *builder.Kernel, target ptx.Target, threads int, layout Layout,
 		layout, src = layout.T(), src.T()
 	}
 	vector := kernels.VectorLength(src.First.Elem())
-	l.layout, l.src, l.Wide = layout, src, Aligned(k, src, vector)
+	l.layout, l.src, l.Wide = layout, src, src.Aligned(k, vector)
 
 	width := l.Wide.Select(vector, 1)
-	l.row, l.col = Coordinates(k.ThreadID().Mul(width), layout.Cols)
+	l.row, l.col = kernels.Coordinates(k.ThreadID().Mul(width), layout.Cols)
 	l.from = k.PtrVar(src.At(l.row, l.col))
 	l.stride = width.Mul(threads / layout.Cols).Convert(ptx.S64).Mul(src.Row)
 	return l
@@ -122,35 +122,4 @@ func (l *Loader) copy(dst Tile, from builder.PtrVar, width, first, end int, guar
 	for i, piece := range loaded {
 		dst.At(first+i*step, 0).StoreVec(0, piece...)
 	}
-}
-
-// Pipeline orders the work of loaders where it is asynchronous.
-type Pipeline struct {
-	K      *builder.Kernel
-	Target ptx.Target
-}
-
-// LoadWhole is [Loader.Load] for a row-major tile that lies inside src, whose rows
-// are known to be contiguous and aligned to 16 bytes.
-func (p Pipeline) LoadWhole(threads int, layout Layout, dst builder.Ptr, src kernels.View) {
-	vector := kernels.VectorLength(dst.Elem())
-	l := Loader{k: p.K, async: p.Target >= ptx.SM80, threads: threads, layout: layout}
-	l.stride = p.K.Const(ptx.S32, src.Row).MulAddWide(l.step(vector), 0)
-	row, col := Coordinates(p.K.ThreadID().Mul(vector), layout.Cols)
-	l.copy(layout.In(dst, row, col), p.K.PtrVar(src.At(row, col)), vector, 0, layout.Rows, unguarded, vector)
-}
-
-// Commit makes a group of the loads since the last group.
-func (p Pipeline) Commit() {
-	if p.Target >= ptx.SM80 {
-		p.K.CommitAsync()
-	}
-}
-
-// Await is a barrier, after which the block may read all groups but the latest pending.
-func (p Pipeline) Await(pending int) {
-	if p.Target >= ptx.SM80 {
-		p.K.WaitAsync(pending)
-	}
-	p.K.Barrier()
 }

@@ -42,7 +42,7 @@ func NewProduct(k *builder.Kernel, target ptx.Target, t ptx.Type, rows, cols int
 		}
 	}
 	p.Sums = kernels.Unroll(rows/8, func(int) []builder.Var {
-		return kernels.Unroll(cols/4, func(int) builder.Var { return k.Var(p.t, 0) })
+		return kernels.Filled(k, p.t, cols/4, 0)
 	})
 	return p
 }

@@ -4,8 +4,6 @@
 package tile
 
 import (
-	"math/bits"
-
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -86,16 +84,4 @@ func (t Tile) At(row, col int) builder.Ptr {
 // fast on its tensor cores as float32 ones without them.
 func HasTensorCores(target ptx.Target) bool {
 	return target == ptx.SM80 || target == ptx.SM90 || target == ptx.SM100
-}
-
-// Coordinates returns the row and column of the ith cell of a grid whose width is a power of two.
-func Coordinates(i builder.Value, width int) (row, col builder.Value) {
-	return i.Shr(bits.TrailingZeros(uint(width))), i.And(width - 1)
-}
-
-// Aligned returns whether the rows of v are contiguous and start at multiples of n elements.
-func Aligned(k *builder.Kernel, v kernels.View, n int) builder.Pred {
-	size := v.First.Elem().Size()
-	starts := k.Const(ptx.S64, v.Row).Mul(size).Or(v.First.Address())
-	return starts.And(n*size - 1).Eq(0).And(k.Const(ptx.S64, v.Col).Eq(1))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
+	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -30,9 +31,7 @@ type Chain struct {
 }
 
 // HasChain reports whether target has the tensor cores and the shared memory for [Chain].
-func HasChain(target ptx.Target) bool {
-	return target == ptx.SM80 || target == ptx.SM90 || target == ptx.SM100
-}
+func HasChain(target ptx.Target) bool { return tile.HasTensorCores(target) }
 
 // Name implements [kernels.Variant].
 func (Chain) Name() string { return "trsm" }
@@ -79,7 +78,7 @@ func (v Chain) Write(k *builder.Kernel, target ptx.Target) {
 	sys := declareSystem(k, v.DType)
 	unit := k.Param("unit", ptx.S32, "1 to take the diagonal to be ones and not read it, else 0")
 	relay := k.Param("relay", ptx.S32, "1 to pass X on through the mailbox too, which is faster for few columns, else 0")
-	box := k.Ptr("mailbox", ptx.S32, fmt.Sprintf("%d + batch * ceil(cols / %d) * (%d + relay * %d) bytes,", ticketBytes, v.Width, progressBytes, relaySlots*Tile*v.Width*v.DType.Size()),
+	box := k.Ptr("mailbox", ptx.S32, fmt.Sprintf("%d + batch * ceil(cols / %d) * (%d + relay * %d) bytes,", mailbox.TicketLineBytes, v.Width, progressBytes, relaySlots*Tile*v.Width*v.DType.Size()),
 		"every one 0xFF. The kernel leaves them so: fill them once, and reuse", "them for launches that do not overlap.")
 
 	c := v.takeTile(k, target, sys, box, relay)
@@ -105,7 +104,7 @@ func (v Chain) takeTile(k *builder.Kernel, target ptx.Target, sys system, box bu
 		index: index, rows: sys.n.Sub(index.Mul(Tile)), cols: sys.cols.Sub(firstCol),
 		a:         sys.a.Member(member).From(index.Mul(Tile), 0),
 		b:         sys.b.Member(member).From(0, firstCol),
-		alongRows: sys.alongRows(k),
+		alongRows: sys.a.AlongRows(k),
 		handover:  v.newHandover(k, box, relay, strip, strips),
 		tiles:     k.Shared("tiles", v.DType, 2*tileArea),
 		group:     k.Warp().And(groups - 1), band: k.Warp().Div(groups),

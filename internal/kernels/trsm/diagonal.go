@@ -1,9 +1,8 @@
 package trsm
 
 import (
-	"math"
-
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -41,8 +40,7 @@ func (c *chain) prepareDiagonal(unit builder.Pred) diagonalTile {
 		place(half.Add(j)).Store(0, half.Add(j).Eq(i).Select(factor, element.Convert(ptx.F64)))
 	}
 	if c.t == ptx.F64 {
-		size := factor.Abs()
-		d.normal = c.BarrierCount(size.Ge(kernels.SmallestNormal(c.t)).And(size.Lt(math.Inf(1)))).Eq(threads)
+		d.normal = c.BarrierCount(ieee.IsNormal(factor)).Eq(threads)
 	}
 	return d
 }

@@ -18,8 +18,7 @@ import (
 // strip's three slots in rotation. Block i+1 empties block i's slot before it
 // raises the count to i+1, which block i+3 has seen before it fills the slot again.
 const (
-	ticketBytes   = 256 // keeps the counts that follow off the ticket's cache line
-	progressBytes = 32  // a sector for each strip's count
+	progressBytes = 32 // a sector for each strip's count
 	relaySlots    = 3
 	together      = pieces / 2 // that the next block polls for at once
 )
@@ -27,13 +26,13 @@ const (
 // MailboxBytes returns the size of the mailbox.
 func (v Chain) MailboxBytes(batch, n, cols int, relay bool) int {
 	if n <= Tile {
-		return ticketBytes
+		return mailbox.TicketLineBytes
 	}
 	perStrip := progressBytes
 	if relay {
 		perStrip += relaySlots * Tile * v.Width * v.DType.Size()
 	}
-	return ticketBytes + batch*kernels.CeilDiv(cols, v.Width)*perStrip
+	return mailbox.TicketLineBytes + batch*kernels.CeilDiv(cols, v.Width)*perStrip
 }
 
 // handover is a strip's part of the mailbox.
@@ -45,7 +44,7 @@ type handover struct {
 }
 
 func (v Chain) newHandover(k *builder.Kernel, box builder.Ptr, relay, strip, strips builder.Value) handover {
-	counts := box.At(ticketBytes / 4)
+	counts := box.At(mailbox.TicketLineBytes / 4)
 	return handover{
 		progress: counts.Offset(strip, progressBytes/4),
 		finished: k.Var(ptx.S32, -1),

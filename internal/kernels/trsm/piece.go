@@ -1,6 +1,7 @@
 package trsm
 
 import (
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -16,18 +17,9 @@ type piece [4]builder.Value
 
 type pieceVar [4]builder.Var
 
-func (v pieceVar) get() (x piece) {
-	for e := range x {
-		x[e] = v[e].Get()
-	}
-	return x
-}
+func (v pieceVar) get() piece { return piece(kernels.Get(v[:])) }
 
-func (v pieceVar) set(x piece) {
-	for e := range x {
-		v[e].Set(x[e])
-	}
-}
+func (v pieceVar) set(x piece) { kernels.Set(v[:], x[:]) }
 
 func (x piece) convert(t ptx.Type) piece {
 	for e := range x {

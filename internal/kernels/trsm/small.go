@@ -25,7 +25,7 @@ type Small struct {
 
 // SmallFor returns the variant for order n.
 func SmallFor(t ptx.Type, diag kernels.Diag, n int) Small {
-	return Small{t, diag, max(minSmall, 1<<kernels.CeilLog2(n))}
+	return Small{t, diag, max(minSmall, kernels.CeilPow2(n))}
 }
 
 // Name implements [kernels.Variant].
@@ -49,13 +49,13 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Target) {
 	k.Comment("Load a column a lane. An idle lane has no rows.")
 	shift, lane := kernels.CeilLog2(v.Size), k.ThreadID().And(v.Size-1)
 	group, strips := k.GlobalID64().Shr(shift), sys.cols.Sub(1).Shr(shift).Add(1).Convert(ptx.S64)
-	member := group.Div(strips)
-	col := group.Sub(member.Mul(strips)).Convert(ptx.S32).MulAdd(v.Size, lane)
+	member, strip := kernels.DivMod(group, strips)
+	col := strip.Convert(ptx.S32).MulAdd(v.Size, lane)
 	order := member.Lt(sys.batch.Convert(ptx.S64)).Select(sys.n, 0)
 	rows, b := col.Lt(sys.cols).Select(order, 0), sys.b.Member(member).From(0, col)
 	x := kernels.Unroll(v.Size, func(i int) builder.Value { return b.At(i, 0).When(rows.Gt(i)).Load(0) })
 
-	column := v.stageTriangle(k, sys.a.Member(member), sys.alongRows(k), order, lane)
+	column := v.stageTriangle(k, sys.a.Member(member), sys.a.AlongRows(k), order, lane)
 	k.ReturnIf(rows.Eq(0))
 
 	k.Comment("Substitute.")
@@ -94,7 +94,7 @@ func (v Small) stageTriangle(k *builder.Kernel, a kernels.View, alongRows builde
 	first := alongRows.Select(lane.Add(skip), 0)
 	count := lane.Lt(order).Select(alongRows.Select(order, lane.Add(1-skip)).Sub(first), 0).Bitcast(ptx.U32)
 	elements := kernels.Unroll(v.Size, func(i int) builder.Value {
-		return source.Offset(i, step).When(first.Neg().Add(i).Bitcast(ptx.U32).Lt(count)).Load(0)
+		return source.Offset(i, step).When(kernels.InRange(first.Neg().Add(i), count)).Load(0)
 	})
 	for i, element := range elements {
 		target.Offset(i, targetStep).Store(0, element)
@@ -104,11 +104,9 @@ func (v Small) stageTriangle(k *builder.Kernel, a kernels.View, alongRows builde
 	}
 	k.SyncWarp()
 
-	return func(j int) (column []builder.Value) {
-		for i := j - j%width; i < v.Size; i += width {
-			column = append(column, triangle.LoadVec(j*stride+i, width)...)
-		}
-		return column[j%width:]
+	return func(j int) []builder.Value {
+		top := j - j%width
+		return kernels.LoadRun(triangle.At(j*stride+top), v.Size-top)[j-top:]
 	}
 }
 

@@ -23,12 +23,14 @@ const (
 func Variants(target ptx.Target) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		for _, diag := range kernels.Diags {
-			for size := minSmall; size <= MaxSmall; size *= 2 {
+			for _, size := range kernels.Doublings(minSmall, MaxSmall) {
 				all = append(all, Small{t, diag, size})
 			}
 		}
-		for width := MinWidth; width <= MaxWidth && HasChain(target); width *= 2 {
-			all = append(all, Chain{t, width})
+		if HasChain(target) {
+			for _, width := range kernels.Doublings(MinWidth, MaxWidth) {
+				all = append(all, Chain{t, width})
+			}
 		}
 	}
 	return all
@@ -49,9 +51,4 @@ func declareSystem(k *builder.Kernel, t ptx.Type) system {
 		a:     kernels.DeclareView(k, "a", t, "A; swap or negate strides for a transposed or upper triangle"),
 		b:     kernels.DeclareView(k, "b", t, "B on entry, and X on return"),
 	}
-}
-
-// alongRows reports whether neighbours in a row of A lie closer than those in a column.
-func (sys system) alongRows(k *builder.Kernel) builder.Pred {
-	return k.Const(ptx.S64, sys.a.Col).Abs().Le(k.Const(ptx.S64, sys.a.Row).Abs())
 }

@@ -14,8 +14,6 @@ const (
 	strip   = tile / warps            // lines of a tile that a warp holds
 	halves  = tile / builder.WarpSize // elements of a line that a lane holds
 
-	ticketBytes = 256 // keeps the values that follow off the counter's cache line
-
 	chainGrid = "batch * ceil(n / 64) x 1 x 1 blocks"
 )
 
@@ -24,7 +22,7 @@ func Blocks(batch, n int) int { return batch * kernels.CeilDiv(n, tile) }
 
 // MailboxBytes returns the size of their mailbox.
 func MailboxBytes(t ptx.Type, batch, n int) int {
-	return ticketBytes + (Blocks(batch, n)-batch)*tile*t.Size()
+	return mailbox.TicketLineBytes + (Blocks(batch, n)-batch)*tile*t.Size()
 }
 
 // chain writes a solve in which each block owns 64 rows. It subtracts the tiles
@@ -71,7 +69,7 @@ func writeChain(k *builder.Kernel, sys system, alongRows bool) {
 		rows:  sys.n.Sub(firstRow),
 		a:     sys.a.Member(member).From(firstRow, 0),
 		x:     sys.x.Member(member).From(firstRow, 0),
-		mail:  box.At(ticketBytes/t.Size()).Offset(member, sys.n.Sub(1).And(-tile)),
+		mail:  box.At(mailbox.TicketLineBytes/t.Size()).Offset(member, sys.n.Sub(1).And(-tile)),
 		sums:  k.Shared("sums", t, (warps+1)*tile),
 	}
 

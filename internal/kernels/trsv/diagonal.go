@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -57,9 +58,6 @@ func (d *diagonalTile) scale(source kernels.View, elements []builder.Value) []bu
 	d.Comment("Scale the columns by the diagonal, unless that leaves the range of normal numbers.")
 	d.pivots = d.Shared("pivots", d.t, tile)
 	reciprocals := d.Shared("reciprocals", d.t, tile)
-	isNormal := func(v builder.Value) builder.Pred {
-		return v.Abs().Ge(kernels.SmallestNormal(d.t)).And(v.Abs().Lt(math.Inf(1)))
-	}
 
 	j := d.ThreadID()
 	pivot := source.At(j, j).When(j.Lt(d.rows.Min(tile))).LoadOr(0, 1)
@@ -69,10 +67,10 @@ func (d *diagonalTile) scale(source kernels.View, elements []builder.Value) []bu
 	d.Barrier()
 
 	_, col := d.corner()
-	exact, places := isNormal(reciprocal), d.places()
+	exact, places := ieee.IsNormal(reciprocal), d.places()
 	scaled := kernels.Unroll(len(elements), func(i int) builder.Value {
 		product := elements[i].Mul(reciprocals.At(col).Load(places[i].col))
-		exact = exact.And(isNormal(product).Or(elements[i].Eq(0)))
+		exact = exact.And(ieee.IsNormal(product).Or(elements[i].Eq(0)))
 		return product
 	})
 	d.scaled = d.BarrierCount(exact).Eq(threads)
@@ -82,7 +80,7 @@ func (d *diagonalTile) scale(source kernels.View, elements []builder.Value) []bu
 
 // solve turns what is left of b into x, both held by one warp a lane two rows.
 func (d *diagonalTile) solve(b []builder.Value) []builder.Value {
-	rest := kernels.Unroll(halves, func(h int) builder.Var { return d.Var(d.t, b[h]) })
+	rest := kernels.Vars(d.Kernel, b)
 	d.substitute(rest)
 
 	// Finished rows went on to take 0·y, so one y that is not finite spoils them all.
@@ -91,9 +89,7 @@ func (d *diagonalTile) solve(b []builder.Value) []builder.Value {
 		sound = sound.And(d.scaled)
 	}
 	d.If(d.Any(sound.Not()), func() {
-		for h, r := range rest {
-			r.Set(b[h])
-		}
+		kernels.Set(rest, b)
 		d.substituteCarefully(rest)
 	})
 	return kernels.Unroll(halves, func(h int) builder.Value {
@@ -111,10 +107,9 @@ func (d *diagonalTile) substitute(rest []builder.Var) {
 	d.Comment("Substitute, four columns a round.")
 	for half := range halves {
 		open, start := rest[half:], half*builder.WarpSize
-		first := d.coefficients(start, d.Const(ptx.S32, 0), 0)
-		carried := kernels.Unroll(len(first), func(i int) builder.Var { return d.Var(d.t, first[i]) })
+		carried := kernels.Vars(d.Kernel, d.coefficients(start, d.Const(ptx.S32, 0), 0))
 		d.For(0, builder.WarpSize, unroll*group, func(col builder.Value) {
-			now := kernels.Unroll(len(carried), func(i int) builder.Value { return carried[i].Get() })
+			now := kernels.Get(carried)
 			for ahead := 0; ahead < unroll*group; ahead += group {
 				y := kernels.Unroll(group, func(j int) builder.Value { return open[0].Get().Shuffle(col.Add(ahead+j), builder.WarpSize) })
 				next := d.coefficients(start, col, ahead+group)
@@ -127,9 +122,7 @@ func (d *diagonalTile) substitute(rest []builder.Var) {
 				}
 				now = next
 			}
-			for i, v := range now {
-				carried[i].Set(v)
-			}
+			kernels.Set(carried, now)
 		})
 	}
 }
@@ -139,25 +132,13 @@ func (d *diagonalTile) substitute(rest []builder.Var) {
 func (d *diagonalTile) coefficients(start int, col builder.Value, ahead int) (all []builder.Value) {
 	triangle := d.below.At(col.Mul(d.stride + 1)).At((start + ahead) * (d.stride + 1))
 	for i := 1; i < group; i++ {
-		all = append(all, loadRow(triangle.At(i*d.stride), i)...)
+		all = append(all, kernels.LoadRun(triangle.At(i*d.stride), i)...)
 	}
 	own := d.below.At(d.lane.MulAdd(d.stride, col)).At(start + ahead)
 	for row := start; row < tile; row += builder.WarpSize {
-		all = append(all, loadRow(own.At(row*d.stride), group)...)
+		all = append(all, kernels.LoadRun(own.At(row*d.stride), group)...)
 	}
 	return all
-}
-
-// loadRow loads n elements from an aligned address with the widest accesses.
-func loadRow(p builder.Ptr, n int) (row []builder.Value) {
-	for len(row) < n {
-		width := min(n-len(row), kernels.VectorLength(p.Elem()))
-		if width == 3 {
-			width = 4
-		}
-		row = append(row, p.LoadVec(len(row), width)...)
-	}
-	return row[:n]
 }
 
 func addProducts(sum builder.Value, coefficients, y []builder.Value) builder.Value {

@@ -2,7 +2,6 @@ package trsv
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
@@ -27,7 +26,7 @@ type Small struct {
 
 // SmallFor returns the variant for order n.
 func SmallFor(t ptx.Type, diag kernels.Diag, n int) Small {
-	return Small{t, diag, max(minSmall, 1<<bits.Len(uint(n-1)))}
+	return Small{t, diag, max(minSmall, kernels.CeilPow2(n))}
 }
 
 // Name implements [kernels.Variant].
@@ -44,7 +43,7 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Target) {
 	sys := declareStrided(k, v.DType, v.Diag)
 
 	k.Comment("Load a row a lane. Idle lanes stay for the shuffles, and solve 1 x = 1.")
-	member, row := k.GlobalID64().Shr(bits.Len(uint(v.Size-1))), k.ThreadID().And(v.Size-1)
+	member, row := kernels.Over(k.GlobalID64(), v.Size), k.ThreadID().And(v.Size-1)
 	active := member.Lt(sys.batch.Convert(ptx.S64)).And(row.Lt(sys.n))
 	a, x := sys.a.Member(member).From(row, 0), sys.x.Member(member).At(row, 0).When(active)
 	columns := active.Select(row, 0)

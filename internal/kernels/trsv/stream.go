@@ -84,6 +84,6 @@ func (c *chain) storeRowSums(sums []builder.Value) {
 		})
 	}
 	const lanesPerRow = builder.WarpSize / strip
-	sum := c.Reduce(sums[0], lanesPerRow, func(a, b builder.Value) builder.Value { return a.Add(b) })
+	sum := c.Reduce(sums[0], lanesPerRow, kernels.Add)
 	c.sums.At(warps*tile).When(c.lane.And(lanesPerRow-1).Eq(0)).Store(c.ThreadID().Div(lanesPerRow), sum)
 }

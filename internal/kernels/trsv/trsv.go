@@ -22,7 +22,7 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 				}
 			}
 			all = append(all, Strided{t, diag})
-			for size := minSmall; size <= MaxSmall; size *= 2 {
+			for _, size := range kernels.Doublings(minSmall, MaxSmall) {
 				all = append(all, Small{t, diag, size})
 			}
 		}

@@ -1,0 +1,83 @@
+// Package ieee holds what generators do with floats below the level of arithmetic:
+// it takes their bits apart, makes exact powers of two, and refines the hardware's rough reciprocals.
+package ieee
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// FractionBits returns the number of bits below the exponent in a float of type t.
+func FractionBits(t ptx.Type) int {
+	if t == ptx.F32 {
+		return 23
+	}
+	return 52
+}
+
+// Bias returns the biased exponent of 1 in a float of type t.
+func Bias(t ptx.Type) int {
+	if t == ptx.F32 {
+		return 127
+	}
+	return 1023
+}
+
+// Special returns the biased exponent of infinities and NaN, which is all ones.
+func Special(t ptx.Type) int { return 2*Bias(t) + 1 }
+
+// BitsType returns the signed integer type that has the size of t.
+func BitsType(t ptx.Type) ptx.Type {
+	if t.Size() == 4 {
+		return ptx.S32
+	}
+	return ptx.S64
+}
+
+// TopWord returns the 32 most significant bits of v, as an S32. Those of a float
+// have its sign and exponent, and order magnitudes roughly.
+func TopWord(v builder.Value) builder.Value {
+	if v.Type().Size() == 8 {
+		_, v = v.Split()
+	}
+	return v.Bitcast(ptx.S32)
+}
+
+// TopWordOf is [TopWord] for a constant of type t.
+func TopWordOf(t ptx.Type, x float64) int {
+	if t == ptx.F32 {
+		return int(math.Float32bits(float32(x)))
+	}
+	return int(math.Float64bits(x) >> 32)
+}
+
+// FromTopWord returns the float of type t that has only those bits.
+func FromTopWord(k *builder.Kernel, t ptx.Type, word builder.Value) builder.Value {
+	if t.Size() == 8 {
+		return k.Join(t, 0, word.Bitcast(ptx.U32))
+	}
+	return word.Bitcast(t)
+}
+
+// Exponent returns the biased exponent of x, as an S32.
+func Exponent(x builder.Value) builder.Value {
+	return TopWord(x).Shr(FractionBits(x.Type()) % 32).And(Special(x.Type()))
+}
+
+// Pow2 returns 2ⁿ in type t, for an S32 n. It must be a normal number.
+func Pow2(k *builder.Kernel, t ptx.Type, n builder.Value) builder.Value {
+	return FromTopWord(k, t, n.Add(Bias(t)).Shl(FractionBits(t)%32))
+}
+
+// WidePow2 is [Pow2] in F64, for an S64 n.
+func WidePow2(n builder.Value) builder.Value {
+	return n.Add(Bias(ptx.F64)).Shl(FractionBits(ptx.F64)).Bitcast(ptx.F64)
+}
+
+// IsNormal returns whether x is finite, and neither zero nor subnormal.
+func IsNormal(x builder.Value) builder.Pred {
+	return x.Abs().Ge(kernels.SmallestNormal(x.Type())).And(x.Abs().Lt(math.Inf(1)))
+}

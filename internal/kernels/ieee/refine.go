@@ -1,0 +1,59 @@
+package ieee
+
+import (
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// The exact instructions for 1/x and √x branch on extreme arguments, which holds up
+// all that waits for them. These start from a seed of 20 bits instead, have no
+// branch, and give about an ulp for a normal x. A step of second order is enough
+// for F32, and F64 needs one of third.
+
+// Recip returns 1/x in the fewest steps for its type.
+func Recip(x builder.Value) builder.Value {
+	if x.Type() == ptx.F32 {
+		seed, miss := seedRecip(x)
+		return seed.MulAdd(miss, seed)
+	}
+	return CubicRecip(x)
+}
+
+// CubicRecip returns 1/x by a step of third order.
+func CubicRecip(x builder.Value) builder.Value {
+	seed, miss := seedRecip(x)
+	return seed.MulAdd(miss.MulAdd(miss, miss), seed)
+}
+
+// seedRecip returns a rough 1/x, and 1 - x·seed.
+func seedRecip(x builder.Value) (seed, miss builder.Value) {
+	seed = x.ApproxRecip()
+	return seed, x.Neg().MulAdd(seed, 1)
+}
+
+// Rsqrt returns 1/√x in the fewest steps for its type.
+func Rsqrt(x builder.Value) builder.Value {
+	if x.Type() == ptx.F32 {
+		seed, miss := seedRsqrt(x)
+		return seed.Mul(0.5).MulAdd(miss, seed)
+	}
+	return CubicRsqrt(x)
+}
+
+// CubicRsqrt returns 1/√x by a step of third order.
+func CubicRsqrt(x builder.Value) builder.Value {
+	seed, miss := seedRsqrt(x)
+	return seed.Mul(miss).MulAdd(miss.MulAdd(0.375, 0.5), seed)
+}
+
+// seedRsqrt returns a rough 1/√x, and 1 - x·seed².
+func seedRsqrt(x builder.Value) (seed, miss builder.Value) {
+	seed = x.ApproxRsqrt()
+	return seed, x.Mul(seed).Neg().MulAdd(seed, 1)
+}
+
+// Quotient returns a/b, given about 1/b, by correcting their product.
+func Quotient(a, b, overB builder.Value) builder.Value {
+	q := a.Mul(overB)
+	return q.Neg().MulAdd(b, a).MulAdd(overB, q)
+}

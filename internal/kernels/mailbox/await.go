@@ -1,0 +1,97 @@
+package mailbox
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Patience returns a function to call after each poll that finds nothing. It traps
+// after a minute or more of those, so that a mistake cannot hang the card.
+func Patience(k *builder.Kernel) (idle func()) {
+	const limit = 1 << 28
+	polls := k.Var(ptx.S32, 0)
+	return func() {
+		polls.Set(polls.Get().Add(1))
+		k.TrapIf(polls.Get().Eq(limit))
+	}
+}
+
+// Await waits until the n slots from first on are published, and returns their
+// values. With n > 1 it reads vectors, so first must be aligned for them.
+// Threads that first's When excludes get zeros at once.
+func Await(k *builder.Kernel, first builder.Ptr, n int) []builder.Value {
+	return AwaitAll(k, n, first)[0]
+}
+
+// AwaitAll is [Await] for several runs of n slots of one type, which it polls together.
+func AwaitAll(k *builder.Kernel, n int, firsts ...builder.Ptr) [][]builder.Value {
+	t := firsts[0].Elem()
+	width := min(n, kernels.VectorLength(t))
+	received := kernels.Filled(k, ieee.BitsType(t), n*len(firsts), 0)
+	idle := Patience(k)
+	k.Loop(func() {
+		var bits []builder.Value
+		for _, first := range firsts {
+			for i := 0; i < n; i += width {
+				bits = append(bits, relaxed(first).As(ieee.BitsType(t)).LoadVec(i, width)...)
+			}
+		}
+		kernels.Set(received, bits)
+		k.BreakIf(highestMark(t, bits).Ne(uint32(math.MaxUint32)))
+		idle()
+	})
+	values := kernels.Unroll(len(received), func(i int) builder.Value { return received[i].Get().Bitcast(t) })
+	return slices.Collect(slices.Chunk(values, n))
+}
+
+// AwaitAsWarp is [AwaitAll] for vectors of the given length, with the values in one list.
+// The lanes leave it together, so warp operations after it need not check for divergence.
+func AwaitAsWarp(k *builder.Kernel, length int, vectors ...builder.Ptr) []builder.Value {
+	return Request(k, length, vectors...)()
+}
+
+// Request is [AwaitAsWarp] in two halves, so that other work can hide the trip
+// to the L2 cache. It reads the vectors once, and await does the rest.
+func Request(k *builder.Kernel, length int, vectors ...builder.Ptr) (await func() []builder.Value) {
+	t := vectors[0].Elem()
+	slots := kernels.Filled(k, ieee.BitsType(t), len(vectors)*length, 0)
+	read := func() {
+		for i, first := range vectors {
+			for j, bits := range relaxed(first).As(ieee.BitsType(t)).LoadVec(0, length) {
+				slots[i*length+j].Set(bits)
+			}
+		}
+	}
+	read()
+	return func() []builder.Value {
+		idle := Patience(k)
+		k.While(func() builder.Pred {
+			return k.Any(highestMark(t, kernels.Get(slots)).Eq(uint32(math.MaxUint32)))
+		}, func() {
+			read()
+			idle()
+		})
+		return kernels.Unroll(len(slots), func(i int) builder.Value { return slots[i].Get().Bitcast(t) })
+	}
+}
+
+// highestMark returns a U32 that is all ones just if one of the slots, which
+// hold the bits of a t, is empty. A tree of maxima is quicker than a chain of comparisons.
+func highestMark(t ptx.Type, slots []builder.Value) builder.Value {
+	if half := len(slots) / 2; half > 0 {
+		return highestMark(t, slots[:half]).Max(highestMark(t, slots[half:]))
+	}
+	if t.Size() == 4 {
+		return slots[0].Bitcast(ptx.U32)
+	}
+	low, high := slots[0].Split()
+	if t.IsFloat() {
+		return high // no published float has those bits
+	}
+	return low.And(high)
+}

@@ -1,0 +1,57 @@
+package tile
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Pipeline copies from global to shared memory, asynchronously where the target can.
+type Pipeline struct {
+	K      *builder.Kernel
+	Target ptx.Target
+}
+
+func (p Pipeline) isAsync() bool { return p.Target >= ptx.SM80 }
+
+// Copy starts to copy n elements in one access, or zeros where src's When fails.
+func (p Pipeline) Copy(dst, src builder.Ptr, n int) {
+	if p.isAsync() {
+		p.K.CopyAsync(dst, src, n, n)
+	} else {
+		dst.StoreVec(0, src.LoadVec(0, n)...)
+	}
+}
+
+// LoadWhole is [Loader.Load] for a row-major tile that lies inside src, whose rows
+// are known to be contiguous and aligned to 16 bytes.
+func (p Pipeline) LoadWhole(threads int, layout Layout, dst builder.Ptr, src kernels.View) {
+	vector := kernels.VectorLength(dst.Elem())
+	l := Loader{k: p.K, async: p.isAsync(), threads: threads, layout: layout}
+	l.stride = p.K.Const(ptx.S32, src.Row).MulAddWide(l.step(vector), 0)
+	row, col := kernels.Coordinates(p.K.ThreadID().Mul(vector), layout.Cols)
+	l.copy(layout.In(dst, row, col), p.K.PtrVar(src.At(row, col)), vector, 0, layout.Rows, unguarded, vector)
+}
+
+// Commit makes a group of the loads since the last group.
+func (p Pipeline) Commit() {
+	if p.isAsync() {
+		p.K.CommitAsync()
+	}
+}
+
+// Await is a barrier, after which the block may read all groups but the latest pending.
+func (p Pipeline) Await(pending int) {
+	if p.isAsync() {
+		p.K.WaitAsync(pending)
+	}
+	p.K.Barrier()
+}
+
+// Drain waits for all of the thread's own loads. Other threads need a barrier after that.
+func (p Pipeline) Drain() {
+	if p.isAsync() {
+		p.K.CommitAsync()
+		p.K.WaitAsync(0)
+	}
+}
