@@ -2,7 +2,6 @@ package mtx
 
 import (
 	"math"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -80,7 +79,6 @@ func TestRoundTripKeepsEveryBit(t *testing.T) {
 }
 
 func TestDamagedFileGivesValidMatrixOrNamesLine(t *testing.T) {
-	namesLine := regexp.MustCompile(`^mtx: line [1-9]\d*: `)
 	rapid.Check(t, func(t *rapid.T) {
 		_, text := drawFile(t)
 		start := len(text) - rapid.IntRange(0, len(text)).Draw(t, "distance from end")
