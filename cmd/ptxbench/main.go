@@ -1,18 +1,18 @@
-// Ptxbench times this library beside NVIDIA's, in one process and on the same
-// random data, and checks the results of both. It needs a GPU and the CUDA 13
-// libraries of the rows that it runs.
+// Ptxbench measures this library on a GPU.
 //
-//	ptxbench [-op REGEXP] [-dtype f32|f64] [-shape REGEXP] [-tsv] [-list]
+//	ptxbench [-sweep | -host | -first] [-op REGEXP] [-dtype f32|f64] [-shape REGEXP] [-tsv] [-list]
+//
+// By default it times each routine beside NVIDIA's, in one process and on the
+// same random data, and checks the results of both. That needs the CUDA 13
+// libraries of the rows that it runs. The other reports need only the driver.
 //
 // docs/performance.md describes the method and the columns.
 package main
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"runtime"
@@ -22,121 +22,89 @@ import (
 	"github.com/ptxla/ptxla/device"
 )
 
-// row is one comparison.
-type row struct {
-	op, dtype, shape, peer string
-	run                    func(*bench) (result, error)
-}
-
-func allRows() []row {
-	return slices.Concat(
-		trsvRows(),
-		luRows(),
-		kronRows(),
-		geqrfRows(),
-		batchedLURows(),
-		svdRows(),
-		trsmRows(),
-		gemmRows(),
-		sptrsvRows(),
-	)
-}
-
-// both returns a row for each precision.
-func both(op, shape, peer string, f32, f64 func(*bench) (result, error)) []row {
-	return []row{{op, "f32", shape, peer, f32}, {op, "f64", shape, peer, f64}}
+type options struct {
+	op, dtype, shape         string
+	tsv, list                bool
+	sweep, host, first, once bool
 }
 
 func main() {
 	runtime.LockOSThread() // the vendor's libraries keep their context in the thread
-	op := flag.String("op", "", "run the rows whose op matches this `regexp`")
-	dtype := flag.String("dtype", "", "run the rows of this `type`: f32 or f64")
-	shape := flag.String("shape", "", "run the rows whose shape matches this `regexp`")
-	tsv := flag.Bool("tsv", false, "print tab-separated values")
-	list := flag.Bool("list", false, "name the rows and run nothing")
+	var o options
+	flag.StringVar(&o.op, "op", "", "run the rows whose op matches this `regexp`")
+	flag.StringVar(&o.dtype, "dtype", "", "run the rows of this `type`: f32 or f64")
+	flag.StringVar(&o.shape, "shape", "", "run the rows whose shape matches this `regexp`")
+	flag.BoolVar(&o.tsv, "tsv", false, "print tab-separated values")
+	flag.BoolVar(&o.list, "list", false, "name the rows and run nothing")
+	flag.BoolVar(&o.sweep, "sweep", false, "look for cliffs between neighbouring sizes, batches and strides")
+	flag.BoolVar(&o.host, "host", false, "measure what a call costs the host, beside a bare launch")
+	flag.BoolVar(&o.first, "first", false, "measure the time to a first result, with the driver's cache cold and warm")
+	flag.BoolVar(&o.once, "once", false, "time a first result in this process, as -first has new processes do")
 	flag.Parse()
-
-	rows, err := selectRows(allRows(), *op, *dtype, *shape)
-	switch {
-	case flag.NArg() > 0:
-		err = fmt.Errorf("unexpected argument %q; choose rows with -op", flag.Arg(0))
-	case err == nil && *list:
-		for _, r := range rows {
-			fmt.Printf("%s\t%s\t%s\t%s\n", r.op, r.dtype, r.shape, r.peer)
-		}
-	case err == nil:
-		err = runRows(rows, table{os.Stdout, *tsv})
-	}
-	if err != nil {
+	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "ptxbench:", err)
 		os.Exit(1)
 	}
 }
 
-func selectRows(rows []row, op, dtype, shape string) (selected []row, err error) {
-	opPattern, opErr := regexp.Compile(op)
-	shapePattern, shapeErr := regexp.Compile(shape)
+func run(o options, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; choose rows with -op", args[0])
+	}
+	r, err := o.report()
+	if err != nil {
+		return err
+	}
+	if r.rows, err = o.choose(r.rows); err != nil {
+		return err
+	}
+	if o.list {
+		for _, r := range r.rows {
+			fmt.Println(strings.TrimSpace(strings.Join([]string{r.op, r.dtype, r.shape, r.detail}, "\t")))
+		}
+		return nil
+	}
+	d, err := device.Open(0)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "%s, %v\n", d.Info().Name, d.Info().Target)
+	return r.run(d, table{out: os.Stdout, tsv: o.tsv}, os.Stderr)
+}
+
+func (o options) report() (report, error) {
+	var asked []report
+	for _, mode := range []struct {
+		chosen bool
+		report report
+	}{{o.sweep, sweepReport(sweeps())}, {o.host, hostReport()}, {o.first, firstReport()}, {o.once, onceReport()}} {
+		if mode.chosen {
+			asked = append(asked, mode.report)
+		}
+	}
+	if len(asked) > 1 {
+		return report{}, errors.New("choose one of -sweep, -host, -first and -once")
+	}
+	return append(asked, comparisonReport())[0], nil
+}
+
+// choose returns the rows that the flags ask for.
+func (o options) choose(rows []row) (chosen []row, err error) {
+	opPattern, opErr := regexp.Compile(o.op)
+	shapePattern, shapeErr := regexp.Compile(o.shape)
 	if err := errors.Join(opErr, shapeErr); err != nil {
 		return nil, err
 	}
 	var ops []string
 	for _, r := range rows {
-		if opPattern.MatchString(r.op) && shapePattern.MatchString(r.shape) && (dtype == "" || dtype == r.dtype) {
-			selected = append(selected, r)
+		if opPattern.MatchString(r.op) && shapePattern.MatchString(r.shape) && (o.dtype == "" || o.dtype == r.dtype) {
+			chosen = append(chosen, r)
 		}
 		ops = append(ops, r.op)
 	}
-	if len(selected) == 0 {
+	if len(chosen) == 0 {
 		slices.Sort(ops)
 		return nil, fmt.Errorf("no row matches; the ops are %s, and -list shows the rows", strings.Join(slices.Compact(ops), ", "))
 	}
-	return selected, nil
-}
-
-// runRows goes on after a row fails, and returns all the failures.
-func runRows(rows []row, out table) (failures error) {
-	d, err := device.Open(0)
-	if err != nil {
-		return err
-	}
-	b, err := newBench(d)
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(os.Stderr, "%s, %v\n", d.Info().Name, d.Info().Target)
-	if err := out.line("op", "dtype", "shape", "peer", "peer_ms", "ours_ms", "speedup", "error"); err != nil {
-		return err
-	}
-	for i, r := range rows {
-		fmt.Fprintf(os.Stderr, "[%d/%d] %s %s %s\n", i+1, len(rows), r.op, r.dtype, r.shape)
-		res, err := r.run(b)
-		if err = cmp.Or(err, b.Close()); err == nil {
-			err = errors.Join(out.result(r, res), res.verdict())
-		}
-		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("%s %s %s: %w", r.op, r.dtype, r.shape, err))
-		}
-		b.reset()
-	}
-	return failures
-}
-
-type table struct {
-	out io.Writer
-	tsv bool
-}
-
-func (t table) result(r row, res result) error {
-	peer, ours := res.peer.milliseconds(), res.ours.milliseconds()
-	return t.line(r.op, r.dtype, r.shape, r.peer,
-		fmt.Sprintf("%.4f", peer), fmt.Sprintf("%.4f", ours), fmt.Sprintf("%.2f", peer/ours), fmt.Sprintf("%.3g", res.ours.scaledError))
-}
-
-func (t table) line(op, dtype, shape, peer, peerTime, ourTime, speedup, scaledError string) error {
-	format := "%-20s %-5s %-18s %-34s %10s %10s %8s %9s\n"
-	if t.tsv {
-		format = "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n"
-	}
-	_, err := fmt.Fprintf(t.out, format, op, dtype, shape, peer, peerTime, ourTime, speedup, scaledError)
-	return err
+	return chosen, nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"os"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -58,9 +57,9 @@ func benchSVD[T blas.Float](c svdCase, graded bool) func(*bench) (result, error)
 		check := func(who string, f factors[T]) func() (float64, error) {
 			return func() (float64, error) {
 				residual, u, v := svdErrors(b, a, f)
-				fmt.Fprintf(os.Stderr, "    %s: residual %.3g, orthogonality of U %.3g and of V %.3g\n", who, residual, u, v)
+				fmt.Fprintf(b.progress, "    %s: residual %.3g, orthogonality of U %.3g and of V %.3g\n", who, residual, u, v)
 				if *f.perturbation != 0 {
-					fmt.Fprintf(os.Stderr, "    %s: reports perturbing the matrix by %.3g, so its residual does not fail the row\n", who, *f.perturbation)
+					fmt.Fprintf(b.progress, "    %s: reports perturbing the matrix by %.3g, so its residual does not fail the row\n", who, *f.perturbation)
 					residual = 0
 				}
 				return max(residual, u, v), b.Err()

@@ -23,11 +23,14 @@ type Scratch struct {
 func Temporary[T device.Elem](w *Scratch, shape ...int) (m device.Matrix[T]) {
 	w.Do(func() (err error) {
 		m, err = device.New[T](w.Stream, shape...)
-		w.free = append(w.free, m.Free)
+		w.Defer(m.Free)
 		return err
 	})
 	return m
 }
+
+// Defer has Close call free.
+func (w *Scratch) Defer(free func() error) { w.free = append(w.free, free) }
 
 // Do runs step unless an earlier one has failed.
 func (w *Scratch) Do(step func() error) {

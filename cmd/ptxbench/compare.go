@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+)
+
+// comparisonReport times the library beside its peers.
+func comparisonReport() report {
+	return report{
+		[]column{{"peer", -34}, {"peer_ms", 10}, {"ours_ms", 10}, {"speedup", 8}, {"error", 9}},
+		slices.Concat(trsvRows(), trsmRows(), gemmRows(), kronRows(), luRows(), batchedLURows(), geqrfRows(), sptrsvRows(), svdRows()),
+	}
+}
+
+// both returns a comparison for each precision.
+func both(op, shape, peer string, f32, f64 func(*bench) (result, error)) []row {
+	printing := func(compare func(*bench) (result, error)) func(*bench, printLine) error {
+		return func(b *bench, line printLine) error {
+			r, err := compare(b)
+			if err != nil {
+				return err
+			}
+			speedup := fmt.Sprintf("%.2f", r.peer.median.Seconds()/r.ours.median.Seconds())
+			err = line(shape, peer, milliseconds(r.peer.median), milliseconds(r.ours.median), speedup, fmt.Sprintf("%.3g", r.ours.scaledError))
+			return errors.Join(err, r.verdict())
+		}
+	}
+	return []row{{op, "f32", shape, peer, printing(f32)}, {op, "f64", shape, peer, printing(f64)}}
+}
+
+type reading struct {
+	median      time.Duration
+	scaledError float64
+}
+
+type result struct{ peer, ours reading }
+
+// verdict fails a row in which either side is wrong, since its time then means nothing.
+func (r result) verdict() (err error) {
+	const threshold = 30
+	for who, scaled := range map[string]float64{"our": r.ours.scaledError, "the peer's": r.peer.scaledError} {
+		if scaled >= threshold || math.IsNaN(scaled) {
+			err = errors.Join(err, fmt.Errorf("%s scaled error is %.3g, not below %d", who, scaled, threshold))
+		}
+	}
+	return err
+}
+
+func (b *bench) compare(peer, ours side) (r result, err error) {
+	if err := b.Err(); err != nil {
+		return r, err // which is not the peer's
+	}
+	if r.peer, err = b.read(peer); err != nil {
+		return r, fmt.Errorf("the peer: %w", err)
+	}
+	r.ours, err = b.read(ours)
+	return r, err
+}
+
+// read times a side, and checks its result.
+func (b *bench) read(s side) (r reading, err error) {
+	if r.median, err = b.measure(s, 100*time.Millisecond); err == nil {
+		r.scaledError, err = s.check()
+	}
+	return r, err
+}

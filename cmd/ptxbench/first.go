@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// onceReport has each routine on a path of one kernel and, where it has one, on a path of many.
+func onceReport() report {
+	r := report{columns: []column{{"kernels", 8}, {"ms", 10}}}
+	for _, c := range []sample{
+		{trsvRoutine, shape{batch: 1, m: 1024, n: 1}},
+		{trsmRoutine, shape{batch: 1, m: 1024, n: 1024}},
+		{gemmRoutine, shape{batch: 1, m: 2048, n: 2048, k: 2048}},
+		{kronRoutine, shape{batch: 1, m: 32, n: 32}},
+		{getrfRoutine, shape{batch: 1000, m: 32, n: 32}},
+		{getrfRoutine, shape{batch: 1, m: 2048, n: 2048}},
+		{inverseRoutine, shape{batch: 100, m: 256, n: 256}},
+		{geqrfRoutine, shape{batch: 1, m: 1024, n: 1024}},
+		{svdRoutine, shape{batch: 1000, m: 16, n: 16}},
+		{svdRoutine, shape{batch: 1, m: 256, n: 256}},
+		{sptrsvRoutine, shape{batch: 1, m: 128, n: 1}},
+	} {
+		r.rows = append(r.rows, c.rows(c.shape.String(), c.once)...)
+	}
+	return r
+}
+
+// once times all from the open device to the result, with the making of the operands.
+func (c sample) once(b *bench, operands setUp, line printLine) error {
+	began, before := time.Now(), b.Stream.Device().Stats().Compiled
+	s := operands(b, c.shape)
+	if err := b.Err(); err != nil {
+		return err
+	}
+	if _, err := b.time(s); err != nil {
+		return err
+	}
+	return line(c.shape.String(), strconv.Itoa(b.Stream.Device().Stats().Compiled-before), milliseconds(time.Since(began)))
+}
+
+// firstReport runs each row of [onceReport] in two new processes, which share a new cache.
+func firstReport() report {
+	r := report{[]column{{"kernels", 8}, {"cold_ms", 10}, {"warm_ms", 10}}, onceReport().rows}
+	for i, row := range r.rows {
+		r.rows[i].run = func(b *bench, line printLine) error {
+			cache, err := os.MkdirTemp("", "ptxbench")
+			if err != nil {
+				return err
+			}
+			b.Defer(func() error { return os.RemoveAll(cache) })
+			kernels, cold, coldErr := inNewProcess(row, cache)
+			_, warm, warmErr := inNewProcess(row, cache)
+			if err := cmp.Or(coldErr, warmErr); err != nil {
+				return err
+			}
+			return line(row.shape, kernels, cold, warm)
+		}
+	}
+	return r
+}
+
+// inNewProcess returns the last two cells that -once prints for r.
+func inNewProcess(r row, cache string) (kernels, ms string, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", "", err
+	}
+	exactly := func(text string) string { return "^" + regexp.QuoteMeta(text) + "$" }
+	child := exec.Command(self, "-once", "-tsv", "-op", exactly(r.op), "-dtype", r.dtype, "-shape", exactly(r.shape))
+	child.Env = append(os.Environ(), "CUDA_CACHE_PATH="+cache, "CUDA_CACHE_DISABLE=0")
+	output, err := child.CombinedOutput()
+	if err != nil {
+		return "", "", fmt.Errorf("%w: %s", err, output)
+	}
+	cells := strings.Fields(string(output))
+	return cells[len(cells)-2], cells[len(cells)-1], nil
+}
