@@ -1,10 +1,12 @@
 package device
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/ptx"
@@ -17,78 +19,132 @@ import (
 // as float32 for [ptx.F32]; an int serves for any integer type that it fits.
 type Arg any
 
-// pointerArg is a Matrix of any element type.
-type pointerArg interface {
-	check() error
-	pointer() (*buffer, driver.Address, ptx.Type)
+// asMatrix returns what arg views and its element type, or 0 if it is no Matrix.
+// A method call would be shorter, but would put every launch's arguments on the heap.
+func asMatrix(arg Arg) (layout, ptx.Type) {
+	switch m := arg.(type) {
+	case Matrix[float32]:
+		return m.layout, ptx.F32
+	case Matrix[float64]:
+		return m.layout, ptx.F64
+	case Matrix[int32]:
+		return m.layout, ptx.S32
+	case Matrix[int64]:
+		return m.layout, ptx.S64
+	case Matrix[uint32]:
+		return m.layout, ptx.U32
+	case Matrix[uint64]:
+		return m.layout, ptx.U64
+	}
+	return layout{}, 0
 }
 
-func (m Matrix[T]) pointer() (*buffer, driver.Address, ptx.Type) {
-	t := TypeOf[T]()
-	if m.Len() == 0 {
-		return m.buffer, 0, t
+// address returns that of the first element, or 0 if there is none.
+func (l *layout) address(t ptx.Type) driver.Address {
+	if l.shape[batchAxis]*l.shape[rowAxis]*l.shape[colAxis] == 0 {
+		return 0
 	}
-	return m.buffer, m.buffer.address + driver.Address(m.offset*t.Size()), t
+	return l.buffer.address + driver.Address(l.offset*t.Size())
 }
 
 // call holds the arguments of one launch, and keeps their memory from being freed.
 type call struct {
 	stream                   *Stream
+	params                   []ptx.Param
 	words                    []uint64
 	acquired                 []*buffer
 	mailboxArg, mailboxBytes int
 }
 
-func (c *call) bind(params []ptx.Param, args []Arg) error {
-	if len(args) != len(params) {
-		names := make([]string, len(params))
-		for i, p := range params {
-			names[i] = p.Name
-		}
-		return fmt.Errorf("takes %d arguments (%s), not %d", len(params), strings.Join(names, ", "), len(args))
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+// newCall starts a call, which must be released.
+func newCall(s *Stream, params []ptx.Param) *call {
+	c := calls.Get().(*call)
+	c.stream, c.params = s, params
+	return c
+}
+
+func (c *call) release() (err error) {
+	for _, b := range c.acquired {
+		err = cmp.Or(err, b.release())
 	}
-	c.words = make([]uint64, len(args))
-	for i, p := range params {
+	clear(c.acquired)
+	*c = call{words: c.words[:0], acquired: c.acquired[:0]}
+	calls.Put(c)
+	return err
+}
+
+func (c *call) bind(args []Arg) error {
+	if err := c.checkCount(args); err != nil {
+		return err
+	}
+	for _, arg := range args {
 		var err error
-		if p.Pointer {
-			err = c.bindPointer(i, p.Type, args[i])
+		if view, ok := arg.(driver.View); ok {
+			l, _ := asMatrix(view.Matrix)
+			batch, row, col := Matrix[int32]{layout: l}.Strides() // which count elements of any type
+			err = cmp.Or(c.bindNext(view.Matrix), c.bindNext(batch), c.bindNext(row), c.bindNext(col))
 		} else {
-			c.words[i], err = scalarBits(p.Type, args[i])
+			err = c.bindNext(arg)
 		}
 		if err != nil {
-			return fmt.Errorf("argument %d (%s): %w", i+1, p.Name, err)
+			return err
 		}
 	}
 	return nil
 }
 
-func (c *call) bindPointer(i int, want ptx.Type, arg Arg) error {
-	switch arg := arg.(type) {
-	case nil:
-		return nil
-	case driver.Mailbox:
-		c.mailboxArg, c.mailboxBytes = i, int(arg)
-		return nil
-	case pointerArg:
-		if err := arg.check(); err != nil {
-			return err
-		}
-		if b, address, t := arg.pointer(); t == want {
-			if err := b.acquire(c.stream); err != nil {
-				return err
-			}
-			c.words[i], c.acquired = uint64(address), append(c.acquired, b)
-			return nil
+func (c *call) checkCount(args []Arg) error {
+	count := len(args)
+	for _, arg := range args {
+		if _, ok := arg.(driver.View); ok {
+			count += len(axisNames)
 		}
 	}
-	return fmt.Errorf("want a Matrix of %v, not %T", want, arg)
+	if count == len(c.params) {
+		return nil
+	}
+	names := make([]string, len(c.params))
+	for i, p := range c.params {
+		names[i] = p.Name
+	}
+	return fmt.Errorf("takes %d arguments (%s), not %d", len(names), strings.Join(names, ", "), count)
 }
 
-func (c *call) release() (err error) {
-	for _, b := range c.acquired {
-		err = errors.Join(err, b.release())
+func (c *call) bindNext(arg Arg) (err error) {
+	p, word := &c.params[len(c.words)], uint64(0)
+	if p.Pointer {
+		word, err = c.pointerBits(p.Type, arg)
+	} else {
+		word, err = scalarBits(p.Type, arg)
 	}
-	return err
+	if c.words = append(c.words, word); err != nil {
+		return fmt.Errorf("argument %d (%s): %w", len(c.words), p.Name, err)
+	}
+	return nil
+}
+
+func (c *call) pointerBits(want ptx.Type, arg Arg) (uint64, error) {
+	switch arg := arg.(type) {
+	case nil:
+		return 0, nil
+	case driver.Mailbox:
+		c.mailboxArg, c.mailboxBytes = len(c.words), int(arg)
+		return 0, nil
+	}
+	l, have := asMatrix(arg)
+	if have != want {
+		return 0, fmt.Errorf("want a Matrix of %v, not %v", want, reflect.TypeOf(arg))
+	}
+	if err := l.check(); err != nil {
+		return 0, err
+	}
+	if err := l.buffer.acquire(c.stream); err != nil {
+		return 0, err
+	}
+	c.acquired = append(c.acquired, l.buffer)
+	return uint64(l.address(have)), nil
 }
 
 func scalarBits(want ptx.Type, arg Arg) (bits uint64, err error) {
@@ -115,7 +171,7 @@ func scalarBits(want ptx.Type, arg Arg) (bits uint64, err error) {
 		}
 	}
 	if have != want {
-		return 0, fmt.Errorf("want %v, not %T", want, arg)
+		return 0, fmt.Errorf("want %v, not %v", want, reflect.TypeOf(arg))
 	}
 	return bits, nil
 }

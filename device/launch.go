@@ -1,9 +1,10 @@
 package device
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -55,27 +56,50 @@ func (s *Stream) launch(m *module, grid Grid, args []Arg) (err error) {
 		}
 	}
 
-	c := call{stream: s}
-	defer func() { err = errors.Join(err, c.release()) }()
-	if err := c.bind(m.params, args); err != nil || grid.X == 0 {
+	c := newCall(s, m.params)
+	defer func() { err = cmp.Or(err, c.release()) }()
+	if err := c.bind(args); err != nil || grid.X == 0 {
 		return err
 	}
 	d.launches.Add(1)
-	words, mailboxArg, captured := c.words, c.mailboxArg, s.capture.Load() != nil
-	queue := func() error {
-		err := d.backend.Launch(s.handle, m.function, geometry, words)
-		if err != nil && captured { // Launch has returned, and cannot add the name
-			return fmt.Errorf("kernel %q: %w", m.name, err)
-		}
-		return err
+	l := pendingLaunch{s, m, geometry, c.words, c.mailboxArg}
+	if capture := s.capture.Load(); capture != nil {
+		l.record(capture, c.mailboxBytes)
+		return nil
 	}
 	if c.mailboxBytes == 0 {
-		return s.submit(queue)
+		return l.queue()
 	}
-	return s.withMailbox(c.mailboxBytes, func(address driver.Address) error {
-		words[mailboxArg] = uint64(address)
-		return queue()
-	})
+	return s.withMailbox(c.mailboxBytes, l.queueWithMailbox)
+}
+
+// pendingLaunch has been checked, and lacks at most its mailbox.
+type pendingLaunch struct {
+	stream     *Stream
+	module     *module
+	geometry   driver.Geometry
+	words      []uint64
+	mailboxArg int
+}
+
+func (l *pendingLaunch) queue() error {
+	return l.stream.device.backend.Launch(l.stream.handle, l.module.function, l.geometry, l.words)
+}
+
+func (l *pendingLaunch) queueWithMailbox(address driver.Address) error {
+	l.words[l.mailboxArg] = uint64(address)
+	return l.queue()
+}
+
+// record leaves the launch to a graph. Launch has returned by then, and cannot name the kernel in an error.
+func (l pendingLaunch) record(c *capture, mailboxBytes int) {
+	l.words = slices.Clone(l.words)
+	name := fmt.Sprintf("kernel %q", l.module.name)
+	if mailboxBytes == 0 {
+		c.record(func() error { return named(name, l.queue()) })
+		return
+	}
+	c.recordWithMailbox(l.stream.queue, mailboxBytes, func(address driver.Address) error { return named(name, l.queueWithMailbox(address)) })
 }
 
 func (d *Device) geometry(m *module, grid Grid) (driver.Geometry, error) {

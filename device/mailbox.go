@@ -20,10 +20,6 @@ type mailbox struct {
 
 // withMailbox has launch queue a kernel that needs a mailbox of the given size.
 func (s *Stream) withMailbox(bytes int, launch func(driver.Address) error) error {
-	if c := s.capture.Load(); c != nil {
-		c.recordWithMailbox(s.queue, bytes, launch)
-		return nil
-	}
 	box := &s.mailbox
 	box.mu.Lock()
 	defer box.mu.Unlock()

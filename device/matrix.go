@@ -216,8 +216,7 @@ func (m Matrix[T]) Address() uintptr {
 	if m.check() != nil {
 		return 0
 	}
-	_, address, _ := m.pointer()
-	return uintptr(address)
+	return uintptr(m.address(TypeOf[T]()))
 }
 
 // String returns the shape and type, such as "3×4 f64" or "10×3×4 f32".

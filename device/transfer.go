@@ -131,8 +131,7 @@ func (m Matrix[T]) use(s *Stream, op func(driver.Address) error) error {
 		if err := m.buffer.acquire(s); err != nil {
 			return err
 		}
-		_, address, _ := m.pointer()
-		return errors.Join(op(address), m.buffer.release())
+		return errors.Join(op(m.address(TypeOf[T]())), m.buffer.release())
 	})
 }
 
@@ -141,13 +140,14 @@ func asBytes[T Elem](data []T) []byte {
 }
 
 func copyView[T Elem](s *Stream, src, dst Matrix[T]) error {
+	info := src.Device().info
 	space := elementwise.Space{Shape: src.shape, Walks: []elementwise.Walk{{Strides: src.strides}, {Strides: dst.strides}}}
 	for piece := range elementwise.Plan(elementwise.Map{Op: elementwise.Copy, DType: TypeOf[T]()}, space) {
 		args := []Arg{src, dst}
 		for _, n := range piece.Geometry {
 			args = append(args, n)
 		}
-		if err := s.Launch(kernels.Generate(piece.Variant, src.Device().info.Target), Grid{X: piece.Blocks}, args...); err != nil {
+		if err := s.Launch(kernels.Generate(piece.Variant, kernels.Build{Target: info.Target, Lines: info.Emulated}), Grid{X: piece.Blocks}, args...); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,12 @@ type Pos struct {
 }
 
 // String returns "file:line".
-func (p Pos) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+func (p Pos) String() string {
+	if p == (Pos{}) {
+		return "unknown line"
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
 
 // Operand is a register or, when Reg is 0, the constant with the given Bits.
 // The zero Operand is absent.

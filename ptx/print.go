@@ -12,7 +12,7 @@ func (k *Kernel) Print() (string, error) {
 	if err := k.Verify(); err != nil {
 		return "", err
 	}
-	p := printer{Kernel: k, layout: k.SharedLayout(), names: map[int]string{}}
+	p := printer{Kernel: k, layout: k.SharedLayout(), names: make(map[int]string, len(k.Body))}
 	for i := range k.Body {
 		p.instr(&k.Body[i])
 	}

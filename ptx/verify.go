@@ -31,7 +31,7 @@ func (k *Kernel) Verify() error {
 	if err := k.Target.Check(); err != nil {
 		return err
 	}
-	v := verifier{Kernel: k, written: map[int]Type{}, placed: map[int]int{}}
+	v := verifier{Kernel: k, written: make(map[int]Type, len(k.Body)), placed: map[int]int{}}
 	v.declarations()
 	for i := range k.Body {
 		if k.Body[i].Op == OpLabel {

@@ -147,12 +147,15 @@ func (b *Backend) Info() driver.Info { return b.info }
 func (b *Backend) call(f *function, args ...uintptr) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err := cuCtxPushCurrent.call(b.context); err != nil {
+	if err := cuCtxPushCurrent.call(unsafe.Slice(&b.context, 1)...); err != nil {
 		return err
 	}
 	err := f.call(args...)
-	return cmp.Or(err, cuCtxPopCurrent.call(0))
+	return cmp.Or(err, cuCtxPopCurrent.call(discardPopped...))
 }
+
+// discardPopped is a null pointer. Like the context above, it is given as a slice that exists, which saves allocating one.
+var discardPopped = []uintptr{0}
 
 // Close waits for all work and releases everything. It returns the first error.
 func (b *Backend) Close() (first error) {

@@ -55,6 +55,9 @@ type Geometry struct {
 // pass values to each other an allocation and a fill before each launch.
 type Mailbox int
 
+// View is given to a launch in place of four arguments: a device.Matrix, and its strides.
+type View struct{ Matrix any }
+
 // Backend runs kernels. Its methods may be called from any goroutine, with
 // arguments that the caller has checked. Those with a Stream queue work on it.
 type Backend interface {
@@ -91,7 +94,7 @@ type Backend interface {
 	Load(k *ptx.Kernel, text string) (Function, error)
 	// ResidentBlocks returns how many blocks of f the device runs at once.
 	ResidentBlocks(f Function, threads, dynamicBytes int) (int, error)
-	// Launch takes each argument's bits in the low end of a word.
+	// Launch takes each argument's bits in the low end of a word. It does not keep args.
 	Launch(s Stream, f Function, g Geometry, args []uint64) error
 
 	// NewGraph returns the work that queue puts on s, and on streams that it

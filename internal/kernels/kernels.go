@@ -56,9 +56,20 @@ func Symbol(v Variant) string {
 }
 
 // New writes v's kernel for target.
-func New(v Variant, target ptx.Target) *builder.Kernel {
+func New(v Variant, target ptx.Target) *builder.Kernel { return write(v, Build{target, true}) }
+
+// Build is what a kernel is written for.
+type Build struct {
+	Target ptx.Target
+	Lines  bool // of Go source, which only the emulator reports
+}
+
+func write(v Variant, b Build) *builder.Kernel {
 	k := builder.New(Symbol(v))
-	v.Write(k, target)
+	if !b.Lines {
+		k.OmitLines()
+	}
+	v.Write(k, b.Target)
 	return k
 }
 
@@ -66,15 +77,15 @@ var generated sync.Map // generatedKey → *builder.Kernel
 
 type generatedKey struct {
 	variant Variant
-	target  ptx.Target
+	build   Build
 }
 
-// Generate is [New] with each kernel written only once. It must not be changed.
-func Generate(v Variant, target ptx.Target) *builder.Kernel {
-	key := generatedKey{v, target}
+// Generate writes each kernel only once. It must not be changed.
+func Generate(v Variant, b Build) *builder.Kernel {
+	key := generatedKey{v, b}
 	k, ok := generated.Load(key)
 	if !ok {
-		k, _ = generated.LoadOrStore(key, New(v, target))
+		k, _ = generated.LoadOrStore(key, write(v, b))
 	}
 	return k.(*builder.Kernel)
 }

@@ -13,11 +13,11 @@ import (
 
 // Kernel returns v's kernel for a device.
 func Kernel(d *device.Device, v kernels.Variant) (*builder.Kernel, error) {
-	target := d.Info().Target
-	if !catalogue.Has(v, target) {
-		return nil, fmt.Errorf("kernel %s is not in the catalogue for %v", kernels.Symbol(v), target)
+	info := d.Info()
+	if k := catalogue.Kernel(v, kernels.Build{Target: info.Target, Lines: info.Emulated}); k != nil {
+		return k, nil
 	}
-	return kernels.Generate(v, target), nil
+	return nil, fmt.Errorf("kernel %s is not in the catalogue for %v", kernels.Symbol(v), info.Target)
 }
 
 // ResidentBlocks is [device.Device.ResidentBlocks] for v's kernel.
@@ -36,24 +36,11 @@ func Run(s *device.Stream, v kernels.Variant, grid device.Grid, args ...device.A
 	if err != nil {
 		return err
 	}
-	flat := make([]device.Arg, 0, 4*len(args))
-	for _, arg := range args {
-		if view, ok := arg.(viewArgs); ok {
-			flat = append(flat, view[:]...)
-		} else {
-			flat = append(flat, arg)
-		}
-	}
-	return s.Launch(k, grid, flat...)
+	return s.Launch(k, grid, args...)
 }
-
-type viewArgs [4]device.Arg
 
 // View gives m as the arguments that [kernels.DeclareView] declares.
-func View[T device.Elem](m device.Matrix[T]) device.Arg {
-	batch, row, col := m.Strides()
-	return viewArgs{m, batch, row, col}
-}
+func View[T device.Elem](m device.Matrix[T]) device.Arg { return driver.View{Matrix: m} }
 
 // Flag gives a condition as an integer argument: 1 if it holds, else 0.
 func Flag(condition bool) int {

@@ -17,6 +17,19 @@ var (
 	positions sync.Map
 )
 
+// OmitLines stops k from noting the Go line of each instruction, which is half
+// the time of writing a kernel. It suits one that is known to be right: the
+// verifier's errors and the emulator's faults no longer say where they are.
+func (k *Kernel) OmitLines() { k.untraced = true }
+
+// position returns the line that is adding an instruction.
+func (k *Kernel) position() ptx.Pos {
+	if k.untraced {
+		return ptx.Pos{}
+	}
+	return caller()
+}
+
 // caller returns the line outside this package that is calling into it.
 func caller() ptx.Pos {
 	const chunk = 6 // most calls are no deeper, and each frame costs time
@@ -24,7 +37,7 @@ func caller() ptx.Pos {
 	for skip := 3; ; skip += chunk {
 		n := runtime.Callers(skip, pcs[:])
 		for _, pc := range pcs[:n] {
-			if pos := position(pc); pos != (ptx.Pos{}) {
+			if pos := outerFrame(pc); pos != (ptx.Pos{}) {
 				return pos
 			}
 		}
@@ -34,7 +47,7 @@ func caller() ptx.Pos {
 	}
 }
 
-func position(pc uintptr) ptx.Pos {
+func outerFrame(pc uintptr) ptx.Pos {
 	if pos, ok := positions.Load(pc); ok {
 		return pos.(ptx.Pos)
 	}

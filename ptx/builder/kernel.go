@@ -35,6 +35,7 @@ type Kernel struct {
 	loops    []loop
 	regs     int
 	errs     []error
+	untraced bool
 
 	mu      sync.Mutex
 	printed map[ptx.Target]string
@@ -152,7 +153,10 @@ func (k *Kernel) fail(format string, args ...any) {
 }
 
 func (k *Kernel) emit(in ptx.Instr) {
-	in.Pos = caller()
+	in.Pos = k.position()
+	if body := k.ir.Body; len(body) == cap(body) {
+		k.ir.Body = slices.Grow(body, len(body)) // append grows by less, and its copies would be a seventh of all building
+	}
 	k.edit().Body = append(k.ir.Body, in)
 }
 
@@ -182,6 +186,6 @@ func (k *Kernel) op(op ptx.Op, t, result ptx.Type, src ...ptx.Operand) Value {
 func (k *Kernel) atEntry(op ptx.Op, t ptx.Type, index int, src ...ptx.Operand) Value {
 	k.edit()
 	v := k.fresh(t, k.root)
-	k.prologue = append(k.prologue, ptx.Instr{Op: op, Type: t, Dst: []ptx.Operand{v.reg}, Src: src, Index: index, Pos: caller()})
+	k.prologue = append(k.prologue, ptx.Instr{Op: op, Type: t, Dst: []ptx.Operand{v.reg}, Src: src, Index: index, Pos: k.position()})
 	return v
 }

@@ -156,3 +156,19 @@ func TestZeroKernel(t *testing.T) {
 	_, err := k.PTX(ptx.SM90)
 	dt.WantError(t, err, "not made by New")
 }
+
+func TestOmitLinesChangesOnlyTheErrors(t *testing.T) {
+	write := func(prepare func(*builder.Kernel)) *builder.Kernel {
+		k := builder.New("sum")
+		prepare(k)
+		k.Ptr("x", ptx.S32).Store(0, k.WarpAddInt(k.Lane()))
+		return k
+	}
+	traced, untraced := write(func(*builder.Kernel) {}), write((*builder.Kernel).OmitLines)
+	if got, want := dt.Must(untraced.PTX(ptx.SM90))(t), dt.Must(traced.PTX(ptx.SM90))(t); got != want {
+		t.Errorf("without lines:\n%s\nwith them:\n%s", got, want)
+	}
+	untraced.Lane().Add(untraced.Const(ptx.F32, 1))
+	_, err := untraced.PTX(ptx.SM90)
+	dt.WantError(t, err, "unknown line", "mixed types")
+}

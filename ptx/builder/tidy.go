@@ -10,13 +10,27 @@ import (
 // driver would do so too, but people read the PTX, and the emulator and the JIT
 // take time in proportion to its length. It changes body but none of its operand slices.
 func tidy(body []ptx.Instr, regs int) []ptx.Instr {
-	for i := range body {
-		body[i].Dst, body[i].Src = slices.Clone(body[i].Dst), slices.Clone(body[i].Src)
-	}
+	copyOperands(body)
 	body = dropUnusedLabels(body)
 	readVarsInPlace(body, regs)
 	body = dropDeadCode(body, regs)
 	return writeVarsInPlace(body, regs)
+}
+
+// copyOperands gives each instruction operands of its own, in one allocation for all.
+func copyOperands(body []ptx.Instr) {
+	count := 0
+	for i := range body {
+		count += len(body[i].Dst) + len(body[i].Src)
+	}
+	all := make([]ptx.Operand, 0, count)
+	own := func(operands []ptx.Operand) []ptx.Operand {
+		all = append(all, operands...)
+		return slices.Clip(all[len(all)-len(operands):])
+	}
+	for i := range body {
+		body[i].Dst, body[i].Src = own(body[i].Dst), own(body[i].Src)
+	}
 }
 
 func isCopy(in *ptx.Instr) bool {

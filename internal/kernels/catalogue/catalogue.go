@@ -24,6 +24,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/trsm"
 	"github.com/ptxla/ptxla/internal/kernels/trsv"
 	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 var families = []func(ptx.Target) []kernels.Variant{
@@ -54,17 +55,23 @@ func Variants(target ptx.Target) (all []kernels.Variant) {
 	return all
 }
 
-var indexes sync.Map // ptx.Target → map[kernels.Variant]bool
+// lazyKernels holds the variants of a build, each written when it is first asked for.
+type lazyKernels map[kernels.Variant]func() *builder.Kernel
 
-// Has reports whether v exists for target.
-func Has(v kernels.Variant, target ptx.Target) bool {
-	index, ok := indexes.Load(target)
+var builds sync.Map // kernels.Build → lazyKernels
+
+// Kernel returns v's kernel, which must not be changed, or nil if the target lacks v.
+func Kernel(v kernels.Variant, b kernels.Build) *builder.Kernel {
+	index, ok := builds.Load(b)
 	if !ok {
-		listed := map[kernels.Variant]bool{}
-		for _, variant := range Variants(target) {
-			listed[variant] = true
+		listed := lazyKernels{}
+		for _, v := range Variants(b.Target) {
+			listed[v] = sync.OnceValue(func() *builder.Kernel { return kernels.Generate(v, b) })
 		}
-		index, _ = indexes.LoadOrStore(target, listed)
+		index, _ = builds.LoadOrStore(b, listed)
 	}
-	return index.(map[kernels.Variant]bool)[v]
+	if kernel := index.(lazyKernels)[v]; kernel != nil {
+		return kernel()
+	}
+	return nil
 }
