@@ -6,8 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
@@ -31,7 +29,6 @@ func placeFactor[T blas.Float](t *testing.T, s *device.Stream, layout dt.Layout,
 	return m, blas.NoTrans
 }
 
-// checkGemm compares every element, or in a large product a sample.
 func checkGemm[T blas.Float](t *testing.T, s *device.Stream, g gemmCase) {
 	t.Helper()
 	a, b, c := dt.Random[T](1, g.batch*g.m*g.k), dt.Random[T](2, g.batch*g.k*g.n), dt.Random[T](3, g.batch*g.m*g.n)
@@ -43,8 +40,12 @@ func checkGemm[T blas.Float](t *testing.T, s *device.Stream, g gemmCase) {
 	right, transB := placeFactor(t, s, g.b, b, g.batch, g.k, g.n)
 	out := dt.Place(t, s, g.c, before, g.batch, g.m, g.n)
 	dt.Check(t, blas.Gemm(s, transA, transB, T(g.alpha), left, right, T(g.beta), out.Matrix))
+	dt.WantSmall(t, fmt.Sprintf("%+v", g), gemmError(g, a, b, c, out.Result(t)))
+}
 
-	got, step, worst := out.Result(t), 1, 0.0
+// gemmError returns the worst scaled error of every element, or in a large product of a sample.
+func gemmError[T blas.Float](g gemmCase, a, b, c, got []T) (worst float64) {
+	step := 1
 	if len(c)*g.k > 1<<22 {
 		step = min(61*(1+len(c)*g.k>>30), len(c)/16) | 1
 	}
@@ -58,7 +59,7 @@ func checkGemm[T blas.Float](t *testing.T, s *device.Stream, g gemmCase) {
 		}
 		worst = max(worst, math.Abs(float64(got[e])-want)/size/dt.Epsilon[T]())
 	}
-	dt.WantSmall(t, fmt.Sprintf("%+v", g), worst)
+	return worst
 }
 
 var factorLayouts = append([]dt.Layout{dt.PackedColumns}, dt.Layouts...)
@@ -94,23 +95,6 @@ func testGemmOnEachTarget[T blas.Float](t *testing.T) {
 			checkGemm[T](t, s, g)
 		}
 	})
-}
-
-func TestGemmOfAnyShape(t *testing.T) {
-	t.Parallel()
-	s := dt.Stream(t)
-	size, factorLayout := rapid.IntRange(0, 70), rapid.SampledFrom(factorLayouts)
-	scalar := rapid.SampledFrom([]float64{0, 1, -1, 0.375})
-	cases := rapid.Custom(func(r *rapid.T) gemmCase {
-		return gemmCase{
-			rapid.IntRange(0, 3).Draw(r, "batch"), size.Draw(r, "m"), size.Draw(r, "n"), size.Draw(r, "k"),
-			factorLayout.Draw(r, "a"), factorLayout.Draw(r, "b"), rapid.SampledFrom(dt.Layouts).Draw(r, "c"),
-			scalar.Draw(r, "alpha"), scalar.Draw(r, "beta"),
-		}
-	})
-	for seed := range 100 {
-		checkGemm[float64](t, s, cases.Example(seed))
-	}
 }
 
 func TestGemv(t *testing.T) { dt.Both(t, testGemv[float32], testGemv[float64]) }

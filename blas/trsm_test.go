@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -31,8 +32,7 @@ func trsm[T blas.Float](t *testing.T, s *device.Stream, c trsmCase, a, b []T) []
 	matrix := dt.Place(t, s, c.aLayout, a, len(a)/(c.n*c.n), c.n, c.n)
 	x := dt.Place(t, s, c.bLayout, b, len(b)/(c.n*c.cols), c.n, c.cols)
 	if c.right {
-		other := map[blas.Transpose]blas.Transpose{blas.NoTrans: blas.Trans, blas.Trans: blas.NoTrans}[c.trans]
-		dt.Check(t, blas.Trsm(s, blas.Right, c.uplo, other, c.diag, T(c.alpha), matrix.Matrix, x.T()))
+		dt.Check(t, blas.Trsm(s, blas.Right, c.uplo, lutest.Opposite(c.trans), c.diag, T(c.alpha), matrix.Matrix, x.T()))
 	} else {
 		dt.Check(t, blas.Trsm(s, blas.Left, c.uplo, c.trans, c.diag, T(c.alpha), matrix.Matrix, x.Matrix))
 	}

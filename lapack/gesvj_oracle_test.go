@@ -105,7 +105,7 @@ func (r svdResult[T]) wantRepeated(t *testing.T, s *device.Stream, sigma, u, vt 
 }
 
 // check holds one member to the contract, with the ratios of LAPACK's tests.
-func (r svdResult[T]) check(t *testing.T) {
+func (r svdResult[T]) check(t testing.TB) {
 	t.Helper()
 	k, unit := min(r.m, r.n), float64(max(r.m, r.n))*dt.Epsilon[T]()
 	sigma := dt.Convert[float64](r.sigma)
@@ -147,7 +147,7 @@ func (r svdResult[T]) check(t *testing.T) {
 	dt.WantSmall(t, fmt.Sprint(r.svdCall, ": residual"), mat.Norm(&residual, 1)/mat.Norm(a, 1)/unit)
 }
 
-func (r svdResult[T]) checkVectors(t *testing.T, name string, q mat.Matrix, signed bool) {
+func (r svdResult[T]) checkVectors(t testing.TB, name string, q mat.Matrix, signed bool) {
 	t.Helper()
 	rows, cols := q.Dims()
 	var gram mat.Dense

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
@@ -62,22 +60,6 @@ func TestGesvjJobs(t *testing.T) {
 		}
 		c.jobU, c.jobVT, c.large = FullVectors, FullVectors, false
 		checkedSVD(t, s, c, a)
-	}
-}
-
-// Small integers make for zero and repeated rows, columns and values.
-func TestGesvjOfAnySmallIntegers(t *testing.T) {
-	t.Parallel()
-	s, jobs := dt.Stream(t), rapid.SampledFrom([]Vectors{ThinVectors, FullVectors, NoVectors})
-	calls := rapid.Custom(func(r *rapid.T) svdResult[float32] {
-		c := thinSVD(rapid.IntRange(1, 9).Draw(r, "m"), rapid.IntRange(1, 9).Draw(r, "n"))
-		c.jobU, c.jobVT, c.layout = jobs.Draw(r, "jobU"), jobs.Draw(r, "jobVT"), rapid.SampledFrom(dt.Layouts).Draw(r, "layout")
-		elements := rapid.SliceOfN(rapid.SampledFrom([]float32{0, 0, 1, -1, 2}), 4*c.m*c.n, 4*c.m*c.n)
-		return svdResult[float32]{svdCall: c, a: elements.Draw(r, "a")}
-	})
-	for seed := range 100 {
-		input := calls.Example(seed)
-		checkedSVD(t, s, input.svdCall, input.a)
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
@@ -71,15 +69,6 @@ func TestSmallLUTargets(t *testing.T) {
 		checkSmallFactors[float32](t, s, dt.Padded, 9, 4, 4)
 		checkSmallFactors[float64](t, s, dt.Padded, 1, 70, 67)
 	})
-}
-
-func TestSmallLUAnyShape(t *testing.T) {
-	t.Parallel()
-	s, shapes := dt.Stream(t), rapid.SliceOfN(rapid.IntRange(1, 70), 2, 2)
-	for seed := range 40 {
-		shape := shapes.Example(seed)
-		checkSmallFactors[float64](t, s, rapid.SampledFrom(dt.Layouts).Example(seed), 1+seed%3, shape[0], shape[1])
-	}
 }
 
 // hadamard returns a matrix of ±1 whose elimination is exact and full of ties,

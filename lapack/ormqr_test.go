@@ -32,13 +32,14 @@ func withoutR[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, 
 }
 
 // checkProduct compares a batch of m×cols matrices with op(Q) times the original ones.
-func (f factoredQR[T]) checkProduct(t *testing.T, what string, trans blas.Transpose, cols int, got, original []T) {
+func (f factoredQR[T]) checkProduct(t testing.TB, what string, trans blas.Transpose, cols int, got, original []T) {
 	t.Helper()
 	x := dt.Random[float64](2, cols)
-	for member := range len(got) / (f.m * cols) {
+	for member := range len(got) / max(1, f.m*cols) {
 		want := f.times(member%f.batch, trans, probe(original, member, f.m, x, false))
 		distance := floats.Distance(probe(got, member, f.m, x, false), want, 2)
-		dt.WantSmall(t, fmt.Sprintf("%v, %s, member %d", f.qrShape, what, member), distance/floats.Norm(want, 2)/qrUnit[T](f.m))
+		size := floats.Norm(dt.Convert[float64](original[member*f.m*cols:][:f.m*cols]), 2) * floats.Norm(x, 2) / math.Sqrt(float64(cols)) // of want, unless it cancels
+		dt.WantSmall(t, fmt.Sprintf("%v, %s, member %d", f.qrShape, what, member), distance/size/qrUnit[T](f.m))
 	}
 }
 

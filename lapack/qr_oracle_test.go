@@ -97,7 +97,7 @@ func (f factoredQR[T]) memberError(member int, original []T, weights []float64) 
 }
 
 // check judges every member but those listed.
-func (f factoredQR[T]) check(t *testing.T, what string, original []T, except ...int) {
+func (f factoredQR[T]) check(t testing.TB, what string, original []T, except ...int) {
 	t.Helper()
 	worst, weights := 0.0, dt.Random[float64](99, f.n)
 	for member := range f.batch {

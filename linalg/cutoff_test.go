@@ -14,7 +14,7 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-func wantRanks(t *testing.T, want ...int) func([]int, error) {
+func wantRanks(t testing.TB, want ...int) func([]int, error) {
 	return func(got []int, err error) {
 		t.Helper()
 		if err != nil || !slices.Equal(got, want) {

@@ -38,7 +38,7 @@ func productOf(factors ...mat.Matrix) *mat.Dense {
 }
 
 // wantMatrix judges the distance between two matrices as LAPACK's tests do.
-func wantMatrix[T linalg.Float](t *testing.T, what string, got, want mat.Matrix) {
+func wantMatrix[T linalg.Float](t testing.TB, what string, got, want mat.Matrix) {
 	t.Helper()
 	var difference mat.Dense
 	difference.Sub(got, want)
@@ -46,7 +46,7 @@ func wantMatrix[T linalg.Float](t *testing.T, what string, got, want mat.Matrix)
 	dt.WantSmall(t, what, mat.Norm(&difference, 1)/mat.Norm(want, 1)/float64(max(rows, cols))/dt.Epsilon[T]())
 }
 
-func wantOrthonormalColumns[T linalg.Float](t *testing.T, what string, q mat.Matrix) {
+func wantOrthonormalColumns[T linalg.Float](t testing.TB, what string, q mat.Matrix) {
 	t.Helper()
 	_, cols := q.Dims()
 	wantMatrix[T](t, what, productOf(q.T(), q), mat.NewDiagDense(cols, slices.Repeat([]float64{1}, cols)))

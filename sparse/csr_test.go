@@ -11,7 +11,7 @@ import (
 	"github.com/ptxla/ptxla/mtx"
 )
 
-func wantEntries(t *testing.T, got, want host) {
+func wantEntries(t testing.TB, got, want host) {
 	t.Helper()
 	if !slices.EqualFunc(got, want, slices.Equal) {
 		t.Fatalf("got %.300v, want %.300v", got, want)

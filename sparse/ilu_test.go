@@ -33,28 +33,32 @@ func testILU0[T Float](t *testing.T) {
 		if info != 0 {
 			t.Fatalf("info is %d", info)
 		}
+		wantIncompleteFactors[T](t, fetch(t, s, a), fetch(t, s, lu))
+	}
+}
 
-		// L·U is A wherever A has an entry.
-		factors, worst := fetch(t, s, lu), 0.0
-		l, _ := factors.operator(flags{Lower, NoTrans, Unit})
-		u, _ := factors.operator(flags{Upper, NoTrans, NonUnit})
-		sum, size := make([]float64, len(h)), make([]float64, len(h))
-		for i, row := range fetch(t, s, a) {
-			for _, e := range row {
-				sum[e.col], size[e.col] = 0, 0
-			}
-			for _, left := range l[i] {
-				for _, right := range u[left.col] {
-					sum[right.col] += left.value * right.value
-					size[right.col] += math.Abs(left.value * right.value)
-				}
-			}
-			for _, e := range row {
-				worst = max(worst, math.Abs(sum[e.col]-e.value)/size[e.col]/dt.Epsilon[T]())
+// wantIncompleteFactors checks that L·U is A wherever A has an entry.
+func wantIncompleteFactors[T Float](t testing.TB, a, factors host) {
+	t.Helper()
+	worst := 0.0
+	l, _ := factors.operator(flags{Lower, NoTrans, Unit})
+	u, _ := factors.operator(flags{Upper, NoTrans, NonUnit})
+	sum, size := make([]float64, len(a)), make([]float64, len(a))
+	for i, row := range a {
+		for _, e := range row {
+			sum[e.col], size[e.col] = 0, 0
+		}
+		for _, left := range l[i] {
+			for _, right := range u[left.col] {
+				sum[right.col] += left.value * right.value
+				size[right.col] += math.Abs(left.value * right.value)
 			}
 		}
-		dt.WantSmall(t, "L·U - A", worst)
+		for _, e := range row {
+			worst = max(worst, math.Abs(sum[e.col]-e.value)/size[e.col]/dt.Epsilon[T]())
+		}
 	}
+	dt.WantSmall(t, "L·U - A", worst)
 }
 
 func TestILU0SolvesWhenThereIsNoFill(t *testing.T) {

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
@@ -62,24 +60,6 @@ func testSolvePatterns[T Float](t *testing.T) {
 				}
 			})
 		}
-	}
-}
-
-func TestSolveAnyPattern(t *testing.T) {
-	t.Parallel()
-	s := stream(t)
-	draw := rapid.Custom(func(r *rapid.T) host {
-		n, longest := rapid.IntRange(1, 150).Draw(r, "n"), rapid.IntRange(1, 40).Draw(r, "longest")
-		back := rapid.SliceOfN(rapid.IntRange(1, 40), 0, 5).Draw(r, "offsets")
-		return scattered(n, func(i int) int { return i * i % longest }).withUpper(offsets(n, back...))
-	})
-	cases := 24
-	if testing.Short() {
-		cases = 4
-	}
-	for seed := range cases {
-		h, f := draw.Example(seed), allFlags()[seed%8]
-		wantSolves(t, s, planFor(t, s, f, put[float64](t, s, h, len(h))), h, f, 1)
 	}
 }
 

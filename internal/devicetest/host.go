@@ -40,6 +40,14 @@ func Unset[T device.Elem](shape Shape) Host[T] {
 	return Tabulate(shape, func(_, _, _ int) T { return value })
 }
 
+// ReadUnlessZero returns h, or NaN in its place if a factor of zero means that it must not be read.
+func ReadUnlessZero[T Float](factor T, h Host[T]) Host[T] {
+	if factor == 0 {
+		return Unset[T](h.Shape)
+	}
+	return h
+}
+
 // At returns an element, and broadcasts as [Shape.Index] does.
 func (h Host[T]) At(member, i, j int) T { return h.Data[h.Shape.Index(member, i, j)] }
 

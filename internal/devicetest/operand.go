@@ -53,7 +53,7 @@ func WholeInput[T device.Elem](c *Case, name string, h Host[T]) device.Matrix[T]
 // Input is [WholeInput], but members that are all alike may become a batch of one, or a broadcast view of it.
 func Input[T device.Elem](c *Case, name string, h Host[T]) device.Matrix[T] {
 	c.Helper()
-	one := Unset[T](Shape{1, h.Shape[1], h.Shape[2]}) // serves an empty batch
+	one := Host[T]{Shape{1, h.Shape[1], h.Shape[2]}, Convert[T](Random[float64](1, h.Shape[1]*h.Shape[2]))} // any member serves an empty batch
 	copy(one.Data, h.Data)
 	if h.Shape[0] == 1 || !slices.EqualFunc(h.Data, slices.Repeat(one.Data, h.Shape[0]), same) {
 		return WholeInput(c, name, h)

@@ -1,6 +1,6 @@
-// Package lutest judges LU factors, solutions and inverses on the host.
+// Package lutest draws linear systems, and judges their factors, solutions and inverses on the host.
 //
-// Arguments are packed row-major batches. Errors are scaled as LAPACK's tests
+// Slices are packed row-major batches. Errors are scaled as LAPACK's tests
 // scale them, are the worst of the batch, and are NaN if any member's is. They
 // come from products with a random vector, so they cost no more than reading the data.
 package lutest
@@ -8,8 +8,7 @@ package lutest
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/lapack/gonum"
+	"testing"
 
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
@@ -18,7 +17,7 @@ import (
 // a pivot is out of range or a multiplier shows that the pivot was not the largest.
 func FactorError[T dt.Float](m, n int, a, lu []T, piv []int32) (worst float64) {
 	steps, x := min(m, n), probe(n)
-	for member := range len(a) / (m * n) {
+	for member := range len(a) / max(1, m*n) {
 		a, lu := a[member*m*n:][:m*n], lu[member*m*n:][:m*n]
 		rest, ux := multiply(a, x), make([]float64, steps)
 		for i, p := range piv[member*steps:][:steps] {
@@ -45,7 +44,7 @@ func FactorError[T dt.Float](m, n int, a, lu []T, piv []int32) (worst float64) {
 // the whole batch, and n×cols members of x and b.
 func SolveError[T dt.Float](n, cols int, a, x, b []T) (worst float64) {
 	v := probe(cols)
-	for member := range len(b) / (n * cols) {
+	for member := range len(b) / max(1, n*cols) {
 		a, x := a[member*n*n%len(a):][:n*n], x[member*n*cols:][:n*cols]
 		rest := multiply(b[member*n*cols:][:n*cols], v)
 		for i, product := range multiply(a, multiply(x, v)) {
@@ -56,21 +55,18 @@ func SolveError[T dt.Float](n, cols int, a, x, b []T) (worst float64) {
 	return worst
 }
 
-// InverseError returns ‖I - A·X‖ / (n·‖A‖·‖X‖·ε) for n×n members.
-func InverseError[T dt.Float](n int, a, x []T) float64 {
-	return SolveError(n, n, a, x, slices.Repeat(Identity[T](n), len(a)/(n*n)))
+// WantSolved checks the shape and the [SolveError] of x.
+func WantSolved[T dt.Float](t testing.TB, a, x, b dt.Host[T]) {
+	t.Helper()
+	if x.Shape != b.Shape {
+		t.Fatalf("x is %v, want %v", x.Shape, b.Shape)
+	}
+	dt.WantSmall(t, "x", SolveError(b.Shape[1], b.Shape[2], a.Data, x.Data, b.Data))
 }
 
-// Pivots returns the pivots that LAPACK chooses in float64. It does take O(n³).
-func Pivots[T dt.Float](m, n int, a []T) (all []int32) {
-	piv := make([]int, min(m, n))
-	for member := range slices.Chunk(dt.Convert[float64](a), m*n) {
-		gonum.Implementation{}.Dgetrf(m, n, member, n, piv)
-		for _, p := range piv {
-			all = append(all, int32(p))
-		}
-	}
-	return all
+// InverseError returns ‖I - A·X‖ / (n·‖A‖·‖X‖·ε) for n×n members.
+func InverseError[T dt.Float](n int, a, x []T) float64 {
+	return SolveError(n, n, a, x, slices.Repeat(Identity[T](n), len(a)/max(1, n*n)))
 }
 
 // Identity returns the n×n identity.
