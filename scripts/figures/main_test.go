@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const (
+	headerLine = "op\tdtype\tshape\tpeer\tpeer_ms\tours_ms\tspeedup\terror\n"
+	gemm32     = "gemm\tf32\t8x8x8\tcublas gemm\t1.0\t0.5000\t2.00\t1\n"
+	gemm64     = "gemm\tf64\t8x8x8\tcublas gemm\t120\t123.45\t0.97\t1\n"
+	oldPage    = "Before.\n\n<!-- rows: ^gemm -->\n| old |\n\nAfter.\n"
+)
+
+// figures returns the page and the chart, with the error.
+func figures(t *testing.T, tsv string) (page, chart string, err error) {
+	docs := t.TempDir()
+	if err := os.WriteFile(filepath.Join(docs, "performance.md"), []byte(oldPage), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	err = run(strings.NewReader(tsv), docs)
+	read := func(name string) string {
+		text, _ := os.ReadFile(filepath.Join(docs, name)) // a file that is missing is empty
+		return string(text)
+	}
+	return read("performance.md"), read("speedups.svg"), err
+}
+
+func TestRewritesTheTableAndDrawsTheChart(t *testing.T) {
+	page, chart, err := figures(t, headerLine+gemm32+gemm64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := "Before.\n\n<!-- rows: ^gemm -->\n| op | shape | peer | f32 ms | speedup | f64 ms | speedup |\n" +
+		"| --- | --- | --- | ---: | ---: | ---: | ---: |\n| gemm | 8x8x8 | gemm | 0.500 | 2.00 | 123 | **0.97** |\n\nAfter.\n"
+	if page != want {
+		t.Errorf("got\n%s\nwant\n%s", page, want)
+	}
+	if !strings.Contains(chart, "Gemm, Gemv") {
+		t.Errorf("the chart lacks its labels:\n%s", chart)
+	}
+}
+
+func TestIncompleteResultsChangeNothing(t *testing.T) {
+	for want, tsv := range map[string]string{
+		"not the header":      gemm32 + gemm64,
+		"no f64 speedup":      headerLine + gemm32,
+		"line 3":              headerLine + gemm32 + strings.Replace(gemm64, "0.97", "0,97", 1),
+		"no row was measured": headerLine,
+		"no table takes syrk": headerLine + gemm32 + gemm64 + strings.ReplaceAll(gemm32+gemm64, "gemm", "syrk"),
+	} {
+		page, chart, err := figures(t, tsv)
+		if err == nil || !strings.Contains(err.Error(), want) || page != oldPage || chart != "" {
+			t.Errorf("got %v and this page, want %q and no change:\n%s", err, want, page)
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// markedTable is a table under a comment whose pattern chooses its rows by "op shape peer".
+var markedTable = regexp.MustCompile(`(?m)^<!-- rows: (.*) -->\n(\|.*\n)*`)
+
+// rewriteTables puts each row into the first table that it matches. None may be left out, so that no loss is.
+func rewriteTables(page string, rows []row) (_ string, err error) {
+	rows = slices.Clone(rows)
+	page = markedTable.ReplaceAllStringFunc(page, func(old string) string {
+		expression := markedTable.FindStringSubmatch(old)[1]
+		pattern, patternErr := regexp.Compile(expression)
+		if patternErr != nil {
+			err = errors.Join(err, patternErr)
+			return old
+		}
+		var lines []string
+		rows = slices.DeleteFunc(rows, func(r row) bool {
+			matches := pattern.MatchString(r.String())
+			if matches {
+				lines = append(lines, r.line())
+			}
+			return matches
+		})
+		if len(lines) == 0 {
+			err = errors.Join(err, fmt.Errorf("no row was measured for the table of %s", expression))
+		}
+		return "<!-- rows: " + expression + " -->\n" +
+			"| op | shape | peer | f32 ms | speedup | f64 ms | speedup |\n| --- | --- | --- | ---: | ---: | ---: | ---: |\n" +
+			strings.Join(lines, "")
+	})
+	for _, r := range rows {
+		err = errors.Join(err, fmt.Errorf("no table takes %v", r.comparison))
+	}
+	return page, err
+}
+
+var withoutLibrary = strings.NewReplacer("cublas ", "", "cusolver ", "", "cusparse ", "", " of the output", "")
+
+func (r row) line() string {
+	cells := []string{r.op, strings.ReplaceAll(r.shape, "*", " by "), withoutLibrary.Replace(r.peer)}
+	for _, reading := range r.readings {
+		speedup := threeDigits(reading.speedup)
+		if reading.speedup < 1 {
+			speedup = fmt.Sprintf("**%.2f**", reading.speedup)
+		}
+		cells = append(cells, threeDigits(reading.ms), speedup)
+	}
+	return "| " + strings.Join(cells, " | ") + " |\n"
+}
+
+func threeDigits(x float64) string {
+	if x >= 99.95 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%#.3g", x)
+}
