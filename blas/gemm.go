@@ -88,7 +88,7 @@ func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T,
 		return nil
 	}
 
-	plan := p.Plan()
+	plan := gemm.PlanFor(p)
 	product := func(alpha, beta T, c device.Matrix[T]) error {
 		args := []device.Arg{p.Batch, p.M, p.N, alpha, beta, launch.View(c), p.K, plan.PartDepth, launch.View(a), launch.View(b)}
 		if _, ok := plan.Variant.(gemm.Dots); ok {

@@ -68,7 +68,7 @@ func pairRows[T Float](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix
 	member, row, col := dst.Strides()
 	offset := int(dst.Address()) / t.Size()
 	variant := kron.Product{Kind: kind, DType: t, Wide: col == 1 && (offset|member|row|dst.Cols())%kernels.VectorLength(t) == 0}
-	blocks, gapBits := variant.Blocks(dst.Batch(), a.Rows(), b.Rows(), dst.Cols())
+	blocks, gapBits := variant.Geometry(dst.Batch(), a.Rows(), b.Rows(), dst.Cols())
 
 	large, passes := a, 1
 	if b.Len() > a.Len() {
@@ -76,7 +76,7 @@ func pairRows[T Float](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix
 	}
 	var ahead kron.ReadAhead
 	if large.IsPacked() && dst.Batch() == 1 {
-		ahead = kron.NewReadAhead(t, large.Len(), passes, blocks, s.Device().Info().Multiprocessors)
+		ahead = kron.ReadAheadFor(t, large.Len(), passes, blocks, s.Device().Info().Multiprocessors)
 	}
 	return launch.Run(s, variant, device.Grid{X: blocks}, dst.Batch(), a.Rows(), b.Rows(), b.Cols(), dst.Cols(), gapBits,
 		launch.View(a), launch.View(b), launch.View(dst), large, large.Len(), ahead.Burst, ahead.PeriodBits)

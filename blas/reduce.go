@@ -138,7 +138,7 @@ func (r reduction[T]) rows(s *device.Stream, dst device.Matrix[T]) error {
 		return err
 	}
 	x := r.inputs[0]
-	plan := reduce.NewPlan(dst.Len(), x.Cols(), rowsAbreast(x), resident)
+	plan := reduce.PlanFor(dst.Len(), x.Cols(), rowsAbreast(x), resident)
 	run := func(dst device.Matrix[T]) error {
 		args := []device.Arg{dst.Batch() * dst.Rows(), dst.Rows(), x.Cols(), plan.Teams.Bits, plan.Teams.GapBits, launch.View(dst)}
 		for _, m := range r.inputs {

@@ -72,13 +72,8 @@ func (sys system[T]) trsmArgs(alpha T) []device.Arg {
 func (sys system[T]) solveChain(s *device.Stream, alpha T) error {
 	batch, n, cols := sys.x.Shape()
 	multiprocessors := s.Device().Info().Multiprocessors
-	// Narrow strips take shorter steps, and wide ones read A less often: widen once the device is full.
-	variant := trsm.Chain{DType: device.TypeOf[T](), Width: trsm.MinWidth}
-	for variant.Width < min(cols, trsm.MaxWidth) && variant.Blocks(batch, n, cols) > 4*multiprocessors {
-		variant.Width *= 2
-	}
-	// With more strips, the device has other work while a block waits.
-	relay := batch*kernels.CeilDiv(cols, variant.Width) <= multiprocessors/2
+	variant := trsm.ChainFor(device.TypeOf[T](), batch, n, cols, multiprocessors)
+	relay := variant.Relays(batch, cols, multiprocessors)
 	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, n, cols)}, append(sys.trsmArgs(alpha),
 		launch.Flag(sys.diag == kernels.Unit), launch.Flag(relay), launch.Mailbox(variant.MailboxBytes(batch, n, cols, relay)))...)
 }
@@ -90,7 +85,7 @@ func (sys system[T]) solveHalves(s *device.Stream, alpha T) error {
 	for 4*step <= n && step < 2*trsm.Tile { // whole tiles for the kernels below
 		step *= 2
 	}
-	middle := kernels.CeilDiv(n/2, step) * step
+	middle := kernels.RoundUp(n/2, step)
 	first, second, between := sys.part(0, middle), sys.part(middle, n), sys.a.Slice(middle, n, 0, middle)
 	if !sys.lower {
 		first, second, between = second, first, sys.a.Slice(0, middle, middle, n)

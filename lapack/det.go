@@ -31,7 +31,7 @@ func SlogDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[i
 	sign, logAbs = check.PerMember(sign), check.PerMember(logAbs)
 	batch, err := checkDet(s, lu, piv, check.Out("sign", sign), check.Out("logAbs", logAbs))
 	if err == nil {
-		err = runTeams(s, factors.LogDet{DType: device.TypeOf[T]()}, batch, lu.Diag(0), launch.View(piv), launch.View(sign), launch.View(logAbs))
+		err = runTeams(s, factors.SlogDet{DType: device.TypeOf[T]()}, batch, lu.Diag(0), launch.View(piv), launch.View(sign), launch.View(logAbs))
 	}
 	return check.Named("lapack.SlogDet", err)
 }
@@ -48,6 +48,6 @@ func checkDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[
 
 // runTeams queues a kernel of package factors on a vector for each member.
 func runTeams[T Float](s *device.Stream, v kernels.Variant, batch int, vector device.Matrix[T], rest ...device.Arg) error {
-	blocks, teamBits := factors.Plan(batch, vector.Rows())
+	blocks, teamBits := factors.Geometry(batch, vector.Rows())
 	return launch.Run(s, v, device.Grid{X: blocks}, append([]device.Arg{batch, vector.Rows(), teamBits, launch.View(vector)}, rest...)...)
 }

@@ -59,7 +59,7 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 			block := w.newBlock(batch, m, width)
 			block.coupling = block.coupling.T()
 			w.factorPanel(variant, team, panel, &block)
-			w.update(block, rest, team.BlocksFor(batch))
+			w.update(block, rest, team.Blocks(batch))
 		}
 		f = f.between(panel.count(), f.count())
 	}
@@ -109,7 +109,7 @@ func (w *qrWork[T]) factorPanel(variant householder.Panel, team householder.Team
 	if grid.Cooperative {
 		w.Do(func() error {
 			resident, err := launch.ResidentBlocks(w.Stream.Device(), variant, grid)
-			together = max(1, resident/team.Blocks)
+			together = max(1, resident/team.Span)
 			return err
 		})
 	}
@@ -118,9 +118,9 @@ func (w *qrWork[T]) factorPanel(variant householder.Panel, team householder.Team
 		view := func(x device.Matrix[T]) device.Arg { return launch.View(x.Members(from, from+members)) }
 		args := []device.Arg{team.Lanes, team.Groups, members, m, n, view(f.a), view(f.tau), blocked, view(block.v), block.coupling.Members(from, from+members)}
 		if grid.Cooperative {
-			args = append(args, team.Blocks, launch.Mailbox(team.MailboxBytes(variant.DType, members)))
+			args = append(args, team.Span, launch.Mailbox(variant.MailboxBytes(team, members)))
 		}
-		grid.X = team.BlocksFor(members)
+		grid.X = team.Blocks(members)
 		w.Do(func() error { return launch.Run(w.Stream, variant, grid, args...) })
 	}
 	w.Do(w.joinSide)

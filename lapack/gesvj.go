@@ -7,7 +7,6 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/jacobi"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -123,7 +122,7 @@ func (p svd[T]) solveDirectly(s *device.Stream) error {
 		return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, p.withResults(batch, p.sweeps, launch.View(p.a))...)
 	}
 	if plan, ok := p.plan(s.Device()); ok {
-		grid := device.Grid{X: kernels.CeilDiv(batch, plan.Members), Threads: plan.Threads, SharedBytes: plan.SharedBytes()}
+		grid := device.Grid{X: plan.Blocks(batch), Threads: plan.Threads, SharedBytes: plan.SharedBytes()}
 		return launch.Run(s, plan.Variant, grid, p.withResults(batch, rows, cols, plan.Members, plan.WHeight, plan.Height, plan.Stride, plan.Size,
 			p.sweeps, T(jacobi.Tolerance(t, rows)), launch.Flag(p.signByU), launch.View(p.a))...)
 	}

@@ -20,7 +20,7 @@ func orthogonalize[T Float](s *device.Stream, variant blockjacobi.Sweeps, x devi
 		return err
 	}
 	batch, width := x.Batch(), variant.Width
-	plan := blockjacobi.PlanFor(resident, batch, x.Cols()/width, rows/width)
+	plan := blockjacobi.PlanFor(batch, x.Cols()/width, rows/width, resident)
 
 	counters, err := device.Zeros[int32](s, batch+plan.Crews)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/kernels/panel"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -24,15 +23,15 @@ func (f *blockedLU[T]) factorPanel(s *device.Stream, p span) {
 		f.factorStrips(s, p)
 		return
 	}
-	plan := f.planSlabs(f.a.Rows()-p.from, p.len())
-	for from := p.from; from < p.to; from += plan.width {
-		part := span{from, min(p.to, from+plan.width)}
+	plan := f.planSlabs(p)
+	for from := p.from; from < p.to; from += plan.Width {
+		part := span{from, min(p.to, from+plan.Width)}
 		f.factorSlabs(s, part, plan)
 		f.update(s, part, p, part)
 	}
 }
 
-// reserveStrips allocates what the largest panel of strips needs, with every slot of the mail empty.
+// reserveStrips allocates what the largest panel of strips needs, with every slot for a multiplier empty.
 func (f *blockedLU[T]) reserveStrips(panels []span) {
 	pitch, slots := 0, 0
 	for _, p := range panels {
@@ -47,6 +46,7 @@ func (f *blockedLU[T]) reserveStrips(panels []span) {
 	}
 }
 
+// allOnes returns what an empty slot holds: see package mailbox.
 func allOnes[T Float]() T {
 	if device.TypeOf[T]().Size() == 4 {
 		return T(math.Float32frombits(math.MaxUint32))
@@ -58,33 +58,14 @@ func (f *blockedLU[T]) factorStrips(s *device.Stream, p span) {
 	t, a := device.TypeOf[T](), f.panel(p)
 	batch, rows, cols := a.Shape()
 	strips, collect := panel.StripsFor(t, rows), panel.Collect{DType: t}
-	f.run(s, strips, device.Grid{X: batch * kernels.CeilDiv(cols, strips.Width())},
+	f.run(s, strips, device.Grid{X: strips.Blocks(batch, cols)},
 		rows, cols, launch.View(a), p.from, launch.View(f.piv), f.multipliers, f.places, launch.Mailbox(mailbox.TicketBytes))
-	f.run(s, collect, device.Grid{X: batch, Y: collect.Tiles(rows), Z: collect.Tiles(cols)},
+	f.run(s, collect, device.Grid{X: batch, Y: collect.Blocks(rows), Z: collect.Blocks(cols)},
 		rows, cols, launch.View(a), f.multipliers, f.places)
 }
 
-// slabPlan is how a tall panel is divided for panel.Slabs.
-type slabPlan struct {
-	height, width int // of a slab
-	onChip        bool
-}
-
-// planSlabs takes the widest slabs that fit in shared memory, a block to a
-// multiprocessor. If only narrow ones would, they go to a workspace instead.
-func (f *blockedLU[T]) planSlabs(rows, cols int) slabPlan {
-	const narrowest = 16
-	room, most := panel.SlabRoom(device.TypeOf[T](), f.gpu.Target), min(f.gpu.Multiprocessors, panel.MaxSlabs)
-	// Lower slabs are faster, but members of a batch have to share the multiprocessors.
-	wanted := max(panel.SlabWorkers, kernels.CeilDiv(rows, max(1, most/f.a.Batch())))
-	for limit := panel.MaxSlabWidth(f.gpu.Target); limit >= narrowest; limit /= 2 {
-		width := min(cols, limit)
-		height := min(wanted, room/panel.SlabElements(1, width)-1)
-		if kernels.CeilDiv(rows, height) <= most {
-			return slabPlan{height, width, true}
-		}
-	}
-	return slabPlan{wanted, min(cols, narrowest), false}
+func (f *blockedLU[T]) planSlabs(p span) panel.SlabPlan {
+	return panel.SlabPlanFor(device.TypeOf[T](), f.gpu.Target, f.a.Batch(), f.a.Rows()-p.from, p.len(), f.gpu.Multiprocessors)
 }
 
 // reserveSlabs allocates a workspace if the first panel, which is the largest, needs one.
@@ -92,30 +73,26 @@ func (f *blockedLU[T]) reserveSlabs(first span) {
 	if f.fitsStrips(first) {
 		return
 	}
-	if plan := f.planSlabs(f.a.Rows(), first.len()); !plan.onChip {
-		atOnce := min(f.gpu.Multiprocessors, f.a.Batch()*panel.MaxSlabs)
-		f.slabs = launch.Temporary[T](&f.Scratch, atOnce, panel.SlabElements(plan.height, plan.width))
+	if plan := f.planSlabs(first); !plan.Variant.OnChip {
+		rows, cols := plan.Workspace(f.a.Batch(), f.gpu.Multiprocessors)
+		f.slabs = launch.Temporary[T](&f.Scratch, rows, cols)
 	}
 }
 
 // factorSlabs launches as many members at a time as can be resident.
-func (f *blockedLU[T]) factorSlabs(s *device.Stream, p span, plan slabPlan) {
-	t, a := device.TypeOf[T](), f.panel(p)
+func (f *blockedLU[T]) factorSlabs(s *device.Stream, p span, plan panel.SlabPlan) {
+	a := f.panel(p)
 	batch, rows, cols := a.Shape()
-	blocks := kernels.CeilDiv(rows, plan.height)
-	group := min(batch, f.gpu.Multiprocessors/blocks)
-
-	grid := device.Grid{X: blocks, Cooperative: true}
-	memory := []device.Arg{launch.Mailbox(group * panel.SlabMailboxBytes(t, f.gpu.Target, blocks))}
-	if plan.onChip {
-		grid.SharedBytes = panel.SlabElements(plan.height, cols) * t.Size()
-	} else {
+	grid := device.Grid{X: plan.Blocks(rows), SharedBytes: plan.SharedBytes(cols), Cooperative: true}
+	group := min(batch, f.gpu.Multiprocessors/grid.X)
+	memory := []device.Arg{launch.Mailbox(plan.MailboxBytes(f.gpu.Target, group, rows))}
+	if !plan.Variant.OnChip {
 		memory = append(memory, f.slabs)
 	}
 	for from := 0; from < batch; from += group {
 		to := min(batch, from+group)
 		grid.Y = to - from
-		args := []device.Arg{rows, cols, launch.View(a.Members(from, to)), p.from, launch.View(f.piv.Members(from, to)), plan.height}
-		f.run(s, panel.Slabs{DType: t, OnChip: plan.onChip}, grid, append(args, memory...)...)
+		args := []device.Arg{rows, cols, launch.View(a.Members(from, to)), p.from, launch.View(f.piv.Members(from, to)), plan.Height}
+		f.run(s, plan.Variant, grid, append(args, memory...)...)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 // fitsSmallLU reports whether getrfSmall can factor a.
 func fitsSmallLU[T Float](_ *device.Stream, a device.Matrix[T]) bool {
-	return max(a.Rows(), a.Cols()) <= smalllu.MaxFactor
+	return max(a.Rows(), a.Cols()) <= smalllu.MaxBlock
 }
 
 // getrfSmall is Getrf in one launch, for valid operands that are not empty.

@@ -71,6 +71,6 @@ func swapRows[T Float](s *device.Stream, op kernels.Trans, piv device.Matrix[int
 	if rows.len() <= shortRun || batch >= 8*multiprocessors {
 		return launch.Run(s, laswp.Serial{DType: t}, device.Grid{X: laswp.Blocks(batch * cols)}, args...)
 	}
-	perMember := min(kernels.CeilDiv(cols, laswp.TileCols), kernels.CeilDiv(2*multiprocessors, batch))
-	return launch.Run(s, laswp.Gather{DType: t}, device.Grid{X: batch, Y: perMember}, args[1:]...)
+	variant := laswp.Gather{DType: t}
+	return launch.Run(s, variant, device.Grid{X: batch, Y: variant.Blocks(batch, cols, multiprocessors)}, args[1:]...) // the grid gives the batch
 }

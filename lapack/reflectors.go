@@ -108,7 +108,7 @@ func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.
 		return
 	}
 	variant, team := householder.ApplyFor(device.TypeOf[T](), m, n)
-	grid := device.Grid{X: team.BlocksFor(batch * kernels.CeilDiv(n, team.Width())), Threads: team.Threads()}
+	grid := device.Grid{X: team.Blocks(batch * kernels.CeilDiv(n, team.Width())), Threads: team.Threads()}
 	w.Do(func() error {
 		return launch.Run(w.Stream, variant, grid, team.Lanes, team.Groups, batch, m, n, f.count(), launch.Flag(trans != blas.NoTrans),
 			launch.View(f.a), launch.View(f.tau), launch.View(c))
@@ -119,10 +119,9 @@ func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.
 func (w *qrWork[T]) unpack(f reflectors[T]) blockReflector[T] {
 	s, batch, m, count := w.Stream, max(f.a.Batch(), f.tau.Batch()), f.a.Rows(), f.count()
 	block, overTau := w.newBlock(batch, m, count), w.reuse(&w.overTau, batch, 1, count).T()
-	variant := householder.Unpack{DType: device.TypeOf[T]()}
-	team := variant.Team(m, count)
+	variant, team := householder.UnpackFor(device.TypeOf[T](), m, count)
 	w.Do(func() error {
-		return launch.Run(s, variant, device.Grid{X: team.BlocksFor(batch)}, team.Lanes, team.Groups, m, count,
+		return launch.Run(s, variant, device.Grid{X: team.Blocks(batch)}, team.Lanes, team.Groups, m, count,
 			launch.View(f.a), launch.View(f.tau), launch.View(block.v), launch.View(overTau))
 	})
 	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, block.v, block.v, 0, block.coupling) })

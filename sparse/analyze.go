@@ -103,19 +103,15 @@ func (an *analysis) assignSlots() {
 		an.scan(an.starts)
 		used = int(an.download(an.starts.Slice(an.n, an.n+1, 0, 1), 1)[0])
 	}
-	an.slots = kernels.CeilDiv(used, builder.WarpSize) * builder.WarpSize
+	an.slots = kernels.RoundUp(used, builder.WarpSize)
 }
 
 func (an *analysis) link(diagonal kernels.Diag) {
-	unit, l := 0, an.layout
-	if diagonal == kernels.Unit {
-		unit = 1
-	}
-	homes := an.temporary(an.n)
+	l, homes := an.layout, an.temporary(an.n)
 	an.links, an.sources = result[int32](an.job, l.Entries+1, an.slots), result[int32](an.job, l.Entries+1, an.slots)
-	an.pieces, an.gates = result[int32](an.job, an.slots/builder.WarpSize), result[int32](an.job, kernels.CeilDiv(an.slots, sptrsv.SolveThreads))
+	an.pieces, an.gates = result[int32](an.job, an.slots/builder.WarpSize), result[int32](an.job, sptrsv.SolveBlocks(an.slots))
 	an.each(sptrsv.Homes{}, an.n, an.order, an.starts, homes)
 	an.each(sptrsv.Gates{}, an.gates.Len(), an.n, l.BandBits, an.levels, an.starts, an.gates)
-	an.each(sptrsv.Link{}, an.slots, an.n, an.direction, l.Entries, unit,
+	an.each(sptrsv.Link{}, an.slots, an.n, an.direction, l.Entries, launch.Flag(diagonal == kernels.Unit),
 		an.pattern.colIdx, an.origin, an.order, an.spans, an.starts, homes, an.links, an.sources, an.pieces)
 }

@@ -76,7 +76,7 @@ func (j *job) scan(data indices) {
 	if data.Len() == 0 {
 		return
 	}
-	blocks, share := index.ScanShares(data.Len())
+	blocks, share := index.ScanGeometry(data.Len())
 	totals := j.temporary(blocks)
 	j.run(index.Totals{}, blocks, data.Len(), share, data, totals)
 	j.run(index.Scan{}, blocks, data.Len(), share, data, totals)

@@ -2,7 +2,16 @@
 // generators is a package below it, and package catalogue lists them all.
 //
 // Generators know nothing of devices: they turn a variant and a target into a
-// kernel, and say what grid it needs.
+// kernel, and say what grid it needs. The families name those parts alike:
+//
+//	Variants             lists the family for a target
+//	XFor                 chooses the variant X, or a plan with one, from the element type,
+//	                     the target, the flags, the sizes and the device's size, in that order
+//	Blocks               returns the grid, along X unless it says otherwise
+//	Geometry             returns the grid and the one argument that depends on it
+//	MailboxBytes         returns the size of the mailbox
+//
+// Packages tile, mailbox and ieee are no families, but further shared parts.
 package kernels
 
 import (

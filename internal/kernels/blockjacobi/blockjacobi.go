@@ -114,13 +114,8 @@ func (v Sweeps) Write(k *builder.Kernel, target ptx.Target) {
 	partial := k.Ptr("partial", t, "with several slices, room for a Gram matrix a block")
 
 	b.panels = cols.Div(width / 2)
-	crew := k.BlockID(builder.X).Div(b.crewSize)
-	b.rank = k.BlockID(builder.X).Rem(b.crewSize)
-	b.slice = b.rank.Rem(b.slices)
-	b.arrivals, b.expected = counters.At(batch).At(crew), k.Var(ptx.S32, 0)
-	b.partial = partial.Offset(k.BlockID(builder.X).Sub(b.slice), width*width)
+	crew := b.joinCrew(counters, batch, partial)
 	b.declareShared(v)
-
 	k.For(crew, batch, k.GridSize(builder.X).Div(b.crewSize), func(member builder.Value) {
 		k.ContinueIf(k.All(pending.Load(member).Eq(0)))
 		b.x = kernels.View{First: x.Offset(member, cols.MulAddWide(b.height, 0)), Row: b.height, Col: 1}
@@ -128,6 +123,18 @@ func (v Sweeps) Write(k *builder.Kernel, target ptx.Target) {
 		converged := b.iterate(sweeps, counters.At(member).Ordered(ptx.Relaxed, ptx.GPU))
 		pending.When(converged.And(b.rank.Or(k.ThreadID()).Eq(0))).Store(member, 0)
 	})
+}
+
+// joinCrew finds the block's place in its crew, and returns the crew's number.
+// The crews' counters follow those of the batch's members.
+func (b *block) joinCrew(counters builder.Ptr, batch builder.Value, partial builder.Ptr) builder.Value {
+	id := b.k.BlockID(builder.X)
+	crew := id.Div(b.crewSize)
+	b.rank = id.Rem(b.crewSize)
+	b.slice = b.rank.Rem(b.slices)
+	b.arrivals, b.expected = counters.At(batch).At(crew), b.k.Var(ptx.S32, 0)
+	b.partial = partial.Offset(id.Sub(b.slice), b.width*b.width)
+	return crew
 }
 
 func (b *block) declareShared(v Sweeps) {
@@ -170,7 +177,7 @@ func (b *block) iterate(sweeps builder.Value, changed builder.Ptr) builder.Pred 
 type pair [2]builder.Value
 
 // pairOf returns a pair of a round robin. The numbers of the panels that meet add
-// up to the round's, modulo the last panel's, and that takes the one left over.
+// up to the round's, modulo the last panel's number. The last panel meets the one left over.
 func (b *block) pairOf(round, index builder.Value) pair {
 	last := b.panels.Sub(1)
 	middle := round.And(1).MulAdd(last, round).Shr(1)

@@ -7,9 +7,9 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// For returns the variant for a batch with so many columns. Narrow pairs are
+// SweepsFor returns the variant for a batch with so many columns. Narrow pairs are
 // quicker to sweep over, and wide ones halve the passes over memory.
-func For(t ptx.Type, target ptx.Target, batch, cols int) Sweeps {
+func SweepsFor(t ptx.Type, target ptx.Target, batch, cols int) Sweeps {
 	if v := (Sweeps{t, wide}); v.fits(target) && cols > max(256, 768/batch) {
 		return v
 	}
@@ -22,9 +22,9 @@ type Plan struct{ Crews, CrewSize, Slices int }
 // Blocks returns the grid.
 func (p Plan) Blocks() int { return p.Crews * p.CrewSize }
 
-// PlanFor plans for members of so many pairs of panels, whose dot products run
-// over so many chunks of as many rows as a pair has columns.
-func PlanFor(resident, batch, pairs, chunks int) Plan {
+// PlanFor plans for members that are pairs × Width columns wide, and whose dot products
+// run over chunks × Width rows, on a device that runs resident blocks at once.
+func PlanFor(batch, pairs, chunks, resident int) Plan {
 	const mostSlices = 8 // beyond this, adding their Gram matrices takes longer than they save
 	if slices := min(resident/(batch*pairs), chunks, mostSlices); slices > 1 {
 		return Plan{batch, pairs * slices, slices}

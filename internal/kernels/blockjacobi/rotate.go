@@ -77,53 +77,6 @@ func (t turn) slot(index builder.Value, step, plane int) builder.Ptr {
 	return t.angles.Offset(t.number.And(1), 2*t.width).Offset(index, 2).At((2*step + plane) * t.width / 2)
 }
 
-// entries are the rows of one quad in some columns.
-type entries [quad][]builder.Value
-
-func (e *entries) rotateRows(p plane, r jacobi.Rotation) {
-	for j := range e[p.x] {
-		e[p.x][j], e[p.y][j] = r.Apply(e[p.x][j], e[p.y][j])
-	}
-}
-
-func (e *entries) rotateCols(p plane, r jacobi.Rotation) {
-	for _, row := range e {
-		row[p.x], row[p.y] = r.Apply(row[p.x], row[p.y])
-	}
-}
-
-// patch is where some entries lie: in two halves of a quad's rows, and runs of columns.
-type patch struct {
-	corners [2][]builder.Ptr
-	pitch   int
-	run     int
-}
-
-func (t turn) patch(of kernels.View, rows [2]builder.Value, run int, cols ...builder.Value) patch {
-	p := patch{pitch: t.square.Row, run: run}
-	for i, row := range rows {
-		p.corners[i] = kernels.Unroll(len(cols), func(j int) builder.Ptr { return of.At(row, cols[j]) })
-	}
-	return p
-}
-
-func (p patch) load() (e entries) {
-	for i := range e {
-		for _, corner := range p.corners[i/2] {
-			e[i] = append(e[i], corner.LoadVec(i%2*p.pitch, p.run)...)
-		}
-	}
-	return e
-}
-
-func (p patch) store(e entries) {
-	for i, row := range e {
-		for j, corner := range p.corners[i/2] {
-			corner.StoreVec(i%2*p.pitch, row[j*p.run:(j+1)*p.run]...)
-		}
-	}
-}
-
 // choose finds the rotations of the thread's quad. Once a pair of panels needs
 // any, it gets them down to the rounding errors, far below the tolerance.
 func (t turn) choose() {
@@ -188,25 +141,4 @@ func (t turn) applyToProduct() {
 	e := p.load()
 	t.eachRotation(index, e.rotateRows)
 	p.store(e)
-}
-
-// sort gives each new column its place in the pair, longest first, which saves
-// sweeps, and most of them on clustered values. Columns that are left alone keep
-// their order at the end, so padding never moves.
-func (b *block) sort() {
-	k, lanes := b.k, b.threads/b.width
-	k.Comment("Sort the columns.")
-	key := func(col builder.Value) builder.Value {
-		return b.gram.First.Offset(col, b.square.Row+1).Load(0).Max(b.floor)
-	}
-	col, lane := kernels.Coordinates(k.ThreadID(), lanes)
-	own, place := key(col), k.Const(ptx.S32, 0)
-	for i := 0; i < b.width; i += lanes {
-		rival := lane.Add(i)
-		other := key(rival)
-		place = place.Add(kernels.Outranks(other, rival, own, col).Select(1, 0))
-	}
-	place = k.Reduce(place, lanes, kernels.Add)
-	b.places.When(lane.Eq(0)).Store(col, place)
-	k.Barrier()
 }

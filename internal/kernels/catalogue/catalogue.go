@@ -29,22 +29,22 @@ import (
 
 var families = []func(ptx.Target) []kernels.Variant{
 	blockjacobi.Variants,
+	csr.Variants,
 	elementwise.Variants,
+	factors.Variants,
 	gemm.Variants,
+	householder.Variants,
+	index.Variants,
+	jacobi.Variants,
+	kron.Variants,
 	laswp.Variants,
 	panel.Variants,
-	factors.Variants,
-	trsm.Variants,
-	smalllu.Variants,
-	kron.Variants,
 	reduce.Variants,
-	householder.Variants,
-	jacobi.Variants,
+	smalllu.Variants,
 	spectrum.Variants,
-	trsv.Variants,
-	index.Variants,
-	csr.Variants,
 	sptrsv.Variants,
+	trsm.Variants,
+	trsv.Variants,
 }
 
 // Variants returns the variants that exist for target.

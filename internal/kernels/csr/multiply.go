@@ -24,18 +24,20 @@ type Multiply struct{ DType ptx.Type }
 // Name implements [kernels.Variant].
 func (Multiply) Name() string { return "sparse-multiply" }
 
-// Geometry returns the blocks along X, and the base-2 logarithm of the lanes in a group, for rows > 0.
+// Geometry returns the grid along X and the argument group_bits, for rows > 0.
 func (Multiply) Geometry(rows, entries int) (blocks, groupBits int) {
 	groupBits = min(kernels.WarpBits, bits.Len(uint(entries/rows/(inFlight+1))))
 	return kernels.CeilDiv(rows, threads>>groupBits), groupBits
 }
 
+// product is one column of one member as a block sees it.
 type product struct {
 	*builder.Kernel
 	Pattern
 	values      builder.Ptr
 	alpha, beta builder.Value
-	x, y        kernels.View // at the block's member and column
+	lanes       builder.Value // in a group
+	x, y        kernels.View  // at the block's member and column
 }
 
 // Write implements [kernels.Variant].
@@ -54,22 +56,39 @@ func (v Multiply) Write(k *builder.Kernel, _ ptx.Target) {
 	}
 
 	k.Comment("A group of lanes for each row.")
-	lanes, blockRows := k.Const(ptx.S32, 1).Shl(groupBits), k.Const(ptx.S32, threads).Shr(groupBits)
+	p.lanes = k.Const(ptx.S32, 1).Shl(groupBits)
+	blockRows := k.Const(ptx.S32, threads).Shr(groupBits)
 	firstRow := k.BlockID(builder.X).Mul(blockRows)
-	row, lane := k.ThreadID().Shr(groupBits).Add(firstRow), k.ThreadID().And(lanes.Sub(1))
-	isLong := func(from, to builder.Value) builder.Pred { return to.Sub(from).Gt(lanes.Mul(longRow)) }
-	from, to := p.Row(row, row.Lt(rows).And(p.alpha.Ne(0)))
-	long := isLong(from, to)
-	sum := k.Var(v.DType, p.dot(from.Add(lane), long.Select(0, to), lanes))
-	kernels.Butterfly(k, 1, lanes, func(partner func(builder.Var) builder.Value) { sum.Set(partner(sum).Add(sum)) })
-	p.store(row, sum.Get(), row.Lt(rows).And(lane.Eq(0)).And(long.Not()))
+	long := p.multiplyShort(k.ThreadID().Shr(groupBits).Add(firstRow), rows)
 	k.ReturnIf(k.BarrierCount(long).Eq(0))
 
 	k.Comment("The whole block for each long row.")
-	ofWarp := k.Shared("of_warp", v.DType, warps)
-	k.For(firstRow, firstRow.Add(blockRows).Min(rows), 1, func(row builder.Value) {
+	p.multiplyLong(firstRow, firstRow.Add(blockRows).Min(rows))
+}
+
+func (p product) isLong(from, to builder.Value) builder.Pred {
+	return to.Sub(from).Gt(p.lanes.Mul(longRow))
+}
+
+// multiplyShort finishes the group's row unless that is long, and returns whether it is.
+func (p product) multiplyShort(row, rows builder.Value) builder.Pred {
+	k := p.Kernel
+	lane := k.ThreadID().And(p.lanes.Sub(1))
+	from, to := p.Row(row, row.Lt(rows).And(p.alpha.Ne(0)))
+	long := p.isLong(from, to)
+	sum := k.Var(p.values.Elem(), p.dot(from.Add(lane), long.Select(0, to), p.lanes))
+	kernels.Butterfly(k, 1, p.lanes, func(partner func(builder.Var) builder.Value) { sum.Set(partner(sum).Add(sum)) })
+	p.store(row, sum.Get(), row.Lt(rows).And(lane.Eq(0)).And(long.Not()))
+	return long
+}
+
+// multiplyLong finishes the long rows among [first, end). All threads skip the same ones, so all reach the barriers.
+func (p product) multiplyLong(first, end builder.Value) {
+	k := p.Kernel
+	ofWarp := k.Shared("of_warp", p.values.Elem(), warps)
+	k.For(first, end, 1, func(row builder.Value) {
 		from, to := p.RowPtr.Load(row), p.RowPtr.At(row).Load(1)
-		k.ContinueIf(isLong(from, to).Not())
+		k.ContinueIf(p.isLong(from, to).Not())
 		ofWarp.When(k.Lane().Eq(0)).Store(k.Warp(), k.WarpSum(p.dot(from.Add(k.ThreadID()), to, k.Const(ptx.S32, threads))))
 		k.Barrier()
 		p.store(row, kernels.Sum(kernels.Unroll(warps, func(w int) builder.Value { return ofWarp.Load(w) })...), k.ThreadID().Eq(0))

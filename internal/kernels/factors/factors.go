@@ -21,7 +21,7 @@ const (
 // Variants lists the family.
 func Variants(ptx.Target) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		all = append(all, Det{t}, LogDet{t}, FirstZero{t})
+		all = append(all, Det{t}, SlogDet{t}, FirstZero{t})
 		for _, next := range []Probe{Even, Signs, Peak, Alternating} {
 			all = append(all, Estimate{t, next})
 		}
@@ -29,8 +29,8 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 	return all
 }
 
-// Plan returns the grid and the argument team_bits, for vectors of n elements.
-func Plan(batch, n int) (blocks, teamBits int) {
+// Geometry returns the grid and the argument team_bits, for vectors of n elements.
+func Geometry(batch, n int) (blocks, teamBits int) {
 	teamBits = min(bits.Len(uint(n/8)), kernels.WarpBits)
 	return kernels.CeilDiv(batch, threads>>teamBits), teamBits
 }
@@ -72,23 +72,4 @@ func (t team) each(visit func(i builder.Value)) { t.For(t.rank, t.n, t.size, vis
 // merge has the lanes meet in pairs until each has heard from the whole team.
 func (t team) merge(meet func(partner func(builder.Var) builder.Value)) {
 	kernels.Butterfly(t.Kernel, 1, t.size, meet)
-}
-
-// FirstZero finds the first zero of a diagonal.
-type FirstZero struct{ DType ptx.Type }
-
-// Name implements [kernels.Variant].
-func (FirstZero) Name() string { return "first-zero" }
-
-// Write implements [kernels.Variant].
-func (v FirstZero) Write(k *builder.Kernel, _ ptx.Target) {
-	k.Doc("Finds the first zero in each member's vector.", grid)
-	t := declareTeam(k)
-	diagonal := t.vector("diagonal", v.DType, "the vectors")
-	info := t.result("info", ptx.S32, "receives 1 + the index of the first zero, or 0 if there is none")
-
-	first := k.Var(ptx.S32, t.n)
-	t.each(func(i builder.Value) { first.Set(diagonal(i).Load(0).Eq(0).Select(i.Min(first), first)) })
-	t.merge(func(partner func(builder.Var) builder.Value) { first.Set(partner(first).Min(first)) })
-	info.Store(0, kernels.Info(first.Get(), t.n))
 }

@@ -3,7 +3,6 @@ package gemm
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/tile"
@@ -22,12 +21,6 @@ type Tiled struct {
 
 // Name implements [kernels.Variant].
 func (Tiled) Name() string { return "gemm" }
-
-// tiling returns the tiling of v's size.
-func (v Tiled) tiling(target ptx.Target) tiling {
-	all := tilings(v.DType, target)
-	return all[slices.IndexFunc(all, func(t tiling) bool { return t.size == v.Size })]
-}
 
 // block writes one block's work.
 //
@@ -54,23 +47,27 @@ type block struct {
 func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc(summary, fmt.Sprintf("batch ceil(m / %d) ceil(n / %[1]d) x ceil(k / part_k) x 1 blocks", v.Size))
 	b := block{operands: declareOperands(k, v.DType), tiling: v.tiling(target), k: k}
-	across := b.size / b.warpCols
-	b.threads = v.Size / b.warpRows * across * builder.WarpSize
+	b.threads = (b.size / b.warpRows) * (b.size / b.warpCols) * builder.WarpSize
 	k.RequireThreads(b.threads)
 	k.FitBlocks(b.resident)
-	b.narrowToTile()
 
+	b.narrowToTile()
+	b.prepare(v, target)
+	b.multiply()
+	b.update()
+}
+
+// prepare lays out the ring, points the loaders at the first slabs, and gives each warp its piece.
+func (b *block) prepare(v Tiled, target ptx.Target) {
+	k := b.k
 	flipped := map[kernels.Trans]kernels.Trans{kernels.NoTrans: kernels.Transposed, kernels.Transposed: kernels.NoTrans}
 	b.left = tile.LeftFactor(target, v.DType, v.Size, b.slab, v.TransA)
 	b.right = tile.LeftFactor(target, v.DType, v.Size, b.slab, flipped[v.TransB]).T()
 	b.loadA, b.loadB = tile.NewLoader(k, target, b.threads, b.left, b.a), tile.NewLoader(k, target, b.threads, b.right, b.b)
 	b.pipeline, b.ring = tile.Pipeline{K: k, Target: target}, k.Shared("ring", v.DType, b.stages*b.stageLen())
-	row, col := kernels.Coordinates(k.Warp(), across)
+	row, col := kernels.Coordinates(k.Warp(), b.size/b.warpCols)
 	b.row, b.col = row.Mul(b.warpRows), col.Mul(b.warpCols)
 	b.product = tile.NewProduct(k, target, v.DType, b.warpRows, b.warpCols)
-
-	b.multiply()
-	b.update()
 }
 
 // narrowToTile moves the operands to the block's tile, and leaves m and n counting
@@ -169,56 +166,4 @@ func (b *block) turn(p progress, load func(part, parts int)) {
 	b.product.Add(factors)
 	p.factors.Set(next)
 	p.remaining.Set(p.remaining.Get().Sub(b.slab))
-}
-
-// prefetch asks for the tile of C, if now holds, so that it is in the cache when the sums are ready.
-func (b *block) prefetch(now builder.Pred) {
-	k, line := b.k, 128/b.c.First.Elem().Size()
-	k.If(now.And(b.beta.Ne(0)), func() {
-		across := b.size / line
-		first, col := kernels.Coordinates(k.ThreadID(), across)
-		col = col.Mul(line)
-		k.For(first, b.m.Min(b.size), b.threads/across, func(row builder.Value) {
-			b.c.At(row, col).When(col.Lt(b.n)).Prefetch(0)
-		})
-	})
-}
-
-// update writes the warp's piece of C.
-func (b *block) update() {
-	b.k.Comment("Update C.")
-	row, col := b.row.Add(b.product.Row), b.col.Add(b.product.Col)
-	c, rows, cols := b.c.From(row, col), b.m.Sub(row), b.n.Sub(col)
-	inPairs := b.c.Aligned(b.k, 2).And(b.n.Min(b.size).And(1).Eq(0))
-	b.k.IfElse(inPairs, func() {
-		c := c
-		c.Col = 1
-		b.updateBy(2, c, rows, cols)
-	}, func() { b.updateBy(1, c, rows, cols) })
-}
-
-// updateBy updates the lane's elements width at a time. It reads many before it
-// writes any, since no load can be moved ahead of a store.
-func (b *block) updateBy(width int, c kernels.View, rows, cols builder.Value) {
-	type piece struct {
-		at   builder.Ptr
-		old  []builder.Value
-		sums []builder.Var
-	}
-	const together = 16
-	var pieces []piece
-	for i, sums := range b.product.Sums {
-		line, inside := c.From(8*i, 0), rows.Gt(8*i)
-		for j := 0; j < len(sums); j += width {
-			at := line.At(0, tile.ColumnOf(j)).When(inside.And(cols.Gt(tile.ColumnOf(j))))
-			pieces = append(pieces, piece{at, b.old(at).LoadVec(0, width), sums[j:]})
-		}
-		if len(pieces) < together && i+1 < len(b.product.Sums) {
-			continue
-		}
-		for _, p := range pieces {
-			p.at.StoreVec(0, kernels.Unroll(width, func(e int) builder.Value { return b.updated(p.old[e], p.sums[e].Get()) })...)
-		}
-		pieces = nil
-	}
 }

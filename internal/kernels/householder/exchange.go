@@ -12,9 +12,9 @@ import (
 // gatherDepth is how many blocks' sums a thread polls at once.
 const gatherDepth = 2
 
-// MailboxBytes returns the size of the mailbox that the given number of teams need.
-func (t Team) MailboxBytes(elem ptx.Type, teams int) int {
-	return teams * (1 + (t.Width()+1)*(t.Blocks+1)) * t.Width() * elem.Size()
+// MailboxBytes returns the size of the mailbox of a cooperative variant.
+func (v Panel) MailboxBytes(t Team, batch int) int {
+	return batch * (1 + (t.Width()+1)*(t.Span+1)) * t.Width() * v.DType.Size()
 }
 
 // exchange adds up over the blocks of a team, which all run at once.
@@ -30,7 +30,7 @@ type exchange struct {
 	counter       builder.Ptr
 	round         builder.PtrVar // the first line of the next round
 	roundSize     builder.Value
-	done          builder.Var // how many rounds
+	done          builder.Var // how many rounds are over
 }
 
 func newExchange(t *team, mail builder.Ptr, member, block, blocks builder.Value) *exchange {

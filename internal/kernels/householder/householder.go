@@ -7,9 +7,10 @@
 package householder
 
 import (
+	"fmt"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
-	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 const (
@@ -24,10 +25,6 @@ const (
 	shortRows, mediumRows, tallRows = 4, 8, 16
 	// packedThreads is the size of a block of [Warp] teams.
 	packedThreads = 128
-	// streamWidth weighs a streamed panel's passes over itself against those over the columns after it.
-	streamWidth = 8
-	// minBatchWidth is the narrowest panel that is worth taking to keep a member in one block.
-	minBatchWidth = 16
 )
 
 // Scope is how far a team reaches.
@@ -52,77 +49,13 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 	return all
 }
 
-// Team is the shape of the threads that share a tile.
-type Team struct {
-	Lanes, Groups int // of one block
-	Blocks        int
-}
-
-// Width returns the number of columns that the team holds.
-func (t Team) Width() int { return threadCols * t.Lanes }
-
-// Threads returns the size of a block.
-func (t Team) Threads() int {
-	if t.scope() == Warp {
-		return packedThreads
+// grid describes the launch of the given number of teams.
+func (s Scope) grid(teams string) string {
+	switch s {
+	case Warp:
+		return fmt.Sprintf("ceil(%s x lanes x groups / %d) x 1 x 1 blocks of %[2]d threads; lanes x groups is at most 32", teams, packedThreads)
+	case Block:
+		return fmt.Sprintf("(%s) x 1 x 1 blocks of lanes x groups threads, from 64 to %d", teams, maxThreads)
 	}
-	return t.Lanes * t.Groups
-}
-
-// BlocksFor returns the grid for the given number of teams.
-func (t Team) BlocksFor(teams int) int {
-	return t.Blocks * kernels.CeilDiv(teams, t.Threads()/(t.Lanes*t.Groups))
-}
-
-func (t Team) scope() Scope {
-	if t.Lanes*t.Groups <= builder.WarpSize {
-		return Warp
-	}
-	return Block
-}
-
-// teamFor returns the smallest team in one block that holds rows×cols, however many threads that takes.
-func teamFor(rows, cols, threadRows int) Team {
-	cover := func(n, each int) int { return kernels.CeilPow2(kernels.CeilDiv(n, each)) }
-	return Team{Lanes: cover(cols, threadCols), Groups: cover(rows, threadRows), Blocks: 1}
-}
-
-// PanelFor returns the kernel and team that factor as many leading columns of a
-// batch of rows×cols matrices as is wise, on a device that runs resident blocks at once.
-func PanelFor(t ptx.Type, batch, rows, cols, resident int) (Panel, Team) {
-	cols = min(cols, MaxWidth)
-	if team := teamFor(rows, cols, shortRows); team.Threads() <= maxThreads {
-		return Panel{t, team.scope(), shortRows}, team
-	}
-	team := teamFor(rows, cols, tallRows)
-	if team.Groups = max(team.Groups, team.Lanes); team.Threads() <= maxThreads {
-		return Panel{t, Block, tallRows}, team
-	}
-	if lanes := maxThreads / team.Groups; batch >= resident && lanes*threadCols >= minBatchWidth {
-		// The batch fills the device, which is better spent on more panels than on waiting.
-		return Panel{t, Block, tallRows}, Team{lanes, team.Groups, 1}
-	}
-	spread := func(lanes, threadRows int) Team {
-		groups := maxThreads / lanes
-		return Team{lanes, groups, kernels.CeilDiv(rows, groups*threadRows)}
-	}
-	// Every block reads every other's sums, which limits their number to a few for each group.
-	narrowest := min(team.Lanes, streamWidth/threadCols)
-	for lanes := team.Lanes; lanes >= narrowest; lanes /= 2 {
-		if team = spread(lanes, mediumRows); team.Blocks <= min(resident/batch, team.Groups) {
-			return Panel{t, Grid, mediumRows}, team
-		}
-		if team = spread(lanes, tallRows); team.Blocks <= min(resident, 4*team.Groups) {
-			return Panel{t, Grid, tallRows}, team
-		}
-	}
-	team.Blocks = min(team.Blocks, resident)
-	return Panel{t, Stream, mediumRows}, team
-}
-
-// ApplyFor returns the kernel and team for a rows×cols matrix of at most [MaxApplyRows] rows.
-func ApplyFor(t ptx.Type, rows, cols int) (Apply, Team) {
-	team := teamFor(rows, min(cols, MaxWidth), shortRows)
-	team.Lanes = min(team.Lanes, maxThreads/team.Groups)
-	return Apply{t, team.scope()}, team
+	return fmt.Sprintf("(%s x blocks) x 1 x 1 cooperative blocks of lanes x groups = %d threads", teams, maxThreads)
 }

@@ -52,17 +52,6 @@ func (v Panel) Write(k *builder.Kernel, _ ptx.Target) {
 	}
 }
 
-// grid describes the launch of the given number of teams.
-func (s Scope) grid(teams string) string {
-	switch s {
-	case Warp:
-		return fmt.Sprintf("ceil(%s x lanes x groups / %d) x 1 x 1 blocks of %[2]d threads; lanes x groups is at most 32", teams, packedThreads)
-	case Block:
-		return fmt.Sprintf("(%s) x 1 x 1 blocks of lanes x groups threads, from 64 to %d", teams, maxThreads)
-	}
-	return fmt.Sprintf("(%s x blocks) x 1 x 1 cooperative blocks of lanes x groups = %d threads", teams, maxThreads)
-}
-
 // panel is one member as a thread of its team sees it.
 //
 // Column j costs one sum down the columns: of the part of column j below the
@@ -115,7 +104,7 @@ func declarePanel(k *builder.Kernel, v Panel) *panel {
 	return p
 }
 
-// total is [team.sum] over the whole team.
+// total is [team.sum] over all the blocks of the team.
 func (p *panel) total(values quad, op kernels.Combiner, r *rider) (sums, row quad) {
 	if p.exchange != nil {
 		return p.exchange.sum(values, op, r)
@@ -162,59 +151,6 @@ func (p *panel) loadScaled() (unscale quad) {
 	p.held = hold(p.k, own.with(scaled))
 	p.streamed(0, func(_ builder.Value, w window, x tile) { w.store(x.with(scaled)) })
 	return unscale
-}
-
-// eliminate reflects the panel so that column j is zero below the diagonal, and keeps the reflector
-// there. The threads that have that column set tau.
-func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
-	owner := j.And(p.lanes.Sub(1))
-	column := func(x tile) []builder.Value {
-		return kernels.Unroll(len(x), func(r int) builder.Value { return p.across(x[r][0], owner) })
-	}
-	own, row := p.held.get(), kernels.Unroll(headRows, func(r int) builder.Value { return p.row(r).Add(p.top) })
-	below, pivotRow := column(own), own[0]
-	for r := range headRows {
-		below[r] = row[r].Gt(j).Select(below[r], 0)
-		pivotRow = eachCol(func(c int) builder.Value { return row[r].Eq(j).Select(own[r][c], pivotRow[c]) })
-	}
-	partial := kernels.Vars(p.k, own.dots(below))
-	p.streamed(turn, func(_ builder.Value, _ window, x tile) { accumulate(partial, kernels.Add, x.dots(column(x))) })
-	dots, pivotRow := p.total(kernels.Get(partial), kernels.Add, &rider{pivotRow, j.And(p.groups.Sub(1))})
-
-	h := newReflector(p.across(pivotRow[0], owner), p.across(dots[0], owner))
-	col := eachCol(func(c int) builder.Value { return p.col(turn.Add(c).And(threadCols - 1)) })
-	products := eachCol(func(c int) builder.Value { return dots[c].MulAdd(h.overGap, pivotRow[c]) }) // vᵀ·column
-	factors := eachCol(func(c int) builder.Value { return col[c].Gt(j).Select(products[c].Mul(h.overBeta), 0) })
-
-	// Adding (gap, below)·factorsᵀ reflects the later columns. Column j starts from zero, and becomes v.
-	owns := p.q.Eq(owner)
-	factors[0] = owns.Select(h.overGap, factors[0])
-	reflect := func(x tile, head int, u []builder.Value) tile {
-		for r := range x {
-			replaced := owns
-			if r < head {
-				replaced = owns.And(row[r].Gt(j))
-			}
-			x[r][0] = replaced.Select(0, x[r][0])
-		}
-		return x.plusOuter(u, factors)
-	}
-	for r := range headRows {
-		below[r] = row[r].Eq(j).Select(h.gap, below[r])
-	}
-	own = reflect(own, headRows, below)
-	for r := range headRows {
-		own[r][0] = owns.And(row[r].Eq(j)).Select(h.beta, own[r][0])
-	}
-	p.held.set(own)
-	p.streamed(turn, func(_ builder.Value, w window, x tile) { w.store(reflect(x, 0, column(x))) })
-
-	tau.Set(owns.Select(h.tau, tau))
-	p.k.If(p.records.And(p.blocked), func() {
-		for c, product := range products {
-			p.couplingAt(col[c], j).When(col[c].Lt(j)).Store(0, h.identity.Select(0, product))
-		}
-	})
 }
 
 func (p *panel) couplingAt(row, col builder.Value) builder.Ptr {

@@ -1,6 +1,7 @@
 package householder
 
 import (
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -62,4 +63,9 @@ func root(x builder.Value) (root, overRoot builder.Value) {
 	overRoot = ieee.CubicRsqrt(x)
 	root = x.Mul(overRoot)
 	return root.Neg().MulAdd(root, x).MulAdd(overRoot.Mul(0.5), root), overRoot
+}
+
+func declareReflectors(k *builder.Kernel, t ptx.Type) (a, tau kernels.View) {
+	return kernels.DeclareView(k, "a", t, "has the reflectors below its diagonal, in LAPACK's storage"),
+		kernels.DeclareView(k, "tau", t, "the reflectors' factors")
 }

@@ -17,8 +17,8 @@ const (
 	scanGrid = "ceil(count / share) x 1 x 1 blocks"
 )
 
-// ScanShares returns the grid of [Totals] and [Scan], and a block's share of count > 0 elements.
-func ScanShares(count int) (blocks, share int) {
+// ScanGeometry returns the grid of [Totals] and [Scan] and their argument share, for count > 0 elements.
+func ScanGeometry(count int) (blocks, share int) {
 	share = kernels.CeilDiv(count, maxScanBlocks*scanTile) * scanTile
 	return kernels.CeilDiv(count, share), share
 }

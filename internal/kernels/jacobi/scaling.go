@@ -15,40 +15,6 @@ func top(t ptx.Type) int { return ieee.Bias(t)/2 - 3 }
 // bottom is the power of two of the faintest noise, which can shrink by 2¹³ and still be squared.
 func bottom(t ptx.Type) int { return 13 - ieee.Bias(t)/2 }
 
-// extent spans the exponents of some elements. Both fields grow from 0 as
-// elements are added, so that atomic maxima on zeroed memory can gather it.
-type extent struct {
-	height builder.Value // the largest biased exponent
-	depth  builder.Value // how far the smallest nonzero element's is below that of infinity
-}
-
-func extentOf(x builder.Value) extent {
-	e := ieee.Exponent(x)
-	return extent{e, x.Ne(0).Select(e.Neg().Add(ieee.Special(x.Type())), 0)}
-}
-
-func (e extent) join(other extent) extent {
-	return extent{e.height.Max(other.height), e.depth.Max(other.depth)}
-}
-
-// survey returns the extent of all that walk visits, inside device loops or not.
-func survey(k *builder.Kernel, walk func(visit func(x builder.Value))) extent {
-	height, depth := k.Var(ptx.S32, 0), k.Var(ptx.S32, 0)
-	walk(func(x builder.Value) {
-		e := extent{height.Get(), depth.Get()}.join(extentOf(x))
-		height.Set(e.height)
-		depth.Set(e.depth)
-	})
-	return extent{height.Get(), depth.Get()}
-}
-
-func (e extent) mergeInto(p builder.Ptr) {
-	p.AtomicMax(0, e.height)
-	p.AtomicMax(1, e.depth)
-}
-
-func loadExtent(p builder.Ptr) extent { return extent{p.Load(0), p.Load(1)} }
-
 // scaling is a member's power of two. It puts the largest element as high as
 // squares allow, which leaves the most room for small columns.
 type scaling struct {
@@ -86,22 +52,3 @@ func (s scaling) value(squared builder.Value) builder.Value {
 }
 
 func (s scaling) orNaN(x builder.Value) builder.Value { return s.finite.Select(x, math.NaN()) }
-
-// faintestNoise is the level of a refill that leaves no trace in the other
-// columns. Now and then it underflows, and must be tried again.
-func faintestNoise(t ptx.Type) float64 { return math.Ldexp(1, bottom(t)) }
-
-// MaxRefills is how often to try to complete U. At worst the first try leaves a
-// dead column once in a hundred times, and each later one once in thousands.
-const MaxRefills = 4
-
-// noise returns a number in [-1, 1] that looks random as its arguments vary.
-// A member of zeros gets the identity instead, which needs no sweeps.
-func (s scaling) noise(round, row, col builder.Value) builder.Value {
-	t := s.floor.Type()
-	x := round.MulAdd(0x2c1b3c6d, col).MulAdd(0x297a2d39, row).Bitcast(ptx.U32)
-	x = x.Xor(x.Shr(16)).Mul(0x7feb352d)
-	x = x.Xor(x.Shr(15)).Mul(0x846ca68b)
-	random := x.Xor(x.Shr(16)).Bitcast(ptx.S32)
-	return s.zero.Select(row.Eq(col).Select(1<<30, 0), random).Convert(t).Mul(0x1p-31)
-}

@@ -28,7 +28,7 @@ func TinyFor(t ptx.Type, rows, cols int) (Tiny, bool) {
 // Name implements [kernels.Variant].
 func (Tiny) Name() string { return "svd-tiny" }
 
-// Blocks returns the grid for a batch.
+// Blocks returns the grid.
 func (Tiny) Blocks(batch int) int { return kernels.CeilDiv(batch, tinyThreads) }
 
 // tiny is a thread's member. It needs no other thread until the results go out,

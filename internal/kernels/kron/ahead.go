@@ -29,8 +29,8 @@ type ReadAhead struct {
 // Passes returns how often the grid runs through B, if A has m rows. It runs through A once.
 func Passes(m int) int { return kernels.CeilDiv(m, band) }
 
-// NewReadAhead plans for a factor of count elements, through which blocks run the given number of times.
-func NewReadAhead(t ptx.Type, count, passes, blocks, multiprocessors int) ReadAhead {
+// ReadAheadFor plans for a factor of count elements, through which blocks run the given number of times.
+func ReadAheadFor(t ptx.Type, count, passes, blocks, multiprocessors int) ReadAhead {
 	bursts := count * t.Size() / (multiprocessors * burstPerMultiprocessor)
 	if bursts < 2 {
 		return ReadAhead{}

@@ -58,9 +58,8 @@ func (v Product) width() int {
 	return 1
 }
 
-// Blocks returns the grid for factors of m and p rows, and a result of cols
-// columns, with the kernel's argument gap_bits.
-func (v Product) Blocks(batch, m, p, cols int) (blocks, gapBits int) {
+// Geometry returns the grid and the argument gap_bits, for factors of m and p rows and a result of cols columns.
+func (v Product) Geometry(batch, m, p, cols int) (blocks, gapBits int) {
 	groups := cols / v.width()
 	gapBits = min(kernels.CeilLog2(kernels.CeilDiv(builder.WarpSize, groups)), kernels.CeilLog2(kernels.CeilDiv(p, band)))
 	bandsOfB := kernels.CeilDiv(p, band<<gapBits) << gapBits
@@ -71,14 +70,7 @@ type value = builder.Value
 
 // Write implements [kernels.Variant].
 func (v Product) Write(k *builder.Kernel, _ ptx.Target) {
-	summary := "Sets dst[i p + k, j q + l] = a[i, j] b[k, l] for each member."
-	if v.Kind == KhatriRao {
-		summary = "Sets dst[i p + k, j] = a[i, j] b[k, j] for each member."
-	}
-	if v.Wide {
-		summary += "\nThe rows of dst are contiguous, and start and end at multiples of 16 bytes."
-	}
-	k.Doc(summary, fmt.Sprintf("ceil(batch ceil(m / %d) ceil(p / %[1]d gap) gap cols / %d) x 1 x 1 blocks, for gap = 2^gap_bits", band, threads*v.width()))
+	k.Doc(v.summary(), fmt.Sprintf("ceil(batch ceil(m / %d) ceil(p / %[1]d gap) gap cols / %d) x 1 x 1 blocks, for gap = 2^gap_bits", band, threads*v.width()))
 	k.RequireThreads(threads)
 	batch, m, p := k.Param("batch", ptx.S32, "number of products"), k.Param("m", ptx.U32, "rows of a"), k.Param("p", ptx.U32, "rows of b")
 	q, cols := k.Param("q", ptx.U32, "columns of b"), k.Param("cols", ptx.U32, "columns of dst")
@@ -98,14 +90,29 @@ func (v Product) Write(k *builder.Kernel, _ ptx.Target) {
 	colsOfA, colsOfB := v.factorColumns(col, q)
 	within := bandOfB.And(gap.Sub(1))
 	firstOfB := bandOfB.Sub(within).MulAdd(band, within)
-	is := kernels.Unroll(band, func(n int) value { return bandOfA.MulAdd(band, n) })
-	ks := kernels.Unroll(band, func(n int) value { return gap.MulAdd(n, firstOfB) })
+	rowsOfA := kernels.Unroll(band, func(n int) value { return bandOfA.MulAdd(band, n) })
+	rowsOfB := kernels.Unroll(band, func(n int) value { return gap.MulAdd(n, firstOfB) })
 
 	k.Comment("Load its rows of each factor.")
-	left, right := loadRows(a.Member(member), is, m, colsOfA), loadRows(b.Member(member), ks, p, colsOfB)
+	left, right := loadRows(a.Member(member), rowsOfA, m, colsOfA), loadRows(b.Member(member), rowsOfB, p, colsOfB)
 
 	k.Comment("Store every pairing.")
-	dst = dst.Member(member).From(0, col)
+	v.storePairings(dst.Member(member).From(0, col), left, right, p)
+}
+
+func (v Product) summary() string {
+	summary := "Sets dst[i p + k, j q + l] = a[i, j] b[k, l] for each member."
+	if v.Kind == KhatriRao {
+		summary = "Sets dst[i p + k, j] = a[i, j] b[k, j] for each member."
+	}
+	if v.Wide {
+		summary += "\nThe rows of dst are contiguous, and start and end at multiples of 16 bytes."
+	}
+	return summary
+}
+
+// storePairings stores the product of each row of A with each of B, which has p rows.
+func (v Product) storePairings(dst kernels.View, left, right []row, p value) {
 	dst.First = dst.First.Cached(ptx.CacheStreaming) // or it would push what was read ahead out of the cache
 	for _, x := range left {
 		rows := dst.From(x.index.Mul(p), 0)

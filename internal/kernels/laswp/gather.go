@@ -9,9 +9,7 @@ import (
 const (
 	gatherThreads = 512
 	round         = gatherThreads / 2 // interchanges that are composed at a time
-
-	// TileCols is the number of columns that a block of [Gather] moves at a time.
-	TileCols = 16
+	tileCols      = 16                // columns that a block moves at a time
 )
 
 // Gather composes 256 interchanges at a time into moves of at most 512 rows,
@@ -24,6 +22,11 @@ type Gather struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
 func (Gather) Name() string { return "laswp" }
+
+// Blocks returns the grid along Y, which takes one member: no more than keep the device busy.
+func (Gather) Blocks(batch, cols, multiprocessors int) int {
+	return min(kernels.CeilDiv(cols, tileCols), kernels.CeilDiv(2*multiprocessors, batch))
+}
 
 // Write implements [kernels.Variant].
 func (v Gather) Write(k *builder.Kernel, _ ptx.Target) {
@@ -43,8 +46,8 @@ func (v Gather) Write(k *builder.Kernel, _ ptx.Target) {
 		k.Barrier()
 		moves.StoreVec(k.ThreadID().Mul(2), from, destination(k, from, pairs, s.count.Sub(done).Min(round)))
 		k.Barrier()
-		k.For(k.BlockID(builder.Y).Mul(TileCols), cols.count, k.GridSize(builder.Y).Mul(TileCols), func(tile builder.Value) {
-			j := tile.Add(k.ThreadID().And(TileCols - 1))
+		k.For(k.BlockID(builder.Y).Mul(tileCols), cols.count, k.GridSize(builder.Y).Mul(tileCols), func(tile builder.Value) {
+			j := tile.Add(k.ThreadID().And(tileCols - 1))
 			moveRows(k, cols.column(member, j), j.Lt(cols.count), moves)
 		})
 	})
@@ -68,14 +71,14 @@ func destination(k *builder.Kernel, from builder.Value, pairs builder.Ptr, count
 // moveRows makes a thread's share of the moves in its column. The barriers of
 // the next round come between its stores and the next loads from that column.
 func moveRows(k *builder.Kernel, column kernels.View, exists builder.Pred, moves builder.Ptr) {
-	const perPass = gatherThreads / TileCols
+	const perPass = gatherThreads / tileCols
 	k.Comment("Read the rows that move, and then write them.")
-	own := moves.At(k.ThreadID().Div(TileCols).Mul(2))
+	own := moves.At(k.ThreadID().Div(tileCols).Mul(2))
 	end := func(pass, which int) builder.Ptr {
 		move := own.LoadVec(2*pass*perPass, 2)
 		return column.At(move[which], 0).When(exists.And(move[0].Ne(move[1])))
 	}
-	values := kernels.Unroll(TileCols, func(pass int) builder.Value { return end(pass, 0).Load(0) })
+	values := kernels.Unroll(tileCols, func(pass int) builder.Value { return end(pass, 0).Load(0) })
 	k.Barrier()
 	for pass, value := range values {
 		end(pass, 1).Store(0, value)

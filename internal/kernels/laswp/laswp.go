@@ -20,7 +20,7 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 	return append(all, Permutation{})
 }
 
-// Blocks returns the grid of a kernel that has a thread for each of count items.
+// Blocks returns the grid of [Serial] for count columns in the whole batch, and of [Permutation] for count rows.
 func Blocks(count int) int { return kernels.CeilDiv(count, threads) }
 
 // swaps is a run of interchanges, as a kernel's arguments give it.
@@ -65,62 +65,10 @@ func (c columns) column(member, j builder.Value) kernels.View {
 	return c.a.Member(member).From(0, j.Add(j.Ge(c.gapStart).Select(c.gapWidth, 0)))
 }
 
-// Serial has a thread go through the interchanges in one column. It suits short runs and large batches.
-type Serial struct{ DType ptx.Type }
-
-// Name implements [kernels.Variant].
-func (Serial) Name() string { return "laswp-serial" }
-
-// Write implements [kernels.Variant].
-func (v Serial) Write(k *builder.Kernel, _ ptx.Target) {
-	k.Doc("Interchanges rows i and piv[i] for each i in turn, a thread a column.", "ceil(batch * cols / 256) x 1 x 1 blocks")
-	k.RequireThreads(threads)
-	batch := k.Param("batch", ptx.S32, "number of matrices")
-	s, cols := declareSwaps(k), declareColumns(k, v.DType)
-
-	member, j := splitThread(k, batch, cols.count)
-	s.piv = s.piv.Member(member)
-	column := cols.column(member, j)
-	k.For(0, s.count, 1, func(i builder.Value) {
-		row, other := s.pair(i)
-		upper, lower := column.At(row, 0), column.At(other, 0)
-		x, y := upper.Load(0), lower.Load(0)
-		upper.Store(0, y)
-		lower.Store(0, x)
-	})
-}
-
 // splitThread gives each thread one item of a member, and ends the threads that are left over.
 func splitThread(k *builder.Kernel, batch, items builder.Value) (member, item builder.Value) {
 	id, size := k.GlobalID64(), items.Convert(ptx.S64)
 	member = id.Div(size)
 	k.ReturnIf(member.Ge(batch.Convert(ptx.S64)))
 	return member, id.Sub(member.Mul(size)).Convert(ptx.S32)
-}
-
-// Permutation follows every row through the interchanges.
-type Permutation struct{}
-
-// Name implements [kernels.Variant].
-func (Permutation) Name() string { return "laswp-permutation" }
-
-// Write implements [kernels.Variant].
-func (Permutation) Write(k *builder.Kernel, _ ptx.Target) {
-	const unroll = 8
-	k.Doc("Finds which row the interchanges bring to each place, a thread a row.", "ceil(batch * rows / 256) x 1 x 1 blocks")
-	k.RequireThreads(threads)
-	batch := k.Param("batch", ptx.S32, "number of permutations")
-	s := declareSwaps(k)
-	perm := kernels.DeclareView(k, "perm", ptx.S32, "receives the row that ends at each place")
-
-	member, start := splitThread(k, batch, s.rows)
-	s.piv = s.piv.Member(member)
-	place := k.Var(ptx.S32, start)
-	k.For(0, s.count, unroll, func(i builder.Value) {
-		for u := range unroll {
-			row, other := s.pair(i.Add(u))
-			place.Set(kernels.Swapped(place.Get(), row, other))
-		}
-	})
-	perm.Member(member).At(place, 0).Store(0, start)
 }

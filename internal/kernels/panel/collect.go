@@ -16,8 +16,8 @@ type Collect struct{ DType ptx.Type }
 // Name implements [kernels.Variant].
 func (Collect) Name() string { return "getrf-collect" }
 
-// Tiles returns how many blocks cover n rows or columns.
-func (Collect) Tiles(n int) int { return kernels.CeilDiv(n, collectTile) }
+// Blocks returns the grid along Y for n rows, and along Z for n columns.
+func (Collect) Blocks(n int) int { return kernels.CeilDiv(n, collectTile) }
 
 // Write implements [kernels.Variant].
 func (v Collect) Write(k *builder.Kernel, _ ptx.Target) {

@@ -34,9 +34,6 @@ func choose(first builder.Pred, a, b candidate) candidate {
 	return candidate{first.Select(a.key, b.key), first.Select(a.place, b.place), first.Select(a.home, b.home)}
 }
 
-// noSign masks a top word down to its magnitude.
-const noSign = math.MaxInt32
-
 // message returns c as two integers of one type, to go through memory as a vector.
 func (c candidate) message() []builder.Value {
 	return []builder.Value{c.key, c.place.Convert(c.key.Type())}
@@ -86,20 +83,4 @@ func (w warp) winner(candidates ...candidate) builder.Value {
 		last.Set(w.max(wins.Select(c.home, 0)))
 	})
 	return first.Get()
-}
-
-// divisor divides by a pivot's magnitude with two products. The first is exact,
-// and lifts a subnormal pivot to where its reciprocal does not overflow.
-// A zero pivot has only zeros below it, which stay as they are.
-type divisor struct{ lift, reciprocal builder.Value }
-
-func newDivisor(k *builder.Kernel, t ptx.Type, key builder.Value) divisor {
-	magnitude := key.Bitcast(t)
-	lift := magnitude.Lt(kernels.SmallestNormal(t)).Select(k.Const(t, 1/kernels.Epsilon(t)), 1)
-	return divisor{lift, key.Eq(0).Select(1, magnitude.Mul(lift)).Recip()}
-}
-
-// multiplier returns element / pivot.
-func (d divisor) multiplier(element, pivot builder.Value) builder.Value {
-	return element.Mul(d.lift).Mul(d.reciprocal.CopySign(pivot))
 }

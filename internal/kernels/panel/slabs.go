@@ -11,14 +11,12 @@ import (
 )
 
 const (
-	// SlabWorkers is the number of rows that a block of [Slabs] works on at a time.
-	SlabWorkers = 9 * builder.WarpSize
-	// MaxSlabs is the most blocks that can share a panel.
-	MaxSlabs = 4 * builder.WarpSize
+	slabWorkers = 9 * builder.WarpSize // rows that a block works on at a time
+	maxSlabs    = 4 * builder.WarpSize // blocks that can share a panel
 
-	workerWarps = SlabWorkers / builder.WarpSize
+	workerWarps = slabWorkers / builder.WarpSize
 	envoyWarp   = workerWarps // the two after it are the scribes
-	slabThreads = SlabWorkers + 3*builder.WarpSize
+	slabThreads = slabWorkers + 3*builder.WarpSize
 )
 
 // Slabs factors a narrow panel of any height. Each block holds a slab of its
@@ -30,29 +28,6 @@ type Slabs struct {
 
 // Name implements [kernels.Variant].
 func (Slabs) Name() string { return "getrf-slabs" }
-
-// MaxSlabWidth returns the most columns that [Slabs] takes. Every block keeps all of U.
-func MaxSlabWidth(target ptx.Target) int {
-	if target.MaxSharedBytes() < 128<<10 {
-		return 32
-	}
-	return 64
-}
-
-// SlabElements returns the size of a slab: its columns, the sums and the places.
-func SlabElements(height, cols int) int { return (height | 1) * (cols + 2) }
-
-// SlabRoom returns how many elements of shared memory are left for a slab.
-func SlabRoom(t ptx.Type, target ptx.Target) int {
-	const smallArrays = 1 << 10
-	return (target.MaxSharedBytes()-smallArrays)/t.Size() - MaxSlabWidth(target)*MaxSlabWidth(target)
-}
-
-// SlabMailboxBytes returns the size of one member's mailbox.
-func SlabMailboxBytes(t ptx.Type, target ptx.Target, blocks int) int {
-	width := MaxSlabWidth(target)
-	return (2 + width*blocks*(2+width)) * t.Size()
-}
 
 // slab writes a block's part in Crout's elimination, in which a column is not
 // touched until its turn. A step has two halves, with a barrier after each.
@@ -86,9 +61,9 @@ type slab struct {
 
 // Write implements [kernels.Variant].
 func (v Slabs) Write(k *builder.Kernel, target ptx.Target) {
-	t, width := v.DType, MaxSlabWidth(target)
+	t, width := v.DType, maxSlabWidth(target)
 	k.Doc(fmt.Sprintf("Factors a panel of at most %d columns with partial pivoting.", width),
-		fmt.Sprintf("ceil(rows / height) x batch x 1 blocks, at most %d along x, launched cooperatively", MaxSlabs))
+		fmt.Sprintf("ceil(rows / height) x batch x 1 blocks, at most %d along x, launched cooperatively", maxSlabs))
 	k.RequireThreads(slabThreads)
 	p, out, member := declarePanel(k, t), declarePivots(k), k.BlockID(builder.Y)
 	p.a = p.a.Member(member)

@@ -39,9 +39,9 @@ type Plan struct {
 	Parts  int // of each row: the blocks along Y
 }
 
-// NewPlan plans for count rows of the given length, on a device that runs resident
-// blocks at once. Runs of abreast rows lie closer together than a row's own elements.
-func NewPlan(count, length, abreast, resident int) Plan {
+// PlanFor plans for count rows of the given length, on a device that runs resident
+// blocks at once. abreast is how many rows in a run lie closer to each other than the elements of a row do.
+func PlanFor(count, length, abreast, resident int) Plan {
 	gap := min(kernels.CeilLog2(abreast), kernels.WarpBits)
 	team := min(kernels.CeilLog2(kernels.CeilDiv(length, perTurn)), kernels.TeamBlockBits-gap)
 	// Down to a warp's width, smaller teams spend less on merging: use them while they fill the device.

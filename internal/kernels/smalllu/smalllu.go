@@ -18,8 +18,8 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// MaxFactor is the most rows and columns that [Block] takes.
-const MaxFactor = 256
+// MaxBlock is the most rows and columns that [Block] takes.
+const MaxBlock = 256
 
 // MaxInvert returns the order up to which [Invert] is faster than [InvertByPanels].
 func MaxInvert(t ptx.Type) int {
@@ -52,17 +52,17 @@ func (job Job) sizes(t ptx.Type) []int {
 	small, f32 := []int{4, 8, 12, 16, 24, 32, 40, 48, 64}, t == ptx.F32
 	switch {
 	case job == Factor && f32:
-		return append(small, 72, 96, 128, 160, 192, MaxFactor)
+		return append(small, 72, 96, 128, 160, 192, MaxBlock)
 	case job == Factor:
-		return append(small, 96, 128, 160, 192, MaxFactor)
+		return append(small, 96, 128, 160, 192, MaxBlock)
 	case job == Invert && f32:
 		return append(small, 72, 80, 96, 128)
 	case job == Invert:
 		return append(small, 72, 96)
 	case f32:
-		return []int{160, 192, MaxFactor}
+		return []int{160, 192, MaxBlock}
 	}
-	return []int{128, 160, 192, MaxFactor}
+	return []int{128, 160, 192, MaxBlock}
 }
 
 // Variants lists the family.
@@ -81,7 +81,7 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 	return all
 }
 
-// sizeClass returns the first of the sizes that holds n.
+// sizeClass returns the first of the sizes that holds n, or n if none does, which is in no variant.
 func (job Job) sizeClass(t ptx.Type, n int) int {
 	for _, size := range job.sizes(t) {
 		if n <= size {

@@ -28,6 +28,7 @@ func (Factor) Name() string { return "sparse-ilu0" }
 // Blocks returns the grid.
 func (Factor) Blocks(slots int) int { return kernels.CeilDiv(slots, factorWarps) }
 
+// factorer is a row as its warp sees it.
 type factorer struct {
 	*builder.Kernel
 	csr.Pattern

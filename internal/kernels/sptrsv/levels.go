@@ -25,6 +25,7 @@ type Levels struct{}
 // Name implements [kernels.Variant].
 func (Levels) Name() string { return "sparse-levels" }
 
+// leveller is a step as its lane sees it.
 type leveller struct {
 	*builder.Kernel
 	steps
@@ -45,7 +46,7 @@ type leveller struct {
 func (Levels) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc("Finds each row's entries in a triangle, and its level.", "ceil(n / 256) x 1 x 1 blocks")
 	k.RequireThreads(index.Threads)
-	if target == ptx.SM80 || target == ptx.SM90 || target == ptx.SM100 {
+	if target == ptx.SM80 || target == ptx.SM90 || target == ptx.SM100 { // whose multiprocessors hold 2048 threads
 		k.FitBlocks(2048 / index.Threads) // the more rows are resident, the more levels they overlap
 	}
 	l := leveller{Kernel: k, steps: declareSteps(k), pattern: csr.DeclarePattern(k)}
@@ -59,7 +60,17 @@ func (Levels) Write(k *builder.Kernel, target ptx.Target) {
 	l.findSpan(l.flip(step), exists)
 	spans.Offset(step, SpanWords).When(exists).StoreVec(0, l.first, l.count, l.diagonal, l.row)
 	l.findAncestors()
+	level := l.settle(step, exists)
 
+	leader := summary.When(k.Lane().Eq(0))
+	leader.AtomicMax(0, l.warpMax(level))
+	leader.AtomicAdd(1, k.WarpSum(l.count))
+	leader.AtomicMax(2, l.warpMax(l.count))
+}
+
+// settle publishes the level of each of the warp's steps once it is known, and returns the lane's.
+func (l *leveller) settle(step builder.Value, exists builder.Pred) builder.Value {
+	k := l.Kernel
 	l.taken, l.highest = k.Var(ptx.S32, 0), k.Var(ptx.S32, -1)
 	l.awaited = kernels.Filled(k, ptx.S32, window, none)
 	level, waiting, idle := k.Var(ptx.S32, 0), k.Var(ptx.U32, allLanes), mailbox.Patience(k)
@@ -77,11 +88,7 @@ func (Levels) Write(k *builder.Kernel, target ptx.Target) {
 		k.BreakIf(still.Eq(0))
 		l.listen(idle)
 	})
-
-	leader := summary.When(k.Lane().Eq(0))
-	leader.AtomicMax(0, l.warpMax(level.Get()))
-	leader.AtomicAdd(1, k.WarpSum(l.count))
-	leader.AtomicMax(2, l.warpMax(l.count))
+	return level.Get()
 }
 
 func (l *leveller) warpMax(v builder.Value) builder.Value {

@@ -7,8 +7,8 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// SolveThreads is the number of slots in a block of [Solve].
-const SolveThreads = 128
+// solveThreads is the number of slots in a block of [Solve].
+const solveThreads = 128
 
 // Solve substitutes through all levels in one launch.
 //
@@ -31,6 +31,7 @@ type Solve struct {
 // Name implements [kernels.Variant].
 func (Solve) Name() string { return "sparse-solve" }
 
+// solver is a slot as its lane sees it. The lanes of a warp that share a row are a team.
 type solver struct {
 	*builder.Kernel
 	t            ptx.Type
@@ -51,10 +52,13 @@ type solver struct {
 	pending builder.Var   // a bit for each lane that has not
 }
 
+// SolveBlocks returns the grid for one right-hand side. [Gates] has a gate for each block.
+func SolveBlocks(slots int) int { return kernels.CeilDiv(slots, solveThreads) }
+
 // Write implements [kernels.Variant].
 func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
 	k.Doc("Solves a sparse triangular system in place for every column of every member of b.", "ceil(slots / 128) * systems x 1 x 1 blocks")
-	k.RequireThreads(SolveThreads)
+	k.RequireThreads(solveThreads)
 	slots := k.Param("slots", ptx.S32, "number of slots, a multiple of 32")
 	systems, cols := k.Param("systems", ptx.U32, "number of right-hand sides: members times cols"), k.Param("cols", ptx.U32, "columns of b")
 	links, coefficients := k.Ptr("links", ptx.S32, linksDoc), k.Ptr("coefficients", v.DType, coefficientsDoc)
@@ -65,7 +69,7 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
 	k.Comment("Take the next block of slots, going through the right-hand sides first.")
 	ticket := mailbox.Ticket(k, k.Ptr("ticket", ptx.S32, ticketDoc)).Bitcast(ptx.U32)
 	block, system := ticket.Div(systems).Bitcast(ptx.S32), ticket.Rem(systems)
-	slot := block.MulAdd(SolveThreads, k.ThreadID())
+	slot := block.MulAdd(solveThreads, k.ThreadID())
 	k.ReturnIf(k.Any(slot.Ge(slots)))
 	board := boards.Offset(system.Bitcast(ptx.S32), slots).Ordered(ptx.Relaxed, ptx.GPU)
 	s := solver{Kernel: k, t: v.DType, board: board, place: board.At(slot), warpStart: slot.And(-warpSize)}
@@ -82,15 +86,20 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
 	k.If(k.Any(k.ThreadID().Eq(0).And(gate.Ne(none))), func() { mailbox.AwaitAsWarp(k, 1, s.board.At(gate)) })
 	k.Barrier()
 
-	idle := mailbox.Patience(k)
-	k.Loop(func() {
+	s.substitute(carry)
+	x.Store(0, s.result)
+}
+
+// substitute polls and fires until every lane of the warp has its result.
+func (s *solver) substitute(earlier carry) {
+	idle := mailbox.Patience(s.Kernel)
+	s.Loop(func() {
 		s.poll()
-		carry.poll()
-		s.fireAll(s.isSupplied(carry.isAwaited()))
-		k.BreakIf(s.pending.Get().Eq(0))
+		earlier.poll()
+		s.fireAll(s.isSupplied(earlier.isAwaited()))
+		s.BreakIf(s.pending.Get().Eq(0))
 		idle()
 	})
-	x.Store(0, s.result)
 }
 
 // loadRecord returns the slot's row.
@@ -203,32 +212,4 @@ func (s *solver) pass(result builder.Value, post builder.Pred) {
 	for e, factor := range s.factors {
 		factor.Set(s.links[e].Ge(s.warpStart).Select(result.Shuffle(s.links[e].And(warpSize-1), warpSize), factor))
 	}
-}
-
-// carry adds up the pieces of lane 0's row that earlier warps hold. Lane i takes
-// pieces i, i+32, ... in that order, so the sum does not depend on when they arrive.
-type carry struct {
-	*solver
-	pieces    builder.Var // 0 once they are all in lane 0's start
-	next, sum builder.Var
-}
-
-func (s *solver) newCarry(pieces builder.Value) carry {
-	return carry{s, s.Var(ptx.S32, pieces), s.Var(ptx.S32, s.Lane()), s.Var(s.t, 0)}
-}
-
-func (c carry) isAwaited() builder.Pred { return c.pieces.Get().Gt(0).And(c.Lane().Eq(0)) }
-
-func (c carry) poll() {
-	c.If(c.Any(c.pieces.Get().Gt(0)), func() {
-		c.Comment("Poll for the pieces of a long row.")
-		next := c.next.Get()
-		piece := c.board.When(next.Lt(c.pieces)).LoadOr(next.MulAdd(-warpSize, c.warpStart.Sub(1)), mailbox.Blank(c.Kernel, c.t))
-		c.sum.Set(mailbox.IsPublished(piece).Select(piece.Add(c.sum), c.sum))
-		c.next.Set(mailbox.IsPublished(piece).Select(next.Add(warpSize), next))
-		c.If(c.All(c.next.Get().Ge(c.pieces)), func() {
-			c.start.Set(c.Lane().Eq(0).Select(c.WarpSum(c.sum.Get()).Add(c.start), c.start))
-			c.pieces.Set(0)
-		})
-	})
 }

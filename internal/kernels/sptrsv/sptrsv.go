@@ -55,7 +55,7 @@ func Variants(ptx.Target) []kernels.Variant {
 // Layout is how a triangle is cut into slots and ordered.
 type Layout struct {
 	Entries  int // in a slot
-	Multiple int // of which every row's number of slots is one; keeps usual rows within a warp
+	Multiple int // every row's number of slots is a multiple of this, which keeps usual rows within a warp
 	BandBits int // levels that differ only in this many lowest bits share a band
 }
 

@@ -13,10 +13,9 @@ import (
 const (
 	// Tile is the number of rows that a block of [Chain] solves.
 	Tile = 64
-	// MinWidth is the fewest columns that it takes.
-	MinWidth = pieceCols
-	// MaxWidth is the most.
+	// MaxWidth is the most columns that it takes.
 	MaxWidth = warps * pieceCols
+	minWidth = pieceCols
 
 	pieces     = Tile / pieceRows
 	tileStride = Tile + 8 // so that a warp reads a piece without bank conflicts
@@ -33,13 +32,25 @@ type Chain struct {
 // HasChain reports whether target has the tensor cores and the shared memory for [Chain].
 func HasChain(target ptx.Target) bool { return tile.HasTensorCores(target) }
 
+// ChainFor returns the variant for a batch of n×cols right-hand sides. Narrow strips
+// take shorter steps, and wide ones read A less often: it widens them once the device is full.
+func ChainFor(t ptx.Type, batch, n, cols, multiprocessors int) Chain {
+	v := Chain{t, minWidth}
+	for v.Width < min(cols, MaxWidth) && v.Blocks(batch, n, cols) > 4*multiprocessors {
+		v.Width *= 2
+	}
+	return v
+}
+
 // Name implements [kernels.Variant].
 func (Chain) Name() string { return "trsm" }
 
 // Blocks returns the grid.
 func (v Chain) Blocks(batch, n, cols int) int {
-	return batch * kernels.CeilDiv(cols, v.Width) * kernels.CeilDiv(n, Tile)
+	return v.strips(batch, cols) * kernels.CeilDiv(n, Tile)
 }
+
+func (v Chain) strips(batch, cols int) int { return batch * kernels.CeilDiv(cols, v.Width) }
 
 // chain writes a solve in which a block owns 64 rows of a strip of Width columns.
 // It takes away the tiles to the left of its diagonal tile, each times its part
@@ -56,7 +67,7 @@ type chain struct {
 	t      ptx.Type
 	target ptx.Target
 	width  int
-	bands  int // that the rows are divided into
+	bands  int // of the tile's rows, each with warps of its own
 
 	index      builder.Value // of the block in its strip
 	rows, cols builder.Value // from the block's first to the system's last

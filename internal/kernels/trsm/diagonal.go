@@ -18,7 +18,7 @@ type diagonalTile struct {
 	// reciprocals for their own diagonals. Each is transposed in 2×2 blocks, so that
 	// what the lanes read at one time is adjacent.
 	triangles builder.Ptr
-	normal    builder.Pred // every reciprocal is
+	normal    builder.Pred // whether every reciprocal is a normal number
 }
 
 func (c *chain) prepareDiagonal(unit builder.Pred) diagonalTile {

@@ -20,8 +20,13 @@ import (
 const (
 	progressBytes = 32 // a sector for each strip's count
 	relaySlots    = 3
-	together      = pieces / 2 // that the next block polls for at once
+	together      = pieces / 2 // how many pieces the next block polls for at once
 )
+
+// Relays reports whether relaying pays. With more strips, the device has other work while a block waits.
+func (v Chain) Relays(batch, cols, multiprocessors int) bool {
+	return v.strips(batch, cols) <= multiprocessors/2
+}
 
 // MailboxBytes returns the size of the mailbox.
 func (v Chain) MailboxBytes(batch, n, cols int, relay bool) int {
@@ -32,7 +37,7 @@ func (v Chain) MailboxBytes(batch, n, cols int, relay bool) int {
 	if relay {
 		perStrip += relaySlots * Tile * v.Width * v.DType.Size()
 	}
-	return mailbox.TicketLineBytes + batch*kernels.CeilDiv(cols, v.Width)*perStrip
+	return mailbox.TicketLineBytes + v.strips(batch, cols)*perStrip
 }
 
 // handover is a strip's part of the mailbox.

@@ -28,7 +28,7 @@ func Variants(target ptx.Target) (all []kernels.Variant) {
 			}
 		}
 		if HasChain(target) {
-			for _, width := range kernels.Doublings(MinWidth, MaxWidth) {
+			for _, width := range kernels.Doublings(minWidth, MaxWidth) {
 				all = append(all, Chain{t, width})
 			}
 		}

@@ -20,7 +20,7 @@ const (
 // Blocks returns the grid of [RowMajor] and [Strided].
 func Blocks(batch, n int) int { return batch * kernels.CeilDiv(n, tile) }
 
-// MailboxBytes returns the size of their mailbox.
+// MailboxBytes returns the size of the mailbox of [RowMajor] and [Strided].
 func MailboxBytes(t ptx.Type, batch, n int) int {
 	return mailbox.TicketLineBytes + (Blocks(batch, n)-batch)*tile*t.Size()
 }
@@ -46,8 +46,8 @@ type chain struct {
 	a, x  kernels.View  // from this block's first row
 	mail  builder.Ptr   // the system's x, but for the last block's part
 
-	// sums[w][row] is warp w's share of what the tiles take from a row of b.
-	// Row warps is for the far tiles, where a warp holds whole rows of them.
+	// sums[w][row] is warp w's share of what the tiles take from a row of b. If
+	// alongRows, a warp holds whole rows of the far tiles, and their share is sums[warps].
 	sums builder.Ptr
 }
 
@@ -58,21 +58,7 @@ func writeChain(k *builder.Kernel, sys system, alongRows bool) {
 	box := k.Ptr("mailbox", t, "256 + batch * (ceil(n / 64) - 1) * 64 * sizeof(element) bytes, 16-byte aligned,",
 		"every one 0xFF. The kernel leaves them so: fill them once, and reuse", "them for launches that do not overlap.")
 
-	k.Comment("Take the next block of rows, going through the batch first.")
-	ticket := mailbox.Ticket(k, box).Bitcast(ptx.U32)
-	batch := sys.batch.Bitcast(ptx.U32)
-	member, index := ticket.Rem(batch).Bitcast(ptx.S32), ticket.Div(batch).Bitcast(ptx.S32)
-	firstRow := index.Mul(tile)
-	c := chain{
-		Kernel: k, t: t, unit: sys.unit, alongRows: alongRows, lane: k.Lane(), warp: k.Warp(),
-		index: index,
-		rows:  sys.n.Sub(firstRow),
-		a:     sys.a.Member(member).From(firstRow, 0),
-		x:     sys.x.Member(member).From(firstRow, 0),
-		mail:  box.At(mailbox.TicketLineBytes/t.Size()).Offset(member, sys.n.Sub(1).And(-tile)),
-		sums:  k.Shared("sums", t, (warps+1)*tile),
-	}
-
+	c := takeRows(k, sys, box, alongRows)
 	b := c.byRow(func(row builder.Value) builder.Value {
 		return c.x.At(row, 0).When(c.warp.Eq(0).And(row.Lt(c.rows))).Load(0)
 	})
@@ -86,6 +72,23 @@ func writeChain(k *builder.Kernel, sys system, alongRows bool) {
 		k.Return()
 	})
 	c.finish(diagonal.solve(c.gatherSums()))
+}
+
+func takeRows(k *builder.Kernel, sys system, box builder.Ptr, alongRows bool) *chain {
+	k.Comment("Take the next block of rows, going through the batch first.")
+	t, ticket := box.Elem(), mailbox.Ticket(k, box).Bitcast(ptx.U32)
+	batch := sys.batch.Bitcast(ptx.U32)
+	member, index := ticket.Rem(batch).Bitcast(ptx.S32), ticket.Div(batch).Bitcast(ptx.S32)
+	firstRow := index.Mul(tile)
+	return &chain{
+		Kernel: k, t: t, unit: sys.unit, alongRows: alongRows, lane: k.Lane(), warp: k.Warp(),
+		index: index,
+		rows:  sys.n.Sub(firstRow),
+		a:     sys.a.Member(member).From(firstRow, 0),
+		x:     sys.x.Member(member).From(firstRow, 0),
+		mail:  box.At(mailbox.TicketLineBytes/t.Size()).Offset(member, sys.n.Sub(1).And(-tile)),
+		sums:  k.Shared("sums", t, (warps+1)*tile),
+	}
 }
 
 // byRow computes a value for each of the two rows that a lane stands for.

@@ -17,7 +17,7 @@ const (
 )
 
 // Small solves many lower triangular systems of order at most Size, with any
-// strides. A system has Size lanes of a warp, and a lane holds a row.
+// strides. A system has Size lanes of a warp, and a lane holds a row. No system waits for another.
 type Small struct {
 	DType ptx.Type
 	Diag  kernels.Diag
@@ -32,7 +32,7 @@ func SmallFor(t ptx.Type, diag kernels.Diag, n int) Small {
 // Name implements [kernels.Variant].
 func (Small) Name() string { return "trsv-small" }
 
-// Blocks returns the grid for a batch.
+// Blocks returns the grid.
 func (v Small) Blocks(batch int) int { return kernels.CeilDiv(batch, smallThreads/v.Size) }
 
 // Write implements [kernels.Variant].

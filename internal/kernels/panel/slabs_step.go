@@ -41,7 +41,7 @@ func (s *slab) runWorkers() {
 func (s *slab) nominate(visit func(row builder.Value) candidate) {
 	key, place, home := s.Var(ieee.BitsType(s.t), withdrawn), s.Var(ptx.S32, 0), s.Var(ptx.S32, s.ThreadID())
 	best := func() candidate { return candidate{key.Get(), place.Get(), home.Get()} }
-	s.For(s.ThreadID(), s.height, SlabWorkers, func(row builder.Value) {
+	s.For(s.ThreadID(), s.height, slabWorkers, func(row builder.Value) {
 		c := better(visit(row), best())
 		key.Set(c.key)
 		place.Set(c.place)
@@ -74,7 +74,7 @@ func (s *slab) reduced(row, col, steps builder.Value) builder.Value {
 func (s *slab) prepareColumn(step builder.Value) {
 	s.Comment("Workers: take the earlier steps from the next column.")
 	next := step.Add(1)
-	s.For(s.ThreadID(), next.Lt(s.cols).Select(s.height, 0), SlabWorkers, func(row builder.Value) {
+	s.For(s.ThreadID(), next.Lt(s.cols).Select(s.height, 0), slabWorkers, func(row builder.Value) {
 		s.store.At(row, s.cols).Store(0, s.reduced(row, next, step))
 	})
 }
@@ -107,7 +107,7 @@ func (s *slab) awaitNominees() (c candidate, bestRow builder.Value) {
 
 func (s *slab) runScribes() {
 	s.Comment("Scribes: publish the row of the block's candidate.")
-	col := s.ThreadID().Sub(SlabWorkers + builder.WarpSize)
+	col := s.ThreadID().Sub(slabWorkers + builder.WarpSize)
 	s.For(0, s.cols, 1, func(step builder.Value) {
 		slot := s.offer(step, s.block).At(col)
 		_, row := s.awaitNominees()
@@ -125,7 +125,7 @@ func (s *slab) byLane(n int) []builder.Value {
 
 func (s *slab) runEnvoy(out pivots) {
 	s.Comment("Envoy: publish the block's candidate, and choose the pivot from all blocks'.")
-	voters, own, all := s.byLane(MaxSlabs), s.PtrVar(s.ballot(0, s.block)), s.PtrVar(s.ballot(0, s.Lane()))
+	voters, own, all := s.byLane(maxSlabs), s.PtrVar(s.ballot(0, s.block)), s.PtrVar(s.ballot(0, s.Lane()))
 	s.For(0, s.cols, 1, func(step builder.Value) {
 		nominee, row := s.awaitNominees()
 		mailbox.PublishVec(own.Get().When(nominee.home.Eq(row)), nominee.message()...)

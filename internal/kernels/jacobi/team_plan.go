@@ -14,8 +14,8 @@ const (
 	maxTeam = 512
 	// bankChunks is how many 16-byte pieces span the banks of shared memory.
 	bankChunks = 8
-	// notes is how many elements of a member's memory follow its columns, for
-	// each column, and flags how many 16-byte pieces follow those.
+	// After its columns, a member's memory has notes elements for each: its norm, start and
+	// two factors. Then come flags pieces of 16 bytes, for its extent and whether it has failed.
 	notes, flags = 4, 1
 )
 
@@ -67,6 +67,9 @@ func PlanFor(t ptx.Type, rows, cols int, vectors bool, sharedBytes int) (Plan, b
 	p.Threads = kernels.RoundUp(p.Members*team, builder.WarpSize)
 	return p, true
 }
+
+// Blocks returns the grid.
+func (p Plan) Blocks(batch int) int { return kernels.CeilDiv(batch, p.Members) }
 
 // SharedBytes returns the dynamic shared memory of a block.
 func (p Plan) SharedBytes() int { return p.Members * p.Size * p.Variant.DType.Size() }

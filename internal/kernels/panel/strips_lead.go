@@ -10,6 +10,9 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
+// noSign masks a top word down to its magnitude.
+const noSign = math.MaxInt32
+
 // pivotMark is about the magnitude that a published column holds in the pivot's own row.
 // Followers know it by its exponent, since no multiplier is much above 1.
 const pivotMark = 3

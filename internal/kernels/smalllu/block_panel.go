@@ -11,17 +11,6 @@ import (
 
 func (b *blockKernel) slabPitch() int { return b.stripLength()*b.lanes + 1 }
 
-// replayBatch is how many steps' multipliers are fetched together: 64 bytes of each row.
-func (b *blockKernel) replayBatch() int { return 64 / b.t.Size() }
-
-// replayPitch is padded where multipliers arrive by rows.
-func (b *blockKernel) replayPitch() int {
-	if b.job == Factor {
-		return b.size + 2
-	}
-	return b.size
-}
-
 func (b *blockKernel) bufferLength() int {
 	if b.job == Invert {
 		return b.lanes * b.slabPitch()
@@ -137,43 +126,5 @@ func (b *blockKernel) reorder(left, right builder.Value) {
 		for h, element := range elements(s, b.newPosition(b.stripRow(s))) {
 			element.Store(0, values[h])
 		}
-	}
-}
-
-// replay applies to a panel the steps from start, a multiple of the batch, to end.
-// Warps need nothing from each other for that but a share in fetching: one half
-// of the buffer fills with multipliers while they use the other.
-func (b *blockKernel) replay(p panel, start, end builder.Value) {
-	k, batch, fetch := b.k, b.replayBatch(), b.fetchFromL
-	if b.job == InvertByPanels {
-		fetch = b.fetchFromWork
-	}
-	k.Comment("Apply steps that have been taken before.")
-	half := func(first builder.Value) builder.Ptr { return b.buffer.Offset(first.And(batch), b.replayPitch()) }
-	k.For(start.Sub(batch), end, batch, func(first builder.Value) {
-		b.pipeline().Drain()
-		k.Barrier()
-		next := first.Add(batch)
-		k.If(next.Lt(end), func() { fetch(half(next), next, end) })
-		k.For(first.Max(start), next.Min(end), 1, func(step builder.Value) {
-			multipliers := b.loadColumn(half(first).Offset(step.Sub(first), b.replayPitch()))
-			for c, u := range b.broadcastRow(p.columns, b.choice(step).row()) {
-				kernels.Set(p.columns[c], b.subtract(kernels.Get(p.columns[c]), u, multipliers))
-			}
-		})
-	})
-	k.Barrier()
-}
-
-// fetchFromL starts to copy a batch of columns of L. Rows that were pivots by then get zero.
-func (b *blockKernel) fetchFromL(dst builder.Ptr, first, steps builder.Value) {
-	batch, thread := b.replayBatch(), b.k.ThreadID()
-	col, row, down := thread.And(batch-1), kernels.Over(thread, batch), b.threads()/batch
-	step := first.Add(col)
-	src, rowStep, after := b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.Row), step.Lt(steps).Select(step, b.size)
-	dst, positions := dst.Offset(col, b.replayPitch()).At(row), b.positions.At(row)
-	for skipped := 0; skipped < b.size; skipped += down {
-		b.pipeline().Copy(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)), 1)
-		src = src.At(rowStep)
 	}
 }

@@ -53,13 +53,3 @@ func (b *blockKernel) newPanel(left builder.Value, column func(j builder.Value) 
 	})
 	return panel{columns, left, b.cols.Sub(left).Min(b.panelWidth())}
 }
-
-// fetchFromWork starts to copy the multipliers of a batch of steps, 16 bytes at a time.
-func (b *blockKernel) fetchFromWork(dst builder.Ptr, first, end builder.Value) {
-	vector := kernels.VectorLength(b.t)
-	own := b.k.ThreadID().Mul(vector)
-	dst, src, rest := dst.At(own), b.workColumn(first).At(own), end.Sub(first).Mul(b.size).Sub(own)
-	for skipped := 0; skipped < b.replayBatch()*b.size; skipped += b.threads() * vector {
-		b.pipeline().Copy(dst.At(skipped), src.At(skipped).When(rest.Gt(skipped)), vector)
-	}
-}

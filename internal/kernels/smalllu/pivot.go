@@ -5,84 +5,25 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
-
-// team is a group of lanes that holds columns in registers. Lane l has rows l,
-// l+lanes, ... of each, and a column is the slice of those values.
-type team struct {
-	k            *builder.Kernel
-	target       ptx.Target
-	t            ptx.Type
-	job          Job
-	lanes, depth int           // depth is the rows that a lane has
-	lane         builder.Value // within the team
-}
-
-func (tm team) pipeline() tile.Pipeline { return tile.Pipeline{K: tm.k, Target: tm.target} }
-
-func (tm team) row(r int) builder.Value { return tm.lane.Add(r * tm.lanes) }
-
-func (tm team) column(element func(r int) builder.Value) []builder.Value {
-	return kernels.Unroll(tm.depth, element)
-}
-
-func (tm team) variables(t ptx.Type, initial func(r int) builder.Operand) []builder.Var {
-	return kernels.Unroll(tm.depth, func(r int) builder.Var { return tm.k.Var(t, initial(r)) })
-}
-
-// absent is the position of a row past the matrix's last. It is never a pivot.
-const absent = -1
-
-func startingPosition(row, rows builder.Value) builder.Value { return row.Lt(rows).Select(row, absent) }
-
-// broadcast gives every lane a column's element in the given row.
-func (tm team) broadcast(column []builder.Value, row builder.Value) builder.Value {
-	v := column[0]
-	for r := 1; r < len(column); r++ {
-		v = row.Ge(r*tm.lanes).Select(column[r], v)
-	}
-	if tm.lanes == 1 {
-		return v
-	}
-	return v.Shuffle(row.And(tm.lanes-1), tm.lanes)
-}
-
-// branchToRow runs body with the r of a row, which must be the same in the whole warp.
-func (tm team) branchToRow(row builder.Value, body func(r int)) {
-	var among func(from, to int)
-	among = func(from, to int) {
-		if middle := (from + to) / 2; middle > from {
-			tm.k.IfElse(row.Lt(middle*tm.lanes), func() { among(from, middle) }, func() { among(middle, to) })
-		} else {
-			body(from)
-		}
-	}
-	among(0, tm.depth)
-}
-
-// subtract returns column - u·multipliers.
-func (tm team) subtract(column []builder.Value, u builder.Value, multipliers []builder.Value) []builder.Value {
-	return tm.column(func(r int) builder.Value { return multipliers[r].Neg().MulAdd(u, column[r]) })
-}
 
 // choice names a pivot in a U32. From the top, it has the row's position counted
 // backwards, so that the greatest choice is LAPACK's on a tie; the row; and the
 // pivot's sign.
 type choice struct{ builder.Value }
 
-const choicePosition = 2 * MaxFactor // the weight of the position
+const choicePosition = 2 * MaxBlock // the weight of the position
 
 func newChoice(position, row, sign builder.Value) choice {
-	return choice{position.MulAdd(-choicePosition, row.MulAdd(2, MaxFactor*choicePosition)).Bitcast(ptx.U32).Add(sign)}
+	return choice{position.MulAdd(-choicePosition, row.MulAdd(2, MaxBlock*choicePosition)).Bitcast(ptx.U32).Add(sign)}
 }
 
-func (c choice) row() builder.Value { return c.Shr(1).And(MaxFactor - 1).Bitcast(ptx.S32) }
+func (c choice) row() builder.Value { return c.Shr(1).And(MaxBlock - 1).Bitcast(ptx.S32) }
 
 func (c choice) position() builder.Value {
-	return kernels.Over(c.Bitcast(ptx.S32), choicePosition).Neg().Add(MaxFactor)
+	return kernels.Over(c.Bitcast(ptx.S32), choicePosition).Neg().Add(MaxBlock)
 }
 
 // pivot is the outcome of a search, the same in all lanes but for the rows' flags.
@@ -196,22 +137,4 @@ func (tm team) unit(p pivot) []builder.Value {
 // A pivot that has overflowed gives NaN, since its reciprocal would pass for a row of zeros.
 func rowScale(pivot builder.Value, singular builder.Pred) builder.Value {
 	return singular.Or(pivot.Abs().Eq(math.Inf(1))).Select(math.NaN(), pivot.Recip())
-}
-
-// inStages runs body for step = first, first+1, ... below end(0), with as few
-// of the given columns of registers as will do: end(narrower) is the first step
-// for which that many are enough. Invert always needs all.
-func (tm team) inStages(first, columns, shrink int, end func(narrower int) builder.Value, body func(step builder.Value, width, narrower int)) {
-	if tm.job == Invert {
-		shrink = columns
-	}
-	step := tm.k.Var(ptx.S32, first)
-	for width := columns; width > 0; width -= shrink {
-		narrower := max(0, width-shrink)
-		last := end(narrower)
-		tm.k.While(func() builder.Pred { return step.Get().Lt(last) }, func() {
-			body(step.Get(), width, narrower)
-			step.Set(step.Get().Add(1))
-		})
-	}
 }

@@ -1,0 +1,53 @@
+package factors
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// scaled is the number mantissa·2^exponent, an F64 and an S64. The mantissa's
+// magnitude is in [1, 2), unless it is zero, infinite or NaN: then the exponent means nothing.
+type scaled struct{ mantissa, exponent builder.Value }
+
+// isOrdinary returns whether v is finite and not zero.
+func isOrdinary(v builder.Value) builder.Pred { return v.Abs().Gt(0).And(v.Abs().Lt(math.Inf(1))) }
+
+// split returns an F64 as a scaled number.
+func split(v builder.Value) scaled {
+	const lift = 64 // makes any subnormal number normal
+	fractionBits := ieee.FractionBits(ptx.F64)
+	subnormal := v.Abs().Lt(kernels.SmallestNormal(ptx.F64))
+	bits := subnormal.Select(v.Mul(math.Ldexp(1, lift)), v).Bitcast(ptx.S64)
+	exponent := bits.Shr(fractionBits).And(ieee.Special(ptx.F64)).Sub(ieee.Bias(ptx.F64))
+	mantissa := bits.Sub(exponent.Shl(fractionBits)).Bitcast(ptx.F64)
+	return scaled{isOrdinary(v).Select(mantissa, v), subnormal.Select(exponent.Sub(lift), exponent)}
+}
+
+// value returns the nearest float64. It scales in two halves, so that each factor is normal and only the last rounds.
+func (s scaled) value() builder.Value {
+	const beyondAnyFloat = 1100
+	exponent := s.exponent.Max(-beyondAnyFloat).Min(beyondAnyFloat)
+	half := exponent.Shr(1)
+	return s.mantissa.Mul(ieee.WidePow2(half)).Mul(ieee.WidePow2(exponent.Sub(half)))
+}
+
+// logAbs returns the logarithm of the magnitude. With the mantissa m brought
+// within a factor √2 of 1, log m = 2·(z + z³/3 + z⁵/5 + ...) for z = (m-1)/(m+1).
+func (s scaled) logAbs(k *builder.Kernel) builder.Value {
+	const terms = 11 // z² < 0.03, so the next is below 2⁻⁵⁵
+	k.Comment("Take the logarithm.")
+	size := s.mantissa.Abs()
+	high := size.Gt(math.Sqrt2)
+	m, exponent := high.Select(size.Mul(0.5), size), high.Select(s.exponent.Add(1), s.exponent)
+	z := m.Sub(1).Div(m.Add(1))
+	square, series := z.Mul(z), k.Const(ptx.F64, 0)
+	for i := terms - 1; i >= 0; i-- {
+		series = series.MulAdd(square, 2/float64(2*i+1))
+	}
+	log := exponent.Convert(ptx.F64).MulAdd(math.Ln2, series.Mul(z))
+	return isOrdinary(size).Select(log, size.Eq(0).Select(math.Inf(-1), size))
+}

@@ -1,0 +1,59 @@
+package gemm
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/tile"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// prefetch asks for the tile of C, if now holds, so that it is in the cache when the sums are ready.
+func (b *block) prefetch(now builder.Pred) {
+	k, line := b.k, 128/b.c.First.Elem().Size()
+	k.If(now.And(b.beta.Ne(0)), func() {
+		across := b.size / line
+		first, col := kernels.Coordinates(k.ThreadID(), across)
+		col = col.Mul(line)
+		k.For(first, b.m.Min(b.size), b.threads/across, func(row builder.Value) {
+			b.c.At(row, col).When(col.Lt(b.n)).Prefetch(0)
+		})
+	})
+}
+
+// update writes the warp's piece of C.
+func (b *block) update() {
+	b.k.Comment("Update C.")
+	row, col := b.row.Add(b.product.Row), b.col.Add(b.product.Col)
+	c, rows, cols := b.c.From(row, col), b.m.Sub(row), b.n.Sub(col)
+	inPairs := b.c.Aligned(b.k, 2).And(b.n.Min(b.size).And(1).Eq(0))
+	b.k.IfElse(inPairs, func() {
+		c := c
+		c.Col = 1
+		b.updateBy(2, c, rows, cols)
+	}, func() { b.updateBy(1, c, rows, cols) })
+}
+
+// updateBy updates the lane's elements width at a time. It reads many before it
+// writes any, since no load can be moved ahead of a store.
+func (b *block) updateBy(width int, c kernels.View, rows, cols builder.Value) {
+	type piece struct {
+		at   builder.Ptr
+		old  []builder.Value
+		sums []builder.Var
+	}
+	const together = 16
+	var pieces []piece
+	for i, sums := range b.product.Sums {
+		line, inside := c.From(8*i, 0), rows.Gt(8*i)
+		for j := 0; j < len(sums); j += width {
+			at := line.At(0, tile.ColumnOf(j)).When(inside.And(cols.Gt(tile.ColumnOf(j))))
+			pieces = append(pieces, piece{at, b.old(at).LoadVec(0, width), sums[j:]})
+		}
+		if len(pieces) < together && i+1 < len(b.product.Sums) {
+			continue
+		}
+		for _, p := range pieces {
+			p.at.StoreVec(0, kernels.Unroll(width, func(e int) builder.Value { return b.updated(p.old[e], p.sums[e].Get()) })...)
+		}
+		pieces = nil
+	}
+}

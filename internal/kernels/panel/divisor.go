@@ -1,0 +1,23 @@
+package panel
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// divisor divides by a pivot's magnitude with two products. The first is exact,
+// and lifts a subnormal pivot to where its reciprocal does not overflow.
+// A zero pivot has only zeros below it, which stay as they are.
+type divisor struct{ lift, reciprocal builder.Value }
+
+func newDivisor(k *builder.Kernel, t ptx.Type, key builder.Value) divisor {
+	magnitude := key.Bitcast(t)
+	lift := magnitude.Lt(kernels.SmallestNormal(t)).Select(k.Const(t, 1/kernels.Epsilon(t)), 1)
+	return divisor{lift, key.Eq(0).Select(1, magnitude.Mul(lift)).Recip()}
+}
+
+// multiplier returns element / pivot.
+func (d divisor) multiplier(element, pivot builder.Value) builder.Value {
+	return element.Mul(d.lift).Mul(d.reciprocal.CopySign(pivot))
+}

@@ -1,0 +1,114 @@
+package smalllu
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// eliminate takes a panel's steps. Turn j applies step j-1 and starts step j:
+// the warp with column j updates it first, and chooses the pivot while the
+// others update theirs. After each round of the warps, the columns rotate.
+//
+// A step has one barrier, where warps go when they need its pivot. In a narrow panel
+// the chooser goes as soon as it has the pivot, and catches up with its other
+// columns afterwards; Invert has too many for that to pay. Two sets of multipliers
+// alternate: step j's are written after step j-1's barrier, before which every
+// warp has read j-2's.
+func (b *blockKernel) eliminate(p panel, steps builder.Value) {
+	k := b.k
+	k.Comment("Eliminate.")
+	k.If(b.warp.Eq(0), func() { b.choose(p, b.loadColumn(b.positions), p.left) })
+	rounds := kernels.Over(p.cols.Add(b.warps-1), b.warps)
+	end := func(narrower int) builder.Value {
+		if narrower == 0 {
+			return steps.Add(1)
+		}
+		return steps.Add(1).Min(rounds.Sub(narrower).Mul(b.warps))
+	}
+	b.inStages(1, b.width, 4, end, func(j builder.Value, width, narrower int) {
+		chooser, previous := j.And(b.warps-1), p.left.Add(j).Sub(1)
+		k.If(chooser.Eq(0), func() { b.rotate(p) })
+		if b.job != Invert {
+			k.If(b.warp.Ne(j.Sub(1).And(b.warps-1)), b.stepBarrier)
+		} else {
+			b.stepBarrier()
+		}
+		pivotRow, multipliers := b.choice(previous).row(), b.loadColumn(b.multipliersOf(previous))
+
+		choosing := b.warp.Eq(chooser).And(j.Lt(steps))
+		k.If(choosing, func() {
+			positions, column := b.loadColumn(b.positions), kernels.Get(p.columns[0])
+			kernels.Set(p.columns[0], b.subtract(column, b.broadcast(column, pivotRow), multipliers))
+			b.choose(p, positions, previous.Add(1))
+		})
+
+		unfinished := rounds.Sub(kernels.Over(j, b.warps))
+		for c, u := range b.broadcastRow(p.columns[:width], pivotRow) {
+			if c == 0 {
+				u = choosing.Select(0, u)
+			}
+			// LU must not touch the columns that it has finished, which come round again.
+			if b.job == Factor && c == 0 {
+				u = b.warp.Ge(chooser).Select(u, 0)
+			}
+			if b.job == Factor && c >= narrower {
+				u = unfinished.Gt(c).Select(u, 0)
+			}
+			kernels.Set(p.columns[c], b.subtract(kernels.Get(p.columns[c]), u, multipliers))
+		}
+	})
+	k.Barrier()
+}
+
+func (b *blockKernel) multipliersOf(step builder.Value) builder.Ptr {
+	return b.multipliers.Offset(step.And(1), b.size)
+}
+
+// stepBarrier is named, since warps may reach it at different places.
+func (b *blockKernel) stepBarrier() { b.k.NamedBarrier(1, b.threads()) }
+
+// choose finds the pivot in the warp's first column, and tells the block.
+func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Value) {
+	column := kernels.Get(p.columns[0])
+	found := b.search(column, positions, step)
+	b.storeColumn(b.positions, b.swap(found, positions, step))
+	leader := b.lane.Eq(0)
+	b.choices.When(leader).Store(step, found.Value)
+	multipliers, factored := b.divide(found, column)
+	b.storeColumn(b.multipliersOf(step), multipliers)
+	switch b.job {
+	case Factor:
+		b.stepBarrier()
+		kernels.Set(p.columns[0], factored)
+	case Invert:
+		kernels.Set(p.columns[0], b.unit(found)) // which the step turns into a column of the inverse
+	case InvertByPanels:
+		b.stepBarrier()
+		b.storeColumn(b.workColumn(step), multipliers)
+	}
+	if b.job != Factor {
+		b.pivots.When(leader).Store(step, b.signed(found, found.magnitude))
+	}
+	b.firstZero.When(leader.And(found.magnitude.Eq(0))).AtomicMin(0, step)
+}
+
+func (b *blockKernel) rotate(p panel) {
+	first := kernels.Get(p.columns[0])
+	for c, column := range p.columns[1:] {
+		kernels.Set(p.columns[c], kernels.Get(column))
+	}
+	kernels.Set(p.columns[b.width-1], first)
+}
+
+// broadcastRow is broadcast for many columns. The whole warp wants the same
+// row, so it branches to the registers that hold it.
+func (b *blockKernel) broadcastRow(columns [][]builder.Var, row builder.Value) []builder.Value {
+	elements := kernels.Filled(b.k, b.t, len(columns), 0)
+	holder := row.And(b.lanes - 1)
+	b.branchToRow(row, func(r int) {
+		for c, column := range columns {
+			elements[c].Set(column[r].Get().Shuffle(holder, b.lanes))
+		}
+	})
+	return kernels.Get(elements)
+}

@@ -1,0 +1,34 @@
+package smalllu
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// solve substitutes with the factors in shared memory, one column of b after
+// another. Here a lane's rows are positions.
+func (w *warpKernel) solve(b kernels.View, count builder.Value, present builder.Pred) {
+	k, own, n := w.k, w.shared.ofTeam(w.index), w.rows
+	k.Comment("Solve for each right-hand side.")
+	k.For(0, count, 1, func(col builder.Value) {
+		inside := kernels.Unroll(w.depth, func(r int) builder.Pred { return present.And(w.row(r).Lt(n)) })
+		origins := w.column(func(r int) builder.Value { return own.order.When(inside[r]).Load(w.row(r)) })
+		x := w.variables(w.t, func(r int) builder.Operand { return b.At(origins[r], col).When(inside[r]).Load(0) })
+		without := func(j, solved builder.Value) []builder.Value {
+			return w.subtract(kernels.Get(x), solved, w.column(func(r int) builder.Value { return own.row(origins[r]).Load(j) }))
+		}
+		k.For(0, n.Sub(1), 1, func(j builder.Value) {
+			rest := without(j, w.broadcast(kernels.Get(x), j))
+			kernels.Set(x, w.column(func(r int) builder.Value { return w.row(r).Gt(j).Select(rest[r], x[r]) }))
+		})
+		k.For(n.Sub(1), -1, -1, func(j builder.Value) {
+			solved := w.broadcast(kernels.Get(x), j).Div(own.row(own.order.Load(j)).Load(j))
+			rest := without(j, solved)
+			kernels.Set(x, w.column(func(r int) builder.Value { return w.row(r).Lt(j).Select(rest[r], w.row(r).Eq(j).Select(solved, x[r])) }))
+		})
+		k.SyncWarp() // others have read what this lane overwrites
+		for r, v := range x {
+			b.At(w.row(r), col).When(inside[r]).Store(0, v)
+		}
+	})
+}
