@@ -32,8 +32,8 @@ func (Multiply) Geometry(rows, entries int) (blocks, groupBits int) {
 
 // product is one column of one member as a block sees it.
 type product struct {
-	*builder.Kernel
 	Pattern
+	k           *builder.Kernel
 	values      builder.Ptr
 	alpha, beta builder.Value
 	lanes       builder.Value // in a group
@@ -50,7 +50,7 @@ func (v Multiply) Write(k *builder.Kernel, _ ptx.Target) {
 		return kernels.DeclareView(k, name, v.DType, doc).Member(k.BlockID(builder.Z)).From(0, k.BlockID(builder.Y))
 	}
 	p := product{
-		Kernel: k, alpha: k.Param("alpha", v.DType, "scales the product"),
+		k: k, alpha: k.Param("alpha", v.DType, "scales the product"),
 		Pattern: DeclarePattern(k), values: k.Ptr("values", v.DType, "of A").Cached(ptx.CacheReadOnly),
 		x: column("x", "read"), beta: k.Param("beta", v.DType, "scales y"), y: column("y", "written"),
 	}
@@ -72,7 +72,7 @@ func (p product) isLong(from, to builder.Value) builder.Pred {
 
 // multiplyShort finishes the group's row unless that is long, and returns whether it is.
 func (p product) multiplyShort(row, rows builder.Value) builder.Pred {
-	k := p.Kernel
+	k := p.k
 	lane := k.ThreadID().And(p.lanes.Sub(1))
 	from, to := p.Row(row, row.Lt(rows).And(p.alpha.Ne(0)))
 	long := p.isLong(from, to)
@@ -84,7 +84,7 @@ func (p product) multiplyShort(row, rows builder.Value) builder.Pred {
 
 // multiplyLong finishes the long rows among [first, end). All threads skip the same ones, so all reach the barriers.
 func (p product) multiplyLong(first, end builder.Value) {
-	k := p.Kernel
+	k := p.k
 	ofWarp := k.Shared("of_warp", p.values.Elem(), warps)
 	k.For(first, end, 1, func(row builder.Value) {
 		from, to := p.RowPtr.Load(row), p.RowPtr.At(row).Load(1)
@@ -98,8 +98,8 @@ func (p product) multiplyLong(first, end builder.Value) {
 
 // dot returns the product of x with entries from, from+step, ... before to.
 func (p product) dot(from, to, step builder.Value) builder.Value {
-	sum := p.Var(p.values.Elem(), 0)
-	p.For(from, to, step.Mul(inFlight), func(first builder.Value) {
+	sum := p.k.Var(p.values.Elem(), 0)
+	p.k.For(from, to, step.Mul(inFlight), func(first builder.Value) {
 		var values, factors []builder.Value
 		for i := range inFlight {
 			entry := step.MulAdd(i, first)

@@ -41,8 +41,8 @@ func determinant(t team, elem ptx.Type) scaled {
 	diagonal := t.vector("diagonal", elem, "the diagonal of U")
 	pivots := t.vector("piv", ptx.S32, "row i was swapped with row piv[i]")
 
-	t.Comment("Multiply the mantissas and add the exponents.")
-	mantissa, exponent := t.Var(ptx.F64, 1), t.Var(ptx.S64, 0)
+	t.k.Comment("Multiply the mantissas and add the exponents.")
+	mantissa, exponent := t.k.Var(ptx.F64, 1), t.k.Var(ptx.S64, 0)
 	multiply := func(by scaled) {
 		product := split(by.mantissa.Mul(mantissa))
 		mantissa.Set(product.mantissa)

@@ -69,8 +69,8 @@ func (v Estimate) Write(k *builder.Kernel, _ ptx.Target) {
 // lowerEstimate lowers rcond to what the last solution shows. One that is not
 // finite shows a singular matrix, and an rcond that is NaN stays so.
 func lowerEstimate(t team, rcond builder.Ptr, scale builder.Value, size func(i builder.Value) builder.Value) {
-	t.Comment("Take the 1-norm of the solution.")
-	sum := t.Var(ptx.F64, 0)
+	t.k.Comment("Take the 1-norm of the solution.")
+	sum := t.k.Var(ptx.F64, 0)
 	t.each(func(i builder.Value) { sum.Set(size(i).Add(sum)) })
 	t.merge(func(partner func(builder.Var) builder.Value) { sum.Set(partner(sum).Add(sum)) })
 	condition := sum.Get().Mul(scale)
@@ -80,8 +80,8 @@ func lowerEstimate(t team, rcond builder.Ptr, scale builder.Value, size func(i b
 
 // findPeak gives every lane of the team the first index where size is greatest.
 func findPeak(t team, size func(i builder.Value) builder.Value) builder.Value {
-	t.Comment("Find the largest element of the solution.")
-	greatest, where := t.Var(ptx.F64, math.Inf(-1)), t.Var(ptx.S32, 0)
+	t.k.Comment("Find the largest element of the solution.")
+	greatest, where := t.k.Var(ptx.F64, math.Inf(-1)), t.k.Var(ptx.S32, 0)
 	consider := func(v, i builder.Value) {
 		better := kernels.Outranks(v, i, greatest, where)
 		greatest.Set(better.Select(v, greatest))

@@ -37,7 +37,7 @@ func Geometry(batch, n int) (blocks, teamBits int) {
 
 // team is the lanes that share a member's vector.
 type team struct {
-	*builder.Kernel
+	k          *builder.Kernel
 	size, rank builder.Value
 	member, n  builder.Value
 	leads      builder.Pred // the lane writes the member's results
@@ -48,7 +48,7 @@ func declareTeam(k *builder.Kernel) team {
 	k.RequireThreads(threads)
 	batch, n := k.Param("batch", ptx.S64, "number of members"), k.Param("n", ptx.S32, "elements of each member's vector")
 	teamBits := k.Param("team_bits", ptx.S32, "log2 of the lanes that share a member, at most 5")
-	t := team{Kernel: k, size: k.Const(ptx.S32, 1).Shl(teamBits), member: k.GlobalID64().Shr(teamBits)}
+	t := team{k: k, size: k.Const(ptx.S32, 1).Shl(teamBits), member: k.GlobalID64().Shr(teamBits)}
 	t.rank = k.ThreadID().And(t.size.Sub(1))
 	active := t.member.Lt(batch) // teams past the last stay for the shuffles, with nothing to read
 	t.n, t.leads = active.Select(n, 0), active.And(t.rank.Eq(0))
@@ -57,7 +57,7 @@ func declareTeam(k *builder.Kernel) team {
 
 // vector declares a view, and returns the pointer to any element of the member's first column.
 func (t team) vector(name string, elem ptx.Type, doc string) func(i builder.Operand) builder.Ptr {
-	v := kernels.DeclareView(t.Kernel, name, elem, doc).Member(t.member)
+	v := kernels.DeclareView(t.k, name, elem, doc).Member(t.member)
 	return func(i builder.Operand) builder.Ptr { return v.At(i, 0) }
 }
 
@@ -67,9 +67,9 @@ func (t team) result(name string, elem ptx.Type, doc string) builder.Ptr {
 }
 
 // each visits the lane's share of the vector.
-func (t team) each(visit func(i builder.Value)) { t.For(t.rank, t.n, t.size, visit) }
+func (t team) each(visit func(i builder.Value)) { t.k.For(t.rank, t.n, t.size, visit) }
 
 // merge has the lanes meet in pairs until each has heard from the whole team.
 func (t team) merge(meet func(partner func(builder.Var) builder.Value)) {
-	kernels.Butterfly(t.Kernel, 1, t.size, meet)
+	kernels.Butterfly(t.k, 1, t.size, meet)
 }

@@ -25,7 +25,7 @@ func ScanGeometry(count int) (blocks, share int) {
 
 // scanner is a block with its share of the data.
 type scanner struct {
-	*builder.Kernel
+	k                    *builder.Kernel
 	from, to             builder.Value
 	data, totals, ofWarp builder.Ptr
 }
@@ -36,7 +36,7 @@ func newScanner(k *builder.Kernel, summary string) scanner {
 	count, share := k.Param("count", ptx.S32, "number of elements"), k.Param("share", ptx.S32, "elements that a block takes, a multiple of 1024")
 	from := k.BlockID(builder.X).Mul(share)
 	return scanner{
-		Kernel: k, from: from, to: from.Add(share).Min(count),
+		k: k, from: from, to: from.Add(share).Min(count),
 		data:   k.Ptr("data", ptx.S32, "the elements"),
 		totals: k.Ptr("totals", ptx.S32, "the sum of each block's share"),
 		ofWarp: k.Shared("of_warp", ptx.S32, warps),
@@ -47,23 +47,23 @@ func newScanner(k *builder.Kernel, summary string) scanner {
 func (s scanner) prefix(v builder.Value) (before, total builder.Value) {
 	upTo := v
 	for d := 1; d < builder.WarpSize; d *= 2 {
-		upTo = upTo.Add(s.Lane().Ge(d).Select(upTo.ShuffleUp(d, builder.WarpSize), 0))
+		upTo = upTo.Add(s.k.Lane().Ge(d).Select(upTo.ShuffleUp(d, builder.WarpSize), 0))
 	}
-	s.ofWarp.When(s.Lane().Eq(builder.WarpSize-1)).Store(s.Warp(), upTo)
-	s.Barrier()
+	s.ofWarp.When(s.k.Lane().Eq(builder.WarpSize-1)).Store(s.k.Warp(), upTo)
+	s.k.Barrier()
 	sums := kernels.Unroll(warps, func(w int) builder.Value { return s.ofWarp.Load(w) })
-	s.Barrier()
+	s.k.Barrier()
 	before = upTo.Sub(v)
 	for w, sum := range sums {
-		before = before.Add(s.Warp().Gt(w).Select(sum, 0))
+		before = before.Add(s.k.Warp().Gt(w).Select(sum, 0))
 	}
 	return before, kernels.Sum(sums...)
 }
 
 // sum returns the sum of values[from:to] to the whole block.
 func (s scanner) sum(values builder.Ptr, from, to builder.Operand) builder.Value {
-	own := s.Var(ptx.S32, 0)
-	s.For(s.ThreadID().Add(from), to, Threads, func(i builder.Value) { own.Set(values.Load(i).Add(own)) })
+	own := s.k.Var(ptx.S32, 0)
+	s.k.For(s.k.ThreadID().Add(from), to, Threads, func(i builder.Value) { own.Set(values.Load(i).Add(own)) })
 	_, total := s.prefix(own.Get())
 	return total
 }

@@ -45,20 +45,20 @@ func fromMessage(message []builder.Value, home builder.Value) candidate {
 
 // warp reduces 32-bit integers over a warp in the target's best way.
 type warp struct {
-	*builder.Kernel
+	k      *builder.Kernel
 	target ptx.Target
 }
 
-func (w warp) max(v builder.Value) builder.Value { return kernels.WarpMax(w.Kernel, w.target, v) }
+func (w warp) max(v builder.Value) builder.Value { return kernels.WarpMax(w.k, w.target, v) }
 
-func (w warp) min(v builder.Value) builder.Value { return kernels.WarpMin(w.Kernel, w.target, v) }
+func (w warp) min(v builder.Value) builder.Value { return kernels.WarpMin(w.k, w.target, v) }
 
 // elect returns the key and place of the best of all lanes' candidates.
 func (w warp) elect(c candidate) (key, place builder.Value) {
 	key = w.max(ieee.TopWord(c.key))
 	if c.key.Type() == ptx.S64 {
 		low, _ := c.key.Split()
-		key = w.Join(ptx.S64, w.max(ieee.TopWord(c.key).Eq(key).Select(low, 0)), key.Bitcast(ptx.U32))
+		key = w.k.Join(ptx.S64, w.max(ieee.TopWord(c.key).Eq(key).Select(low, 0)), key.Bitcast(ptx.U32))
 	}
 	return key, w.min(c.key.Eq(key).Select(c.place, math.MaxInt32))
 }
@@ -72,10 +72,10 @@ func (w warp) winner(candidates ...candidate) builder.Value {
 			return ieee.TopWord(candidates[i].key).Eq(top).Select(candidates[i].home, otherwise)
 		})
 	}
-	first := w.Var(ptx.S32, w.min(kernels.Fold(leaders(math.MaxInt32), kernels.Min)))
-	last := w.Var(ptx.S32, w.max(kernels.Fold(leaders(0), kernels.Max)))
+	first := w.k.Var(ptx.S32, w.min(kernels.Fold(leaders(math.MaxInt32), kernels.Min)))
+	last := w.k.Var(ptx.S32, w.max(kernels.Fold(leaders(0), kernels.Max)))
 	// This runs at most once. As an If it would be predicated, and take its time on every call.
-	w.While(func() builder.Pred { return first.Get().Ne(last).And(top.Ge(0)) }, func() {
+	w.k.While(func() builder.Pred { return first.Get().Ne(last).And(top.Ge(0)) }, func() {
 		c := kernels.Fold(candidates, better)
 		key, place := w.elect(c)
 		wins := c.key.Eq(key).And(c.place.Eq(place))

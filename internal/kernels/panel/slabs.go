@@ -94,7 +94,7 @@ func (v Slabs) Write(k *builder.Kernel, target ptx.Target) {
 
 func (s *slab) declareMailbox(member builder.Value) {
 	slots := s.maxWidth * (2 + s.maxWidth)
-	box := s.Ptr("mailbox", s.t, fmt.Sprintf("batch * (2 + %d * blocks along x) elements, 16-byte aligned,", slots), "every byte 0xFF. The kernel leaves them so.")
+	box := s.k.Ptr("mailbox", s.t, fmt.Sprintf("batch * (2 + %d * blocks along x) elements, 16-byte aligned,", slots), "every byte 0xFF. The kernel leaves them so.")
 	s.counter = box.Offset(member, s.blocks.MulAdd(slots, 2))
 	s.ballots = s.counter.At(2).As(ieee.BitsType(s.t))
 	s.offers = s.counter.At(s.blocks.MulAdd(2*s.maxWidth, 2))
@@ -104,9 +104,9 @@ func (s *slab) declareMailbox(member builder.Value) {
 func (s *slab) declareStore(onChip bool, member, pitch builder.Value) {
 	s.store = kernels.View{Row: 1, Col: pitch}
 	if onChip {
-		s.store.First = s.DynamicShared("slab", s.t)
+		s.store.First = s.k.DynamicShared("slab", s.t)
 	} else {
-		s.store.First = s.Ptr("work", s.t, "room for every block's slab").Offset(member.MulAdd(s.blocks, s.block).Mul(s.cols.Add(2)), pitch)
+		s.store.First = s.k.Ptr("work", s.t, "room for every block's slab").Offset(member.MulAdd(s.blocks, s.block).Mul(s.cols.Add(2)), pitch)
 	}
 	s.places = s.store.At(0, s.cols.Add(1)).As(ptx.S32)
 }
@@ -124,9 +124,9 @@ func (s *slab) offer(step, block builder.Value) builder.Ptr {
 func (s *slab) copyElements(load func(row, col builder.Value, exists builder.Pred) (builder.Value, builder.Ptr)) {
 	const unroll = 8
 	colBits := kernels.IndexBits(s.cols)
-	first, stride := s.ThreadID().Shr(colBits), s.Const(ptx.S32, slabThreads).Shr(colBits)
-	col := s.ThreadID().Sub(first.Shl(colBits))
-	s.For(first, s.height, stride.Mul(unroll), func(base builder.Value) {
+	first, stride := s.k.ThreadID().Shr(colBits), s.k.Const(ptx.S32, slabThreads).Shr(colBits)
+	col := s.k.ThreadID().Sub(first.Shl(colBits))
+	s.k.For(first, s.height, stride.Mul(unroll), func(base builder.Value) {
 		var values [unroll]builder.Value
 		var homes [unroll]builder.Ptr
 		for i := range unroll {
@@ -142,15 +142,15 @@ func (s *slab) copyElements(load func(row, col builder.Value, exists builder.Pre
 }
 
 func (s *slab) load() {
-	s.Comment("Load the slab.")
+	s.k.Comment("Load the slab.")
 	s.copyElements(func(row, col builder.Value, exists builder.Pred) (builder.Value, builder.Ptr) {
 		return s.a.At(s.firstRow.Add(row), col).When(exists).Load(0), s.store.At(row, col)
 	})
-	s.Barrier()
+	s.k.Barrier()
 }
 
 func (s *slab) storeFactors() {
-	s.Comment("Store each row at its place.")
+	s.k.Comment("Store each row at its place.")
 	s.copyElements(func(row, col builder.Value, exists builder.Pred) (builder.Value, builder.Ptr) {
 		place := s.places.When(exists).Load(row)
 		inU := place.Le(col)
@@ -162,15 +162,15 @@ func (s *slab) storeFactors() {
 // emptyMailbox has each block empty its own slots of all steps but the last: every
 // block has voted in the last, so it has read the others. The last to leave does the rest.
 func (s *slab) emptyMailbox() {
-	s.Comment("Empty the mailbox.")
-	col, last := s.ThreadID().And(s.maxWidth-1), s.cols.Sub(1)
-	first, stride := kernels.Over(s.ThreadID(), s.maxWidth), slabThreads/s.maxWidth
+	s.k.Comment("Empty the mailbox.")
+	col, last := s.k.ThreadID().And(s.maxWidth-1), s.cols.Sub(1)
+	first, stride := kernels.Over(s.k.ThreadID(), s.maxWidth), slabThreads/s.maxWidth
 	empty := func(step, block builder.Value) {
 		mailbox.Empty(s.offer(step, block).At(col))
 		mailbox.Empty(s.ballot(step, block).At(col).When(col.Lt(2)))
 	}
-	s.For(first, last, stride, func(step builder.Value) { empty(step, s.block) })
-	s.If(mailbox.LastToLeave(s.Kernel, s.counter, s.blocks), func() {
-		s.For(first, s.blocks, stride, func(block builder.Value) { empty(last, block) })
+	s.k.For(first, last, stride, func(step builder.Value) { empty(step, s.block) })
+	s.k.If(mailbox.LastToLeave(s.k, s.counter, s.blocks), func() {
+		s.k.For(first, s.blocks, stride, func(block builder.Value) { empty(last, block) })
 	})
 }

@@ -112,36 +112,36 @@ func (v Strips) takeStrip(k *builder.Kernel, target ptx.Target, p panel, work wo
 
 // reportPlaces stores where each row ends up, and the pivots.
 func (s *strip) reportPlaces(places builder.Ptr, out pivots) {
-	s.For(s.ThreadID(), s.rows, s.threads, func(i builder.Value) {
+	s.k.For(s.k.ThreadID(), s.rows, s.threads, func(i builder.Value) {
 		places.Store(i, s.placeOfRow.Load(i))
 		out.record(i.Lt(s.cols), i, s.rowAt.When(i.Lt(s.cols)).Load(i))
 	})
 }
 
 // A thread's row r lies offset(r) rows below its firstRow in a.
-func (s *strip) firstRow() builder.Value { return s.ThreadID().Mul(s.length) }
+func (s *strip) firstRow() builder.Value { return s.k.ThreadID().Mul(s.length) }
 func (s *strip) offset(r int) int        { return r/s.length*s.length*s.threads + r%s.length }
 
 func (s *strip) load(perThread int) {
-	s.Comment("Load the strip.")
-	s.upper, s.colsLeft = s.PtrVar(s.a.At(0, s.firstCol.Add(s.ThreadID()))), s.Var(ptx.S32, s.cols.Sub(s.firstCol).Min(s.width))
+	s.k.Comment("Load the strip.")
+	s.upper, s.colsLeft = s.k.PtrVar(s.a.At(0, s.firstCol.Add(s.k.ThreadID()))), s.k.Var(ptx.S32, s.cols.Sub(s.firstCol).Min(s.width))
 	for r := range perThread {
 		row := s.firstRow().Add(s.offset(r))
 		exists, first := row.Lt(s.rows), s.a.From(row, s.firstCol)
-		s.masks = append(s.masks, s.Var(ptx.S32, exists.Select(noSign, 0)))
+		s.masks = append(s.masks, s.k.Var(ptx.S32, exists.Select(noSign, 0)))
 		s.elements = append(s.elements, kernels.Unroll(s.width, func(j int) builder.Var {
-			return s.Var(s.t, first.At(0, j).When(exists.And(s.colsLeft.Get().Gt(j))).Load(0))
+			return s.k.Var(s.t, first.At(0, j).When(exists.And(s.colsLeft.Get().Gt(j))).Load(0))
 		}))
 	}
-	s.For(s.ThreadID(), s.rows, s.threads, func(row builder.Value) {
+	s.k.For(s.k.ThreadID(), s.rows, s.threads, func(row builder.Value) {
 		s.placeOfRow.Store(row, row)
 		s.rowAt.When(row.Lt(s.cols)).Store(row, row)
 	})
-	s.pivotTags.When(s.ThreadID().Lt(4)).Store(s.ThreadID(), -1)
+	s.pivotTags.When(s.k.ThreadID().Lt(4)).Store(s.k.ThreadID(), -1)
 	for _, row := range s.elements {
 		for _, element := range row {
 			element.Set(mailbox.Sendable(element.Get()))
 		}
 	}
-	s.Barrier()
+	s.k.Barrier()
 }

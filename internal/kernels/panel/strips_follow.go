@@ -16,12 +16,12 @@ func (s *strip) slots(step builder.Value) []builder.Ptr {
 
 // follow applies the steps of the strips to the left.
 func (s *strip) follow() {
-	s.Comment("Eliminate with the columns to the left as they appear.")
-	s.For(0, s.firstCol, 1, func(step builder.Value) {
-		multipliers := mailbox.AwaitAsWarp(s.Kernel, s.length, s.slots(step)...)
+	s.k.Comment("Eliminate with the columns to the left as they appear.")
+	s.k.For(0, s.firstCol, 1, func(step builder.Value) {
+		multipliers := mailbox.AwaitAsWarp(s.k, s.length, s.slots(step)...)
 		isPivot := func(r int) builder.Pred { return s.isMarked(r, multipliers[r]) }
-		s.If(s.Any(kernels.Fold(kernels.Unroll(len(multipliers), isPivot), builder.Pred.Or)), func() { s.offerPivotRow(step, isPivot) })
-		s.Barrier()
+		s.k.If(s.k.Any(kernels.Fold(kernels.Unroll(len(multipliers), isPivot), builder.Pred.Or)), func() { s.offerPivotRow(step, isPivot) })
+		s.k.Barrier()
 		s.eliminate(multipliers, s.readPivotRow(step), 0)
 		s.finishStep(step, 0)
 	})
@@ -35,7 +35,7 @@ func (s *strip) pivotTag(step builder.Value) builder.Ptr { return s.pivotTags.At
 
 // offerPivotRow has the thread that holds the pivot's row put it in shared memory, and count it as finished.
 func (s *strip) offerPivotRow(step builder.Value, isPivot func(r int) builder.Pred) {
-	n, buffer, found := kernels.VectorLength(s.t), s.pivotRow(step), s.Const(ptx.S32, -1)
+	n, buffer, found := kernels.VectorLength(s.t), s.pivotRow(step), s.k.Const(ptx.S32, -1)
 	for r, row := range s.elements {
 		holds := isPivot(r)
 		for j := 0; j < s.width; j += n {
@@ -63,11 +63,11 @@ func (s *strip) eliminate(multipliers, u []builder.Value, shift int) {
 // finishStep stores the pivot row, whose successor will start shift columns further
 // right, and has the last thread swap it to its place.
 func (s *strip) finishStep(step builder.Value, shift int) {
-	s.upper.Get().When(s.ThreadID().Lt(s.colsLeft)).Store(0, s.pivotRow(step).Load(s.ThreadID().And(s.width-1)))
+	s.upper.Get().When(s.k.ThreadID().Lt(s.colsLeft)).Store(0, s.pivotRow(step).Load(s.k.ThreadID().And(s.width-1)))
 	s.upper.Set(kernels.View{First: s.upper.Get(), Row: s.a.Row, Col: s.a.Col}.At(1, shift))
 	s.colsLeft.Set(s.colsLeft.Get().Sub(shift))
 
-	last := s.ThreadID().Eq(s.threads - 1)
+	last := s.k.ThreadID().Eq(s.threads - 1)
 	placeOfRow, rowAt := s.placeOfRow.When(last), s.rowAt.When(last)
 	row, displaced := s.pivotTag(step).Load(0), rowAt.Load(step)
 	place := placeOfRow.Load(row)

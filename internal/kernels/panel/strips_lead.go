@@ -25,21 +25,21 @@ func (s *strip) isMarked(r int, multiplier builder.Value) builder.Pred {
 // so that the pivot's column is always the first and the loop can stay rolled.
 // It returns how many steps are done then.
 func (s *strip) lead() builder.Value {
-	s.Comment("Factor the strip's own columns.")
-	steps := s.Var(ptx.S32, s.firstCol)
-	s.While(func() builder.Pred { return s.colsLeft.Get().Gt(0) }, func() {
+	s.k.Comment("Factor the strip's own columns.")
+	steps := s.k.Var(ptx.S32, s.firstCol)
+	s.k.While(func() builder.Pred { return s.colsLeft.Get().Gt(0) }, func() {
 		step := steps.Get()
 		s.searchRoughly(step)
 		row := s.readPivotRow(step)
-		u := kernels.Vars(s.Kernel, row)
-		undecided := s.Any(s.pivotTag(step).Load(1).Ne(step))
-		factor := s.Var(s.t, row[0].Recip())
-		s.If(undecided, func() {
+		u := kernels.Vars(s.k, row)
+		undecided := s.k.Any(s.pivotTag(step).Load(1).Ne(step))
+		factor := s.k.Var(s.t, row[0].Recip())
+		s.k.If(undecided, func() {
 			kernels.Set(u, s.searchExactly(step))
 			factor.Set(1)
 		})
 
-		s.Comment("Publish the multipliers, and eliminate.")
+		s.k.Comment("Publish the multipliers, and eliminate.")
 		multipliers := kernels.Unroll(len(s.elements), func(r int) builder.Value { return s.elements[r][0].Get().Mul(factor) })
 		column, below := s.columns.At(step.MulAdd(s.pitch, s.firstRow())), s.rows.Sub(s.firstRow())
 		for r := 0; r < len(multipliers); r += s.length {
@@ -56,58 +56,58 @@ func (s *strip) lead() builder.Value {
 // in the warps and one across them. If a single row wins, and its element is of
 // moderate size, that row is offered and the element replaced to yield the mark.
 func (s *strip) searchRoughly(step builder.Value) {
-	s.Comment("Search the column by its top words.")
+	s.k.Comment("Search the column by its top words.")
 	warps := s.threads / builder.WarpSize
-	tops := s.Shared("tops", ptx.S32, warps)
+	tops := s.k.Shared("tops", ptx.S32, warps)
 	words := kernels.Unroll(len(s.elements), func(r int) builder.Value { return ieee.TopWord(s.elements[r][0].Get()).And(s.masks[r]) })
 	own := kernels.Fold(words, kernels.Max)
-	tops.When(s.Lane().Eq(0)).Store(s.Warp(), s.max(own))
-	s.Barrier()
+	tops.When(s.k.Lane().Eq(0)).Store(s.k.Warp(), s.max(own))
+	s.k.Barrier()
 
-	rival := tops.Load(s.Lane().And(warps - 1))
+	rival := tops.Load(s.k.Lane().And(warps - 1))
 	top := s.max(rival)
-	lanes := s.Ballot(own.Eq(top))
-	s.If(lanes.Ne(0), func() {
+	lanes := s.k.Ballot(own.Eq(top))
+	s.k.If(lanes.Ne(0), func() {
 		rows := kernels.Sum(kernels.Unroll(len(words), func(r int) builder.Value { return words[r].Eq(top).Select(1, 0) })...)
-		alone := rows.Eq(1).And(lanes.And(lanes.Sub(1)).Eq(0)).And(s.Ballot(rival.Eq(top)).OnesCount().Eq(builder.WarpSize / warps))
+		alone := rows.Eq(1).And(lanes.And(lanes.Sub(1)).Eq(0)).And(s.k.Ballot(rival.Eq(top)).OnesCount().Eq(builder.WarpSize / warps))
 		tiny := kernels.SmallestNormal(s.t)
 		wanted := alone.And(top.Ge(ieee.TopWordOf(s.t, tiny))).And(top.Lt(ieee.TopWordOf(s.t, 1/tiny))).Select(top, -1)
 		isPivot := func(r int) builder.Pred { return words[r].Eq(wanted) }
 		s.offerPivotRow(step, isPivot)
-		marked := ieee.FromTopWord(s.Kernel, s.t, top).Mul(pivotMark)
+		marked := ieee.FromTopWord(s.k, s.t, top).Mul(pivotMark)
 		for r, row := range s.elements {
 			row[0].Set(isPivot(r).Select(marked, row[0]))
 		}
 	})
-	s.Barrier()
+	s.k.Barrier()
 }
 
 // searchExactly settles ties, and pivots that are zero, extreme or not finite. It
 // returns the pivot's row, and turns the first column into the multipliers itself.
 func (s *strip) searchExactly(step builder.Value) []builder.Value {
-	s.Comment("Search the column exactly.")
+	s.k.Comment("Search the column exactly.")
 	warps := s.threads / builder.WarpSize
-	ballots := s.Shared("candidates", ieee.BitsType(s.t), 2*warps)
+	ballots := s.k.Shared("candidates", ieee.BitsType(s.t), 2*warps)
 	places := s.placeOfRow.At(s.firstRow())
 	place := func(r int) builder.Value { return places.When(s.masks[r].Get().Ne(0)).LoadOr(s.offset(r), -1) }
 	var own candidate
 	for r, row := range s.elements { // one by one, for want of registers
-		c := newCandidate(row[0].Get(), place(r), s.Lane(), s.masks[r].Get().Ne(0))
+		c := newCandidate(row[0].Get(), place(r), s.k.Lane(), s.masks[r].Get().Ne(0))
 		if r > 0 {
 			c = better(own, c)
 		}
 		own = c
 	}
 	own.key, own.place = s.elect(own)
-	ballots.When(s.Lane().Eq(0)).StoreVec(s.Warp().Mul(2), own.message()...)
-	s.Barrier()
+	ballots.When(s.k.Lane().Eq(0)).StoreVec(s.k.Warp().Mul(2), own.message()...)
+	s.k.Barrier()
 
-	from := s.Lane().And(warps - 1)
+	from := s.k.Lane().And(warps - 1)
 	key, pivotPlace := s.elect(fromMessage(ballots.LoadVec(from.Mul(2), 2), from))
 	s.offerPivotRow(step, func(r int) builder.Pred { return place(r).Eq(pivotPlace) })
-	s.Barrier()
+	s.k.Barrier()
 
-	u, pivotOffset, by := s.readPivotRow(step), s.pivotTag(step).Load(0).Sub(s.firstRow()), newDivisor(s.Kernel, s.t, key)
+	u, pivotOffset, by := s.readPivotRow(step), s.pivotTag(step).Load(0).Sub(s.firstRow()), newDivisor(s.k, s.t, key)
 	for r, row := range s.elements {
 		row[0].Set(pivotOffset.Eq(s.offset(r)).Select(pivotMark, by.multiplier(row[0].Get(), u[0])))
 	}

@@ -15,20 +15,20 @@ type carry struct {
 }
 
 func (s *solver) newCarry(pieces builder.Value) carry {
-	return carry{s, s.Var(ptx.S32, pieces), s.Var(ptx.S32, s.Lane()), s.Var(s.t, 0)}
+	return carry{s, s.k.Var(ptx.S32, pieces), s.k.Var(ptx.S32, s.k.Lane()), s.k.Var(s.t, 0)}
 }
 
-func (c carry) isAwaited() builder.Pred { return c.pieces.Get().Gt(0).And(c.Lane().Eq(0)) }
+func (c carry) isAwaited() builder.Pred { return c.pieces.Get().Gt(0).And(c.k.Lane().Eq(0)) }
 
 func (c carry) poll() {
-	c.If(c.Any(c.pieces.Get().Gt(0)), func() {
-		c.Comment("Poll for the pieces of a long row.")
+	c.k.If(c.k.Any(c.pieces.Get().Gt(0)), func() {
+		c.k.Comment("Poll for the pieces of a long row.")
 		next := c.next.Get()
-		piece := c.board.When(next.Lt(c.pieces)).LoadOr(next.MulAdd(-warpSize, c.warpStart.Sub(1)), mailbox.Blank(c.Kernel, c.t))
+		piece := c.board.When(next.Lt(c.pieces)).LoadOr(next.MulAdd(-warpSize, c.warpStart.Sub(1)), mailbox.Blank(c.k, c.t))
 		c.sum.Set(mailbox.IsPublished(piece).Select(piece.Add(c.sum), c.sum))
 		c.next.Set(mailbox.IsPublished(piece).Select(next.Add(warpSize), next))
-		c.If(c.All(c.next.Get().Ge(c.pieces)), func() {
-			c.start.Set(c.Lane().Eq(0).Select(c.WarpSum(c.sum.Get()).Add(c.start), c.start))
+		c.k.If(c.k.All(c.next.Get().Ge(c.pieces)), func() {
+			c.start.Set(c.k.Lane().Eq(0).Select(c.k.WarpSum(c.sum.Get()).Add(c.start), c.start))
 			c.pieces.Set(0)
 		})
 	})

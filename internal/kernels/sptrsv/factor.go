@@ -30,8 +30,8 @@ func (Factor) Blocks(slots int) int { return kernels.CeilDiv(slots, factorWarps)
 
 // factorer is a row as its warp sees it.
 type factorer struct {
-	*builder.Kernel
 	csr.Pattern
+	k              *builder.Kernel
 	values, pivots builder.Ptr
 }
 
@@ -40,7 +40,7 @@ func (v Factor) Write(k *builder.Kernel, _ ptx.Target) {
 	k.Doc("Overwrites a sparse matrix with its incomplete LU factors, without fill.", "slots / 8 x 1 x 1 blocks")
 	k.RequireThreads(index.Threads)
 	entries, links := k.Param("entries", ptx.S32, entriesDoc), k.Ptr("links", ptx.S32, linksDoc+", for the lower triangle")
-	f := factorer{Kernel: k, Pattern: csr.DeclarePattern(k)}
+	f := factorer{k: k, Pattern: csr.DeclarePattern(k)}
 	f.values = k.Ptr("values", v.DType, "the matrix on entry; L below the diagonal and U from it on, on return").Cached(ptx.CacheL2)
 	f.pivots = k.Ptr("pivots", ptx.S32, "a word for each row, all -1 on entry")
 	info := k.Ptr("info", ptx.S32, "0 on entry; 1 + the first row whose pivot is zero or missing, if there is one")
@@ -63,19 +63,19 @@ func (v Factor) Write(k *builder.Kernel, _ ptx.Target) {
 func (f factorer) eliminate(entry, end builder.Value) {
 	above, value := f.ColIdx.Load(entry), f.values.Load(entry)
 	aboveEnd := f.RowPtr.At(above).Load(1)
-	mailbox.AwaitAsWarp(f.Kernel, 1, f.pivots.At(above))
+	mailbox.AwaitAsWarp(f.k, 1, f.pivots.At(above))
 	pivot := f.pivots.Ordered(ptx.AcquireRelease, ptx.GPU).Load(above)
 	multiplier := value.Div(f.values.When(pivot.Ne(noPivot)).Load(pivot))
-	f.SyncWarp()
-	f.values.When(f.Lane().Eq(0)).Store(entry, multiplier)
+	f.k.SyncWarp()
+	f.values.When(f.k.Lane().Eq(0)).Store(entry, multiplier)
 
-	f.Comment("Walk the shorter of the two rows, and search the longer.")
+	f.k.Comment("Walk the shorter of the two rows, and search the longer.")
 	own, other := entry.Add(1), pivot.Eq(noPivot).Select(aboveEnd, pivot.Add(1))
 	walkOwn := end.Sub(own).Lt(aboveEnd.Sub(other))
-	f.For(walkOwn.Select(own, other).Add(f.Lane()), walkOwn.Select(end, aboveEnd), warpSize, func(i builder.Value) {
-		j, found := f.Find(f.Kernel, walkOwn.Select(other, own), walkOwn.Select(aboveEnd, end), f.ColIdx.Load(i))
+	f.k.For(walkOwn.Select(own, other).Add(f.k.Lane()), walkOwn.Select(end, aboveEnd), warpSize, func(i builder.Value) {
+		j, found := f.Find(f.k, walkOwn.Select(other, own), walkOwn.Select(aboveEnd, end), f.ColIdx.Load(i))
 		target, source := f.values.At(walkOwn.Select(i, j)).When(found), f.values.At(walkOwn.Select(j, i)).When(found)
 		target.Store(0, multiplier.Neg().MulAdd(source.Load(0), target.Load(0)))
 	})
-	f.SyncWarp()
+	f.k.SyncWarp()
 }

@@ -27,9 +27,9 @@ func (Levels) Name() string { return "sparse-levels" }
 
 // leveller is a step as its lane sees it.
 type leveller struct {
-	*builder.Kernel
 	steps
 	span
+	k         *builder.Kernel
 	pattern   csr.Pattern
 	levels    builder.Ptr
 	warpStart builder.Value // the step of lane 0
@@ -49,7 +49,7 @@ func (Levels) Write(k *builder.Kernel, target ptx.Target) {
 	if target == ptx.SM80 || target == ptx.SM90 || target == ptx.SM100 { // whose multiprocessors hold 2048 threads
 		k.FitBlocks(2048 / index.Threads) // the more rows are resident, the more levels they overlap
 	}
-	l := leveller{Kernel: k, steps: declareSteps(k), pattern: csr.DeclarePattern(k)}
+	l := leveller{k: k, steps: declareSteps(k), pattern: csr.DeclarePattern(k)}
 	spans := k.Ptr("spans", ptx.S32, "written; "+spansDoc)
 	l.levels = k.Ptr("levels", ptx.S32, "all -1 on entry; the level of each step on return").Ordered(ptx.Relaxed, ptx.GPU)
 	summary := k.Ptr("summary", ptx.S32, "three zeros on entry; on return the highest level, the number of entries\noff the diagonal, and the most that one row has")
@@ -70,7 +70,7 @@ func (Levels) Write(k *builder.Kernel, target ptx.Target) {
 
 // settle publishes the level of each of the warp's steps once it is known, and returns the lane's.
 func (l *leveller) settle(step builder.Value, exists builder.Pred) builder.Value {
-	k := l.Kernel
+	k := l.k
 	l.taken, l.highest = k.Var(ptx.S32, 0), k.Var(ptx.S32, -1)
 	l.awaited = kernels.Filled(k, ptx.S32, window, none)
 	level, waiting, idle := k.Var(ptx.S32, 0), k.Var(ptx.U32, allLanes), mailbox.Patience(k)
@@ -92,13 +92,13 @@ func (l *leveller) settle(step builder.Value, exists builder.Pred) builder.Value
 }
 
 func (l *leveller) warpMax(v builder.Value) builder.Value {
-	return l.Reduce(v, warpSize, kernels.Max)
+	return l.k.Reduce(v, warpSize, kernels.Max)
 }
 
 func (l *leveller) findSpan(row builder.Value, exists builder.Pred) {
-	l.Comment("Split the row at its diagonal.")
+	l.k.Comment("Split the row at its diagonal.")
 	from, to := l.pattern.Row(row, exists)
-	middle, stored := l.pattern.Find(l.Kernel, from, to, row)
+	middle, stored := l.pattern.Find(l.k, from, to, row)
 	lower := l.direction.Gt(0)
 	l.span = span{
 		first:    lower.Select(from, to.Sub(1)),
@@ -114,10 +114,10 @@ func (l *leveller) need(first, i builder.Value, exists builder.Pred) builder.Val
 }
 
 func (l *leveller) findAncestors() {
-	l.Comment("Link each lane to its nearest need, if that is in the warp.")
+	l.k.Comment("Link each lane to its nearest need, if that is in the warp.")
 	parent := l.need(l.first, l.count.Sub(1), l.count.Gt(0)).Sub(l.warpStart)
-	ancestor := parent.Ge(0).Select(parent, l.Lane())
-	l.lineage = laneBit(l.Kernel, l.Lane())
+	ancestor := parent.Ge(0).Select(parent, l.k.Lane())
+	l.lineage = laneBit(l.k, l.k.Lane())
 	for generations := 1; generations < warpSize; generations *= 2 {
 		l.ancestors = append(l.ancestors, ancestor)
 		l.lineage = l.lineage.Or(l.lineage.Shuffle(ancestor, warpSize))
@@ -145,12 +145,12 @@ func (l *leveller) nearest() builder.Value {
 }
 
 func (l *leveller) refill() {
-	l.Comment("Fill an empty window with the next entries. Ancestors need no polling.")
-	l.If(l.nearest().Eq(none).And(l.taken.Get().Lt(l.count)), func() {
+	l.k.Comment("Fill an empty window with the next entries. Ancestors need no polling.")
+	l.k.If(l.nearest().Eq(none).And(l.taken.Get().Lt(l.count)), func() {
 		for e, awaited := range l.awaited {
 			i := l.taken.Get().Add(e)
 			step := l.need(l.first, i, i.Lt(l.count))
-			inherited := step.Ge(l.warpStart).And(laneBit(l.Kernel, step.And(warpSize-1)).And(l.lineage).Ne(0))
+			inherited := step.Ge(l.warpStart).And(laneBit(l.k, step.And(warpSize-1)).And(l.lineage).Ne(0))
 			awaited.Set(inherited.Select(none, step))
 		}
 		l.taken.Set(l.taken.Get().Add(window))
@@ -160,12 +160,12 @@ func (l *leveller) refill() {
 // listen waits until some lane can go on. Most resident warps are far ahead of
 // the work, so a lane polls only its nearest need, and the others once that is there.
 func (l *leveller) listen(idle func()) {
-	l.Comment("Wait for any lane's nearest need.")
-	nearest, news := l.nearest(), l.Var(ptx.S32, -1)
+	l.k.Comment("Wait for any lane's nearest need.")
+	nearest, news := l.nearest(), l.k.Var(ptx.S32, -1)
 	eager := nearest.Eq(none).And(l.taken.Get().Lt(l.count))
-	l.Loop(func() {
+	l.k.Loop(func() {
 		news.Set(l.levels.When(nearest.Ne(none)).LoadOr(nearest, -1))
-		l.BreakIf(l.Any(news.Get().Ge(0).Or(eager)))
+		l.k.BreakIf(l.k.Any(news.Get().Ge(0).Or(eager)))
 		idle()
 	})
 	arrived := news.Get().Ge(0)
@@ -182,18 +182,18 @@ func (l *leveller) listen(idle func()) {
 // helpLongRow has the whole warp try the next entries of its first long row, which takes them if all are there.
 func (l *leveller) helpLongRow() {
 	const stretch = 8 * warpSize
-	l.Comment("Share out a long row.")
-	long := l.Ballot(l.count.Sub(l.taken).Ge(stretch))
-	l.If(long.Ne(0), func() {
+	l.k.Comment("Share out a long row.")
+	long := l.k.Ballot(l.count.Sub(l.taken).Ge(stretch))
+	l.k.If(long.Ne(0), func() {
 		owner := long.TrailingZeros()
-		first, next := l.first.Shuffle(owner, warpSize), l.taken.Get().Shuffle(owner, warpSize).Add(l.Lane())
-		lowest, highest := l.Const(ptx.S32, 0), l.Const(ptx.S32, -1)
+		first, next := l.first.Shuffle(owner, warpSize), l.taken.Get().Shuffle(owner, warpSize).Add(l.k.Lane())
+		lowest, highest := l.k.Const(ptx.S32, 0), l.k.Const(ptx.S32, -1)
 		for i := 0; i < stretch; i += warpSize {
 			level := l.levels.Load(l.flip(l.pattern.ColIdx.Load(next.Add(i).MulAdd(l.direction, first))))
 			lowest, highest = lowest.Min(level), highest.Max(level)
 		}
 		highest = l.warpMax(highest)
-		l.If(l.All(lowest.Ge(0)).And(l.Lane().Eq(owner)), func() {
+		l.k.If(l.k.All(lowest.Ge(0)).And(l.k.Lane().Eq(owner)), func() {
 			l.highest.Set(highest.Max(l.highest))
 			l.taken.Set(l.taken.Get().Add(stretch))
 		})

@@ -33,7 +33,7 @@ func (Solve) Name() string { return "sparse-solve" }
 
 // solver is a slot as its lane sees it. The lanes of a warp that share a row are a team.
 type solver struct {
-	*builder.Kernel
+	k            *builder.Kernel
 	t            ptx.Type
 	board, place builder.Ptr   // of this right-hand side, and the slot's place on it
 	warpStart    builder.Value // the slot of lane 0
@@ -72,7 +72,7 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
 	slot := block.MulAdd(solveThreads, k.ThreadID())
 	k.ReturnIf(k.Any(slot.Ge(slots)))
 	board := boards.Offset(system.Bitcast(ptx.S32), slots).Ordered(ptx.Relaxed, ptx.GPU)
-	s := solver{Kernel: k, t: v.DType, board: board, place: board.At(slot), warpStart: slot.And(-warpSize)}
+	s := solver{k: k, t: v.DType, board: board, place: board.At(slot), warpStart: slot.And(-warpSize)}
 
 	k.Comment("Fetch all that does not depend on other rows.")
 	gate, earlier := gates.Load(block), pieces.Load(slot.Shr(kernels.WarpBits))
@@ -92,12 +92,12 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
 
 // substitute polls and fires until every lane of the warp has its result.
 func (s *solver) substitute(earlier carry) {
-	idle := mailbox.Patience(s.Kernel)
-	s.Loop(func() {
+	idle := mailbox.Patience(s.k)
+	s.k.Loop(func() {
 		s.poll()
 		earlier.poll()
 		s.fireAll(s.isSupplied(earlier.isAwaited()))
-		s.BreakIf(s.pending.Get().Eq(0))
+		s.k.BreakIf(s.pending.Get().Eq(0))
 		idle()
 	})
 }
@@ -105,44 +105,44 @@ func (s *solver) substitute(earlier carry) {
 // loadRecord returns the slot's row.
 func (s *solver) loadRecord(links, coefficients builder.Ptr, slot builder.Value, entries int) builder.Value {
 	load := func(records builder.Ptr) []builder.Value {
-		own := record(records, slot, s.Const(ptx.S32, entries)).Cached(ptx.CacheStreaming)
+		own := record(records, slot, s.k.Const(ptx.S32, entries)).Cached(ptx.CacheStreaming)
 		return kernels.Unroll(entries+1, func(e int) builder.Value { return own.Load(e * warpSize) })
 	}
 	allLinks, allCoefficients := load(links), load(coefficients)
 	s.links, s.coefficients, s.diagonal = allLinks[:entries], allCoefficients[:entries], allCoefficients[entries]
 	s.reciprocal = s.diagonal.Recip()
 	s.factors = kernels.Unroll(entries, func(e int) builder.Var {
-		return s.Var(s.t, s.links[e].Eq(none).Select(0, mailbox.Blank(s.Kernel, s.t)))
+		return s.k.Var(s.t, s.links[e].Eq(none).Select(0, mailbox.Blank(s.k, s.t)))
 	})
 	return allLinks[entries]
 }
 
 // findTeam finds the lanes that share the row, and the lanes that they need.
 func (s *solver) findTeam(row builder.Value) {
-	lane := s.Lane()
-	ends := s.Ballot(row.Ne(none).Or(lane.Eq(warpSize - 1)))
-	first := ends.And(laneBit(s.Kernel, lane).Sub(1)).LeadingZeros().Neg().Add(warpSize)
+	lane := s.k.Lane()
+	ends := s.k.Ballot(row.Ne(none).Or(lane.Eq(warpSize - 1)))
+	first := ends.And(laneBit(s.k, lane).Sub(1)).LeadingZeros().Neg().Add(warpSize)
 	last := ends.Shr(lane).TrailingZeros().Add(lane)
-	s.team = laneBit(s.Kernel, last).Shl(1).Sub(laneBit(s.Kernel, first))
+	s.team = laneBit(s.k, last).Shl(1).Sub(laneBit(s.k, first))
 	s.rank, s.hasTeams = lane.Sub(first), ends.Ne(allLanes)
 
-	needs := s.Const(ptx.U32, 0)
+	needs := s.k.Const(ptx.U32, 0)
 	for _, link := range s.links {
-		needs = needs.Or(link.Ge(s.warpStart).Select(laneBit(s.Kernel, link.And(warpSize-1)), 0))
+		needs = needs.Or(link.Ge(s.warpStart).Select(laneBit(s.k, link.And(warpSize-1)), 0))
 	}
 	s.needs = s.scanTeam(needs, func(a, b builder.Value) builder.Value { return a.Or(b) }).Shuffle(last, warpSize)
 }
 
 // scanTeam combines v over the lane and those before it in its team.
 func (s *solver) scanTeam(v builder.Value, combine kernels.Combiner) builder.Value {
-	total := s.Var(v.Type(), v)
-	s.If(s.hasTeams, func() {
-		distance := s.Var(ptx.S32, 1)
-		s.Loop(func() {
+	total := s.k.Var(v.Type(), v)
+	s.k.If(s.hasTeams, func() {
+		distance := s.k.Var(ptx.S32, 1)
+		s.k.Loop(func() {
 			own := total.Get()
 			total.Set(s.rank.Ge(distance).Select(combine(own.ShuffleUp(distance, warpSize), own), own))
 			distance.Set(distance.Get().Shl(1))
-			s.BreakIf(s.All(s.rank.Lt(distance)))
+			s.k.BreakIf(s.k.All(s.rank.Lt(distance)))
 		})
 	})
 	return total.Get()
@@ -153,7 +153,7 @@ func (s *solver) isOwed(e int) builder.Pred {
 }
 
 func (s *solver) poll() {
-	s.Comment("Poll for the solutions that other warps owe.")
+	s.k.Comment("Poll for the solutions that other warps owe.")
 	for e, factor := range s.factors {
 		factor.Set(s.board.When(s.isOwed(e)).LoadOr(s.links[e], factor))
 	}
@@ -164,16 +164,16 @@ func (s *solver) isSupplied(held builder.Pred) builder.Pred {
 	for e := range s.factors {
 		held = held.Or(s.isOwed(e))
 	}
-	return s.Ballot(held).And(s.team).Eq(0)
+	return s.k.Ballot(held).And(s.team).Eq(0)
 }
 
 // fireAll fires supplied teams for as long as there is one whose needs in the warp
 // have fired. Who is next follows from masks alone, beside the arithmetic.
 func (s *solver) fireAll(supplied builder.Pred) {
-	self := laneBit(s.Kernel, s.Lane())
-	ready := func() builder.Value { return s.Ballot(supplied.And(s.pending.Get().And(s.needs.Or(self)).Eq(self))) }
-	next := s.Var(ptx.U32, ready())
-	s.While(func() builder.Pred { return next.Get().Ne(0) }, func() {
+	self := laneBit(s.k, s.k.Lane())
+	ready := func() builder.Value { return s.k.Ballot(supplied.And(s.pending.Get().And(s.needs.Or(self)).Eq(self))) }
+	next := s.k.Var(ptx.U32, ready())
+	s.k.While(func() builder.Pred { return next.Get().Ne(0) }, func() {
 		sum, firing := s.sum(), next.Get()
 		s.pending.Set(s.pending.Get().Xor(firing))
 		next.Set(ready())
@@ -184,7 +184,7 @@ func (s *solver) fireAll(supplied builder.Pred) {
 // sum returns b less the row's products, at its home. Lanes that have fired get
 // the same bits again; those that have not get something that nobody uses.
 func (s *solver) sum() builder.Value {
-	s.Comment("Sum the lane's entries, and then the lanes of each team.")
+	s.k.Comment("Sum the lane's entries, and then the lanes of each team.")
 	sum := s.start.Get()
 	for e, factor := range s.factors {
 		sum = s.coefficients[e].Neg().MulAdd(factor, sum)
@@ -194,12 +194,12 @@ func (s *solver) sum() builder.Value {
 
 // divide finishes the result, and passes it on. All but a home divide by 1.
 func (s *solver) divide(sum builder.Value, fires, hasFired builder.Pred) {
-	s.Comment("Divide by correcting a product with the reciprocal. Whatever overflows there ends as NaN, and is redone.")
+	s.k.Comment("Divide by correcting a product with the reciprocal. Whatever overflows there ends as NaN, and is redone.")
 	estimate := sum.Mul(s.reciprocal)
 	quotient := s.diagonal.Neg().MulAdd(estimate, sum).MulAdd(s.reciprocal, estimate)
 	failed := quotient.IsNaN()
 	s.pass(quotient, fires.And(failed.Not()))
-	s.If(s.Any(hasFired.And(failed)), func() {
+	s.k.If(s.k.Any(hasFired.And(failed)), func() {
 		exact := mailbox.Sendable(sum.Div(s.diagonal))
 		s.pass(failed.Select(exact, quotient), fires.And(failed))
 	})

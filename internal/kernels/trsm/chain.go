@@ -62,8 +62,8 @@ func (v Chain) strips(batch, cols int) int { return batch * kernels.CeilDiv(cols
 // of A pass through two buffers in shared memory, one ahead of the wait. X goes
 // from global memory straight into the registers of the warps that use it.
 type chain struct {
-	*builder.Kernel
 	handover
+	k      *builder.Kernel
 	t      ptx.Type
 	target ptx.Target
 	width  int
@@ -111,7 +111,7 @@ func (v Chain) takeTile(k *builder.Kernel, target ptx.Target, sys system, box bu
 	member, firstCol := strip.Div(perMember), strip.Rem(perMember).Mul(v.Width)
 	groups := v.Width / pieceCols
 	return &chain{
-		Kernel: k, t: v.DType, target: target, width: v.Width, bands: warps / groups,
+		k: k, t: v.DType, target: target, width: v.Width, bands: warps / groups,
 		index: index, rows: sys.n.Sub(index.Mul(Tile)), cols: sys.cols.Sub(firstCol),
 		a:         sys.a.Member(member).From(index.Mul(Tile), 0),
 		b:         sys.b.Member(member).From(0, firstCol),
@@ -131,9 +131,9 @@ func (c *chain) buffer(t builder.Value) builder.Ptr { return c.tiles.At(t.And(1)
 
 // stageTile starts to copy tile t, with zeros for all that is not below A's diagonal.
 func (c *chain) stageTile(t builder.Value) {
-	c.Comment("Start to copy a tile of A. The threads cover a patch of it at a time, in the order of memory.")
+	c.k.Comment("Start to copy a tile of A. The threads cover a patch of it at a time, in the order of memory.")
 	const patchRows, patchCols = 8, threads / 8
-	id := c.ThreadID()
+	id := c.k.ThreadID()
 	row := c.alongRows.Select(id.Shr(4), id.And(3).Or(id.Shr(2).And(4)))
 	col := c.alongRows.Select(id.And(15), id.Shr(2).And(3).Or(id.Shr(3).And(12)))
 	source, target := c.a.From(row, t.MulAdd(Tile, col)), c.buffer(t).At(row.MulAdd(tileStride, col))
@@ -141,12 +141,12 @@ func (c *chain) stageTile(t builder.Value) {
 	for i := 0; i < Tile; i += patchRows {
 		from, length := source.First, rowsHere.Gt(i).Select(depth.Add(i), 0)
 		for j := 0; j < Tile; j += patchCols {
-			c.CopyAsync(target.At(i*tileStride+j), from.When(length.Gt(j)), 1, 1)
+			c.k.CopyAsync(target.At(i*tileStride+j), from.When(length.Gt(j)), 1, 1)
 			from = from.Offset(patchCols, source.Col)
 		}
 		source = source.From(patchRows, 0)
 	}
-	c.CommitAsync()
+	c.k.CommitAsync()
 }
 
 // eachOwn visits the lane's sums, each with its element of B if it has one.
@@ -163,22 +163,22 @@ func (c *chain) eachOwn(visit func(sum *builder.Var, element builder.Ptr)) {
 }
 
 func (c *chain) loadSums(alpha builder.Value) {
-	c.Comment("Load the block's part of B.")
+	c.k.Comment("Load the block's part of B.")
 	factor := alpha.Convert(ptx.F64).Neg()
 	c.sums = make([]pieceVar, pieces/c.bands)
 	c.eachOwn(func(sum *builder.Var, element builder.Ptr) {
-		*sum = c.Var(ptx.F64, element.Load(0).Convert(ptx.F64).Mul(factor))
+		*sum = c.k.Var(ptx.F64, element.Load(0).Convert(ptx.F64).Mul(factor))
 	})
 }
 
 func (c *chain) addLeftTiles() {
-	c.For(0, c.index, 1, func(t builder.Value) {
-		c.Barrier() // every warp has done with the other buffer
+	c.k.For(0, c.index, 1, func(t builder.Value) {
+		c.k.Barrier() // every warp has done with the other buffer
 		c.stageTile(t.Add(1))
-		c.WaitAsync(1) // each branch has a barrier before it reads the tile
+		c.k.WaitAsync(1) // each branch has a barrier before it reads the tile
 		tile := c.buffer(t).At(c.bandTop().Mul(tileStride))
-		c.IfElse(c.All(c.relays.And(t.Add(1).Eq(c.index))), func() { c.addRelayed(t, tile) }, func() { c.addStored(t, tile) })
+		c.k.IfElse(c.k.All(c.relays.And(t.Add(1).Eq(c.index))), func() { c.addRelayed(t, tile) }, func() { c.addStored(t, tile) })
 	})
-	c.WaitAsync(0)
-	c.Barrier()
+	c.k.WaitAsync(0)
+	c.k.Barrier()
 }

@@ -22,9 +22,9 @@ type diagonalTile struct {
 }
 
 func (c *chain) prepareDiagonal(unit builder.Pred) diagonalTile {
-	c.Comment("Lay out the 8x8 triangles on the diagonal. Past the system's end they are the identity.")
-	d := diagonalTile{chain: c, triangles: c.Shared("triangles", ptx.F64, Tile*pieceRows)}
-	row, half := c.ThreadID().Shr(1), c.ThreadID().And(1).Mul(pieceRows/2)
+	c.k.Comment("Lay out the 8x8 triangles on the diagonal. Past the system's end they are the identity.")
+	d := diagonalTile{chain: c, triangles: c.k.Shared("triangles", ptx.F64, Tile*pieceRows)}
+	row, half := c.k.ThreadID().Shr(1), c.k.ThreadID().And(1).Mul(pieceRows/2)
 	top, i, exists := row.And(-pieceRows), row.And(pieceRows-1), row.Lt(c.rows)
 	source := c.a.From(row, c.index.MulAdd(Tile, top))
 	place := func(j builder.Value) builder.Ptr {
@@ -40,7 +40,7 @@ func (c *chain) prepareDiagonal(unit builder.Pred) diagonalTile {
 		place(half.Add(j)).Store(0, half.Add(j).Eq(i).Select(factor, element.Convert(ptx.F64)))
 	}
 	if c.t == ptx.F64 {
-		d.normal = c.BarrierCount(ieee.IsNormal(factor)).Eq(threads)
+		d.normal = c.k.BarrierCount(ieee.IsNormal(factor)).Eq(threads)
 	}
 	return d
 }
@@ -50,12 +50,12 @@ func (d diagonalTile) solve() {
 	if d.t == ptx.F32 { // every float32 has a reciprocal in float64
 		d.substitute()
 	} else {
-		d.If(d.All(d.normal), d.substitute)
+		d.k.If(d.k.All(d.normal), d.substitute)
 	}
-	d.Comment("Store.")
+	d.k.Comment("Store.")
 	d.eachOwn(func(sum *builder.Var, element builder.Ptr) { element.Store(0, sum.Get().Convert(d.t)) })
 	if d.t == ptx.F64 {
-		d.If(d.normal.Not(), d.substituteDividing)
+		d.k.If(d.normal.Not(), d.substituteDividing)
 	}
 }
 
@@ -67,18 +67,18 @@ func (d diagonalTile) substitute() {
 		return
 	}
 	const half = 2 * builder.WarpSize // of a piece, so that the lanes' vectors are adjacent
-	spare := d.buffer(d.index.Add(1)).As(ptx.F64).At(d.group.MulAdd(Tile*pieceCols, d.Lane().Mul(2)))
+	spare := d.buffer(d.index.Add(1)).As(ptx.F64).At(d.group.MulAdd(Tile*pieceCols, d.k.Lane().Mul(2)))
 	// The shuffle and the votes show the compiler that whole warps take each branch.
-	d.For(0, d.rows.Min(Tile).Shuffle(0, builder.WarpSize), Tile/d.bands, func(top builder.Value) {
+	d.k.For(0, d.rows.Min(Tile).Shuffle(0, builder.WarpSize), Tile/d.bands, func(top builder.Value) {
 		solved, corner := spare.At(top.Mul(pieceCols)), tile.At(top)
-		d.If(d.All(d.bandTop().Eq(top)), func() {
+		d.k.If(d.k.All(d.bandTop().Eq(top)), func() {
 			d.solveBand(corner, func(p int, x piece) {
 				solved.StoreVec(2*p*half, x[:2]...)
 				solved.StoreVec((2*p+1)*half, x[2:]...)
 			})
 		})
-		d.Barrier()
-		d.If(d.All(d.bandTop().Gt(top)), func() {
+		d.k.Barrier()
+		d.k.If(d.k.All(d.bandTop().Gt(top)), func() {
 			for p := range d.sums {
 				x := append(solved.LoadVec(2*p*half, 2), solved.LoadVec((2*p+1)*half, 2)...)
 				d.addProducts(d.sums, corner.At(p*pieceRows), piece(x))
@@ -105,7 +105,7 @@ func (d diagonalTile) solveBand(corner builder.Ptr, share func(p int, x piece)) 
 // solvePiece solves an 8×8 triangle, given the lane's first block of it. In round
 // r, the lanes with q = r have their two rows complete, and pass on their X.
 func (d diagonalTile) solvePiece(blocks builder.Ptr, sum piece) (solved piece) {
-	d.Comment("Substitute eight rows.")
+	d.k.Comment("Substitute eight rows.")
 	own := blocks.At(d.q.Mul(2 * pieceRows))
 	factor, second := own.Load(0), own.LoadVec(pieceRows, 2)
 	for round := 0; ; round++ {
@@ -134,20 +134,20 @@ func (d diagonalTile) solvePiece(blocks builder.Ptr, sum piece) (solved piece) {
 }
 
 func (d diagonalTile) substituteDividing() {
-	d.Comment("A reciprocal is out of range. Solve from the stored sums, a thread a column, and divide.")
-	d.Barrier()
-	d.If(d.ThreadID().Lt(d.cols.Min(d.width)), func() {
+	d.k.Comment("A reciprocal is out of range. Solve from the stored sums, a thread a column, and divide.")
+	d.k.Barrier()
+	d.k.If(d.k.ThreadID().Lt(d.cols.Min(d.width)), func() {
 		top := d.index.Mul(Tile)
-		a, x := d.a.From(0, top), d.b.From(top, d.ThreadID())
-		d.For(0, d.rows.Min(Tile), 1, func(i builder.Value) {
-			rest := d.Var(d.t, x.At(i, 0).Load(0).Neg())
-			d.For(0, i, 1, func(j builder.Value) {
+		a, x := d.a.From(0, top), d.b.From(top, d.k.ThreadID())
+		d.k.For(0, d.rows.Min(Tile), 1, func(i builder.Value) {
+			rest := d.k.Var(d.t, x.At(i, 0).Load(0).Neg())
+			d.k.For(0, i, 1, func(j builder.Value) {
 				rest.Set(a.At(i, j).Load(0).Neg().MulAdd(x.At(j, 0).Load(0), rest))
 			})
 			x.At(i, 0).Store(0, rest.Get().Div(a.At(i, i).Load(0)))
 		})
 	})
-	d.Barrier()
+	d.k.Barrier()
 	d.eachOwn(func(sum *builder.Var, element builder.Ptr) { sum.Set(element.Load(0)) })
 	d.relay(0, d.sums)
 }

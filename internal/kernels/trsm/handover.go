@@ -65,14 +65,14 @@ func (c *chain) slot(t builder.Value) builder.Ptr {
 
 // relayed returns where the lane's elements of the warp's pieces lie in block t's slot, from the given row down.
 func (c *chain) relayed(t, top builder.Value) func(p, e int) builder.Ptr {
-	own := c.slot(t).At(c.group.MulAdd(Tile, top).MulAdd(pieceCols, c.Lane()))
+	own := c.slot(t).At(c.group.MulAdd(Tile, top).MulAdd(pieceCols, c.k.Lane()))
 	return func(p, e int) builder.Ptr { return own.At((p*len(piece{}) + e) * builder.WarpSize) }
 }
 
 // relay sends pieces of the warp's band, from the first-th on, to the next block if that expects them.
 // Behind a branch the stores stay in place; predicated, the compiler puts them off to the end.
 func (c *chain) relay(first int, solved []pieceVar) {
-	c.If(c.All(c.relays.And(c.rows.Gt(Tile))), func() {
+	c.k.If(c.k.All(c.relays.And(c.rows.Gt(Tile))), func() {
 		place := c.relayed(c.index, c.bandTop())
 		for p, x := range solved {
 			for e, element := range x.get().convert(c.t) {
@@ -85,12 +85,12 @@ func (c *chain) relay(first int, solved []pieceVar) {
 // addRelayed adds the tile times block t's part of X, half at a time as it comes.
 func (c *chain) addRelayed(t builder.Value, tile builder.Ptr) {
 	const size = len(piece{})
-	c.Comment("Add the tile beside the diagonal times the pieces that the block above relays.")
-	c.Barrier()
-	c.For(0, Tile, together*pieceRows, func(top builder.Value) {
+	c.k.Comment("Add the tile beside the diagonal times the pieces that the block above relays.")
+	c.k.Barrier()
+	c.k.For(0, Tile, together*pieceRows, func(top builder.Value) {
 		place := c.relayed(t, top)
-		received := mailbox.AwaitAll(c.Kernel, 1, kernels.Unroll(together*size, func(i int) builder.Ptr { return place(i/size, i%size) })...)
-		c.SyncWarp()
+		received := mailbox.AwaitAll(c.k, 1, kernels.Unroll(together*size, func(i int) builder.Ptr { return place(i/size, i%size) })...)
+		c.k.SyncWarp()
 		for p := range together {
 			x := piece(kernels.Unroll(size, func(e int) builder.Value { return received[p*size+e][0] }))
 			c.addProducts(c.sums, tile.At(top).At(p*pieceRows), x.convert(ptx.F64))
@@ -100,11 +100,11 @@ func (c *chain) addRelayed(t builder.Value, tile builder.Ptr) {
 
 // addStored adds the tile times block t's part of X, once that is in B.
 func (c *chain) addStored(t builder.Value, tile builder.Ptr) {
-	c.Comment("Wait for a part of X. Blocks far down the chain poll seldom, to leave the way free for the next.")
-	c.If(c.ThreadID().Eq(0), func() { c.awaitBlock(t, c.index.Sub(t).Gt(3).Select(500, 0)) })
-	c.Barrier()
+	c.k.Comment("Wait for a part of X. Blocks far down the chain poll seldom, to leave the way free for the next.")
+	c.k.If(c.k.ThreadID().Eq(0), func() { c.awaitBlock(t, c.index.Sub(t).Gt(3).Select(500, 0)) })
+	c.k.Barrier()
 
-	c.Comment("Add the tile times it. Lanes past the last column repeat that, and store nothing.")
+	c.k.Comment("Add the tile times it. Lanes past the last column repeat that, and store nothing.")
 	part := kernels.Unroll(2, func(h int) kernels.View {
 		return c.b.From(t.MulAdd(Tile, c.q.Mul(2)), c.group.MulAdd(pieceCols, c.g).Add(8*h).Min(c.cols.Sub(1)))
 	})
@@ -122,23 +122,23 @@ func (c *chain) addStored(t builder.Value, tile builder.Ptr) {
 
 // awaitBlock holds thread 0 until block t of its strip has finished.
 func (c *chain) awaitBlock(t, pause builder.Value) {
-	c.If(c.finished.Get().Lt(t), func() { c.finished.Set(mailbox.AwaitCount(c.Kernel, c.progress, t, pause)) })
+	c.k.If(c.finished.Get().Lt(t), func() { c.finished.Set(mailbox.AwaitCount(c.k, c.progress, t, pause)) })
 }
 
 // finish counts the block as finished, in its turn. The last block empties the
 // count instead: all the others have finished, and so read it no more.
 func (c *chain) finish() {
-	c.Comment("Empty the slot that the block has read, and count the block as finished.")
+	c.k.Comment("Empty the slot that the block has read, and count the block as finished.")
 	above := c.index.Sub(1)
-	c.If(c.relays.And(above.Ge(0)), func() {
-		own := c.slot(above).At(c.ThreadID())
+	c.k.If(c.relays.And(above.Ge(0)), func() {
+		own := c.slot(above).At(c.k.ThreadID())
 		for i := 0; i < Tile*c.width; i += threads {
 			mailbox.Empty(own.At(i))
 		}
 	})
-	c.If(c.ThreadID().Eq(0), func() { c.awaitBlock(above, c.Const(ptx.S32, 0)) })
-	c.Barrier()
-	c.ReturnIf(c.ThreadID().Ne(0))
+	c.k.If(c.k.ThreadID().Eq(0), func() { c.awaitBlock(above, c.k.Const(ptx.S32, 0)) })
+	c.k.Barrier()
+	c.k.ReturnIf(c.k.ThreadID().Ne(0))
 	mailbox.Raise(c.progress.When(c.rows.Gt(Tile)), c.index)
 	mailbox.Empty(c.progress.When(c.rows.Le(Tile).And(above.Ge(0))))
 }

@@ -45,11 +45,11 @@ func (c *chain) addProducts(sums []pieceVar, corner builder.Ptr, x piece) {
 // multiply returns L·x + sum for an 8×8 L, of which a lane has elements (g, 2q) and (g, 2q+1).
 func (c *chain) multiply(l []builder.Value, x, sum piece) piece {
 	if c.target >= ptx.SM90 {
-		return piece(c.MMA([]builder.Value{x[0], x[2], x[1], x[3]}, l, sum[:]))
+		return piece(c.k.MMA([]builder.Value{x[0], x[2], x[1], x[3]}, l, sum[:]))
 	}
 	for e := range x {
 		half := sum[e/2*2:][:2]
-		copy(half, c.MMA(x[e:e+1], l[e%2:][:1], half))
+		copy(half, c.k.MMA(x[e:e+1], l[e%2:][:1], half))
 	}
 	return sum
 }

@@ -35,7 +35,7 @@ func MailboxBytes(t ptx.Type, batch, n int) int {
 // through L2, the near tile, which is the one beside the diagonal, and the
 // substitution. Everything those need is fetched before the wait.
 type chain struct {
-	*builder.Kernel
+	k          *builder.Kernel
 	t          ptx.Type
 	unit       bool
 	alongRows  bool // elements of a row are adjacent in memory
@@ -81,7 +81,7 @@ func takeRows(k *builder.Kernel, sys system, box builder.Ptr, alongRows bool) *c
 	member, index := ticket.Rem(batch).Bitcast(ptx.S32), ticket.Div(batch).Bitcast(ptx.S32)
 	firstRow := index.Mul(tile)
 	return &chain{
-		Kernel: k, t: t, unit: sys.unit, alongRows: alongRows, lane: k.Lane(), warp: k.Warp(),
+		k: k, t: t, unit: sys.unit, alongRows: alongRows, lane: k.Lane(), warp: k.Warp(),
 		index: index,
 		rows:  sys.n.Sub(firstRow),
 		a:     sys.a.Member(member).From(firstRow, 0),
@@ -99,7 +99,7 @@ func (c *chain) byRow(f func(row builder.Value) builder.Value) []builder.Value {
 // loadNearTile gives a warp eight columns and a lane two rows of them, whatever
 // the layout: then no lane needs another's products.
 func (c *chain) loadNearTile() (near [halves][strip]builder.Value) {
-	c.Comment("Load the tile beside the diagonal.")
+	c.k.Comment("Load the tile beside the diagonal.")
 	own := c.a.From(c.lane, c.index.Sub(1).MulAdd(tile, c.warp.Mul(strip)))
 	for h := range near {
 		exists := c.index.Gt(0).And(c.lane.Add(h * builder.WarpSize).Lt(c.rows))
@@ -112,10 +112,10 @@ func (c *chain) loadNearTile() (near [halves][strip]builder.Value) {
 
 // subtractNearTile has each warp poll its own eight elements of x, so that no barrier comes between.
 func (c *chain) subtractNearTile(near [halves][strip]builder.Value, rest []builder.Value) {
-	c.Comment("Wait for the block above, and subtract the tile beside the diagonal.")
-	x := mailbox.Await(c.Kernel, c.mail.At(c.index.Sub(1).MulAdd(tile, c.warp.Mul(strip))).When(c.index.Gt(0)), strip)
+	c.k.Comment("Wait for the block above, and subtract the tile beside the diagonal.")
+	x := mailbox.Await(c.k, c.mail.At(c.index.Sub(1).MulAdd(tile, c.warp.Mul(strip))).When(c.index.Gt(0)), strip)
 	for h, row := range near {
-		even, odd := rest[h], c.Const(c.t, 0)
+		even, odd := rest[h], c.k.Const(c.t, 0)
 		for j := 0; j < strip; j += 2 {
 			even, odd = row[j].Neg().MulAdd(x[j], even), row[j+1].Neg().MulAdd(x[j+1], odd)
 		}
@@ -124,7 +124,7 @@ func (c *chain) subtractNearTile(near [halves][strip]builder.Value, rest []build
 }
 
 func (c *chain) gatherSums() []builder.Value {
-	c.Comment("The first warp goes on alone. Add up the warps' shares.")
+	c.k.Comment("The first warp goes on alone. Add up the warps' shares.")
 	shares := warps
 	if c.alongRows {
 		shares++
@@ -136,7 +136,7 @@ func (c *chain) gatherSums() []builder.Value {
 }
 
 func (c *chain) finish(x []builder.Value) {
-	c.Comment("Publish x for the blocks below, if there are any, and store it.")
+	c.k.Comment("Publish x for the blocks below, if there are any, and store it.")
 	own := c.mail.At(c.index.MulAdd(tile, c.lane)).When(c.rows.Gt(tile))
 	for h := range x {
 		mailbox.Publish(own.At(h*builder.WarpSize), x[h])
@@ -150,9 +150,9 @@ func (c *chain) finish(x []builder.Value) {
 // emptyMailbox is the last block's job. It has every part of x, and a block
 // publishes only after its last read, so nobody reads the mailbox any more.
 func (c *chain) emptyMailbox() {
-	c.Comment("The last block empties the mailbox.")
-	c.If(c.rows.Le(tile), func() {
-		c.For(c.ThreadID().Sub(builder.WarpSize), c.index.Mul(tile), threads-builder.WarpSize, func(i builder.Value) {
+	c.k.Comment("The last block empties the mailbox.")
+	c.k.If(c.rows.Le(tile), func() {
+		c.k.For(c.k.ThreadID().Sub(builder.WarpSize), c.index.Mul(tile), threads-builder.WarpSize, func(i builder.Value) {
 			mailbox.Empty(c.mail.At(i))
 		})
 	})

@@ -32,9 +32,9 @@ type diagonalTile struct {
 }
 
 func (c *chain) prepareDiagonal() *diagonalTile {
-	c.Comment("Load the diagonal tile. Past the system's end it is the identity.")
+	c.k.Comment("Load the diagonal tile. Past the system's end it is the identity.")
 	d := &diagonalTile{chain: c, stride: tile + kernels.VectorLength(c.t)}
-	d.below = c.Shared("below", c.t, (tile+group)*(d.stride+1)) // the last round loads past the end
+	d.below = c.k.Shared("below", c.t, (tile+group)*(d.stride+1)) // the last round loads past the end
 	source := c.a.From(0, c.index.Mul(tile))
 	row, col := c.corner()
 	own, rowsHere, depth, places := source.From(row, col), c.rows.Sub(row), row.Sub(col), c.places()
@@ -55,16 +55,16 @@ func (c *chain) prepareDiagonal() *diagonalTile {
 // scale returns the thread's elements scaled by their columns' reciprocals if
 // that loses nothing anywhere in the tile, and else unchanged.
 func (d *diagonalTile) scale(source kernels.View, elements []builder.Value) []builder.Value {
-	d.Comment("Scale the columns by the diagonal, unless that leaves the range of normal numbers.")
-	d.pivots = d.Shared("pivots", d.t, tile)
-	reciprocals := d.Shared("reciprocals", d.t, tile)
+	d.k.Comment("Scale the columns by the diagonal, unless that leaves the range of normal numbers.")
+	d.pivots = d.k.Shared("pivots", d.t, tile)
+	reciprocals := d.k.Shared("reciprocals", d.t, tile)
 
-	j := d.ThreadID()
+	j := d.k.ThreadID()
 	pivot := source.At(j, j).When(j.Lt(d.rows.Min(tile))).LoadOr(0, 1)
 	reciprocal := pivot.Recip()
 	d.pivots.When(j.Lt(tile)).Store(j, pivot)
 	reciprocals.When(j.Lt(tile)).Store(j, reciprocal)
-	d.Barrier()
+	d.k.Barrier()
 
 	_, col := d.corner()
 	exact, places := ieee.IsNormal(reciprocal), d.places()
@@ -73,14 +73,14 @@ func (d *diagonalTile) scale(source kernels.View, elements []builder.Value) []bu
 		exact = exact.And(ieee.IsNormal(product).Or(elements[i].Eq(0)))
 		return product
 	})
-	d.scaled = d.BarrierCount(exact).Eq(threads)
+	d.scaled = d.k.BarrierCount(exact).Eq(threads)
 	d.factors = d.byRow(func(row builder.Value) builder.Value { return d.scaled.Select(reciprocals.Load(row), 1) })
 	return kernels.Unroll(len(elements), func(i int) builder.Value { return d.scaled.Select(scaled[i], elements[i]) })
 }
 
 // solve turns what is left of b into x, both held by one warp a lane two rows.
 func (d *diagonalTile) solve(b []builder.Value) []builder.Value {
-	rest := kernels.Vars(d.Kernel, b)
+	rest := kernels.Vars(d.k, b)
 	d.substitute(rest)
 
 	// Finished rows went on to take 0·y, so one y that is not finite spoils them all.
@@ -88,7 +88,7 @@ func (d *diagonalTile) solve(b []builder.Value) []builder.Value {
 	if !d.unit {
 		sound = sound.And(d.scaled)
 	}
-	d.If(d.Any(sound.Not()), func() {
+	d.k.If(d.k.Any(sound.Not()), func() {
 		kernels.Set(rest, b)
 		d.substituteCarefully(rest)
 	})
@@ -104,11 +104,11 @@ func (d *diagonalTile) solve(b []builder.Value) []builder.Value {
 // a multiply-add, so it shuffles four rows at once, and every lane solves their
 // 4×4 triangle for itself. Each round loads the next one's coefficients.
 func (d *diagonalTile) substitute(rest []builder.Var) {
-	d.Comment("Substitute, four columns a round.")
+	d.k.Comment("Substitute, four columns a round.")
 	for half := range halves {
 		open, start := rest[half:], half*builder.WarpSize
-		carried := kernels.Vars(d.Kernel, d.coefficients(start, d.Const(ptx.S32, 0), 0))
-		d.For(0, builder.WarpSize, unroll*group, func(col builder.Value) {
+		carried := kernels.Vars(d.k, d.coefficients(start, d.k.Const(ptx.S32, 0), 0))
+		d.k.For(0, builder.WarpSize, unroll*group, func(col builder.Value) {
 			now := kernels.Get(carried)
 			for ahead := 0; ahead < unroll*group; ahead += group {
 				y := kernels.Unroll(group, func(j int) builder.Value { return open[0].Get().Shuffle(col.Add(ahead+j), builder.WarpSize) })
@@ -150,8 +150,8 @@ func addProducts(sum builder.Value, coefficients, y []builder.Value) builder.Val
 
 // substituteCarefully takes a column at a time, leaves finished rows alone, and divides if the tile is not scaled.
 func (d *diagonalTile) substituteCarefully(rest []builder.Var) {
-	d.Comment("The tile could not be scaled, or x is not finite: start again, a column at a time.")
-	d.For(0, tile, 1, func(j builder.Value) {
+	d.k.Comment("The tile could not be scaled, or x is not finite: start again, a column at a time.")
+	d.k.For(0, tile, 1, func(j builder.Value) {
 		y := j.Lt(builder.WarpSize).Select(rest[0], rest[1]).Shuffle(j, builder.WarpSize)
 		if !d.unit {
 			y = y.Div(d.pivots.When(d.scaled.Not()).LoadOr(j, 1))

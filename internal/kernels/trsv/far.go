@@ -32,29 +32,29 @@ func (c *chain) places() []place {
 // subtractFarTiles subtracts all tiles but the last two from b, which warp 0 holds
 // a lane two rows. It returns the warp's share of the result in that form.
 func (c *chain) subtractFarTiles(b []builder.Value) []builder.Value {
-	c.Comment("Subtract the far tiles. Each is on its way before the wait for its part of x.")
+	c.k.Comment("Subtract the far tiles. Each is on its way before the wait for its part of x.")
 	row, col := c.corner()
 	rowsHere, places := c.rows.Sub(row), c.places()
 	sums := map[int]builder.Var{} // by row
 	for _, p := range places {
 		if _, ok := sums[p.row]; !ok {
-			sums[p.row] = c.Var(c.t, 0)
+			sums[p.row] = c.k.Var(c.t, 0)
 		}
 	}
 	// Two buffers, so that one barrier a tile keeps writers from readers.
-	parts := c.Shared("x_parts", c.t, 2*tile)
+	parts := c.k.Shared("x_parts", c.t, 2*tile)
 
-	c.For(0, c.index.Sub(1).Mul(tile), tile, func(firstCol builder.Value) {
+	c.k.For(0, c.index.Sub(1).Mul(tile), tile, func(firstCol builder.Value) {
 		own := c.a.From(row, firstCol.Add(col))
 		elements := kernels.Unroll(len(places), func(i int) builder.Value {
 			p := places[i]
 			return own.At(p.row, p.col).When(rowsHere.Gt(p.row)).Cached(ptx.CacheStreaming).Load(0)
 		})
 		part := parts.At(firstCol.And(tile))
-		c.If(c.ThreadID().Lt(tile), func() {
-			part.Store(c.ThreadID(), mailbox.Await(c.Kernel, c.mail.At(firstCol.Add(c.ThreadID())), 1)[0])
+		c.k.If(c.k.ThreadID().Lt(tile), func() {
+			part.Store(c.k.ThreadID(), mailbox.Await(c.k, c.mail.At(firstCol.Add(c.k.ThreadID())), 1)[0])
 		})
-		c.Barrier()
+		c.k.Barrier()
 		x := map[int]builder.Value{} // by column
 		for i, p := range places {
 			if _, ok := x[p.col]; !ok {
@@ -74,7 +74,7 @@ func (c *chain) subtractFarTiles(b []builder.Value) []builder.Value {
 // storeRowSums adds each of a warp's eight rows across its lanes. Each exchange
 // halves the rows that a lane is left with, so it takes 9 shuffles and not 40.
 func (c *chain) storeRowSums(sums []builder.Value) {
-	c.Comment("Add up each row across the warp.")
+	c.k.Comment("Add up each row across the warp.")
 	mask := builder.WarpSize / 2
 	for ; len(sums) > 1; mask /= 2 {
 		upper, half := c.lane.And(mask).Ne(0), len(sums)/2
@@ -84,6 +84,6 @@ func (c *chain) storeRowSums(sums []builder.Value) {
 		})
 	}
 	const lanesPerRow = builder.WarpSize / strip
-	sum := c.Reduce(sums[0], lanesPerRow, kernels.Add)
-	c.sums.At(warps*tile).When(c.lane.And(lanesPerRow-1).Eq(0)).Store(c.ThreadID().Div(lanesPerRow), sum)
+	sum := c.k.Reduce(sums[0], lanesPerRow, kernels.Add)
+	c.sums.At(warps*tile).When(c.lane.And(lanesPerRow-1).Eq(0)).Store(c.k.ThreadID().Div(lanesPerRow), sum)
 }
