@@ -93,7 +93,7 @@ type block struct {
 // Write implements [kernels.Variant].
 func (v Sweeps) Write(k *builder.Kernel, target ptx.Target) {
 	k.Doc("Multiplies each pending member of X from the right by an orthogonal matrix\nthat makes the first rows of its columns orthogonal.",
-		"crews crew_size x 1 x 1 blocks, cooperative")
+		"crews * crew_size x 1 x 1 blocks, launched cooperatively")
 	t, width := v.DType, v.Width
 	b := block{k: k, target: target, width: width, threads: width * width / (quad * quad)}
 	k.RequireThreads(b.threads)

@@ -80,7 +80,7 @@ type loop struct {
 }
 
 func newLoop(k *builder.Kernel, summary string) *loop {
-	k.Doc(summary+"\nIndices (i, j, k) run over count / (size_j size_k) x size_j x size_k.",
+	k.Doc(summary+"\nIndices (i, j, k) run over count / (size_j * size_k) x size_j x size_k.",
 		fmt.Sprintf("ceil(count / %d) x 1 x 1 blocks", threads*perThread))
 	k.RequireThreads(threads)
 	return &loop{k: k}

@@ -14,7 +14,7 @@ func (Dots) Name() string { return "gemm-dots" }
 
 // Write implements [kernels.Variant].
 func (v Dots) Write(k *builder.Kernel, _ ptx.Target) {
-	k.Doc(summary, "ceil(batch m n 2^team_bits / 256) x ceil(k / part_k) x 1 blocks")
+	k.Doc(summary, "ceil(batch * m * n * 2^team_bits / 256) x ceil(k / part_k) x 1 blocks")
 	op := declareOperands(k, v.DType)
 	team := declareTeam(k, op.result)
 	a, b := op.a.Member(team.member).From(team.row, 0), op.b.Member(team.member).From(0, team.col)
@@ -29,7 +29,7 @@ func (Sum) Name() string { return "gemm-sum" }
 
 // Write implements [kernels.Variant].
 func (v Sum) Write(k *builder.Kernel, _ ptx.Target) {
-	k.Doc("C = alpha (the sum of the partial products) + beta C.\nC is not read if beta is 0.", "ceil(batch m n 2^team_bits / 256) x 1 x 1 blocks")
+	k.Doc("C = alpha (the sum of the partial products) + beta C.\nC is not read if beta is 0.", "ceil(batch * m * n * 2^team_bits / 256) x 1 x 1 blocks")
 	r := declareResult(k, v.DType)
 	parts, partial := k.Param("parts", ptx.S32, "number of partial products"), k.Ptr("partial", v.DType, "parts x batch x m x n, packed")
 	team := declareTeam(k, r)

@@ -45,7 +45,7 @@ type block struct {
 
 // Write implements [kernels.Variant].
 func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
-	k.Doc(summary, fmt.Sprintf("batch ceil(m / %d) ceil(n / %[1]d) x ceil(k / part_k) x 1 blocks", v.Size))
+	k.Doc(summary, fmt.Sprintf("batch * ceil(m / %d) * ceil(n / %[1]d) x ceil(k / part_k) x 1 blocks", v.Size))
 	b := block{operands: declareOperands(k, v.DType), tiling: v.tiling(target), k: k}
 	b.threads = (b.size / b.warpRows) * (b.size / b.warpCols) * builder.WarpSize
 	k.RequireThreads(b.threads)

@@ -19,8 +19,8 @@ func (Apply) Name() string { return "ormqr" }
 
 // Write implements [kernels.Variant].
 func (v Apply) Write(k *builder.Kernel, _ ptx.Target) {
-	k.Doc(fmt.Sprintf("Multiplies each member of c from the left by Q or its transpose.\nm is at most %d groups.", shortRows),
-		v.Scope.grid("batch x ceil(n / (4 lanes))"))
+	k.Doc(fmt.Sprintf("Multiplies each member of c from the left by Q or its transpose.\nm is at most %d * groups.", shortRows),
+		v.Scope.grid("batch * ceil(n / (4 * lanes))"))
 	t := declareTeam(k, v.Scope)
 	batch := k.Param("batch", ptx.S64, "number of members")
 	m, n := k.Param("m", ptx.S32, "rows of a and c"), k.Param("n", ptx.S32, "columns of c, at least 1")

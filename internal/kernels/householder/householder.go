@@ -53,9 +53,9 @@ func Variants(ptx.Target) (all []kernels.Variant) {
 func (s Scope) grid(teams string) string {
 	switch s {
 	case Warp:
-		return fmt.Sprintf("ceil(%s x lanes x groups / %d) x 1 x 1 blocks of %[2]d threads; lanes x groups is at most 32", teams, packedThreads)
+		return fmt.Sprintf("ceil(%s * lanes * groups / %d) x 1 x 1 blocks of %[2]d threads; lanes * groups is at most 32", teams, packedThreads)
 	case Block:
-		return fmt.Sprintf("(%s) x 1 x 1 blocks of lanes x groups threads, from 64 to %d", teams, maxThreads)
+		return fmt.Sprintf("%s x 1 x 1 blocks of lanes * groups threads, from 64 to %d", teams, maxThreads)
 	}
-	return fmt.Sprintf("(%s x blocks) x 1 x 1 cooperative blocks of lanes x groups = %d threads", teams, maxThreads)
+	return fmt.Sprintf("%s * blocks x 1 x 1 blocks of lanes * groups = %d threads, launched cooperatively", teams, maxThreads)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -24,12 +25,12 @@ func (v Panel) Cooperative() bool { return v.Scope == Grid || v.Scope == Stream 
 // Write implements [kernels.Variant].
 func (v Panel) Write(k *builder.Kernel, _ ptx.Target) {
 	height := map[Scope]string{
-		Warp:   fmt.Sprintf("m is at most %d groups.", v.Rows),
-		Block:  fmt.Sprintf("m is at most %d groups, and min(m, n) at most 4 groups.", v.Rows),
-		Grid:   fmt.Sprintf("m is at most %d groups x blocks.", v.Rows),
-		Stream: fmt.Sprintf("m is more than %d groups x (blocks - 1).", v.Rows),
+		Warp:   fmt.Sprintf("m is at most %d * groups.", v.Rows),
+		Block:  fmt.Sprintf("m is at most %d * groups, and min(m, n) at most 4 * groups.", v.Rows),
+		Grid:   fmt.Sprintf("m is at most %d * groups * blocks.", v.Rows),
+		Stream: fmt.Sprintf("m is more than %d * groups * (blocks - 1).", v.Rows),
 	}
-	k.Doc("Factors each member of a batch as Q R in place, in LAPACK's storage.\nn is at most 4 lanes, and 64. "+height[v.Scope], v.Scope.grid("batch"))
+	k.Doc("Factors each member of a batch as Q R in place, in LAPACK's storage.\nn is at most 4 * lanes, and 64. "+height[v.Scope], v.Scope.grid("batch"))
 	p := declarePanel(k, v)
 
 	k.Comment("Load, and scale each column by a power of two, which changes R alone.")
@@ -84,7 +85,7 @@ func declarePanel(k *builder.Kernel, v Panel) *panel {
 	p.tau = kernels.DeclareView(k, "tau", v.DType, "receives the reflectors' min(m, n) factors")
 	p.blocked = k.Param("blocked", ptx.S32, "0 leaves v and coupling alone; else m is at least n").Ne(0)
 	p.v = kernels.DeclareView(k, "v", v.DType, "receives the reflectors in full, m x n, with zeros for those whose tau is 0")
-	p.coupling = k.Ptr("coupling", v.DType, "receives the upper triangle U for which Q = I - V inverse(U) transpose(V),", "column-major, in 4 lanes x 4 lanes elements a member")
+	p.coupling = k.Ptr("coupling", v.DType, "receives the upper triangle U for which Q = I - V inverse(U) transpose(V),", "column-major, in (4 * lanes)^2 elements a member")
 	p.steps = p.m.Min(p.n)
 	p.prepareSums(v.DType)
 
@@ -92,7 +93,7 @@ func declarePanel(k *builder.Kernel, v Panel) *panel {
 	if v.Cooperative() {
 		k.RequireThreads(maxThreads)
 		blocks := k.Param("blocks", ptx.S32, "blocks for each member")
-		mail := k.Ptr("mailbox", v.DType, "batch x (1 + (4 lanes + 1)(blocks + 1)) x 4 lanes elements with every bit set, and left so")
+		mail := mailbox.Declare(k, v.DType, "batch * (1 + (4 * lanes + 1) * (blocks + 1)) * 4 * lanes elements")
 		block := k.BlockID(builder.X).Rem(blocks)
 		member = k.BlockID(builder.X).Div(blocks).Convert(ptx.S64)
 		p.exchange, p.top = newExchange(p.team, mail, member, block, blocks), block.Mul(p.groups).Mul(v.Rows)

@@ -70,7 +70,8 @@ type value = builder.Value
 
 // Write implements [kernels.Variant].
 func (v Product) Write(k *builder.Kernel, _ ptx.Target) {
-	k.Doc(v.summary(), fmt.Sprintf("ceil(batch ceil(m / %d) ceil(p / %[1]d gap) gap cols / %d) x 1 x 1 blocks, for gap = 2^gap_bits", band, threads*v.width()))
+	k.Doc(v.summary(), fmt.Sprintf("ceil(batch * ceil(m / %d) * ceil(p / (%[1]d * gap)) * gap * cols / %d) x 1 x 1 blocks, for gap = 2^gap_bits",
+		band, threads*v.width()))
 	k.RequireThreads(threads)
 	batch, m, p := k.Param("batch", ptx.S32, "number of products"), k.Param("m", ptx.U32, "rows of a"), k.Param("p", ptx.U32, "rows of b")
 	q, cols := k.Param("q", ptx.U32, "columns of b"), k.Param("cols", ptx.U32, "columns of dst")

@@ -1,6 +1,8 @@
 package mailbox
 
 import (
+	"fmt"
+
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -11,6 +13,11 @@ const (
 	// TicketLineBytes is the room to leave for it, which keeps slots that are polled off its cache line.
 	TicketLineBytes = 256
 )
+
+// DeclareTicket is [Declare] for a mailbox that has only the slot of [Ticket].
+func DeclareTicket(k *builder.Kernel) builder.Ptr {
+	return Declare(k, ptx.S32, fmt.Sprintf("%d bytes", TicketBytes))
+}
 
 // Ticket returns how many blocks of the grid started before this one. It counts
 // in a 32-bit slot, which it leaves empty, and holds a barrier.

@@ -17,6 +17,11 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
+// Declare declares the argument for a mailbox with slots of type t. size says how large it is, and in what unit.
+func Declare(k *builder.Kernel, t ptx.Type, size string) builder.Ptr {
+	return k.Ptr("mailbox", t, size+",", "16-byte aligned, and every byte 0xFF. The kernel leaves them so: fill", "them once, and reuse them for launches that do not overlap.")
+}
+
 func relaxed(slot builder.Ptr) builder.Ptr { return slot.Ordered(ptx.Relaxed, ptx.GPU) }
 
 // Publish puts v into a slot. Any float may be sent, but no integer -1.

@@ -94,7 +94,7 @@ func (v Slabs) Write(k *builder.Kernel, target ptx.Target) {
 
 func (s *slab) declareMailbox(member builder.Value) {
 	slots := s.maxWidth * (2 + s.maxWidth)
-	box := s.k.Ptr("mailbox", s.t, fmt.Sprintf("batch * (2 + %d * blocks along x) elements, 16-byte aligned,", slots), "every byte 0xFF. The kernel leaves them so.")
+	box := mailbox.Declare(s.k, s.t, fmt.Sprintf("batch * (2 + %d * blocks along x) elements", slots))
 	s.counter = box.Offset(member, s.blocks.MulAdd(slots, 2))
 	s.ballots = s.counter.At(2).As(ieee.BitsType(s.t))
 	s.offers = s.counter.At(s.blocks.MulAdd(2*s.maxWidth, 2))

@@ -80,7 +80,7 @@ func (v Strips) Write(k *builder.Kernel, target ptx.Target) {
 	k.RequireThreads(v.threads())
 	p, out := declarePanel(k, v.DType), declarePivots(k)
 	work := declareWorkspace(k, v.DType, p, "every byte 0xFF; receives the multipliers by columns")
-	counter := k.Ptr("mailbox", ptx.S32, "4 bytes of 0xFF, which the kernel leaves so")
+	counter := mailbox.DeclareTicket(k)
 
 	s, member := v.takeStrip(k, target, p, work, counter)
 	s.load(v.Height / v.threads())

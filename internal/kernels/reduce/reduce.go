@@ -66,8 +66,8 @@ func (Rows) Name() string { return "reduce" }
 func (v Rows) Write(k *builder.Kernel, _ ptx.Target) {
 	r := reducers[v.Op]
 	k.Doc(fmt.Sprintf("Sets dst[i, p] to the %s of part p of row i of x, for each member.\nA NaN element gives NaN.", r.text),
-		fmt.Sprintf("ceil(count 2^team_bits / %d) x parts x 1 blocks", threads))
-	count, rows := k.Param("count", ptx.S64, "members x rows"), k.Param("rows", ptx.S64, "rows of a member")
+		fmt.Sprintf("ceil(count * 2^team_bits / %d) x parts x 1 blocks", threads))
+	count, rows := k.Param("count", ptx.S64, "rows in the whole batch"), k.Param("rows", ptx.S64, "rows of a member")
 	length := k.Param("length", ptx.S32, "elements of a row")
 	t := team{kernels.DeclareTeam(k), k}
 	dst := kernels.DeclareView(k, "dst", v.DType, "has a column for each part")

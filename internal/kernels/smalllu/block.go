@@ -93,7 +93,7 @@ func (v Block) Write(k *builder.Kernel, target ptx.Target) {
 		b.eliminate(p, b.steps)
 		b.store(p, b.steps, b.newPosition)
 	case InvertByPanels:
-		work := k.Ptr("work", v.DType, fmt.Sprintf("room for %d n elements a member, aligned to 16 bytes", b.size))
+		work := k.Ptr("work", v.DType, fmt.Sprintf("room for %d * n elements a member, aligned to 16 bytes", b.size))
 		b.work = work.Offset(member, b.cols.Mul(b.size))
 		b.invertByPanels()
 	}

@@ -70,7 +70,7 @@ func (Cutoff) Name() string { return "pinv-cutoff" }
 
 // Write implements [kernels.Variant].
 func (v Cutoff) Write(k *builder.Kernel, _ ptx.Target) {
-	e := start(k, "Counts and inverts the singular values above max(atol / scale, rtol x the largest).")
+	e := start(k, "Counts and inverts the singular values above max(atol / scale, rtol * the largest).")
 	atol, rtol := k.Param("atol", ptx.F64, "absolute tolerance"), k.Param("rtol", ptx.F64, "relative tolerance")
 	scales := k.Ptr("scale", v.DType, "what each member was divided by")
 	sigma := k.Ptr("sigma", v.DType, "the singular values, packed and descending")

@@ -45,7 +45,7 @@ func (v Factor) Write(k *builder.Kernel, _ ptx.Target) {
 	f.pivots = k.Ptr("pivots", ptx.S32, "a word for each row, all -1 on entry")
 	info := k.Ptr("info", ptx.S32, "0 on entry; 1 + the first row whose pivot is zero or missing, if there is one")
 
-	slot := mailbox.Ticket(k, k.Ptr("ticket", ptx.S32, ticketDoc)).MulAdd(factorWarps, k.Warp())
+	slot := mailbox.Ticket(k, mailbox.DeclareTicket(k)).MulAdd(factorWarps, k.Warp())
 	row := record(links, slot, entries).Load(entries.Mul(warpSize))
 	k.ReturnIf(k.Any(row.Lt(0)))
 	from, to := f.RowPtr.Load(row), f.RowPtr.At(row).Load(1)

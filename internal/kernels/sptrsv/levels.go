@@ -54,7 +54,7 @@ func (Levels) Write(k *builder.Kernel, target ptx.Target) {
 	l.levels = k.Ptr("levels", ptx.S32, "all -1 on entry; the level of each step on return").Ordered(ptx.Relaxed, ptx.GPU)
 	summary := k.Ptr("summary", ptx.S32, "three zeros on entry; on return the highest level, the number of entries\noff the diagonal, and the most that one row has")
 
-	step := mailbox.Ticket(k, k.Ptr("ticket", ptx.S32, ticketDoc)).MulAdd(index.Threads, k.ThreadID())
+	step := mailbox.Ticket(k, mailbox.DeclareTicket(k)).MulAdd(index.Threads, k.ThreadID())
 	exists := step.Lt(l.n)
 	l.warpStart = step.And(-warpSize)
 	l.findSpan(l.flip(step), exists)

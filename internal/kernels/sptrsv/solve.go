@@ -64,10 +64,10 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
 	links, coefficients := k.Ptr("links", ptx.S32, linksDoc), k.Ptr("coefficients", v.DType, coefficientsDoc)
 	pieces, gates := k.Ptr("pieces", ptx.S32, piecesDoc), k.Ptr("gates", ptx.S32, gatesDoc)
 	b := kernels.DeclareView(k, "b", v.DType, "the right-hand sides on entry, and the solutions on return")
-	boards := k.Ptr("boards", ptx.S32, "room for systems * slots elements of b's type, all ones on entry").As(v.DType)
+	boards := k.Ptr("boards", ptx.S32, "room for systems * slots elements of b's type, every byte 0xFF on entry").As(v.DType)
 
 	k.Comment("Take the next block of slots, going through the right-hand sides first.")
-	ticket := mailbox.Ticket(k, k.Ptr("ticket", ptx.S32, ticketDoc)).Bitcast(ptx.U32)
+	ticket := mailbox.Ticket(k, mailbox.DeclareTicket(k)).Bitcast(ptx.U32)
 	block, system := ticket.Div(systems).Bitcast(ptx.S32), ticket.Rem(systems)
 	slot := block.MulAdd(solveThreads, k.ThreadID())
 	k.ReturnIf(k.Any(slot.Ge(slots)))

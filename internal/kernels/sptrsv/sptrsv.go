@@ -33,8 +33,6 @@ const (
 	none    = -1 // the link or source of an absent entry, and the row of a slot that is no home
 	padding = -2 // the row of a slot that only fills the last warp
 	one     = -2 // the source of a diagonal that is not stored and counts as 1
-
-	ticketDoc = "a word of all ones, which the kernel leaves so"
 )
 
 // entryCounts are the sizes of a slot.

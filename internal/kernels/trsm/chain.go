@@ -89,8 +89,8 @@ func (v Chain) Write(k *builder.Kernel, target ptx.Target) {
 	sys := declareSystem(k, v.DType)
 	unit := k.Param("unit", ptx.S32, "1 to take the diagonal to be ones and not read it, else 0")
 	relay := k.Param("relay", ptx.S32, "1 to pass X on through the mailbox too, which is faster for few columns, else 0")
-	box := k.Ptr("mailbox", ptx.S32, fmt.Sprintf("%d + batch * ceil(cols / %d) * (%d + relay * %d) bytes,", mailbox.TicketLineBytes, v.Width, progressBytes, relaySlots*Tile*v.Width*v.DType.Size()),
-		"every one 0xFF. The kernel leaves them so: fill them once, and reuse", "them for launches that do not overlap.")
+	box := mailbox.Declare(k, ptx.S32, fmt.Sprintf("%d + batch * ceil(cols / %d) * (%d + relay * %d) bytes",
+		mailbox.TicketLineBytes, v.Width, progressBytes, relaySlots*Tile*v.Width*v.DType.Size()))
 
 	c := v.takeTile(k, target, sys, box, relay)
 	c.stageTile(k.Const(ptx.S32, 0))

@@ -1,6 +1,8 @@
 package trsv
 
 import (
+	"fmt"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
@@ -55,8 +57,7 @@ func writeChain(k *builder.Kernel, sys system, alongRows bool) {
 	t := sys.a.First.Elem()
 	k.RequireThreads(threads)
 	k.FitBlocks(map[ptx.Type]int{ptx.F32: 3, ptx.F64: 2}[t]) // enough tiles in flight to fill the memory bus
-	box := k.Ptr("mailbox", t, "256 + batch * (ceil(n / 64) - 1) * 64 * sizeof(element) bytes, 16-byte aligned,",
-		"every one 0xFF. The kernel leaves them so: fill them once, and reuse", "them for launches that do not overlap.")
+	box := mailbox.Declare(k, t, fmt.Sprintf("%d + batch * (ceil(n / %d) - 1) * %d bytes", mailbox.TicketLineBytes, tile, tile*t.Size()))
 
 	c := takeRows(k, sys, box, alongRows)
 	b := c.byRow(func(row builder.Value) builder.Value {
