@@ -1,4 +1,7 @@
-// Package stress holds only tests. They put one table of calls, which covers
-// every routine that allocates or whose blocks wait for each other, through two
-// hardships: running out of memory midway, and sharing the device with other streams.
+// Package stress holds only tests, which put the routines through hardships on
+// back ends made for them: running out of memory midway, sharing the device with
+// other streams, strides beyond 32 bits, and a hundred sizes in a row.
+//
+// The first two use one table of calls, which covers every routine that allocates
+// or whose blocks wait for each other.
 package stress
