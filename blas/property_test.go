@@ -11,7 +11,7 @@ import (
 	"github.com/ptxla/ptxla/internal/seeded"
 )
 
-func TestMain(m *testing.M) { seeded.Main(m, 30) }
+func TestMain(m *testing.M) { seeded.Main(m, 40) }
 
 func TestProperties(t *testing.T) {
 	dt.Both(t, properties[float32]().Check, properties[float64]().Check)

@@ -15,7 +15,7 @@ import (
 	"github.com/ptxla/ptxla/lapack"
 )
 
-func TestMain(m *testing.M) { seeded.Main(m, 30) }
+func TestMain(m *testing.M) { seeded.Main(m, 40) }
 
 func TestProperties(t *testing.T) {
 	dt.Both(t, properties[float32]().Check, properties[float64]().Check)
@@ -47,7 +47,7 @@ func anyFactoring[T lapack.Float](c *dt.Case, a dt.Host[T], run func(lu device.M
 }
 
 func anyGetrf[T lapack.Float](c *dt.Case) {
-	batch, m, n := c.Shape("a", 10_000)
+	batch, m, n := c.Shape("a", 20_000)
 	a := dt.Degenerate[T](c, "a", dt.Shape{batch, m, n}).Scaled(dt.DrawScale[T](c, "scale", 1))
 	anyFactoring(c, a, func(lu device.Matrix[T], piv, info device.Matrix[int32]) error {
 		return lapack.Getrf(c.Stream, lu, piv, info)
@@ -85,7 +85,7 @@ func anyGetri[T lapack.Float](c *dt.Case) {
 }
 
 func anyInv[T lapack.Float](c *dt.Case) {
-	a := lutest.DrawRegular[T](c, 6000)
+	a := lutest.DrawRegular[T](c, 10_000)
 	inv, info := dt.InOut(c, "inv", a), dt.PerMember[int32](c, "info", a.Shape[0])
 	input := inv.Matrix
 	if !c.Bool("in place") {

@@ -14,7 +14,7 @@ import (
 	"github.com/ptxla/ptxla/mtx"
 )
 
-func TestMain(m *testing.M) { seeded.Main(m, 30) }
+func TestMain(m *testing.M) { seeded.Main(m, 60) }
 
 func TestProperties(t *testing.T) {
 	dt.Both(t, properties[float32]().Check, properties[float64]().Check)
