@@ -63,7 +63,7 @@ func TestElementwiseOnLargeBatches(t *testing.T) {
 		fresh := func(rows, cols int) device.Matrix[float32] {
 			return dt.Must(device.New[float32](s, batch, rows, cols))(t)
 		}
-		e := extent{batch, 2, 2}
+		e := dt.Shape{batch, 2, 2}
 		values := smallIntegers[float32](5, e)
 		a, x, y, product, sums := placeAs(t, s, dt.Packed, e, values).Matrix, fresh(2, 2), fresh(2, 2), fresh(4, 2), fresh(1, 1)
 		swap, info := dt.Must(device.Upload(s, []int32{1, 0}))(t), dt.Must(device.New[int32](s, batch))(t)
@@ -72,27 +72,27 @@ func TestElementwiseOnLargeBatches(t *testing.T) {
 		dt.Check(t, blas.Copy(s, y.T(), x))
 		dt.Check(t, blas.KhatriRao(s, x, a, product))
 		dt.Check(t, blas.Sum(s, product, sums))
-		dt.WantClose(t, fetch(t, s, sums), tabulate(extent{batch, 1, 1}, func(m, _, _ int) float32 {
+		dt.WantClose(t, fetch(t, s, sums), dt.Tabulate(dt.Shape{batch, 1, 1}, func(m, _, _ int) float32 {
 			v := values[4*m:]
 			return v[3]*(v[0]+v[2]) + (v[0]+v[1])*(v[1]+v[3])
-		}), 0)
+		}).Data, 0)
 
 		dt.Check(t, blas.Gather(s, swap, a, x, info))
 		dt.Check(t, blas.Kron(s, x.Col(0), a, product))
-		dt.WantClose(t, fetch(t, s, product), tabulate(extent{batch, 4, 2}, func(m, i, j int) float32 {
-			return values[e.at(m, 1-i/2, 0)] * values[e.at(m, i%2, j)]
-		}), 0)
+		dt.WantClose(t, fetch(t, s, product), dt.Tabulate(dt.Shape{batch, 4, 2}, func(m, i, j int) float32 {
+			return values[e.Index(m, 1-i/2, 0)] * values[e.Index(m, i%2, j)]
+		}).Data, 0)
 	}
 }
 
 func TestElementwiseBeyond2To31(t *testing.T) {
 	dt.NeedLarge(t)
 	const n = 216
-	s, e := dt.Stream(t), extent{1, n, n}
+	s, e := dt.Stream(t), dt.Shape{1, n, n}
 	values := smallIntegers[float32](6, e)
 	a, big, result := placeAs(t, s, dt.Packed, e, values).Matrix, dt.Must(device.New[float32](s, n*n, n*n))(t), dt.Must(device.New[float32](s, 1))(t)
 	defer func() { dt.Check(t, big.Free()) }()
-	lastRow := tabulate(e, func(_, j, l int) float32 { return values[e.at(0, n-1, j)] * values[e.at(0, n-1, l)] })
+	lastRow := dt.Tabulate(e, func(_, j, l int) float32 { return values[e.Index(0, n-1, j)] * values[e.Index(0, n-1, l)] }).Data
 
 	dt.Check(t, blas.Kron(s, a, a, big))
 	dt.WantClose(t, fetch(t, s, big.Row(n*n-1)), lastRow, 0)

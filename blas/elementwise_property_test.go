@@ -64,6 +64,7 @@ func anyArithmetic[T blas.Float](run func(s *device.Stream, a, b, c, dst device.
 				own[axis] = dt.OneOf(c, "size of "+name, size, size, size, 1)
 			}
 			hosts[n] = anyScale[T](c, name, own)
+			dt.Plant(c, name, hosts[n], 0, T(math.NaN()), T(math.Inf(1)))
 			inputs[n] = inputOrDst(c, name, hosts[n], shape, &dst)
 		}
 		dt.Check(c, run(c.Stream, inputs[0], inputs[1], inputs[2], dst.Matrix))
@@ -168,6 +169,9 @@ func anyIndexing[T device.Elem](run func(s *device.Stream, index device.Matrix[i
 		batch, count, cols := listed[0], listed[1], listed[2]
 		limit, beyond := c.Size("rows to choose from", elementwiseRoom, batch, cols), c.Int("reach beyond them", 0, 1)
 		index := dt.Integers[int32](c, "index", dt.Shape{batch, count, 1}, -beyond, limit-1+beyond)
+		if beyond > 0 {
+			dt.Plant(c, "index", index, math.MaxInt32, math.MinInt32)
+		}
 		from, to := dt.Shape{batch, limit, cols}, listed
 		if scatters {
 			from, to = to, from

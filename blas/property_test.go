@@ -114,9 +114,7 @@ func (r reducer[T]) holds(c *dt.Case) {
 	batch, m, n := c.Shape("x", 20_000)
 	in, out := dt.Shape{batch, m, n}, dt.OneOf(c, "result", dt.Shape{batch, 1, 1}, dt.Shape{batch, m, 1}, dt.Shape{batch, 1, n})
 	xs, ys := dt.Integers[T](c, "x", in, -40, 40), dt.Integers[T](c, "y", in, -40, 40)
-	if c.Bool("one extreme element") && in.Len() > 0 {
-		xs.Data[c.Int("its place", 0, in.Len()-1)] = dt.OneOf[T](c, "its value", 99, -99, T(math.NaN()), T(math.Inf(-1)))
-	}
+	dt.Plant(c, "x", xs, 99, -99, T(math.NaN()), T(math.Inf(-1)))
 	scale, tolerance := dt.DrawScale[T](c, "scale of x", 1), 0.0
 	x, y, placed := dt.Input(c, "x", xs.Scaled(scale)), dt.Input(c, "y", ys), out
 	if out.Len() == batch && m*n > 0 && x.Batch() != 1 && c.Bool("dst is a vector") {
@@ -127,6 +125,6 @@ func (r reducer[T]) holds(c *dt.Case) {
 	}
 	dst := dt.Output[T](c, "dst", placed)
 	dt.Check(c, r.run(c.Stream, x, y, dst.Matrix))
-	want := dt.Host[T]{Shape: out, Data: r.reference(extent(in), extent(out), xs.Data, ys.Data)}
+	want := dt.Host[T]{Shape: out, Data: r.reference(in, out, xs.Data, ys.Data)}
 	dt.WantClose(c, dst.Result(c), want.Scaled(scale).Data, tolerance)
 }

@@ -37,17 +37,17 @@ func reducers[T blas.Float]() []reducer[T] {
 	}
 }
 
-func (r reducer[T]) reference(in, out extent, x, y []T) []T {
-	sofar := slices.Repeat([]float64{r.start}, out.count())
-	for n, to := range tabulate(in, out.at) {
+func (r reducer[T]) reference(in, out dt.Shape, x, y []T) []T {
+	sofar := slices.Repeat([]float64{r.start}, out.Len())
+	for n, to := range dt.Tabulate(in, func(member, i, j int) int32 { return int32(out.Index(member, i, j)) }).Data {
 		sofar[to] = r.step(sofar[to], float64(x[n]), float64(y[n]))
 	}
-	return tabulate(out, func(member, i, j int) T { return T(r.finish(sofar[out.at(member, i, j)])) })
+	return dt.Tabulate(out, func(member, i, j int) T { return T(r.finish(sofar[out.Index(member, i, j)])) }).Data
 }
 
 // smallIntegers returns numbers whose sums are exact in any order.
-func smallIntegers[T blas.Float](seed uint64, e extent) []T {
-	values := dt.Random[T](seed, e.count())
+func smallIntegers[T blas.Float](seed uint64, e dt.Shape) []T {
+	values := dt.Random[T](seed, e.Len())
 	for i, v := range values {
 		values[i] = T(math.Round(float64(v) * 40))
 	}
@@ -58,17 +58,17 @@ func TestReductions(t *testing.T) { dt.Both(t, testReductions[float32], testRedu
 
 func testReductions[T blas.Float](t *testing.T) {
 	s := dt.Stream(t)
-	extents := dt.Sizes([]extent{{1, 1, 1}, {0, 2, 3}, {2, 0, 3}, {2, 3, 0}, {100, 3, 3}, {2, 9, 17}, {2, 33, 300}, {1, 2049, 1}, {1, 6000, 3}, {1, 1, 20001}, {1, 140, 520}},
-		extent{1, 300, 700}, extent{2, 100003, 1})
-	for n, e := range extents {
+	shapes := dt.Sizes([]dt.Shape{{1, 1, 1}, {0, 2, 3}, {2, 0, 3}, {2, 3, 0}, {100, 3, 3}, {2, 9, 17}, {2, 33, 300}, {1, 2049, 1}, {1, 6000, 3}, {1, 1, 20001}, {1, 140, 520}},
+		dt.Shape{1, 300, 700}, dt.Shape{2, 100003, 1})
+	for n, e := range shapes {
 		xs, ys := smallIntegers[T](1, e), smallIntegers[T](2, e)
 		for l, layout := range dt.Layouts {
 			x, y := placeAs(t, s, layout, e, xs), placeAs(t, s, dt.Layouts[l*n%5], e, ys)
 			for o, r := range reducers[T]() {
-				if e.count() > 5000 && (o+n+l)%7 > 0 {
+				if e.Len() > 5000 && (o+n+l)%7 > 0 {
 					continue // large cases take the operations in rotation
 				}
-				for _, out := range []extent{{e[0], 1, 1}, {e[0], e[1], 1}, {e[0], 1, e[2]}} {
+				for _, out := range []dt.Shape{{e[0], 1, 1}, {e[0], e[1], 1}, {e[0], 1, e[2]}} {
 					t.Run(fmt.Sprint(r.name, e, layout, out), func(t *testing.T) {
 						dst, tolerance := placeStale[T](t, s, layout, out), 0.0
 						if r.name == "Nrm2" {
@@ -90,14 +90,14 @@ func TestReductionsKeepNaNAndInfToTheirMember(t *testing.T) {
 func testReductionsOfNonFinite[T blas.Float](t *testing.T) {
 	s := dt.Stream(t)
 	for _, n := range []int{3, 700, 17000} {
-		e := extent{4, n, 1}
+		e := dt.Shape{4, n, 1}
 		xs := smallIntegers[T](3, e)
 		xs[0], xs[3*n-1], xs[3*n+1] = T(math.NaN()), T(math.NaN()), T(math.Inf(-1))
 		xs[1] = T(math.Inf(1))
 		x, dst := placeAs(t, s, dt.Packed, e, xs), dt.Must(device.New[T](s, 4))(t)
 		for _, r := range reducers[T]() {
 			dt.Check(t, r.run(s, x.Matrix, x.Matrix, dst))
-			dt.WantClose(t, fetch(t, s, dst), r.reference(e, extent{4, 1, 1}, xs, xs), 4*dt.Epsilon[T]())
+			dt.WantClose(t, fetch(t, s, dst), r.reference(e, dt.Shape{4, 1, 1}, xs, xs), 4*dt.Epsilon[T]())
 		}
 	}
 }
@@ -109,12 +109,12 @@ func TestNrm2AtEveryScale(t *testing.T) {
 
 // Powers of two times (3, 4, 12), which has norm 13, straddle each boundary between the kernel's ranges.
 func testNrm2AtEveryScale[T blas.Float](t *testing.T, lowest, highest int) {
-	s, e := dt.Stream(t), extent{highest - lowest + 1, 3, 1}
+	s, e := dt.Stream(t), dt.Shape{highest - lowest + 1, 3, 1}
 	scaled := func(v float64, member int) T { return T(math.Ldexp(v, lowest+member)) }
-	x := placeAs(t, s, dt.Packed, e, tabulate(e, func(member, i, _ int) T { return scaled([]float64{3, -4, 12}[i], member) }))
+	x := placeAs(t, s, dt.Packed, e, dt.Tabulate(e, func(member, i, _ int) T { return scaled([]float64{3, -4, 12}[i], member) }).Data)
 	dst := dt.Must(device.New[T](s, e[0]))(t)
 	dt.Check(t, blas.Nrm2(s, x.Matrix, dst))
-	dt.WantClose(t, fetch(t, s, dst), tabulate(extent{e[0], 1, 1}, func(member, _, _ int) T { return scaled(13, member) }), 0)
+	dt.WantClose(t, fetch(t, s, dst), dt.Tabulate(dt.Shape{e[0], 1, 1}, func(member, _, _ int) T { return scaled(13, member) }).Data, 0)
 
 	for _, member := range []int{52, e[0] - 6} { // long enough to be reduced in parts
 		long := dt.Must(device.Upload(s, []T{scaled(1, member)}))(t).Broadcast(256*256, 1)

@@ -11,29 +11,12 @@ import (
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
 
-// extent is a batch size, rows and columns.
-type extent [3]int
-
-func (e extent) count() int { return e[0] * e[1] * e[2] }
-
-// tabulate returns f at every index, in row-major order.
-func tabulate[T any](e extent, f func(member, i, j int) T) []T {
-	values := make([]T, e.count())
-	for n := range values {
-		values[n] = f(n/(e[1]*e[2]), n/e[2]%e[1], n%e[2])
-	}
-	return values
-}
-
-// at returns the position of an index in row-major order. Axes of size 1 broadcast.
-func (e extent) at(member, i, j int) int { return (member%e[0]*e[1]+i%e[1])*e[2] + j%e[2] }
-
 // counting returns 1, 2, 3, ...
-func counting[T device.Elem](e extent) []T {
-	return tabulate(e, func(member, i, j int) T { return T(1 + e.at(member, i, j)) })
+func counting[T device.Elem](e dt.Shape) []T {
+	return dt.Tabulate(e, func(member, i, j int) T { return T(1 + e.Index(member, i, j)) }).Data
 }
 
-func placeAs[T device.Elem](t *testing.T, s *device.Stream, layout dt.Layout, e extent, data []T) dt.Placed[T] {
+func placeAs[T device.Elem](t *testing.T, s *device.Stream, layout dt.Layout, e dt.Shape, data []T) dt.Placed[T] {
 	t.Helper()
 	return dt.Place(t, s, layout, data, e[0], e[1], e[2])
 }
@@ -41,9 +24,9 @@ func placeAs[T device.Elem](t *testing.T, s *device.Stream, layout dt.Layout, e 
 // stale is what outputs hold before a routine writes them.
 const stale = 77
 
-func placeStale[T device.Elem](t *testing.T, s *device.Stream, layout dt.Layout, e extent) dt.Placed[T] {
+func placeStale[T device.Elem](t *testing.T, s *device.Stream, layout dt.Layout, e dt.Shape) dt.Placed[T] {
 	t.Helper()
-	return placeAs(t, s, layout, e, slices.Repeat([]T{stale}, e.count()))
+	return placeAs(t, s, layout, e, slices.Repeat([]T{stale}, e.Len()))
 }
 
 func fetch[T device.Elem](t *testing.T, s *device.Stream, m device.Matrix[T]) []T {
@@ -51,10 +34,10 @@ func fetch[T device.Elem](t *testing.T, s *device.Stream, m device.Matrix[T]) []
 	return dt.Must(device.Download(s, m))(t)
 }
 
-// elementwiseExtents straddle a block's share and the sides of a transposing tile.
-func elementwiseExtents() []extent {
-	return dt.Sizes([]extent{{1, 1, 1}, {0, 2, 2}, {2, 0, 3}, {2, 3, 0}, {1, 2049, 1}, {1, 65, 129}, {1, 3, 700}, {1, 700, 3}, {250, 3, 3}, {3, 31, 30}},
-		extent{2, 515, 301})
+// elementwiseShapes straddle a block's share and the sides of a transposing tile.
+func elementwiseShapes() []dt.Shape {
+	return dt.Sizes([]dt.Shape{{1, 1, 1}, {0, 2, 2}, {2, 0, 3}, {2, 3, 0}, {1, 2049, 1}, {1, 65, 129}, {1, 3, 700}, {1, 700, 3}, {250, 3, 3}, {3, 31, 30}},
+		dt.Shape{2, 515, 301})
 }
 
 func TestCopy(t *testing.T) {
@@ -65,7 +48,7 @@ func TestCopy(t *testing.T) {
 
 func testCopy[T device.Elem](t *testing.T) {
 	s := dt.Stream(t)
-	for _, e := range elementwiseExtents() {
+	for _, e := range elementwiseShapes() {
 		want := counting[T](e)
 		for _, from := range dt.Layouts {
 			src := placeAs(t, s, from, e, want)
@@ -82,18 +65,18 @@ func testCopy[T device.Elem](t *testing.T) {
 
 func TestCopyBetweenAnyOrdersOfAxes(t *testing.T) {
 	t.Parallel()
-	s, e := dt.Stream(t), extent{37, 5, 18}
+	s, e := dt.Stream(t), dt.Shape{37, 5, 18}
 	orders := [][3]int{{90, 18, 1}, {90, 1, 5}, {18, 666, 1}, {1, 666, 37}, {5, 1, 185}, {1, 37, 185}}
-	first, second := dt.Must(device.New[int64](s, e.count()))(t), dt.Must(device.New[int64](s, e.count()))(t)
+	first, second := dt.Must(device.New[int64](s, e.Len()))(t), dt.Must(device.New[int64](s, e.Len()))(t)
 	dt.Check(t, device.UploadTo(s, counting[int64](e), first))
 	for _, from := range append(orders, [3]int{0, 1, 5}, [3]int{1, 0, 37}, [3]int{1, 37, 0}) {
 		for _, to := range orders {
 			dt.Check(t, blas.Copy(s, first.Strided(0, e, from), second.Strided(0, e, to)))
-			want := make([]int64, e.count())
-			tabulate(e, func(member, i, j int) bool {
+			want := make([]int64, e.Len())
+			for n := range want {
+				member, i, j := n/(e[1]*e[2]), n/e[2]%e[1], n%e[2]
 				want[member*to[0]+i*to[1]+j*to[2]] = int64(1 + member*from[0] + i*from[1] + j*from[2])
-				return true
-			})
+			}
 			dt.WantClose(t, fetch(t, s, second), want, 0)
 		}
 	}
@@ -113,7 +96,7 @@ func TestConvert(t *testing.T) {
 
 func wantConverted[From, To device.Elem](t *testing.T, s *device.Stream, values []From, want []To) {
 	t.Helper()
-	e := extent{1, len(values), 1}
+	e := dt.Shape{1, len(values), 1}
 	dst := placeStale[To](t, s, dt.Scattered, e)
 	dt.Check(t, blas.Convert(s, placeAs(t, s, dt.Reversed, e, values).Matrix, dst.Matrix))
 	dt.WantClose(t, dst.Result(t), want, 0)
@@ -126,12 +109,12 @@ func TestFillAndIdentity(t *testing.T) {
 
 func testFillAndIdentity[T device.Elem](t *testing.T) {
 	s := dt.Stream(t)
-	for _, e := range elementwiseExtents() {
-		identity := tabulate(e, func(_, i, j int) T { return T(1 - min(1, max(i-j, j-i))) })
+	for _, e := range elementwiseShapes() {
+		identity := dt.Tabulate(e, func(_, i, j int) T { return T(1 - min(1, max(i-j, j-i))) }).Data
 		for _, layout := range dt.Layouts {
 			dst := placeStale[T](t, s, layout, e)
 			dt.Check(t, blas.Fill(s, 3, dst.Matrix))
-			dt.WantClose(t, dst.Result(t), slices.Repeat([]T{3}, e.count()), 0)
+			dt.WantClose(t, dst.Result(t), slices.Repeat([]T{3}, e.Len()), 0)
 			dt.Check(t, blas.Identity(s, dst.Matrix))
 			dt.WantClose(t, dst.Result(t), identity, 0)
 		}
@@ -142,16 +125,16 @@ func TestTriuAndTril(t *testing.T) { dt.Both(t, testTriuAndTril[float32], testTr
 
 func testTriuAndTril[T blas.Float](t *testing.T) {
 	s := dt.Stream(t)
-	for _, e := range []extent{{1, 1, 4}, {1, 4, 1}, {3, 7, 5}, {1, 30, 70}, {2, 0, 3}} {
+	for _, e := range []dt.Shape{{1, 1, 4}, {1, 4, 1}, {3, 7, 5}, {1, 30, 70}, {2, 0, 3}} {
 		for n, offset := range []int{0, 1, -1, 3, -4, 69, math.MaxInt, math.MinInt} {
 			for _, upper := range []bool{true, false} {
 				triangleWith := func(outside T) []T {
-					return tabulate(e, func(member, i, j int) T {
+					return dt.Tabulate(e, func(member, i, j int) T {
 						if j-i == offset || j-i > offset == upper {
-							return T(1 + e.at(member, i, j))
+							return T(1 + e.Index(member, i, j))
 						}
 						return outside
-					})
+					}).Data
 				}
 				routine := blas.Tril[T]
 				if upper {

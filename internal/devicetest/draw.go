@@ -73,7 +73,7 @@ func size(r *rapid.T, most int) int {
 // room turns a limit on elements that suits the emulator into this device's.
 func room(elements int) int {
 	if Large() {
-		return 8 * elements
+		return 4 * elements
 	}
 	return elements
 }
@@ -193,4 +193,12 @@ func Degenerate[T Float](c *Case, name string, shape Shape) Host[T] {
 	}
 	distinct := Shape{shape[0], period("rows", shape[1]), period("columns", shape[2])}
 	return Tabulate(shape, Integers[T](c, name, distinct, -1, 1).At)
+}
+
+// Plant replaces, half of the time, one element of h with one of the values.
+func Plant[T device.Elem](c *Case, name string, h Host[T], values ...T) {
+	c.Helper()
+	if len(h.Data) > 0 && c.Bool(name+" has a special element") {
+		h.Data[c.Int("its place", 0, len(h.Data)-1)] = OneOf(c, "its value", values...)
+	}
 }

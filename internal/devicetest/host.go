@@ -13,7 +13,17 @@ type Shape [3]int
 func (s Shape) Len() int { return s[0] * s[1] * s[2] }
 
 // Index returns the position of an element in row-major order. Indices wrap, so axes of size 1 broadcast.
-func (s Shape) Index(member, i, j int) int { return (member%s[0]*s[1]+i%s[1])*s[2] + j%s[2] }
+func (s Shape) Index(member, i, j int) int {
+	return (wrap(member, s[0])*s[1]+wrap(i, s[1]))*s[2] + wrap(j, s[2])
+}
+
+// wrap is i % n, which would be most of an oracle's time if it always divided.
+func wrap(i, n int) int {
+	if i < n {
+		return i
+	}
+	return i % n
+}
 
 // Host is a batch of matrices on the host, packed in row-major order.
 type Host[T device.Elem] struct {
