@@ -8,13 +8,13 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 )
 
-// Scal multiplies each element of x by alpha. Zero times NaN or an infinity is
+// Scal sets x = alpha·x, element by element. Zero times NaN or an infinity is
 // NaN: [Fill] clears a matrix. For an alpha on the device, use [Mul].
 func Scal[T Float](s *device.Stream, alpha T, x device.Matrix[T]) error {
 	return check.Named("blas.Scal", overwrite(s, elementwise.Scale, "x", x, scalarTerm(alpha), matrixTerm(x)))
 }
 
-// Axpy adds alpha·x to y, which has the same rows and columns and may be x.
+// Axpy sets y = alpha·x + y, where y has the rows and columns of x and may be x.
 // For an alpha on the device, use [AddMul] or [SubMul].
 func Axpy[T Float](s *device.Stream, alpha T, x, y device.Matrix[T]) error {
 	err := checkAlike(s, check.In("x", x), "y", y)

@@ -4,6 +4,9 @@
 // that or a batch of one, which serves every member. Any view will do, and those
 // whose rows or columns are contiguous are the fastest.
 //
+// Shapes and formulas are those of one member, and A is the matrix that the argument
+// a holds. A vector is an n×1 matrix. op(A) is A for NoTrans, and Aᵀ for Trans.
+//
 // A routine checks its arguments, queues its work on the stream and returns
 // without waiting for the device. If it returns an error about its arguments it
 // has written nothing. An output that overlaps another operand is such an error

@@ -11,8 +11,8 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// Gemm computes C = alpha·op(A)·op(B) + beta·C for each member, where each op
-// transposes or not, op(A) is m×k, op(B) is k×n and c is m×n.
+// Gemm sets C = alpha·op(A)·op(B) + beta·C for each member, where each op
+// transposes or not, op(A) is m×k, op(B) is k×n and C is m×n.
 //
 // If beta is 0, c is not read and may hold anything, NaN included. If alpha is
 // 0, neither a nor b is read. The arithmetic has at least T's full precision.
@@ -26,8 +26,8 @@ func Gemm[T Float](s *device.Stream, transA, transB Transpose, alpha T, a, b dev
 	return check.Named("blas.Gemm", err)
 }
 
-// Gemv computes y = alpha·op(A)·x + beta·y for each member, where op transposes
-// or not, op(A) is m×n, and x and y are n×1 and m×1 vectors. A zero alpha or beta
+// Gemv sets y = alpha·op(A)·x + beta·y for each member, where op transposes
+// or not, op(A) is m×n, x is n×1 and y is m×1. A zero alpha or beta
 // means what it does to [Gemm].
 func Gemv[T Float](s *device.Stream, trans Transpose, alpha T, a, x device.Matrix[T], beta T, y device.Matrix[T]) error {
 	matrix, err := newFactor("a", trans, a)
@@ -108,13 +108,4 @@ func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T,
 			p.Batch, p.M, p.N, alpha, beta, launch.View(c), plan.Parts, partial, teams.Bits, teams.GapBits)
 	})
 	return w.Close()
-}
-
-// orientation returns Transposed if m is better read down its columns than along its rows.
-func orientation[T Float](m device.Matrix[T]) kernels.Trans {
-	_, row, col := m.Strides()
-	if m.Rows() > 1 && (m.Cols() == 1 || max(row, -row) < max(col, -col)) {
-		return kernels.Transposed
-	}
-	return kernels.NoTrans
 }

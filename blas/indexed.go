@@ -10,7 +10,7 @@ import (
 )
 
 // Gather sets row i of dst to row index[i] of src, for each element of the vector
-// index. For columns, pass src.T() and dst.T().
+// index. src and dst are equally wide. To gather columns, pass src.T() and dst.T().
 //
 // An index that is negative or past the last row leaves its row of dst alone.
 // info has a number for each member: it receives 0, or 1 + the first such i.
@@ -33,7 +33,7 @@ func Gather[T device.Elem](s *device.Stream, index device.Matrix[int32], src, ds
 }
 
 // Scatter sets row index[i] of dst to row i of src, and leaves dst's other rows alone.
-// Where indices repeat, the last one wins. For columns, pass src.T() and dst.T().
+// Where indices repeat, the last one wins. To scatter columns, pass src.T() and dst.T().
 //
 // An index that is out of range is skipped, and reported in info as [Gather] does.
 func Scatter[T device.Elem](s *device.Stream, index device.Matrix[int32], src, dst device.Matrix[T], info device.Matrix[int32]) error {
@@ -57,13 +57,15 @@ func Scatter[T device.Elem](s *device.Stream, index device.Matrix[int32], src, d
 	return check.Named("blas.Scatter", w.Close())
 }
 
-// checkIndexed checks that listed, which is m, has a row for each index and the cols columns of chosen.
+// checkIndexed checks the operands of a gather or scatter. The indices choose rows of chosen, which
+// has cols columns. listed, which is m, must have a row for each index and as many columns.
 func checkIndexed[T device.Elem](s *device.Stream, index, info device.Matrix[int32], chosen, listed check.Operand, m device.Matrix[T], cols int) error {
 	indices, status := check.In("index", index), check.Out("info", info)
 	_, err := check.Operands(s, indices, chosen, listed, status)
 	return cmp.Or(err, check.Shape(indices, m.Rows(), 1, listed), check.Shape(listed, m.Rows(), cols, chosen), check.Shape(status, 1, 1))
 }
 
+// rowNumber is the coordinate i at element (i, j).
 func rowNumber() term { return coordinateTerm(0, 1, 0) }
 
 // choosable returns the terms by which a kernel chooses among m's rows: their

@@ -13,7 +13,7 @@ import (
 // shortVector is the length below which a vector b cannot keep a warp's stores together.
 const shortVector = 64
 
-// Kron sets dst to the Kronecker product of the m×n matrix a and the p×q matrix b:
+// Kron sets dst, which is m·p × n·q, to the Kronecker product of the m×n matrix a and the p×q matrix b:
 //
 //	dst[i·p + k, j·q + l] = a[i, j]·b[k, l]
 func Kron[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
@@ -33,7 +33,8 @@ func Kron[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
 	return check.Named("blas.Kron", err)
 }
 
-// KhatriRao sets dst to the column-wise Kronecker product of the m×n matrix a and the p×n matrix b:
+// KhatriRao sets dst, which is m·p × n, to the column-wise Kronecker product of
+// the m×n matrix a and the p×n matrix b:
 //
 //	dst[i·p + k, j] = a[i, j]·b[k, j]
 func KhatriRao[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
@@ -49,17 +50,13 @@ func KhatriRao[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
 	return check.Named("blas.KhatriRao", err)
 }
 
-func isColumnMajor[T Float](m device.Matrix[T]) bool {
-	_, row, col := m.Strides()
-	return m.Rows() > 1 && m.Cols() > 1 && max(row, -row) < max(col, -col)
-}
-
 // columnsAsBatch views the columns of a single matrix as a batch of vectors.
 func columnsAsBatch[T Float](m device.Matrix[T]) device.Matrix[T] {
 	_, row, col := m.Strides()
 	return m.Strided(0, [3]int{m.Cols(), m.Rows(), 1}, [3]int{col, row, 1})
 }
 
+// pairRows queues either product, on operands that are known to be right.
 func pairRows[T Float](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix[T]) error {
 	if dst.Len() == 0 {
 		return nil

@@ -18,7 +18,7 @@ import (
 //	1×n  receives the sum of each column
 //
 // For a batch, a vector with an element for each member serves as batch×1×1.
-// To add members together, reshape x so that each is a row.
+// To add members together, reshape x so that each is a row, and sum the columns.
 //
 // Here and in the other reductions, a NaN among the elements gives NaN.
 func Sum[T Float](s *device.Stream, x, dst device.Matrix[T]) error {
@@ -154,17 +154,4 @@ func (r reduction[T]) rows(s *device.Stream, dst device.Matrix[T]) error {
 	w.Do(func() error { return run(parts) })
 	w.Do(func() error { return r.ofParts(parts).rows(s, dst) })
 	return w.Close()
-}
-
-// rowsAbreast returns how many rows in a run lie closer to each other than the elements of a row do.
-func rowsAbreast[T Float](x device.Matrix[T]) int {
-	member, step, col := x.Strides()
-	run := x.Rows()
-	if run == 1 {
-		run, step = x.Batch(), member
-	}
-	if max(step, -step) < max(col, -col) {
-		return run
-	}
-	return 1
 }

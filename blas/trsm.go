@@ -11,8 +11,8 @@ import (
 )
 
 // Trsm solves op(A)·X = alpha·B if side is Left, or X·op(A) = alpha·B if it is
-// Right, for each member. A is the uplo triangle of the square matrix a, and op
-// transposes or not. b holds B on entry and X on return.
+// Right, for each member. A is the uplo triangle of the n×n matrix a, and op
+// transposes or not. b is n×k for Left and k×n for Right, and holds B on entry and X on return.
 //
 // The other triangle is never read, nor with Unit is the diagonal. If alpha is 0,
 // X is 0 and nothing is read. The solve is backward stable however

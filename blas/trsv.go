@@ -11,7 +11,7 @@ import (
 )
 
 // Trsv solves op(A)·x = b for each member, where A is the uplo triangle of the
-// n×n matrix a, and op transposes or not. x is an n×1 vector that holds b on entry.
+// n×n matrix a, and op transposes or not. x is n×1, and holds b on entry and the solution on return.
 //
 // The other triangle is never read, nor with Unit is the diagonal. The solve is
 // backward stable however ill-conditioned A is. As in any BLAS, a zero on the
@@ -39,21 +39,26 @@ func (sys system[T]) solveVector(s *device.Stream) error {
 	if _, row, col := sys.a.Strides(); row == -1 || col == -1 {
 		sys = sys.reversed()
 	}
-	aBatch, row, col := sys.a.Strides()
-	if row != 1 && col != 1 {
-		sys = sys.asLower()
+	if variant, lda, ok := sys.asRowMajor(); ok {
+		aBatch, _, _ := sys.a.Strides()
 		xBatch, incx, _ := sys.x.Strides()
-		return launch.Run(s, trsv.Strided{DType: t, Diag: sys.diag}, grid, batch, n, launch.View(sys.a), sys.x, xBatch, incx, mailbox)
+		return launch.Run(s, variant, grid, batch, n, sys.a, aBatch, lda, sys.x, xBatch, incx, mailbox)
 	}
+	sys = sys.asLower()
+	xBatch, incx, _ := sys.x.Strides()
+	return launch.Run(s, trsv.Strided{DType: t, Diag: sys.diag}, grid, batch, n, launch.View(sys.a), sys.x, xBatch, incx, mailbox)
+}
 
-	// A column-major triangle is the transpose of the other row-major one.
-	variant, lda := trsv.RowMajor{DType: t, Uplo: kernels.Upper, Trans: kernels.NoTrans, Diag: sys.diag}, row
+// asRowMajor returns the variant and its argument lda, if the triangle's rows or columns
+// are contiguous. A column-major triangle is the transpose of the other row-major one.
+func (sys system[T]) asRowMajor() (variant trsv.RowMajor, lda int, ok bool) {
+	_, row, col := sys.a.Strides()
+	variant, lda = trsv.RowMajor{DType: device.TypeOf[T](), Uplo: kernels.Upper, Trans: kernels.NoTrans, Diag: sys.diag}, row
 	if col != 1 {
 		variant.Trans, lda = kernels.Transposed, col
 	}
 	if sys.lower == (col == 1) {
 		variant.Uplo = kernels.Lower
 	}
-	xBatch, incx, _ := sys.x.Strides()
-	return launch.Run(s, variant, grid, batch, n, sys.a, aBatch, lda, sys.x, xBatch, incx, mailbox)
+	return variant, lda, row == 1 || col == 1
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Det sets det, which has a number for each member, to the determinant of the
-// square matrix whose factors [Getrf] left in lu and piv.
+// n×n matrix A, given its factors lu and piv from [Getrf].
 //
 // No partial product overflows or underflows. The determinant itself easily
 // does, and [SlogDet] is for that. An empty matrix has determinant 1.

@@ -11,9 +11,10 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// Gecon estimates 1 / (‖A‖·‖A⁻¹‖) for each member, in O(n²) operations. lu holds
-// the factors that [Getrf] made of the square matrix A, and anorm what [Lange]
-// gave for A before that, in the same norm: MaxColumnSum or MaxRowSum.
+// Gecon sets rcond, which has a number for each member, to an estimate of
+// 1 / (‖A‖·‖A⁻¹‖), in O(n²) operations. lu holds the factors of the n×n matrix A
+// from [Getrf], and anorm what [Lange] gave for A before that, in the same
+// norm: MaxColumnSum or MaxRowSum.
 //
 // Rounding aside, the estimate is never too small, and seldom more than three
 // times too large. Near or below T's epsilon, it says that solutions may have no
@@ -46,7 +47,7 @@ func gecon[T Float](s *device.Stream, transposed bool, lu, anorm, rcond device.M
 	}
 	try := func(probe factors.Probe) {
 		w.Do(func() error { return step(probe) })
-		w.Do(func() error { return solveUnpivoted(s, transposed != (probe == factors.Signs), lu, x) })
+		w.Do(func() error { return substitute(s, transposed != (probe == factors.Signs), lu, x) })
 	}
 
 	try(factors.Even)
@@ -57,16 +58,4 @@ func gecon[T Float](s *device.Stream, transposed bool, lu, anorm, rcond device.M
 	try(factors.Alternating)
 	w.Do(func() error { return step(factors.Signs) }) // takes in the last solution
 	return w.Close()
-}
-
-// solveUnpivoted solves L·U·x = b, or its transpose, in place.
-func solveUnpivoted[T Float](s *device.Stream, transposed bool, lu, x device.Matrix[T]) error {
-	first, second := blas.Unit, blas.NonUnit
-	if transposed {
-		lu, first, second = lu.T(), second, first
-	}
-	if err := blas.Trsv(s, blas.Lower, blas.NoTrans, first, lu, x); err != nil {
-		return err
-	}
-	return blas.Trsv(s, blas.Upper, blas.NoTrans, second, lu, x)
 }

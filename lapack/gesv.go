@@ -13,8 +13,8 @@ import (
 // for. It takes them one after another, where Getrs takes them side by side.
 const maxFusedColumns = 8
 
-// Gesv solves A·X = B for each member, where a is n×n and b is n×k. It leaves X
-// in b, and in a, piv and info what [Getrf] does.
+// Gesv solves A·X = B for each member, where a is n×n. b is n×k, and holds B on
+// entry and X on return. a, piv and info receive what [Getrf] leaves in them.
 //
 // A singular member's X holds infinities or NaN, and its info is 1 + the index
 // of the first zero pivot. Small systems with few columns take one launch.

@@ -49,7 +49,7 @@ func maxSweeps(k int) int { return 60 + min(k, wideSVD) }
 // down to 1e-25 of the largest in float32 and 1e-290 in float64. Values too
 // small to be told from 0 may come out as 0.
 //
-// info gets 0, [InfoNotFinite] or [InfoNoConvergence].
+// info receives 0, [InfoNotFinite] or [InfoNoConvergence].
 func Gesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
 	info = check.PerMember(info)
 	err := checkGesvj(s, jobU, jobVT, a, sigma, u, vt, info)

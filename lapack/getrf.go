@@ -32,11 +32,3 @@ func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matri
 	}
 	return check.Named("lapack.Getrf", err)
 }
-
-// suitsSmallLU reports whether a's members are best factored by a block or less
-// each. A few of the largest that would fit are faster spread over the idle multiprocessors.
-func suitsSmallLU[T Float](s *device.Stream, a device.Matrix[T]) bool {
-	const quickInOneBlock, multiprocessorsEach = 128, 16
-	few := a.Batch() <= max(1, s.Device().Info().Multiprocessors/multiprocessorsEach)
-	return fitsSmallLU(s, a) && (!few || min(a.Rows(), a.Cols()) <= quickInOneBlock)
-}

@@ -7,12 +7,15 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// fitsSmallLU reports whether getrfSmall can factor a.
-func fitsSmallLU[T Float](_ *device.Stream, a device.Matrix[T]) bool {
-	return max(a.Rows(), a.Cols()) <= smalllu.MaxBlock
+// suitsSmallLU reports whether a's members are best factored by a block or less
+// each. A few of the largest that would fit are faster spread over the idle multiprocessors.
+func suitsSmallLU[T Float](s *device.Stream, a device.Matrix[T]) bool {
+	const quickInOneBlock, multiprocessorsEach = 128, 16
+	few := a.Batch() <= max(1, s.Device().Info().Multiprocessors/multiprocessorsEach)
+	return max(a.Rows(), a.Cols()) <= smalllu.MaxBlock && (!few || min(a.Rows(), a.Cols()) <= quickInOneBlock)
 }
 
-// getrfSmall is Getrf in one launch, for valid operands that are not empty.
+// getrfSmall is Getrf in one launch, for checked operands that are not empty.
 func getrfSmall[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
 	batch, m, n := a.Shape()
 	if max(m, n) <= smalllu.MaxWarp(device.TypeOf[T]()) {

@@ -11,7 +11,7 @@ import (
 )
 
 // Getrs solves op(A)·X = B for each member, given the factors lu and piv of the
-// n×n matrix A from [Getrf]. b has n rows and any number of columns, and receives X.
+// n×n matrix A from [Getrf], where op transposes or not. b is n×k, and holds B on entry and X on return.
 //
 // A member that Getrf reported singular gets infinities or NaN.
 func Getrs[T Float](s *device.Stream, trans blas.Transpose, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) error {
@@ -23,8 +23,8 @@ func Getrs[T Float](s *device.Stream, trans blas.Transpose, lu device.Matrix[T],
 	return check.Named("lapack.Getrs", err)
 }
 
-// Getri sets each member of inv to the inverse of the n×n matrix A, given its
-// factors lu and piv from [Getrf]. Unlike LAPACK's, it leaves the factors as they are.
+// Getri sets inv = A⁻¹ for each member, given the factors lu and piv of the n×n
+// matrix A from [Getrf]. Unlike LAPACK's, it leaves the factors as they are.
 //
 // A member that Getrf reported singular gets infinities or NaN.
 func Getri[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
@@ -44,17 +44,28 @@ func checkFactors[T Float](s *device.Stream, lu device.Matrix[T], piv device.Mat
 	return cmp.Or(err, check.Square(factors), check.Shape(pivots, lu.Rows(), 1, factors), check.Shape(result, lu.Rows(), cols, factors))
 }
 
+// solveFactored is [Getrs] for checked operands that are not empty.
 func solveFactored[T Float](s *device.Stream, op kernels.Trans, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) error {
 	w := launch.Scratch{Stream: s}
 	permute := func() error { return swapRows(s, op, piv, span{0, piv.Rows()}, b, span{}) }
 	if op == kernels.NoTrans {
 		w.Do(permute)
-		w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Lower, blas.NoTrans, blas.Unit, 1, lu, b) })
-		w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Upper, blas.NoTrans, blas.NonUnit, 1, lu, b) })
+		w.Do(func() error { return substitute(s, false, lu, b) })
 	} else {
-		w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Upper, blas.Trans, blas.NonUnit, 1, lu, b) })
-		w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Lower, blas.Trans, blas.Unit, 1, lu, b) })
+		w.Do(func() error { return substitute(s, true, lu, b) })
 		w.Do(permute)
 	}
 	return w.Close()
+}
+
+// substitute solves L·U·X = B, or (L·U)ᵀ·X = B, in place of b.
+func substitute[T Float](s *device.Stream, transposed bool, lu, b device.Matrix[T]) error {
+	lower, upper := blas.Unit, blas.NonUnit
+	if transposed {
+		lu, lower, upper = lu.T(), upper, lower
+	}
+	if err := blas.Trsm(s, blas.Left, blas.Lower, blas.NoTrans, lower, 1, lu, b); err != nil {
+		return err
+	}
+	return blas.Trsm(s, blas.Left, blas.Upper, blas.NoTrans, upper, 1, lu, b)
 }

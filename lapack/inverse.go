@@ -10,7 +10,7 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// Inv sets each member of inv to the inverse of that of the n×n matrix a.
+// Inv sets inv = A⁻¹ for each member, where a and inv are n×n.
 // inv may be the same view as a, which is otherwise left alone.
 //
 // A singular member's inverse holds infinities or NaN, and its info is 1 + the
@@ -40,7 +40,7 @@ func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Mat
 	return inverseFromFactors(s, a, inv, info)
 }
 
-// inverseSmall is Inv in one launch, for valid operands that are not empty.
+// inverseSmall is Inv in one launch, for checked operands that are not empty.
 func inverseSmall[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	t, batch, n := device.TypeOf[T](), inv.Batch(), inv.Rows()
 	switch {

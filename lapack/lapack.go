@@ -7,7 +7,7 @@
 // member, where 0 means success. Like every output with one number a member, it
 // may be a vector as long as the batch or a batch of 1×1 matrices.
 //
-// Pivots count from 0.
+// Shapes and formulas are written as in package blas. Pivots count from 0.
 package lapack
 
 import "github.com/ptxla/ptxla/blas"

@@ -12,7 +12,7 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// Laswp sets each member of a to op(P)·A, where P interchanges rows i and piv[i]
+// Laswp sets A = op(P)·A for each member, where P interchanges rows i and piv[i]
 // for i = 0, 1, ... in turn, as [Getrf] does. With Trans it undoes them, last
 // first. To interchange columns, pass a.T().
 //
@@ -48,11 +48,6 @@ func checkPivotsFit(pivots check.Operand, piv device.Matrix[int32], target check
 	}
 	return check.Shape(pivots, piv.Rows(), 1)
 }
-
-// span is the rows or columns [from, to).
-type span struct{ from, to int }
-
-func (r span) len() int { return r.to - r.from }
 
 // swapRows makes the interchanges of the given rows in all of a's columns but the gap.
 func swapRows[T Float](s *device.Stream, op kernels.Trans, piv device.Matrix[int32], rows span, a device.Matrix[T], gap span) error {

@@ -10,8 +10,8 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// Ormqr replaces each member of c with op(Q)·C if side is Left, or with C·op(Q)
-// if it is Right, where op transposes or not.
+// Ormqr sets C = op(Q)·C if side is Left, or C = C·op(Q) if it is Right, for each
+// member, where op transposes or not. c is m×k for Left and k×m for Right.
 //
 // Q is the m×m product of the reflectors that [Geqrf] left in the m×n matrix a,
 // as many of them as tau has elements. Only what lies below a's diagonal counts.
@@ -36,7 +36,7 @@ func Ormqr[T Float](s *device.Stream, side blas.Side, trans blas.Transpose, a, t
 	return check.Named("lapack.Ormqr", err)
 }
 
-// Orgqr writes the first columns of the m×m matrix Q of [Ormqr] to q, which is
+// Orgqr sets q to the first columns of the m×m matrix Q of [Ormqr]. q is
 // m×p for any p up to m: min(m, n) gives the thin factor, and m the full one.
 // q may be a itself, as in LAPACK.
 func Orgqr[T Float](s *device.Stream, a, tau, q device.Matrix[T]) error {

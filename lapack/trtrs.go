@@ -10,9 +10,11 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// Trtrs solves op(A)·X = B in place of b, as [blas.Trsm] does from the left, and
-// reports the singular members: their info is 1 + the index of the first zero
-// on the diagonal, and their X holds infinities or NaN.
+// Trtrs solves op(A)·X = B for each member, as [blas.Trsm] does from the left. a is
+// n×n. b is n×k, and holds B on entry and X on return.
+//
+// info receives 0, or with NonUnit 1 + the index of the first zero on the
+// diagonal. The X of such a member holds infinities or NaN.
 func Trtrs[T Float](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag blas.Diag, a, b device.Matrix[T], info device.Matrix[int32]) error {
 	info = check.PerMember(info)
 	matrix, rhs, status := check.In("a", a), check.Out("b", b), check.Out("info", info)

@@ -2,7 +2,8 @@
 //
 // Its functions leave their inputs alone and allocate their results, which the
 // caller frees. They take batches, in which a batch of one serves every member.
-// Scalars come back on the host, one for each member.
+// Scalars come back on the host, one for each member. Shapes and formulas are
+// written as in package blas.
 //
 // Functions that can fail on their numbers wait for the device. If some members
 // fail, the error is a [BatchError], and the other members' results
@@ -62,4 +63,14 @@ func (e BatchError) Unwrap() []error {
 		errs[i] = member
 	}
 	return errs
+}
+
+// configured returns settings as the options change them.
+func configured[Settings any, Option ~func(*Settings)](settings Settings, options []Option) Settings {
+	for _, option := range options {
+		if option != nil {
+			option(&settings)
+		}
+	}
+	return settings
 }

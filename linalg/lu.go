@@ -19,7 +19,8 @@ type LU[T Float] struct {
 	failed  BatchError
 }
 
-// NewLU factors the square matrix a, and keeps no reference to it. The caller frees the result.
+// NewLU factors each n×n member of a as P·A = L·U, and keeps no reference to a.
+// The caller frees the result.
 //
 // Members fail as in [Solve]. The LU is then returned with the [BatchError],
 // and its solves report those members again.
@@ -37,7 +38,7 @@ func NewLU[T Float](s *device.Stream, a device.Matrix[T]) (_ *LU[T], err error) 
 	return f, check.Named("linalg.NewLU", f.failures(a.Batch()))
 }
 
-// Solve returns X such that A·X = B, where b has any number of columns. It does not wait for the device.
+// Solve returns X such that A·X = B, where b and X are n×k. It does not wait for the device.
 func (f *LU[T]) Solve(s *device.Stream, b device.Matrix[T]) (device.Matrix[T], error) {
 	return f.solve(s, "linalg.LU.Solve", blas.NoTrans, b)
 }

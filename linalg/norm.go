@@ -1,7 +1,6 @@
 package linalg
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/ptxla/ptxla/blas"
@@ -78,13 +77,4 @@ func Rank[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption
 		ranks = append(ranks, int(count))
 	}
 	return ranks, err
-}
-
-// scalars is [unary] for a number of each member. invalid is what is wrong with the other arguments, or nil.
-func scalars[T Float, Scalar device.Elem](s *device.Stream, name string, a device.Matrix[T], invalid error, fill func(device.Matrix[Scalar]) error) (values []Scalar, err error) {
-	batch, err := check.Operands(s, check.In("a", a))
-	if err = cmp.Or(err, invalid); err == nil {
-		values, err = perMember(s, batch, fill)
-	}
-	return values, check.Named(name, err)
 }

@@ -27,9 +27,9 @@ func Pinv[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption
 	})
 }
 
-// Lstsq returns the X that minimizes ‖A·X - B‖ for each member and each column
-// of b, and among several the one of least norm. A may have any shape and rank:
-// its singular values are cut off as [CutoffOption] says.
+// Lstsq returns the n×k X that minimizes the 2-norm of each column of A·X - B, where
+// a is m×n and b is m×k, and among several the one of least norm. A may have any
+// shape and rank: its singular values are cut off as [CutoffOption] says.
 //
 // Members fail as in [SVD], and with [ErrNotFinite] for their b as well.
 func Lstsq[T Float](s *device.Stream, a, b device.Matrix[T], options ...CutoffOption) (device.Matrix[T], error) {

@@ -14,13 +14,13 @@ func Kron[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], e
 		func(dst device.Matrix[T]) error { return blas.Kron(s, a, b, dst) })
 }
 
-// KhatriRao returns the matrix whose columns are the Kronecker products of those of a and b.
+// KhatriRao returns the column-wise Kronecker product of a and b, as [blas.KhatriRao] defines it.
 func KhatriRao[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.KhatriRao", a, b, check.SameCols(check.In("a", a), check.In("b", b)), a.Rows()*b.Rows(), a.Cols(),
 		func(dst device.Matrix[T]) error { return blas.KhatriRao(s, a, b, dst) })
 }
 
-// MatMul returns the matrix product a·b.
+// MatMul returns the m×n product A·B, where a is m×k and b is k×n.
 func MatMul[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	var mismatch error
 	if a.Cols() != b.Rows() {

@@ -11,8 +11,8 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// A function checks its operands with check.Operands, which gives the batch
-// size, and then builds its result with compute or perMember.
+// A function with one result goes through unary, binary or scalars, which check its
+// operands and have it fill the result. One with several uses allocate and conclude.
 
 // compute allocates a result and has fill write it. It returns the result with
 // a [BatchError], and frees it on any other error.
@@ -53,27 +53,6 @@ func perMember[T device.Elem](s *device.Stream, batch int, fill func(dst device.
 	return values, failed
 }
 
-// failures waits for info, and returns nil if it is all zeros. Otherwise it
-// returns a [BatchError] with what explain makes of each other value.
-func failures(s *device.Stream, info device.Matrix[int32], explain func(info int32) MemberError) error {
-	statuses, err := device.Download(s, info)
-	if err != nil {
-		return err
-	}
-	var failed BatchError
-	for member, status := range statuses {
-		if status != 0 {
-			e := explain(status)
-			e.Member = member
-			failed = append(failed, &e)
-		}
-	}
-	if failed == nil {
-		return nil
-	}
-	return failed
-}
-
 // unary is [compute] for a function of one matrix, and puts the function's name before its errors.
 func unary[T device.Elem](s *device.Stream, name string, a device.Matrix[T], rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
 	matrix := check.In("a", a)
@@ -102,4 +81,30 @@ func binary[T device.Elem](s *device.Stream, name string, a, b device.Matrix[T],
 
 func tooLarge(operands string, rows, cols int) error {
 	return fmt.Errorf("the result for %s would be %d×%d, and no dimension may be above %d", operands, rows, cols, math.MaxInt32)
+}
+
+// scalars is [unary] for a number of each member. invalid is what is wrong with the other arguments, or nil.
+func scalars[T Float, Scalar device.Elem](s *device.Stream, name string, a device.Matrix[T], invalid error, fill func(device.Matrix[Scalar]) error) (values []Scalar, err error) {
+	batch, err := check.Operands(s, check.In("a", a))
+	if err = cmp.Or(err, invalid); err == nil {
+		values, err = perMember(s, batch, fill)
+	}
+	return values, check.Named(name, err)
+}
+
+// allocate makes one of several results, which outlasts w.
+func allocate[T Float](w *launch.Scratch, result *device.Matrix[T], shape ...int) {
+	w.Do(func() (err error) {
+		*result, err = device.New[T](w.Stream, shape...)
+		return err
+	})
+}
+
+// conclude is [verdict], and after a fatal error frees and clears the results.
+func conclude[T Float](w *launch.Scratch, info device.Matrix[int32], results ...*device.Matrix[T]) error {
+	err := verdict(w, info)
+	for _, result := range results {
+		*result, err = keep(*result, err)
+	}
+	return err
 }

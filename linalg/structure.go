@@ -48,11 +48,7 @@ func Tril[T Float](s *device.Stream, a device.Matrix[T], offset int) (device.Mat
 	return unary(s, "linalg.Tril", a, a.Rows(), a.Cols(), func(dst device.Matrix[T]) error { return blas.Tril(s, offset, a, dst) })
 }
 
-// Trace returns the sum of each member's diagonal. For another diagonal, pass a slice of a.
+// Trace returns the sum of each member's elements (i, i); a need not be square. For another diagonal, pass a slice of a.
 func Trace[T Float](s *device.Stream, a device.Matrix[T]) (traces []T, err error) {
-	batch, err := check.Operands(s, check.In("a", a))
-	if err == nil {
-		traces, err = perMember(s, batch, func(dst device.Matrix[T]) error { return blas.Sum(s, a.Diag(0), dst) })
-	}
-	return traces, check.Named("linalg.Trace", err)
+	return scalars(s, "linalg.Trace", a, nil, func(dst device.Matrix[T]) error { return blas.Sum(s, a.Diag(0), dst) })
 }

@@ -1,8 +1,6 @@
 package linalg
 
 import (
-	"cmp"
-
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -56,46 +54,4 @@ func SVD[T Float](s *device.Stream, a device.Matrix[T], options ...SVDOption) (u
 	w.Do(func() error { return lapack.Gesvj(s, jobU, jobVT, a, sigma, u, vt, info) })
 	err = conclude(&w, info, &u, &sigma, &vt)
 	return u, sigma, vt, check.Named("linalg.SVD", err)
-}
-
-// configured returns settings as the options change them.
-func configured[Settings any, Option ~func(*Settings)](settings Settings, options []Option) Settings {
-	for _, option := range options {
-		if option != nil {
-			option(&settings)
-		}
-	}
-	return settings
-}
-
-// allocate makes one of several results, which outlasts w.
-func allocate[T Float](w *launch.Scratch, result *device.Matrix[T], shape ...int) {
-	w.Do(func() (err error) {
-		*result, err = device.New[T](w.Stream, shape...)
-		return err
-	})
-}
-
-// conclude is [verdict], and after a fatal error frees and clears the results.
-func conclude[T Float](w *launch.Scratch, info device.Matrix[int32], results ...*device.Matrix[T]) error {
-	err := verdict(w, info)
-	for _, result := range results {
-		*result, err = keep(*result, err)
-	}
-	return err
-}
-
-// verdict waits for an info like that of [lapack.Gesvj], closes w, and returns
-// its error or else the members' failures.
-func verdict(w *launch.Scratch, info device.Matrix[int32]) (failed error) {
-	w.Do(func() error {
-		failed = failures(w.Stream, info, func(status int32) MemberError {
-			if status == lapack.InfoNotFinite {
-				return MemberError{Pivot: -1, Err: ErrNotFinite}
-			}
-			return MemberError{Pivot: -1, Err: ErrNoConvergence}
-		})
-		return nil
-	})
-	return cmp.Or(w.Close(), failed)
 }

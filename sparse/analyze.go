@@ -14,7 +14,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// Analyze prepares to solve with op(A), where A is the uplo triangle of the square
+// Analyze prepares to solve with op(A), where A is the uplo triangle of the n×n
 // matrix a, and op transposes or not. The other triangle is ignored, and with Unit
 // so is the diagonal: one matrix can hold both factors of [ILU0].
 //

@@ -22,39 +22,6 @@ type CSR[T Float] struct {
 	order, groups indices
 }
 
-// pattern is where a matrix has entries.
-type pattern struct {
-	rows, cols     int
-	rowPtr, colIdx indices
-	hash           fingerprint
-}
-
-// fingerprint tells patterns apart without a look at the device. It sums a hash of each entry's
-// place, which takes no order, so the host can work out that of the transpose too.
-type fingerprint struct{ own, ofTranspose uint64 }
-
-func fingerprintOf(rowPtr, colIdx []int32) (f fingerprint) {
-	for row, end := range rowPtr[1:] {
-		for _, col := range colIdx[rowPtr[row]:end] {
-			f.own += scramble(uint64(row)<<32 | uint64(col))
-			f.ofTranspose += scramble(uint64(col)<<32 | uint64(row))
-		}
-	}
-	return f
-}
-
-func (f fingerprint) transposed() fingerprint { return fingerprint{f.ofTranspose, f.own} }
-
-// scramble makes every bit of its result depend on every bit of x.
-func scramble(x uint64) uint64 {
-	const golden = 0x9e3779b97f4a7c15 // 2⁶⁴/φ, an odd number without a pattern
-	for range 3 {
-		x = (x + 1) * golden
-		x ^= x >> 32
-	}
-	return x
-}
-
 // Rows returns the number of rows.
 func (a *CSR[T]) Rows() int { return a.rows }
 
@@ -126,7 +93,7 @@ func (a *CSR[T]) Clone(s *device.Stream) (*CSR[T], error) {
 	return clone, check.Named("sparse.CSR.Clone", err)
 }
 
-// Transpose returns the transpose of a as a new matrix, like [CSR.Clone].
+// Transpose returns Aᵀ as a new matrix. As with [CSR.Clone], its [CSR.SetValues] takes the stored order.
 func (a *CSR[T]) Transpose(s *device.Stream) (*CSR[T], error) {
 	if err := a.usable(s); err != nil {
 		return nil, check.Named("sparse.CSR.Transpose", err)
@@ -147,13 +114,6 @@ func (a *CSR[T]) rearranged(j *job, p pattern, origin device.Arg) *CSR[T] {
 	b := &CSR[T]{pattern: p, values: result[T](j, entries), given: entries, order: result[int32](j, 0), groups: result[int32](j, 0)}
 	assemble(j, nil, origin, a.values, b.values)
 	return b
-}
-
-// transposeInto returns the transposed pattern, and a temporary that says which entry of p each of its entries is.
-func (p pattern) transposeInto(j *job, rowPtr, colIdx indices) (t pattern, origin indices) {
-	columns, origin := j.sort(p.colIdx, max(1, p.cols-1), 0)
-	j.each(csr.Transpose{}, max(colIdx.Len(), rowPtr.Len()), p.rows, p.cols, p.rowPtr, columns, origin, rowPtr, colIdx)
-	return pattern{p.cols, p.rows, rowPtr, colIdx, p.hash.transposed()}, origin
 }
 
 // DownloadCSR waits for the work queued on s, and returns a as it is stored.

@@ -12,13 +12,13 @@ import (
 )
 
 // ILU0 overwrites a with its incomplete LU factors: a unit lower triangular L below
-// the diagonal and U from the diagonal on, such that L·U equals a wherever a has
+// the diagonal and U from the diagonal on, such that L·U equals A wherever A has
 // an entry. There is no pivoting and no fill.
 //
 // It works on the schedule of lower, a plan for a's pattern with Lower and NoTrans,
 // and leaves that plan alone: call [Plan.Update] to solve with L.
 //
-// info is one element. It gets 0, or 1 + the first row whose pivot is zero or
+// info is one element. It receives 0, or 1 + the first row whose pivot is zero or
 // missing. The rows that need such a row hold infinities or NaN.
 func ILU0[T Float](s *device.Stream, lower *Plan[T], a *CSR[T], info device.Matrix[int32]) error {
 	return check.Named("sparse.ILU0", ilu0(s, lower, a, info))

@@ -1,9 +1,6 @@
 package sparse
 
 import (
-	"errors"
-	"math/bits"
-
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/index"
@@ -33,6 +30,7 @@ func (j *job) finish() error {
 	return err
 }
 
+// result allocates a matrix that outlives the job, unless that fails.
 func result[T device.Elem](j *job, shape ...int) (m device.Matrix[T]) {
 	j.Do(func() error {
 		m = launch.Temporary[T](&j.results, shape...)
@@ -41,6 +39,7 @@ func result[T device.Elem](j *job, shape ...int) (m device.Matrix[T]) {
 	return m
 }
 
+// uploaded is [result] for a copy of data.
 func uploaded[T device.Elem](j *job, data []T) device.Matrix[T] {
 	m := result[T](j, len(data))
 	j.Do(func() error { return device.UploadTo(j.Stream, data, m) })
@@ -69,36 +68,6 @@ func (j *job) each(v kernels.Variant, count int, args ...device.Arg) {
 func (j *job) fill(m indices, value int) indices {
 	j.run(index.Fill{}, index.Fill{}.Blocks(m.Len()), m.Len(), value, m)
 	return m
-}
-
-// scan replaces each element by the sum of those before it.
-func (j *job) scan(data indices) {
-	if data.Len() == 0 {
-		return
-	}
-	blocks, share := index.ScanGeometry(data.Len())
-	totals := j.temporary(blocks)
-	j.run(index.Totals{}, blocks, data.Len(), share, data, totals)
-	j.run(index.Scan{}, blocks, data.Len(), share, data, totals)
-}
-
-// sort returns keys, which are at most highest, sorted stably without regard to
-// their lowest ignoredBits, and the index that each had. It leaves keys alone.
-func (j *job) sort(keys indices, highest, ignoredBits int) (sorted, order indices) {
-	count, blocks := keys.Len(), index.SortBlocks(keys.Len())
-	sorted, order = keys, j.temporary(0)
-	counts := j.temporary(index.Digits * blocks)
-	for shift := ignoredBits; shift < bits.Len(uint(highest)); shift += index.DigitBits {
-		nextKeys, nextOrder := j.temporary(count), j.temporary(count)
-		j.run(index.CountDigits{}, blocks, count, shift, sorted, counts)
-		j.scan(counts)
-		j.run(index.SortByDigit{}, blocks, count, shift, sorted, counts, order, nextKeys, nextOrder)
-		if shift > ignoredBits {
-			j.Do(func() error { return errors.Join(sorted.Free(), order.Free()) })
-		}
-		sorted, order = nextKeys, nextOrder
-	}
-	return sorted, order
 }
 
 // finished finishes j, and returns what it built unless it failed.

@@ -22,7 +22,7 @@ type Plan[T Float] struct {
 
 	n, entries int // of the whole matrix
 	hash       fingerprint
-	factors    bool // the schedule is that of ILU0
+	factors    bool // the schedule is for Lower and NoTrans, so ILU0 can use it
 }
 
 // DiagonalError reports the first row of a triangle that cannot be divided by its diagonal.
@@ -71,8 +71,9 @@ func (p *Plan[T]) fits(s *device.Stream, a *CSR[T]) error {
 // maxBoardSlots bounds a solve's workspace, unless one right-hand side needs more.
 const maxBoardSlots = 1 << 26
 
-// Solve solves op(A)·X = B in place, for each column of each member of b. The
-// number of launches does not depend on the number of levels.
+// Solve solves op(A)·X = B for each member, with the n×n op(A) of [Analyze]. b is n×k,
+// and holds B on entry and X on return. The number of launches does not depend on
+// the number of levels.
 func (p *Plan[T]) Solve(s *device.Stream, b device.Matrix[T]) error {
 	return check.Named("sparse.Plan.Solve", p.solve(s, b, maxBoardSlots))
 }

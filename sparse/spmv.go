@@ -12,9 +12,11 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// SpMV sets y = alpha·op(a)·x + beta·y, where op transposes or not. x and y may
-// have any number of columns, and be batches; x may be a batch of one, which
-// serves every member. With a zero beta y is not read, nor with a zero alpha are a and x.
+// SpMV sets Y = alpha·op(A)·X + beta·Y for each member, where op transposes or not,
+// op(A) is m×n, x is n×k and y is m×k. x may be a batch of one, which serves every member.
+//
+// If beta is 0, y is not read and may hold anything, NaN included. If alpha is
+// 0, neither a's values nor x are read.
 //
 // Trans sorts the entries on every call. For many products, call [CSR.Transpose] once.
 func SpMV[T Float](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x device.Matrix[T], beta T, y device.Matrix[T]) error {
