@@ -4,14 +4,13 @@
 // Generators know nothing of devices: they turn a variant and a target into a
 // kernel, and say what grid it needs. The families name those parts alike:
 //
-//	Variants             lists the family for a target
-//	XFor                 chooses the variant X, or a plan with one, from the element type,
-//	                     the target, the flags, the sizes and the device's size, in that order
-//	Blocks               returns the grid, along X unless it says otherwise
-//	Geometry             returns the grid and the one argument that depends on it
-//	MailboxBytes         returns the size of the mailbox
+//	Variants      lists the family for a target
+//	XFor          chooses a variant or plan X; the element type comes first, and the device's size last
+//	Blocks        returns the grid, along X unless it says otherwise
+//	Geometry      returns the grid and the one argument that goes with it
+//	MailboxBytes  returns the size of the mailbox
 //
-// Packages tile, mailbox and ieee are no families, but further shared parts.
+// Packages tile, mailbox and ieee are further shared parts, and list no variants.
 package kernels
 
 import (

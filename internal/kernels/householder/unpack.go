@@ -8,7 +8,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// Unpack writes reflectors out in full, for matrix products to use.
+// Unpack writes reflectors out in full, for matrix products to use. A block has some rows of them, and waits for none.
 type Unpack struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].

@@ -44,6 +44,7 @@ func newScanner(k *builder.Kernel, summary string) scanner {
 }
 
 // prefix returns the sum of v over the threads before this one, and over the whole block.
+// Its second barrier frees ofWarp for the next call.
 func (s scanner) prefix(v builder.Value) (before, total builder.Value) {
 	upTo := v
 	for d := 1; d < builder.WarpSize; d *= 2 {

@@ -25,6 +25,7 @@ type column struct {
 	extent     builder.Ptr
 }
 
+// declareColumn declares the arguments that all but [Order] start with.
 func declareColumn(k *builder.Kernel, summary string) column {
 	c, batch := column{group: newGroup(k, builder.WarpSize)}, declareBatch(k)
 	c.rows, c.cols = declareShape(k)

@@ -144,6 +144,7 @@ func (m team) load(a kernels.View, target ptx.Target) {
 	k.Barrier()
 }
 
+// scale finds the member's power of two, and multiplies W by it.
 func (m team) scale() scaling {
 	eachOfW := func(visit func(element builder.Ptr)) {
 		m.eachColumn(func(_ builder.Value, _ builder.Pred, column builder.Ptr) {

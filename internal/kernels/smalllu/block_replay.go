@@ -34,9 +34,7 @@ func (b *blockKernel) replay(p panel, start, end builder.Value) {
 		k.If(next.Lt(end), func() { fetch(half(next), next, end) })
 		k.For(first.Max(start), next.Min(end), 1, func(step builder.Value) {
 			multipliers := b.loadColumn(half(first).Offset(step.Sub(first), b.replayPitch()))
-			for c, u := range b.broadcastRow(p.columns, b.choice(step).row()) {
-				kernels.Set(p.columns[c], b.subtract(kernels.Get(p.columns[c]), u, multipliers))
-			}
+			b.update(p.columns, b.choice(step).row(), multipliers, func(_ int, u builder.Value) builder.Value { return u })
 		})
 	})
 	k.Barrier()

@@ -41,23 +41,35 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 			kernels.Set(p.columns[0], b.subtract(column, b.broadcast(column, pivotRow), multipliers))
 			b.choose(p, positions, previous.Add(1))
 		})
-
-		unfinished := rounds.Sub(kernels.Over(j, b.warps))
-		for c, u := range b.broadcastRow(p.columns[:width], pivotRow) {
-			if c == 0 {
-				u = choosing.Select(0, u)
-			}
-			// LU must not touch the columns that it has finished, which come round again.
-			if b.job == Factor && c == 0 {
-				u = b.warp.Ge(chooser).Select(u, 0)
-			}
-			if b.job == Factor && c >= narrower {
-				u = unfinished.Gt(c).Select(u, 0)
-			}
-			kernels.Set(p.columns[c], b.subtract(kernels.Get(p.columns[c]), u, multipliers))
-		}
+		b.update(p.columns[:width], pivotRow, multipliers, b.spare(choosing, chooser, rounds.Sub(kernels.Over(j, b.warps)), narrower))
 	})
 	k.Barrier()
+}
+
+// spare returns what turns the pivot row's element in column c to zero where the
+// step must not touch that column. The chooser has updated its first column already.
+// LU must also leave those that it has finished, which come round again after the unfinished ones.
+func (b *blockKernel) spare(choosing builder.Pred, chooser, unfinished builder.Value, narrower int) func(c int, u builder.Value) builder.Value {
+	return func(c int, u builder.Value) builder.Value {
+		if c == 0 {
+			u = choosing.Select(0, u)
+		}
+		if b.job == Factor && c == 0 { // warps before the chooser have had their turn in this round
+			u = b.warp.Ge(chooser).Select(u, 0)
+		}
+		if b.job == Factor && c >= narrower {
+			u = unfinished.Gt(c).Select(u, 0)
+		}
+		return u
+	}
+}
+
+// update takes from each column the multipliers times its element in the pivot's row, as adjust leaves that.
+func (b *blockKernel) update(columns [][]builder.Var, pivotRow builder.Value, multipliers []builder.Value, adjust func(c int, u builder.Value) builder.Value) {
+	for c, u := range b.broadcastRow(columns, pivotRow) {
+		u = adjust(c, u)
+		kernels.Set(columns[c], b.subtract(kernels.Get(columns[c]), u, multipliers))
+	}
 }
 
 func (b *blockKernel) multipliersOf(step builder.Value) builder.Ptr {
@@ -92,6 +104,7 @@ func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Va
 	b.firstZero.When(leader.And(found.magnitude.Eq(0))).AtomicMin(0, step)
 }
 
+// rotate moves the warp's first column to the back.
 func (b *blockKernel) rotate(p panel) {
 	first := kernels.Get(p.columns[0])
 	for c, column := range p.columns[1:] {

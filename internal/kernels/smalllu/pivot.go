@@ -113,7 +113,8 @@ func (tm team) divide(p pivot, column []builder.Value) (multipliers, factored []
 // scaledReciprocal returns 1/x as the product of a power of two and a normal
 // number, since that of a subnormal x could overflow. It gives 0 for x = 0, below
 // which all is zero already. Unlike Recip it has no branch, so that it overlaps
-// the end of the search.
+// the end of the search. ieee.Recip would do nearly the same, but not in the
+// order that the kernels are tuned for.
 func (tm team) scaledReciprocal(x builder.Value) (scale, reciprocal builder.Value) {
 	smallest := kernels.SmallestNormal(tm.t)
 	scale = x.Lt(smallest).Select(1/kernels.Epsilon(tm.t), x.Ge(1/smallest).Select(0.25, tm.k.Const(tm.t, 1)))

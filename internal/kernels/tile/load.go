@@ -70,7 +70,8 @@ func (l *Loader) Load(to builder.Ptr, rows, cols builder.Value) {
 	})
 }
 
-// LoadPart is one of several parts, to be written in order, of [Loader.Load], for a Wide loader and a tile inside the matrix.
+// LoadPart does one of several parts of [Loader.Load], so that arithmetic can come between
+// them. Write them in order. The loader must be Wide, and the tile inside the matrix.
 func (l *Loader) LoadPart(to builder.Ptr, part, parts int) {
 	vector := kernels.VectorLength(to.Elem())
 	step := l.step(vector)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -28,9 +27,6 @@ type Chain struct {
 	DType ptx.Type
 	Width int
 }
-
-// HasChain reports whether target has the tensor cores and the shared memory for [Chain].
-func HasChain(target ptx.Target) bool { return tile.HasTensorCores(target) }
 
 // ChainFor returns the variant for a batch of n×cols right-hand sides. Narrow strips
 // take shorter steps, and wide ones read A less often: it widens them once the device is full.

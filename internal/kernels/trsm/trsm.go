@@ -7,6 +7,7 @@ package trsm
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -35,6 +36,9 @@ func Variants(target ptx.Target) (all []kernels.Variant) {
 	}
 	return all
 }
+
+// HasChain reports whether target has the tensor cores and the shared memory for [Chain].
+func HasChain(target ptx.Target) bool { return tile.HasTensorCores(target) }
 
 // system is a batch of lower triangular systems as a kernel's arguments give it.
 type system struct {

@@ -66,7 +66,7 @@ func writeChain(k *builder.Kernel, sys system, alongRows bool) {
 	near := c.loadNearTile()
 	diagonal := c.prepareDiagonal()
 	c.subtractNearTile(near, c.subtractFarTiles(b))
-	k.Barrier()
+	k.Barrier() // after which the first warp may read all warps' sums, and the diagonal tile
 
 	k.If(c.warp.Ne(0), func() {
 		c.emptyMailbox()
