@@ -98,9 +98,9 @@ func (s *Stream) Replay(g *Graph) error {
 		if g.closed {
 			return fmt.Errorf("the graph is %w", ErrClosed)
 		}
-		c := call{stream: s}
+		c := newCall(s, nil)
 		defer func() { err = errors.Join(err, c.release()) }()
-		if err := g.ready(&c); err != nil {
+		if err := g.ready(c); err != nil {
 			return fmt.Errorf("device: replaying a graph: %w", err)
 		}
 		return s.device.backend.Replay(s.handle, g.handle)
