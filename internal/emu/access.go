@@ -140,6 +140,9 @@ func synchronising(o operation, access action) action {
 		}
 		if o.Op != ptx.OpLoad {
 			w.block.released.join(&w.clocks.fenced)
+			if o.Space == ptx.Global {
+				w.signalled()
+			}
 		}
 		if o.Order == ptx.Acquire || o.Order == ptx.AcquireRelease {
 			w.acquire()

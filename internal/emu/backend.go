@@ -2,9 +2,9 @@
 //
 // It interprets the IR that the printer prints. The lanes of a warp execute
 // together until they diverge; divergent lanes, warps and several resident
-// blocks then advance in a seeded, shuffled order. It reports accesses that are
-// out of bounds or misaligned, races on shared memory, divergent barriers and
-// deadlock. Fresh memory holds NaN.
+// blocks then advance in a seeded, shuffled order, and at times one warp falls far
+// behind. It reports accesses that are out of bounds or misaligned, races on shared
+// memory, divergent barriers and deadlock. Fresh memory holds NaN.
 //
 // All work is done before the call that queues it returns, so streams are
 // trivially in order. Global memory is sequentially consistent.

@@ -26,6 +26,7 @@ type launch struct {
 
 	clock    uint64 // warp instructions so far
 	progress uint64 // the clock when memory last changed or a thread ended
+	stall    stall
 }
 
 // fault is a mistake of the kernel's. It is raised by panic, and run returns it.
@@ -53,19 +54,20 @@ func (l *launch) run() (err error) {
 	}
 	for running := len(warps) > 0; running; {
 		l.random.Shuffle(len(warps), func(i, j int) { warps[i], warps[j] = warps[j], warps[i] })
-		active := false
+		active, working := l.stall.warp != nil, false
 		for _, w := range warps {
-			if w.live == 0 || w.waiting != nil {
+			if w.live == 0 || w.waiting != nil || w == l.stall.warp {
 				continue
 			}
 			w.run(16 + l.random.IntN(512))
-			active = active || !w.isStuck()
+			active, working = active || !w.isStuck(), working || !w.isPolling()
 			if w.block.liveWarps == 0 {
 				if id, ok := nextBlock(); ok {
 					w.block.start(id)
 				}
 			}
 		}
+		l.stall.endRound(working)
 		running = slices.ContainsFunc(warps, func(w *warp) bool { return w.live != 0 })
 		if running && (!active || l.clock-l.progress > stuckSteps) {
 			return deadlock(warps)

@@ -27,9 +27,13 @@ func (w *warp) polled(digest uint64) {
 	r.addresses[w.pc], r.last = digest, &w.launch.steps[w.pc]
 }
 
-func (w *warp) isStuck() bool {
-	return w.polls.repeats > stuckPolls && w.polls.since == w.launch.progress
+func (w *warp) hasRepeated(polls int) bool {
+	return w.polls.repeats > polls && w.polls.since == w.launch.progress
 }
+
+func (w *warp) isPolling() bool { return w.hasRepeated(1) }
+
+func (w *warp) isStuck() bool { return w.hasRepeated(stuckPolls) }
 
 // steeringRegisters returns the registers that branches and returns depend on. A
 // loop cannot be waiting for any other, such as the result of an atomic maximum.
