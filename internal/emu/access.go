@@ -141,7 +141,7 @@ func synchronising(o operation, access action) action {
 		if o.Op != ptx.OpLoad {
 			w.block.released.join(&w.clocks.fenced)
 			if o.Space == ptx.Global {
-				w.signalled()
+				w.mayStall(oddsAfterSignal)
 			}
 		}
 		if o.Order == ptx.Acquire || o.Order == ptx.AcquireRelease {
@@ -178,6 +178,9 @@ func accessAction[T word](o operation) action {
 					*element[T](words[:], i) = lanesOf[T](w, src)[lane]
 				}
 				w.write(at, lane, ordered, words[:len(at.words)])
+			}
+			if o.Space == ptx.Global && !ordered {
+				w.mayStall(oddsAfterStore)
 			}
 		}
 	}

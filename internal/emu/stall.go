@@ -2,10 +2,12 @@ package emu
 
 // Even turns keep warps nearly in step, and so hide the races of a kernel that
 // counts on one warp finishing a short job before another finishes a long one. On a
-// busy GPU any warp can fall far behind. So now and then a warp that has just signalled
-// to others stalls, and they go as far as they can without it.
+// busy GPU any warp can fall far behind. So now and then a warp that has just written
+// to global memory stalls, and the others go as far as they can without it.
 const (
-	stallOdds    = 4       // one signal in this many starts a stall, unless one is on
+	// One in this many ordered writes, or plain ones, starts a stall unless one is on.
+	oddsAfterSignal, oddsAfterStore = 4, 32
+
 	longestStall = 1 << 10 // rounds, in case the others wait in a way that is not seen as polling
 )
 
@@ -15,9 +17,8 @@ type stall struct {
 	rounds int
 }
 
-// signalled notes an ordered write to global memory.
-func (w *warp) signalled() {
-	if l := w.launch; l.stall.warp == nil && l.random.IntN(stallOdds) == 0 {
+func (w *warp) mayStall(odds int) {
+	if l := w.launch; l.stall.warp == nil && l.random.IntN(odds) == 0 {
 		l.stall, w.yield = stall{warp: w}, true
 	}
 }
