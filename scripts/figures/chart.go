@@ -57,7 +57,7 @@ func drawChart(rows []row, file string) error {
 	ticks[len(ticks)-1].Label += " or more"
 	p.X.Scale, p.X.Min, p.X.Max, p.X.Tick.Marker = plot.LogScale{}, least, most, ticks
 	p.X.Label.Text = "speedup over cuBLAS, cuSOLVER or cuSPARSE; a dot for each shape"
-	p.Legend.Top, p.Legend.Left = true, true
+	p.Legend.Top = true
 	for _, style := range []*draw.TextStyle{&p.X.Label.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.Legend.TextStyle} {
 		style.Font.Variant, style.Font.Size = "Sans", vg.Points(11)
 	}
