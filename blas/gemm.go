@@ -59,13 +59,8 @@ func newFactor[T Float](name string, trans Transpose, m device.Matrix[T]) (facto
 
 func checkedMultiply[T Float](s *device.Stream, alpha T, a, b factor[T], beta T, name string, c device.Matrix[T]) error {
 	out := check.Out(name, c)
-	if _, err := check.Operands(s, a.operand, b.operand, out); err != nil {
-		return err
-	}
-	if a.view.Cols() != b.view.Rows() {
-		return fmt.Errorf("%v must have as many columns as %v has rows", a.operand, b.operand)
-	}
-	if err := check.Shape(out, a.view.Rows(), b.view.Cols(), a.operand, b.operand); err != nil {
+	_, err := check.Operands(s, a.operand, b.operand, out)
+	if err := cmp.Or(err, check.Product(a.operand, b.operand), check.Shape(out, a.view.Rows(), b.view.Cols(), a.operand, b.operand)); err != nil {
 		return err
 	}
 	return multiply(s, alpha, a.view, b.view, beta, c)

@@ -1,8 +1,6 @@
 package linalg
 
 import (
-	"fmt"
-
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
@@ -22,10 +20,6 @@ func KhatriRao[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[
 
 // MatMul returns the m×n product A·B, where a is m×k and b is k×n.
 func MatMul[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
-	var mismatch error
-	if a.Cols() != b.Rows() {
-		mismatch = fmt.Errorf("%v must have as many columns as %v has rows", check.In("a", a), check.In("b", b))
-	}
-	return binary(s, "linalg.MatMul", a, b, mismatch, a.Rows(), b.Cols(),
+	return binary(s, "linalg.MatMul", a, b, check.Product(check.In("a", a), check.In("b", b)), a.Rows(), b.Cols(),
 		func(dst device.Matrix[T]) error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, a, b, 0, dst) })
 }

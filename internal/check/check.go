@@ -116,6 +116,14 @@ func SameCols(a, b Operand) error {
 	return nil
 }
 
+// Product checks that a·b is defined.
+func Product(a, b Operand) error {
+	if a.region.shape[2] != b.region.shape[1] {
+		return fmt.Errorf("%v must have as many columns as %v has rows", a, b)
+	}
+	return nil
+}
+
 // Shape checks that o's members are rows×cols, as the other operands call for.
 func Shape(o Operand, rows, cols int, others ...Operand) error {
 	if o.region.shape[1] == rows && o.region.shape[2] == cols {
