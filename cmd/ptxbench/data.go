@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -29,11 +30,14 @@ func helper(name string, write func(k *builder.Kernel, t ptx.Type)) func(ptx.Typ
 	return func(t ptx.Type) *builder.Kernel { return written[t]() }
 }
 
+func widened(m kernels.View, i, j builder.Operand) builder.Value {
+	return m.At(i, j).Load(0).Convert(ptx.F64)
+}
+
 // viewArgs gives matrices as the arguments that kernels.DeclareView declares.
 func viewArgs[T device.Elem](args []device.Arg, views ...device.Matrix[T]) []device.Arg {
 	for _, m := range views {
-		batch, row, col := m.Strides()
-		args = append(args, m, batch, row, col)
+		args = append(args, launch.View(m))
 	}
 	return args
 }
@@ -41,6 +45,15 @@ func viewArgs[T device.Elem](args []device.Arg, views ...device.Matrix[T]) []dev
 // columnMajor allocates a batch in the layout of the vendor's libraries.
 func columnMajor[T device.Elem](b *bench, batch, rows, cols int) device.Matrix[T] {
 	return matrix[T](b, batch, cols, rows).T()
+}
+
+func everyNthRow[T blas.Float](m device.Matrix[T], n int) device.Matrix[T] {
+	batch, row, col := m.Strides()
+	return m.Strided(0, [3]int{m.Batch(), (m.Rows()-1)/n + 1, m.Cols()}, [3]int{batch, n * row, col})
+}
+
+func everyNthColumn[T blas.Float](m device.Matrix[T], n int) device.Matrix[T] {
+	return everyNthRow(m.T(), n).T()
 }
 
 // randomize draws m's elements evenly from centre ± radius. They depend on the

@@ -58,11 +58,6 @@ func benchGemm[T blas.Float](g gemmCase) func(*bench) (result, error) {
 	}
 }
 
-func everyNthRow[T blas.Float](m device.Matrix[T], n int) device.Matrix[T] {
-	batch, row, col := m.Strides()
-	return m.Strided(0, [3]int{m.Batch(), (m.Rows()-1)/n + 1, m.Cols()}, [3]int{batch, n * row, col})
-}
-
 // cublasGemm adds A·B to C with the routine that suits the shapes.
 func cublasGemm[T blas.Float](handle uintptr, a, b, c device.Matrix[T]) error {
 	one, m, n, k := &[]T{1}[0], uintptr(c.Rows()), uintptr(c.Cols()), uintptr(a.Cols())

@@ -71,12 +71,10 @@ func vendorGeqrf[T blas.Float](b *bench, a, tau device.Matrix[T]) func() error {
 func qrError[T blas.Float](s *device.Stream, a, qr, tau device.Matrix[T]) (float64, error) {
 	t := device.TypeOf[T]()
 	y, yErr := device.New[float64](s, a.Batch(), a.Rows(), 1)
-	worst, worstErr := device.Zeros[float64](s, 1)
-	var ratio [1]float64
-	err := errors.Join(yErr, worstErr,
-		s.Launch(qrErrorKernel(t), device.Grid{X: a.Batch()}, viewArgs([]device.Arg{a.Rows(), a.Cols(), y, worst}, a, qr, tau)...),
-		device.DownloadTo(s, worst, ratio[:]), y.Free(), worst.Free())
-	return ratio[0] / math.Sqrt(float64(a.Rows())) / kernels.Epsilon(t), err
+	ratio, err := worstOf(s, func(worst device.Matrix[float64]) error {
+		return s.Launch(qrErrorKernel(t), device.Grid{X: a.Batch()}, viewArgs([]device.Arg{a.Rows(), a.Cols(), y, worst}, a, qr, tau)...)
+	})
+	return ratio / math.Sqrt(float64(a.Rows())) / kernels.Epsilon(t), errors.Join(yErr, err, y.Free())
 }
 
 // qrErrorKernel gives a block to each member, and each element of y to one thread.
@@ -85,9 +83,7 @@ var qrErrorKernel = helper("qr_error", func(k *builder.Kernel, t ptx.Type) {
 	y, worst := k.Ptr("y", ptx.F64).Offset(member, m), k.Ptr("worst", ptx.F64)
 	a, qr, tau := kernels.DeclareView(k, "a", t, ""), kernels.DeclareView(k, "qr", t, ""), kernels.DeclareView(k, "tau", t, "")
 
-	element := func(of kernels.View, i, j builder.Operand) builder.Value {
-		return of.Member(member).At(i, j).Load(0).Convert(ptx.F64)
-	}
+	element := func(of kernels.View, i, j builder.Operand) builder.Value { return widened(of.Member(member), i, j) }
 	rowSum := func(of kernels.View, i builder.Value, from builder.Operand) builder.Value {
 		sum := k.Var(ptx.F64, 0)
 		k.For(from, n, 1, func(j builder.Value) { sum.Set(element(of, i, j).Add(sum)) })

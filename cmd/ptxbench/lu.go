@@ -90,23 +90,24 @@ func benchLargeInverse[T blas.Float](n int) func(*bench) (result, error) {
 		s, p := b.Stream, newLargeLU[T](b, n)
 		identity, ours, theirs := matrix[T](b, n, n), matrix[T](b, n, n), columnMajor[T](b, 1, n, n)
 		b.Do(func() error { return blas.Identity(s, identity) })
-		sample := func(m device.Matrix[T]) device.Matrix[T] {
+		check := func(inverse device.Matrix[T]) func() (float64, error) {
 			const spacing = 127
-			_, row, col := m.Strides()
-			return m.Strided(0, [3]int{1, n, 1 + (n-1)/spacing}, [3]int{0, row, spacing * col})
+			return func() (float64, error) {
+				return p.solveError(everyNthColumn(inverse, spacing), everyNthColumn(identity, spacing))
+			}
 		}
 		return b.compare(
 			side{
 				func() error { return cmp.Or(p.restore(p.theirs)(), blas.Identity(s, theirs)) },
 				func() error { return cmp.Or(p.peerGetrf(), p.peerGetrs(theirs)) },
-				func() (float64, error) { return p.solveError(sample(theirs), sample(identity)) },
+				check(theirs),
 			},
 			side{
 				p.restore(p.ours),
 				func() error {
 					return cmp.Or(lapack.Getrf(s, p.ours, p.piv, p.info), lapack.Getri(s, p.ours, p.piv, ours))
 				},
-				func() (float64, error) { return p.solveError(sample(ours), sample(identity)) },
+				check(ours),
 			})
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/ptxla/ptxla/blas"
@@ -81,15 +80,11 @@ func benchInverseBatched[T blas.Float](batch, n int) func(*bench) (result, error
 
 // worstRow runs a kernel from [rowCheck] on a batch and what was made of it, and returns the greatest error over n·ε.
 func worstRow[T blas.Float](s *device.Stream, kernel func(ptx.Type) *builder.Kernel, a, made device.Matrix[T], more ...device.Arg) (float64, error) {
-	worst, err := device.Zeros[float64](s, 1)
-	if err != nil {
-		return 0, err
-	}
 	t, rows := device.TypeOf[T](), a.Batch()*a.Rows()
-	err = s.Launch(kernel(t), device.Grid{X: kernels.CeilDiv(rows, helperThreads)}, append(viewArgs([]device.Arg{rows, a.Rows(), worst}, a, made), more...)...)
-	var ratio [1]float64
-	err = errors.Join(err, device.DownloadTo(s, worst, ratio[:]), worst.Free())
-	return ratio[0] / (float64(a.Rows()) * kernels.Epsilon(t)), err
+	ratio, err := worstOf(s, func(worst device.Matrix[float64]) error {
+		return s.Launch(kernel(t), device.Grid{X: kernels.CeilDiv(rows, helperThreads)}, append(viewArgs([]device.Arg{rows, a.Rows(), worst}, a, made), more...)...)
+	})
+	return ratio / (float64(a.Rows()) * kernels.Epsilon(t)), err
 }
 
 // checkedRow is the row of a square matrix that a thread checks.
@@ -116,10 +111,6 @@ func rowCheck(name string, setUp func(r checkedRow) (element func(j builder.Valu
 		})
 		worst.As(ptx.U64).AtomicMax(0, differences.Get().Div(scales).Abs().Bitcast(ptx.U64))
 	})
-}
-
-func widened(m kernels.View, i, j builder.Operand) builder.Value {
-	return m.At(i, j).Load(0).Convert(ptx.F64)
 }
 
 // factorsKernel measures P·A - L·U against |A|.

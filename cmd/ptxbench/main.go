@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/launch"
 )
 
 type options struct {
@@ -73,19 +74,19 @@ func run(o options, args []string) error {
 }
 
 func (o options) report() (report, error) {
-	var asked []report
-	for _, mode := range []struct {
-		chosen bool
-		report report
-	}{{o.sweep, sweepReport(sweeps())}, {o.host, hostReport()}, {o.first, firstReport()}, {o.once, onceReport()}} {
-		if mode.chosen {
-			asked = append(asked, mode.report)
-		}
-	}
-	if len(asked) > 1 {
+	switch {
+	case launch.Flag(o.sweep)+launch.Flag(o.host)+launch.Flag(o.first)+launch.Flag(o.once) > 1:
 		return report{}, errors.New("choose one of -sweep, -host, -first and -once")
+	case o.sweep:
+		return sweepReport(sweeps()), nil
+	case o.host:
+		return hostReport(), nil
+	case o.first:
+		return firstReport(), nil
+	case o.once:
+		return onceReport(), nil
 	}
-	return append(asked, comparisonReport())[0], nil
+	return comparisonReport(), nil
 }
 
 // choose returns the rows that the flags ask for.

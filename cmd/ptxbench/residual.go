@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -27,22 +28,26 @@ func triangle(uplo blas.Uplo, diag blas.Diag) part {
 
 func (p part) transposed() part { return part{-p.highest, -p.lowest, p.unit} }
 
-// residual returns the largest |B - A·X| / (ε·(|A|·|X| + |B|)) over all elements
-// of a batch, computed in float64, where A is the given part of a.
-func residual[T blas.Float](s *device.Stream, of part, a, x, b device.Matrix[T]) (float64, error) {
+// worstOf returns the number that check leaves in worst, which starts as 0.
+func worstOf(s *device.Stream, check func(worst device.Matrix[float64]) error) (float64, error) {
 	worst, err := device.Zeros[float64](s, 1)
 	if err != nil {
 		return 0, err
 	}
-	t, unit := device.TypeOf[T](), 0
-	if of.unit {
-		unit = 1
-	}
-	err = s.Launch(residualKernel(t), device.Grid{X: kernels.CeilDiv(b.Len(), helperThreads/builder.WarpSize)},
-		viewArgs([]device.Arg{b.Len(), b.Rows(), b.Cols(), a.Cols(), of.lowest, of.highest, unit, worst}, a, x, b)...)
-	var ratio [1]float64
-	err = errors.Join(err, device.DownloadTo(s, worst, ratio[:]), worst.Free())
-	return ratio[0] / kernels.Epsilon(t), err
+	var found [1]float64
+	err = errors.Join(check(worst), device.DownloadTo(s, worst, found[:]), worst.Free())
+	return found[0], err
+}
+
+// residual returns the largest |B - A·X| / (ε·(|A|·|X| + |B|)) over all elements
+// of a batch, computed in float64, where A is the given part of a.
+func residual[T blas.Float](s *device.Stream, of part, a, x, b device.Matrix[T]) (float64, error) {
+	t := device.TypeOf[T]()
+	ratio, err := worstOf(s, func(worst device.Matrix[float64]) error {
+		return s.Launch(residualKernel(t), device.Grid{X: kernels.CeilDiv(b.Len(), helperThreads/builder.WarpSize)},
+			viewArgs([]device.Arg{b.Len(), b.Rows(), b.Cols(), a.Cols(), of.lowest, of.highest, launch.Flag(of.unit), worst}, a, x, b)...)
+	})
+	return ratio / kernels.Epsilon(t), err
 }
 
 // residualKernel gives a warp to each element of B.
@@ -59,11 +64,11 @@ var residualKernel = helper("residual", func(k *builder.Kernel, t ptx.Type) {
 	sum, magnitude := k.Var(ptx.F64, 0), k.Var(ptx.F64, 0)
 	k.For(row.Add(lowest).Max(0).Add(k.Lane().Convert(ptx.S64)), row.Add(highest).Add(1).Min(inner), builder.WarpSize, func(j builder.Value) {
 		left := a.Member(member).At(row, j).When(unit.Eq(0).Or(j.Ne(row))).LoadOr(0, 1).Convert(ptx.F64)
-		right := x.Member(member).At(j, col).Load(0).Convert(ptx.F64)
+		right := widened(x.Member(member), j, col)
 		sum.Set(left.MulAdd(right, sum))
 		magnitude.Set(left.Abs().MulAdd(right.Abs(), magnitude))
 	})
-	want := b.Member(member).At(row, col).Load(0).Convert(ptx.F64)
+	want := widened(b.Member(member), row, col)
 	difference := want.Sub(k.WarpSum(sum.Get()))
 	ratio := difference.Div(k.WarpSum(magnitude.Get()).Add(want.Abs())).Abs()
 	// The bits of positive floats are in their order, and a NaN's are above them all.

@@ -53,9 +53,7 @@ var distanceKernel = helper("distance", func(k *builder.Kernel, t ptx.Type) {
 	k.ReturnIf(warp.Ge(count))
 	column, i := warp.Div(rows), warp.Rem(rows)
 	member, j := column.Div(cols), column.Rem(cols).Mul(step)
-	element := func(of kernels.View, i, j builder.Operand) builder.Value {
-		return of.Member(member).At(i, j).Load(0).Convert(ptx.F64)
-	}
+	element := func(of kernels.View, i, j builder.Operand) builder.Value { return widened(of.Member(member), i, j) }
 	sum := k.Var(ptx.F64, 0)
 	k.For(k.Lane(), inner, builder.WarpSize, func(l builder.Value) {
 		sum.Set(element(x, i, l).Mul(element(d, l, 0)).MulAdd(element(y, l, j), sum))

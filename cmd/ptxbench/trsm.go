@@ -60,7 +60,5 @@ func cublasTrsm[T blas.Float](b *bench, a, x device.Matrix[T]) func() error {
 
 // someColumns views up to 128 of m's columns, evenly spread, since checking thousands takes long.
 func someColumns[T blas.Float](m device.Matrix[T]) device.Matrix[T] {
-	batch, row, col := m.Strides()
-	step := m.Cols()/64 | 1
-	return m.Strided(0, [3]int{m.Batch(), m.Rows(), (m.Cols()-1)/step + 1}, [3]int{batch, row, col * step})
+	return everyNthColumn(m, m.Cols()/64|1)
 }
