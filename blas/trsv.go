@@ -6,7 +6,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/trsv"
+	"github.com/ptxla/ptxla/internal/kernels/triangular/trsv"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

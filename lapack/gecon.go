@@ -7,7 +7,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels/factors"
+	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels/householder"
+	"github.com/ptxla/ptxla/internal/kernels/qr"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -45,10 +45,10 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 		}
 		batch, m, n := f.a.Shape()
 		t, multiprocessors := device.TypeOf[T](), w.Stream.Device().Info().Multiprocessors
-		cols := householder.PanelCols(t, batch, m, n, multiprocessors)
-		variant, team := householder.PanelFor(t, batch, m, cols, multiprocessors)
+		cols := qr.PanelCols(t, batch, m, n, multiprocessors)
+		variant, team := qr.PanelFor(t, batch, m, cols, multiprocessors)
 		width := min(cols, team.Width())
-		grouped := width < householder.MaxWidth && cols > panelsInGroup*width
+		grouped := width < qr.MaxWidth && cols > panelsInGroup*width
 		if grouped {
 			width *= panelsInGroup
 		}
@@ -76,7 +76,7 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 func (w *qrWork[T]) update(block blockReflector[T], rest device.Matrix[T], panelBlocks int) {
 	const worthAStream = 8192 // elements for each multiprocessor
 	d, m, n := w.Stream.Device(), rest.Rows(), rest.Cols()
-	next, multiprocessors := min(n, householder.MaxWidth), d.Info().Multiprocessors
+	next, multiprocessors := min(n, qr.MaxWidth), d.Info().Multiprocessors
 	later := rest.Slice(0, m, next, n)
 	if panelBlocks > multiprocessors/2 || later.Len() < worthAStream*multiprocessors {
 		w.multiplyBlock(block, blas.Trans, rest)
@@ -105,7 +105,7 @@ func (w *qrWork[T]) joinSide() error {
 }
 
 // factorPanel factors f.a in one kernel, which also fills block unless that is nil.
-func (w *qrWork[T]) factorPanel(variant householder.Panel, team householder.Team, f reflectors[T], block *blockReflector[T]) {
+func (w *qrWork[T]) factorPanel(variant qr.Panel, team qr.Team, f reflectors[T], block *blockReflector[T]) {
 	batch, m, n := f.a.Shape()
 	blocked, together := launch.Flag(block != nil), batch
 	if block == nil {

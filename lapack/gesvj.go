@@ -8,7 +8,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/jacobi"
+	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

@@ -3,8 +3,8 @@ package lapack
 import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels/jacobi"
-	"github.com/ptxla/ptxla/internal/kernels/spectrum"
+	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
+	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

@@ -2,8 +2,8 @@ package lapack
 
 import (
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
-	"github.com/ptxla/ptxla/internal/kernels/jacobi"
+	"github.com/ptxla/ptxla/internal/kernels/svd/blockjacobi"
+	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
+	"github.com/ptxla/ptxla/internal/kernels/svd/blockjacobi"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx"
 )

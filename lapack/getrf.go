@@ -6,7 +6,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels/smalllu"
+	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 )
 
 // Getrf factors each m×n member of a as P·A = L·U with partial pivoting. The

@@ -5,8 +5,8 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
-	"github.com/ptxla/ptxla/internal/kernels/panel"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

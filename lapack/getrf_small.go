@@ -2,7 +2,7 @@ package lapack
 
 import (
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels/smalllu"
+	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

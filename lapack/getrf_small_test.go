@@ -9,7 +9,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
-	"github.com/ptxla/ptxla/internal/kernels/smalllu"
+	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/ptx"
 )

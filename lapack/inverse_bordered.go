@@ -4,8 +4,8 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/panel"
-	"github.com/ptxla/ptxla/internal/kernels/smalllu"
+	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
+	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

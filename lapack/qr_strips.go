@@ -3,7 +3,7 @@ package lapack
 import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels/householder"
+	"github.com/ptxla/ptxla/internal/kernels/qr"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -11,11 +11,11 @@ import (
 func (w *qrWork[T]) factorStrips(f reflectors[T]) bool {
 	batch, m, n := f.a.Shape()
 	info := w.Stream.Device().Info()
-	s, ok := householder.FactorStripsFor(device.TypeOf[T](), batch, m, n, info.Target, info.Multiprocessors)
+	s, ok := qr.FactorStripsFor(device.TypeOf[T](), batch, m, n, info.Target, info.Multiprocessors)
 	if ok {
 		w.Do(w.joinSide)
 		w.Do(func() error {
-			return launch.Run(w.Stream, householder.FactorStrips{DType: s.DType, Rows: s.Rows}, stripGrid(s, batch),
+			return launch.Run(w.Stream, qr.FactorStrips{DType: s.DType, Rows: s.Rows}, stripGrid(s, batch),
 				s.Groups, s.Crew, s.Stage, batch, s.Count, m, n, launch.View(f.a), launch.View(f.tau), launch.Mailbox(s.MailboxBytes(batch)))
 		})
 	}
@@ -26,10 +26,10 @@ func (w *qrWork[T]) factorStrips(f reflectors[T]) bool {
 func (w *qrWork[T]) multiplyStrips(f reflectors[T], trans blas.Transpose, c device.Matrix[T]) bool {
 	batch, m, n := c.Shape()
 	info := w.Stream.Device().Info()
-	s, ok := householder.ApplyStripsFor(device.TypeOf[T](), batch, m, n, f.count(), info.Target, info.Multiprocessors)
+	s, ok := qr.ApplyStripsFor(device.TypeOf[T](), batch, m, n, f.count(), info.Target, info.Multiprocessors)
 	if ok {
 		w.Do(func() error {
-			return launch.Run(w.Stream, householder.ApplyStrips{DType: s.DType, Rows: s.Rows}, stripGrid(s, batch),
+			return launch.Run(w.Stream, qr.ApplyStrips{DType: s.DType, Rows: s.Rows}, stripGrid(s, batch),
 				s.Groups, s.Crew, s.Stage, batch, s.Count, m, n, f.count(), launch.Flag(trans != blas.NoTrans),
 				launch.View(f.a), launch.View(f.tau), launch.View(c))
 		})
@@ -37,6 +37,6 @@ func (w *qrWork[T]) multiplyStrips(f reflectors[T], trans blas.Transpose, c devi
 	return ok
 }
 
-func stripGrid(s householder.Strips, batch int) device.Grid {
+func stripGrid(s qr.Strips, batch int) device.Grid {
 	return device.Grid{X: batch * s.Count, Threads: s.Threads(), SharedBytes: s.SharedBytes()}
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/householder"
+	"github.com/ptxla/ptxla/internal/kernels/qr"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -52,14 +52,14 @@ func (w *qrWork[T]) multiply(f reflectors[T], trans blas.Transpose, c device.Mat
 // appliesSingly reports whether a run is better applied to c one reflector at
 // a time, by a single kernel, than by the several launches of matrix products.
 func (w *qrWork[T]) appliesSingly(f reflectors[T], c device.Matrix[T]) bool {
-	const shortRows, fewSteps = householder.MaxWidth, 64
+	const shortRows, fewSteps = qr.MaxWidth, 64
 	batch, m, n := c.Shape()
-	if m <= shortRows || m > householder.MaxApplyRows {
+	if m <= shortRows || m > qr.MaxApplyRows {
 		return m <= shortRows
 	}
-	_, team := householder.ApplyFor(device.TypeOf[T](), m, n)
+	_, team := qr.ApplyFor(device.TypeOf[T](), m, n)
 	waves := kernels.CeilDiv(batch*kernels.CeilDiv(n, team.Width()), w.Stream.Device().Info().Multiprocessors)
-	return f.count() <= householder.FewReflectors || waves*f.count() <= fewSteps
+	return f.count() <= qr.FewReflectors || waves*f.count() <= fewSteps
 }
 
 func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.Matrix[T]) {
@@ -68,7 +68,7 @@ func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.
 		w.multiplyBlock(w.unpack(f), trans, c)
 		return
 	}
-	variant, team := householder.ApplyFor(device.TypeOf[T](), m, n)
+	variant, team := qr.ApplyFor(device.TypeOf[T](), m, n)
 	grid := device.Grid{X: team.Blocks(batch * kernels.CeilDiv(n, team.Width())), Threads: team.Threads()}
 	w.Do(func() error {
 		return launch.Run(w.Stream, variant, grid, team.Lanes, team.Groups, batch, m, n, f.count(), launch.Flag(trans != blas.NoTrans),
@@ -80,7 +80,7 @@ func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.
 func (w *qrWork[T]) unpack(f reflectors[T]) blockReflector[T] {
 	s, batch, m, count := w.Stream, max(f.a.Batch(), f.tau.Batch()), f.a.Rows(), f.count()
 	block, overTau := w.newBlock(batch, m, count), w.reuse(&w.overTau, batch, 1, count).T()
-	variant, team := householder.UnpackFor(device.TypeOf[T](), m, count)
+	variant, team := qr.UnpackFor(device.TypeOf[T](), m, count)
 	w.Do(func() error {
 		return launch.Run(s, variant, device.Grid{X: team.Blocks(batch)}, team.Lanes, team.Groups, m, count,
 			launch.View(f.a), launch.View(f.tau), launch.View(block.v), launch.View(overTau))

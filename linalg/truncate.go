@@ -6,7 +6,7 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels/spectrum"
+	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/lapack"
 )

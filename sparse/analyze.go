@@ -7,9 +7,9 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/index"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
-	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx/builder"
 )

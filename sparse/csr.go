@@ -7,8 +7,8 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels/csr"
-	"github.com/ptxla/ptxla/internal/kernels/index"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 )
 
 // CSR is a sparse matrix on a device, in compressed sparse rows with ascending

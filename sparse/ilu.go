@@ -7,7 +7,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
-	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

@@ -1,7 +1,7 @@
 package sparse
 
 import (
-	"github.com/ptxla/ptxla/internal/kernels/csr"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
 )
 
 // pattern is where a matrix has entries.

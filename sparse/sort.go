@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math/bits"
 
-	"github.com/ptxla/ptxla/internal/kernels/index"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 )
 
 // scan replaces each element by the sum of those before it.

@@ -8,7 +8,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/csr"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 

@@ -6,23 +6,23 @@ import (
 	"sync"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/blockjacobi"
-	"github.com/ptxla/ptxla/internal/kernels/csr"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
-	"github.com/ptxla/ptxla/internal/kernels/factors"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
-	"github.com/ptxla/ptxla/internal/kernels/householder"
-	"github.com/ptxla/ptxla/internal/kernels/index"
-	"github.com/ptxla/ptxla/internal/kernels/jacobi"
 	"github.com/ptxla/ptxla/internal/kernels/kron"
-	"github.com/ptxla/ptxla/internal/kernels/laswp"
-	"github.com/ptxla/ptxla/internal/kernels/panel"
+	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
+	"github.com/ptxla/ptxla/internal/kernels/lu/laswp"
+	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
+	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
+	"github.com/ptxla/ptxla/internal/kernels/qr"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
-	"github.com/ptxla/ptxla/internal/kernels/smalllu"
-	"github.com/ptxla/ptxla/internal/kernels/spectrum"
-	"github.com/ptxla/ptxla/internal/kernels/sptrsv"
-	"github.com/ptxla/ptxla/internal/kernels/trsm"
-	"github.com/ptxla/ptxla/internal/kernels/trsv"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
+	"github.com/ptxla/ptxla/internal/kernels/svd/blockjacobi"
+	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
+	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
+	"github.com/ptxla/ptxla/internal/kernels/triangular/trsm"
+	"github.com/ptxla/ptxla/internal/kernels/triangular/trsv"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -33,7 +33,7 @@ var families = []func(ptx.Target) []kernels.Variant{
 	elementwise.Variants,
 	factors.Variants,
 	gemm.Variants,
-	householder.Variants,
+	qr.Variants,
 	index.Variants,
 	jacobi.Variants,
 	kron.Variants,

@@ -1,4 +1,4 @@
-// Package householder generates the kernels of the QR factorization.
+// Package qr generates the kernels of the QR factorization.
 //
 // There are two layouts. Matrices of up to 1024 rows are cut into strips of whole
 // columns, which one launch works through: see [strip]. The rest go panel by panel.
@@ -7,7 +7,7 @@
 // across by Groups down, both powers of two that the launch gives, so that one kernel
 // serves many shapes. Thread (g, q) has rows g, g+Groups, ... of the four columns
 // q, q+Lanes, ... A reflection costs the team one sum down the columns.
-package householder
+package qr
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package householder
+package qr
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"

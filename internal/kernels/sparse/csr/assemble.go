@@ -1,7 +1,7 @@
 package csr
 
 import (
-	"github.com/ptxla/ptxla/internal/kernels/index"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )

@@ -2,9 +2,9 @@ package sptrsv
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/csr"
-	"github.com/ptxla/ptxla/internal/kernels/index"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )

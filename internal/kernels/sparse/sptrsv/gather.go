@@ -2,7 +2,7 @@ package sptrsv
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/index"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
