@@ -1,9 +1,8 @@
 // Package golden pins the PTX of the library's kernels. It has only tests.
 //
 // testdata/manifest.txt has a hash for every variant in the catalogue, over all
-// targets. The .ptx files beside it are enough variants to show each value of
-// each parameter, so that a change can be read as a diff. After a deliberate
-// change, rewrite both with
+// targets. Beside it is one .ptx file for each kernel, its shortest variant,
+// so that a change can be read as a diff. After a deliberate change, rewrite both with
 //
 //	go test ./golden -update
 //

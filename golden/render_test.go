@@ -1,13 +1,12 @@
 package golden
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -86,55 +85,14 @@ func manifest(modules []module) string {
 	return strings.Join(lines, "")
 }
 
-// codePaths names what a module shows: each value of its parameters, sizes
-// aside, and for an older target than sm_90, instructions of that target's own.
-func codePaths(m module, onSM90 map[kernels.Variant]module) (paths []string) {
-	name := m.variant.Name()
-	if newer, ok := onSM90[m.variant]; ok && m.target != ptx.SM90 {
-		if strings.Count(m.code(), "\n") == strings.Count(newer.code(), "\n") {
-			return nil
-		}
-		if m.target == ptx.SM80 { // which differs only in the shape of its products
-			return []string{m.target.String()}
-		}
-		return []string{fmt.Sprint(name, " ", m.target)}
-	}
-	paths = []string{name}
-	for _, p := range kernels.Params(m.variant) {
-		if _, err := strconv.Atoi(p.Value); err != nil {
-			paths = append(paths, fmt.Sprint(name, " ", p))
-		}
-	}
-	return paths
-}
-
-// representatives picks few and short modules that show every code path.
-func representatives(modules []module) (picked []module) {
-	onSM90, paths := map[kernels.Variant]module{}, map[int][]string{}
+// representatives picks each kernel's shortest module for the tuned target.
+func representatives(modules []module) []module {
+	shortest := map[string]module{}
 	for _, m := range modules {
-		if m.target == ptx.SM90 {
-			onSM90[m.variant] = m
+		name := m.variant.Name()
+		if best, ok := shortest[name]; m.target == tunedFor && (!ok || len(m.text) < len(best.text)) {
+			shortest[name] = m
 		}
 	}
-	for i, m := range modules {
-		if m.target == ptx.SM75 || m.target == ptx.SM80 || m.target == ptx.SM90 {
-			paths[i] = codePaths(m, onSM90)
-		}
-	}
-	for {
-		best := -1
-		for i := range modules {
-			if len(paths[i]) > 0 && (best < 0 || cmp.Or(len(paths[best])-len(paths[i]), len(modules[i].text)-len(modules[best].text)) < 0) {
-				best = i
-			}
-		}
-		if best < 0 {
-			return picked
-		}
-		picked = append(picked, modules[best])
-		shown := slices.Clone(paths[best])
-		for i := range paths {
-			paths[i] = slices.DeleteFunc(paths[i], func(path string) bool { return slices.Contains(shown, path) })
-		}
-	}
+	return slices.Collect(maps.Values(shortest))
 }
