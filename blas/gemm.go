@@ -75,7 +75,7 @@ func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T,
 	p := gemm.Problem{
 		DType: device.TypeOf[T](), Batch: c.Batch(), M: c.Rows(), N: c.Cols(), K: a.Cols(),
 		TransA: orientation(a), TransB: orientation(b), AlignedA: isAligned(a), AlignedB: isAligned(b), AlignedC: isAligned(c),
-		Target: info.Target, Multiprocessors: info.Multiprocessors,
+		Class: info.Class(), Multiprocessors: info.Multiprocessors,
 	}
 	if alpha == 0 || p.K == 0 {
 		alpha, p.K = 0, 0

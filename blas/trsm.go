@@ -44,7 +44,7 @@ func Trsm[T Float](s *device.Stream, side Side, uplo Uplo, trans Transpose, diag
 func (sys system[T]) solve(s *device.Stream, alpha T) error {
 	info := s.Device().Info()
 	batch, n, cols := sys.x.Shape()
-	onTensorCores := trsm.HasChain(info.Target) && info.FastFloat64
+	onTensorCores := trsm.HasChain(info.Class())
 	switch {
 	case cols == 1 && alpha == 1:
 		return sys.solveVector(s)

@@ -43,6 +43,11 @@ type Info struct {
 	Emulated        bool
 }
 
+// Class returns what the device's kernels are written for, which is one of [ptx.Classes].
+func (i Info) Class() ptx.Class {
+	return ptx.Class{Target: i.Target, FastFloat64: i.FastFloat64 && i.Target.Class().FastFloat64}
+}
+
 // Stats counts what a device has done since it was opened.
 type Stats struct {
 	Compiled   int // kernels

@@ -143,7 +143,7 @@ func copyView[T Elem](s *Stream, src, dst Matrix[T]) error {
 	info := src.Device().info
 	space := elementwise.Space{Shape: src.shape}.With(elementwise.Walk{Strides: src.strides}, elementwise.Walk{Strides: dst.strides})
 	return space.Run(elementwise.Map{Op: elementwise.Copy, DType: TypeOf[T]()}, func(piece elementwise.Launch) error {
-		k := kernels.Generate(piece.Variant, kernels.Build{Target: info.Target, Lines: info.Emulated})
+		k := kernels.Generate(piece.Variant, kernels.Build{Class: info.Class(), Lines: info.Emulated})
 		return s.Launch(k, Grid{X: piece.Blocks}, src, dst, driver.Ints(piece.Geometry))
 	})
 }

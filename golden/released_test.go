@@ -35,8 +35,11 @@ func TestReleasedKernelsLaunchAsBefore(t *testing.T) {
 	}
 	targets := map[string][]string{}
 	for _, m := range allModules(t) {
+		if m.class != m.class.Target.Class() {
+			continue
+		}
 		key := kernels.Symbol(m.variant) + " " + m.launchHash()
-		targets[key] = append(targets[key], fmt.Sprint(int(m.target)))
+		targets[key] = append(targets[key], fmt.Sprint(int(m.class.Target)))
 	}
 	for line := range strings.Lines(string(dt.Must(os.ReadFile(releasedFile))(t))) {
 		fields := strings.Fields(line)

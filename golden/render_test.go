@@ -16,15 +16,15 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// module is a variant's PTX for one target.
+// module is a variant's PTX for one class.
 type module struct {
 	variant kernels.Variant
-	target  ptx.Target
+	class   ptx.Class
 	text    string
 }
 
 func (m module) fileName() string {
-	return fmt.Sprintf("%s.%v.ptx", kernels.Symbol(m.variant), m.target)
+	return fmt.Sprintf("%s.%v.ptx", kernels.Symbol(m.variant), m.class)
 }
 
 // code is the PTX from its entry point on, which names neither target nor version.
@@ -47,16 +47,16 @@ func inParallel(n int, f func(i int) error) error {
 
 // render prints the whole catalogue, oldest target first.
 var render = sync.OnceValues(func() (modules []module, err error) {
-	for _, target := range ptx.Targets() {
-		for _, v := range catalogue.Variants(target) {
+	for _, class := range ptx.Classes() {
+		for _, v := range catalogue.Variants(class) {
 			if strings.HasPrefix(v.Name(), *only) {
-				modules = append(modules, module{variant: v, target: target})
+				modules = append(modules, module{variant: v, class: class})
 			}
 		}
 	}
 	return modules, inParallel(len(modules), func(i int) (err error) {
 		m := &modules[i]
-		m.text, err = kernels.New(m.variant, m.target).PTX(m.target)
+		m.text, err = kernels.New(m.variant, m.class).PTX(m.class.Target)
 		return err
 	})
 })
@@ -90,7 +90,7 @@ func representatives(modules []module) []module {
 	shortest := map[string]module{}
 	for _, m := range modules {
 		name := m.variant.Name()
-		if best, ok := shortest[name]; m.target == tunedFor && (!ok || len(m.text) < len(best.text)) {
+		if best, ok := shortest[name]; m.class == tunedFor && (!ok || len(m.text) < len(best.text)) {
 			shortest[name] = m
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // solveLarge decomposes members that are too large for a team of threads, in a padded working copy.
 func (p svd[T]) solveLarge(s *device.Stream) error {
 	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
-	variant := blockjacobi.SweepsFor(t, s.Device().Info().Target, batch, cols, s.Device().Info().Multiprocessors)
+	variant := blockjacobi.SweepsFor(t, s.Device().Info().Class(), batch, cols, s.Device().Info().Multiprocessors)
 	padded := func(n int) int { return kernels.RoundUp(n, variant.Width) }
 	wHeight, vectors := padded(rows), launch.Flag(p.needsV())
 	height, vStart := wHeight+vectors*padded(cols), vectors*wHeight

@@ -65,7 +65,7 @@ func (f *blockedLU[T]) factorStrips(s *device.Stream, p span) {
 }
 
 func (f *blockedLU[T]) planSlabs(p span) panel.SlabPlan {
-	return panel.SlabPlanFor(device.TypeOf[T](), f.gpu.Target, f.a.Batch(), f.a.Rows()-p.from, p.len(), f.gpu.Multiprocessors)
+	return panel.SlabPlanFor(device.TypeOf[T](), f.gpu.Class(), f.a.Batch(), f.a.Rows()-p.from, p.len(), f.gpu.Multiprocessors)
 }
 
 // reserveSlabs allocates a workspace if the first panel, which is the largest, needs one.
@@ -85,7 +85,7 @@ func (f *blockedLU[T]) factorSlabs(s *device.Stream, p span, plan panel.SlabPlan
 	batch, rows, cols := a.Shape()
 	grid := device.Grid{X: plan.Blocks(rows), SharedBytes: plan.SharedBytes(cols), Cooperative: true}
 	group := min(batch, f.gpu.Multiprocessors/grid.X)
-	memory := []device.Arg{launch.Mailbox(plan.MailboxBytes(f.gpu.Target, group, rows))}
+	memory := []device.Arg{launch.Mailbox(plan.MailboxBytes(f.gpu.Class(), group, rows))}
 	if !plan.Variant.OnChip {
 		memory = append(memory, f.slabs)
 	}

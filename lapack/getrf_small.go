@@ -13,7 +13,7 @@ func suitsSmallLU[T Float](s *device.Stream, job smalllu.Job, a device.Matrix[T]
 	gpu := s.Device().Info()
 	batch, m, n := a.Shape()
 	few := batch <= max(1, gpu.Multiprocessors/multiprocessorsEach)
-	if job == smalllu.Invert && smalllu.HasTiled(gpu.Target) { // which makes the way through the factors quick
+	if job == smalllu.Invert && smalllu.HasTiled(gpu.Class()) { // which makes the way through the factors quick
 		few = !fillsDevice(s, batch)
 	}
 	return suitsTiles(s, job, a) || max(m, n) <= smalllu.MaxBlock && (!few || min(m, n) <= quickInOneBlock)
@@ -22,13 +22,13 @@ func suitsSmallLU[T Float](s *device.Stream, job smalllu.Job, a device.Matrix[T]
 // suitsTiles reports whether the kernel for the tensor cores is the fastest for a job on a's members.
 func suitsTiles[T Float](s *device.Stream, job smalllu.Job, a device.Matrix[T]) bool {
 	variant := smalllu.Tiled{DType: device.TypeOf[T](), Job: job}
-	return max(a.Rows(), a.Cols()) > smalllu.MaxWarp(variant.DType) && variant.Fits(s.Device().Info().Target, a.Rows(), a.Cols())
+	return max(a.Rows(), a.Cols()) > smalllu.MaxWarp(variant.DType) && variant.Fits(s.Device().Info().Class(), a.Rows(), a.Cols())
 }
 
 // planTiles returns that kernel with its grid and its last argument.
 func planTiles[T Float](s *device.Stream, job smalllu.Job, a device.Matrix[T]) (_ smalllu.Tiled, _ device.Grid, ahead int) {
 	variant, gpu := smalllu.Tiled{DType: device.TypeOf[T](), Job: job}, s.Device().Info()
-	block := variant.Geometry(gpu.Target, a.Batch(), a.Rows(), a.Cols(), gpu.Multiprocessors)
+	block := variant.Geometry(gpu.Class(), a.Batch(), a.Rows(), a.Cols(), gpu.Multiprocessors)
 	return variant, device.Grid{X: a.Batch(), Threads: block.Threads, SharedBytes: block.SharedBytes}, block.Ahead
 }
 
@@ -43,7 +43,7 @@ func getrfSmall[T Float](s *device.Stream, a device.Matrix[T], piv, info device.
 	case suitsTiles(s, smalllu.Factor, a):
 		variant, grid, ahead := planTiles(s, smalllu.Factor, a)
 		return launch.Run(s, variant, grid, m, n, launch.View(a), launch.View(piv), launch.View(info), ahead)
-	case smalllu.HasTiled(s.Device().Info().Target) && (max(m, n) > quickByPanels || !fillsDevice(s, batch)):
+	case smalllu.HasTiled(s.Device().Info().Class()) && (max(m, n) > quickByPanels || !fillsDevice(s, batch)):
 		return getrfInParts(s, a, piv, info)
 	}
 	return launch.Run(s, smalllu.BlockFor(t, smalllu.Factor, max(m, n)), device.Grid{X: batch}, m, n, launch.View(a), launch.View(piv), launch.View(info))
@@ -53,7 +53,7 @@ func getrfSmall[T Float](s *device.Stream, a device.Matrix[T], piv, info device.
 // cores. That factors a first panel as a matrix of its own, and then the corner that is left.
 func getrfInParts[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
 	f, variant := newBlockedLU(s, a, piv), smalllu.Tiled{DType: device.TypeOf[T](), Job: smalllu.Factor}
-	first := span{0, variant.PanelWidth(f.gpu.Target, a.Rows(), a.Cols())}
+	first := span{0, variant.PanelWidth(f.gpu.Class(), a.Rows(), a.Cols())}
 	f.factorLeading(first, info)
 	f.factorCorner(span{first.to, piv.Rows()}, info)
 	return f.Close()

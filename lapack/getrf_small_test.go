@@ -71,7 +71,7 @@ func TestSmallLUSizes(t *testing.T) { dt.Both(t, testSmallLUSizes[float32], test
 func testSmallLUSizes[T Float](t *testing.T) {
 	checkSmallOrders[T](t, dt.Stream(t), slices.Concat(warpOrders, tiledOrders))
 	checkSmallOrders[T](t, withoutTiles(t), slices.Concat(blockOrders, panelOrders))
-	if s := dt.Stream(t); smalllu.HasTiled(s.Device().Info().Target) {
+	if s := dt.Stream(t); smalllu.HasTiled(s.Device().Info().Class()) {
 		for i, z := range [][2]int{{257, 20}, {384, 35}, {20, 257}, {35, 384}} {
 			checkSmallFactors[T](t, s, dt.Layouts[i%len(dt.Layouts)], 2, z[0], z[1])
 		}

@@ -11,7 +11,7 @@ import (
 func (w *qrWork[T]) factorStrips(f reflectors[T]) bool {
 	batch, m, n := f.a.Shape()
 	info := w.Stream.Device().Info()
-	s, ok := qr.FactorStripsFor(device.TypeOf[T](), batch, m, n, info.Target, info.Multiprocessors)
+	s, ok := qr.FactorStripsFor(device.TypeOf[T](), batch, m, n, info.Class(), info.Multiprocessors)
 	if ok {
 		w.Do(w.joinSide)
 		w.Do(func() error {
@@ -26,7 +26,7 @@ func (w *qrWork[T]) factorStrips(f reflectors[T]) bool {
 func (w *qrWork[T]) multiplyStrips(f reflectors[T], trans blas.Transpose, c device.Matrix[T]) bool {
 	batch, m, n := c.Shape()
 	info := w.Stream.Device().Info()
-	s, ok := qr.ApplyStripsFor(device.TypeOf[T](), batch, m, n, f.count(), info.Target, info.Multiprocessors)
+	s, ok := qr.ApplyStripsFor(device.TypeOf[T](), batch, m, n, f.count(), info.Class(), info.Multiprocessors)
 	if ok {
 		w.Do(func() error {
 			return launch.Run(w.Stream, qr.ApplyStrips{DType: s.DType, Rows: s.Rows}, stripGrid(s, batch),

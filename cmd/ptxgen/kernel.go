@@ -16,15 +16,15 @@ func printKernel(name string, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	target, values, err := parse(args, params...)
+	class, values, err := parse(args, params...)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	v, err := choose(name, target, params, values)
+	v, err := choose(name, class, params, values)
 	if err != nil {
 		return err
 	}
-	text, err := kernels.New(v, target).PTX(target)
+	text, err := kernels.New(v, class).PTX(class.Target)
 	if err != nil {
 		return err
 	}
@@ -32,11 +32,11 @@ func printKernel(name string, args []string, out io.Writer) error {
 	return err
 }
 
-// paramsOf returns the parameters of the named kernel, which some target has.
+// paramsOf returns the parameters of the named kernel, which some class has.
 func paramsOf(name string) (params []string, err error) {
 	var names []string
-	for _, target := range ptx.Targets() {
-		for _, v := range catalogue.Variants(target) {
+	for _, class := range ptx.Classes() {
+		for _, v := range catalogue.Variants(class) {
 			if v.Name() == name {
 				for _, p := range kernels.Params(v) {
 					params = append(params, p.Name)
@@ -50,10 +50,10 @@ func paramsOf(name string) (params []string, err error) {
 }
 
 // choose returns the first variant that has the given values.
-func choose(name string, target ptx.Target, params []string, values map[string]string) (kernels.Variant, error) {
-	variants := slices.DeleteFunc(catalogue.Variants(target), func(v kernels.Variant) bool { return v.Name() != name })
+func choose(name string, class ptx.Class, params []string, values map[string]string) (kernels.Variant, error) {
+	variants := slices.DeleteFunc(catalogue.Variants(class), func(v kernels.Variant) bool { return v.Name() != name })
 	if len(variants) == 0 {
-		return nil, fmt.Errorf("%s does not exist for %v", name, target)
+		return nil, fmt.Errorf("%s does not exist for %v", name, class)
 	}
 	chosen := name
 	for i, param := range params {

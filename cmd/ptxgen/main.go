@@ -16,6 +16,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,7 +29,8 @@ const usage = `usage:
   ptxgen list [-sm N]                      print the catalogue, a kernel a line
   ptxgen NAME [-sm N] [-PARAMETER VALUE]   print a kernel; parameters left out take their first value
   ptxgen all [-sm N] -o DIR                write every kernel to a file of its own
--sm is the target, 90 by default.
+-sm is the target, 90 by default. With -sm 80, 90 or 100, -slow64 gives the
+kernels for a card whose float64 is slow, such as an H20 or a B300.
 `
 
 func main() {
@@ -60,11 +62,12 @@ func run(args []string, out io.Writer) error {
 	return err
 }
 
-// parse reads -sm and the named flags, and returns the values of those that were given.
-func parse(args []string, names ...string) (ptx.Target, map[string]string, error) {
+// parse reads -sm, -slow64 and the named flags, and returns the values of those that were given.
+func parse(args []string, names ...string) (ptx.Class, map[string]string, error) {
 	flags, values := flag.NewFlagSet("ptxgen", flag.ContinueOnError), map[string]string{}
 	flags.SetOutput(io.Discard)
 	sm := flags.String("sm", "90", "")
+	slow := flags.Bool("slow64", false, "")
 	for _, name := range names {
 		flags.Func(name, "", func(value string) error {
 			values[name] = value
@@ -76,26 +79,26 @@ func parse(args []string, names ...string) (ptx.Target, map[string]string, error
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
 	if err != nil {
-		return 0, nil, fmt.Errorf("%w; the flags are -%s", err, strings.Join(append([]string{"sm"}, names...), ", -"))
+		return ptx.Class{}, nil, fmt.Errorf("%w; the flags are -%s", err, strings.Join(slices.Concat([]string{"sm"}, names, []string{"slow64"}), ", -"))
 	}
 
 	var valid []string
 	for _, target := range ptx.Targets() {
 		number := strconv.Itoa(int(target))
 		if *sm == number || *sm == target.String() {
-			return target, values, nil
+			return ptx.Class{Target: target, FastFloat64: target.Class().FastFloat64 && !*slow}, values, nil
 		}
 		valid = append(valid, number)
 	}
-	return 0, nil, fmt.Errorf("-sm %q is not one of %s", *sm, strings.Join(valid, ", "))
+	return ptx.Class{}, nil, fmt.Errorf("-sm %q is not one of %s", *sm, strings.Join(valid, ", "))
 }
 
 func list(args []string, out io.Writer) error {
-	target, _, err := parse(args)
+	class, _, err := parse(args)
 	if err != nil {
 		return err
 	}
-	for _, v := range catalogue.Variants(target) {
+	for _, v := range catalogue.Variants(class) {
 		line := v.Name()
 		for _, p := range kernels.Params(v) {
 			line += " -" + p.Name + " " + p.Value
@@ -108,7 +111,7 @@ func list(args []string, out io.Writer) error {
 }
 
 func writeAll(args []string) error {
-	target, values, err := parse(args, "o")
+	class, values, err := parse(args, "o")
 	if err != nil {
 		return err
 	}
@@ -118,8 +121,8 @@ func writeAll(args []string) error {
 	if err := os.MkdirAll(values["o"], 0o777); err != nil {
 		return err
 	}
-	for _, v := range catalogue.Variants(target) {
-		text, err := kernels.New(v, target).PTX(target)
+	for _, v := range catalogue.Variants(class) {
+		text, err := kernels.New(v, class).PTX(class.Target)
 		if err != nil {
 			return err
 		}

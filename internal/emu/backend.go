@@ -55,7 +55,7 @@ func (b *Backend) Info() driver.Info {
 		Multiprocessors: residentBlocks,
 		MaxSharedBytes:  b.target.MaxSharedBytes(),
 		MemoryBytes:     memoryBytes,
-		FastFloat64:     b.target == ptx.SM80 || b.target == ptx.SM90 || b.target == ptx.SM100,
+		FastFloat64:     b.target.Class().FastFloat64,
 		Emulated:        true,
 	}
 }

@@ -34,17 +34,17 @@ func Outranks(a, i builder.Value, b, j builder.Operand) builder.Pred {
 	return a.Gt(b).Or(a.Eq(b).And(i.Lt(j)))
 }
 
-// WarpMax gives every lane the warp's maximum of a 32-bit integer, in the target's best way.
-func WarpMax(k *builder.Kernel, target ptx.Target, v builder.Value) builder.Value {
-	if target >= ptx.SM80 {
+// WarpMax gives every lane the warp's maximum of a 32-bit integer, in the class's best way.
+func WarpMax(k *builder.Kernel, class ptx.Class, v builder.Value) builder.Value {
+	if class.Target >= ptx.SM80 {
 		return k.WarpMaxInt(v)
 	}
 	return k.Reduce(v, builder.WarpSize, Max)
 }
 
 // WarpMin is [WarpMax] for the minimum.
-func WarpMin(k *builder.Kernel, target ptx.Target, v builder.Value) builder.Value {
-	if target >= ptx.SM80 {
+func WarpMin(k *builder.Kernel, class ptx.Class, v builder.Value) builder.Value {
+	if class.Target >= ptx.SM80 {
 		return k.WarpMinInt(v)
 	}
 	return k.Reduce(v, builder.WarpSize, Min)

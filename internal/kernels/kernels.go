@@ -1,10 +1,10 @@
 // Package kernels holds what all kernel generators share. Each family of
 // generators is a package below it, and package catalogue lists them all.
 //
-// Generators know nothing of devices: they turn a variant and a target into a
+// Generators know nothing of devices: they turn a variant and a class into a
 // kernel, and say what grid it needs. The families name those parts alike:
 //
-//	Variants      lists the family for a target
+//	Variants      lists the family for a class
 //	XFor          chooses a variant or plan X; the element type comes first, and the device's size last
 //	Blocks        returns the grid, along X unless it says otherwise
 //	Geometry      returns the grid and the one argument that goes with it
@@ -30,7 +30,7 @@ type Variant interface {
 	// Name is the kernel's name in the catalogue, such as "trsv-small".
 	Name() string
 	// Write writes the kernel into k, which is new.
-	Write(k *builder.Kernel, target ptx.Target)
+	Write(k *builder.Kernel, class ptx.Class)
 }
 
 // Param is a parameter of a variant with its value.
@@ -63,13 +63,13 @@ func Symbol(v Variant) string {
 	return strings.Join(parts, "_")
 }
 
-// New writes v's kernel for target.
-func New(v Variant, target ptx.Target) *builder.Kernel { return write(v, Build{target, true}) }
+// New writes v's kernel for class.
+func New(v Variant, class ptx.Class) *builder.Kernel { return write(v, Build{class, true}) }
 
 // Build is what a kernel is written for.
 type Build struct {
-	Target ptx.Target
-	Lines  bool // of Go source, which only the emulator reports
+	Class ptx.Class
+	Lines bool // of Go source, which only the emulator reports
 }
 
 func write(v Variant, b Build) *builder.Kernel {
@@ -77,7 +77,7 @@ func write(v Variant, b Build) *builder.Kernel {
 	if !b.Lines {
 		k.OmitLines()
 	}
-	v.Write(k, b.Target)
+	v.Write(k, b.Class)
 	return k
 }
 

@@ -14,10 +14,10 @@ import (
 // Kernel returns v's kernel for a device.
 func Kernel(d *device.Device, v kernels.Variant) (*builder.Kernel, error) {
 	info := d.Info()
-	if k := catalogue.Kernel(v, kernels.Build{Target: info.Target, Lines: info.Emulated}); k != nil {
+	if k := catalogue.Kernel(v, kernels.Build{Class: info.Class(), Lines: info.Emulated}); k != nil {
 		return k, nil
 	}
-	return nil, fmt.Errorf("kernel %s is not in the catalogue for %v", kernels.Symbol(v), info.Target)
+	return nil, fmt.Errorf("kernel %s is not in the catalogue for %v", kernels.Symbol(v), info.Class())
 }
 
 // ResidentBlocks is [device.Device.ResidentBlocks] for v's kernel.

@@ -27,7 +27,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-var families = []func(ptx.Target) []kernels.Variant{
+var families = []func(ptx.Class) []kernels.Variant{
 	blockjacobi.Variants,
 	csr.Variants,
 	elementwise.Variants,
@@ -47,10 +47,10 @@ var families = []func(ptx.Target) []kernels.Variant{
 	trsv.Variants,
 }
 
-// Variants returns the variants that exist for target.
-func Variants(target ptx.Target) (all []kernels.Variant) {
+// Variants returns the variants that exist for class.
+func Variants(class ptx.Class) (all []kernels.Variant) {
 	for _, family := range families {
-		all = append(all, family(target)...)
+		all = append(all, family(class)...)
 	}
 	return all
 }
@@ -60,12 +60,12 @@ type lazyKernels map[kernels.Variant]func() *builder.Kernel
 
 var builds sync.Map // kernels.Build → lazyKernels
 
-// Kernel returns v's kernel, which must not be changed, or nil if the target lacks v.
+// Kernel returns v's kernel, which must not be changed, or nil if the class lacks v.
 func Kernel(v kernels.Variant, b kernels.Build) *builder.Kernel {
 	index, ok := builds.Load(b)
 	if !ok {
 		listed := lazyKernels{}
-		for _, v := range Variants(b.Target) {
+		for _, v := range Variants(b.Class) {
 			listed[v] = sync.OnceValue(func() *builder.Kernel { return kernels.Generate(v, b) })
 		}
 		index, _ = builds.LoadOrStore(b, listed)

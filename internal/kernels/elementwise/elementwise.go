@@ -60,7 +60,7 @@ var formulas = map[Op]formula{
 }
 
 // Variants lists the family.
-func Variants(ptx.Target) []kernels.Variant {
+func Variants(ptx.Class) []kernels.Variant {
 	all := []kernels.Variant{CheckIndex{Claim: false}, CheckIndex{Claim: true}}
 	elems := []ptx.Type{ptx.F32, ptx.F64, ptx.S32, ptx.S64, ptx.U32, ptx.U64}
 	for _, t := range elems {
@@ -91,7 +91,7 @@ type Map struct {
 func (Map) Name() string { return "elementwise" }
 
 // Write implements [kernels.Variant].
-func (v Map) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Map) Write(k *builder.Kernel, _ ptx.Class) {
 	switch v.Op {
 	case Identity:
 		writeIdentity(k, v.DType)
@@ -139,7 +139,7 @@ type Convert struct{ From, To ptx.Type }
 func (Convert) Name() string { return "elementwise-convert" }
 
 // Write implements [kernels.Variant].
-func (v Convert) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Convert) Write(k *builder.Kernel, _ ptx.Class) {
 	l := newLoop(k, "Sets each element of dst to that of src. Floats become integers by rounding towards zero and saturating.")
 	src := l.matrix("src", v.From, "the input")
 	l.assign(v.To, []*operand{src}, func(_ element, x []value) value { return x[0].Convert(v.To) })

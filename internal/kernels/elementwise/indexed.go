@@ -52,7 +52,7 @@ type CheckIndex struct{ Claim bool }
 func (CheckIndex) Name() string { return "elementwise-check" }
 
 // Write implements [kernels.Variant].
-func (v CheckIndex) Write(k *builder.Kernel, _ ptx.Target) {
+func (v CheckIndex) Write(k *builder.Kernel, _ ptx.Class) {
 	l := newLoop(k, "Checks indices, each of which is at the offset called position in its vector.")
 	limit := declareLimit(k)
 	position, info := l.coordinate("position"), l.matrix("info", ptx.S32, "0 on entry; receives 1 + the first position that is out of range")

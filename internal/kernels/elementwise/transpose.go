@@ -56,7 +56,7 @@ func (v Transpose) launch(s Space) Launch {
 }
 
 // Write implements [kernels.Variant].
-func (v Transpose) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Transpose) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(fmt.Sprintf("Copies src, which is best read along j, to dst, which is best written along k.\nA tile has %d elements.", tileSize),
 		"ceil(size_i / 2^bits_i) * tiles_j * tiles_k x 1 x 1 blocks")
 	k.RequireThreads(threads)

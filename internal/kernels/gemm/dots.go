@@ -13,7 +13,7 @@ type Dots struct{ DType ptx.Type }
 func (Dots) Name() string { return "gemm-dots" }
 
 // Write implements [kernels.Variant].
-func (v Dots) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Dots) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(summary, "ceil(batch * m * n * 2^team_bits / 256) x ceil(k / part_k) x 1 blocks")
 	op := declareOperands(k, v.DType)
 	team := declareTeam(k, op.result)
@@ -28,7 +28,7 @@ type Sum struct{ DType ptx.Type }
 func (Sum) Name() string { return "gemm-sum" }
 
 // Write implements [kernels.Variant].
-func (v Sum) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Sum) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("C = alpha (the sum of the partial products) + beta C.\nC is not read if beta is 0.", "ceil(batch * m * n * 2^team_bits / 256) x 1 x 1 blocks")
 	r := declareResult(k, v.DType)
 	parts, partial := k.Param("parts", ptx.S32, "number of partial products"), k.Ptr("partial", v.DType, "parts x batch x m x n, packed")

@@ -79,15 +79,15 @@ type fittedBlock struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Fitted) Write(k *builder.Kernel, target ptx.Target) {
+func (v Fitted) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(summary+fmt.Sprintf("\nA block has %d to %d warps, and takes rows = %d * warps rows of C. Its dynamic shared memory holds\n"+
 		"max(stages * (%d + %d * rows), %d * rows) elements, with 1 stage if part_k <= %[5]d, else 2.",
 		v.minWarps(), maxFittedWarps, fittedWarpRows, v.right().Len(), fittedSlab, v.Width),
 		fmt.Sprintf("batch * ceil(m / rows) * ceil(n / %d) x ceil(k / part_k) x 1 blocks", v.Width))
-	b := fittedBlock{operands: declareOperands(k, v.DType), Fitted: v, k: k, pipeline: tile.Pipeline{K: k, Target: target}}
+	b := fittedBlock{operands: declareOperands(k, v.DType), Fitted: v, k: k, pipeline: tile.Pipeline{K: k, Class: class}}
 	b.shared = k.DynamicShared("stages", v.DType)
 	b.height, b.top = kernels.Over(k.BlockSize(), builder.WarpSize/fittedWarpRows), k.Warp().Mul(fittedWarpRows)
-	b.product = tile.NewProduct(k, target, v.DType, fittedWarpRows, v.Width)
+	b.product = tile.NewProduct(k, class, v.DType, fittedWarpRows, v.Width)
 	b.product.Depth = fittedStep
 
 	b.narrowToTile()

@@ -7,15 +7,14 @@ package gemm
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 // Variants lists the family.
-func Variants(target ptx.Target) (all []kernels.Variant) {
+func Variants(class ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		for _, tiling := range tilings(t, target) {
+		for _, tiling := range tilings(t, class) {
 			for _, transA := range kernels.Transposes {
 				for _, transB := range kernels.Transposes {
 					all = append(all, Tiled{t, transA, transB, tiling.rows})
@@ -23,13 +22,13 @@ func Variants(target ptx.Target) (all []kernels.Variant) {
 			}
 		}
 		all = append(all, Dots{t}, Sum{t})
-		if tile.HasTensorCores(target) {
+		if class.HasFloat64MMA() {
 			for _, width := range fittedWidths {
 				all = append(all, Fitted{t, width})
 			}
 		}
 	}
-	if hasTall(target) {
+	if hasTall(class) {
 		all = append(all, Tall{})
 	}
 	return all

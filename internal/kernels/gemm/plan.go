@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -19,7 +18,7 @@ type Problem struct {
 	// Whether those neighbours adjoin, in lines that start at multiples of 16 bytes.
 	AlignedA, AlignedB, AlignedC bool
 
-	Target          ptx.Target
+	Class           ptx.Class
 	Multiprocessors int
 }
 
@@ -56,17 +55,17 @@ func PlanFor(p Problem) Plan {
 		return p.planDots()
 	}
 	best, size := choice{cycles: math.Inf(1)}, 0
-	for _, t := range tilings(p.DType, p.Target) {
+	for _, t := range tilings(p.DType, p.Class) {
 		if p.improve(&best, t.rows, t.cols, p.costs(t)) {
 			size = t.rows
 		}
 	}
 	best.Variant = Tiled{p.DType, p.TransA, p.TransB, size}
-	if hasTall(p.Target) && p.DType == ptx.F64 && p.TransA == kernels.NoTrans && p.TransB == kernels.NoTrans &&
+	if hasTall(p.Class) && p.DType == ptx.F64 && p.TransA == kernels.NoTrans && p.TransB == kernels.NoTrans &&
 		p.improve(&best, tall.rows, tall.cols, p.costs(tall)) {
 		best.Variant = Tall{}
 	}
-	if tile.HasTensorCores(p.Target) && best.cycles > negligible {
+	if p.Class.HasFloat64MMA() && best.cycles > negligible {
 		p.tryFitted(&best)
 	}
 	return best.Plan
@@ -75,7 +74,7 @@ func PlanFor(p Problem) Plan {
 // suitsDots reports whether tiles would reuse too little: for vectors, and tiny matrices but for many of the larger ones.
 func (p *Problem) suitsDots() bool {
 	const tiny, fewProducts, fewMembers = 16, 1000, 8
-	if max(p.M, p.N, p.K) <= tiny && (p.M*p.N*p.K <= fewProducts || p.Batch < fewMembers*p.Multiprocessors || !tile.HasTensorCores(p.Target)) {
+	if max(p.M, p.N, p.K) <= tiny && (p.M*p.N*p.K <= fewProducts || p.Batch < fewMembers*p.Multiprocessors || !p.Class.HasFloat64MMA()) {
 		return true
 	}
 	return p.K == 0 || p.N == 1 || p.M*p.N <= tiny
@@ -99,8 +98,8 @@ func (p *Problem) costs(t tiling) costs {
 // tryFitted tries the narrowest tiles that cover C's columns with no more blocks than the widest, in two heights.
 func (p *Problem) tryFitted(best *choice) {
 	share := func(n, most int) int { return kernels.CeilDiv(n, kernels.CeilDiv(n, most)) }
-	class, _ := slices.BinarySearch(fittedWidths, share(p.N, slices.Max(fittedWidths)))
-	v := Fitted{p.DType, fittedWidths[class]}
+	width, _ := slices.BinarySearch(fittedWidths, share(p.N, slices.Max(fittedWidths)))
+	v := Fitted{p.DType, fittedWidths[width]}
 	for _, most := range []int{maxFittedWarps, maxFittedWarps / 2} {
 		warps := max(v.minWarps(), share(kernels.CeilDiv(p.M, fittedWarpRows), most))
 		if p.improve(best, warps*fittedWarpRows, v.Width, v.costs(warps, p.K)) {

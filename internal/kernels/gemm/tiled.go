@@ -23,8 +23,8 @@ type Tiled struct {
 func (Tiled) Name() string { return "gemm" }
 
 // Write implements [kernels.Variant].
-func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
-	b := newBlock(k, target, v, v.tiling(target))
+func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
+	b := newBlock(k, class, v, v.tiling(class))
 	b.multiply()
 	b.update()
 }
@@ -37,8 +37,8 @@ type Tall struct{}
 func (Tall) Name() string { return "gemm-tall" }
 
 // Write implements [kernels.Variant].
-func (Tall) Write(k *builder.Kernel, target ptx.Target) {
-	b := newBlock(k, target, Tiled{DType: ptx.F64, TransA: kernels.NoTrans, TransB: kernels.NoTrans}, tall)
+func (Tall) Write(k *builder.Kernel, class ptx.Class) {
+	b := newBlock(k, class, Tiled{DType: ptx.F64, TransA: kernels.NoTrans, TransB: kernels.NoTrans}, tall)
 	b.product.Depth = 8
 	b.multiply()
 	b.update()
@@ -65,28 +65,28 @@ type block struct {
 	product      *tile.Product
 }
 
-func newBlock(k *builder.Kernel, target ptx.Target, v Tiled, t tiling) *block {
+func newBlock(k *builder.Kernel, class ptx.Class, v Tiled, t tiling) *block {
 	k.Doc(summary, fmt.Sprintf("batch * ceil(m / %d) * ceil(n / %d) x ceil(k / part_k) x 1 blocks", t.rows, t.cols))
 	b := &block{operands: declareOperands(k, v.DType), tiling: t, k: k}
 	b.threads = (b.rows / b.warpRows) * (b.cols / b.warpCols) * builder.WarpSize
 	k.RequireThreads(b.threads)
 	k.FitBlocks(b.resident)
 	b.narrowToTile()
-	b.prepare(v, target)
+	b.prepare(v, class)
 	return b
 }
 
 // prepare lays out the ring, points the loaders at the first slabs, and gives each warp its piece.
-func (b *block) prepare(v Tiled, target ptx.Target) {
+func (b *block) prepare(v Tiled, class ptx.Class) {
 	k := b.k
 	flipped := map[kernels.Trans]kernels.Trans{kernels.NoTrans: kernels.Transposed, kernels.Transposed: kernels.NoTrans}
-	b.left = tile.LeftFactor(target, v.DType, b.rows, b.slab, v.TransA)
-	b.right = tile.LeftFactor(target, v.DType, b.cols, b.slab, flipped[v.TransB]).T()
-	b.loadA, b.loadB = tile.NewLoader(k, target, b.threads, b.left, b.a, b.m.Min(b.rows), b.slab), tile.NewLoader(k, target, b.threads, b.right, b.b, b.slab, b.n.Min(b.cols))
-	b.pipeline, b.ring = tile.Pipeline{K: k, Target: target}, k.Shared("ring", v.DType, b.stages*b.stageLen())
+	b.left = tile.LeftFactor(class, v.DType, b.rows, b.slab, v.TransA)
+	b.right = tile.LeftFactor(class, v.DType, b.cols, b.slab, flipped[v.TransB]).T()
+	b.loadA, b.loadB = tile.NewLoader(k, class, b.threads, b.left, b.a, b.m.Min(b.rows), b.slab), tile.NewLoader(k, class, b.threads, b.right, b.b, b.slab, b.n.Min(b.cols))
+	b.pipeline, b.ring = tile.Pipeline{K: k, Class: class}, k.Shared("ring", v.DType, b.stages*b.stageLen())
 	row, col := kernels.Coordinates(k.Warp(), b.cols/b.warpCols)
 	b.row, b.col = row.Mul(b.warpRows), col.Mul(b.warpCols)
-	b.product = tile.NewProduct(k, target, v.DType, b.warpRows, b.warpCols)
+	b.product = tile.NewProduct(k, class, v.DType, b.warpRows, b.warpCols)
 }
 
 // narrowToTile moves the operands to the block's tile, and leaves m and n counting

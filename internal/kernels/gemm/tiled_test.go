@@ -16,11 +16,11 @@ import (
 func TestEveryTiledVariant(t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		t.Parallel()
-		target := s.Device().Info().Target
-		for _, variant := range gemm.Variants(target) {
+		class := s.Device().Info().Class()
+		for _, variant := range gemm.Variants(class) {
 			switch v := variant.(type) {
 			case gemm.Tiled:
-				if target >= ptx.SM90 || v.TransA == v.TransB {
+				if class.Target >= ptx.SM90 || v.TransA == v.TransB {
 					// A whole tile and a ragged one, and more slabs than the ring holds.
 					product{v, device.Grid{X: 2}, v.Size, v.Size + 4, 100, v.TransA, v.TransB}.check(t, s, v.DType)
 				}
@@ -48,7 +48,7 @@ func TestEveryFittedVariant(t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		t.Parallel()
 		depths, turn := []int{1, 32, 33, 36, 37, 72, 73, 113}, 0
-		for _, variant := range gemm.Variants(s.Device().Info().Target) {
+		for _, variant := range gemm.Variants(s.Device().Info().Class()) {
 			v, ok := variant.(gemm.Fitted)
 			for i := 0; ok && i < 3; i++ {
 				warps, k := []int{3, 4, 8}[i], depths[turn%len(depths)]

@@ -3,7 +3,6 @@ package gemm
 import (
 	"slices"
 
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -40,8 +39,8 @@ var (
 )
 
 // tilings lists those of [Tiled].
-func tilings(t ptx.Type, target ptx.Target) []tiling {
-	switch tensor := tile.HasTensorCores(target); {
+func tilings(t ptx.Type, class ptx.Class) []tiling {
+	switch tensor := class.HasFloat64MMA(); {
 	case tensor && t == ptx.F64:
 		return tensor64
 	case tensor:
@@ -53,10 +52,10 @@ func tilings(t ptx.Type, target ptx.Target) []tiling {
 }
 
 // tiling returns the tiling of v's size.
-func (v Tiled) tiling(target ptx.Target) tiling {
-	all := tilings(v.DType, target)
+func (v Tiled) tiling(class ptx.Class) tiling {
+	all := tilings(v.DType, class)
 	return all[slices.IndexFunc(all, func(t tiling) bool { return t.rows == v.Size })]
 }
 
-// hasTall reports whether target has room for two blocks of [Tall] on a multiprocessor.
-func hasTall(target ptx.Target) bool { return target == ptx.SM90 || target == ptx.SM100 }
+// hasTall reports whether class has room for two blocks of [Tall] on a multiprocessor.
+func hasTall(class ptx.Class) bool { return class.HasFloat64MMA() && class.Target >= ptx.SM90 }

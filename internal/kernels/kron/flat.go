@@ -85,7 +85,7 @@ func (w Walk) Geometry(m, p, q, cols int) (blocks int, args [22]int) {
 }
 
 // Write implements [kernels.Variant].
-func (v Flat) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Flat) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(v.Kind.summary()+"\ndst is packed, and has at most 2^30 elements.",
 		fmt.Sprintf("ceil(ceil(segment / (period * repeats)) * segments * period / %d) x 1 x 1 blocks", threads))
 	k.RequireThreads(threads)

@@ -38,7 +38,7 @@ type Product struct {
 }
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, kind := range []Kind{Kronecker, KhatriRao} {
 		for _, t := range kernels.Floats {
 			all = append(all, Product{kind, t, false}, Product{kind, t, true}, Flat{kind, t})
@@ -69,7 +69,7 @@ func (v Product) Geometry(batch, m, p, cols int) (blocks, gapBits int) {
 type value = builder.Value
 
 // Write implements [kernels.Variant].
-func (v Product) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Product) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(v.summary(), fmt.Sprintf("ceil(batch * ceil(m / %d) * ceil(p / (%[1]d * gap)) * gap * cols / %d) x 1 x 1 blocks, for gap = 2^gap_bits",
 		band, threads*v.width()))
 	k.RequireThreads(threads)

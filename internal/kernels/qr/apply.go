@@ -18,7 +18,7 @@ type Apply struct {
 func (Apply) Name() string { return "ormqr" }
 
 // Write implements [kernels.Variant].
-func (v Apply) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Apply) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(fmt.Sprintf("Multiplies each member of c from the left by Q or its transpose.\nm is at most %d * groups.", shortRows),
 		v.Scope.grid("batch * ceil(n / (4 * lanes))"))
 	t := declareTeam(k, v.Scope)

@@ -23,7 +23,7 @@ func (Panel) Name() string { return "geqrf-panel" }
 func (v Panel) Cooperative() bool { return v.Scope == Grid || v.Scope == Stream }
 
 // Write implements [kernels.Variant].
-func (v Panel) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Panel) Write(k *builder.Kernel, _ ptx.Class) {
 	height := map[Scope]string{
 		Warp:   fmt.Sprintf("m is at most %d * groups.", v.Rows),
 		Block:  fmt.Sprintf("m is at most %d * groups, and min(m, n) at most 4 * groups.", v.Rows),

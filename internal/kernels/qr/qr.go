@@ -44,7 +44,7 @@ const (
 )
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		all = append(all,
 			Panel{t, Warp, shortRows}, Panel{t, Block, shortRows}, Panel{t, Block, tallRows},

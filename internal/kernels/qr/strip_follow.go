@@ -16,7 +16,7 @@ type ApplyStrips struct {
 func (ApplyStrips) Name() string { return "ormqr-strips" }
 
 // Write implements [kernels.Variant].
-func (v ApplyStrips) Write(k *builder.Kernel, _ ptx.Target) {
+func (v ApplyStrips) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Multiplies each m x n member of c from the left by Q or its transpose.", stripGrid(v.DType, v.Rows))
 	s := declareStrip(k, v.DType, v.Rows)
 	count := k.Param("count", ptx.S32, "number of reflectors, from 1 to m")

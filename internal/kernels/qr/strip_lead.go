@@ -29,7 +29,7 @@ type FactorStrips struct {
 func (FactorStrips) Name() string { return "geqrf-strips" }
 
 // Write implements [kernels.Variant].
-func (v FactorStrips) Write(k *builder.Kernel, _ ptx.Target) {
+func (v FactorStrips) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Factors each member of a batch as Q R in place, in LAPACK's storage.", stripGrid(v.DType, v.Rows))
 	l := declareLeader(declareStrip(k, v.DType, v.Rows))
 

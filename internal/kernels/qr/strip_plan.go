@@ -58,20 +58,20 @@ func stripWarp(t ptx.Type, m, n int) Strips {
 }
 
 // cut spreads n columns evenly over blocks of at most that many warps, and reports whether shared memory has room for one.
-func (s Strips) cut(n, mostWarps int, target ptx.Target) (Strips, bool) {
+func (s Strips) cut(n, mostWarps int, class ptx.Class) (Strips, bool) {
 	warps := kernels.CeilDiv(n, s.warpCols())
 	s.Count, s.Crew = kernels.CeilDiv(warps, mostWarps), min(s.Crew, kernels.CeilPow2(warps))
 	s.Warps = kernels.RoundUp(kernels.CeilDiv(warps, s.Count), s.Crew)
 	const ticket = 16 // bytes of static shared memory
-	if fits := s.SharedBytes()+ticket <= target.MaxSharedBytes(); fits || mostWarps*s.warpCols() <= crewCols {
+	if fits := s.SharedBytes()+ticket <= class.MaxSharedBytes(); fits || mostWarps*s.warpCols() <= crewCols {
 		return s, fits
 	}
 	s.Stage = min(s.Stage, crewCols)
-	return s.cut(n, mostWarps/2, target)
+	return s.cut(n, mostWarps/2, class)
 }
 
 // FactorStripsFor returns the strips for a batch of m×n matrices, unless a [Panel] is the better next step.
-func FactorStripsFor(t ptx.Type, batch, m, n int, target ptx.Target, multiprocessors int) (Strips, bool) {
+func FactorStripsFor(t ptx.Type, batch, m, n int, class ptx.Class, multiprocessors int) (Strips, bool) {
 	// Beyond all of these, matrix products save more on the columns after a panel than their launches cost.
 	const fewRows, fewCols, fewElements = 256, 384, 48 << 10
 	large := m > fewRows && n > fewCols && batch*m*n > fewElements*multiprocessors
@@ -93,7 +93,7 @@ func FactorStripsFor(t ptx.Type, batch, m, n int, target ptx.Target, multiproces
 	case all > crowded*multiprocessors:
 		warps = min(warps, s.Groups/2)
 	}
-	s, ok := s.cut(n, warps, target)
+	s, ok := s.cut(n, warps, class)
 	if s.Count == 1 {
 		s.Stage = 1 // nothing is fetched
 	}
@@ -112,7 +112,7 @@ func PanelCols(t ptx.Type, batch, m, n, multiprocessors int) int {
 }
 
 // ApplyStripsFor returns the strips for a batch of m×n matrices and count reflectors, unless [Apply] or matrix products are better.
-func ApplyStripsFor(t ptx.Type, batch, m, n, count int, target ptx.Target, multiprocessors int) (Strips, bool) {
+func ApplyStripsFor(t ptx.Type, batch, m, n, count int, class ptx.Class, multiprocessors int) (Strips, bool) {
 	const shortColumn, oneWave = 2 << 10, 64 << 10 // bytes
 	large := m*t.Size() > shortColumn && batch*m*n*t.Size() > oneWave*multiprocessors
 	if m > maxStripRows || large || count <= FewReflectors || fitsWarp(m, n) {
@@ -123,5 +123,5 @@ func ApplyStripsFor(t ptx.Type, batch, m, n, count int, target ptx.Target, multi
 		warps, s.Crew = maxWarps, maxWarps/2
 	}
 	s.Stage = min(2*crewCols, kernels.CeilPow2(count))
-	return s.cut(n, warps, target)
+	return s.cut(n, warps, class)
 }

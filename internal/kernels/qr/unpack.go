@@ -15,7 +15,7 @@ type Unpack struct{ DType ptx.Type }
 func (Unpack) Name() string { return "ormqr-unpack" }
 
 // Write implements [kernels.Variant].
-func (v Unpack) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Unpack) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Copies reflectors to v with their ones and zeros.\nOne whose tau is 0 becomes all zeros, and its reciprocal 1.",
 		fmt.Sprintf("batch * ceil(m / (%d * groups)) x 1 x 1 blocks of lanes * groups threads", shortRows))
 	k.RequireThreads(maxThreads)

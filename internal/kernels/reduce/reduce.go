@@ -23,7 +23,7 @@ const (
 )
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		for _, op := range []Op{Sum, SumAbs, Dot, Norm, Max, Min, MaxAbs} {
 			all = append(all, Rows{op, t})
@@ -63,7 +63,7 @@ type Rows struct {
 func (Rows) Name() string { return "reduce" }
 
 // Write implements [kernels.Variant].
-func (v Rows) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Rows) Write(k *builder.Kernel, _ ptx.Class) {
 	r := reducers[v.Op]
 	k.Doc(fmt.Sprintf("Sets dst[i, p] to the %s of part p of row i of x, for each member.\nA NaN element gives NaN.", r.text),
 		fmt.Sprintf("ceil(count * 2^team_bits / %d) x parts x 1 blocks", threads))

@@ -29,8 +29,8 @@ type Loader struct {
 // element of src. Its tiles have rows×cols elements inside src, but for one that
 // [Loader.Load] takes. A contiguous line of the layout has a power of two of
 // elements, and no more than there are threads.
-func NewLoader(k *builder.Kernel, target ptx.Target, threads int, layout Layout, src kernels.View, rows, cols builder.Operand) *Loader {
-	l := &Loader{k: k, async: target >= ptx.SM80, threads: threads, transposed: layout.Col != 1}
+func NewLoader(k *builder.Kernel, class ptx.Class, threads int, layout Layout, src kernels.View, rows, cols builder.Operand) *Loader {
+	l := &Loader{k: k, async: class.HasAsyncCopy(), threads: threads, transposed: layout.Col != 1}
 	if l.transposed {
 		layout, src, cols = layout.T(), src.T(), rows
 	}

@@ -41,14 +41,14 @@ func (p *Product) Store(at func(row, col int) builder.Ptr) {
 
 // NewProduct returns a rows×cols product, zero so far, of factors of type t.
 // rows is a multiple of 16, and cols of 8.
-func NewProduct(k *builder.Kernel, target ptx.Target, t ptx.Type, rows, cols int) *Product {
+func NewProduct(k *builder.Kernel, class ptx.Class, t ptx.Type, rows, cols int) *Product {
 	p := &Product{Row: k.Lane().Shr(2), Col: k.Lane().And(3).Mul(2), Depth: 2, k: k, t: t}
-	if HasTensorCores(target) {
+	if class.HasFloat64MMA() {
 		p.t, p.Depth, p.mmaRows = ptx.F64, 4, 1
-		if target >= ptx.SM90 {
+		if class.Target >= ptx.SM90 {
 			p.mmaRows = 2
 		}
-		if target >= ptx.SM90 && rows*cols <= 32*32 { // larger sums leave too few registers for the factors
+		if class.Target >= ptx.SM90 && rows*cols <= 32*32 { // larger sums leave too few registers for the factors
 			p.Depth = 8
 		}
 	}

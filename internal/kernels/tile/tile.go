@@ -26,9 +26,9 @@ func Padded(rows, depth int) Layout { return Layout{Rows: rows, Cols: depth, Row
 //
 // For tensor cores its lines, of 128 bytes or more, are shuffled rather than padded:
 // an asynchronous copy that straddles 128 bytes of shared memory takes two requests.
-func LeftFactor(target ptx.Target, t ptx.Type, rows, depth int, trans kernels.Trans) Layout {
+func LeftFactor(class ptx.Class, t ptx.Type, rows, depth int, trans kernels.Trans) Layout {
 	vector := kernels.VectorLength(t)
-	switch shuffled := HasTensorCores(target); {
+	switch shuffled := class.HasFloat64MMA(); {
 	case shuffled && trans == kernels.NoTrans:
 		return Layout{rows, depth, depth, 1, 2 * vector, 4}
 	case shuffled:
@@ -78,10 +78,4 @@ func (t Tile) At(row, col int) builder.Ptr {
 		col -= shuffled
 	}
 	return t.first.At(t.row.MulAdd(l.Row, within)).At(row*l.Row + col)
-}
-
-// HasTensorCores reports whether target multiplies float64 matrices at least as
-// fast on its tensor cores as float32 ones without them.
-func HasTensorCores(target ptx.Target) bool {
-	return target == ptx.SM80 || target == ptx.SM90 || target == ptx.SM100
 }

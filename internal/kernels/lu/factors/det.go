@@ -12,7 +12,7 @@ type Det struct{ DType ptx.Type }
 func (Det) Name() string { return "det" }
 
 // Write implements [kernels.Variant].
-func (v Det) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Det) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Computes each member's determinant from its LU factors.\nIt overflows or underflows only if the determinant itself does.", grid)
 	t := declareTeam(k)
 	d := determinant(t, v.DType)
@@ -26,7 +26,7 @@ type SlogDet struct{ DType ptx.Type }
 func (SlogDet) Name() string { return "slogdet" }
 
 // Write implements [kernels.Variant].
-func (v SlogDet) Write(k *builder.Kernel, _ ptx.Target) {
+func (v SlogDet) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Computes the sign of each member's determinant, and the logarithm of its\nmagnitude, from its LU factors.", grid)
 	t := declareTeam(k)
 	d := determinant(t, v.DType)

@@ -34,7 +34,7 @@ type Estimate struct {
 func (Estimate) Name() string { return "rcond-step" }
 
 // Write implements [kernels.Variant].
-func (v Estimate) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Estimate) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("One step of the estimate of each member's reciprocal condition number.\nIt replaces the last solution with the probe \""+string(v.Next)+"\".", grid)
 	t := declareTeam(k)
 	x := t.vector("x", v.DType, "the last solution on entry, and the next right-hand side on return")

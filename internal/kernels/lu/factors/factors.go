@@ -19,7 +19,7 @@ const (
 )
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		all = append(all, Det{t}, SlogDet{t}, FirstZero{t})
 		for _, next := range []Probe{Even, Signs, Peak, Alternating} {

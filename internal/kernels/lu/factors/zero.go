@@ -13,7 +13,7 @@ type FirstZero struct{ DType ptx.Type }
 func (FirstZero) Name() string { return "first-zero" }
 
 // Write implements [kernels.Variant].
-func (v FirstZero) Write(k *builder.Kernel, _ ptx.Target) {
+func (v FirstZero) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Finds the first zero in each member's vector.", grid)
 	t := declareTeam(k)
 	diagonal := t.vector("diagonal", v.DType, "the vectors")

@@ -37,7 +37,7 @@ func SuitsSerial(batch, count, cols, multiprocessors int) bool {
 }
 
 // Write implements [kernels.Variant].
-func (v Gather) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Gather) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Interchanges rows i and piv[i] for each i in turn, moving many rows at once.",
 		"batch x (1 to ceil(cols / 16)) x 1 blocks")
 	k.RequireThreads(gatherThreads)

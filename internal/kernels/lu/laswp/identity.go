@@ -24,7 +24,7 @@ func (Identity) Blocks(batch, n, multiprocessors int) (x, y int) {
 }
 
 // Write implements [kernels.Variant].
-func (v Identity) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Identity) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Sets P to the identity with its rows interchanged. A row whose pivot is not finite\n"+
 		"is NaN, since dividing by an infinity would leave zeros that pass for an answer.",
 		"ceil(batch * ceil(rows / 8) / 32) x (any number) x 1 blocks")

@@ -13,7 +13,7 @@ import (
 const threads = 256
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		all = append(all, Serial{t}, Gather{t}, Identity{t})
 	}

@@ -13,7 +13,7 @@ type Permutation struct{}
 func (Permutation) Name() string { return "laswp-permutation" }
 
 // Write implements [kernels.Variant].
-func (Permutation) Write(k *builder.Kernel, _ ptx.Target) {
+func (Permutation) Write(k *builder.Kernel, _ ptx.Class) {
 	const unroll = 8
 	k.Doc("Finds which row the interchanges bring to each place, a thread a row.", "ceil(batch * rows / 256) x 1 x 1 blocks")
 	k.RequireThreads(threads)

@@ -12,7 +12,7 @@ type Serial struct{ DType ptx.Type }
 func (Serial) Name() string { return "laswp-serial" }
 
 // Write implements [kernels.Variant].
-func (v Serial) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Serial) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Interchanges rows i and piv[i] for each i in turn, a thread a column.", "ceil(batch * cols / 256) x 1 x 1 blocks")
 	k.RequireThreads(threads)
 	batch := k.Param("batch", ptx.S32, "number of matrices")

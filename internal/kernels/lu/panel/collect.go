@@ -20,7 +20,7 @@ func (Collect) Name() string { return "getrf-collect" }
 func (Collect) Blocks(n int) int { return kernels.CeilDiv(n, collectTile) }
 
 // Write implements [kernels.Variant].
-func (v Collect) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Collect) Write(k *builder.Kernel, _ ptx.Class) {
 	const warps, perWarp, pitch = 8, collectTile / 8, collectTile + 1
 	k.Doc("Moves the multipliers of getrf-strips to their places below the diagonal.", "batch x ceil(rows / 32) x ceil(cols / 32) blocks")
 	k.RequireThreads(warps * builder.WarpSize)

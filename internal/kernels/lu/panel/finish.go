@@ -18,7 +18,7 @@ type Finish struct{ DType ptx.Type }
 func (Finish) Name() string { return "getrf-finish" }
 
 // Write implements [kernels.Variant].
-func (v Finish) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Finish) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Sets info to 1 + the index of the first zero on the diagonal, or to 0,\nand adds corner to the pivots from corner on.", "batch x 1 x 1 blocks")
 	k.RequireThreads(finishThreads)
 	n := k.Param("n", ptx.S32, "number of pivots")
@@ -41,7 +41,7 @@ type FinishInverse struct{ DType ptx.Type }
 func (FinishInverse) Name() string { return "inverse-finish" }
 
 // Write implements [kernels.Variant].
-func (v FinishInverse) Write(k *builder.Kernel, _ ptx.Target) {
+func (v FinishInverse) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Sets info to 1 + the index of the first zero on the diagonal, or else adds n to it unless it is 0.\n"+
 		"Infinities on the diagonal become NaN, since their reciprocals would pass for rows of zeros.", "batch x 1 x 1 blocks")
 	k.RequireThreads(finishThreads)

@@ -16,7 +16,7 @@ import (
 )
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		for _, height := range kernels.Doublings(minStripHeight, MaxStripHeight(t)) {
 			all = append(all, Strips{t, height})

@@ -43,15 +43,15 @@ func fromMessage(message []builder.Value, home builder.Value) candidate {
 	return candidate{message[0], message[1].Convert(ptx.S32), home}
 }
 
-// warp reduces 32-bit integers over a warp in the target's best way.
+// warp reduces 32-bit integers over a warp in the class's best way.
 type warp struct {
-	k      *builder.Kernel
-	target ptx.Target
+	k     *builder.Kernel
+	class ptx.Class
 }
 
-func (w warp) max(v builder.Value) builder.Value { return kernels.WarpMax(w.k, w.target, v) }
+func (w warp) max(v builder.Value) builder.Value { return kernels.WarpMax(w.k, w.class, v) }
 
-func (w warp) min(v builder.Value) builder.Value { return kernels.WarpMin(w.k, w.target, v) }
+func (w warp) min(v builder.Value) builder.Value { return kernels.WarpMin(w.k, w.class, v) }
 
 // elect returns the key and place of the best of all lanes' candidates.
 func (w warp) elect(c candidate) (key, place builder.Value) {

@@ -60,8 +60,8 @@ type slab struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Slabs) Write(k *builder.Kernel, target ptx.Target) {
-	t, width := v.DType, maxSlabWidth(target)
+func (v Slabs) Write(k *builder.Kernel, class ptx.Class) {
+	t, width := v.DType, maxSlabWidth(class)
 	k.Doc(fmt.Sprintf("Factors a panel of at most %d columns with partial pivoting.", width),
 		fmt.Sprintf("ceil(rows / height) x batch x 1 blocks, at most %d along x, launched cooperatively", maxSlabs))
 	k.RequireThreads(slabThreads)
@@ -73,7 +73,7 @@ func (v Slabs) Write(k *builder.Kernel, target ptx.Target) {
 	}
 	height := k.Param("height", ptx.S32, heightDoc...)
 	s := slab{
-		warp: warp{k, target}, panel: p, t: t, maxWidth: width,
+		warp: warp{k, class}, panel: p, t: t, maxWidth: width,
 		block: k.BlockID(builder.X), blocks: k.GridSize(builder.X),
 		upper:         kernels.View{First: k.Shared("upper", t, width*width), Row: width, Col: 1},
 		candidates:    k.Shared("candidates", ieee.BitsType(t), 2*workerWarps),

@@ -14,10 +14,10 @@ type SlabPlan struct {
 
 // SlabPlanFor takes the widest slabs that fit in shared memory, a block to a
 // multiprocessor. If only narrow ones would, they go to a workspace instead.
-func SlabPlanFor(t ptx.Type, target ptx.Target, batch, rows, cols, multiprocessors int) SlabPlan {
+func SlabPlanFor(t ptx.Type, class ptx.Class, batch, rows, cols, multiprocessors int) SlabPlan {
 	const narrowest, smallArrays = 16, 1 << 10
-	widest, most := maxSlabWidth(target), min(multiprocessors, maxSlabs)
-	room := (target.MaxSharedBytes()-smallArrays)/t.Size() - widest*widest
+	widest, most := maxSlabWidth(class), min(multiprocessors, maxSlabs)
+	room := (class.MaxSharedBytes()-smallArrays)/t.Size() - widest*widest
 	// Lower slabs are faster, but members of a batch have to share the multiprocessors.
 	wanted := max(slabWorkers, kernels.CeilDiv(rows, max(1, most/batch)))
 	for limit := widest; limit >= narrowest; limit /= 2 {
@@ -42,8 +42,8 @@ func (p SlabPlan) SharedBytes(cols int) int {
 }
 
 // MailboxBytes returns the size of the mailbox.
-func (p SlabPlan) MailboxBytes(target ptx.Target, batch, rows int) int {
-	width := maxSlabWidth(target)
+func (p SlabPlan) MailboxBytes(class ptx.Class, batch, rows int) int {
+	width := maxSlabWidth(class)
 	return batch * (2 + width*p.Blocks(rows)*(2+width)) * p.Variant.DType.Size()
 }
 
@@ -53,8 +53,8 @@ func (p SlabPlan) Workspace(batch, multiprocessors int) (rows, cols int) {
 }
 
 // maxSlabWidth returns the most columns that [Slabs] takes. Every block keeps all of U.
-func maxSlabWidth(target ptx.Target) int {
-	if target.MaxSharedBytes() < 128<<10 {
+func maxSlabWidth(class ptx.Class) int {
+	if class.MaxSharedBytes() < 128<<10 {
 		return 32
 	}
 	return 64

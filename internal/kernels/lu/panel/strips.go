@@ -73,7 +73,7 @@ type strip struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Strips) Write(k *builder.Kernel, target ptx.Target) {
+func (v Strips) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(fmt.Sprintf("Factors a panel of at most %d rows and %d columns with partial pivoting. U goes to a,\n"+
 		"and the multipliers to a workspace, from which getrf-collect takes them.", v.Height, MaxStripCols),
 		fmt.Sprintf("batch * ceil(cols / %d) x 1 x 1 blocks", v.Width()))
@@ -82,7 +82,7 @@ func (v Strips) Write(k *builder.Kernel, target ptx.Target) {
 	work := declareWorkspace(k, v.DType, p, "every byte 0xFF; receives the multipliers by columns")
 	counter := mailbox.DeclareTicket(k)
 
-	s, member := v.takeStrip(k, target, p, work, counter)
+	s, member := v.takeStrip(k, class, p, work, counter)
 	s.load(v.Height / v.threads())
 	s.follow()
 	steps := s.lead()
@@ -93,14 +93,14 @@ func (v Strips) Write(k *builder.Kernel, target ptx.Target) {
 	s.reportPlaces(work.member(member, p.cols).places, out.member(member))
 }
 
-func (v Strips) takeStrip(k *builder.Kernel, target ptx.Target, p panel, work workspace, counter builder.Ptr) (_ *strip, member builder.Value) {
+func (v Strips) takeStrip(k *builder.Kernel, class ptx.Class, p panel, work workspace, counter builder.Ptr) (_ *strip, member builder.Value) {
 	k.Comment("Take the next strip.")
 	ticket := mailbox.Ticket(k, counter).Shuffle(0, builder.WarpSize) // shows that the loops are uniform
 	strips, perThread := p.cols.Add(v.Width()-1).Div(v.Width()), v.Height/v.threads()
 	member = ticket.Div(strips)
 	p.a = p.a.Member(member)
 	return &strip{
-		warp: warp{k, target}, panel: p, workspace: work.member(member, p.cols),
+		warp: warp{k, class}, panel: p, workspace: work.member(member, p.cols),
 		t: v.DType, threads: v.threads(), width: v.Width(), length: min(perThread, kernels.VectorLength(v.DType)),
 		firstCol:   ticket.Rem(strips).Mul(v.Width()),
 		pivotRows:  k.Shared("pivot_rows", v.DType, 2*v.Width()),

@@ -73,13 +73,13 @@ type panel struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Block) Write(k *builder.Kernel, target ptx.Target) {
+func (v Block) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(v.Job.summary()+fmt.Sprintf("\nA has at most %d rows and columns.", v.Size), "batch x 1 x 1 blocks")
 	b := blockKernel{operands: declareOperands(k, v.DType, v.Job), blockShape: v.shape()}
 	depth := kernels.CeilDiv(v.Size, builder.WarpSize)
 	b.size = depth * builder.WarpSize
 	k.RequireThreads(b.threads())
-	b.team = team{k, target, v.DType, v.Job, builder.WarpSize, depth, k.Lane(), true}
+	b.team = team{k, class, v.DType, v.Job, builder.WarpSize, depth, k.Lane(), true}
 	b.warp = k.Warp().Shuffle(0, builder.WarpSize) // shows the assembler that branches on it do not diverge
 	member := k.BlockID(builder.X)
 	b.a, b.out = b.a.Member(member), b.out.Member(member)

@@ -82,7 +82,7 @@ func (tm team) greatest(words []builder.Value) builder.Value {
 		best = best.Max(word)
 	}
 	if tm.uniform {
-		return kernels.WarpMax(tm.k, tm.target, best)
+		return kernels.WarpMax(tm.k, tm.class, best)
 	}
 	return tm.k.Reduce(best, tm.lanes, kernels.Max)
 }

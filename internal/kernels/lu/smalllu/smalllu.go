@@ -74,7 +74,7 @@ func (job Job) sizes(t ptx.Type) []int {
 }
 
 // Variants lists the family.
-func Variants(target ptx.Target) (all []kernels.Variant) {
+func Variants(class ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		for _, job := range []Job{Factor, Invert, InvertByPanels} {
 			for _, size := range job.sizes(t) {
@@ -85,7 +85,7 @@ func Variants(target ptx.Target) (all []kernels.Variant) {
 				}
 			}
 		}
-		if HasTiled(target) {
+		if HasTiled(class) {
 			all = append(all, Tiled{t, Factor}, Tiled{t, Invert})
 		}
 	}

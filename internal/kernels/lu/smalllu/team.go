@@ -11,7 +11,7 @@ import (
 // l+lanes, ... of each, and a column is the slice of those values.
 type team struct {
 	k            *builder.Kernel
-	target       ptx.Target
+	class        ptx.Class
 	t            ptx.Type
 	job          Job
 	lanes, depth int           // depth is the rows that a lane has
@@ -19,7 +19,7 @@ type team struct {
 	uniform      bool          // whether the whole warp has the same pivots
 }
 
-func (tm team) pipeline() tile.Pipeline { return tile.Pipeline{K: tm.k, Target: tm.target} }
+func (tm team) pipeline() tile.Pipeline { return tile.Pipeline{K: tm.k, Class: tm.class} }
 
 func (tm team) row(r int) builder.Value { return tm.lane.Add(r * tm.lanes) }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -21,8 +20,8 @@ type Tiled struct {
 	Job   Job
 }
 
-// HasTiled reports whether [Tiled] exists for the target.
-func HasTiled(target ptx.Target) bool { return tile.HasTensorCores(target) && target >= ptx.SM90 }
+// HasTiled reports whether [Tiled] exists for the class.
+func HasTiled(class ptx.Class) bool { return class.HasFloat64MMA() && class.Target >= ptx.SM90 }
 
 // Name implements [kernels.Variant].
 func (Tiled) Name() string { return "lu-tiled" }
@@ -36,7 +35,7 @@ type tiledKernel struct {
 	Tiled
 	operands
 	k                      *builder.Kernel
-	target                 ptx.Target
+	class                  ptx.Class
 	vector                 int
 	thread, warp           builder.Value
 	paddedRows, paddedCols builder.Value // in whole tiles
@@ -53,9 +52,9 @@ type tiledKernel struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Tiled) Write(k *builder.Kernel, target ptx.Target) {
+func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(v.Job.summary()+"\n"+v.limits(), "batch x 1 x 1 blocks")
-	b := tiledKernel{Tiled: v, operands: declareOperands(k, v.DType, v.Job), k: k, target: target, vector: kernels.VectorLength(v.DType)}
+	b := tiledKernel{Tiled: v, operands: declareOperands(k, v.DType, v.Job), k: k, class: class, vector: kernels.VectorLength(v.DType)}
 	member := k.BlockID(builder.X)
 	later := member.Add(k.Param("ahead", ptx.S32, "how many members on is one to prefetch, or 0; best the blocks that run at once"))
 	coming, comes := b.a.Member(later), later.Gt(member).And(later.Lt(k.GridSize(builder.X)))

@@ -14,7 +14,7 @@ func (b *tiledKernel) eachPiece(end builder.Value, visit func(top, col builder.V
 }
 
 func (b *tiledKernel) load() {
-	k, pipeline := b.k, tile.Pipeline{K: b.k, Target: b.target}
+	k, pipeline := b.k, tile.Pipeline{K: b.k, Class: b.class}
 	k.Comment("Load the matrix.")
 	b.firstZero.When(b.thread.Eq(0)).Store(0, MaxBlock)
 	b.eachPiece(b.paddedCols, func(top, col builder.Value) {

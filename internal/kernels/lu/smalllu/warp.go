@@ -73,12 +73,12 @@ type warpKernel struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Warp) Write(k *builder.Kernel, target ptx.Target) {
+func (v Warp) Write(k *builder.Kernel, class ptx.Class) {
 	perBlock := v.threads() / v.lanes()
 	k.Doc(v.Job.summary()+fmt.Sprintf("\nA has at most %d rows and columns.", v.Size), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", perBlock))
 	k.RequireThreads(v.threads())
 	batch := k.Param("batch", ptx.S32, "number of matrices, at least 1")
-	w := v.newKernel(k, target)
+	w := v.newKernel(k, class)
 	if w.groups == 1 || perBlock == 1 {
 		w.run(batch, k.BlockID(builder.X).MulAdd(perBlock, k.Warp().Mul(w.matrices())))
 		return
@@ -91,12 +91,12 @@ func (v Warp) Write(k *builder.Kernel, target ptx.Target) {
 	})
 }
 
-func (v Warp) newKernel(k *builder.Kernel, target ptx.Target) warpKernel {
+func (v Warp) newKernel(k *builder.Kernel, class ptx.Class) warpKernel {
 	w, lanes := warpKernel{operands: declareOperands(k, v.DType, v.Job), size: v.Size, groups: v.groups()}, v.lanes()
 	if w.groups > 1 {
 		lanes = builder.WarpSize / w.groups
 	}
-	w.team = team{k, target, v.DType, v.Job, lanes, kernels.CeilDiv(v.Size, lanes), k.Lane().And(lanes - 1), lanes*w.groups == builder.WarpSize}
+	w.team = team{k, class, v.DType, v.Job, lanes, kernels.CeilDiv(v.Size, lanes), k.Lane().And(lanes - 1), lanes*w.groups == builder.WarpSize}
 	w.index, w.group = kernels.Coordinates(kernels.Over(k.Lane(), lanes), w.groups)
 	s, count := staging{size: v.Size, lanes: lanes}, v.threads()/(lanes*w.groups)
 	s.matrix, s.order, s.swaps = k.Shared("matrices", v.DType, count*s.stride()), k.Shared("order", ptx.S32, count*s.pitch()), k.Shared("swaps", ptx.S32, count*s.pitch())

@@ -13,7 +13,7 @@ type Assemble struct{ DType ptx.Type }
 func (Assemble) Name() string { return "sparse-assemble" }
 
 // Write implements [kernels.Variant].
-func (v Assemble) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Assemble) Write(k *builder.Kernel, _ ptx.Class) {
 	entry, _ := index.Each(k, "Sets values[i] to the sum of given[order[j]] for j in [groups[i], groups[i+1]), from the left.", "values")
 	groups, order := k.Ptr("groups", ptx.S32, "count + 1 rising bounds, or null for groups of one"), k.Ptr("order", ptx.S32, "a permutation, or null for the identity")
 	given, stride := k.Ptr("given", v.DType, "a vector"), k.Param("stride", ptx.S64, "elements from one of given to the next")

@@ -10,7 +10,7 @@ import (
 )
 
 // Variants lists the family.
-func Variants(ptx.Target) []kernels.Variant {
+func Variants(ptx.Class) []kernels.Variant {
 	all := []kernels.Variant{Transpose{}}
 	for _, t := range kernels.Floats {
 		all = append(all, Multiply{t}, Assemble{t})

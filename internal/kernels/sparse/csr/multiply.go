@@ -41,7 +41,7 @@ type product struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Multiply) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Multiply) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Sets y = alpha A x + beta y for a sparse A. A zero alpha reads neither A nor x, and a zero beta does not read y.",
 		"ceil(rows / (256 >> group_bits)) x columns x members blocks")
 	k.RequireThreads(threads)

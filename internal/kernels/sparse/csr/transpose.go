@@ -13,7 +13,7 @@ type Transpose struct{}
 func (Transpose) Name() string { return "sparse-transpose" }
 
 // Write implements [kernels.Variant].
-func (Transpose) Write(k *builder.Kernel, _ ptx.Target) {
+func (Transpose) Write(k *builder.Kernel, _ ptx.Class) {
 	i, _ := index.Each(k, "Writes the pattern of the transpose of A, given A's entries sorted stably by column.", "entries, or cols + 1 if that is more")
 	rows, cols := k.Param("rows", ptx.S32, "of A"), k.Param("cols", ptx.S32, "of A")
 	rowPtr := k.Ptr("row_ptr", ptx.S32, "of A")

@@ -14,7 +14,7 @@ const Threads = 256
 const warps = Threads / builder.WarpSize
 
 // Variants lists the family.
-func Variants(ptx.Target) []kernels.Variant {
+func Variants(ptx.Class) []kernels.Variant {
 	return []kernels.Variant{Fill{}, Copy{}, Totals{}, Scan{}, CountDigits{}, SortByDigit{}}
 }
 

@@ -76,7 +76,7 @@ type Totals struct{}
 func (Totals) Name() string { return "sparse-totals" }
 
 // Write implements [kernels.Variant].
-func (Totals) Write(k *builder.Kernel, _ ptx.Target) {
+func (Totals) Write(k *builder.Kernel, _ ptx.Class) {
 	s := newScanner(k, "Adds up each block's share of data into totals.")
 	s.totals.When(k.ThreadID().Eq(0)).Store(k.BlockID(builder.X), s.sum(s.data, s.from, s.to))
 }
@@ -88,7 +88,7 @@ type Scan struct{}
 func (Scan) Name() string { return "sparse-scan" }
 
 // Write implements [kernels.Variant].
-func (Scan) Write(k *builder.Kernel, _ ptx.Target) {
+func (Scan) Write(k *builder.Kernel, _ ptx.Class) {
 	s := newScanner(k, "Replaces each element of data by the sum of those before it, given the totals of sparse_totals.")
 	carried := k.Var(ptx.S32, s.sum(s.totals, 0, k.BlockID(builder.X)))
 	k.For(s.from, s.to, scanTile, func(tile builder.Value) {

@@ -64,7 +64,7 @@ type CountDigits struct{}
 func (CountDigits) Name() string { return "sparse-count-digits" }
 
 // Write implements [kernels.Variant].
-func (CountDigits) Write(k *builder.Kernel, _ ptx.Target) {
+func (CountDigits) Write(k *builder.Kernel, _ ptx.Class) {
 	_, byWarp, counted := countDigits(k, "Counts how many keys of each block have each digit.")
 	counted.Store(0, kernels.Sum(kernels.Unroll(warps, func(w int) builder.Value { return byWarp.At(k.ThreadID()).Load(w * Digits) })...))
 }
@@ -76,7 +76,7 @@ type SortByDigit struct{}
 func (SortByDigit) Name() string { return "sparse-sort-by-digit" }
 
 // Write implements [kernels.Variant].
-func (SortByDigit) Write(k *builder.Kernel, _ ptx.Target) {
+func (SortByDigit) Write(k *builder.Kernel, _ ptx.Class) {
 	held, byWarp, counted := countDigits(k, "Sorts keys and their labels stably by one digit, given the prefix sums of sparse_count_digits.")
 	labels := k.Ptr("labels", ptx.S32, "one for each key, or null for its index")
 	sortedKeys, sortedLabels := k.Ptr("sorted_keys", ptx.S32, "written"), k.Ptr("sorted_labels", ptx.S32, "written")

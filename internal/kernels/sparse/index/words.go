@@ -18,7 +18,7 @@ func (Fill) Name() string { return "sparse-fill" }
 func (Fill) Blocks(count int) int { return kernels.CeilDiv(count, fillShare) }
 
 // Write implements [kernels.Variant].
-func (Fill) Write(k *builder.Kernel, _ ptx.Target) {
+func (Fill) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Sets every word to one value.", "ceil(count / 1024) x 1 x 1 blocks")
 	k.RequireThreads(Threads)
 	count, value := k.Param("count", ptx.S64, "number of words"), k.Param("value", ptx.S32, "what each becomes")
@@ -37,7 +37,7 @@ type Copy struct{}
 func (Copy) Name() string { return "sparse-copy" }
 
 // Write implements [kernels.Variant].
-func (Copy) Write(k *builder.Kernel, _ ptx.Target) {
+func (Copy) Write(k *builder.Kernel, _ ptx.Class) {
 	i, _ := Each(k, "Copies words.", "words")
 	word := k.Ptr("src", ptx.S32, "read").Load(i)
 	k.Ptr("dst", ptx.S32, "written").Store(i, word)

@@ -36,7 +36,7 @@ type factorer struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Factor) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Factor) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Overwrites a sparse matrix with its incomplete LU factors, without fill.", "slots / 8 x 1 x 1 blocks")
 	k.RequireThreads(index.Threads)
 	entries, links := k.Param("entries", ptx.S32, entriesDoc), k.Ptr("links", ptx.S32, linksDoc+", for the lower triangle")

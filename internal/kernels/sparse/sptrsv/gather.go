@@ -19,7 +19,7 @@ type Gather struct{ DType ptx.Type }
 func (Gather) Name() string { return "sparse-gather" }
 
 // Write implements [kernels.Variant].
-func (v Gather) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Gather) Write(k *builder.Kernel, _ ptx.Class) {
 	slot, _ := index.Each(k, "Copies the values of a matrix into the slots' records.", "slots")
 	entries := k.Param("entries", ptx.S32, entriesDoc)
 	sources, values := record(k.Ptr("sources", ptx.S32, sourcesDoc), slot, entries), k.Ptr("values", v.DType, "of the matrix")

@@ -25,7 +25,7 @@ type Widths struct{}
 func (Widths) Name() string { return "sparse-widths" }
 
 // Write implements [kernels.Variant].
-func (Widths) Write(k *builder.Kernel, _ ptx.Target) {
+func (Widths) Write(k *builder.Kernel, _ ptx.Class) {
 	position, count := index.Each(k, "Counts the slots that the row at each position takes, and ends the list with a zero.", "rows")
 	entries, multiple := k.Param("entries", ptx.S32, entriesDoc), k.Param("multiple", ptx.S32, "a power of two that each count is rounded up to")
 	order, spans := k.Ptr("order", ptx.S32, orderDoc), k.Ptr("spans", ptx.S32, spansDoc)
@@ -43,7 +43,7 @@ type Homes struct{}
 func (Homes) Name() string { return "sparse-homes" }
 
 // Write implements [kernels.Variant].
-func (Homes) Write(k *builder.Kernel, _ ptx.Target) {
+func (Homes) Write(k *builder.Kernel, _ ptx.Class) {
 	position, _ := index.Each(k, "Lists the last slot of each step.", "rows")
 	order, starts, homes := k.Ptr("order", ptx.S32, orderDoc), k.Ptr("starts", ptx.S32, startsDoc), k.Ptr("homes", ptx.S32, "written")
 	homes.Store(index.Follow(order, position), index.Follow(starts, position.Add(1)).Sub(1))
@@ -64,7 +64,7 @@ type Gates struct{}
 func (Gates) Name() string { return "sparse-gates" }
 
 // Write implements [kernels.Variant].
-func (Gates) Write(k *builder.Kernel, _ ptx.Target) {
+func (Gates) Write(k *builder.Kernel, _ ptx.Class) {
 	block, _ := index.Each(k, "Chooses the gates of the solve: each is as far into an earlier band as the block is into its own.", "blocks of the solve")
 	n, bandBits := k.Param("n", ptx.S32, "number of rows"), k.Param("band_bits", ptx.S32, "a band is a level without this many bits")
 	levels, starts := k.Ptr("levels", ptx.S32, "the level at each position"), k.Ptr("starts", ptx.S32, startsDoc)
@@ -88,7 +88,7 @@ type Link struct{}
 func (Link) Name() string { return "sparse-link" }
 
 // Write implements [kernels.Variant].
-func (Link) Write(k *builder.Kernel, _ ptx.Target) {
+func (Link) Write(k *builder.Kernel, _ ptx.Class) {
 	slot, _ := index.Each(k, "Writes the record of each slot.", "slots, a multiple of 32")
 	s := declareSteps(k)
 	entries, unit := k.Param("entries", ptx.S32, entriesDoc), k.Param("unit", ptx.S32, "1 if the diagonal counts as ones, else 0")

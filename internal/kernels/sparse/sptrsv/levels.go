@@ -30,7 +30,7 @@ type leveller struct {
 	steps
 	span
 	k         *builder.Kernel
-	target    ptx.Target
+	class     ptx.Class
 	pattern   csr.Pattern
 	levels    builder.Ptr
 	warpStart builder.Value // the step of lane 0
@@ -44,13 +44,13 @@ type leveller struct {
 }
 
 // Write implements [kernels.Variant].
-func (Levels) Write(k *builder.Kernel, target ptx.Target) {
+func (Levels) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Finds each row's entries in a triangle, and its level.", "ceil(n / 256) x 1 x 1 blocks")
 	k.RequireThreads(index.Threads)
-	if target == ptx.SM80 || target == ptx.SM90 || target == ptx.SM100 { // whose multiprocessors hold 2048 threads
+	if class.Target == ptx.SM80 || class.Target == ptx.SM90 || class.Target == ptx.SM100 { // whose multiprocessors hold 2048 threads
 		k.FitBlocks(2048 / index.Threads) // the more rows are resident, the more levels they overlap
 	}
-	l := leveller{k: k, target: target, steps: declareSteps(k), pattern: csr.DeclarePattern(k)}
+	l := leveller{k: k, class: class, steps: declareSteps(k), pattern: csr.DeclarePattern(k)}
 	spans := k.Ptr("spans", ptx.S32, "written; "+spansDoc)
 	l.levels = k.Ptr("levels", ptx.S32, "all -1 on entry; the level of each step on return").Ordered(ptx.Relaxed, ptx.GPU)
 	summary := k.Ptr("summary", ptx.S32, "three zeros on entry; on return the highest level, the number of entries\noff the diagonal, and the most that one row has")
@@ -64,9 +64,9 @@ func (Levels) Write(k *builder.Kernel, target ptx.Target) {
 	level := l.settle(step, exists)
 
 	leader := summary.When(k.Lane().Eq(0))
-	leader.AtomicMax(0, kernels.WarpMax(k, target, level))
+	leader.AtomicMax(0, kernels.WarpMax(k, class, level))
 	leader.AtomicAdd(1, k.WarpSum(l.count))
-	leader.AtomicMax(2, kernels.WarpMax(k, target, l.count))
+	leader.AtomicMax(2, kernels.WarpMax(k, class, l.count))
 }
 
 // settle publishes the level of each of the warp's steps once it is known, and returns the lane's.
@@ -189,7 +189,7 @@ func (l *leveller) helpLongRow() {
 			level := l.levels.Load(l.flip(l.pattern.ColIdx.Load(next.Add(i).MulAdd(l.direction, first))))
 			lowest, highest = lowest.Min(level), highest.Max(level)
 		}
-		highest = kernels.WarpMax(l.k, l.target, highest)
+		highest = kernels.WarpMax(l.k, l.class, highest)
 		l.k.If(l.k.All(lowest.Ge(0)).And(l.k.Lane().Eq(owner)), func() {
 			l.highest.Set(highest.Max(l.highest))
 			l.taken.Set(l.taken.Get().Add(stretch))

@@ -57,7 +57,7 @@ type solver struct {
 func SolveBlocks(slots int) int { return kernels.CeilDiv(slots, solveThreads) }
 
 // Write implements [kernels.Variant].
-func (v Solve) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Solve) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Solves a sparse triangular system in place for every column of every member of b.", "ceil(slots / 128) * systems x 1 x 1 blocks")
 	k.RequireThreads(solveThreads)
 	slots := k.Param("slots", ptx.S32, "number of slots, a multiple of 32")

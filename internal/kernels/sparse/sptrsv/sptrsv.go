@@ -39,7 +39,7 @@ const (
 var entryCounts = []int{2, 3, 4, 6, maxEntries}
 
 // Variants lists the family.
-func Variants(ptx.Target) []kernels.Variant {
+func Variants(ptx.Class) []kernels.Variant {
 	all := []kernels.Variant{Levels{}, Widths{}, Homes{}, Gates{}, Link{}}
 	for _, t := range kernels.Floats {
 		all = append(all, Gather{t}, Factor{t})

@@ -21,10 +21,10 @@ import (
 const narrow, wide = 32, 64
 
 // Variants lists the family.
-func Variants(target ptx.Target) (all []kernels.Variant) {
+func Variants(class ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		for _, v := range []Sweeps{{t, narrow, false}, {t, wide, false}, {t, narrow, true}} {
-			if v.fits(target) {
+			if v.fits(class) {
 				all = append(all, v)
 			}
 		}
@@ -60,19 +60,19 @@ type layouts struct {
 	stages                int         // chunks in the ring
 }
 
-func (v Sweeps) layouts(target ptx.Target) layouts {
+func (v Sweeps) layouts(class ptx.Class) layouts {
 	const mostStages, smallArrays = 4, 4096
 	l := layouts{
 		square:     tile.Padded(v.Width, v.Width),
-		leftChunk:  tile.LeftFactor(target, v.DType, v.Width, v.Width, kernels.NoTrans),
-		rightChunk: tile.LeftFactor(target, v.DType, v.Width, v.Width, kernels.Transposed).T(),
+		leftChunk:  tile.LeftFactor(class, v.DType, v.Width, v.Width, kernels.NoTrans),
+		rightChunk: tile.LeftFactor(class, v.DType, v.Width, v.Width, kernels.Transposed).T(),
 	}
-	room := (target.MaxSharedBytes()-smallArrays)/v.DType.Size() - 2*l.square.Len()
+	room := (class.MaxSharedBytes()-smallArrays)/v.DType.Size() - 2*l.square.Len()
 	l.stages = min(mostStages, room/l.rightChunk.Len())
 	return l
 }
 
-func (v Sweeps) fits(target ptx.Target) bool { return v.layouts(target).stages >= 2 }
+func (v Sweeps) fits(class ptx.Class) bool { return v.layouts(class).stages >= 2 }
 
 // block writes one block's work.
 //
@@ -82,7 +82,7 @@ func (v Sweeps) fits(target ptx.Target) bool { return v.layouts(target).stages >
 // launch is cooperative, so all of them run.
 type block struct {
 	k              *builder.Kernel
-	target         ptx.Target
+	class          ptx.Class
 	t              ptx.Type
 	width, threads int
 
@@ -106,11 +106,11 @@ type block struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Sweeps) Write(k *builder.Kernel, target ptx.Target) {
+func (v Sweeps) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Multiplies each pending member of X from the right by an orthogonal matrix\nthat makes the first rows of its columns orthogonal.",
 		"crews * crew_size x 1 x 1 blocks, launched cooperatively")
 	t, width := v.DType, v.Width
-	b := block{k: k, target: target, t: t, width: width, threads: v.threads()}
+	b := block{k: k, class: class, t: t, width: width, threads: v.threads()}
 	k.RequireThreads(b.threads)
 	if k.FitBlocks(1); v.Quick {
 		k.FitBlocks(quickBlocks[t])
@@ -159,7 +159,7 @@ func (b *block) joinCrew(counters builder.Ptr, batch builder.Value, partial buil
 
 func (b *block) declareShared(v Sweeps) {
 	k, t := b.k, v.DType
-	b.layouts = v.layouts(b.target)
+	b.layouts = v.layouts(b.class)
 	square := func(name string) kernels.View {
 		return kernels.View{First: k.Shared(name, t, b.square.Len()), Row: b.square.Row, Col: 1}
 	}

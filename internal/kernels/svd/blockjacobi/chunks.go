@@ -36,7 +36,7 @@ func (b *block) spacing() int { return b.threads * kernels.VectorLength(b.t) / b
 // startChunks starts to load the first rows of p. The ring must be free.
 func (b *block) startChunks(p pair, layout tile.Layout, r route) chunks {
 	k := b.k
-	c := chunks{block: b, route: r, layout: layout, pipeline: tile.Pipeline{K: k, Target: b.target}}
+	c := chunks{block: b, route: r, layout: layout, pipeline: tile.Pipeline{K: k, Class: b.class}}
 	col, row := kernels.Coordinates(k.ThreadID().Mul(kernels.VectorLength(b.t)), b.width)
 	for _, panel := range p {
 		c.from = append(c.from, k.PtrVar(b.x.At(panel.MulAdd(b.width/2, col), row.Add(r.first))))

@@ -9,8 +9,8 @@ import (
 
 // SweepsFor returns the variant for a batch with so many columns. Narrow pairs are
 // quicker to sweep over, and wide ones halve the passes over memory.
-func SweepsFor(t ptx.Type, target ptx.Target, batch, cols, multiprocessors int) Sweeps {
-	if v := (Sweeps{DType: t, Width: wide}); v.fits(target) && cols > max(256, 768/batch) {
+func SweepsFor(t ptx.Type, class ptx.Class, batch, cols, multiprocessors int) Sweeps {
+	if v := (Sweeps{DType: t, Width: wide}); v.fits(class) && cols > max(256, 768/batch) {
 		return v
 	}
 	return Sweeps{t, narrow, batch*kernels.CeilDiv(cols, narrow) <= quickBlocks[t]*multiprocessors}

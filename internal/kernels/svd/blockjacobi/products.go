@@ -10,11 +10,11 @@ import (
 // newProduct returns the warp's piece of a width×width product, and where that starts.
 func (b *block) newProduct() (p *tile.Product, row, col builder.Value) {
 	rows, cols := b.width*b.width/16/(b.threads/builder.WarpSize), 16
-	if tile.HasTensorCores(b.target) { // which hold their rows of the left factor in registers
+	if b.class.HasFloat64MMA() { // which hold their rows of the left factor in registers
 		rows, cols = cols, rows
 	}
 	row, col = kernels.Coordinates(b.k.Warp(), b.width/cols)
-	return tile.NewProduct(b.k, b.target, b.t, rows, cols), row.Mul(rows), col.Mul(cols)
+	return tile.NewProduct(b.k, b.class, b.t, rows, cols), row.Mul(rows), col.Mul(cols)
 }
 
 // formGram leaves the Gram matrix of p in shared memory, the same bits in all its

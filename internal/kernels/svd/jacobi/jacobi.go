@@ -22,7 +22,7 @@ const (
 )
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		for cols := 2; cols <= maxTiny; cols++ {
 			for rows := cols; rows <= maxTiny; rows++ {

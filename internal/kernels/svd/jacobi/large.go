@@ -64,7 +64,7 @@ type Order struct{ DType ptx.Type }
 func (Order) Name() string { return "svd-order" }
 
 // Write implements [kernels.Variant].
-func (v Order) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Order) Write(k *builder.Kernel, _ ptx.Class) {
 	batch, cols := declareBatch(k), k.Param("cols", ptx.S32, "columns of each member, at least 1")
 	member, j := dealColumns(k, "Finds the stable order of each member's columns, largest first.", batch, cols)
 	sizes := k.Ptr("sizes", v.DType, "cols for each member").Offset(member, cols)
@@ -84,7 +84,7 @@ type Survey struct{ DType ptx.Type }
 func (Survey) Name() string { return "svd-survey" }
 
 // Write implements [kernels.Variant].
-func (v Survey) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Survey) Write(k *builder.Kernel, _ ptx.Class) {
 	c := declareColumn(k, "Raises extents, which start as zeros, to span the exponents of each A.")
 	a := c.declare("a", v.DType, "A")
 	own := survey(k, func(visit func(builder.Value)) {
@@ -100,7 +100,7 @@ type Scale struct{ DType ptx.Type }
 func (Scale) Name() string { return "svd-scale" }
 
 // Write implements [kernels.Variant].
-func (v Scale) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Scale) Write(k *builder.Kernel, _ ptx.Class) {
 	c := declareColumn(k, "Sets W to A times a power of two, and V to the identity, in an x that starts as zeros.")
 	a, x, vStart := c.declare("a", v.DType, "A"), c.declareWork(v.DType), declareVStart(k)
 	floors := k.Ptr("floors", v.DType, "gets the squared norm up to which each member's columns are dead")
@@ -126,7 +126,7 @@ type Measure struct{ DType ptx.Type }
 func (Measure) Name() string { return "svd-measure" }
 
 // Write implements [kernels.Variant].
-func (v Measure) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Measure) Write(k *builder.Kernel, _ ptx.Class) {
 	c := declareColumn(k, "Finds the squared norms of the columns of W. Then it may refill the dead ones with noise.")
 	x := c.declareWork(v.DType)
 	norms := k.Ptr("norms", v.DType, "gets cols squared norms for each member")
@@ -150,7 +150,7 @@ type Finish struct{ DType ptx.Type }
 func (Finish) Name() string { return "svd-finish" }
 
 // Write implements [kernels.Variant].
-func (v Finish) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Finish) Write(k *builder.Kernel, _ ptx.Class) {
 	c := declareColumn(k, "Sorts and normalises the orthogonal columns of W, and stores the decomposition.")
 	x, vStart := c.declareWork(v.DType), declareVStart(k)
 	norms := k.Ptr("norms", v.DType, "cols squared norms for each member").Offset(c.member, c.cols)
@@ -179,7 +179,7 @@ type Signs struct{ DType ptx.Type }
 func (Signs) Name() string { return "svd-signs" }
 
 // Write implements [kernels.Variant].
-func (v Signs) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Signs) Write(k *builder.Kernel, _ ptx.Class) {
 	batch, cols := declareBatch(k), k.Param("cols", ptx.S32, "order of each member, at least 1")
 	member, j := dealColumns(k, "Sets the diagonal of each S to -1 where that of R is negative, and to 1 elsewhere.", batch, cols)
 	r, s := kernels.DeclareView(k, "r", v.DType, "R").Member(member), kernels.DeclareView(k, "s", v.DType, "S").Member(member)

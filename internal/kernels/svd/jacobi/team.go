@@ -52,7 +52,7 @@ type team struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Team) Write(k *builder.Kernel, target ptx.Target) {
+func (v Team) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(summary, fmt.Sprintf("ceil(batch / members) x 1 x 1 blocks, with members * size elements of dynamic shared memory\n"+
 		"and members * max(1, cols / 2) * %d threads, rounded up to whole warps", v.Lanes))
 	m, member := v.declare(k)
@@ -61,7 +61,7 @@ func (v Team) Write(k *builder.Kernel, target ptx.Target) {
 	a, out := kernels.DeclareView(k, "a", v.DType, "A").Member(member), declareResults(k, v.DType)
 
 	k.Comment("Load A above the identity, and scale it.")
-	m.load(a, target)
+	m.load(a, class)
 	scale := m.scale()
 
 	k.Comment("Sweep, and again after each refill.")
@@ -137,8 +137,8 @@ func (m team) eachElement(view kernels.View, rows builder.Value, visit func(i, j
 	})
 }
 
-func (m team) load(a kernels.View, target ptx.Target) {
-	k, pipeline := m.k, tile.Pipeline{K: m.k, Target: target}
+func (m team) load(a kernels.View, class ptx.Class) {
+	k, pipeline := m.k, tile.Pipeline{K: m.k, Class: class}
 	m.eachElement(a, m.rows, func(i, j builder.Value, element builder.Ptr) {
 		pipeline.Copy(m.columns.At(j.MulAdd(m.stride, i)), element, 1)
 	})

@@ -41,7 +41,7 @@ type tiny struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Tiny) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Tiny) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(summary+fmt.Sprintf("\nA is %d x %d. The largest element of each column of V is positive.", v.Rows, v.Cols), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", tinyThreads))
 	k.RequireThreads(tinyThreads)
 	batch, sweeps := declareBatch(k).Convert(ptx.S64), declareSweeps(k)

@@ -15,7 +15,7 @@ import (
 const threads = 256
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		all = append(all, Scale{t}, Cutoff{t})
 	}
@@ -46,7 +46,7 @@ type Scale struct{ DType ptx.Type }
 func (Scale) Name() string { return "pinv-scale" }
 
 // Write implements [kernels.Variant].
-func (v Scale) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Scale) Write(k *builder.Kernel, _ ptx.Class) {
 	e := start(k, "Rounds magnitudes to powers of four that are normal floats.")
 	scales := k.Ptr("scale", v.DType, "the magnitudes, packed; receives the powers, or 1 for one that is not finite")
 	roots := k.Ptr("root", v.DType, "receives their square roots")
@@ -69,7 +69,7 @@ type Cutoff struct{ DType ptx.Type }
 func (Cutoff) Name() string { return "pinv-cutoff" }
 
 // Write implements [kernels.Variant].
-func (v Cutoff) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Cutoff) Write(k *builder.Kernel, _ ptx.Class) {
 	e := start(k, "Counts and inverts the singular values above max(atol / scale, rtol * the largest).")
 	atol, rtol := k.Param("atol", ptx.F64, "absolute tolerance"), k.Param("rtol", ptx.F64, "relative tolerance")
 	scales := k.Ptr("scale", v.DType, "what each member was divided by")

@@ -75,7 +75,7 @@ type chain struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Chain) Write(k *builder.Kernel, target ptx.Target) {
+func (v Chain) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(summary, fmt.Sprintf("batch * ceil(cols / %d) * ceil(n / %d) x 1 x 1 blocks", v.Width, Tile))
 	k.RequireThreads(threads)
 	k.FitBlocks(map[ptx.Type]int{ptx.F32: 3, ptx.F64: 2}[v.DType]) // shared memory holds no more in float64
@@ -85,7 +85,7 @@ func (v Chain) Write(k *builder.Kernel, target ptx.Target) {
 	box := mailbox.Declare(k, ptx.S32, fmt.Sprintf("%d + batch * ceil(cols / %d) * (%d + relay * %d) bytes",
 		mailbox.TicketLineBytes, v.Width, progressBytes, relaySlots*Tile*v.Width*v.DType.Size()))
 
-	c := v.takeTile(k, target, sys, box, relay)
+	c := v.takeTile(k, class, sys, box, relay)
 	c.stageTile(k.Const(ptx.S32, 0))
 	c.loadSums(sys.alpha)
 	diagonal := c.prepareDiagonal(unit)
@@ -94,7 +94,7 @@ func (v Chain) Write(k *builder.Kernel, target ptx.Target) {
 	c.finish()
 }
 
-func (v Chain) takeTile(k *builder.Kernel, target ptx.Target, sys system, box builder.Ptr, relay builder.Value) *chain {
+func (v Chain) takeTile(k *builder.Kernel, class ptx.Class, sys system, box builder.Ptr, relay builder.Value) *chain {
 	k.Comment("Take the next tile of B, going through all the strips of the batch before the next rows.")
 	ticket := k.Var(ptx.S32, k.BlockID(builder.X))
 	k.If(sys.n.Gt(Tile), func() { ticket.Set(mailbox.Ticket(k, box)) })
@@ -104,7 +104,7 @@ func (v Chain) takeTile(k *builder.Kernel, target ptx.Target, sys system, box bu
 	member, firstCol := strip.Div(perMember), strip.Rem(perMember).Mul(v.Width)
 	groups := v.Width / pieceCols
 	return &chain{
-		solver: newSolver(k, target, v.DType), width: v.Width, bands: warps / groups,
+		solver: newSolver(k, class, v.DType), width: v.Width, bands: warps / groups,
 		index: index, rows: sys.n.Sub(index.Mul(Tile)), cols: sys.cols.Sub(firstCol),
 		a:         sys.a.Member(member).From(index.Mul(Tile), 0),
 		b:         sys.b.Member(member).From(0, firstCol),

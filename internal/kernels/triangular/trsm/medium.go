@@ -82,10 +82,10 @@ type medium struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Medium) Write(k *builder.Kernel, target ptx.Target) {
+func (v Medium) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(summary+fmt.Sprintf("\nn is at most %d. A block has 1 to %d warps, and with p = ceil(n / %d) its dynamic\nshared memory holds %d * p * (p - 1) elements.",
 		v.Size, maxMediumWarps, pieceRows, squareArea/2), fmt.Sprintf("batch * ceil(cols / (%d * warps)) x 1 x 1 blocks", pieceCols))
-	m := medium{solver: newSolver(k, target, v.DType), system: declareSystem(k, v.DType)}
+	m := medium{solver: newSolver(k, class, v.DType), system: declareSystem(k, v.DType)}
 	unit := declareUnit(k)
 	m.triangles, m.squares = k.Shared("triangles", ptx.F64, v.Size*pieceRows), k.DynamicShared("squares", v.DType)
 	m.count = kernels.Over(m.n.Add(pieceRows-1), pieceRows)

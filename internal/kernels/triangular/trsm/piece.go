@@ -30,14 +30,14 @@ func (x piece) convert(t ptx.Type) piece {
 
 // solver writes a warp's arithmetic on pieces.
 type solver struct {
-	k      *builder.Kernel
-	t      ptx.Type // of A and B
-	target ptx.Target
-	g, q   builder.Value // the lane's place in a piece
+	k     *builder.Kernel
+	t     ptx.Type // of A and B
+	class ptx.Class
+	g, q  builder.Value // the lane's place in a piece
 }
 
-func newSolver(k *builder.Kernel, target ptx.Target, t ptx.Type) solver {
-	return solver{k, t, target, k.Lane().Shr(2), k.Lane().And(3)}
+func newSolver(k *builder.Kernel, class ptx.Class, t ptx.Type) solver {
+	return solver{k, t, class, k.Lane().Shr(2), k.Lane().And(3)}
 }
 
 // loadPair returns two neighbours in a tile of A, in float64.
@@ -61,7 +61,7 @@ func (s solver) addProducts(sums []pieceVar, factors [][]builder.Value, x piece)
 
 // multiply returns L·x + sum for an 8×8 L, of which a lane has elements (g, 2q) and (g, 2q+1).
 func (s solver) multiply(l []builder.Value, x, sum piece) piece {
-	if s.target >= ptx.SM90 {
+	if s.class.Target >= ptx.SM90 {
 		return piece(s.k.MMA([]builder.Value{x[0], x[2], x[1], x[3]}, l, sum[:]))
 	}
 	for e := range x {

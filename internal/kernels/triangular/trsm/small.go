@@ -37,7 +37,7 @@ func (v Small) Blocks(batch, cols int) int {
 }
 
 // Write implements [kernels.Variant].
-func (v Small) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
 	doc := summary + fmt.Sprintf("\nn is at most %d.", v.Size)
 	if v.Diag == kernels.Unit {
 		doc += " The diagonal is taken to be ones, and is not read."

@@ -7,7 +7,6 @@ package trsm
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -21,27 +20,27 @@ const (
 )
 
 // Variants lists the family.
-func Variants(target ptx.Target) (all []kernels.Variant) {
+func Variants(class ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		for _, diag := range kernels.Diags {
 			for _, size := range kernels.Doublings(minSmall, MaxSmall) {
 				all = append(all, Small{t, diag, size})
 			}
 		}
-		if HasChain(target) {
+		if HasChain(class) {
 			for _, width := range kernels.Doublings(minWidth, MaxWidth) {
 				all = append(all, Chain{t, width})
 			}
-			for _, class := range mediumClasses {
-				all = append(all, Medium{t, class.size})
+			for _, medium := range mediumClasses {
+				all = append(all, Medium{t, medium.size})
 			}
 		}
 	}
 	return all
 }
 
-// HasChain reports whether target has the tensor cores and the shared memory for [Chain].
-func HasChain(target ptx.Target) bool { return tile.HasTensorCores(target) }
+// HasChain reports whether class has the tensor cores and the shared memory for [Chain].
+func HasChain(class ptx.Class) bool { return class.HasFloat64MMA() }
 
 // system is a batch of lower triangular systems as a kernel's arguments give it.
 type system struct {

@@ -50,7 +50,7 @@ type walk struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Batched) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Batched) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(summary("A", kernels.Lower, v.Diag), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", batchedWarps))
 	k.RequireThreads(batchedWarps * builder.WarpSize)
 	sys := declareStrided(k, v.DType, v.Diag)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
-	tiles "github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -56,7 +55,7 @@ type chain struct {
 	rhs   builder.Ptr // what the tiles to the left leave of b
 }
 
-func writeChain(k *builder.Kernel, target ptx.Target, sys system, alongRows bool) {
+func writeChain(k *builder.Kernel, class ptx.Class, sys system, alongRows bool) {
 	t := sys.a.First.Elem()
 	k.RequireThreads(threads)
 	box := mailbox.Declare(k, t, fmt.Sprintf("%d + batch * (ceil(n / %d) - 1) * %d bytes", mailbox.TicketLineBytes, tile, tile*t.Size()))
@@ -68,7 +67,7 @@ func writeChain(k *builder.Kernel, target ptx.Target, sys system, alongRows bool
 		c.setRHS(b) // it has no wait in which to invert
 	}, func() {
 		near := c.loadNearTile()
-		if tiles.HasTensorCores(target) {
+		if class.HasFloat64MMA() {
 			diagonal.tryShortcut(b, near)
 		} else {
 			c.subtractNearTile(near, c.subtractFarTiles(b), c.awaitAbove())

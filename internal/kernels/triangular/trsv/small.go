@@ -36,7 +36,7 @@ func (Small) Name() string { return "trsv-small" }
 func (v Small) Blocks(batch int) int { return kernels.CeilDiv(batch, smallThreads/v.Size) }
 
 // Write implements [kernels.Variant].
-func (v Small) Write(k *builder.Kernel, _ ptx.Target) {
+func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(summary("A", kernels.Lower, v.Diag)+fmt.Sprintf("\nn is at most %d.", v.Size),
 		fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", smallThreads/v.Size))
 	k.RequireThreads(smallThreads)

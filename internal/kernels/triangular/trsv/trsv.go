@@ -13,7 +13,7 @@ import (
 )
 
 // Variants lists the family.
-func Variants(ptx.Target) (all []kernels.Variant) {
+func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		for _, diag := range kernels.Diags {
 			for _, uplo := range kernels.Uplos {
@@ -43,7 +43,7 @@ type RowMajor struct {
 func (RowMajor) Name() string { return "trsv" }
 
 // Write implements [kernels.Variant].
-func (v RowMajor) Write(k *builder.Kernel, target ptx.Target) {
+func (v RowMajor) Write(k *builder.Kernel, class ptx.Class) {
 	operator := map[kernels.Trans]string{kernels.NoTrans: "A", kernels.Transposed: "transpose(A)"}[v.Trans]
 	k.Doc(summary(operator, v.Uplo, v.Diag), chainGrid)
 	sys := declareSizes(k, v.Diag)
@@ -60,7 +60,7 @@ func (v RowMajor) Write(k *builder.Kernel, target ptx.Target) {
 	if v.Trans == kernels.Transposed {
 		sys.a = sys.a.T()
 	}
-	writeChain(k, target, sys, v.Trans == kernels.NoTrans)
+	writeChain(k, class, sys, v.Trans == kernels.NoTrans)
 	k.FitBlocks(map[ptx.Type]int{ptx.F32: 2, ptx.F64: 1}[v.DType]) // a block has five tiles in registers
 }
 
@@ -74,9 +74,9 @@ type Strided struct {
 func (Strided) Name() string { return "trsv-strided" }
 
 // Write implements [kernels.Variant].
-func (v Strided) Write(k *builder.Kernel, target ptx.Target) {
+func (v Strided) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(summary("A", kernels.Lower, v.Diag), chainGrid)
-	writeChain(k, target, declareStrided(k, v.DType, v.Diag), true)
+	writeChain(k, class, declareStrided(k, v.DType, v.Diag), true)
 	k.FitBlocks(1) // the strides leave no room for two
 }
 

@@ -1,0 +1,34 @@
+package golden
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+)
+
+// fewFloat64Steps are the float32 kernels that may compute in float64 on any card, since they
+// take a few steps for each row of a matrix and none for each element.
+var fewFloat64Steps = []string{"det", "slogdet", "pinv-cutoff", "pinv-scale", "rcond-step"}
+
+var float64Instruction = regexp.MustCompile(`(?m)^\s+(@\S+ )?[a-z]\S*\.f64\b.*`)
+
+func TestFloat32KernelsAvoidSlowFloat64(t *testing.T) {
+	for _, m := range allModules(t) {
+		if m.class.FastFloat64 {
+			continue
+		}
+		has := func(value string) bool {
+			return slices.ContainsFunc(kernels.Params(m.variant), func(p kernels.Param) bool { return p.Value == value })
+		}
+		mayWiden := !has("f32") || has("f64") || slices.Contains(fewFloat64Steps, m.variant.Name())
+		for _, instruction := range float64Instruction.FindAllString(m.code(), -1) {
+			if !mayWiden || strings.Contains(instruction, "mma.") {
+				t.Errorf("%s has %s", m.fileName(), strings.TrimSpace(instruction))
+				break
+			}
+		}
+	}
+}
