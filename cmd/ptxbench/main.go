@@ -1,6 +1,6 @@
 // Ptxbench measures this library on a GPU.
 //
-//	ptxbench [-sweep | -host | -first] [-op REGEXP] [-dtype f32|f64] [-shape REGEXP] [-tsv] [-list]
+//	ptxbench [-calls | -sweep | -host | -first] [-op REGEXP] [-dtype f32|f64] [-shape REGEXP] [-tsv] [-list]
 //
 // By default it times each routine beside NVIDIA's, in one process and on the
 // same random data, and checks the results of both. That needs the CUDA 13
@@ -24,9 +24,9 @@ import (
 )
 
 type options struct {
-	op, dtype, shape         string
-	tsv, list                bool
-	sweep, host, first, once bool
+	op, dtype, shape                string
+	tsv, list                       bool
+	calls, sweep, host, first, once bool
 }
 
 func main() {
@@ -37,6 +37,7 @@ func main() {
 	flag.StringVar(&o.shape, "shape", "", "run the rows whose shape matches this `regexp`")
 	flag.BoolVar(&o.tsv, "tsv", false, "print tab-separated values")
 	flag.BoolVar(&o.list, "list", false, "name the rows and run nothing")
+	flag.BoolVar(&o.calls, "calls", false, "time the calls that users make, by the host's clock")
 	flag.BoolVar(&o.sweep, "sweep", false, "look for cliffs between neighbouring sizes, batches and strides")
 	flag.BoolVar(&o.host, "host", false, "measure what a call costs the host, beside a bare launch")
 	flag.BoolVar(&o.first, "first", false, "measure the time to a first result, with the driver's cache cold and warm")
@@ -75,8 +76,10 @@ func run(o options, args []string) error {
 
 func (o options) report() (report, error) {
 	switch {
-	case launch.Flag(o.sweep)+launch.Flag(o.host)+launch.Flag(o.first)+launch.Flag(o.once) > 1:
-		return report{}, errors.New("choose one of -sweep, -host, -first and -once")
+	case launch.Flag(o.calls)+launch.Flag(o.sweep)+launch.Flag(o.host)+launch.Flag(o.first)+launch.Flag(o.once) > 1:
+		return report{}, errors.New("choose one of -calls, -sweep, -host, -first and -once")
+	case o.calls:
+		return callsReport(userCalls(), awkwardView), nil
 	case o.sweep:
 		return sweepReport(sweeps()), nil
 	case o.host:

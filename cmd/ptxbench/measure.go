@@ -45,19 +45,24 @@ type side struct {
 	check func() (float64, error)
 }
 
-// measure warms a side up, and takes the median of as many calls as fit in the budget.
+// measure times a side by the device's clock.
 func (b *bench) measure(s side, budget time.Duration) (time.Duration, error) {
-	const fewest, most = 3, 101
-	const long = 200 * time.Millisecond // a call this long is timed once
 	if err := b.Err(); err != nil {
 		return 0, err
 	}
-	if _, err := b.time(s); err != nil {
+	return medianWithin(budget, func() (time.Duration, error) { return b.time(s) })
+}
+
+// medianWithin warms up with one reading, and takes the median of as many more as fit in the budget.
+func medianWithin(budget time.Duration, read func() (time.Duration, error)) (time.Duration, error) {
+	const fewest, most = 3, 101
+	const long = 200 * time.Millisecond // a call this long is timed once
+	if _, err := read(); err != nil {
 		return 0, err
 	}
 	var times []time.Duration
 	for began := time.Now(); len(times) < fewest || len(times) < most && time.Since(began) < budget; {
-		elapsed, err := b.time(s)
+		elapsed, err := read()
 		if err != nil {
 			return 0, err
 		}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/linalg"
+)
+
+type doubles = device.Matrix[float64]
+
+var (
+	millionOf4  = shape{batch: 1000000, m: 4, n: 4}
+	manyOf32    = shape{batch: 10000, m: 32, n: 32}
+	oneOf64     = shape{batch: 1, m: 64, n: 64}
+	oneOf2048   = shape{batch: 1, m: 2048, n: 2048}
+	oneTall     = shape{batch: 1, m: 200000, n: 256}
+	oneLarge    = shape{batch: 1, m: 8192, n: 4096}
+	awkwardView = shape{batch: 1001, m: 37, n: 37, pad: 2}
+)
+
+// userCalls lists the calls that -calls times. Solves have one right-hand side.
+func userCalls() []userCall {
+	squares, spectra := []shape{millionOf4, manyOf32, oneOf64, oneOf2048}, []shape{millionOf4, manyOf32, oneOf64}
+	return []userCall{
+		{"solve", ofSystem(linalg.Solve[float64]), oneColumn(setUpGesv[float64]), squares},
+		{"solve-triangular", setUpSolveTriangular, oneColumn(setUpTrsm[float64]), squares},
+		{"inv", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.Inv(s, a)) }), setUpInverse[float64], squares},
+		{"det", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Det(s, a)) }), setUpGetrf[float64], squares},
+		{"lu", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.NewLU(s, a)) }), setUpGetrf[float64], squares},
+		{"matmul", ofTwo(func(s *device.Stream, a, b doubles) error { return freed(linalg.MatMul(s, a, b)) }), squareProduct, squares},
+		{"qr", ofOne(callQR), nil, squares},
+		{"lstsq", ofSystem(func(s *device.Stream, a, b doubles) (doubles, error) { return linalg.Lstsq(s, a, b) }), setUpGeqrf[float64], append(squares, oneTall)},
+		{"svd", ofOne(callSVD), setUpSVD[float64], spectra},
+		{"pinv", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.Pinv(s, a)) }), setUpSVD[float64], spectra},
+		{"rank", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Rank(s, a)) }), nil, spectra},
+		{"cond", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Cond(s, a)) }), nil, spectra},
+		{"norm", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Norm(s, a, linalg.Frobenius)) }), nil, []shape{millionOf4, oneLarge}},
+		{"upload", setUpUpload, nil, []shape{oneOf64, oneLarge}},
+		{"download", ofOne(func(s *device.Stream, a doubles) error { return dropped(device.Download(s, a)) }), nil, []shape{oneOf64, oneLarge}},
+	}
+}
+
+func ofOne(call func(s *device.Stream, a doubles) error) func(*bench, drawOperand, shape) func() error {
+	return func(b *bench, draw drawOperand, c shape) func() error {
+		a := draw(c.m, c.n)
+		return func() error { return call(b.Stream, a) }
+	}
+}
+
+func ofTwo(call func(s *device.Stream, a, b doubles) error) func(*bench, drawOperand, shape) func() error {
+	return func(b *bench, draw drawOperand, c shape) func() error {
+		left, right := draw(c.m, c.n), draw(c.m, c.n)
+		return func() error { return call(b.Stream, left, right) }
+	}
+}
+
+func ofSystem(solve func(s *device.Stream, a, b doubles) (doubles, error)) func(*bench, drawOperand, shape) func() error {
+	return func(b *bench, draw drawOperand, c shape) func() error {
+		a, rhs := draw(c.m, c.n), draw(c.m, 1)
+		return func() error { return freed(solve(b.Stream, a, rhs)) }
+	}
+}
+
+// oneColumn gives a solve one right-hand side.
+func oneColumn(solve setUp) setUp {
+	return func(b *bench, c shape) side {
+		c.n = 1
+		return solve(b, c)
+	}
+}
+
+func squareProduct(b *bench, c shape) side {
+	c.k = c.n
+	return setUpGemm[float64](b, c)
+}
+
+func setUpSolveTriangular(b *bench, draw drawOperand, c shape) func() error {
+	a, rhs := draw(c.m, c.n), draw(c.m, 1)
+	randomTriangle(b, a)
+	return func() error {
+		return freed(linalg.SolveTriangular(b.Stream, blas.Lower, blas.NoTrans, blas.NonUnit, a, rhs))
+	}
+}
+
+func callQR(s *device.Stream, a doubles) error {
+	q, r, err := linalg.QR(s, a)
+	return errors.Join(err, q.Free(), r.Free())
+}
+
+func callSVD(s *device.Stream, a doubles) error {
+	u, sigma, vt, err := linalg.SVD(s, a)
+	return errors.Join(err, u.Free(), sigma.Free(), vt.Free())
+}
+
+func setUpUpload(b *bench, draw drawOperand, c shape) func() error {
+	var data []float64
+	a := draw(c.m, c.n)
+	b.Do(func() (err error) {
+		data, err = device.Download(b.Stream, a)
+		return err
+	})
+	if !a.IsPacked() {
+		return func() error { return device.UploadTo(b.Stream, data, a) }
+	}
+	return func() error { return freed(device.Upload(b.Stream, data, c.batch, c.m, c.n)) }
+}
