@@ -1,6 +1,6 @@
 // Package mtx reads and writes Matrix Market files: coordinate and array
 // formats; real, integer and pattern fields; general, symmetric and
-// skew-symmetric storage. Complex and hermitian files are refused.
+// skew-symmetric storage. Complex files are refused.
 //
 // Every file becomes a [Matrix], a list of 0-based entries with symmetry
 // expanded. [Matrix.Dense] and [FromDense] convert to and from row-major data.

@@ -1,9 +1,11 @@
 package mtx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // header is what the banner and the size line declare.
@@ -36,8 +38,7 @@ func parseBanner(text string) (Layout, error) {
 	words := strings.Fields(strings.ToLower(text))
 	// Some writers pass the banner through printf, which eats one percent sign.
 	if words[0] != "%%matrixmarket" && words[0] != "%matrixmarket" {
-		return Layout{}, fmt.Errorf("want the %%%%MatrixMarket banner, found %.40q "+
-			"(unpack gzip and other archives first; UTF-16 needs a byte-order mark)", text)
+		return Layout{}, missingBanner(text)
 	}
 	if len(words) != 5 {
 		return Layout{}, fmt.Errorf("want \"%%%%MatrixMarket matrix FORMAT FIELD SYMMETRY\" "+
@@ -46,8 +47,25 @@ func parseBanner(text string) (Layout, error) {
 	if words[1] != "matrix" {
 		return Layout{}, fmt.Errorf("object %.40q is not supported: want matrix", words[1])
 	}
-	layout := Layout{Format(words[2]), Field(words[3]), Symmetry(words[4])}
+	layout := Layout{Format(words[2]), cmp.Or(fieldSpellings[words[3]], Field(words[3])), Symmetry(words[4])}
+	if layout.Symmetry == "hermitian" {
+		layout.Symmetry = Symmetric // as it is for real values, and validate refuses complex ones
+	}
 	return layout, layout.validate()
+}
+
+// fieldSpellings are the names that writers use beside those of the format's definition.
+var fieldSpellings = map[string]Field{
+	"double": Real, "float": Real, "single": Real,
+	"unsigned-integer": Integer, "int": Integer,
+}
+
+// missingBanner tells a file that is not text from one that only lacks its first line.
+func missingBanner(text string) error {
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }) {
+		return fmt.Errorf("the file is not text but starts with %.20q: unpack gzip and other archives first; UTF-16 needs a byte-order mark", text)
+	}
+	return fmt.Errorf("the banner is missing: want a line such as \"%%%%MatrixMarket matrix coordinate real general\", found %.40q", text)
 }
 
 func parseSizeLine(lines *lineReader, layout Layout) (header, error) {

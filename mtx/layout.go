@@ -51,8 +51,8 @@ func (l Layout) withDefaults() Layout {
 
 func (l Layout) validate() error {
 	switch {
-	case l.Field == "complex" || l.Symmetry == "hermitian":
-		return errors.New("complex and hermitian matrices are not supported")
+	case l.Field == "complex":
+		return errors.New("complex matrices are not supported")
 	case !slices.Contains([]Format{Coordinate, Array}, l.Format):
 		return fmt.Errorf("unknown format %.40q: want coordinate or array", l.Format)
 	case !slices.Contains([]Field{Real, Integer, Pattern}, l.Field):

@@ -3,6 +3,8 @@ package mtx
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/big"
 	"strconv"
 	"strings"
 )
@@ -36,29 +38,38 @@ func parseIndex(name, word string, size int) (int, error) {
 }
 
 func parseValue(field Field, word string) (float64, error) {
-	if field == Integer {
-		n, err := strconv.ParseInt(word, 10, 64)
-		if errors.Is(err, strconv.ErrSyntax) {
-			return 0, fmt.Errorf("value %.40q is not an integer, but the banner says integer", word)
-		}
-		if n < -maxExactInteger || n > maxExactInteger {
-			return 0, fmt.Errorf("integer %.40s is beyond ±2^53, where float64 stops being exact", word)
-		}
-		// ParseFloat converts it below, as that keeps the sign of "-0".
-	}
-	v, err := strconv.ParseFloat(word, 64)
+	decimal := word
+	v, err := strconv.ParseFloat(decimal, 64)
 	if errors.Is(err, strconv.ErrSyntax) {
-		v, err = strconv.ParseFloat(fortranExponent.Replace(word), 64)
+		decimal = fortranExponent.Replace(word)
+		v, err = strconv.ParseFloat(decimal, 64)
 	}
 	switch {
-	case err == nil:
-		return v, nil
-	case errors.Is(err, strconv.ErrRange):
-		return 0, fmt.Errorf("value %.40q overflows float64", word)
 	case strings.Contains(word, ","):
 		return 0, fmt.Errorf("value %.40q has a comma: use a decimal point and no thousands separators", word)
+	case errors.Is(err, strconv.ErrSyntax) || strings.Contains(word, "_"): // Go's own syntax allows underscores
+		return 0, fmt.Errorf("value %.40q is not a number", word)
+	case err != nil:
+		return 0, fmt.Errorf("value %.40q overflows float64", word)
+	case field != Integer:
+		return v, nil
+	case v != math.Trunc(v) || math.IsInf(v, 0):
+		return 0, fmt.Errorf("value %.40q is not an integer, but the banner says integer", word)
+	case math.Abs(v) > maxExactInteger || math.Abs(v) == maxExactInteger && isRounded(decimal):
+		return 0, fmt.Errorf("integer %.40s is beyond ±2^53, where float64 stops being exact", word)
 	}
-	return 0, fmt.Errorf("value %.40q is not a number", word)
+	return v, nil
+}
+
+// isRounded reports whether a number that parses as ±2^53 is another, such as 2^53 + 1.
+func isRounded(decimal string) bool {
+	const precision = 64
+	wide, _, err := big.ParseFloat(decimal, 0, precision, big.ToNearestEven)
+	if err != nil {
+		return true
+	}
+	_, accuracy := wide.Float64()
+	return accuracy != big.Exact
 }
 
 // appendValue appends the shortest text that parses back to v.
