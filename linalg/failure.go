@@ -7,33 +7,41 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/launch"
-	"github.com/ptxla/ptxla/lapack"
+	"github.com/ptxla/ptxla/internal/status"
 )
 
-// verdict waits for an info like that of [lapack.Gesvj], closes w, and returns
-// its error or else the members' failures.
-func verdict(w *launch.Scratch, info device.Matrix[int32]) error {
-	var statuses []int32
-	w.Do(func() (err error) {
-		statuses, err = device.Download(w.Stream, info)
-		return err
-	})
-	if err := w.Close(); err != nil {
-		return err
-	}
-	var failed BatchError
-	for member, status := range statuses {
-		if status == lapack.InfoNotFinite {
-			failed = append(failed, &MemberError{member, -1, ErrNotFinite})
-		} else if status != 0 {
-			failed = append(failed, &MemberError{member, -1, ErrNoConvergence})
-		}
-	}
-	if failed == nil {
-		return nil
+// causes has the error for each thing that a kernel can report.
+var causes = map[failure.Cause]error{
+	failure.Overflow:      errOverflow,
+	failure.NoConvergence: ErrNoConvergence,
+	failure.Singular:      ErrSingular,
+	failure.NotFinite:     ErrNotFinite,
+}
+
+// batchError returns the failures as errors, or nil if there are none.
+func batchError(failures []status.Failure) (failed BatchError) {
+	for _, f := range failures {
+		failed = append(failed, &MemberError{f.Member, f.Pivot, causes[f.Cause]})
 	}
 	return failed
+}
+
+// judge waits for st, closes w, and returns its error or else the members' failures.
+func judge(w *launch.Scratch, st status.Status) error {
+	failed := batchError(st.Wait())
+	if err := w.Close(); err != nil || failed == nil {
+		return err
+	}
+	return failed
+}
+
+// verdict is [judge] for an info like that of lapack.Gesvj.
+func verdict(w *launch.Scratch, info device.Matrix[int32]) error {
+	st := status.New(w, info.Len())
+	st.SVDInfo(info)
+	return judge(w, st)
 }
 
 // errOverflow is the failure of a member whose own elements are all finite.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
+	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/kron"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
@@ -32,6 +33,7 @@ var families = []func(ptx.Class) []kernels.Variant{
 	csr.Variants,
 	elementwise.Variants,
 	factors.Variants,
+	failure.Variants,
 	gemm.Variants,
 	qr.Variants,
 	index.Variants,

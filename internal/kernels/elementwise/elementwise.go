@@ -67,6 +67,7 @@ func Variants(ptx.Class) []kernels.Variant {
 		ops := []Op{Copy, Fill, Identity, Triangle, Gather, Scatter}
 		if t.IsFloat() {
 			ops = append(ops, Scale, Axpy, Add, Sub, Mul, Div, AddMul, SubMul)
+			all = append(all, Inspect{t})
 		}
 		for _, op := range ops {
 			all = append(all, Map{op, t})

@@ -1,0 +1,80 @@
+// Package status finds out which members of a batch have failed, at the price of
+// one downloaded word if none has. Package failure is the kernels' side.
+//
+//	w := launch.Scratch{Stream: s}
+//	st := status.New(&w, batch)
+//	w.Do(func() error { return launch.Run(s, variant, grid, a, x, st.Arg()) })
+//	failures := st.Wait()
+//	err := w.Close()
+//
+// Each call has a status of its own, so goroutines may share a stream.
+package status
+
+import (
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels/failure"
+	"github.com/ptxla/ptxla/internal/launch"
+)
+
+// Status collects the reports of one call's kernels. Its errors go to the Scratch that it was made with.
+type Status struct {
+	w     *launch.Scratch
+	words device.Matrix[int32]
+	batch int
+}
+
+// New returns a status in which no member has failed. It lasts until w is closed.
+func New(w *launch.Scratch, batch int) Status {
+	st := Status{w: w, batch: batch}
+	w.Do(func() (err error) {
+		// The second column keeps the rows of the largest batch within a dimension's limit.
+		st.words, err = device.Zeros[int32](w.Stream, batch/2+1, 2)
+		w.Defer(st.words.Free)
+		return err
+	})
+	return st
+}
+
+// Arg gives the argument that [failure.Declare] declares.
+func (st Status) Arg() device.Arg { return st.words }
+
+// Failed waits for the stream, and tells by one word whether any member has been reported.
+// A caller whose kernels only notice trouble can then queue others that find its cause.
+func (st Status) Failed() bool {
+	var word [1]int32
+	st.w.Do(func() error { return device.DownloadTo(st.w.Stream, st.words.Slice(0, 1, 0, 1), word[:]) })
+	return word[0] != 0
+}
+
+// Failure is the gravest report of a member.
+type Failure struct {
+	Member int
+	Cause  failure.Cause
+	Pivot  int // or -1
+}
+
+// Failures waits for the stream, downloads every member's code, and lists the failures in order.
+func (st Status) Failures() (failures []Failure) {
+	st.w.Do(func() error {
+		words, err := device.Download(st.w.Stream, st.words)
+		if err != nil {
+			return err
+		}
+		for member, code := range words[1:][:st.batch] {
+			if code != 0 {
+				cause, pivot := failure.Decode(code)
+				failures = append(failures, Failure{member, cause, pivot})
+			}
+		}
+		return nil
+	})
+	return failures
+}
+
+// Wait is [Status.Failures] for the price of [Status.Failed] if there are none.
+func (st Status) Wait() []Failure {
+	if !st.Failed() {
+		return nil
+	}
+	return st.Failures()
+}
