@@ -231,7 +231,7 @@ var ops = [opCount]opInfo{
 	OpWaitAsync:   effect("cp.async.wait_group", untyped, "", "").from(SM80),
 
 	OpBarrier:       effect("bar.sync", untyped, "", "?"),
-	OpBarrierArrive: effect("bar.arrive", untyped, "", "I"),
+	OpBarrierArrive: effect("barrier.arrive", untyped, "", "I"),
 	OpBarrierCount:  effect("bar.red.popc.u32", ints32, "T", "P"),
 	OpSyncWarp:      effect("bar.warp.sync", untyped, "", ""),
 	OpSleep:         effect("nanosleep.u32", untyped, "", "I"),

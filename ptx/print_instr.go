@@ -79,6 +79,9 @@ func (in *Instr) mnemonic() string {
 	case op == OpConvert:
 		from := in.Src[0].Type
 		return name + rounding(from, in.Type) + "." + in.Type.String() + "." + from.String()
+	case op == OpBarrier && len(in.Src) > 0:
+		// bar.sync is the aligned form, which every warp of the block must reach at one instruction.
+		return "barrier.sync"
 	case op == OpFence:
 		return name + scopeNames[in.Scope]
 	case op == OpCopyAsync && in.Index == 16:

@@ -95,7 +95,7 @@ func (c crowd) run(calls []call) {
 			}
 		})
 	}
-	if dt.Large() { // A deadlock would hold the card for minutes before the kernels trap. Ending the process frees it.
+	if dt.Large() { // A deadlock would hold the card for good. Ending the process frees it.
 		defer time.AfterFunc(40*time.Second, func() { panic(fmt.Sprintf("deadlock among %q", names)) }).Stop()
 	}
 	var group sync.WaitGroup

@@ -10,17 +10,6 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// Patience returns a function to call after each poll that finds nothing. It traps
-// after a minute or more of those, so that a mistake cannot hang the card.
-func Patience(k *builder.Kernel) (idle func()) {
-	const limit = 1 << 28
-	polls := k.Var(ptx.S32, 0)
-	return func() {
-		polls.Set(polls.Get().Add(1))
-		k.TrapIf(polls.Get().Eq(limit))
-	}
-}
-
 // AwaitAll polls runs of n slots of one type together until all are published, and returns
 // their values. With n > 1 it reads vectors, so each first must be aligned for them.
 // Threads that a first's When excludes get zeros at once.
@@ -28,7 +17,6 @@ func AwaitAll(k *builder.Kernel, n int, firsts ...builder.Ptr) [][]builder.Value
 	t := firsts[0].Elem()
 	width := min(n, kernels.VectorLength(t))
 	received := kernels.Filled(k, ieee.BitsType(t), n*len(firsts), 0)
-	idle := Patience(k)
 	k.Loop(func() {
 		var bits []builder.Value
 		for _, first := range firsts {
@@ -38,7 +26,6 @@ func AwaitAll(k *builder.Kernel, n int, firsts ...builder.Ptr) [][]builder.Value
 		}
 		kernels.Set(received, bits)
 		k.BreakIf(highestMark(t, bits).Ne(uint32(math.MaxUint32)))
-		idle()
 	})
 	values := kernels.Unroll(len(received), func(i int) builder.Value { return received[i].Get().Bitcast(t) })
 	return slices.Collect(slices.Chunk(values, n))
@@ -64,13 +51,9 @@ func Request(k *builder.Kernel, length int, vectors ...builder.Ptr) (await func(
 	}
 	read()
 	return func() []builder.Value {
-		idle := Patience(k)
 		k.While(func() builder.Pred {
 			return k.Any(highestMark(t, kernels.Get(slots)).Eq(uint32(math.MaxUint32)))
-		}, func() {
-			read()
-			idle()
-		})
+		}, read)
 		return kernels.Unroll(len(slots), func(i int) builder.Value { return slots[i].Get().Bitcast(t) })
 	}
 }

@@ -54,12 +54,11 @@ func Raise(slot builder.Ptr, count builder.Value) {
 // AwaitCount waits until a slot is raised to least or more, acquires the writes
 // that came before, and returns the count. It sleeps for pause nanoseconds between polls.
 func AwaitCount(k *builder.Kernel, slot builder.Ptr, least, pause builder.Value) builder.Value {
-	count, idle := k.Var(ptx.S32, 0), Patience(k)
+	count := k.Var(ptx.S32, 0)
 	k.Loop(func() {
 		count.Set(slot.Ordered(ptx.AcquireRelease, ptx.GPU).Load(0))
 		k.BreakIf(count.Get().Ge(least))
 		k.If(pause.Gt(0), func() { k.Sleep(pause) })
-		idle()
 	})
 	return count.Get()
 }

@@ -6,7 +6,12 @@
 // empty every slot again once nobody can read it any more.
 //
 // Blocks start in no promised order. One may wait only for a block that is
-// known to run: one with a lower [Ticket], or any in a cooperative launch.
+// known to run: one with a lower [Ticket], or any in a cooperative launch. By that
+// rule the block with the lowest ticket can always go on, so every wait ends, and none
+// has a bound: a valid wait lasts as long as the work before it, which may be minutes.
+// For the same reason a block must publish all that others expect of it whatever its
+// data are, and nothing that it publishes may look like an empty slot. The emulator
+// reports a kernel that breaks these rules as a deadlock.
 package mailbox
 
 import (

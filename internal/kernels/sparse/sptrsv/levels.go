@@ -74,7 +74,7 @@ func (l *leveller) settle(step builder.Value, exists builder.Pred) builder.Value
 	k := l.k
 	l.taken, l.highest = k.Var(ptx.S32, 0), k.Var(ptx.S32, -1)
 	l.awaited = kernels.Filled(k, ptx.S32, window, none)
-	level, waiting, idle := k.Var(ptx.S32, 0), k.Var(ptx.U32, allLanes), mailbox.Patience(k)
+	level, waiting := k.Var(ptx.S32, 0), k.Var(ptx.U32, allLanes)
 	k.Loop(func() {
 		l.helpLongRow()
 		l.refill()
@@ -87,7 +87,7 @@ func (l *leveller) settle(step builder.Value, exists builder.Pred) builder.Value
 			waiting.Set(still)
 		})
 		k.BreakIf(still.Eq(0))
-		l.listen(idle)
+		l.listen()
 	})
 	return level.Get()
 }
@@ -156,14 +156,13 @@ func (l *leveller) refill() {
 
 // listen waits until some lane can go on. Most resident warps are far ahead of
 // the work, so a lane polls only its nearest need, and the others once that is there.
-func (l *leveller) listen(idle func()) {
+func (l *leveller) listen() {
 	l.k.Comment("Wait for any lane's nearest need.")
 	nearest, news := l.nearest(), l.k.Var(ptx.S32, -1)
 	eager := nearest.Eq(none).And(l.taken.Get().Lt(l.count))
 	l.k.Loop(func() {
 		news.Set(l.levels.When(nearest.Ne(none)).LoadOr(nearest, -1))
 		l.k.BreakIf(l.k.Any(news.Get().Ge(0).Or(eager)))
-		idle()
 	})
 	arrived := news.Get().Ge(0)
 	heard := kernels.Unroll(window, func(e int) builder.Value {

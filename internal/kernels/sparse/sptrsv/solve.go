@@ -94,13 +94,11 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Class) {
 
 // substitute polls and fires until every lane of the warp has its result.
 func (s *solver) substitute(earlier carry) {
-	idle := mailbox.Patience(s.k)
 	s.k.Loop(func() {
 		s.poll()
 		earlier.poll()
 		s.fireAll(s.isSupplied(earlier.isAwaited()))
 		s.k.BreakIf(s.pending.Get().Eq(0))
-		idle()
 	})
 }
 
@@ -108,7 +106,7 @@ func (s *solver) substitute(earlier carry) {
 // another. A blank makes the result NaN, so no lane has to ask whether it may post.
 // Rows that are NaN in the end stay pending.
 func (s *solver) substituteSingly() {
-	k, idle := s.k, mailbox.Patience(s.k)
+	k := s.k
 	waiting := k.Var(ptx.S32, 1)
 	k.Loop(func() {
 		s.poll()
@@ -117,7 +115,6 @@ func (s *solver) substituteSingly() {
 		owed := kernels.Fold(kernels.Unroll(len(s.factors), s.isOwed), builder.Pred.Or)
 		k.BreakIf(k.All(owed.Not()))
 		waiting.Set(owed.Select(1, 0))
-		idle()
 	})
 	s.pending.Set(k.Ballot(s.result.Get().IsNaN()))
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
-	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -60,7 +59,7 @@ func (b *block) addSlices(product *tile.Product, round builder.Value) {
 // receive waits for the thread's sums from count slices. Those past the last give zeros.
 func (b *block) receive(round, first builder.Value, count int) []builder.Value {
 	k, bits := b.k, ieee.BitsType(b.t)
-	received, idle := kernels.Filled(k, bits, count*b.width*b.width/b.threads, 0), mailbox.Patience(k)
+	received := kernels.Filled(k, bits, count*b.width*b.width/b.threads, 0)
 	k.Loop(func() {
 		var all []builder.Value
 		stale := k.Const(ptx.S32, 0)
@@ -75,7 +74,6 @@ func (b *block) receive(round, first builder.Value, count int) []builder.Value {
 		}
 		kernels.Set(received, all)
 		k.BreakIf(k.All(stale.And(1).Eq(0)))
-		idle()
 	})
 	return kernels.Unroll(len(received), func(i int) builder.Value { return received[i].Get().And(-2).Bitcast(b.t) })
 }

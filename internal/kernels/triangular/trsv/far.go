@@ -122,12 +122,11 @@ func (f *farTiles) peek(firstCol builder.Value) []builder.Value {
 func (f *farTiles) subtract(elements []builder.Var, firstCol builder.Value) {
 	k, part := f.k, f.partAt(firstCol)
 	k.If(kernels.Over(firstCol, tile).And(warps-1).Eq(f.warp), func() {
-		idle, slots := mailbox.Patience(k), f.slotsAt(firstCol)
+		slots := f.slotsAt(firstCol)
 		k.While(func() builder.Pred {
 			return k.All(mailbox.IsPublished(f.slots[0].Get()).And(mailbox.IsPublished(f.slots[1].Get()))).Not()
 		}, func() {
 			kernels.Set(f.slots, slots.LoadVec(0, halves))
-			idle()
 		})
 		part.StoreVec(f.lane.Mul(halves), kernels.Get(f.slots)...)
 		kernels.Set(f.slots, f.peek(firstCol.Add(warps*tile)))

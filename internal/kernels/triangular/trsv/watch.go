@@ -37,7 +37,7 @@ func (w *watch) await() []builder.Value {
 	k.Comment("Wait for the block above.")
 	guess := kernels.Filled(k, bits, halves, 0)
 	k.If(w.warp.Eq(0), func() {
-		idle, guessing := mailbox.Patience(k), w.guessing.Get().Ne(0)
+		guessing := w.guessing.Get().Ne(0)
 		k.Loop(func() {
 			seen := kernels.Unroll(halves, func(e int) builder.Value { return w.inPlace[e].Load(0) })
 			var ready []builder.Pred
@@ -48,7 +48,6 @@ func (w *watch) await() []builder.Value {
 			}
 			w.part.As(bits).StoreVec(w.lane.Mul(halves), kernels.Get(guess)...)
 			k.BreakIf(k.All(kernels.Fold(ready, builder.Pred.And)))
-			idle()
 		})
 	})
 	k.Barrier()
