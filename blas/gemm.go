@@ -86,7 +86,7 @@ func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T,
 
 	plan := gemm.PlanFor(p)
 	product := func(alpha, beta T, c device.Matrix[T]) error {
-		args := []device.Arg{p.Batch, p.M, p.N, alpha, beta, launch.View(c), p.K, plan.PartDepth, launch.View(a), launch.View(b), plan.Teams.Bits, plan.Teams.GapBits}
+		args := []device.Arg{p.Batch, p.M, p.N, alpha, beta, c, p.K, plan.PartDepth, a, b, plan.Teams.Bits, plan.Teams.GapBits}
 		if _, ok := plan.Variant.(gemm.Dots); !ok {
 			args = args[:len(args)-2]
 		}
@@ -101,7 +101,7 @@ func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T,
 	w.Do(func() error { return product(1, 0, partial) })
 	w.Do(func() error {
 		return launch.Run(s, gemm.Sum{DType: p.DType}, device.Grid{X: teams.Blocks(c.Len())},
-			p.Batch, p.M, p.N, alpha, beta, launch.View(c), plan.Parts, partial, teams.Bits, teams.GapBits)
+			p.Batch, p.M, p.N, alpha, beta, c, plan.Parts, partial, teams.Bits, teams.GapBits)
 	})
 	return w.Close()
 }

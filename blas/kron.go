@@ -70,13 +70,13 @@ func pairRows[T Float](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix
 			blocks, geometry := walk.Geometry(a.Rows(), b.Rows(), b.Cols(), dst.Cols())
 			large, ahead := readAhead(s, a, b, dst.Batch(), 1, blocks)
 			return launch.Run(s, flat, device.Grid{X: blocks}, launch.Ints(geometry[:]),
-				launch.View(a), launch.View(b), dst, large, large.Len(), ahead.Burst, ahead.PeriodBits)
+				a, b, dst, large, large.Len(), ahead.Burst, ahead.PeriodBits)
 		}
 	}
 	blocks, gapBits := variant.Geometry(dst.Batch(), a.Rows(), b.Rows(), dst.Cols())
 	large, ahead := readAhead(s, a, b, dst.Batch(), kron.Passes(a.Rows()), blocks)
 	return launch.Run(s, variant, device.Grid{X: blocks}, dst.Batch(), a.Rows(), b.Rows(), b.Cols(), dst.Cols(), gapBits,
-		launch.View(a), launch.View(b), launch.View(dst), large, large.Len(), ahead.Burst, ahead.PeriodBits)
+		a, b, dst, large, large.Len(), ahead.Burst, ahead.PeriodBits)
 }
 
 func kronFactor[T Float](m device.Matrix[T]) kron.Factor {

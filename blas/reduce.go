@@ -140,7 +140,7 @@ func (r reduction[T]) rows(s *device.Stream, dst device.Matrix[T]) error {
 	x, y := r.inputs[0], r.inputs[len(r.inputs)-1]
 	plan := reduce.PlanFor(dst.Len(), x.Cols(), rowsAbreast(x), resident)
 	run := func(dst device.Matrix[T]) error {
-		args := []device.Arg{dst.Batch() * dst.Rows(), dst.Rows(), x.Cols(), plan.Teams.Bits, plan.Teams.GapBits, launch.View(dst), launch.View(x), launch.View(y)}
+		args := []device.Arg{dst.Batch() * dst.Rows(), dst.Rows(), x.Cols(), plan.Teams.Bits, plan.Teams.GapBits, dst, x, y}
 		if len(r.inputs) == 1 {
 			args = args[:len(args)-1]
 		}

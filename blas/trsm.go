@@ -81,14 +81,14 @@ func isMostlyProducts[T Float](info device.Info, batch, n, cols int) bool {
 func (sys system[T]) solveSmall(s *device.Stream, alpha T) error {
 	batch, n, cols := sys.x.Shape()
 	variant := trsm.SmallFor(device.TypeOf[T](), sys.diag, n)
-	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, cols)}, batch, n, cols, alpha, launch.View(sys.a), launch.View(sys.x))
+	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, cols)}, batch, n, cols, alpha, sys.a, sys.x)
 }
 
 func (sys system[T]) solveMedium(s *device.Stream, alpha T) error {
 	batch, n, cols := sys.x.Shape()
 	plan := trsm.MediumFor(device.TypeOf[T](), batch, n, cols)
 	return launch.Run(s, plan.Variant, device.Grid{X: plan.Blocks, Threads: plan.Threads, SharedBytes: plan.SharedBytes},
-		batch, n, cols, alpha, launch.View(sys.a), launch.View(sys.x), launch.Flag(sys.diag == kernels.Unit))
+		batch, n, cols, alpha, sys.a, sys.x, launch.Flag(sys.diag == kernels.Unit))
 }
 
 func (sys system[T]) solveChain(s *device.Stream, alpha T) error {
@@ -96,7 +96,7 @@ func (sys system[T]) solveChain(s *device.Stream, alpha T) error {
 	multiprocessors := s.Device().Info().Multiprocessors
 	variant := trsm.ChainFor(device.TypeOf[T](), batch, n, cols, multiprocessors)
 	relay := variant.Relays(batch, cols, multiprocessors)
-	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, n, cols)}, batch, n, cols, alpha, launch.View(sys.a), launch.View(sys.x),
+	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, n, cols)}, batch, n, cols, alpha, sys.a, sys.x,
 		launch.Flag(sys.diag == kernels.Unit), launch.Flag(relay), launch.Mailbox(variant.MailboxBytes(batch, n, cols, relay)))
 }
 

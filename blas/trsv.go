@@ -49,14 +49,14 @@ func (sys system[T]) solveVector(s *device.Stream) error {
 	}
 	sys = sys.asLower()
 	xBatch, incx, _ := sys.x.Strides()
-	return launch.Run(s, trsv.Strided{DType: t, Diag: sys.diag}, grid, batch, n, launch.View(sys.a), sys.x, xBatch, incx, mailbox)
+	return launch.Run(s, trsv.Strided{DType: t, Diag: sys.diag}, grid, batch, n, sys.a, sys.x, xBatch, incx, mailbox)
 }
 
 // solveInWarps launches a variant in which no system waits for another.
 func (sys system[T]) solveInWarps(s *device.Stream, variant kernels.Variant, blocks int) error {
 	sys = sys.asLower()
 	xBatch, incx, _ := sys.x.Strides()
-	return launch.Run(s, variant, device.Grid{X: blocks}, sys.x.Batch(), sys.x.Rows(), launch.View(sys.a), sys.x, xBatch, incx)
+	return launch.Run(s, variant, device.Grid{X: blocks}, sys.x.Batch(), sys.x.Rows(), sys.a, sys.x, xBatch, incx)
 }
 
 // asRowMajor returns the variant and its argument lda, if the triangle's rows or columns

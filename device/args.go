@@ -14,42 +14,30 @@ import (
 
 // Arg is an argument of a launch, which checks it against the kernel.
 //
-// A pointer takes a [Matrix] of its element type, which stands for the address
-// of its first element, or nil. A scalar takes the Go type that matches it, such
+// A view of package tile takes a [Matrix] of its element type, or nil, and gets its
+// strides and shape with it. A plain pointer takes the same, but gets only the address
+// of the first element, however the rest lie. A scalar takes the Go type that matches it, such
 // as float32 for [ptx.F32]; an int serves for any integer type that it fits.
 type Arg any
 
-// asMatrix returns what arg views and its element type, or 0 if it is no Matrix, and
-// whether it is given with its strides. A method call would be shorter, but would put
-// every launch's arguments on the heap.
-func asMatrix(arg Arg) (_ layout, _ ptx.Type, withStrides bool) {
+// asMatrix returns what arg views and its element type, or 0 if it is no Matrix. A method
+// call would be shorter, but would put every launch's arguments on the heap.
+func asMatrix(arg Arg) (layout, ptx.Type) {
 	switch m := arg.(type) {
 	case Matrix[float32]:
-		return m.layout, ptx.F32, false
+		return m.layout, ptx.F32
 	case Matrix[float64]:
-		return m.layout, ptx.F64, false
+		return m.layout, ptx.F64
 	case Matrix[int32]:
-		return m.layout, ptx.S32, false
+		return m.layout, ptx.S32
 	case Matrix[int64]:
-		return m.layout, ptx.S64, false
+		return m.layout, ptx.S64
 	case Matrix[uint32]:
-		return m.layout, ptx.U32, false
+		return m.layout, ptx.U32
 	case Matrix[uint64]:
-		return m.layout, ptx.U64, false
-	case driver.View[Matrix[float32]]:
-		return m.Matrix.layout, ptx.F32, true
-	case driver.View[Matrix[float64]]:
-		return m.Matrix.layout, ptx.F64, true
-	case driver.View[Matrix[int32]]:
-		return m.Matrix.layout, ptx.S32, true
-	case driver.View[Matrix[int64]]:
-		return m.Matrix.layout, ptx.S64, true
-	case driver.View[Matrix[uint32]]:
-		return m.Matrix.layout, ptx.U32, true
-	case driver.View[Matrix[uint64]]:
-		return m.Matrix.layout, ptx.U64, true
+		return m.layout, ptx.U64
 	}
-	return layout{}, 0, false
+	return layout{}, 0
 }
 
 // address returns that of the first element, or 0 if there is none.
@@ -92,7 +80,7 @@ func (c *call) release() (err error) {
 func (c *call) bind(args []Arg) error {
 	for _, arg := range args {
 		if err := c.bindNext(arg); err != nil {
-			return cmp.Or(c.checkCount(args), fmt.Errorf("argument %d (%s): %w", len(c.words)+1, c.next().Name, err))
+			return cmp.Or(c.checkCount(args), fmt.Errorf("argument %d (%s): %w", c.position(), c.next().Name, err))
 		}
 	}
 	if len(c.words) != len(c.params) {
@@ -101,21 +89,31 @@ func (c *call) bind(args []Arg) error {
 	return nil
 }
 
+// position returns which argument, from 1, the next word comes from.
+func (c *call) position() (n int) {
+	for _, p := range c.params[:min(len(c.words)+1, len(c.params))] {
+		if p.Field == 0 {
+			n++
+		}
+	}
+	return n
+}
+
 func (c *call) checkCount(args []Arg) error {
 	count := len(args)
 	for _, arg := range args {
 		if numbers, ok := arg.(driver.Ints); ok {
 			count += len(numbers) - 1
-		} else if _, _, withStrides := asMatrix(arg); withStrides {
-			count += len(axisNames)
 		}
 	}
-	if count == len(c.params) {
-		return nil
+	var names []string
+	for _, p := range c.params {
+		if p.Field == 0 {
+			names = append(names, p.Name)
+		}
 	}
-	names := make([]string, len(c.params))
-	for i, p := range c.params {
-		names[i] = p.Name
+	if count == len(names) {
+		return nil
 	}
 	return fmt.Errorf("takes %d arguments (%s), not %d", len(names), strings.Join(names, ", "), count)
 }
@@ -169,9 +167,9 @@ func (c *call) bindPointer(want ptx.Type, arg Arg) error {
 	}
 	if arg == nil {
 		c.words = append(c.words, 0)
-		return nil
+		return c.bindFields(&layout{})
 	}
-	l, have, withStrides := asMatrix(arg)
+	l, have := asMatrix(arg)
 	if have != want {
 		return fmt.Errorf("want a Matrix of %v, not %v", want, reflect.TypeOf(arg))
 	}
@@ -182,8 +180,19 @@ func (c *call) bindPointer(want ptx.Type, arg Arg) error {
 		return err
 	}
 	c.acquired, c.words = append(c.acquired, l.buffer), append(c.words, uint64(l.address(have)))
-	if withStrides {
-		return c.bindInts(l.batchStride(), l.strides[rowAxis], l.strides[colAxis])
+	return c.bindFields(&l)
+}
+
+// bindFields fills in the strides and sizes that the kernel wants of the matrix just bound.
+func (c *call) bindFields(l *layout) error {
+	fields := [...]int{
+		ptx.BatchStride: l.batchStride(), ptx.RowStride: l.strides[rowAxis], ptx.ColStride: l.strides[colAxis],
+		ptx.Batch: l.shape[batchAxis], ptx.Rows: l.shape[rowAxis], ptx.Cols: l.shape[colAxis],
+	}
+	for c.next().Field != 0 {
+		if err := c.bindInts(fields[c.next().Field]); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func Det[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32
 	det = check.PerMember(det)
 	batch, err := checkDet(s, lu, piv, check.Out("det", det))
 	if err == nil {
-		err = runTeams(s, factors.Det{DType: device.TypeOf[T]()}, batch, lu.Diag(0), launch.View(piv), launch.View(det))
+		err = runTeams(s, factors.Det{DType: device.TypeOf[T]()}, batch, lu.Diag(0), piv, det)
 	}
 	return check.Named("lapack.Det", err)
 }
@@ -31,7 +31,7 @@ func SlogDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[i
 	sign, logAbs = check.PerMember(sign), check.PerMember(logAbs)
 	batch, err := checkDet(s, lu, piv, check.Out("sign", sign), check.Out("logAbs", logAbs))
 	if err == nil {
-		err = runTeams(s, factors.SlogDet{DType: device.TypeOf[T]()}, batch, lu.Diag(0), launch.View(piv), launch.View(sign), launch.View(logAbs))
+		err = runTeams(s, factors.SlogDet{DType: device.TypeOf[T]()}, batch, lu.Diag(0), piv, sign, logAbs)
 	}
 	return check.Named("lapack.SlogDet", err)
 }
@@ -49,5 +49,5 @@ func checkDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[
 // runTeams queues a kernel of package factors on a vector for each member.
 func runTeams[T Float](s *device.Stream, v kernels.Variant, batch int, vector device.Matrix[T], rest ...device.Arg) error {
 	blocks, teamBits := factors.Geometry(batch, vector.Rows())
-	return launch.Run(s, v, device.Grid{X: blocks}, append([]device.Arg{batch, vector.Rows(), teamBits, launch.View(vector)}, rest...)...)
+	return launch.Run(s, v, device.Grid{X: blocks}, append([]device.Arg{batch, vector.Rows(), teamBits, vector}, rest...)...)
 }

@@ -44,7 +44,7 @@ func gecon[T Float](s *device.Stream, transposed bool, lu, anorm, rcond device.M
 	w := launch.Scratch{Stream: s}
 	x := launch.Temporary[T](&w, rcond.Batch(), lu.Rows(), 1)
 	step := func(next factors.Probe) error {
-		return runTeams(s, factors.Estimate{DType: device.TypeOf[T](), Next: next}, x.Batch(), x, launch.View(anorm), launch.View(rcond))
+		return runTeams(s, factors.Estimate{DType: device.TypeOf[T](), Next: next}, x.Batch(), x, anorm, rcond)
 	}
 	try := func(probe factors.Probe) {
 		w.Do(func() error { return step(probe) })

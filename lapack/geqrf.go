@@ -121,7 +121,7 @@ func (w *qrWork[T]) factorPanel(variant qr.Panel, team qr.Team, f reflectors[T],
 	}
 	for from := 0; from < batch; from += together {
 		members := min(together, batch-from)
-		view := func(x device.Matrix[T]) device.Arg { return launch.View(x.Members(from, from+members)) }
+		view := func(x device.Matrix[T]) device.Arg { return x.Members(from, from+members) }
 		args := []device.Arg{
 			team.Lanes, team.Groups, members, m, n, view(f.a), view(f.tau), blocked, view(block.v), block.coupling.Members(from, from+members),
 			team.Span, launch.Mailbox(variant.MailboxBytes(team, members)),

@@ -123,12 +123,12 @@ func (p svd[T]) solve(s *device.Stream) error {
 func (p svd[T]) solveDirectly(s *device.Stream) error {
 	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
 	if variant, ok := jacobi.TinyFor(t, rows, cols); ok {
-		return p.runWithResults(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, p.sweeps, launch.View(p.a))
+		return p.runWithResults(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, p.sweeps, p.a)
 	}
 	if plan, ok := p.plan(s.Device()); ok {
 		grid := device.Grid{X: plan.Blocks(batch), Threads: plan.Threads, SharedBytes: plan.SharedBytes()}
 		return p.runWithResults(s, plan.Variant, grid, batch, rows, cols, plan.Members, plan.WHeight, plan.Height, plan.Stride, plan.Size,
-			p.sweeps, T(jacobi.Tolerance(t, rows)), launch.Flag(p.signByU), launch.View(p.a))
+			p.sweeps, T(jacobi.Tolerance(t, rows)), launch.Flag(p.signByU), p.a)
 	}
 	return p.solveLarge(s)
 }
@@ -152,7 +152,7 @@ func (p svd[T]) runWithResults(s *device.Stream, variant kernels.Variant, grid d
 		v = p.v
 	}
 	const results = 18 // where they start
-	all := [...]device.Arg{results: launch.Flag(p.wantU), launch.Flag(p.wantV), launch.View(p.sigma), launch.View(u), launch.View(v), launch.View(p.info)}
+	all := [...]device.Arg{results: launch.Flag(p.wantU), launch.Flag(p.wantV), p.sigma, u, v, p.info}
 	first := results - len(args)
 	for i := range args {
 		all[first+i] = args[i] // append or copy would move every argument to the heap

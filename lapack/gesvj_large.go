@@ -31,11 +31,11 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 	orthogonalizer := newOrthogonalizer(&w, variant, x, wHeight, 1+jacobi.MaxRefills)
 	sweep := func(members device.Matrix[int32], refill int) {
 		orthogonalizer.run(floors, members, p.sweeps)
-		run(jacobi.Measure{DType: t}, launch.View(x), norms, refill, floors, refilled)
+		run(jacobi.Measure{DType: t}, x, norms, refill, floors, refilled)
 	}
 
-	run(jacobi.Survey{DType: t}, launch.View(p.a))
-	run(jacobi.Scale{DType: t}, launch.View(p.a), launch.View(x), vStart, floors, pending)
+	run(jacobi.Survey{DType: t}, p.a)
+	run(jacobi.Scale{DType: t}, p.a, x, vStart, floors, pending)
 	sweep(pending, launch.Flag(p.wantU))
 	if p.wantU {
 		w.Do(func() error { return blas.Fill(s, T(kernels.SmallestNormal(t)), floors) })
@@ -45,7 +45,7 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 	}
 	w.Do(func() error {
 		return p.runWithResults(s, jacobi.Finish{DType: t}, grid, batch, rows, cols, extents,
-			launch.View(x), vStart, norms, pending, refilled, launch.Flag(p.signByU))
+			x, vStart, norms, pending, refilled, launch.Flag(p.signByU))
 	})
 	return w.Close()
 }

@@ -109,7 +109,7 @@ func recoverU[T Float](w *launch.Scratch, r, v, u device.Matrix[T]) {
 	w.Do(func() error { return Geqrf(s, factors, tau) })
 	w.Do(func() error {
 		grid := device.Grid{X: jacobi.LargeBlocks(batch, cols)}
-		return launch.Run(s, jacobi.Signs{DType: device.TypeOf[T]()}, grid, batch, cols, launch.View(factors), launch.View(u))
+		return launch.Run(s, jacobi.Signs{DType: device.TypeOf[T]()}, grid, batch, cols, factors, u)
 	})
 	w.Do(func() error { return Ormqr(s, blas.Left, blas.NoTrans, factors, tau, u) })
 }

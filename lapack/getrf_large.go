@@ -39,7 +39,7 @@ func (f *blockedLU[T]) factorCorner(corner span, info device.Matrix[int32]) {
 		})
 	}
 	f.run(s, panel.Finish{DType: device.TypeOf[T]()}, device.Grid{X: a.Batch()},
-		piv.Rows(), corner.from, launch.View(piv), launch.View(a.Diag(0)), launch.View(info))
+		piv.Rows(), corner.from, piv, a.Diag(0), info)
 	f.Do(func() error { return swapRows(s, kernels.NoTrans, piv, corner, a, span{corner.from, a.Cols()}) })
 }
 

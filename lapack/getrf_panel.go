@@ -59,9 +59,9 @@ func (f *blockedLU[T]) factorStrips(s *device.Stream, p span) {
 	batch, rows, cols := a.Shape()
 	strips, collect := panel.StripsFor(t, rows), panel.Collect{DType: t}
 	f.run(s, strips, device.Grid{X: strips.Blocks(batch, cols)},
-		rows, cols, launch.View(a), p.from, launch.View(f.piv), f.multipliers, f.places, launch.Mailbox(mailbox.TicketBytes))
+		rows, cols, a, p.from, f.piv, f.multipliers, f.places, launch.Mailbox(mailbox.TicketBytes))
 	f.run(s, collect, device.Grid{X: batch, Y: collect.Blocks(rows), Z: collect.Blocks(cols)},
-		rows, cols, launch.View(a), f.multipliers, f.places)
+		rows, cols, a, f.multipliers, f.places)
 }
 
 func (f *blockedLU[T]) planSlabs(p span) panel.SlabPlan {
@@ -92,7 +92,7 @@ func (f *blockedLU[T]) factorSlabs(s *device.Stream, p span, plan panel.SlabPlan
 	for from := 0; from < batch; from += group {
 		to := min(batch, from+group)
 		grid.Y = to - from
-		args := []device.Arg{rows, cols, launch.View(a.Members(from, to)), p.from, launch.View(f.piv.Members(from, to)), plan.Height}
+		args := []device.Arg{rows, cols, a.Members(from, to), p.from, f.piv.Members(from, to), plan.Height}
 		f.run(s, plan.Variant, grid, append(args, memory...)...)
 	}
 }

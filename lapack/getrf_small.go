@@ -42,11 +42,11 @@ func getrfSmall[T Float](s *device.Stream, a device.Matrix[T], piv, info device.
 		return gesvSmall(s, a, piv, a.Slice(0, m, 0, 0), info)
 	case suitsTiles(s, smalllu.Factor, a):
 		variant, grid, ahead := planTiles(s, smalllu.Factor, a)
-		return launch.Run(s, variant, grid, m, n, launch.View(a), launch.View(piv), launch.View(info), ahead)
+		return launch.Run(s, variant, grid, m, n, a, piv, info, ahead)
 	case smalllu.HasTiled(s.Device().Info().Class()) && (max(m, n) > quickByPanels || !fillsDevice(s, batch)):
 		return getrfInParts(s, a, piv, info)
 	}
-	return launch.Run(s, smalllu.BlockFor(t, smalllu.Factor, max(m, n)), device.Grid{X: batch}, m, n, launch.View(a), launch.View(piv), launch.View(info))
+	return launch.Run(s, smalllu.BlockFor(t, smalllu.Factor, max(m, n)), device.Grid{X: batch}, m, n, a, piv, info)
 }
 
 // getrfInParts is for members that do not quite fit the kernel for the tensor
@@ -77,5 +77,5 @@ func gesvSmall[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[
 	batch, m, n := a.Shape()
 	variant := smalllu.WarpFor(device.TypeOf[T](), smalllu.Factor, max(m, n))
 	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)},
-		batch, m, n, launch.View(a), launch.View(piv), launch.View(info), b.Cols(), launch.View(b))
+		batch, m, n, a, piv, info, b.Cols(), b)
 }

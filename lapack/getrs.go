@@ -63,7 +63,7 @@ func solveFactored[T Float](s *device.Stream, op kernels.Trans, lu device.Matrix
 func invertFactored[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
 	variant, batch, n := laswp.Identity{DType: device.TypeOf[T]()}, inv.Batch(), inv.Rows()
 	x, y := variant.Blocks(batch, n, s.Device().Info().Multiprocessors)
-	if err := launch.Run(s, variant, device.Grid{X: x, Y: y}, batch, n, 0, 1, n, launch.View(piv), launch.View(lu.Diag(0)), launch.View(inv)); err != nil {
+	if err := launch.Run(s, variant, device.Grid{X: x, Y: y}, batch, n, 0, 1, n, piv, lu.Diag(0), inv); err != nil {
 		return err
 	}
 	return substitute(s, false, lu, inv)

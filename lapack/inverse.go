@@ -49,19 +49,19 @@ func inverseSmall[T Float](s *device.Stream, a, inv device.Matrix[T], info devic
 	switch {
 	case suitsTiles(s, smalllu.Invert, inv):
 		variant, grid, ahead := planTiles(s, smalllu.Invert, inv)
-		return launch.Run(s, variant, grid, n, launch.View(a), launch.View(inv), launch.View(info), ahead)
+		return launch.Run(s, variant, grid, n, a, inv, info, ahead)
 	case n > smalllu.MaxInvert(t):
 		w, variant := launch.Scratch{Stream: s}, smalllu.BlockFor(t, smalllu.InvertByPanels, n)
 		work := launch.Temporary[T](&w, batch, n, variant.Size)
 		w.Do(func() error {
-			return launch.Run(s, variant, device.Grid{X: batch}, n, launch.View(a), launch.View(inv), launch.View(info), work)
+			return launch.Run(s, variant, device.Grid{X: batch}, n, a, inv, info, work)
 		})
 		return w.Close()
 	case n > smalllu.MaxWarp(t):
-		return launch.Run(s, smalllu.BlockFor(t, smalllu.Invert, n), device.Grid{X: batch}, n, launch.View(a), launch.View(inv), launch.View(info))
+		return launch.Run(s, smalllu.BlockFor(t, smalllu.Invert, n), device.Grid{X: batch}, n, a, inv, info)
 	}
 	variant := smalllu.WarpFor(t, smalllu.Invert, n)
-	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, n, launch.View(a), launch.View(inv), launch.View(info))
+	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, n, a, inv, info)
 }
 
 func inverseFromFactors[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {

@@ -29,7 +29,7 @@ func inverseBordered[T Float](s *device.Stream, a, inv device.Matrix[T], info de
 	factors := f.block(border, border)
 
 	f.Do(func() error { return inverseSmall(s, f.block(corner, corner), x(corner, corner), info) })
-	f.run(s, panel.FinishInverse{DType: device.TypeOf[T]()}, device.Grid{X: batch}, border.len(), launch.View(factors.Diag(0)), launch.View(info))
+	f.run(s, panel.FinishInverse{DType: device.TypeOf[T]()}, device.Grid{X: batch}, border.len(), factors.Diag(0), info)
 	f.Do(func() error {
 		return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, x(corner, corner), f.block(corner, border), 0, x(corner, border))
 	})

@@ -37,7 +37,7 @@ func Permutation(s *device.Stream, piv, perm device.Matrix[int32]) error {
 	rows := perm.Rows()
 	if err = cmp.Or(err, check.Shape(order, rows, 1), checkPivotsFit(pivots, piv, order, rows)); err == nil && perm.Len() > 0 {
 		err = launch.Run(s, laswp.Permutation{}, device.Grid{X: laswp.Blocks(batch * rows)},
-			batch, rows, 0, 1, piv.Rows(), launch.View(piv), launch.View(perm))
+			batch, rows, 0, 1, piv.Rows(), piv, perm)
 	}
 	return check.Named("lapack.Permutation", err)
 }
@@ -59,7 +59,7 @@ func swapRows[T Float](s *device.Stream, op kernels.Trans, piv device.Matrix[int
 	if op == kernels.Transposed {
 		first, step = rows.to-1, -1
 	}
-	args := []device.Arg{batch, a.Rows(), first, step, rows.len(), launch.View(piv), cols, gap.from, gap.len(), launch.View(a)}
+	args := []device.Arg{batch, a.Rows(), first, step, rows.len(), piv, cols, gap.from, gap.len(), a}
 
 	t, multiprocessors := device.TypeOf[T](), s.Device().Info().Multiprocessors
 	if laswp.SuitsSerial(batch, rows.len(), cols, multiprocessors) {

@@ -16,7 +16,7 @@ func (w *qrWork[T]) factorStrips(f reflectors[T]) bool {
 		w.Do(w.joinSide)
 		w.Do(func() error {
 			return launch.Run(w.Stream, qr.FactorStrips{DType: s.DType, Rows: s.Rows}, stripGrid(s, batch),
-				s.Groups, s.Crew, s.Stage, batch, s.Count, m, n, launch.View(f.a), launch.View(f.tau), launch.Mailbox(s.MailboxBytes(batch)))
+				s.Groups, s.Crew, s.Stage, batch, s.Count, m, n, f.a, f.tau, launch.Mailbox(s.MailboxBytes(batch)))
 		})
 	}
 	return ok
@@ -31,7 +31,7 @@ func (w *qrWork[T]) multiplyStrips(f reflectors[T], trans blas.Transpose, c devi
 		w.Do(func() error {
 			return launch.Run(w.Stream, qr.ApplyStrips{DType: s.DType, Rows: s.Rows}, stripGrid(s, batch),
 				s.Groups, s.Crew, s.Stage, batch, s.Count, m, n, f.count(), launch.Flag(trans != blas.NoTrans),
-				launch.View(f.a), launch.View(f.tau), launch.View(c))
+				f.a, f.tau, c)
 		})
 	}
 	return ok

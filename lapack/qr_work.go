@@ -72,7 +72,7 @@ func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.
 	grid := device.Grid{X: team.Blocks(batch * kernels.CeilDiv(n, team.Width())), Threads: team.Threads()}
 	w.Do(func() error {
 		return launch.Run(w.Stream, variant, grid, team.Lanes, team.Groups, batch, m, n, f.count(), launch.Flag(trans != blas.NoTrans),
-			launch.View(f.a), launch.View(f.tau), launch.View(c))
+			f.a, f.tau, c)
 	})
 }
 
@@ -83,7 +83,7 @@ func (w *qrWork[T]) unpack(f reflectors[T]) blockReflector[T] {
 	variant, team := qr.UnpackFor(device.TypeOf[T](), m, count)
 	w.Do(func() error {
 		return launch.Run(s, variant, device.Grid{X: team.Blocks(batch)}, team.Lanes, team.Groups, m, count,
-			launch.View(f.a), launch.View(f.tau), launch.View(block.v), launch.View(overTau))
+			f.a, f.tau, block.v, overTau)
 	})
 	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, block.v, block.v, 0, block.coupling) })
 	w.Do(func() error { return blas.Copy(s, overTau, block.coupling.Diag(0)) })

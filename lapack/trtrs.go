@@ -7,7 +7,6 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
-	"github.com/ptxla/ptxla/internal/launch"
 )
 
 // Trtrs solves op(A)·X = B for each member, as [blas.Trsm] does from the left. a is
@@ -27,7 +26,7 @@ func Trtrs[T Float](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag
 	case diag == blas.Unit:
 		err = blas.Fill(s, 0, info)
 	default:
-		err = runTeams(s, factors.FirstZero{DType: device.TypeOf[T]()}, batch, a.Diag(0), launch.View(info))
+		err = runTeams(s, factors.FirstZero{DType: device.TypeOf[T]()}, batch, a.Diag(0), info)
 	}
 	return check.Named("lapack.Trtrs", err)
 }

@@ -26,8 +26,23 @@ type Param struct {
 	Doc     string
 	Type    Type
 	Pointer bool
+	Field   MatrixField // if not 0, a launch fills it in
 	Pos     Pos
 }
+
+// MatrixField is a stride or a size of a matrix. A launch takes no argument for a parameter
+// that has one: it fills it in from the matrix that it is given for the pointer before.
+type MatrixField uint8
+
+// The strides are S64, and count elements. The sizes are S32.
+const (
+	BatchStride MatrixField = iota + 1 // 0 for a batch of one
+	RowStride
+	ColStride
+	Batch
+	Rows
+	Cols
+)
 
 // SharedArray is a 16-byte aligned array in shared memory.
 type SharedArray struct {

@@ -99,7 +99,7 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], boardSlots int) er
 		x := partOf(b, part)
 		systems := x.Batch() * x.Cols()
 		j.run(sptrsv.Solve{DType: t, Entries: p.layout.Entries}, p.gates.Len()*systems, p.slots, systems, x.Cols(),
-			p.links, p.coefficients, p.pieces, p.gates, launch.View(x), j.fill(boards, -1), launch.Mailbox(mailbox.TicketBytes))
+			p.links, p.coefficients, p.pieces, p.gates, x, j.fill(boards, -1), launch.Mailbox(mailbox.TicketBytes))
 	}
 	return j.finish()
 }

@@ -59,7 +59,7 @@ func (a *CSR[T]) multiply(s *device.Stream, alpha T, x device.Matrix[T], beta T,
 	for part := range parts(y.Batch(), y.Cols(), gridLimit, gridLimit) {
 		x, y := partOf(x, part), partOf(y, part)
 		err := launch.Run(s, variant, device.Grid{X: blocks, Y: y.Cols(), Z: y.Batch()},
-			a.rows, groupBits, alpha, a.rowPtr, a.colIdx, a.values, launch.View(x), beta, launch.View(y))
+			a.rows, groupBits, alpha, a.rowPtr, a.colIdx, a.values, x, beta, y)
 		if err != nil {
 			return err
 		}

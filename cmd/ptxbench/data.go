@@ -6,9 +6,9 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // The benchmark makes and checks its data with plain kernels of its own: the
@@ -30,14 +30,14 @@ func helper(name string, write func(k *builder.Kernel, t ptx.Type)) func(ptx.Typ
 	return func(t ptx.Type) *builder.Kernel { return written[t]() }
 }
 
-func widened(m kernels.View, i, j builder.Operand) builder.Value {
+func widened(m tile.View, i, j builder.Operand) builder.Value {
 	return m.At(i, j).Load(0).Convert(ptx.F64)
 }
 
-// viewArgs gives matrices as the arguments that kernels.DeclareView declares.
+// viewArgs gives matrices as the arguments that tile.DeclareView declares.
 func viewArgs[T device.Elem](args []device.Arg, views ...device.Matrix[T]) []device.Arg {
 	for _, m := range views {
-		args = append(args, launch.View(m))
+		args = append(args, m)
 	}
 	return args
 }
@@ -66,7 +66,7 @@ func randomize[T blas.Float](s *device.Stream, m device.Matrix[T], seed uint64, 
 var randomKernel = helper("randomize", func(k *builder.Kernel, t ptx.Type) {
 	count, rows, cols := k.Param("count", ptx.S64), k.Param("rows", ptx.S64), k.Param("cols", ptx.S64)
 	seed, centre, radius := k.Param("seed", ptx.U64), k.Param("centre", ptx.F64), k.Param("radius", ptx.F64)
-	m := kernels.DeclareView(k, "m", t, "")
+	m := tile.DeclareView(k, "m", t, "")
 
 	i := k.GlobalID64()
 	k.ReturnIf(i.Ge(count))

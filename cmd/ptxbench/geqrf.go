@@ -12,6 +12,7 @@ import (
 	"github.com/ptxla/ptxla/lapack"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 type geqrfCase struct{ batch, m, n int }
@@ -81,10 +82,10 @@ func qrError[T blas.Float](s *device.Stream, a, qr, tau device.Matrix[T]) (float
 var qrErrorKernel = helper("qr_error", func(k *builder.Kernel, t ptx.Type) {
 	m, n, member := k.Param("m", ptx.S32), k.Param("n", ptx.S32), k.BlockID(builder.X)
 	y, worst := k.Ptr("y", ptx.F64).Offset(member, m), k.Ptr("worst", ptx.F64)
-	a, qr, tau := kernels.DeclareView(k, "a", t, ""), kernels.DeclareView(k, "qr", t, ""), kernels.DeclareView(k, "tau", t, "")
+	a, qr, tau := tile.DeclareView(k, "a", t, ""), tile.DeclareView(k, "qr", t, ""), tile.DeclareView(k, "tau", t, "")
 
-	element := func(of kernels.View, i, j builder.Operand) builder.Value { return widened(of.Member(member), i, j) }
-	rowSum := func(of kernels.View, i builder.Value, from builder.Operand) builder.Value {
+	element := func(of tile.View, i, j builder.Operand) builder.Value { return widened(of.Member(member), i, j) }
+	rowSum := func(of tile.View, i builder.Value, from builder.Operand) builder.Value {
 		sum := k.Var(ptx.F64, 0)
 		k.For(from, n, 1, func(j builder.Value) { sum.Set(element(of, i, j).Add(sum)) })
 		return sum.Get()

@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // No vendor library has these products. Their peer is the time to fill the output at all.
@@ -72,7 +73,7 @@ func productError[T blas.Float](b *bench, left, right, dst device.Matrix[T], rep
 var productChecker = helper("check_product", func(k *builder.Kernel, t ptx.Type) {
 	wrong, count, cols := k.Ptr("wrong", ptx.S32), k.Param("count", ptx.S64), k.Param("cols", ptx.S64)
 	p, q, repeat := k.Param("p", ptx.S64), k.Param("q", ptx.S64), k.Param("repeat", ptx.S64)
-	a, b, dst := kernels.DeclareView(k, "a", t, ""), kernels.DeclareView(k, "b", t, ""), kernels.DeclareView(k, "dst", t, "")
+	a, b, dst := tile.DeclareView(k, "a", t, ""), tile.DeclareView(k, "b", t, ""), tile.DeclareView(k, "dst", t, "")
 
 	n := k.GlobalID64()
 	k.ReturnIf(n.Ge(count))

@@ -10,6 +10,7 @@ import (
 	"github.com/ptxla/ptxla/lapack"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 func batchedLURows() (rows []row) {
@@ -91,7 +92,7 @@ func worstRow[T blas.Float](s *device.Stream, kernel func(ptx.Type) *builder.Ker
 type checkedRow struct {
 	k            *builder.Kernel
 	n, member, i builder.Value
-	a, made      kernels.View
+	a, made      tile.View
 }
 
 // rowCheck writes a kernel that gives each row a thread. For each column,
@@ -99,7 +100,7 @@ type checkedRow struct {
 func rowCheck(name string, setUp func(r checkedRow) (element func(j builder.Value) (difference, scale builder.Value))) func(ptx.Type) *builder.Kernel {
 	return helper(name, func(k *builder.Kernel, t ptx.Type) {
 		rows, n, worst := k.Param("rows", ptx.S32), k.Param("n", ptx.S32), k.Ptr("worst", ptx.F64)
-		a, made := kernels.DeclareView(k, "a", t, ""), kernels.DeclareView(k, "made", t, "")
+		a, made := tile.DeclareView(k, "a", t, ""), tile.DeclareView(k, "made", t, "")
 		k.ReturnIf(k.GlobalID().Ge(rows))
 		member := k.GlobalID().Div(n)
 		element := setUp(checkedRow{k, n, member, k.GlobalID().Rem(n), a.Member(member), made.Member(member)})

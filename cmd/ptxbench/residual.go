@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // part is the part of a matrix that counts: the elements whose column minus row
@@ -55,7 +56,7 @@ var residualKernel = helper("residual", func(k *builder.Kernel, t ptx.Type) {
 	count, rows, cols, inner := k.Param("count", ptx.S64), k.Param("rows", ptx.S64), k.Param("cols", ptx.S64), k.Param("inner", ptx.S64)
 	lowest, highest, unit := k.Param("lowest", ptx.S64), k.Param("highest", ptx.S64), k.Param("unit", ptx.S32)
 	worst := k.Ptr("worst", ptx.F64)
-	a, x, b := kernels.DeclareView(k, "a", t, ""), kernels.DeclareView(k, "x", t, ""), kernels.DeclareView(k, "b", t, "")
+	a, x, b := tile.DeclareView(k, "a", t, ""), tile.DeclareView(k, "x", t, ""), tile.DeclareView(k, "b", t, "")
 
 	element := k.GlobalID64().Shr(5)
 	k.ReturnIf(element.Ge(count))

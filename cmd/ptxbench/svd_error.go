@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // svdErrors returns the worst member's ratios as LAPACK's tests define them,
@@ -47,13 +48,13 @@ func distances[T blas.Float](b *bench, x, d, y, c device.Matrix[T]) []float64 {
 var distanceKernel = helper("distance", func(k *builder.Kernel, t ptx.Type) {
 	count, rows, cols, inner := k.Param("count", ptx.S32), k.Param("rows", ptx.S32), k.Param("cols", ptx.S32), k.Param("inner", ptx.S32)
 	step, sums := k.Param("step", ptx.S32), k.Ptr("sums", ptx.F64)
-	x, d, y, c := kernels.DeclareView(k, "x", t, ""), kernels.DeclareView(k, "d", t, ""), kernels.DeclareView(k, "y", t, ""), kernels.DeclareView(k, "c", t, "")
+	x, d, y, c := tile.DeclareView(k, "x", t, ""), tile.DeclareView(k, "d", t, ""), tile.DeclareView(k, "y", t, ""), tile.DeclareView(k, "c", t, "")
 
 	warp := k.GlobalID64().Shr(5).Convert(ptx.S32)
 	k.ReturnIf(warp.Ge(count))
 	column, i := warp.Div(rows), warp.Rem(rows)
 	member, j := column.Div(cols), column.Rem(cols).Mul(step)
-	element := func(of kernels.View, i, j builder.Operand) builder.Value { return widened(of.Member(member), i, j) }
+	element := func(of tile.View, i, j builder.Operand) builder.Value { return widened(of.Member(member), i, j) }
 	sum := k.Var(ptx.F64, 0)
 	k.For(k.Lane(), inner, builder.WarpSize, func(l builder.Value) {
 		sum.Set(element(x, i, l).Mul(element(d, l, 0)).MulAdd(element(y, l, j), sum))

@@ -55,9 +55,6 @@ type Geometry struct {
 // pass values to each other an allocation and a fill before each launch.
 type Mailbox int
 
-// View is given to a launch in place of four arguments: a device.Matrix, and its strides.
-type View[M any] struct{ Matrix M }
-
 // Ints is given to a launch in place of as many integer arguments.
 type Ints []int
 

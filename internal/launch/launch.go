@@ -34,7 +34,7 @@ func ResidentBlocks(d *device.Device, v kernels.Variant, grid device.Grid) (int,
 }
 
 // Run queues v on s. Besides what [device.Stream.Launch] takes, an argument may
-// be a [View], [Ints] or a [Mailbox].
+// be [Ints] or a [Mailbox].
 func Run(s *device.Stream, v kernels.Variant, grid device.Grid, args ...device.Arg) error {
 	if st := stageOf(s.Device()); st != nil {
 		st.needed[v] = true
@@ -45,11 +45,6 @@ func Run(s *device.Stream, v kernels.Variant, grid device.Grid, args ...device.A
 		return err
 	}
 	return s.Launch(k, grid, args...)
-}
-
-// View gives m as the arguments that [kernels.DeclareView] declares.
-func View[T device.Elem](m device.Matrix[T]) device.Arg {
-	return driver.View[device.Matrix[T]]{Matrix: m}
 }
 
 // Ints gives numbers as one integer argument each.

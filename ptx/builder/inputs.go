@@ -12,10 +12,26 @@ func (k *Kernel) Param(name string, t ptx.Type, doc ...string) Value {
 	return k.atEntry(ptx.OpParam, t, k.declare(ptx.Param{Name: name, Type: t}, doc))
 }
 
-// Ptr declares the next argument, a pointer to elements of type t in global memory.
+// Ptr declares the next argument, a pointer to elements of type t in global memory. A launch
+// gives it a matrix's first element and nothing of its strides: tile.DeclareMatrix has those too.
 func (k *Kernel) Ptr(name string, t ptx.Type, doc ...string) Ptr {
 	generic := k.atEntry(ptx.OpParam, ptx.S64, k.declare(ptx.Param{Name: name, Type: t, Pointer: true}, doc))
 	return Ptr{base: k.atEntry(ptx.OpToGlobal, ptx.S64, 0, generic.reg), elem: t}
+}
+
+// MatrixParam declares a stride or a size of the matrix whose pointer was declared just
+// before, which a launch fills in. Package tile declares whole views with it.
+func (k *Kernel) MatrixParam(name string, field ptx.MatrixField, doc ...string) Value {
+	if n := len(k.ir.Params); n == 0 || !k.ir.Params[n-1].Pointer && k.ir.Params[n-1].Field == 0 {
+		k.fail("parameter %q must follow the pointer to its matrix", name)
+	}
+	t := ptx.S64
+	if field < ptx.BatchStride || field > ptx.Cols {
+		k.fail("a matrix has no field %d", field)
+	} else if field >= ptx.Batch {
+		t = ptx.S32
+	}
+	return k.atEntry(ptx.OpParam, t, k.declare(ptx.Param{Name: name, Type: t, Field: field}, doc))
 }
 
 func (k *Kernel) declare(p ptx.Param, doc []string) int {

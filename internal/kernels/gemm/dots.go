@@ -18,7 +18,7 @@ func (v Dots) Write(k *builder.Kernel, _ ptx.Class) {
 	op := declareOperands(k, v.DType)
 	team := declareTeam(k, op.result)
 	a, b := op.a.Member(team.member).From(team.row, 0), op.b.Member(team.member).From(0, team.col)
-	team.update(op.depth, term{a.First, a.Col}, term{b.First, b.Row})
+	team.update(op.depth, term{a.First, a.ColStride}, term{b.First, b.RowStride})
 }
 
 // Sum adds up the partial products of a split inner dimension.

@@ -106,9 +106,9 @@ func (b *fittedBlock) narrowToTile() {
 }
 
 // stage returns where the slabs of A and B with the given index lie.
-func (b *fittedBlock) stage(index builder.Value) (left, right kernels.View) {
+func (b *fittedBlock) stage(index builder.Value) (left, right tile.View) {
 	first := b.shared.At(index.And(1).Mul(b.height.MulAdd(fittedSlab, b.right().Len())))
-	return kernels.View{First: first.At(b.right().Len()), Row: fittedSlab, Col: 1}, kernels.View{First: first, Row: b.right().Row, Col: 1}
+	return tile.View{First: first.At(b.right().Len()), RowStride: fittedSlab, ColStride: 1}, tile.View{First: first, RowStride: b.right().Row, ColStride: 1}
 }
 
 // slabDepth returns how much of the inner dimension a slab has.
@@ -163,7 +163,7 @@ func (b *fittedBlock) addSlab(index builder.Value) {
 }
 
 func (b *fittedBlock) update() {
-	k, sums := b.k, kernels.View{First: b.shared, Row: b.Width, Col: 1}
+	k, sums := b.k, tile.View{First: b.shared, RowStride: b.Width, ColStride: 1}
 	k.Comment("Update C.")
 	own := sums.From(b.top.Add(b.product.Row), b.product.Col)
 	b.product.Store(func(i, j int) builder.Ptr { return own.At(i, j) })

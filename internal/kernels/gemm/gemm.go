@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Variants lists the family.
@@ -40,7 +41,7 @@ const summary = "C = alpha A B + beta C for each member of a batch.\nC is not re
 type result struct {
 	batch, m, n builder.Value
 	alpha, beta builder.Value
-	c           kernels.View
+	c           tile.View
 }
 
 func declareResult(k *builder.Kernel, t ptx.Type) result {
@@ -50,7 +51,7 @@ func declareResult(k *builder.Kernel, t ptx.Type) result {
 		n:     k.Param("n", ptx.S32, "columns of C, at least 1"),
 		alpha: k.Param("alpha", t, "scales the product"),
 		beta:  k.Param("beta", t, "scales C"),
-		c:     kernels.DeclareView(k, "c", t, "C"),
+		c:     tile.DeclareView(k, "c", t, "C"),
 	}
 }
 
@@ -66,14 +67,14 @@ func (r result) updated(old, product builder.Value) builder.Value {
 type operands struct {
 	result
 	depth builder.Value
-	a, b  kernels.View
+	a, b  tile.View
 }
 
 func declareOperands(k *builder.Kernel, t ptx.Type) operands {
 	r := declareResult(k, t)
 	depth := k.Param("k", ptx.S32, "columns of A and rows of B")
 	partDepth := k.Param("part_k", ptx.S32, "how many of those each row of the grid takes; k for a grid of one row")
-	a, b := kernels.DeclareView(k, "a", t, "A"), kernels.DeclareView(k, "b", t, "B")
+	a, b := tile.DeclareView(k, "a", t, "A"), tile.DeclareView(k, "b", t, "B")
 
 	part := k.BlockID(builder.Y)
 	first := part.Mul(partDepth)

@@ -95,7 +95,7 @@ func checkExactly[T dt.Float](t *testing.T, s *device.Stream, p product) {
 	a, left := operand(1, m, k, p.transA)
 	b, right := operand(2, k, n, p.transB)
 	want, c := operand(3, m, n, kernels.NoTrans)
-	dt.Check(t, launch.Run(s, v, p.grid, 1, m, n, T(-1), T(1), launch.View(c), k, k, launch.View(left), launch.View(right)))
+	dt.Check(t, launch.Run(s, v, p.grid, 1, m, n, T(-1), T(1), c, k, k, left, right))
 	for e := range want {
 		for l := range k {
 			want[e] -= a[e/n*k+l] * b[l*n+e%n]

@@ -29,14 +29,14 @@ func (b *block) update() {
 	inPairs := b.c.Aligned(b.k, 2).And(b.n.Min(b.cols).And(1).Eq(0))
 	b.k.IfElse(inPairs, func() {
 		c := c
-		c.Col = 1
+		c.ColStride = 1
 		b.updateBy(2, c, rows, cols)
 	}, func() { b.updateBy(1, c, rows, cols) })
 }
 
 // updateBy updates the lane's elements width at a time. It reads many before it
 // writes any, since no load can be moved ahead of a store.
-func (b *block) updateBy(width int, c kernels.View, rows, cols builder.Value) {
+func (b *block) updateBy(width int, c tile.View, rows, cols builder.Value) {
 	type piece struct {
 		at   builder.Ptr
 		old  []builder.Value

@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // walk takes the threads of a block over a matrix that lies in both global and
@@ -31,7 +32,7 @@ func newWalk(k *builder.Kernel, alongRows builder.Pred, rows, cols builder.Value
 }
 
 // each visits the thread's elements of a rows×cols matrix, so many together.
-func (w walk) each(global, shared kernels.View, rows, cols builder.Value, together int, visit func([]place)) {
+func (w walk) each(global, shared tile.View, rows, cols builder.Value, together int, visit func([]place)) {
 	busy := w.position.Lt(w.alongRows.Select(cols, rows)).And(w.line.Lt(w.lines))
 	count := busy.Select(w.alongRows.Select(rows, cols), 0).Sub(w.line)
 	nextGlobal, nextShared := w.cursor(global, ptx.S64), w.cursor(shared, ptx.S32)
@@ -44,8 +45,8 @@ func (w walk) each(global, shared kernels.View, rows, cols builder.Value, togeth
 }
 
 // cursor returns a function that gives the thread's elements of v in turn. t is the type of v's strides.
-func (w walk) cursor(v kernels.View, t ptx.Type) func() builder.Ptr {
-	row, col := w.k.Const(t, v.Row), w.k.Const(t, v.Col)
+func (w walk) cursor(v tile.View, t ptx.Type) func() builder.Ptr {
+	row, col := w.k.Const(t, v.RowStride), w.k.Const(t, v.ColStride)
 	across, along := w.alongRows.Select(row, col), w.alongRows.Select(col, row)
 	next, step := w.k.PtrVar(v.First.Offset(w.line, across).Offset(w.position, along)), w.lines.Convert(t).Mul(across)
 	return func() builder.Ptr {

@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -95,7 +96,7 @@ func (v Flat) Write(k *builder.Kernel, _ ptx.Class) {
 	period := kernels.DeclareDivisor(k, "period", fmt.Sprintf("elements of dst in some steps of that index, at least %d", builder.WarpSize))
 	segment, repeats := k.Param("segment", ptx.U32, "elements of dst in its whole range"), k.Param("repeats", ptx.U32, "periods that a thread takes")
 	stepA, stepB := k.Param("a_step", ptx.S64, "elements of a in those steps"), k.Param("b_step", ptx.S64, "elements of b in those steps")
-	a, b := kernels.DeclareView(k, "a", v.DType, "the left factor"), kernels.DeclareView(k, "b", v.DType, "the right factor")
+	a, b := tile.DeclareView(k, "a", v.DType, "the left factor"), tile.DeclareView(k, "b", v.DType, "the right factor")
 	dst := k.Ptr("dst", v.DType, "receives the product").Cached(ptx.CacheStreaming)
 	writeReadAhead(k, v.DType)
 

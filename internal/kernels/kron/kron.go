@@ -13,6 +13,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -76,8 +77,8 @@ func (v Product) Write(k *builder.Kernel, _ ptx.Class) {
 	batch, m, p := k.Param("batch", ptx.S32, "number of products"), k.Param("m", ptx.U32, "rows of a"), k.Param("p", ptx.U32, "rows of b")
 	q, cols := k.Param("q", ptx.U32, "columns of b"), k.Param("cols", ptx.U32, "columns of dst")
 	gapBits := k.Param("gap_bits", ptx.U32, "log2 of the distance between a thread's rows of b, so that a warp writes narrow rows that adjoin")
-	a, b := kernels.DeclareView(k, "a", v.DType, "the left factor"), kernels.DeclareView(k, "b", v.DType, "the right factor")
-	dst := kernels.DeclareView(k, "dst", v.DType, "receives the product")
+	a, b := tile.DeclareView(k, "a", v.DType, "the left factor"), tile.DeclareView(k, "b", v.DType, "the right factor")
+	dst := tile.DeclareView(k, "dst", v.DType, "receives the product")
 	writeReadAhead(k, v.DType)
 
 	k.Comment("Find the thread's place.")
@@ -117,7 +118,7 @@ func (v Product) summary() string {
 }
 
 // storePairings stores the product of each row of A with each of B, which has p rows.
-func (v Product) storePairings(dst kernels.View, left, right []row, p value) {
+func (v Product) storePairings(dst tile.View, left, right []row, p value) {
 	dst.First = dst.First.Cached(ptx.CacheStreaming) // or it would push what was read ahead out of the cache
 	for _, x := range left {
 		rows := dst.From(x.index.Mul(p), 0)
@@ -156,10 +157,10 @@ type row struct {
 	elements []value
 }
 
-func loadRows(factor kernels.View, indices []value, count value, cols []value) []row {
+func loadRows(factor tile.View, indices []value, count value, cols []value) []row {
 	return kernels.Unroll(len(indices), func(n int) row {
 		exists := indices[n].Lt(count)
 		first := factor.At(indices[n], 0).When(exists)
-		return row{indices[n], exists, kernels.Unroll(len(cols), func(c int) value { return first.Offset(cols[c], factor.Col).Load(0) })}
+		return row{indices[n], exists, kernels.Unroll(len(cols), func(c int) value { return first.Offset(cols[c], factor.ColStride).Load(0) })}
 	})
 }

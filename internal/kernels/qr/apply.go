@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Apply multiplies short matrices by reflectors, one at a time. A team holds some whole columns.
@@ -27,7 +28,7 @@ func (v Apply) Write(k *builder.Kernel, _ ptx.Class) {
 	count := k.Param("count", ptx.S32, "number of reflectors, from 1 to m")
 	transposed := k.Param("transposed", ptx.S32, "0 multiplies by Q, and 1 by its transpose").Ne(0)
 	a, tau := declareReflectors(k, v.DType)
-	c := kernels.DeclareView(k, "c", v.DType, "the matrix to multiply, in place")
+	c := tile.DeclareView(k, "c", v.DType, "the matrix to multiply, in place")
 	t.prepareSums(v.DType)
 
 	member, left := t.place(n, t.width())

@@ -36,13 +36,13 @@ func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
 }
 
 // column returns the pivot's column in the thread's rows of x.
-func (p *panel) column(pivot pivotColumn, x tile) []builder.Value {
+func (p *panel) column(pivot pivotColumn, x threadTile) []builder.Value {
 	return kernels.Unroll(len(x), func(r int) builder.Value { return p.across(x[r][0], pivot.owner) })
 }
 
 // sumProducts fills in the pivot's rows and elements. It returns the products of
 // its part below the diagonal with the thread's columns, and their elements in row j.
-func (p *panel) sumProducts(pivot *pivotColumn, own tile) (dots, pivotRow quad) {
+func (p *panel) sumProducts(pivot *pivotColumn, own threadTile) (dots, pivotRow quad) {
 	pivot.rows = kernels.Unroll(headRows, func(r int) builder.Value { return p.row(r).Add(p.top) })
 	pivot.below, pivotRow = p.column(*pivot, own), own[0]
 	for r, row := range pivot.rows {
@@ -50,15 +50,17 @@ func (p *panel) sumProducts(pivot *pivotColumn, own tile) (dots, pivotRow quad) 
 		pivotRow = eachCol(func(c int) builder.Value { return row.Eq(pivot.j).Select(own[r][c], pivotRow[c]) })
 	}
 	partial := kernels.Vars(p.k, own.dots(pivot.below))
-	p.streamed(pivot.turn, func(_ builder.Value, _ window, x tile) { accumulate(partial, kernels.Add, x.dots(p.column(*pivot, x))) })
+	p.streamed(pivot.turn, func(_ builder.Value, _ window, x threadTile) {
+		accumulate(partial, kernels.Add, x.dots(p.column(*pivot, x)))
+	})
 	return p.total(kernels.Get(partial), kernels.Add, &rider{pivotRow, pivot.j.And(p.groups.Sub(1))})
 }
 
 // reflect adds (gap, below)·factorsᵀ to the panel, which reflects the later columns.
 // Column j, in the threads that own it, starts from zero and becomes v.
-func (p *panel) reflect(pivot pivotColumn, owns builder.Pred, own tile, h reflector, factors quad) {
+func (p *panel) reflect(pivot pivotColumn, owns builder.Pred, own threadTile, h reflector, factors quad) {
 	factors[0] = owns.Select(h.overGap, factors[0])
-	update := func(x tile, head int, u []builder.Value) tile {
+	update := func(x threadTile, head int, u []builder.Value) threadTile {
 		for r := range x {
 			replaced := owns
 			if r < head {
@@ -76,5 +78,5 @@ func (p *panel) reflect(pivot pivotColumn, owns builder.Pred, own tile, h reflec
 		own[r][0] = owns.And(row.Eq(pivot.j)).Select(h.beta, own[r][0])
 	}
 	p.held.set(own)
-	p.streamed(pivot.turn, func(_ builder.Value, w window, x tile) { w.store(update(x, 0, p.column(pivot, x))) })
+	p.streamed(pivot.turn, func(_ builder.Value, w window, x threadTile) { w.store(update(x, 0, p.column(pivot, x))) })
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Panel factors matrices of at most [MaxWidth] columns, a team for each. A thread holds Rows rows.
@@ -66,8 +67,8 @@ type panel struct {
 
 	m, n, steps builder.Value
 	top         builder.Value // the first row of the block's tile
-	a, v        kernels.View
-	tau         kernels.View
+	a, v        tile.View
+	tau         tile.View
 	coupling    builder.Ptr
 	records     builder.Pred // the one group that stores what all have computed
 	blocked     builder.Pred
@@ -81,10 +82,10 @@ func declarePanel(k *builder.Kernel, v Panel) *panel {
 	p := &panel{team: declareTeam(k, v.Scope), variant: v, top: k.Const(ptx.S32, 0)}
 	batch := k.Param("batch", ptx.S64, "number of members")
 	p.m, p.n = k.Param("m", ptx.S32, "rows of each, at least 1"), k.Param("n", ptx.S32, "columns of each, at least 1")
-	p.a = kernels.DeclareView(k, "a", v.DType, "the matrix; receives R, and the reflectors below it")
-	p.tau = kernels.DeclareView(k, "tau", v.DType, "receives the reflectors' min(m, n) factors")
+	p.a = tile.DeclareView(k, "a", v.DType, "the matrix; receives R, and the reflectors below it")
+	p.tau = tile.DeclareView(k, "tau", v.DType, "receives the reflectors' min(m, n) factors")
 	p.blocked = k.Param("blocked", ptx.S32, "0 leaves v and coupling alone; else m is at least n").Ne(0)
-	p.v = kernels.DeclareView(k, "v", v.DType, "receives the reflectors in full, m x n, with zeros for those whose tau is 0")
+	p.v = tile.DeclareView(k, "v", v.DType, "receives the reflectors in full, m x n, with zeros for those whose tau is 0")
 	p.coupling = k.Ptr("coupling", v.DType, "receives the upper triangle U for which Q = I - V inverse(U) transpose(V),", "column-major, in (4 * lanes)^2 elements a member")
 	p.steps = p.m.Min(p.n)
 	p.prepareSums(v.DType)
@@ -114,12 +115,12 @@ func (p *panel) total(values quad, op kernels.Combiner, r *rider) (sums, row qua
 }
 
 // from returns the tile of a or v that starts at row top.
-func (p *panel) from(matrix kernels.View, top builder.Value, turn builder.Operand) window {
+func (p *panel) from(matrix tile.View, top builder.Value, turn builder.Operand) window {
 	return p.window(matrix.From(top, 0), p.m.Sub(top), p.n, turn)
 }
 
 // streamed loads each of the block's tiles that stay in memory. They lie wholly below the diagonal.
-func (p *panel) streamed(turn builder.Operand, visit func(top builder.Value, w window, x tile)) {
+func (p *panel) streamed(turn builder.Operand, visit func(top builder.Value, w window, x threadTile)) {
 	if p.scope != Stream {
 		return
 	}
@@ -134,14 +135,14 @@ func (p *panel) streamed(turn builder.Operand, visit func(top builder.Value, w w
 
 // loadScaled fills the registers, and returns the factors that undo the scaling.
 func (p *panel) loadScaled() (unscale quad) {
-	peaks := func(x tile) quad {
+	peaks := func(x threadTile) quad {
 		return eachCol(func(c int) builder.Value {
 			return kernels.Fold(kernels.Unroll(len(x), func(r int) builder.Value { return x[r][c].Abs() }), kernels.Max)
 		})
 	}
 	own := p.from(p.a, p.top, 0).load(p.variant.Rows)
 	largest := kernels.Vars(p.k, peaks(own))
-	p.streamed(0, func(_ builder.Value, _ window, x tile) { accumulate(largest, kernels.Max, peaks(x)) })
+	p.streamed(0, func(_ builder.Value, _ window, x threadTile) { accumulate(largest, kernels.Max, peaks(x)) })
 	overall, _ := p.total(kernels.Get(largest), kernels.Max, nil)
 
 	scale, unscale := make(quad, threadCols), make(quad, threadCols)
@@ -150,7 +151,7 @@ func (p *panel) loadScaled() (unscale quad) {
 	}
 	scaled := func(_, c int, element builder.Value) builder.Value { return element.Mul(scale[c]) }
 	p.held = hold(p.k, own.with(scaled))
-	p.streamed(0, func(_ builder.Value, w window, x tile) { w.store(x.with(scaled)) })
+	p.streamed(0, func(_ builder.Value, w window, x threadTile) { w.store(x.with(scaled)) })
 	return unscale
 }
 
@@ -186,6 +187,6 @@ func (p *panel) store(unscale quad) {
 				element.Store(0, own[r][c])
 			}
 		})
-		p.streamed(0, func(top builder.Value, _ window, x tile) { p.from(p.v, top, 0).store(x) })
+		p.streamed(0, func(top builder.Value, _ window, x threadTile) { p.from(p.v, top, 0).store(x) })
 	})
 }

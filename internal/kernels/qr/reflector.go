@@ -1,10 +1,10 @@
 package qr
 
 import (
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // limits are the ends of the range in which scaled columns are worked on.
@@ -65,7 +65,7 @@ func root(x builder.Value) (root, overRoot builder.Value) {
 	return root.Neg().MulAdd(root, x).MulAdd(overRoot.Mul(0.5), root), overRoot
 }
 
-func declareReflectors(k *builder.Kernel, t ptx.Type) (a, tau kernels.View) {
-	return kernels.DeclareView(k, "a", t, "has the reflectors below its diagonal, in LAPACK's storage"),
-		kernels.DeclareView(k, "tau", t, "the reflectors' factors")
+func declareReflectors(k *builder.Kernel, t ptx.Type) (a, tau tile.View) {
+	return tile.DeclareView(k, "a", t, "has the reflectors below its diagonal, in LAPACK's storage"),
+		tile.DeclareView(k, "tau", t, "the reflectors' factors")
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // ApplyStrips multiplies matrices by reflectors, one at a time. A block holds a strip of whole columns, and a thread Rows rows.
@@ -22,7 +23,7 @@ func (v ApplyStrips) Write(k *builder.Kernel, _ ptx.Class) {
 	count := k.Param("count", ptx.S32, "number of reflectors, from 1 to m")
 	transposed := k.Param("transposed", ptx.S32, "0 multiplies by Q, and 1 by its transpose").Ne(0)
 	a, tau := declareReflectors(k, v.DType)
-	c := kernels.DeclareView(k, "c", v.DType, "the matrix to multiply, in place")
+	c := tile.DeclareView(k, "c", v.DType, "the matrix to multiply, in place")
 
 	member, index := kernels.DivMod(k.BlockID(builder.X), s.strips)
 	a, tau, c = a.Member(member), tau.Member(member), c.Member(member)
@@ -48,7 +49,7 @@ func (v ApplyStrips) Write(k *builder.Kernel, _ ptx.Class) {
 }
 
 // fetch fills the first lines with count reflectors of a, at most a stage, from the one in column from on. It holds barriers.
-func (s *strip) fetch(a, tau kernels.View, from, count builder.Value) {
+func (s *strip) fetch(a, tau tile.View, from, count builder.Value) {
 	k, stageBits := s.k, s.stage.TrailingZeros()
 	i := k.ThreadID().And(s.stage.Sub(1))
 	e := errand{from.Add(i), k.ThreadID().Shr(stageBits), k.BlockSize().Shr(stageBits), s.line(i)}

@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // The named barriers. A third would leave room for fewer blocks.
@@ -58,15 +59,15 @@ func (v FactorStrips) Write(k *builder.Kernel, _ ptx.Class) {
 // that is through stores its columns and raises its flags for later strips.
 type leader struct {
 	*strip
-	a, tau       kernels.View
+	a, tau       tile.View
 	index, steps builder.Value
 	mail         builder.Ptr // the member's: a count of the strips that have left, and a flag for each warp
 }
 
 func declareLeader(s *strip) *leader {
 	k, l := s.k, &leader{strip: s}
-	l.a = kernels.DeclareView(k, "a", s.elem, "the matrix; receives R, and the reflectors below it")
-	l.tau = kernels.DeclareView(k, "tau", s.elem, "receives the reflectors' min(m, n) factors")
+	l.a = tile.DeclareView(k, "a", s.elem, "the matrix; receives R, and the reflectors below it")
+	l.tau = tile.DeclareView(k, "tau", s.elem, "receives the reflectors' min(m, n) factors")
 	mail := mailbox.Declare(k, ptx.S32, fmt.Sprintf("unused if strips is 1; else %d + batch * (1 + strips * warps) elements", ticketSlots))
 
 	ticket := k.Var(ptx.S32, k.BlockID(builder.X))

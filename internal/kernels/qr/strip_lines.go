@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 func (s *strip) line(i builder.Value) builder.Ptr {
@@ -49,8 +50,8 @@ func (s *strip) crewErrand() errand {
 }
 
 // elements returns where group g's rows of column j lie in a. Those up to the skipped one read as zero and are not written.
-func (s *strip) elements(a kernels.View, g, j, skipped builder.Value) func() builder.Ptr {
-	r, element, step := -1, a.At(g.Sub(s.padRows), j), s.groups.Convert(ptx.S64).Mul(a.Row)
+func (s *strip) elements(a tile.View, g, j, skipped builder.Value) func() builder.Ptr {
+	r, element, step := -1, a.At(g.Sub(s.padRows), j), s.groups.Convert(ptx.S64).Mul(a.RowStride)
 	return func() builder.Ptr {
 		if r++; r > 0 {
 			element = element.At(step)
@@ -60,7 +61,7 @@ func (s *strip) elements(a kernels.View, g, j, skipped builder.Value) func() bui
 }
 
 // fill loads a line with what its column of a has below the given row. It puts zeros above that, and a one in it if unit is set.
-func (s *strip) fill(e errand, a kernels.View, row builder.Value, unit bool) {
+func (s *strip) fill(e errand, a tile.View, row builder.Value, unit bool) {
 	s.k.For(e.rank, s.groups, e.peers, func(g builder.Value) {
 		skipped, hasRow := s.lastUpTo(g, row)
 		part, next := s.part(e.line, g), s.elements(a, g, e.j, skipped)
@@ -72,7 +73,7 @@ func (s *strip) fill(e errand, a kernels.View, row builder.Value, unit bool) {
 }
 
 // drain stores a line to its column of a, after finish has seen each part.
-func (s *strip) drain(e errand, a kernels.View, finish func(g builder.Value, part []builder.Value)) {
+func (s *strip) drain(e errand, a tile.View, finish func(g builder.Value, part []builder.Value)) {
 	s.k.For(e.rank, e.j.Lt(0).Select(0, s.groups), e.peers, func(g builder.Value) {
 		part := kernels.LoadRun(s.part(e.line, g), s.rows)
 		finish(g, part)
@@ -85,7 +86,7 @@ func (s *strip) drain(e errand, a kernels.View, finish func(g builder.Value, par
 }
 
 // load fills the registers.
-func (s *strip) load(a kernels.View) {
+func (s *strip) load(a tile.View) {
 	e := s.crewErrand()
 	s.fill(e, a, e.j.Lt(0).Select(s.m, -1), false)
 	s.k.Barrier()

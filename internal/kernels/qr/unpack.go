@@ -3,9 +3,9 @@ package qr
 import (
 	"fmt"
 
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Unpack writes reflectors out in full, for matrix products to use. A block has some rows of them, and waits for none.
@@ -22,8 +22,8 @@ func (v Unpack) Write(k *builder.Kernel, _ ptx.Class) {
 	t := declareTeam(k, Block)
 	m, count := k.Param("m", ptx.S32, "rows of a and v"), k.Param("count", ptx.S32, "number of reflectors, at most m and 4 * lanes")
 	a, tau := declareReflectors(k, v.DType)
-	full := kernels.DeclareView(k, "v", v.DType, "receives the reflectors, m x count")
-	overTau := kernels.DeclareView(k, "over_tau", v.DType, "receives the reciprocals of tau")
+	full := tile.DeclareView(k, "v", v.DType, "receives the reflectors, m x count")
+	overTau := tile.DeclareView(k, "over_tau", v.DType, "receives the reciprocals of tau")
 
 	member, top := t.place(m, t.groups.Mul(shortRows))
 	factors := eachCol(func(c int) builder.Value { return tau.Member(member).At(t.col(c), 0).When(t.col(c).Lt(count)).Load(0) })

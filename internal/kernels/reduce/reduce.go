@@ -13,6 +13,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -70,10 +71,10 @@ func (v Rows) Write(k *builder.Kernel, _ ptx.Class) {
 	count, rows := k.Param("count", ptx.S64, "rows in the whole batch"), k.Param("rows", ptx.S64, "rows of a member")
 	length := k.Param("length", ptx.S32, "elements of a row")
 	t := team{kernels.DeclareTeam(k), k}
-	dst := kernels.DeclareView(k, "dst", v.DType, "has a column for each part")
-	inputs := []kernels.View{kernels.DeclareView(k, "x", v.DType, "the input")}
+	dst := tile.DeclareView(k, "dst", v.DType, "has a column for each part")
+	inputs := []tile.View{tile.DeclareView(k, "x", v.DType, "the input")}
 	if v.Op == Dot {
-		inputs = append(inputs, kernels.DeclareView(k, "y", v.DType, "has the shape of x"))
+		inputs = append(inputs, tile.DeclareView(k, "y", v.DType, "has the shape of x"))
 	}
 
 	k.Comment("Find the team's row. Teams past the last stay for the shuffles and the barrier.")
@@ -108,7 +109,7 @@ type team struct {
 }
 
 // gather merges the thread's elements. The parts take turns of perTurn elements a thread in rotation.
-func (t team) gather(sum accumulator, rows []kernels.View, length value) {
+func (t team) gather(sum accumulator, rows []tile.View, length value) {
 	k := t.k
 	k.Comment("Merge the thread's own elements.")
 	turn := t.Size.Mul(perTurn)
@@ -119,12 +120,12 @@ func (t team) gather(sum accumulator, rows []kernels.View, length value) {
 		elements := kernels.Unroll(perTurn, func(n int) []value {
 			skip := t.Size.Mul(n)
 			return kernels.Unroll(len(rows), func(i int) value {
-				return cursors[i].Get().Offset(skip, rows[i].Col).When(left.Get().Gt(skip)).LoadOr(0, sum.neutral)
+				return cursors[i].Get().Offset(skip, rows[i].ColStride).When(left.Get().Gt(skip)).LoadOr(0, sum.neutral)
 			})
 		})
 		sum.add(sum.mergeAll(kernels.Unroll(perTurn, func(n int) []value { return sum.term(elements[n]) })...))
 		for i, cursor := range cursors {
-			cursor.Set(cursor.Get().Offset(round, rows[i].Col))
+			cursor.Set(cursor.Get().Offset(round, rows[i].ColStride))
 		}
 		left.Set(left.Get().Sub(round))
 	})

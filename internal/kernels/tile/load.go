@@ -22,14 +22,14 @@ type Loader struct {
 	from     builder.PtrVar // that element in the matrix
 	stride   builder.Value  // elements from it to the thread's next
 	next     builder.PtrVar // where the next part of a tile starts
-	src      kernels.View
+	src      View
 }
 
 // NewLoader returns a loader for a block of the given number of threads, at the first
 // element of src. Its tiles have rows×cols elements inside src, but for one that
 // [Loader.Load] takes. A contiguous line of the layout has a power of two of
 // elements, and no more than there are threads.
-func NewLoader(k *builder.Kernel, class ptx.Class, threads int, layout Layout, src kernels.View, rows, cols builder.Operand) *Loader {
+func NewLoader(k *builder.Kernel, class ptx.Class, threads int, layout Layout, src View, rows, cols builder.Operand) *Loader {
 	l := &Loader{k: k, async: class.HasAsyncCopy(), threads: threads, transposed: layout.Col != 1}
 	if l.transposed {
 		layout, src, cols = layout.T(), src.T(), rows
@@ -40,7 +40,7 @@ func NewLoader(k *builder.Kernel, class ptx.Class, threads int, layout Layout, s
 	width := l.Wide.Select(vector, 1)
 	l.row, l.col = kernels.Coordinates(k.ThreadID().Mul(width), layout.Cols)
 	l.from = k.PtrVar(src.At(l.row, l.col))
-	l.stride = width.Mul(threads / layout.Cols).Convert(ptx.S64).Mul(src.Row)
+	l.stride = width.Mul(threads / layout.Cols).Convert(ptx.S64).Mul(src.RowStride)
 	return l
 }
 
@@ -49,7 +49,7 @@ func (l *Loader) Move(rows, cols builder.Operand) {
 	if l.transposed {
 		rows, cols = cols, rows
 	}
-	l.from.Set(l.from.Get().Offset(rows, l.src.Row).Offset(cols, l.src.Col))
+	l.from.Set(l.from.Get().Offset(rows, l.src.RowStride).Offset(cols, l.src.ColStride))
 }
 
 // Load starts to copy the tile at the loader's position. The matrix ends

@@ -11,6 +11,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -57,7 +58,7 @@ func declareTeam(k *builder.Kernel) team {
 
 // vector declares a view, and returns the pointer to any element of the member's first column.
 func (t team) vector(name string, elem ptx.Type, doc string) func(i builder.Operand) builder.Ptr {
-	v := kernels.DeclareView(t.k, name, elem, doc).Member(t.member)
+	v := tile.DeclareView(t.k, name, elem, doc).Member(t.member)
 	return func(i builder.Operand) builder.Ptr { return v.At(i, 0) }
 }
 

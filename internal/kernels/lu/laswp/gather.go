@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -78,7 +79,7 @@ func destination(k *builder.Kernel, from builder.Value, pairs builder.Ptr, count
 
 // moveRows makes a thread's share of the moves in its column. The barriers of
 // the next round come between its stores and the next loads from that column.
-func moveRows(k *builder.Kernel, column kernels.View, exists builder.Pred, moves builder.Ptr) {
+func moveRows(k *builder.Kernel, column tile.View, exists builder.Pred, moves builder.Ptr) {
 	const perPass = gatherThreads / tileCols
 	k.Comment("Read the rows that move, and then write them.")
 	own := moves.At(k.ThreadID().Div(tileCols).Mul(2))

@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -31,7 +32,7 @@ func (v Identity) Write(k *builder.Kernel, _ ptx.Class) {
 	k.RequireThreads(threads)
 	batch := k.Param("batch", ptx.S32, "number of matrices")
 	s := declareSwaps(k)
-	diagonal, p := kernels.DeclareView(k, "diagonal", v.DType, "the diagonal of U"), kernels.DeclareView(k, "p", v.DType, "receives P")
+	diagonal, p := tile.DeclareView(k, "diagonal", v.DType, "the diagonal of U"), tile.DeclareView(k, "p", v.DType, "receives P")
 
 	member, j := splitThread(k, batch, s.rows.Add(identityTeam-1).And(-identityTeam))
 	s.piv, diagonal, p = s.piv.Member(member), diagonal.Member(member), p.Member(member)

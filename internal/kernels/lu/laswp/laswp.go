@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const threads = 256
@@ -26,7 +27,7 @@ func Blocks(count int) int { return kernels.CeilDiv(count, threads) }
 // swaps is a run of interchanges, as a kernel's arguments give it.
 type swaps struct {
 	rows, first, step, count builder.Value
-	piv                      kernels.View
+	piv                      tile.View
 }
 
 func declareSwaps(k *builder.Kernel) swaps {
@@ -35,7 +36,7 @@ func declareSwaps(k *builder.Kernel) swaps {
 		first: k.Param("first", ptx.S32, "the row of the first interchange"),
 		step:  k.Param("step", ptx.S32, "1 or -1, from one interchange's row to the next one's"),
 		count: k.Param("count", ptx.S32, "number of interchanges"),
-		piv:   kernels.DeclareView(k, "piv", ptx.S32, "the vector of pivots, from row 0"),
+		piv:   tile.DeclareView(k, "piv", ptx.S32, "the vector of pivots, from row 0"),
 	}
 }
 
@@ -49,7 +50,7 @@ func (s swaps) pair(i builder.Value) (row, other builder.Value) {
 // columns are those of a matrix, but for a gap. A factorization swaps on both sides of its panel at once.
 type columns struct {
 	count, gapStart, gapWidth builder.Value
-	a                         kernels.View
+	a                         tile.View
 }
 
 func declareColumns(k *builder.Kernel, t ptx.Type) columns {
@@ -57,11 +58,11 @@ func declareColumns(k *builder.Kernel, t ptx.Type) columns {
 		count:    k.Param("cols", ptx.S32, "columns to swap in, at least 1"),
 		gapStart: k.Param("gap_start", ptx.S32, "the first column to leave out"),
 		gapWidth: k.Param("gap_width", ptx.S32, "how many to leave out; cols does not count them"),
-		a:        kernels.DeclareView(k, "a", t, "the matrix"),
+		a:        tile.DeclareView(k, "a", t, "the matrix"),
 	}
 }
 
-func (c columns) column(member, j builder.Value) kernels.View {
+func (c columns) column(member, j builder.Value) tile.View {
 	return c.a.Member(member).From(0, j.Add(j.Ge(c.gapStart).Select(c.gapWidth, 0)))
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Permutation follows every row through the interchanges.
@@ -19,7 +20,7 @@ func (Permutation) Write(k *builder.Kernel, _ ptx.Class) {
 	k.RequireThreads(threads)
 	batch := k.Param("batch", ptx.S32, "number of permutations")
 	s := declareSwaps(k)
-	perm := kernels.DeclareView(k, "perm", ptx.S32, "receives the row that ends at each place")
+	perm := tile.DeclareView(k, "perm", ptx.S32, "receives the row that ends at each place")
 
 	member, start := splitThread(k, batch, s.rows)
 	s.piv = s.piv.Member(member)

@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const finishThreads = 256
@@ -23,9 +24,9 @@ func (v Finish) Write(k *builder.Kernel, _ ptx.Class) {
 	k.RequireThreads(finishThreads)
 	n := k.Param("n", ptx.S32, "number of pivots")
 	corner := k.Param("corner", ptx.S32, "first row and column of the corner, or n if there is none")
-	piv := kernels.DeclareView(k, "piv", ptx.S32, "the vector of pivots").Member(k.BlockID(builder.X))
-	diagonal := kernels.DeclareView(k, "diagonal", v.DType, "the diagonal of U").Member(k.BlockID(builder.X))
-	info := kernels.DeclareView(k, "info", ptx.S32, "receives one number a member").Member(k.BlockID(builder.X))
+	piv := tile.DeclareView(k, "piv", ptx.S32, "the vector of pivots").Member(k.BlockID(builder.X))
+	diagonal := tile.DeclareView(k, "diagonal", v.DType, "the diagonal of U").Member(k.BlockID(builder.X))
+	info := tile.DeclareView(k, "info", ptx.S32, "receives one number a member").Member(k.BlockID(builder.X))
 
 	zero := firstZero(k, diagonal, n, func(i, _ builder.Value) {
 		pivot := piv.At(i, 0).When(i.Ge(corner))
@@ -46,8 +47,8 @@ func (v FinishInverse) Write(k *builder.Kernel, _ ptx.Class) {
 		"Infinities on the diagonal become NaN, since their reciprocals would pass for rows of zeros.", "batch x 1 x 1 blocks")
 	k.RequireThreads(finishThreads)
 	n := k.Param("n", ptx.S32, "number of pivots before the corner")
-	diagonal := kernels.DeclareView(k, "diagonal", v.DType, "the diagonal of U").Member(k.BlockID(builder.X))
-	info := kernels.DeclareView(k, "info", ptx.S32, "on entry the corner's, one number a member").Member(k.BlockID(builder.X))
+	diagonal := tile.DeclareView(k, "diagonal", v.DType, "the diagonal of U").Member(k.BlockID(builder.X))
+	info := tile.DeclareView(k, "info", ptx.S32, "on entry the corner's, one number a member").Member(k.BlockID(builder.X))
 
 	zero := firstZero(k, diagonal, n, func(i, pivot builder.Value) {
 		diagonal.At(i, 0).When(pivot.Abs().Eq(math.Inf(1))).Store(0, math.NaN())
@@ -58,7 +59,7 @@ func (v FinishInverse) Write(k *builder.Kernel, _ ptx.Class) {
 }
 
 // firstZero visits the n elements of a diagonal, and returns the index of the first that is zero, or n.
-func firstZero(k *builder.Kernel, diagonal kernels.View, n builder.Value, visit func(i, element builder.Value)) builder.Value {
+func firstZero(k *builder.Kernel, diagonal tile.View, n builder.Value, visit func(i, element builder.Value)) builder.Value {
 	first := k.Shared("first", ptx.S32, 1)
 	first.When(k.ThreadID().Eq(0)).Store(0, n)
 	k.Barrier()

@@ -13,6 +13,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Variants lists the family.
@@ -29,27 +30,27 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 // panel is a batch of panels as a kernel's arguments give it.
 type panel struct {
 	rows, cols builder.Value
-	a          kernels.View
+	a          tile.View
 }
 
 func declarePanel(k *builder.Kernel, t ptx.Type) panel {
 	return panel{
 		rows: k.Param("rows", ptx.S32, "rows of the panel"),
 		cols: k.Param("cols", ptx.S32, "columns of the panel, from 1 to rows"),
-		a:    kernels.DeclareView(k, "a", t, "the panel, which receives L and U"),
+		a:    tile.DeclareView(k, "a", t, "the panel, which receives L and U"),
 	}
 }
 
 // pivots is where a panel's pivots go.
 type pivots struct {
 	offset builder.Value
-	piv    kernels.View
+	piv    tile.View
 }
 
 func declarePivots(k *builder.Kernel) pivots {
 	return pivots{
 		offset: k.Param("offset", ptx.S32, "rows of the matrix above the panel"),
-		piv:    kernels.DeclareView(k, "piv", ptx.S32, "the matrix's vector of pivots; receives cols of them from offset on"),
+		piv:    tile.DeclareView(k, "piv", ptx.S32, "the matrix's vector of pivots; receives cols of them from offset on"),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -49,9 +50,9 @@ type slab struct {
 	block, blocks    builder.Value
 	firstRow, height builder.Value // of this slab
 
-	store  kernels.View // the slab by columns, and after them a column of sums
+	store  tile.View // the slab by columns, and after them a column of sums
 	places builder.Ptr
-	upper  kernels.View // the rows of U so far
+	upper  tile.View // the rows of U so far
 
 	candidates, candidateRows builder.Ptr // of the worker warps
 	pivotPlace, pivotDivisor  builder.Ptr
@@ -75,7 +76,7 @@ func (v Slabs) Write(k *builder.Kernel, class ptx.Class) {
 	s := slab{
 		warp: warp{k, class}, panel: p, t: t, maxWidth: width,
 		block: k.BlockID(builder.X), blocks: k.GridSize(builder.X),
-		upper:         kernels.View{First: k.Shared("upper", t, width*width), Row: width, Col: 1},
+		upper:         tile.View{First: k.Shared("upper", t, width*width), RowStride: width, ColStride: 1},
 		candidates:    k.Shared("candidates", ieee.BitsType(t), 2*workerWarps),
 		candidateRows: k.Shared("candidate_rows", ptx.S32, workerWarps),
 		pivotPlace:    k.Shared("pivot_place", ptx.S32, 1),
@@ -102,7 +103,7 @@ func (s *slab) declareMailbox(member builder.Value) {
 
 // declareStore takes an odd pitch, so that a row's elements are in different banks.
 func (s *slab) declareStore(onChip bool, member, pitch builder.Value) {
-	s.store = kernels.View{Row: 1, Col: pitch}
+	s.store = tile.View{RowStride: 1, ColStride: pitch}
 	if onChip {
 		s.store.First = s.k.DynamicShared("slab", s.t)
 	} else {

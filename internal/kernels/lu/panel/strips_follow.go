@@ -5,6 +5,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // slots returns the vectors that hold this thread's multipliers of a step. Rows
@@ -64,7 +65,7 @@ func (s *strip) eliminate(multipliers, u []builder.Value, shift int) {
 // right, and has the last thread swap it to its place.
 func (s *strip) finishStep(step builder.Value, shift int) {
 	s.upper.Get().When(s.k.ThreadID().Lt(s.colsLeft)).Store(0, s.pivotRow(step).Load(s.k.ThreadID().And(s.width-1)))
-	s.upper.Set(kernels.View{First: s.upper.Get(), Row: s.a.Row, Col: s.a.Col}.At(1, shift))
+	s.upper.Set(tile.View{First: s.upper.Get(), RowStride: s.a.RowStride, ColStride: s.a.ColStride}.At(1, shift))
 	s.colsLeft.Set(s.colsLeft.Get().Sub(shift))
 
 	last := s.k.ThreadID().Eq(s.threads - 1)

@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // A panel passes between global memory, where a warp should touch a row, and
@@ -36,13 +37,13 @@ func (b *blockKernel) stripInSlab(s int) builder.Ptr {
 
 // stripElements returns a function that points at a strip's elements in a row
 // of the panel at left, each with a When for the last row and for columns from right on.
-func (b *blockKernel) stripElements(view kernels.View, left, right builder.Value) func(s int, row builder.Value) []builder.Ptr {
+func (b *blockKernel) stripElements(view tile.View, left, right builder.Value) func(s int, row builder.Value) []builder.Ptr {
 	count := b.stripLength()
 	cols := kernels.Unroll(count, func(h int) builder.Value { return left.Add(b.lane).Add(h * b.lanes) })
-	tops := kernels.Unroll(count, func(h int) builder.Ptr { return view.First.Offset(cols[h], view.Col) })
+	tops := kernels.Unroll(count, func(h int) builder.Ptr { return view.First.Offset(cols[h], view.ColStride) })
 	rows := kernels.Unroll(count, func(h int) builder.Value { return cols[h].Lt(right).Select(b.rows.Sub(b.warp), 0) })
 	return func(s int, row builder.Value) []builder.Ptr {
-		offset := row.Convert(ptx.S64).Mul(view.Row)
+		offset := row.Convert(ptx.S64).Mul(view.RowStride)
 		return kernels.Unroll(count, func(h int) builder.Ptr { return tops[h].At(offset).When(rows[h].Gt(s * b.warps)) })
 	}
 }

@@ -45,7 +45,7 @@ func (b *blockKernel) fetchFromL(dst builder.Ptr, first, steps builder.Value) {
 	batch, thread := b.replayBatch(), b.k.ThreadID()
 	col, row, down := thread.And(batch-1), kernels.Over(thread, batch), b.threads()/batch
 	step := first.Add(col)
-	src, rowStep, after := b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.Row), step.Lt(steps).Select(step, b.size)
+	src, rowStep, after := b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.RowStride), step.Lt(steps).Select(step, b.size)
 	dst, positions := dst.Offset(col, b.replayPitch()).At(row), b.positions.At(row)
 	for skipped := 0; skipped < b.size; skipped += down {
 		b.pipeline().Copy(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)), 1)

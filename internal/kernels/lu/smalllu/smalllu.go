@@ -16,6 +16,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // MaxBlock is the most rows and columns that [Block] takes.
@@ -105,22 +106,22 @@ func (job Job) sizeClass(t ptx.Type, n int) int {
 // operands are the arguments that all kernels have.
 type operands struct {
 	rows, cols, steps builder.Value
-	a, out, piv, info kernels.View
+	a, out, piv, info tile.View
 }
 
 func declareOperands(k *builder.Kernel, t ptx.Type, job Job) (op operands) {
 	if job != Factor {
 		n := k.Param("n", ptx.S32, "order of A, at least 1")
 		op.rows, op.cols, op.steps = n, n, n
-		op.a = kernels.DeclareView(k, "a", t, "A")
-		op.out = kernels.DeclareView(k, "inv", t, "receives the inverse, or NaN if there is none; may be a")
+		op.a = tile.DeclareView(k, "a", t, "A")
+		op.out = tile.DeclareView(k, "inv", t, "receives the inverse, or NaN if there is none; may be a")
 	} else {
 		op.rows, op.cols = k.Param("m", ptx.S32, "rows of A, at least 1"), k.Param("n", ptx.S32, "columns of A, at least 1")
-		op.a = kernels.DeclareView(k, "a", t, "A on entry; L below the diagonal and U on return")
-		op.piv = kernels.DeclareView(k, "piv", ptx.S32, "receives the row, from 0, that each of the first min(m, n) was swapped with")
+		op.a = tile.DeclareView(k, "a", t, "A on entry; L below the diagonal and U on return")
+		op.piv = tile.DeclareView(k, "piv", ptx.S32, "receives the row, from 0, that each of the first min(m, n) was swapped with")
 		op.out, op.steps = op.a, op.rows.Min(op.cols)
 	}
-	op.info = kernels.DeclareView(k, "info", ptx.S32, "receives 0, or 1 + the first step whose pivot is zero")
+	op.info = tile.DeclareView(k, "info", ptx.S32, "receives 0, or 1 + the first step whose pivot is zero")
 	return op
 }
 

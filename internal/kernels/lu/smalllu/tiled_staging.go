@@ -18,7 +18,7 @@ func (b *tiledKernel) load() {
 	k.Comment("Load the matrix.")
 	b.firstZero.When(b.thread.Eq(0)).Store(0, MaxBlock)
 	b.eachPiece(b.paddedCols, func(top, col builder.Value) {
-		src, rows := walk(b.a.At(top, col), b.a.Row, tileSize), col.Lt(b.cols).Select(b.rows.Sub(top), 0)
+		src, rows := walk(b.a.At(top, col), b.a.RowStride, tileSize), col.Lt(b.cols).Select(b.rows.Sub(top), 0)
 		for i, dst := range b.matrix.from(top, col).down() {
 			pipeline.Copy(dst, src[i].When(rows.Gt(i)), 1)
 		}
@@ -28,7 +28,7 @@ func (b *tiledKernel) load() {
 }
 
 // prefetch has a warp ask the cache for a tile's height of a matrix.
-func (b *tiledKernel) prefetch(a kernels.View, top builder.Value) {
+func (b *tiledKernel) prefetch(a tile.View, top builder.Value) {
 	spacing := 64 / b.DType.Size()
 	j, i := kernels.Coordinates(b.k.Lane(), tileSize)
 	row := a.From(top.Add(i).Min(b.rows.Sub(1)), 0)
@@ -49,7 +49,7 @@ func (b *tiledKernel) store(place builder.Value) {
 	}
 	b.eachPiece(b.cols, func(top, col builder.Value) {
 		values := b.result(top, col)
-		for i, dst := range walk(b.out.At(top, col), b.out.Row, tileSize) {
+		for i, dst := range walk(b.out.At(top, col), b.out.RowStride, tileSize) {
 			dst.When(b.rows.Sub(top).Gt(i)).Store(0, values[i])
 		}
 	})

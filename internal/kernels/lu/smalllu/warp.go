@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Warp gives each matrix of at most Size rows and columns to some lanes of a
@@ -126,6 +127,6 @@ func (w warpKernel) run(batch, first builder.Value) {
 	if w.job == Factor {
 		w.storePivots(w.piv.Member(first))
 		count := w.k.Param("nrhs", ptx.S32, "columns of B; 0 only factors, and otherwise m = n")
-		w.solve(kernels.DeclareView(w.k, "b", w.t, "B on entry, and the solution of A X = B on return").Member(member), count, present)
+		w.solve(tile.DeclareView(w.k, "b", w.t, "B on entry, and the solution of A X = B on return").Member(member), count, present)
 	}
 }

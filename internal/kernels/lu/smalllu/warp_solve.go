@@ -3,11 +3,12 @@ package smalllu
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // solve substitutes with the factors in shared memory, one column of b after
 // another. Here a lane's rows are positions.
-func (w *warpKernel) solve(b kernels.View, count builder.Value, present builder.Pred) {
+func (w *warpKernel) solve(b tile.View, count builder.Value, present builder.Pred) {
 	k, own, n := w.k, w.shared.ofTeam(w.index), w.rows
 	k.Comment("Solve for each right-hand side.")
 	k.For(0, count, 1, func(col builder.Value) {

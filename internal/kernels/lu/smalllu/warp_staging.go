@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // staging is a team's shared memory.
@@ -52,7 +53,7 @@ type run struct {
 
 // eachRun spreads the warp's matrices over its lanes in row-major order, length
 // elements a lane. It moves the runs in groups, whose loads may all be under way at once.
-func (w *warpKernel) eachRun(view kernels.View, length int, move func(group []run)) {
+func (w *warpKernel) eachRun(view tile.View, length int, move func(group []run)) {
 	across, evenPart := kernels.CeilPow2(w.size/length), 1<<bits.TrailingZeros(uint(w.size))
 	if across > builder.WarpSize {
 		across = min(builder.WarpSize, evenPart)
@@ -61,7 +62,7 @@ func (w *warpKernel) eachRun(view kernels.View, length int, move func(group []ru
 	digit := func(weight, base int) builder.Value { return kernels.Over(w.k.Lane(), weight).And(base - 1) }
 	together := builder.WarpSize / (across * down) // matrices that one access covers
 	firstTeam, i := digit(across*down, together), digit(across, down)
-	rowStep := w.k.Const(ptx.S64, down).Mul(view.Row)
+	rowStep := w.k.Const(ptx.S64, down).Mul(view.RowStride)
 	for left := 0; left < w.size; left += across * length {
 		j := digit(1, across).MulAdd(length, left)
 		corner, shared := view.Member(firstTeam).From(i, j), w.shared.ofTeam(firstTeam)
@@ -87,13 +88,13 @@ func (w *warpKernel) eachRun(view kernels.View, length int, move func(group []ru
 
 // widest calls move with the longest run that a view's rows are made of. Beyond
 // the smallest classes, the steps take so much longer that single elements will do.
-func (w *warpKernel) widest(view kernels.View, move func(length int)) {
+func (w *warpKernel) widest(view tile.View, move func(length int)) {
 	vector := kernels.VectorLength(w.t)
 	if w.size > 16 {
 		move(1)
 		return
 	}
-	whole := w.cols.Convert(ptx.S64).Or(view.Batch).And(vector - 1).Eq(0)
+	whole := w.cols.Convert(ptx.S64).Or(view.BatchStride).And(vector - 1).Eq(0)
 	w.k.IfElse(whole.And(view.Aligned(w.k, vector)), func() { move(vector) }, func() { move(1) })
 }
 
@@ -170,7 +171,7 @@ func (w *warpKernel) store() {
 	})
 }
 
-func (w *warpKernel) storePivots(piv kernels.View) {
+func (w *warpKernel) storePivots(piv tile.View) {
 	for first := 0; first < w.matrices()*w.size; first += builder.WarpSize {
 		element := w.k.Lane().Add(first)
 		t, step := element.Div(w.size), element.Rem(w.size)

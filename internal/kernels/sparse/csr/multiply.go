@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -37,7 +38,7 @@ type product struct {
 	values      builder.Ptr
 	alpha, beta builder.Value
 	lanes       builder.Value // in a group
-	x, y        kernels.View  // at the block's member and column
+	x, y        tile.View     // at the block's member and column
 }
 
 // Write implements [kernels.Variant].
@@ -46,8 +47,8 @@ func (v Multiply) Write(k *builder.Kernel, _ ptx.Class) {
 		"ceil(rows / (256 >> group_bits)) x columns x members blocks")
 	k.RequireThreads(threads)
 	rows, groupBits := k.Param("rows", ptx.S32, "of A"), k.Param("group_bits", ptx.S32, "2 to this power lanes share a row; 0 to 5")
-	column := func(name, doc string) kernels.View {
-		return kernels.DeclareView(k, name, v.DType, doc).Member(k.BlockID(builder.Z)).From(0, k.BlockID(builder.Y))
+	column := func(name, doc string) tile.View {
+		return tile.DeclareView(k, name, v.DType, doc).Member(k.BlockID(builder.Z)).From(0, k.BlockID(builder.Y))
 	}
 	p := product{
 		k: k, alpha: k.Param("alpha", v.DType, "scales the product"),

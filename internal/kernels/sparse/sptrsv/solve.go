@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // solveThreads is the number of slots in a block of [Solve].
@@ -64,7 +65,7 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Class) {
 	systems, cols := k.Param("systems", ptx.U32, "number of right-hand sides: members times cols"), k.Param("cols", ptx.U32, "columns of b")
 	links, coefficients := k.Ptr("links", ptx.S32, linksDoc), k.Ptr("coefficients", v.DType, coefficientsDoc)
 	pieces, gates := k.Ptr("pieces", ptx.S32, piecesDoc), k.Ptr("gates", ptx.S32, gatesDoc)
-	b := kernels.DeclareView(k, "b", v.DType, "the right-hand sides on entry, and the solutions on return")
+	b := tile.DeclareView(k, "b", v.DType, "the right-hand sides on entry, and the solutions on return")
 	boards := k.Ptr("boards", ptx.S32, "room for systems * slots elements of b's type, every byte 0xFF on entry").As(v.DType)
 
 	k.Comment("Take the next block of slots, going through the right-hand sides first.")

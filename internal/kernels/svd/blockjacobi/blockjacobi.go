@@ -89,7 +89,7 @@ type block struct {
 	panels           builder.Value
 	down, up         route
 	tolerance, floor builder.Value
-	x                kernels.View // the member, transposed
+	x                tile.View // the member, transposed
 
 	crewSize, rank builder.Value
 	slices, slice  builder.Value
@@ -99,7 +99,7 @@ type block struct {
 
 	layouts
 	ring            builder.Ptr
-	gram, rotations kernels.View // a row of rotations makes one new column
+	gram, rotations tile.View // a row of rotations makes one new column
 	notes, places   builder.Ptr
 
 	shifts []shift
@@ -137,7 +137,7 @@ func (v Sweeps) Write(k *builder.Kernel, class ptx.Class) {
 	b.shifts = b.assignRoles()
 	k.For(crew, batch, k.GridSize(builder.X).Div(b.crewSize), func(member builder.Value) {
 		k.ContinueIf(k.All(pending.Load(member).Eq(0)))
-		b.x = kernels.View{First: x.Offset(member, cols.MulAddWide(height, 0)), Row: height, Col: 1}
+		b.x = tile.View{First: x.Offset(member, cols.MulAddWide(height, 0)), RowStride: height, ColStride: 1}
 		b.floor = floors.Load(member)
 		b.clearSlices()
 		converged := b.iterate(sweeps, counters.At(member).Ordered(ptx.Relaxed, ptx.GPU))
@@ -160,8 +160,8 @@ func (b *block) joinCrew(counters builder.Ptr, batch builder.Value, partial buil
 func (b *block) declareShared(v Sweeps) {
 	k, t := b.k, v.DType
 	b.layouts = v.layouts(b.class)
-	square := func(name string) kernels.View {
-		return kernels.View{First: k.Shared(name, t, b.square.Len()), Row: b.square.Row, Col: 1}
+	square := func(name string) tile.View {
+		return tile.View{First: k.Shared(name, t, b.square.Len()), RowStride: b.square.Row, ColStride: 1}
 	}
 	b.ring = k.Shared("ring", t, b.stages*b.rightChunk.Len())
 	b.gram, b.rotations = square("gram"), square("rotations")

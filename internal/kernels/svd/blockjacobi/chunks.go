@@ -48,7 +48,7 @@ func (b *block) startChunks(p pair, layout tile.Layout, r route) chunks {
 
 // fill starts to load the next chunk, whose index is given, if there is one.
 func (c chunks) fill(stage, index builder.Value) {
-	pieces, stride := len(c.to)/2, c.k.Const(ptx.S32, c.x.Row).MulAddWide(c.spacing(), 0)
+	pieces, stride := len(c.to)/2, c.k.Const(ptx.S32, c.x.RowStride).MulAddWide(c.spacing(), 0)
 	c.k.If(index.Lt(c.count), func() {
 		for panel, first := range c.from {
 			from := first.Get()

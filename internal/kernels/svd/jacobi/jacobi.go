@@ -13,6 +13,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // What the kernels write to info, besides 0.
@@ -45,17 +46,17 @@ const summary = "Computes A = U diag(sigma) transpose(V) for each member of a ba
 // results is where a decomposition goes.
 type results struct {
 	wantU, wantV      builder.Pred
-	sigma, u, v, info kernels.View
+	sigma, u, v, info tile.View
 }
 
 func declareResults(k *builder.Kernel, t ptx.Type) results {
 	return results{
 		wantU: k.Param("want_u", ptx.S32, "0 to leave u alone").Ne(0),
 		wantV: k.Param("want_v", ptx.S32, "0 to leave v alone").Ne(0),
-		sigma: kernels.DeclareView(k, "sigma", t, "the singular values, cols x 1, largest first"),
-		u:     kernels.DeclareView(k, "u", t, "U, rows x cols"),
-		v:     kernels.DeclareView(k, "v", t, "V, cols x cols"),
-		info:  kernels.DeclareView(k, "info", ptx.S32, "0; 1 if A is not finite, when the rest is NaN; 2 if the sweeps ran out"),
+		sigma: tile.DeclareView(k, "sigma", t, "the singular values, cols x 1, largest first"),
+		u:     tile.DeclareView(k, "u", t, "U, rows x cols"),
+		v:     tile.DeclareView(k, "v", t, "V, cols x cols"),
+		info:  tile.DeclareView(k, "info", ptx.S32, "0; 1 if A is not finite, when the rest is NaN; 2 if the sweeps ran out"),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // The kernels here give a warp to each column of a matrix in global memory. Order
@@ -46,8 +47,8 @@ func dealColumns(k *builder.Kernel, summary string, batch, cols builder.Value) (
 }
 
 // declare declares a view, and returns the warp's column of it.
-func (c column) declare(name string, t ptx.Type, doc string) kernels.View {
-	return kernels.DeclareView(c.k, name, t, doc).Member(c.member).From(0, c.j)
+func (c column) declare(name string, t ptx.Type, doc string) tile.View {
+	return tile.DeclareView(c.k, name, t, doc).Member(c.member).From(0, c.j)
 }
 
 // declareWork declares the working copy, and returns the start of the warp's column.
@@ -165,7 +166,7 @@ func (v Finish) Write(k *builder.Kernel, _ ptx.Class) {
 	k.ReturnIf(out.wantU.Or(out.wantV).Not())
 
 	sign := s.orNaN(c.sign(x.At(signByU.Select(0, vStart)), signByU.Select(c.rows, c.cols)))
-	store := func(dst kernels.View, rows builder.Value, from builder.Ptr, factor builder.Value) {
+	store := func(dst tile.View, rows builder.Value, from builder.Ptr, factor builder.Value) {
 		c.each(rows, func(i builder.Value) { dst.At(i, rank).Store(0, from.Load(i).Mul(factor)) })
 	}
 	k.If(out.wantU, func() { store(out.u, c.rows, x, sign.Mul(ieee.Rsqrt(norm))) })
@@ -182,7 +183,7 @@ func (Signs) Name() string { return "svd-signs" }
 func (v Signs) Write(k *builder.Kernel, _ ptx.Class) {
 	batch, cols := declareBatch(k), k.Param("cols", ptx.S32, "order of each member, at least 1")
 	member, j := dealColumns(k, "Sets the diagonal of each S to -1 where that of R is negative, and to 1 elsewhere.", batch, cols)
-	r, s := kernels.DeclareView(k, "r", v.DType, "R").Member(member), kernels.DeclareView(k, "s", v.DType, "S").Member(member)
+	r, s := tile.DeclareView(k, "r", v.DType, "R").Member(member), tile.DeclareView(k, "s", v.DType, "S").Member(member)
 	k.ReturnIf(k.Lane().Ne(0))
 	s.At(j, j).Store(0, r.At(j, j).Load(0).Lt(0).Select(k.Const(v.DType, -1), 1))
 }

@@ -58,7 +58,7 @@ func (v Team) Write(k *builder.Kernel, class ptx.Class) {
 	m, member := v.declare(k)
 	sweeps, tolerance := declareSweeps(k), k.Param("tolerance", v.DType, "the largest cosine between orthogonal columns")
 	signByU := declareSignByU(k)
-	a, out := kernels.DeclareView(k, "a", v.DType, "A").Member(member), declareResults(k, v.DType)
+	a, out := tile.DeclareView(k, "a", v.DType, "A").Member(member), declareResults(k, v.DType)
 
 	k.Comment("Load A above the identity, and scale it.")
 	m.load(a, class)
@@ -121,7 +121,7 @@ func (m team) eachColumn(visit func(j builder.Value, owned builder.Pred, column 
 }
 
 // eachElement deals the first rows of a view out to the threads, in the order of its memory.
-func (m team) eachElement(view kernels.View, rows builder.Value, visit func(i, j builder.Value, element builder.Ptr)) {
+func (m team) eachElement(view tile.View, rows builder.Value, visit func(i, j builder.Value, element builder.Ptr)) {
 	k := m.k
 	byRow := view.AlongRows(k)
 	lines, length := byRow.Select(rows, m.cols), byRow.Select(m.cols, rows)
@@ -137,7 +137,7 @@ func (m team) eachElement(view kernels.View, rows builder.Value, visit func(i, j
 	})
 }
 
-func (m team) load(a kernels.View, class ptx.Class) {
+func (m team) load(a tile.View, class ptx.Class) {
 	k, pipeline := m.k, tile.Pipeline{K: m.k, Class: class}
 	m.eachElement(a, m.rows, func(i, j builder.Value, element builder.Ptr) {
 		pipeline.Copy(m.columns.At(j.MulAdd(m.stride, i)), element, 1)
@@ -215,7 +215,7 @@ func (m team) sort(out results, s scaling, signByU builder.Pred) {
 	m.k.Barrier()
 }
 
-func (m team) store(dst kernels.View, rows builder.Value, from, factors builder.Ptr) {
+func (m team) store(dst tile.View, rows builder.Value, from, factors builder.Ptr) {
 	m.eachElement(dst, rows, func(i, j builder.Value, element builder.Ptr) {
 		element.Store(0, from.Load(m.starts.Load(j).Add(i)).Mul(factors.Load(j)))
 	})

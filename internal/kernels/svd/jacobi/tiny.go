@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -45,7 +46,7 @@ func (v Tiny) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(summary+fmt.Sprintf("\nA is %d x %d. The largest element of each column of V is positive.", v.Rows, v.Cols), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", tinyThreads))
 	k.RequireThreads(tinyThreads)
 	batch, sweeps := declareBatch(k).Convert(ptx.S64), declareSweeps(k)
-	a, out := kernels.DeclareView(k, "a", v.DType, "A"), declareResults(k, v.DType)
+	a, out := tile.DeclareView(k, "a", v.DType, "A"), declareResults(k, v.DType)
 	member := k.GlobalID64()
 	m := tiny{Tiny: v, k: k}
 
@@ -61,7 +62,7 @@ func (v Tiny) Write(k *builder.Kernel, _ ptx.Class) {
 	m.store(out.member(first), batch.Sub(first).Min(builder.WarpSize).Convert(ptx.S32))
 }
 
-func (m *tiny) load(a kernels.View) {
+func (m *tiny) load(a tile.View) {
 	elements := kernels.Unroll(m.Rows*m.Cols, func(e int) builder.Value { return a.At(e%m.Rows, e/m.Rows).Load(0) })
 	span := extentOf(elements[0])
 	for _, x := range elements[1:] {
@@ -150,12 +151,12 @@ func (m *tiny) store(out results, count builder.Value) {
 
 	warp := staged.At(k.Warp().Mul(builder.WarpSize * size))
 	// A lane stores the same element of every few members.
-	send := func(dst kernels.View, first, rows int) {
+	send := func(dst tile.View, first, rows int) {
 		abreast, line := builder.WarpSize/(rows*m.Cols), k.Lane().Div(m.Cols)
 		member, i, j := line.Div(rows), line.Rem(rows), k.Lane().Rem(m.Cols)
 		remaining := member.Lt(abreast).Select(count.Sub(member), 0)
 		from, to := warp.At(member.MulAdd(size, j.MulAdd(height, i))), dst.Member(member).At(i, j)
-		step := k.Const(ptx.S64, dst.Batch).Mul(abreast)
+		step := k.Const(ptx.S64, dst.BatchStride).Mul(abreast)
 		for done := 0; done < builder.WarpSize; done += abreast {
 			exists := remaining.Gt(done)
 			to.When(exists).Store(0, from.When(exists).Load(done*size+first))

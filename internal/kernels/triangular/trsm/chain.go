@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -65,8 +66,8 @@ type chain struct {
 
 	index      builder.Value // of the block in its strip
 	rows, cols builder.Value // from the block's first to the system's last
-	a          kernels.View  // from the block's first row
-	b          kernels.View  // from the strip's first column
+	a          tile.View     // from the block's first row
+	b          tile.View     // from the strip's first column
 	alongRows  builder.Pred
 	tiles      builder.Ptr
 
@@ -134,7 +135,7 @@ func (c *chain) stageTile(t builder.Value) {
 		from, length := source.First, rowsHere.Gt(i).Select(depth.Add(i), 0)
 		for j := 0; j < Tile; j += patchCols {
 			c.k.CopyAsync(target.At(i*tileStride+j), from.When(length.Gt(j)), 1, 1)
-			from = from.Offset(patchCols, source.Col)
+			from = from.Offset(patchCols, source.ColStride)
 		}
 		source = source.From(patchRows, 0)
 	}

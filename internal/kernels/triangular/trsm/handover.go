@@ -5,6 +5,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // A part of X reaches the blocks below in two ways.
@@ -102,7 +103,7 @@ func (c *chain) loadStored(t builder.Value, wanted builder.Pred) []pieceVar {
 	c.k.Comment("Load a part of X.")
 	x := kernels.Unroll(pieces, func(int) pieceVar { return pieceVar(kernels.Filled(c.k, c.t, len(piece{}), 0)) })
 	c.k.If(wanted, func() {
-		part := kernels.Unroll(2, func(h int) kernels.View {
+		part := kernels.Unroll(2, func(h int) tile.View {
 			return c.b.From(t.MulAdd(Tile, c.q.Mul(2)), c.group.MulAdd(pieceCols, c.g).Add(8*h).Min(c.cols.Sub(1)))
 		})
 		for p := range x {

@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -118,7 +119,7 @@ func (m *medium) stageSquares() {
 	alongRows, line, position := m.a.AlongRows(k), k.Lane().Shr(2), k.Lane().And(3)
 	row, col := alongRows.Select(line, position), alongRows.Select(position, line)
 	down, across := alongRows.Select(0, 4), alongRows.Select(4, 0) // to the lane's second element
-	second, rows := k.Const(ptx.S64, alongRows.Select(m.a.Col, m.a.Row)).Mul(4), m.n.Sub(row)
+	second, rows := k.Const(ptx.S64, alongRows.Select(m.a.ColStride, m.a.RowStride)).Mul(4), m.n.Sub(row)
 	k.For(k.Warp(), m.count.Sub(1), k.BlockSize().Shr(kernels.WarpBits), func(j builder.Value) {
 		before, top := m.count.Mul(2).Sub(j).Sub(1).Mul(j).Mul(squareArea/2), j.MulAdd(pieceRows, pieceRows)
 		source := k.PtrVar(m.a.At(top.Add(row), j.MulAdd(pieceRows, col)))
@@ -126,7 +127,7 @@ func (m *medium) stageSquares() {
 		k.For(top, rows, pieceRows, func(i builder.Value) {
 			k.CopyAsync(target.Get(), source.Get(), 1, 1)
 			k.CopyAsync(target.Get().At(down.MulAdd(pieceRows, across)).When(i.Add(down).Lt(rows)), source.Get().At(second), 1, 1)
-			source.Set(source.Get().Offset(pieceRows, m.a.Row))
+			source.Set(source.Get().Offset(pieceRows, m.a.RowStride))
 			target.Advance(squareArea)
 		})
 	})
@@ -134,7 +135,7 @@ func (m *medium) stageSquares() {
 }
 
 // own returns the lane's elements of the piece at which b starts, with so many rows from there on.
-func (m *medium) own(b kernels.View, rows builder.Value) (elements [len(piece{})]builder.Ptr) {
+func (m *medium) own(b tile.View, rows builder.Value) (elements [len(piece{})]builder.Ptr) {
 	for e := range elements {
 		i, j := e%2, e/2*8
 		elements[e] = b.At(i, j).When(m.q.MulAdd(2, i).Lt(rows).And(m.g.Add(j).Lt(m.cols)))

@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -76,7 +77,7 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
 
 // stageTriangle copies a into shared memory, with the identity past its order.
 // It returns a function that reads column j from the diagonal down.
-func (v Small) stageTriangle(k *builder.Kernel, a kernels.View, alongRows builder.Pred, order, lane builder.Value) func(j int) []builder.Value {
+func (v Small) stageTriangle(k *builder.Kernel, a tile.View, alongRows builder.Pred, order, lane builder.Value) func(j int) []builder.Value {
 	k.Comment("Copy the triangle by columns into shared memory, the lanes side by side in global memory.")
 	width := kernels.VectorLength(v.DType)
 	stride := v.Size + width
@@ -84,7 +85,7 @@ func (v Small) stageTriangle(k *builder.Kernel, a kernels.View, alongRows builde
 	triangle := k.Shared("triangles", v.DType, threads/v.Size*area).At(k.ThreadID().Div(v.Size).Mul(area))
 
 	row, col := alongRows.Select(0, lane), alongRows.Select(lane, 0)
-	source, step := a.At(row, col), alongRows.Select(a.Row, a.Col)
+	source, step := a.At(row, col), alongRows.Select(a.RowStride, a.ColStride)
 	target, targetStep := triangle.At(col.MulAdd(stride, row)), alongRows.Select(1, stride)
 	skip := 0 // of the diagonal
 	if v.Diag == kernels.Unit {

@@ -5,6 +5,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // layOutTriangles copies half a column of the 8×8 triangles on a's diagonal, in float64.
@@ -13,7 +14,7 @@ import (
 // transposed in 2×2 blocks, so that what the lanes read at one time is adjacent.
 //
 // It returns whether that lost nothing to overflow or underflow, as is always so for float32.
-func (s solver) layOutTriangles(triangles builder.Ptr, a kernels.View, order, halfColumn builder.Value, unit builder.Pred) builder.Pred {
+func (s solver) layOutTriangles(triangles builder.Ptr, a tile.View, order, halfColumn builder.Value, unit builder.Pred) builder.Pred {
 	s.k.Comment("Lay out the 8x8 triangles on the diagonal. Past the system's end they are the identity.")
 	col, half := halfColumn.Shr(1), halfColumn.And(1).Mul(pieceRows/2)
 	top := col.And(-pieceRows).Add(half)
@@ -85,7 +86,7 @@ func (s solver) solvePiece(t triangle, sum piece) (x piece) {
 }
 
 // divideDown solves for alpha times the column x in place, slowly, but with no reciprocal.
-func (s solver) divideDown(a, x kernels.View, order builder.Value, alpha builder.Operand) {
+func (s solver) divideDown(a, x tile.View, order builder.Value, alpha builder.Operand) {
 	s.k.For(0, order, 1, func(i builder.Value) {
 		rest := s.k.Var(s.t, x.At(i, 0).Load(0).Mul(alpha))
 		s.k.For(0, i, 1, func(j builder.Value) {

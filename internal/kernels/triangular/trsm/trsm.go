@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -45,7 +46,7 @@ func HasChain(class ptx.Class) bool { return class.HasFloat64MMA() }
 // system is a batch of lower triangular systems as a kernel's arguments give it.
 type system struct {
 	batch, n, cols, alpha builder.Value
-	a, b                  kernels.View
+	a, b                  tile.View
 }
 
 func declareSystem(k *builder.Kernel, t ptx.Type) system {
@@ -54,8 +55,8 @@ func declareSystem(k *builder.Kernel, t ptx.Type) system {
 		n:     k.Param("n", ptx.S32, "order of each, at least 1"),
 		cols:  k.Param("cols", ptx.S32, "columns of B, at least 1"),
 		alpha: k.Param("alpha", t, "the factor of B"),
-		a:     kernels.DeclareView(k, "a", t, "A; swap or negate strides for a transposed or upper triangle"),
-		b:     kernels.DeclareView(k, "b", t, "B on entry, and X on return"),
+		a:     tile.DeclareView(k, "a", t, "A; swap or negate strides for a transposed or upper triangle"),
+		b:     tile.DeclareView(k, "b", t, "B on entry, and X on return"),
 	}
 }
 

@@ -101,8 +101,8 @@ func (w walk) load(row, col builder.Value) []builder.Value {
 	ones := k.Const(ptx.S32, -1)
 	inside := ones.Shl(first).And(ones.Shl(end).Not()) // a bit for each line
 
-	apart := w.alongRows.Select(w.a.Row, w.a.Col)
-	next := w.a.At(row, col).Offset(w.lane, w.alongRows.Select(w.a.Col, w.a.Row))
+	apart := w.alongRows.Select(w.a.RowStride, w.a.ColStride)
+	next := w.a.At(row, col).Offset(w.lane, w.alongRows.Select(w.a.ColStride, w.a.RowStride))
 	return kernels.Unroll(side, func(line int) builder.Value {
 		element := next.When(inside.And(int32(1) << line).Ne(0)).Load(0)
 		next = next.At(apart)

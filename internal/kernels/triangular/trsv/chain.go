@@ -7,24 +7,25 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
-	tile    = 64 // rows of a block, and the side of a tile
-	warps   = 8
-	threads = warps * builder.WarpSize
-	strip   = tile / warps            // lines of a tile that a warp holds
-	halves  = tile / builder.WarpSize // elements of a line that a lane holds
+	tileSize = 64 // rows of a block, and the side of a tile
+	warps    = 8
+	threads  = warps * builder.WarpSize
+	strip    = tileSize / warps            // lines of a tile that a warp holds
+	halves   = tileSize / builder.WarpSize // elements of a line that a lane holds
 
 	chainGrid = "batch * ceil(n / 64) x 1 x 1 blocks"
 )
 
 // Blocks returns the grid of [RowMajor] and [Strided].
-func Blocks(batch, n int) int { return batch * kernels.CeilDiv(n, tile) }
+func Blocks(batch, n int) int { return batch * kernels.CeilDiv(n, tileSize) }
 
 // MailboxBytes returns the size of the mailbox of [RowMajor] and [Strided].
 func MailboxBytes(t ptx.Type, batch, n int) int {
-	return mailbox.TicketLineBytes + (Blocks(batch, n)-batch)*tile*t.Size()
+	return mailbox.TicketLineBytes + (Blocks(batch, n)-batch)*tileSize*t.Size()
 }
 
 // chain writes a solve in which each block owns 64 rows. It subtracts the tiles
@@ -47,7 +48,7 @@ type chain struct {
 
 	index builder.Value // of this block in the system
 	rows  builder.Value // from this block's first to the system's last
-	a, x  kernels.View  // from this block's first row
+	a, x  tile.View     // from this block's first row
 	mail  builder.Ptr   // the system's x, but for the last block's part
 
 	// In shared memory:
@@ -58,7 +59,7 @@ type chain struct {
 func writeChain(k *builder.Kernel, class ptx.Class, sys system, alongRows bool) {
 	t := sys.a.First.Elem()
 	k.RequireThreads(threads)
-	box := mailbox.Declare(k, t, fmt.Sprintf("%d + batch * (ceil(n / %d) - 1) * %d bytes", mailbox.TicketLineBytes, tile, tile*t.Size()))
+	box := mailbox.Declare(k, t, fmt.Sprintf("%d + batch * (ceil(n / %d) - 1) * %d bytes", mailbox.TicketLineBytes, tileSize, tileSize*t.Size()))
 
 	c := takeRows(k, sys, box, alongRows)
 	b := c.ownElement().Load(0)
@@ -85,7 +86,7 @@ func takeRows(k *builder.Kernel, sys system, box builder.Ptr, alongRows bool) *c
 	t, ticket := box.Elem(), mailbox.Ticket(k, box).Bitcast(ptx.U32)
 	batch := sys.batch.Bitcast(ptx.U32)
 	member, index := ticket.Rem(batch).Bitcast(ptx.S32), ticket.Div(batch).Bitcast(ptx.S32)
-	firstRow := index.Mul(tile)
+	firstRow := index.Mul(tileSize)
 	sys.x.First = sys.x.First.Ordered(ptx.Relaxed, ptx.GPU) // the block below watches it
 	return &chain{
 		k: k, t: t, unit: sys.unit, alongRows: alongRows, lane: k.Lane(), warp: k.Warp(),
@@ -94,9 +95,9 @@ func takeRows(k *builder.Kernel, sys system, box builder.Ptr, alongRows bool) *c
 		rows:  sys.n.Sub(firstRow),
 		a:     sys.a.Member(member).From(firstRow, 0),
 		x:     sys.x.Member(member).From(firstRow, 0),
-		mail:  box.At(mailbox.TicketLineBytes/t.Size()).Offset(member, sys.n.Sub(1).And(-tile)),
-		parts: k.Shared("x_parts", t, 2*tile),
-		rhs:   k.Shared("rhs", t, tile),
+		mail:  box.At(mailbox.TicketLineBytes/t.Size()).Offset(member, sys.n.Sub(1).And(-tileSize)),
+		parts: k.Shared("x_parts", t, 2*tileSize),
+		rhs:   k.Shared("rhs", t, tileSize),
 	}
 }
 
@@ -112,12 +113,12 @@ func (c *chain) ownElement() builder.Ptr {
 
 func (c *chain) loadNearTile() share {
 	c.k.Comment("Load the tile beside the diagonal.")
-	own, exists := c.a.From(c.row(), c.index.Sub(1).MulAdd(tile, c.column())), c.row().Lt(c.rows)
+	own, exists := c.a.From(c.row(), c.index.Sub(1).MulAdd(tileSize, c.column())), c.row().Lt(c.rows)
 	return shareOf(func(square, e int) builder.Value { return own.At(0, square*strip+e).When(exists).Load(0) })
 }
 
 // partAt returns where shared memory has the part of x that starts at firstCol.
-func (c *chain) partAt(firstCol builder.Value) builder.Ptr { return c.parts.At(firstCol.And(tile)) }
+func (c *chain) partAt(firstCol builder.Value) builder.Ptr { return c.parts.At(firstCol.And(tileSize)) }
 
 // slotsAt points at the lane's two slots of that part in the mailbox.
 func (c *chain) slotsAt(firstCol builder.Value) builder.Ptr {
@@ -127,7 +128,7 @@ func (c *chain) slotsAt(firstCol builder.Value) builder.Ptr {
 // awaitAbove returns the part of x that the block above publishes, in shared memory.
 func (c *chain) awaitAbove() builder.Ptr {
 	c.k.Comment("Wait for the block above.")
-	firstCol, own := c.index.Sub(1).Mul(tile), c.lane.Mul(halves)
+	firstCol, own := c.index.Sub(1).Mul(tileSize), c.lane.Mul(halves)
 	part := c.partAt(firstCol)
 	c.k.If(c.warp.Eq(0), func() { part.StoreVec(own, mailbox.AwaitAsWarp(c.k, halves, c.slotsAt(firstCol))...) })
 	c.k.Barrier()
@@ -149,7 +150,7 @@ func (c *chain) setRHS(row builder.Value) {
 
 func (c *chain) finish(x []builder.Value) {
 	c.k.Comment("Publish x for the blocks below, if there are any, and store it.")
-	own := c.mail.At(c.index.MulAdd(tile, c.lane)).When(c.rows.Gt(tile))
+	own := c.mail.At(c.index.MulAdd(tileSize, c.lane)).When(c.rows.Gt(tileSize))
 	for h := range x {
 		mailbox.Publish(own.At(h*builder.WarpSize), x[h])
 	}
@@ -163,8 +164,8 @@ func (c *chain) finish(x []builder.Value) {
 // publishes only after its last read, so nobody reads the mailbox any more.
 func (c *chain) emptyMailbox() {
 	c.k.Comment("The last block empties the mailbox.")
-	c.k.If(c.rows.Le(tile).And(c.warp.Ne(0)), func() {
-		c.k.For(c.k.ThreadID().Sub(builder.WarpSize), c.index.Mul(tile), threads-builder.WarpSize, func(i builder.Value) {
+	c.k.If(c.rows.Le(tileSize).And(c.warp.Ne(0)), func() {
+		c.k.For(c.k.ThreadID().Sub(builder.WarpSize), c.index.Mul(tileSize), threads-builder.WarpSize, func(i builder.Value) {
 			mailbox.Empty(c.mail.At(i))
 		})
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -31,9 +32,9 @@ type diagonalTile struct {
 
 func (c *chain) prepareDiagonal() *diagonalTile {
 	c.k.Comment("Load the diagonal tile. Past the system's end it is the identity.")
-	d := &diagonalTile{chain: c, stride: tile + kernels.VectorLength(c.t)}
-	d.below = c.k.Shared("below", c.t, (tile+group)*(d.stride+1)) // the last round loads past the end
-	source := c.a.From(0, c.index.Mul(tile))
+	d := &diagonalTile{chain: c, stride: tileSize + kernels.VectorLength(c.t)}
+	d.below = c.k.Shared("below", c.t, (tileSize+group)*(d.stride+1)) // the last round loads past the end
+	source := c.a.From(0, c.index.Mul(tileSize))
 	row, col := c.corner()
 	rowsHere, depth, places := c.rows.Sub(row), row.Sub(col), c.places()
 	elements := make([]builder.Value, len(places))
@@ -53,16 +54,16 @@ func (c *chain) prepareDiagonal() *diagonalTile {
 
 // scale returns the thread's elements scaled by their columns' reciprocals if
 // that loses nothing anywhere in the tile, and else unchanged.
-func (d *diagonalTile) scale(source kernels.View, elements []builder.Value) []builder.Value {
+func (d *diagonalTile) scale(source tile.View, elements []builder.Value) []builder.Value {
 	d.k.Comment("Scale the columns by the diagonal, unless that leaves the range of normal numbers.")
-	d.pivots = d.k.Shared("pivots", d.t, tile)
-	d.reciprocals = d.k.Shared("reciprocals", d.t, tile)
+	d.pivots = d.k.Shared("pivots", d.t, tileSize)
+	d.reciprocals = d.k.Shared("reciprocals", d.t, tileSize)
 
 	j := d.k.ThreadID()
-	pivot := source.At(j, j).When(j.Lt(d.rows.Min(tile))).LoadOr(0, 1)
+	pivot := source.At(j, j).When(j.Lt(d.rows.Min(tileSize))).LoadOr(0, 1)
 	reciprocal := pivot.Recip()
-	d.pivots.When(j.Lt(tile)).Store(j, pivot)
-	d.reciprocals.When(j.Lt(tile)).Store(j, reciprocal)
+	d.pivots.When(j.Lt(tileSize)).Store(j, pivot)
+	d.reciprocals.When(j.Lt(tileSize)).Store(j, reciprocal)
 	d.k.Barrier()
 
 	_, col := d.corner()
@@ -137,7 +138,7 @@ func (d *diagonalTile) coefficients(start int, col builder.Value, ahead int) (al
 		all = append(all, kernels.LoadRun(triangle.At(i*d.stride), i)...)
 	}
 	own := d.below.At(d.lane.MulAdd(d.stride, col)).At(start + ahead)
-	for row := start; row < tile; row += builder.WarpSize {
+	for row := start; row < tileSize; row += builder.WarpSize {
 		all = append(all, kernels.LoadRun(own.At(row*d.stride), group)...)
 	}
 	return all
@@ -153,7 +154,7 @@ func addProducts(sum builder.Value, coefficients, y []builder.Value) builder.Val
 // substituteCarefully takes a column at a time, leaves finished rows alone, and divides if the tile is not scaled.
 func (d *diagonalTile) substituteCarefully(rest []builder.Var) {
 	d.k.Comment("The tile could not be scaled, or x is not finite: start again, a column at a time.")
-	d.k.For(0, tile, 1, func(j builder.Value) {
+	d.k.For(0, tileSize, 1, func(j builder.Value) {
 		y := j.Lt(builder.WarpSize).Select(rest[0], rest[1]).Shuffle(j, builder.WarpSize)
 		if !d.unit {
 			y = y.Div(d.pivots.When(d.scaled.Not()).LoadOr(j, 1))

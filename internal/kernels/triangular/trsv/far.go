@@ -33,7 +33,7 @@ func (c *chain) places() []place {
 
 // eachPlace visits the thread's elements of a tile, given its corner. It steps from line to line, which takes no products.
 func (c *chain) eachPlace(corner builder.Ptr, visit func(i int, p place, at builder.Ptr)) {
-	apart, along := c.a.Row, c.a.Col
+	apart, along := c.a.RowStride, c.a.ColStride
 	if !c.alongRows {
 		apart, along = along, apart
 	}
@@ -62,9 +62,9 @@ type farTiles struct {
 
 func (c *chain) startFarTiles() *farTiles {
 	const cacheLine = 128
-	f := &farTiles{chain: c, end: c.index.Sub(1).Mul(tile), sums: map[int]builder.Var{}, next: c.k.PtrVar(c.a.At(c.corner()))}
-	row, col := kernels.Coordinates(c.k.ThreadID().Mul(cacheLine/c.t.Size()), tile)
-	exists := row.Lt(tile)
+	f := &farTiles{chain: c, end: c.index.Sub(1).Mul(tileSize), sums: map[int]builder.Var{}, next: c.k.PtrVar(c.a.At(c.corner()))}
+	row, col := kernels.Coordinates(c.k.ThreadID().Mul(cacheLine/c.t.Size()), tileSize)
+	exists := row.Lt(tileSize)
 	if !c.alongRows {
 		row, col = col, row
 	}
@@ -84,15 +84,15 @@ func (c *chain) subtractFarTiles(b builder.Value) builder.Value {
 		}
 	}
 	k.If(f.end.Gt(0), func() {
-		f.slots = kernels.Vars(k, f.peek(f.warp.Mul(tile)))
+		f.slots = kernels.Vars(k, f.peek(f.warp.Mul(tileSize)))
 		even, odd := kernels.Filled(k, f.t, strip*halves, 0), kernels.Filled(k, f.t, strip*halves, 0)
 		f.load(even, k.Const(ptx.S32, 0))
-		k.For(0, f.end, 2*tile, func(firstCol builder.Value) {
-			f.load(odd, firstCol.Add(tile))
+		k.For(0, f.end, 2*tileSize, func(firstCol builder.Value) {
+			f.load(odd, firstCol.Add(tileSize))
 			f.subtract(even, firstCol)
-			k.BreakIf(firstCol.Add(tile).Ge(f.end))
-			f.load(even, firstCol.Add(2*tile))
-			f.subtract(odd, firstCol.Add(tile))
+			k.BreakIf(firstCol.Add(tileSize).Ge(f.end))
+			f.load(even, firstCol.Add(2*tileSize))
+			f.subtract(odd, firstCol.Add(tileSize))
 		})
 	})
 	if f.alongRows {
@@ -109,9 +109,9 @@ func (f *farTiles) load(elements []builder.Var, firstCol builder.Value) {
 		elements[i].Set(at.When(rowsHere.Gt(p.row)).Cached(ptx.CacheStreaming).LoadOr(0, elements[i]))
 	})
 	for _, p := range []builder.PtrVar{f.next, f.line} {
-		p.Set(p.Get().Offset(tile, f.a.Col))
+		p.Set(p.Get().Offset(tileSize, f.a.ColStride))
 	}
-	f.line.Get().When(firstCol.Add(tile).Lt(f.lineEnd)).Prefetch(0)
+	f.line.Get().When(firstCol.Add(tileSize).Lt(f.lineEnd)).Prefetch(0)
 }
 
 // peek reads the lane's slots of the part at firstCol, if that goes with a far tile.
@@ -121,7 +121,7 @@ func (f *farTiles) peek(firstCol builder.Value) []builder.Value {
 
 func (f *farTiles) subtract(elements []builder.Var, firstCol builder.Value) {
 	k, part := f.k, f.partAt(firstCol)
-	k.If(kernels.Over(firstCol, tile).And(warps-1).Eq(f.warp), func() {
+	k.If(kernels.Over(firstCol, tileSize).And(warps-1).Eq(f.warp), func() {
 		slots := f.slotsAt(firstCol)
 		k.While(func() builder.Pred {
 			return k.All(mailbox.IsPublished(f.slots[0].Get()).And(mailbox.IsPublished(f.slots[1].Get()))).Not()
@@ -129,7 +129,7 @@ func (f *farTiles) subtract(elements []builder.Var, firstCol builder.Value) {
 			kernels.Set(f.slots, slots.LoadVec(0, halves))
 		})
 		part.StoreVec(f.lane.Mul(halves), kernels.Get(f.slots)...)
-		kernels.Set(f.slots, f.peek(firstCol.Add(warps*tile)))
+		kernels.Set(f.slots, f.peek(firstCol.Add(warps*tileSize)))
 	})
 	k.Barrier()
 
@@ -160,7 +160,7 @@ func (c *chain) sumAcrossLanes(sums []builder.Value) builder.Value {
 // sumAcrossWarps turns each warp's sums for all rows, a lane two, into terms.
 func (c *chain) sumAcrossWarps(sums []builder.Value) builder.Value {
 	c.k.Comment("Add up each row across the block.")
-	const stride = tile + pair // against bank conflicts
+	const stride = tileSize + pair // against bank conflicts
 	all := c.k.Shared("sums", c.t, warps*stride)
 	for h, sum := range sums {
 		all.At(c.warp.MulAdd(stride, c.lane)).Store(h*builder.WarpSize, sum)

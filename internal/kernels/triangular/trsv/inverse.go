@@ -39,8 +39,8 @@ func (d *diagonalTile) invert() share {
 func (d *diagonalTile) invertSquares() builder.Ptr {
 	k, id := d.k, d.k.ThreadID()
 	k.Comment("Invert the squares on the diagonal.")
-	inverses := k.Shared("inverses", d.t, tile*strip)
-	k.If(id.Lt(tile), func() {
+	inverses := k.Shared("inverses", d.t, tileSize*strip)
+	k.If(id.Lt(tileSize), func() {
 		corner := d.below.At(id.And(-strip).Mul(d.stride + 1))
 		column := make([]builder.Value, strip)
 		for i := range column {

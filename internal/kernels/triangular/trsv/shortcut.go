@@ -20,7 +20,7 @@ func (d *diagonalTile) tryShortcut(b builder.Value, near share) {
 	inverse, triangle, factor := d.invert(), d.loadTriangle(), d.factor(d.row())
 	term := d.subtractFarTiles(b)
 	inPlace := d.ownElement()
-	slot := d.mail.At(d.index.MulAdd(tile, d.row())).When(d.leads().And(d.rows.Gt(tile)))
+	slot := d.mail.At(d.index.MulAdd(tileSize, d.row())).When(d.leads().And(d.rows.Gt(tileSize)))
 	k.Loop(func() {
 		guess := above.await()
 		rhs := d.subtractNearTile(near, term, above.part)
@@ -54,7 +54,7 @@ func (d *diagonalTile) loadTriangle() (triangle share) {
 // row of the solution and of the right-hand side. One that is not finite is not.
 func (d *diagonalTile) isAccurate(triangle share, y, rhs builder.Value) builder.Pred {
 	d.k.Comment("Check the residual. A partial sum is at most its terms' part of |A||x|.")
-	solution := d.k.Shared("solution", d.t, tile)
+	solution := d.k.Shared("solution", d.t, tileSize)
 	solution.When(d.leads()).Store(d.row(), y)
 	d.k.Barrier()
 	sums, small := d.multiply(triangle, solution), tolerance*kernels.Epsilon(d.t)

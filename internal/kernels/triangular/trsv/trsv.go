@@ -10,6 +10,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Variants lists the family.
@@ -49,13 +50,13 @@ func (v RowMajor) Write(k *builder.Kernel, class ptx.Class) {
 	sys := declareSizes(k, v.Diag)
 	first := k.Ptr("a", v.DType, "A, row-major")
 	member, lda := k.Param("a_batch", ptx.S64, "elements from one A to the next; 0 shares one"), k.Param("lda", ptx.S64, "elements from one row of A to the next")
-	sys.a = kernels.View{First: first, Batch: member, Row: lda, Col: 1}
+	sys.a = tile.View{First: first, BatchStride: member, RowStride: lda, ColStride: 1}
 	sys.x = declareVector(k, v.DType)
 
 	if (v.Uplo == kernels.Upper) != (v.Trans == kernels.Transposed) {
 		last := sys.n.Sub(1)
-		sys.a = kernels.View{First: sys.a.At(last, last), Batch: member, Row: lda.Neg(), Col: -1}
-		sys.x.First, sys.x.Row = sys.x.At(last, 0), k.Const(ptx.S64, sys.x.Row).Neg()
+		sys.a = tile.View{First: sys.a.At(last, last), BatchStride: member, RowStride: lda.Neg(), ColStride: -1}
+		sys.x.First, sys.x.RowStride = sys.x.At(last, 0), k.Const(ptx.S64, sys.x.RowStride).Neg()
 	}
 	if v.Trans == kernels.Transposed {
 		sys.a = sys.a.T()
@@ -83,7 +84,7 @@ func (v Strided) Write(k *builder.Kernel, class ptx.Class) {
 // system is a batch of lower triangular systems as a kernel's arguments give it.
 type system struct {
 	batch, n builder.Value
-	a, x     kernels.View
+	a, x     tile.View
 	unit     bool
 }
 
@@ -103,18 +104,18 @@ func declareSizes(k *builder.Kernel, diag kernels.Diag) system {
 	}
 }
 
-func declareVector(k *builder.Kernel, t ptx.Type) kernels.View {
-	return kernels.View{
-		First: k.Ptr("x", t, "element 0 of b on entry, and of x on return"),
-		Batch: k.Param("x_batch", ptx.S64, "elements from one x to the next"),
-		Row:   k.Param("incx", ptx.S64, "elements from x[i] to x[i+1]; may be negative"),
-		Col:   0,
+func declareVector(k *builder.Kernel, t ptx.Type) tile.View {
+	return tile.View{
+		First:       k.Ptr("x", t, "element 0 of b on entry, and of x on return"),
+		BatchStride: k.Param("x_batch", ptx.S64, "elements from one x to the next"),
+		RowStride:   k.Param("incx", ptx.S64, "elements from x[i] to x[i+1]; may be negative"),
+		ColStride:   0,
 	}
 }
 
 func declareStrided(k *builder.Kernel, t ptx.Type, diag kernels.Diag) system {
 	sys := declareSizes(k, diag)
-	sys.a = kernels.DeclareView(k, "a", t, "A; swap or negate strides for a transposed or upper triangle")
+	sys.a = tile.DeclareView(k, "a", t, "A; swap or negate strides for a transposed or upper triangle")
 	sys.x = declareVector(k, t)
 	return sys
 }

@@ -21,10 +21,10 @@ type watch struct {
 }
 
 func (c *chain) watchAbove() *watch {
-	own, firstCol := c.lane.Mul(halves), c.index.Sub(1).Mul(tile)
+	own, firstCol := c.lane.Mul(halves), c.index.Sub(1).Mul(tileSize)
 	bits := ieee.BitsType(c.t)
 	w := &watch{chain: c, slots: c.slotsAt(firstCol).As(bits), part: c.partAt(firstCol), guessing: c.k.Var(ptx.S32, 1)}
-	w.inPlace = kernels.Unroll(halves, func(e int) builder.Ptr { return c.x.At(own.Add(e-tile), 0).As(bits) })
+	w.inPlace = kernels.Unroll(halves, func(e int) builder.Ptr { return c.x.At(own.Add(e-tileSize), 0).As(bits) })
 	w.before = kernels.Unroll(halves, func(e int) builder.Value { return w.inPlace[e].When(c.warp.Eq(0)).Load(0) })
 	return w
 }

@@ -1,0 +1,2 @@
+// Package tile writes kernels in terms of whole tiles of matrices.
+package tile
