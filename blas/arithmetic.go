@@ -1,9 +1,8 @@
 package blas
 
 import (
-	"fmt"
-
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 )
@@ -71,7 +70,7 @@ func broadcast[T Float](s *device.Stream, op elementwise.Op, dst device.Matrix[T
 	}
 	for i, m := range inputs {
 		if m.Rows() != 1 && m.Rows() != dst.Rows() || m.Cols() != 1 && m.Cols() != dst.Cols() {
-			return fmt.Errorf("%v does not broadcast to %v", operands[i], out)
+			return bad.Shape("%v does not broadcast to %v", operands[i], out)
 		}
 	}
 	return forEach(s, mapOf[T](op), dst, terms...)

@@ -2,10 +2,10 @@ package blas
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -75,7 +75,7 @@ func checkedReduce[T Float](s *device.Stream, op reduce.Op, dst device.Matrix[T]
 	case dst.Rows() == 1 && dst.Cols() == x.Cols():
 		return r.viewed(device.Matrix[T].T).rows(s, dst.T())
 	}
-	return fmt.Errorf("%v must be 1×1, %d×1 or 1×%d to go with %v", out, x.Rows(), x.Cols(), first)
+	return bad.Shape("%v must be 1×1, %d×1 or 1×%d to go with %v", out, x.Rows(), x.Cols(), first)
 }
 
 // reduction is an operation with its inputs, whose members have one shape.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -115,7 +116,7 @@ func (c *call) checkCount(args []Arg) error {
 	if count == len(names) {
 		return nil
 	}
-	return fmt.Errorf("takes %d arguments (%s), not %d", len(names), strings.Join(names, ", "), count)
+	return bad.Argument("takes %d arguments (%s), not %d", len(names), strings.Join(names, ", "), count)
 }
 
 // surplus stands for the parameters past the last.
@@ -142,7 +143,7 @@ func (c *call) bindNext(arg Arg) error {
 	}
 	bits, have := scalarBits(arg)
 	if have != p.Type {
-		return fmt.Errorf("want %v, not %v", p.Type, reflect.TypeOf(arg))
+		return bad.Argument("want %v, not %v", p.Type, reflect.TypeOf(arg))
 	}
 	c.words = append(c.words, bits)
 	return nil
@@ -152,9 +153,9 @@ func (c *call) bindInts(numbers ...int) error {
 	for _, n := range numbers {
 		switch p := c.next(); {
 		case p.Pointer || !p.Type.IsInt():
-			return fmt.Errorf("want %v, not int", p.Type)
+			return bad.Argument("want %v, not int", p.Type)
 		case p.Type == ptx.S32 && n != int(int32(n)) || p.Type == ptx.U32 && n != int(uint32(n)) || p.Type == ptx.U64 && n < 0:
-			return fmt.Errorf("%d does not fit in %v", n, p.Type)
+			return bad.Argument("%d does not fit in %v", n, p.Type)
 		}
 		c.words = append(c.words, uint64(n))
 	}
@@ -171,7 +172,7 @@ func (c *call) bindPointer(want ptx.Type, arg Arg) error {
 	}
 	l, have := asMatrix(arg)
 	if have != want {
-		return fmt.Errorf("want a Matrix of %v, not %v", want, reflect.TypeOf(arg))
+		return bad.Argument("want a Matrix of %v, not %v", want, reflect.TypeOf(arg))
 	}
 	if err := l.check(); err != nil {
 		return err

@@ -1,12 +1,12 @@
 package device
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 )
 
@@ -18,22 +18,17 @@ type buffer struct {
 	foreign bool // someone else frees it
 	freed   atomic.Bool
 
+	scope      atomic.Pointer[scope] // that will free it, if any; changed under the device's scopesMu
+	scopeIndex int
+
 	mu     sync.Mutex
-	users  int     // calls that are queueing work on it: a Free meanwhile is left to the last
-	visits []visit // one for each queue that has used it, starting with the one that allocated it
+	users  int        // calls that are queueing work on it: a Free meanwhile is left to the last
+	visits []*tenancy // the latest on each queue that has used it, starting with the one that allocated it
 }
-
-// visit is the latest stream of a queue to use a buffer.
-type visit struct {
-	queue   *queue
-	tenancy int
-}
-
-func (s *Stream) visit() visit { return visit{s.queue, s.tenancy} }
 
 func (s *Stream) allocate(bytes int) (*buffer, error) {
 	d := s.device
-	b := &buffer{device: d, bytes: bytes, visits: []visit{s.visit()}}
+	b := &buffer{device: d, bytes: bytes, visits: []*tenancy{s.tenancy}}
 	var err error
 	if bytes > d.info.MemoryBytes {
 		err = ErrOutOfMemory
@@ -50,7 +45,7 @@ func (s *Stream) allocate(bytes int) (*buffer, error) {
 // acquire readies b for work on s. Unless it fails, release must follow once that is queued.
 func (b *buffer) acquire(s *Stream) error {
 	if b.device != s.device {
-		return errors.New("the matrix is on another device than the stream")
+		return bad.Argument("the matrix is on another device than the stream")
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -70,13 +65,13 @@ func (b *buffer) acquire(s *Stream) error {
 
 // share notes that s uses b, and orders its first use after the work of the queue that made b. b is locked.
 func (b *buffer) share(s *Stream) error {
-	switch i := slices.IndexFunc(b.visits, func(v visit) bool { return v.queue == s.queue }); {
+	switch i := slices.IndexFunc(b.visits, func(v *tenancy) bool { return v.queue == s.queue }); {
 	case i < 0:
-		b.visits = append(b.visits, s.visit())
-	case b.visits[i] == s.visit():
+		b.visits = append(b.visits, s.tenancy)
+	case b.visits[i] == s.tenancy:
 		return nil
 	default:
-		b.visits[i] = s.visit()
+		b.visits[i] = s.tenancy
 	}
 	return b.device.order(b.visits[0].queue, s.queue)
 }
@@ -89,6 +84,7 @@ func (b *buffer) release() error {
 }
 
 func (b *buffer) free() error {
+	b.setScope(nil)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.freed.Swap(true) {

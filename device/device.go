@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/cuda"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/emu"
@@ -26,6 +27,10 @@ var (
 	ErrNoDevice = driver.ErrNoDevice
 	// ErrOutOfMemory means that an allocation failed. The device still works.
 	ErrOutOfMemory = driver.ErrOutOfMemory
+	// ErrShape means that sizes are impossible or do not go together, in any package of this module.
+	ErrShape = bad.ErrShape
+	// ErrArgument means any other bad input, such as a nil handle, an unknown flag or operands that overlap.
+	ErrArgument = bad.ErrArgument
 	// ErrFreed means that a matrix was used after [Matrix.Free].
 	ErrFreed = errors.New("the matrix has been freed")
 	// ErrClosed means that a device, stream or event was used after its Close.
@@ -69,6 +74,8 @@ type Device struct {
 	mu   sync.Mutex
 	idle []*queue // of closed streams
 
+	scopesMu sync.Mutex
+
 	compiled, launches, bytesInUse atomic.Int64
 }
 
@@ -104,14 +111,14 @@ func List() ([]Info, error) {
 // own, to test on one card what another would run.
 func OpenAs(ordinal int, target ptx.Target) (*Device, error) {
 	if err := target.Check(); err != nil {
-		return nil, fmt.Errorf("device.OpenAs: %w", err)
+		return nil, bad.Argument("device.OpenAs: %w", err)
 	}
 	d, err := Open(ordinal)
 	if err != nil {
 		return nil, err
 	}
 	if target > d.info.Target {
-		return nil, errors.Join(fmt.Errorf("device.OpenAs: %s runs %v at most, not %v", d.info.Name, d.info.Target, target), d.Close())
+		return nil, errors.Join(bad.Argument("device.OpenAs: %s runs %v at most, not %v", d.info.Name, d.info.Target, target), d.Close())
 	}
 	d.info.Target, d.info.MaxSharedBytes = target, min(d.info.MaxSharedBytes, target.MaxSharedBytes())
 	return d, nil
@@ -126,7 +133,9 @@ func Emulate(target ptx.Target) *Device { return EmulateSeeded(target, 1) }
 // EmulateSeeded is [Emulate] with another seed for the order in which threads run.
 func EmulateSeeded(target ptx.Target, seed uint64) *Device {
 	d, _ := FromBackend(emu.New(target, seed)) // the emulator's streams cannot fail
-	d.unusable = target.Check()
+	if err := target.Check(); err != nil {
+		d.unusable = bad.Argument("%w", err)
+	}
 	return d
 }
 
@@ -175,7 +184,7 @@ func (d *Device) Close() error {
 // do runs op unless the device is closed, and keeps it open meanwhile. Calls must not nest.
 func (d *Device) do(op func() error) error {
 	if d == nil || d.backend == nil {
-		return errors.New("the device was not made by Open or Emulate")
+		return bad.Argument("the device was not made by Open or Emulate")
 	}
 	d.life.RLock()
 	defer d.life.RUnlock()

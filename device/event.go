@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 )
 
@@ -34,7 +35,7 @@ func (d *Device) NewEvent() (*Event, error) {
 
 var (
 	errEventClosed = fmt.Errorf("the event is %w", ErrClosed)
-	errNoEvent     = errors.New("the event was not made by NewEvent")
+	errNoEvent     = bad.Argument("the event was not made by NewEvent")
 )
 
 func (e *Event) isZero() bool { return e == nil || e.device == nil }
@@ -43,7 +44,7 @@ func (e *Event) isZero() bool { return e == nil || e.device == nil }
 func (s *Stream) Record(e *Event) error {
 	return s.do(func() (err error) {
 		if e == nil || e.device != s.device {
-			return errors.New("device: Record needs an event of the stream's device")
+			return bad.Argument("device: Record needs an event of the stream's device")
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -62,7 +63,7 @@ func (s *Stream) Record(e *Event) error {
 // use runs op on the handle of a recorded event of d.
 func (e *Event) use(d *Device, op func(driver.Event) error) error {
 	if e == nil || e.device != d {
-		return errors.New("the event is nil or of another device")
+		return bad.Argument("the event is nil or of another device")
 	}
 	e.mu.RLock()
 	defer e.mu.RUnlock()
@@ -70,7 +71,7 @@ func (e *Event) use(d *Device, op func(driver.Event) error) error {
 	case e.closed:
 		return errEventClosed
 	case !e.recorded:
-		return errors.New("the event has not been recorded, or only in a graph")
+		return bad.Argument("the event has not been recorded, or only in a graph")
 	}
 	return op(e.handle)
 }

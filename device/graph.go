@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 )
 
@@ -89,7 +90,7 @@ func (g *Graph) takeOver(c *capture) (err error) {
 func (s *Stream) Replay(g *Graph) error {
 	return s.do(func() (err error) {
 		if g == nil || g.device != s.device {
-			return errors.New("device: Replay needs a graph of the stream's device")
+			return bad.Argument("device: Replay needs a graph of the stream's device")
 		} else if s.capture.Load() != nil {
 			return errors.New("device: a replay cannot be captured in another graph")
 		}

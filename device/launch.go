@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -52,7 +53,7 @@ func (s *Stream) launch(m *module, grid Grid, args []Arg) (err error) {
 			return err
 		}
 		if blocks := geometry.Blocks[0] * geometry.Blocks[1] * geometry.Blocks[2]; blocks > resident {
-			return fmt.Errorf("a cooperative launch of %d blocks, where %d run at once", blocks, resident)
+			return bad.Argument("a cooperative launch of %d blocks, where %d run at once", blocks, resident)
 		}
 	}
 
@@ -115,13 +116,13 @@ func (d *Device) geometry(m *module, grid Grid) (driver.Geometry, error) {
 	}
 	switch fixed := m.shared.Static + m.shared.Dynamic; {
 	case min(grid.X, grid.Y, grid.Z) < 0 || grid.X > math.MaxInt32 || max(grid.Y, grid.Z) > maxYZ:
-		return g, fmt.Errorf("a grid of %d×%d×%d blocks, where the limits are %d×%d×%d", grid.X, grid.Y, grid.Z, math.MaxInt32, maxYZ, maxYZ)
+		return g, bad.Argument("a grid of %d×%d×%d blocks, where the limits are %d×%d×%d", grid.X, grid.Y, grid.Z, math.MaxInt32, maxYZ, maxYZ)
 	case g.Threads < 1 || g.Threads > maxThreads:
-		return g, fmt.Errorf("a block has 1 to %d threads, not %d", maxThreads, g.Threads)
+		return g, bad.Argument("a block has 1 to %d threads, not %d", maxThreads, g.Threads)
 	case m.threads != 0 && g.Threads != m.threads:
-		return g, fmt.Errorf("a block of %d threads, where the kernel requires %d", g.Threads, m.threads)
+		return g, bad.Argument("a block of %d threads, where the kernel requires %d", g.Threads, m.threads)
 	case grid.SharedBytes < 0 || grid.SharedBytes > d.info.MaxSharedBytes-fixed:
-		return g, fmt.Errorf("%d + %d bytes of shared memory, where %s has %d for a block", fixed, grid.SharedBytes, d.info.Name, d.info.MaxSharedBytes)
+		return g, bad.Argument("%d + %d bytes of shared memory, where %s has %d for a block", fixed, grid.SharedBytes, d.info.Name, d.info.MaxSharedBytes)
 	}
 	return g, nil
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -38,7 +39,8 @@ func TypeOf[T Elem]() ptx.Type {
 //
 // It is a small value, and methods that return another view of the same memory
 // cost nothing. Given bad arguments they return a Matrix that holds the error:
-// [Matrix.Err] reports it, and so does any call that is given that Matrix.
+// [Matrix.Err] reports it, and so does any call that is given that Matrix. So
+// does a function that fails to make one: see [Failed].
 type Matrix[T Elem] struct {
 	_ [0]T // forbids conversion between element types
 	layout
@@ -70,10 +72,10 @@ func parseShape(dims []int) (shape [3]int, count int, err error) {
 	case 3:
 		shape = [3]int(dims)
 	default:
-		return shape, 0, fmt.Errorf("shape %v is none of n; rows, cols; and batch, rows, cols", slices.Clone(dims))
+		return shape, 0, bad.Shape("shape %v is none of n; rows, cols; and batch, rows, cols", slices.Clone(dims))
 	}
 	if slices.Min(dims) < 0 || slices.Max(dims) > math.MaxInt32 {
-		return shape, 0, fmt.Errorf("shape %v has a dimension that is negative or above %d", slices.Clone(dims), math.MaxInt32)
+		return shape, 0, bad.Shape("shape %v has a dimension that is negative or above %d", slices.Clone(dims), math.MaxInt32)
 	}
 	const maxElements = 1 << 56 // far beyond any memory, and safe to count in bytes
 	if float64(shape[0])*float64(shape[1])*float64(shape[2]) > maxElements {
@@ -90,7 +92,7 @@ func packedStrides(shape [3]int) [3]int {
 // n for a vector; rows, cols; or batch, rows, cols.
 //
 // The memory comes from a pool, in order with the work on s. Nothing but
-// [Matrix.Free] or [Device.Close] returns it.
+// [Matrix.Free], the end of a [Stream.Scope] or [Device.Close] returns it.
 func New[T Elem](s *Stream, shape ...int) (Matrix[T], error) {
 	var m Matrix[T]
 	dims, count, err := parseShape(shape)
@@ -101,8 +103,9 @@ func New[T Elem](s *Stream, shape ...int) (Matrix[T], error) {
 		})
 	}
 	if err != nil {
-		return m, fmt.Errorf("device.New: %w", err)
+		return failure[T]("device.New", err)
 	}
+	m.buffer.setScope(s.scope)
 	m.shape, m.strides = dims, packedStrides(dims)
 	return m, nil
 }
@@ -116,7 +119,7 @@ func Zeros[T Elem](s *Stream, shape ...int) (Matrix[T], error) {
 	if err := m.use(s, func(address driver.Address) error {
 		return s.submit(func() error { return s.device.backend.Fill(s.handle, address, m.buffer.bytes, 0) })
 	}); err != nil {
-		return Matrix[T]{}, errors.Join(fmt.Errorf("device.Zeros: %w", err), m.Free())
+		return failure[T]("device.Zeros", errors.Join(err, m.Free()))
 	}
 	return m, nil
 }
@@ -128,7 +131,7 @@ func Wrap[T Elem](s *Stream, address uintptr, shape ...int) (Matrix[T], error) {
 	dims, count, err := parseShape(shape)
 	size := TypeOf[T]().Size()
 	if err == nil && address%uintptr(size) != 0 {
-		err = fmt.Errorf("address %#x is not aligned for %v", address, TypeOf[T]())
+		err = bad.Argument("address %#x is not aligned for %v", address, TypeOf[T]())
 	} else if err == nil {
 		err = s.do(func() error {
 			if count == 0 {
@@ -138,9 +141,10 @@ func Wrap[T Elem](s *Stream, address uintptr, shape ...int) (Matrix[T], error) {
 		})
 	}
 	if err != nil {
-		return Matrix[T]{}, fmt.Errorf("device.Wrap: %w", err)
+		return failure[T]("device.Wrap", err)
 	}
-	b := &buffer{device: s.device, address: driver.Address(address), bytes: count * size, foreign: true, visits: []visit{s.visit()}}
+	b := &buffer{device: s.device, address: driver.Address(address), bytes: count * size, foreign: true, visits: []*tenancy{s.tenancy}}
+	b.setScope(s.scope)
 	return Matrix[T]{layout: layout{buffer: b, shape: dims, strides: packedStrides(dims)}}, nil
 }
 
@@ -161,7 +165,7 @@ func (l layout) check() error {
 	case l.err != nil:
 		return l.err
 	case l.buffer == nil:
-		return errors.New("the Matrix is the zero value")
+		return bad.Argument("the Matrix is the zero value")
 	case l.buffer.freed.Load():
 		return ErrFreed
 	}
@@ -223,7 +227,7 @@ func (m Matrix[T]) Address() uintptr {
 	return uintptr(m.address(TypeOf[T]()))
 }
 
-// String returns the shape and type, such as "3×4 f64" or "10×3×4 f32".
+// String returns the shape and type, such as "3×4 f64" or "10×3×4 f32". [Formatted] gives the values.
 func (m Matrix[T]) String() string { return fmt.Sprintf("%s %v", formatShape(m.shape), TypeOf[T]()) }
 
 func formatShape(shape [3]int) string {

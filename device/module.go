@@ -1,10 +1,10 @@
 package device
 
 import (
-	"errors"
 	"fmt"
 	"sync"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -53,7 +53,7 @@ func (c *moduleCache) find(name, text string) *module {
 // load returns k's module, and compiles it if this is its first use.
 func (d *Device) load(k *builder.Kernel) (*module, error) {
 	if k == nil {
-		return nil, errors.New("the kernel is nil")
+		return nil, bad.Argument("the kernel is nil")
 	}
 	text, err := k.PTX(d.info.Target)
 	if err != nil {

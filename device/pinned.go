@@ -2,7 +2,6 @@ package device
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -10,6 +9,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 )
 
@@ -37,7 +37,7 @@ func NewPinned[T Elem](d *Device, n int) (data []T, err error) {
 	size, page := TypeOf[T]().Size(), os.Getpagesize()
 	err = d.do(func() error {
 		if n < 0 || n > d.info.MemoryBytes/size {
-			return fmt.Errorf("%d elements are negative or more than the device holds", n)
+			return bad.Shape("%d elements are negative or more than the device holds", n)
 		}
 		// The driver locks whole pages, and no page twice.
 		bytes := (n*size/page + 1) * page
@@ -124,7 +124,7 @@ func (d *Device) usePinned(data []byte, q *queue) *pinnedRange {
 func (s *Stream) copyAsync(host []byte, work func() error) error {
 	p := s.device.usePinned(host, s.queue)
 	if p == nil {
-		return errors.New("data is not from NewPinned on this device")
+		return bad.Argument("data is not from NewPinned on this device")
 	}
 	if c := s.capture.Load(); c != nil {
 		c.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 )
 
@@ -17,9 +18,14 @@ import (
 // after that, order the streams with [Stream.WaitFor] or an [Event].
 type Stream struct {
 	device *Device
+	*tenancy
+	scope *scope // nil unless the stream is from Scope
+}
+
+// tenancy is the use of a queue from NewStream to Close. A stream shares it with those of its scopes.
+type tenancy struct {
 	*queue
-	tenancy int // tells s from the streams that had its queue before
-	closed  atomic.Bool
+	closed atomic.Bool
 }
 
 // queue is a back end's stream. It outlives the Stream, to be used by the next:
@@ -27,7 +33,6 @@ type Stream struct {
 type queue struct {
 	handle       driver.Stream
 	highPriority bool
-	tenants      int // streams that have had it so far
 	mailbox      mailbox
 	capture      atomic.Pointer[capture] // that records the queue's work, if any
 }
@@ -60,8 +65,7 @@ func (d *Device) NewStream(options ...StreamOption) (*Stream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("device.NewStream: %w", err)
 	}
-	q.tenants++
-	return &Stream{device: d, queue: q, tenancy: q.tenants}, nil
+	return &Stream{device: d, tenancy: &tenancy{queue: q}}, nil
 }
 
 // Device returns the device that s belongs to.
@@ -85,7 +89,7 @@ func (s *Stream) Sync() error {
 func (s *Stream) WaitFor(other *Stream) error {
 	return s.do(func() error {
 		if other == nil || other.device != s.device {
-			return errors.New("device: WaitFor needs a stream of the same device")
+			return bad.Argument("device: WaitFor needs a stream of the same device")
 		} else if other.closed.Load() { // its queue may be another stream's by now
 			return fmt.Errorf("the stream to wait for is %w", ErrClosed)
 		}
@@ -100,12 +104,12 @@ func (s *Stream) WaitFor(other *Stream) error {
 
 // Close gives the stream up without waiting: queued work still runs, and
 // matrices made on it stay valid. It does nothing to the device's own stream,
-// to nil, or when called again.
+// to that of a scope, to nil, or when called again.
 func (s *Stream) Close() error {
 	if s == nil || s.device == nil {
 		return nil
 	}
-	if d := s.device; s != d.stream && !s.closed.Swap(true) {
+	if d := s.device; s != d.stream && s.scope == nil && !s.closed.Swap(true) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.idle = append(d.idle, s.queue)
@@ -116,7 +120,11 @@ func (s *Stream) Close() error {
 func (s *Stream) do(op func() error) error {
 	switch {
 	case s == nil:
-		return errors.New("the stream is nil")
+		return bad.Argument("the stream is nil")
+	case s.device == nil:
+		return bad.Argument("the stream was not made by a Device")
+	case s.scope != nil && s.scope.ended.Load():
+		return errScopeEnded
 	case s.closed.Load():
 		return fmt.Errorf("the stream is %w", ErrClosed)
 	}

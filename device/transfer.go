@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
@@ -17,14 +18,15 @@ func Upload[T Elem](s *Stream, data []T, shape ...int) (Matrix[T], error) {
 		shape = []int{len(data)}
 	}
 	if dims, count, err := parseShape(shape); err == nil && count != len(data) {
-		return Matrix[T]{}, fmt.Errorf("device.Upload: a %s matrix has %d elements, and data has %d", formatShape(dims), count, len(data))
+		return failure[T]("device.Upload", bad.Shape("a %s matrix has %d elements, and data has %d", formatShape(dims), count, len(data)))
 	}
 	m, err := New[T](s, shape...)
 	if err != nil {
 		return m, err
 	}
 	if err := UploadTo(s, data, m); err != nil {
-		return Matrix[T]{}, errors.Join(err, m.Free())
+		err = errors.Join(err, m.Free())
+		return Failed[T](err), err
 	}
 	return m, nil
 }
@@ -82,7 +84,7 @@ type hostCopy func(address driver.Address, host []byte) error
 func upload[T Elem](s *Stream, data []T, dst Matrix[T], copyIn hostCopy) error {
 	for axis, size := range dst.shape {
 		if size > 1 && dst.strides[axis] == 0 && dst.Len() > 0 {
-			return fmt.Errorf("the %s of a broadcast %v view cannot differ", axisNames[axis], dst)
+			return bad.Argument("the %s of a broadcast %v view cannot differ", axisNames[axis], dst)
 		}
 	}
 	return transfer(s, dst, data, func(packed Matrix[T]) error {
@@ -112,7 +114,7 @@ func transfer[T Elem](s *Stream, m Matrix[T], data []T, move func(packed Matrix[
 	case err != nil:
 		return err
 	case len(data) != m.Len():
-		return fmt.Errorf("a %v matrix has %d elements, and data has %d", m, m.Len(), len(data))
+		return bad.Shape("a %v matrix has %d elements, and data has %d", m, m.Len(), len(data))
 	case len(data) == 0:
 		return nil
 	case m.IsPacked():

@@ -2,12 +2,15 @@ package device
 
 import (
 	"fmt"
+	"slices"
+
+	"github.com/ptxla/ptxla/internal/bad"
 )
 
 // invalid returns m holding an error, unless it has one already. It can still be freed.
-func (m Matrix[T]) invalid(format string, args ...any) Matrix[T] {
+func (m Matrix[T]) invalid(err error) Matrix[T] {
 	if m.err == nil {
-		m.err = fmt.Errorf("bad view of a %v matrix: %w", m, fmt.Errorf(format, args...))
+		m.err = fmt.Errorf("bad view of a %v matrix: %w", m, err)
 	}
 	m.shape = [3]int{}
 	return m
@@ -17,7 +20,7 @@ var axisNames = [3]string{"members", "rows", "columns"}
 
 func (m Matrix[T]) narrow(axis, from, to int) Matrix[T] {
 	if from < 0 || to < from || to > m.shape[axis] {
-		return m.invalid("%s [%d, %d) are out of range", axisNames[axis], from, to)
+		return m.invalid(bad.Shape("%s [%d, %d) are out of range", axisNames[axis], from, to))
 	}
 	m.offset += from * m.strides[axis]
 	m.shape[axis] = to - from
@@ -69,15 +72,26 @@ func (m Matrix[T]) ReverseRows() Matrix[T] {
 func (m Matrix[T]) ReverseCols() Matrix[T] { return m.T().ReverseRows().T() }
 
 // Reshape returns the elements of a packed matrix in another shape, given as to [New].
+// One dimension may be -1, which stands for what the others leave.
 func (m Matrix[T]) Reshape(shape ...int) Matrix[T] {
+	if axis := slices.Index(shape, -1); axis >= 0 {
+		known := slices.Clone(shape)
+		known[axis] = 1
+		_, count, err := parseShape(known)
+		if err != nil || count == 0 || m.Len()%count != 0 {
+			return m.invalid(bad.Shape("no one size in place of -1 gives shape %v its %d elements", slices.Clone(shape), m.Len()))
+		}
+		known[axis] = m.Len() / count
+		shape = known
+	}
 	dims, count, err := parseShape(shape)
 	switch {
 	case err != nil:
-		return m.invalid("%w", err)
+		return m.invalid(err)
 	case count != m.Len():
-		return m.invalid("its %d elements do not make %s", m.Len(), formatShape(dims))
+		return m.invalid(bad.Shape("its %d elements do not make %s", m.Len(), formatShape(dims)))
 	case !m.IsPacked():
-		return m.invalid("only a packed matrix can be reshaped; copy it first")
+		return m.invalid(bad.Argument("only a packed matrix can be reshaped; copy it first"))
 	}
 	m.shape, m.strides = dims, packedStrides(dims)
 	return m
@@ -87,12 +101,12 @@ func (m Matrix[T]) Reshape(shape ...int) Matrix[T] {
 func (m Matrix[T]) Broadcast(shape ...int) Matrix[T] {
 	dims, _, err := parseShape(shape)
 	if err != nil {
-		return m.invalid("%w", err)
+		return m.invalid(err)
 	}
 	for axis, size := range m.shape {
 		if size != dims[axis] {
 			if size != 1 {
-				return m.invalid("it does not broadcast to %s", formatShape(dims))
+				return m.invalid(bad.Shape("it does not broadcast to %s", formatShape(dims)))
 			}
 			m.strides[axis] = 0
 		}
@@ -109,7 +123,7 @@ func (m Matrix[T]) Broadcast(shape ...int) Matrix[T] {
 func (m Matrix[T]) Strided(offset int, shape, strides [3]int) Matrix[T] {
 	_, count, err := parseShape(shape[:])
 	if err != nil {
-		return m.invalid("%w", err)
+		return m.invalid(err)
 	}
 	if m.buffer == nil {
 		return m
@@ -123,8 +137,8 @@ func (m Matrix[T]) Strided(offset int, shape, strides [3]int) Matrix[T] {
 	}
 	have := m.buffer.bytes / TypeOf[T]().Size()
 	if count > 0 && (lowest < 0 || highest >= float64(have)) {
-		return m.invalid("the buffer is too short: %s with strides %v reaches elements %.0f to %.0f of %d",
-			formatShape(shape), strides, lowest, highest, have)
+		return m.invalid(bad.Shape("the buffer is too short: %s with strides %v reaches elements %.0f to %.0f of %d",
+			formatShape(shape), strides, lowest, highest, have))
 	}
 	m.offset, m.shape, m.strides = m.offset+offset, shape, strides
 	return m

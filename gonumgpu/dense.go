@@ -2,18 +2,18 @@ package gonumgpu
 
 import (
 	"errors"
-	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 )
 
 // UploadDense copies a, which may be a slice of a larger matrix, to a new matrix on the device.
 func UploadDense(s *device.Stream, a *mat.Dense) (device.Matrix[float64], error) {
 	if a == nil {
-		return device.Matrix[float64]{}, errors.New("gonumgpu.UploadDense: the matrix is nil")
+		return check.Failed[float64]("gonumgpu.UploadDense", bad.Argument("the matrix is nil"))
 	}
 	raw := a.RawMatrix()
 	m, err := device.New[float64](s, raw.Rows, raw.Cols)
@@ -21,7 +21,7 @@ func UploadDense(s *device.Stream, a *mat.Dense) (device.Matrix[float64], error)
 		err = general(raw.Rows, raw.Cols, raw.Data, raw.Stride).uploadTo(s, m)
 	}
 	if err != nil {
-		return device.Matrix[float64]{}, check.Named("gonumgpu.UploadDense", errors.Join(err, m.Free()))
+		return check.Failed[float64]("gonumgpu.UploadDense", errors.Join(err, m.Free()))
 	}
 	return m, nil
 }
@@ -30,7 +30,7 @@ func UploadDense(s *device.Stream, a *mat.Dense) (device.Matrix[float64], error)
 // An empty matrix gives an empty Dense, which has no shape.
 func DownloadDense(s *device.Stream, m device.Matrix[float64]) (*mat.Dense, error) {
 	if m.Err() == nil && m.Batch() != 1 {
-		return nil, fmt.Errorf("gonumgpu.DownloadDense: %v is a batch; take one Member", m)
+		return nil, bad.Shape("gonumgpu.DownloadDense: %v is a batch; take one Member", m)
 	}
 	data, err := device.Download(s, m)
 	switch {

@@ -2,10 +2,10 @@ package lapack
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -26,7 +26,7 @@ func Gecon[T Float](s *device.Stream, norm MatrixNorm, lu, anorm, rcond device.M
 	switch err = cmp.Or(err, check.Square(matrix), check.Shape(norms, 1, 1), check.Shape(result, 1, 1)); {
 	case err != nil:
 	case norm != MaxColumnSum && norm != MaxRowSum:
-		err = fmt.Errorf("norm is %q, not MaxColumnSum or MaxRowSum", rune(norm))
+		err = bad.Argument("norm is %q, not MaxColumnSum or MaxRowSum", rune(norm))
 	case lu.Len() == 0:
 		err = blas.Fill(s, 1, rcond)
 	default:

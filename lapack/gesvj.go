@@ -2,10 +2,10 @@ package lapack
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
@@ -88,7 +88,7 @@ func (job Vectors) count(name string, length, other int) (int, error) {
 	case FullVectors:
 		return length, nil
 	}
-	return 0, fmt.Errorf("%s is %d, not NoVectors, ThinVectors or FullVectors", name, job)
+	return 0, bad.Argument("%s is %d, not NoVectors, ThinVectors or FullVectors", name, job)
 }
 
 // svd is a checked request for a = u·diag(sigma)·vᵀ, with at least as many rows as columns.

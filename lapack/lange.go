@@ -2,12 +2,12 @@ package lapack
 
 import (
 	"cmp"
-	"fmt"
 
 	"gonum.org/v1/gonum/lapack"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -52,5 +52,5 @@ func lange[T Float](s *device.Stream, norm MatrixNorm, a, dst device.Matrix[T]) 
 		w.Do(func() error { return blas.MaxAbs(s, sums, dst) })
 		return w.Close()
 	}
-	return fmt.Errorf("norm is %q, not MaxColumnSum, MaxRowSum, MaxAbs or Frobenius", rune(norm))
+	return bad.Argument("norm is %q, not MaxColumnSum, MaxRowSum, MaxAbs or Frobenius", rune(norm))
 }

@@ -2,10 +2,10 @@ package lapack
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/lu/laswp"
@@ -44,7 +44,7 @@ func Permutation(s *device.Stream, piv, perm device.Matrix[int32]) error {
 
 func checkPivotsFit(pivots check.Operand, piv device.Matrix[int32], target check.Operand, rows int) error {
 	if piv.Rows() > rows {
-		return fmt.Errorf("%v has more rows than %v", pivots, target)
+		return bad.Shape("%v has more rows than %v", pivots, target)
 	}
 	return check.Shape(pivots, piv.Rows(), 1)
 }

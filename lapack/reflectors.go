@@ -1,11 +1,11 @@
 package lapack
 
 import (
-	"fmt"
 	"iter"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 )
@@ -17,7 +17,7 @@ func (f reflectors[T]) count() int { return f.tau.Rows() }
 
 func (f reflectors[T]) check(matrix, factors check.Operand) error {
 	if most := min(f.a.Rows(), f.a.Cols()); f.tau.Cols() != 1 || f.count() > most {
-		return fmt.Errorf("%v must be a vector of at most %d elements to go with %v", factors, most, matrix)
+		return bad.Shape("%v must be a vector of at most %d elements to go with %v", factors, most, matrix)
 	}
 	return nil
 }

@@ -1,10 +1,10 @@
 package linalg
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/kernels"
 )
 
@@ -29,7 +29,7 @@ func cutoffFor[T Float](a device.Matrix[T], options []CutoffOption) (cutoff, err
 	eps := kernels.Epsilon(device.TypeOf[T]())
 	c := configured(cutoff{rtol: min(float64(max(a.Rows(), a.Cols()))*eps, math.Sqrt(eps))}, options)
 	if least := min(c.atol, c.rtol); least < 0 || math.IsNaN(least) {
-		return c, fmt.Errorf("atol is %v and rtol is %v; each must be 0 or more", c.atol, c.rtol)
+		return c, bad.Argument("atol is %v and rtol is %v; each must be 0 or more", c.atol, c.rtol)
 	}
 	return c, nil
 }

@@ -1,10 +1,9 @@
 package linalg
 
 import (
-	"fmt"
-
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/lapack"
@@ -41,7 +40,7 @@ func Norm[T Float](s *device.Stream, a device.Matrix[T], kind NormKind) ([]T, er
 		if kind == Nuclear {
 			reduce = blas.Sum[T]
 		} else if kind != Spectral {
-			return fmt.Errorf("kind is %d, not Frobenius, Spectral, Nuclear, One, Inf or Max", kind)
+			return bad.Argument("kind is %d, not Frobenius, Spectral, Nuclear, One, Inf or Max", kind)
 		}
 		w := launch.Scratch{Stream: s}
 		d := truncate(&w, a, lapack.NoVectors, cutoff{})

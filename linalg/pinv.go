@@ -15,7 +15,7 @@ import (
 func Pinv[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (device.Matrix[T], error) {
 	rule, err := cutoffFor(a, options)
 	if err != nil {
-		return device.Matrix[T]{}, check.Named("linalg.Pinv", err)
+		return check.Failed[T]("linalg.Pinv", err)
 	}
 	return unary(s, "linalg.Pinv", a, a.Cols(), a.Rows(), func(x device.Matrix[T]) error {
 		w := launch.Scratch{Stream: s}

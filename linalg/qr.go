@@ -25,7 +25,8 @@ func WithoutQ() QROption { return func(o *qrSettings) { o.withoutQ = true } }
 func QR[T Float](s *device.Stream, a device.Matrix[T], options ...QROption) (q, r device.Matrix[T], err error) {
 	batch, err := check.Operands(s, check.In("a", a))
 	if err != nil {
-		return q, r, check.Named("linalg.QR", err)
+		q, err = check.Failed[T]("linalg.QR", err)
+		return q, q, err
 	}
 	settings, m, n := configured(qrSettings{}, options), a.Rows(), a.Cols()
 	inner := min(m, n)

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -24,12 +25,18 @@ func compute[T device.Elem](s *device.Stream, batch, rows, cols int, fill func(d
 	return keep(dst, err)
 }
 
-// keep returns m with err, unless that is fatal: then it frees m.
+// keep returns m with err, unless that is fatal: then it frees m, and returns a matrix that carries err.
 func keep[T device.Elem](m device.Matrix[T], err error) (device.Matrix[T], error) {
 	if isFatal(err) {
-		return device.Matrix[T]{}, errors.Join(err, m.Free())
+		err = errors.Join(err, m.Free())
+		return device.Failed[T](err), err
 	}
 	return m, err
+}
+
+// named is [keep] that puts a function's name before the error.
+func named[T device.Elem](name string, m device.Matrix[T], err error) (device.Matrix[T], error) {
+	return keep(m, check.Named(name, err))
 }
 
 // isFatal reports whether err leaves no member with a result.
@@ -63,7 +70,7 @@ func unary[T device.Elem](s *device.Stream, name string, a device.Matrix[T], row
 	if err == nil {
 		dst, err = compute(s, batch, rows, cols, fill)
 	}
-	return dst, check.Named(name, err)
+	return named(name, dst, err)
 }
 
 // binary is [unary] for two matrices, whose batches broadcast. mismatch is what is wrong with their shapes, or nil.
@@ -76,11 +83,11 @@ func binary[T device.Elem](s *device.Stream, name string, a, b device.Matrix[T],
 	if err == nil {
 		dst, err = compute(s, batch, rows, cols, fill)
 	}
-	return dst, check.Named(name, err)
+	return named(name, dst, err)
 }
 
 func tooLarge(operands string, rows, cols int) error {
-	return fmt.Errorf("the result for %s would be %d×%d, and no dimension may be above %d", operands, rows, cols, math.MaxInt32)
+	return bad.Shape("the result for %s would be %d×%d, and no dimension may be above %d", operands, rows, cols, math.MaxInt32)
 }
 
 // scalars is [unary] for a number of each member. invalid is what is wrong with the other arguments, or nil.
@@ -100,7 +107,7 @@ func allocate[T Float](w *launch.Scratch, result *device.Matrix[T], shape ...int
 	})
 }
 
-// conclude is [verdict], and after a fatal error frees and clears the results.
+// conclude is [verdict], and after a fatal error frees the results and has them carry it.
 func conclude[T Float](w *launch.Scratch, info device.Matrix[int32], results ...*device.Matrix[T]) error {
 	err := verdict(w, info)
 	for _, result := range results {

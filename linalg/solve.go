@@ -42,7 +42,7 @@ func Solve[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], 
 // or the computed inverse has an infinite or NaN element.
 func Inv[T Float](s *device.Stream, a device.Matrix[T]) (device.Matrix[T], error) {
 	if err := checkSquare(s, a); err != nil {
-		return device.Matrix[T]{}, check.Named("linalg.Inv", err)
+		return check.Failed[T]("linalg.Inv", err)
 	}
 	return unary(s, "linalg.Inv", a, a.Rows(), a.Rows(), func(inv device.Matrix[T]) error {
 		w := launch.Scratch{Stream: s}

@@ -2,18 +2,18 @@ package linalg
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 )
 
 // Eye returns the n×n identity matrix. [blas.Identity] makes batches and rectangular ones.
 func Eye[T Float](s *device.Stream, n int) (device.Matrix[T], error) {
 	eye, err := compute(s, 1, n, n, func(dst device.Matrix[T]) error { return blas.Identity(s, dst) })
-	return eye, check.Named("linalg.Eye", err)
+	return named("linalg.Eye", eye, err)
 }
 
 // Diag returns the vector of each member's elements (i, i+offset). It is a
@@ -27,7 +27,7 @@ func Diag[T Float](s *device.Stream, a device.Matrix[T], offset int) (device.Mat
 // elements, in row-major order, at (i, i+offset), and zeros elsewhere.
 func DiagFlat[T Float](s *device.Stream, a device.Matrix[T], offset int) (device.Matrix[T], error) {
 	if offset < -math.MaxInt32 || offset > math.MaxInt32 {
-		return device.Matrix[T]{}, fmt.Errorf("linalg.DiagFlat: offset %d is beyond any matrix", offset)
+		return check.Failed[T]("linalg.DiagFlat", cmp.Or(a.Err(), bad.Argument("offset %d is beyond any matrix", offset)))
 	}
 	n := a.Rows()*a.Cols() + max(offset, -offset)
 	return unary(s, "linalg.DiagFlat", a, n, n, func(dst device.Matrix[T]) error {

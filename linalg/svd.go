@@ -32,7 +32,8 @@ func ValuesOnly() SVDOption { return func(o *svdSettings) { o.withoutU, o.withou
 func SVD[T Float](s *device.Stream, a device.Matrix[T], options ...SVDOption) (u, sigma, vt device.Matrix[T], err error) {
 	batch, err := check.Operands(s, check.In("a", a))
 	if err != nil {
-		return u, sigma, vt, check.Named("linalg.SVD", err)
+		u, err = check.Failed[T]("linalg.SVD", err)
+		return u, u, u, err
 	}
 	settings, m, n := configured(svdSettings{}, options), a.Rows(), a.Cols()
 	job, uCols, vtRows := lapack.ThinVectors, min(m, n), min(m, n)

@@ -2,9 +2,9 @@ package sparse
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
@@ -33,7 +33,7 @@ func analyze[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a
 		return nil, err
 	}
 	if a.rows != a.cols {
-		return nil, fmt.Errorf("a (%v) is not square", a)
+		return nil, bad.Shape("a (%v) is not square", a)
 	}
 
 	j := newJob(s)

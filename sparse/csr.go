@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
@@ -49,7 +50,7 @@ func (a *CSR[T]) Free() error {
 // usable checks that a can be read on s.
 func (a *CSR[T]) usable(s *device.Stream) error {
 	if a == nil {
-		return errors.New("a is nil")
+		return bad.Argument("a is nil")
 	}
 	_, err := check.Operands(s, check.In("a", a.values))
 	return err

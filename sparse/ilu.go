@@ -2,9 +2,9 @@ package sparse
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
@@ -29,7 +29,7 @@ func ilu0[T Float](s *device.Stream, lower *Plan[T], a *CSR[T], info device.Matr
 		return err
 	}
 	if !lower.factors {
-		return errors.New("the plan must be one for Lower and NoTrans")
+		return bad.Argument("the plan must be one for Lower and NoTrans")
 	}
 	status := check.Out("info", info)
 	_, err := check.Operands(s, check.Out("a's values", a.values), status)

@@ -2,8 +2,9 @@ package sparse
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+
+	"github.com/ptxla/ptxla/internal/bad"
 )
 
 // listing is a checked list of entries on the host, grouped by row.
@@ -17,46 +18,46 @@ type listing struct {
 func checkSize(rows, cols, entries int) error {
 	switch {
 	case rows < 0 || cols < 0:
-		return fmt.Errorf("the shape %d×%d is negative", rows, cols)
+		return bad.Shape("the shape %d×%d is negative", rows, cols)
 	case rows > MaxSize || cols > MaxSize:
-		return fmt.Errorf("the shape %d×%d is past the limit of %d rows and columns", rows, cols, MaxSize)
+		return bad.Shape("the shape %d×%d is past the limit of %d rows and columns", rows, cols, MaxSize)
 	case entries > MaxEntries:
-		return fmt.Errorf("%d entries are past the limit of %d", entries, MaxEntries)
+		return bad.Shape("%d entries are past the limit of %d", entries, MaxEntries)
 	}
 	return nil
 }
 
 func checkColumn[I Index](row int, col I, cols int) error {
 	if col < 0 || col >= I(cols) {
-		return fmt.Errorf("row %d has an entry in column %d, and the matrix has %d columns", row, col, cols)
+		return bad.Argument("row %d has an entry in column %d, and the matrix has %d columns", row, col, cols)
 	}
 	return nil
 }
 
 func checkRowPtr[I Index](rowPtr []I, rows, entries int) error {
 	if len(rowPtr) != rows+1 {
-		return fmt.Errorf("rowPtr has %d elements, and %d rows need %d", len(rowPtr), rows, rows+1)
+		return bad.Shape("rowPtr has %d elements, and %d rows need %d", len(rowPtr), rows, rows+1)
 	}
 	if rowPtr[0] != 0 {
-		return fmt.Errorf("row 0 starts at entry %d: indices count from 0", rowPtr[0])
+		return bad.Argument("row 0 starts at entry %d: indices count from 0", rowPtr[0])
 	}
 	for row, end := range rowPtr[1:] {
 		if end < rowPtr[row] {
-			return fmt.Errorf("row %d ends before it starts: rowPtr falls from %d to %d", row, rowPtr[row], end)
+			return bad.Argument("row %d ends before it starts: rowPtr falls from %d to %d", row, rowPtr[row], end)
 		}
 		if end > I(entries) {
-			return fmt.Errorf("row %d ends at entry %d, and there are only %d", row, end, entries)
+			return bad.Argument("row %d ends at entry %d, and there are only %d", row, end, entries)
 		}
 	}
 	if end := rowPtr[rows]; end != I(entries) {
-		return fmt.Errorf("row %d is the last and ends at entry %d, but there are %d", max(0, rows-1), end, entries)
+		return bad.Argument("row %d is the last and ends at entry %d, but there are %d", max(0, rows-1), end, entries)
 	}
 	return nil
 }
 
 func listCSR[I Index](rows, cols int, rowPtr, colIdx []I, entries int) (listing, error) {
 	if len(colIdx) != entries {
-		return listing{}, fmt.Errorf("colIdx and values have different lengths: %d and %d", len(colIdx), entries)
+		return listing{}, bad.Shape("colIdx and values have different lengths: %d and %d", len(colIdx), entries)
 	}
 	if err := cmp.Or(checkSize(rows, cols, entries), checkRowPtr(rowPtr, max(0, rows), entries)); err != nil {
 		return listing{}, err
@@ -82,7 +83,7 @@ func listTriplets[I Index](rows, cols, entries int, at func(k int) (row, col I))
 	for k := range entries {
 		row, col := at(k)
 		if row < 0 || row >= I(rows) {
-			return listing{}, fmt.Errorf("entry %d is in row %d, and the matrix has %d rows", k, row, rows)
+			return listing{}, bad.Argument("entry %d is in row %d, and the matrix has %d rows", k, row, rows)
 		}
 		if err := checkColumn(int(row), col, cols); err != nil {
 			return listing{}, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
@@ -51,7 +52,7 @@ func (p *Plan[T]) Free() error {
 
 func (p *Plan[T]) usable(s *device.Stream) error {
 	if p == nil {
-		return errors.New("the plan is nil")
+		return bad.Argument("the plan is nil")
 	}
 	_, err := check.Operands(s, check.In("the plan", p.coefficients))
 	return err
@@ -63,7 +64,7 @@ func (p *Plan[T]) fits(s *device.Stream, a *CSR[T]) error {
 		return err
 	}
 	if a.rows != p.n || a.cols != p.n || a.values.Len() != p.entries || a.hash != p.hash {
-		return fmt.Errorf("a (%v) has another pattern than the matrix that was analysed (%d×%d, %d entries)", a, p.n, p.n, p.entries)
+		return bad.Argument("a (%v) has another pattern than the matrix that was analysed (%d×%d, %d entries)", a, p.n, p.n, p.entries)
 	}
 	return nil
 }
@@ -85,7 +86,7 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], boardSlots int) er
 	case err != nil:
 		return err
 	case b.Rows() != p.n:
-		return fmt.Errorf("%v must have %d rows to go with the plan", rhs, p.n)
+		return bad.Shape("%v must have %d rows to go with the plan", rhs, p.n)
 	case b.Len() == 0:
 		return nil
 	}

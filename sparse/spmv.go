@@ -3,9 +3,9 @@ package sparse
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
@@ -38,7 +38,7 @@ func spmv[T Float](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x devi
 	}
 	switch {
 	case x.Rows() != cols || y.Rows() != rows || x.Cols() != y.Cols():
-		return fmt.Errorf("%s (%d×%d) times %v does not give %v", name, rows, cols, in, out)
+		return bad.Shape("%s (%d×%d) times %v does not give %v", name, rows, cols, in, out)
 	case y.Len() == 0:
 		return nil
 	case op == kernels.NoTrans:

@@ -1,11 +1,10 @@
 package sparse
 
 import (
-	"errors"
-	"fmt"
 	"math"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/mtx"
@@ -30,7 +29,7 @@ func UploadCSR[T Float, I Index](s *device.Stream, rows, cols int, rowPtr, colId
 func UploadTriplets[T Float, I Index](s *device.Stream, rows, cols int, rowIdx, colIdx []I, values []T) (*CSR[T], error) {
 	const routine = "sparse.UploadTriplets"
 	if len(rowIdx) != len(values) || len(colIdx) != len(values) {
-		return nil, fmt.Errorf("%s: rowIdx, colIdx and values have different lengths: %d, %d and %d", routine, len(rowIdx), len(colIdx), len(values))
+		return nil, bad.Shape("%s: rowIdx, colIdx and values have different lengths: %d, %d and %d", routine, len(rowIdx), len(colIdx), len(values))
 	}
 	list, err := listTriplets(rows, cols, len(values), func(k int) (I, I) { return rowIdx[k], colIdx[k] })
 	if err != nil {
@@ -45,7 +44,7 @@ func UploadTriplets[T Float, I Index](s *device.Stream, rows, cols int, rowIdx, 
 func UploadMatrixMarket[T Float](s *device.Stream, m *mtx.Matrix) (*CSR[T], error) {
 	const routine = "sparse.UploadMatrixMarket"
 	if m == nil {
-		return nil, fmt.Errorf("%s: the matrix is nil", routine)
+		return nil, bad.Argument("%s: the matrix is nil", routine)
 	}
 	list, err := listTriplets(m.Rows, m.Cols, len(m.Entries), func(k int) (int, int) { return m.Entries[k].Row, m.Entries[k].Col })
 	if err != nil {
@@ -54,7 +53,7 @@ func UploadMatrixMarket[T Float](s *device.Stream, m *mtx.Matrix) (*CSR[T], erro
 	values := make([]T, len(m.Entries))
 	for k, e := range m.Entries {
 		if values[k] = T(e.Value); math.IsInf(float64(values[k]), 0) && !math.IsInf(e.Value, 0) {
-			return nil, fmt.Errorf("%s: row %d has %g in column %d, which is too large for %T", routine, e.Row, e.Value, e.Col, values[k])
+			return nil, bad.Argument("%s: row %d has %g in column %d, which is too large for %T", routine, e.Row, e.Value, e.Col, values[k])
 		}
 	}
 	a, err := upload(s, list, values)
@@ -63,7 +62,7 @@ func UploadMatrixMarket[T Float](s *device.Stream, m *mtx.Matrix) (*CSR[T], erro
 
 func upload[T Float](s *device.Stream, l listing, values []T) (*CSR[T], error) {
 	if s == nil {
-		return nil, errors.New("the stream is nil")
+		return nil, bad.Argument("the stream is nil")
 	}
 	l.sortRows()
 	l.mergeDuplicates()

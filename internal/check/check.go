@@ -2,10 +2,10 @@
 package check
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 )
 
 // Operand is a named matrix of any element type, and what a routine does with it.
@@ -51,21 +51,24 @@ func (o Operand) String() string {
 // itself or another operand, and that they have one batch size, which it
 // returns. An input may have a batch of one instead, which broadcasts.
 func Operands(s *device.Stream, operands ...Operand) (batch int, err error) {
+	for i := range operands { // first, since what else is wrong may follow from a carried error
+		if o := &operands[i]; o.err != nil {
+			return 0, fmt.Errorf("%s: %w", o.name, o.err)
+		}
+	}
 	if s == nil {
-		return 0, errors.New("the stream is nil")
+		return 0, bad.Argument("the stream is nil")
 	}
 	decides := -1 // the operand that sets the batch size
 	for i := range operands {
 		switch o := &operands[i]; {
-		case o.err != nil:
-			return 0, fmt.Errorf("%s: %w", o.name, o.err)
 		case o.device != s.Device():
-			return 0, fmt.Errorf("%s is on another device than the stream", o.name)
+			return 0, bad.Argument("%s is on another device than the stream", o.name)
 		case o.region.shape[0] == 1 && !o.written:
 		case decides < 0:
 			decides = i
 		case o.region.shape[0] != operands[decides].region.shape[0]:
-			return 0, fmt.Errorf("%v and %v have different batch sizes", operands[decides], *o)
+			return 0, bad.Shape("%v and %v have different batch sizes", operands[decides], *o)
 		}
 	}
 	if err := overlaps(operands); err != nil {
@@ -84,7 +87,7 @@ func overlaps(operands []Operand) error {
 			continue
 		}
 		if out.region.mayRepeat() {
-			return fmt.Errorf("%v is written, and its strides %v make elements overlap", *out, out.region.strides)
+			return bad.Argument("%v is written, and its strides %v make elements overlap", *out, out.region.strides)
 		}
 		for j := range operands {
 			other := &operands[j]
@@ -92,7 +95,7 @@ func overlaps(operands []Operand) error {
 				continue
 			}
 			if out.region.mayOverlap(&other.region) {
-				return fmt.Errorf("%v is written, and overlaps %v", *out, *other)
+				return bad.Argument("%v is written, and overlaps %v", *out, *other)
 			}
 		}
 	}
@@ -102,7 +105,7 @@ func overlaps(operands []Operand) error {
 // Square checks that o has as many rows as columns.
 func Square(o Operand) error {
 	if o.region.shape[1] != o.region.shape[2] {
-		return fmt.Errorf("%v is not square", o)
+		return bad.Shape("%v is not square", o)
 	}
 	return nil
 }
@@ -110,7 +113,7 @@ func Square(o Operand) error {
 // SameCols checks that a and b have equally many columns.
 func SameCols(a, b Operand) error {
 	if a.region.shape[2] != b.region.shape[2] {
-		return fmt.Errorf("%v and %v have different numbers of columns", a, b)
+		return bad.Shape("%v and %v have different numbers of columns", a, b)
 	}
 	return nil
 }
@@ -118,7 +121,7 @@ func SameCols(a, b Operand) error {
 // Product checks that a·b is defined.
 func Product(a, b Operand) error {
 	if a.region.shape[2] != b.region.shape[1] {
-		return fmt.Errorf("%v must have as many columns as %v has rows", a, b)
+		return bad.Shape("%v must have as many columns as %v has rows", a, b)
 	}
 	return nil
 }
@@ -135,7 +138,7 @@ func Shape(o Operand, rows, cols int, others ...Operand) error {
 		}
 		reason += other.String()
 	}
-	return fmt.Errorf("%v must be %d×%d%s", o, rows, cols, reason)
+	return bad.Shape("%v must be %d×%d%s", o, rows, cols, reason)
 }
 
 // PerMember views a vector as a batch of 1×1 matrices, so that callers may give
@@ -154,4 +157,11 @@ func Named(routine string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", routine, err)
+}
+
+// Failed is what a routine that allocates its result returns after an error: a
+// matrix that carries the error, and the error, both with the routine's name.
+func Failed[T device.Elem](routine string, err error) (device.Matrix[T], error) {
+	err = Named(routine, err)
+	return device.Failed[T](err), err
 }

@@ -2,11 +2,11 @@ package cuda
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"structs"
 	"unsafe"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 )
 
@@ -88,10 +88,10 @@ func (b *Backend) Holds(address driver.Address, bytes int) error {
 		b.call(cuPointerGetAttribute, uintptr(unsafe.Pointer(&start)), attributeRangeStart, uintptr(address)),
 		b.call(cuPointerGetAttribute, uintptr(unsafe.Pointer(&size)), attributeRangeSize, uintptr(address)),
 	); err != nil {
-		return fmt.Errorf("%#x is not within an allocation on this device: %w", address, err)
+		return bad.Argument("%#x is not within an allocation on this device: %w", address, err)
 	}
 	if ordinal != b.device || address+driver.Address(bytes) > start+size {
-		return fmt.Errorf("%d bytes at %#x are not within an allocation on this device: %d bytes from %#x on are on device %d", bytes, address, size, start, ordinal)
+		return bad.Argument("%d bytes at %#x are not within an allocation on this device: %d bytes from %#x on are on device %d", bytes, address, size, start, ordinal)
 	}
 	return nil
 }

@@ -1,9 +1,9 @@
 package emu
 
 import (
-	"fmt"
 	"unsafe"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 )
 
@@ -36,7 +36,7 @@ func (m *memory) span(address driver.Address, bytes int) ([]uint32, error) {
 	id, offset := locate(uint64(address))
 	words := m.allocations[id]
 	if offset < 0 || offset+bytes > 4*len(words) {
-		return nil, fmt.Errorf("%d bytes at %#x are not within an allocation on this device", bytes, address)
+		return nil, bad.Argument("%d bytes at %#x are not within an allocation on this device", bytes, address)
 	}
 	return words[offset/4 : (offset+bytes)/4], nil
 }

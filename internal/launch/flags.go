@@ -1,10 +1,9 @@
 package launch
 
 import (
-	"fmt"
-
 	"gonum.org/v1/gonum/blas"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/kernels"
 )
 
@@ -16,7 +15,7 @@ func Uplo(uplo blas.Uplo) (kernels.Uplo, error) {
 	case blas.Upper:
 		return kernels.Upper, nil
 	}
-	return "", fmt.Errorf("uplo is %q, not Lower or Upper", rune(uplo))
+	return "", bad.Argument("uplo is %q, not Lower or Upper", rune(uplo))
 }
 
 // Trans is [Uplo] for a transpose. Elements are real, so ConjTrans is Trans.
@@ -27,13 +26,13 @@ func Trans(trans blas.Transpose) (kernels.Trans, error) {
 	case blas.Trans, blas.ConjTrans:
 		return kernels.Transposed, nil
 	}
-	return "", fmt.Errorf("trans is %q, not NoTrans, Trans or ConjTrans", rune(trans))
+	return "", bad.Argument("trans is %q, not NoTrans, Trans or ConjTrans", rune(trans))
 }
 
 // Side checks a caller's flag and reports whether it is Right.
 func Side(side blas.Side) (right bool, err error) {
 	if side != blas.Left && side != blas.Right {
-		return false, fmt.Errorf("side is %q, not Left or Right", rune(side))
+		return false, bad.Argument("side is %q, not Left or Right", rune(side))
 	}
 	return side == blas.Right, nil
 }
@@ -46,5 +45,5 @@ func Diag(diag blas.Diag) (kernels.Diag, error) {
 	case blas.Unit:
 		return kernels.Unit, nil
 	}
-	return "", fmt.Errorf("diag is %q, not NonUnit or Unit", rune(diag))
+	return "", bad.Argument("diag is %q, not NonUnit or Unit", rune(diag))
 }
