@@ -1,6 +1,9 @@
 package ptx
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Kernel is one entry point and the module that holds it.
 type Kernel struct {
@@ -27,6 +30,7 @@ type Param struct {
 	Type    Type
 	Pointer bool
 	Field   MatrixField // if not 0, a launch fills it in
+	Part    ComplexPart // if not 0, it is half of a complex scalar
 	Pos     Pos
 }
 
@@ -43,6 +47,24 @@ const (
 	Rows
 	Cols
 )
+
+// ComplexPart is one of the two neighbouring Params that take a complex argument.
+type ComplexPart uint8
+
+// The parts, in their order.
+const (
+	RealPart ComplexPart = iota + 1
+	ImagPart
+)
+
+// Argument returns the name and type of the argument that a launch takes for p.
+// ok is false if p is filled from the argument of an earlier Param.
+func (p Param) Argument() (name string, t Type, ok bool) {
+	if p.Part == RealPart {
+		return strings.TrimSuffix(p.Name, "_re"), p.Type.Complex(), true
+	}
+	return p.Name, p.Type, p.Field == 0 && p.Part == 0
+}
 
 // SharedArray is a 16-byte aligned array in shared memory.
 type SharedArray struct {

@@ -19,9 +19,14 @@ const (
 	U64
 	F32
 	F64
+
+	// No register has a complex type: package builder keeps such a value in two.
+	// In memory the real part comes first, and the pair is aligned to its size.
+	C64
+	C128
 )
 
-var typeNames = [...]string{"untyped", "pred", "s32", "u32", "s64", "u64", "f32", "f64"}
+var typeNames = [...]string{"untyped", "pred", "s32", "u32", "s64", "u64", "f32", "f64", "c64", "c128"}
 
 // String returns the PTX name of t, such as "f64".
 func (t Type) String() string {
@@ -36,8 +41,10 @@ func (t Type) Size() int {
 	switch t {
 	case S32, U32, F32:
 		return 4
-	case S64, U64, F64:
+	case S64, U64, F64, C64:
 		return 8
+	case C128:
+		return 16
 	}
 	return 0
 }

@@ -26,6 +26,7 @@ const (
 // Every value of each, for listing variants.
 var (
 	Floats     = []ptx.Type{ptx.F32, ptx.F64}
+	Numbers    = []ptx.Type{ptx.F32, ptx.F64, ptx.C64, ptx.C128}
 	Uplos      = []Uplo{Lower, Upper}
 	Transposes = []Trans{NoTrans, Transposed}
 	Diags      = []Diag{NonUnit, Unit}

@@ -10,6 +10,9 @@ import (
 // Div returns v / w. Integers round towards zero, and give no particular value
 // for w = 0. A positive constant costs a few instructions, if v has 32 bits or
 // the constant is a power of two; any other integer divisor costs dozens.
+//
+// A complex quotient is right to a few ulp of its modulus, and overflows or
+// underflows only if the result does. Dividing by 0 gives no finite part.
 func (v Value) Div(w Operand) Value {
 	d, ok := v.cheapDivisor(w)
 	if !ok {

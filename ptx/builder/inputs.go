@@ -8,7 +8,13 @@ import (
 )
 
 // Param declares the next argument, a scalar. Lines of doc go into the header comment.
+// A complex one is one argument of a launch, and in the PTX two: name_re and name_im.
 func (k *Kernel) Param(name string, t ptx.Type, doc ...string) Value {
+	if t.IsComplex() {
+		re := k.atEntry(ptx.OpParam, t.Real(), k.declare(ptx.Param{Name: name + "_re", Type: t.Real(), Part: ptx.RealPart}, doc))
+		im := k.atEntry(ptx.OpParam, t.Real(), k.declare(ptx.Param{Name: name + "_im", Type: t.Real(), Part: ptx.ImagPart}, []string{"its imaginary part"}))
+		return pair(re, im, k.root)
+	}
 	return k.atEntry(ptx.OpParam, t, k.declare(ptx.Param{Name: name, Type: t}, doc))
 }
 

@@ -162,7 +162,7 @@ func (k *Kernel) emit(in ptx.Instr) {
 
 func (k *Kernel) fresh(t ptx.Type, owner *block) Value {
 	k.regs++
-	return Value{ptx.Operand{Type: t, Reg: k.regs}, owner}
+	return Value{reg: ptx.Operand{Type: t, Reg: k.regs}, owner: owner}
 }
 
 // compute appends in with a new register for each result.

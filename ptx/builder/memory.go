@@ -1,16 +1,15 @@
 package builder
 
-import (
-	"slices"
+import "github.com/ptxla/ptxla/ptx"
 
-	"github.com/ptxla/ptxla/ptx"
-)
-
-// access starts the instruction for op on what p points at.
+// access starts the instruction for op on what p points at. It sees complex elements as vectors of their parts.
 func (p Ptr) access(op ptx.Op, values ...Operand) (*Kernel, ptx.Instr) {
 	k := kernelOf(p.base, values...)
-	in := ptx.Instr{Op: op, Type: p.elem, Space: p.space, Order: p.order, Scope: p.scope, Cache: p.cache, Offset: p.offset}
-	in.Src = append([]ptx.Operand{k.use(p.base)}, k.operands(p.elem, values...)...)
+	in := ptx.Instr{Op: op, Type: p.elem.Real(), Space: p.space, Order: p.order, Scope: p.scope, Cache: p.cache, Offset: p.offset}
+	in.Src = []ptx.Operand{k.use(p.base)}
+	for _, v := range values {
+		in.Src = append(in.Src, k.operands(in.Type, p.stored(v)...)...)
+	}
 	if p.guarded {
 		in.Guard = k.use(p.guard.value)
 	}
@@ -23,15 +22,37 @@ func (p Ptr) access(op ptx.Op, values ...Operand) (*Kernel, ptx.Instr) {
 	return k, in
 }
 
-// read appends an access with n results, which are fallback in threads that skip it.
-func (k *Kernel) read(in ptx.Instr, n int, fallback Operand) []Value {
-	if in.Guard == (ptx.Operand{}) {
-		return k.compute(in, slices.Repeat([]ptx.Type{in.Type}, n)...)
+// stored returns the real numbers that v is in memory, as an element of p.
+func (p Ptr) stored(v Operand) []Operand {
+	if !p.elem.IsComplex() {
+		return []Operand{v}
 	}
+	re, im := bothParts(v)
+	return []Operand{re, im}
+}
+
+// checkVector reports a bad length of a complex vector, for which the verifier would count parts.
+func (p Ptr) checkVector(k *Kernel, n int) {
+	if p.elem.IsComplex() && (n < 1 || n*p.elem.Size() > 16) {
+		k.fail("a vector has at least one element and at most 16 bytes, not %d of %v", n, p.elem)
+	}
+}
+
+// read appends an access with n results of type t, which are fallback in threads that skip it.
+func (k *Kernel) read(in ptx.Instr, t ptx.Type, n int, fallback Operand) []Value {
 	values := make([]Value, n)
 	for i := range values {
-		values[i] = k.Const(in.Type, fallback)
-		in.Dst = append(in.Dst, values[i].reg)
+		switch {
+		case in.Guard != (ptx.Operand{}):
+			values[i] = k.Const(t, fallback)
+		case t.IsComplex():
+			values[i] = pair(k.fresh(t.Real(), k.current), k.fresh(t.Real(), k.current), k.current)
+		default:
+			values[i] = k.fresh(t, k.current)
+		}
+		for _, part := range values[i].Parts() {
+			in.Dst = append(in.Dst, part.reg)
+		}
 	}
 	k.emit(in)
 	return values
@@ -43,14 +64,15 @@ func (p Ptr) Load(i Operand) Value { return p.LoadOr(i, 0) }
 // LoadOr returns element i, or fallback in the threads that [Ptr.When] excludes.
 func (p Ptr) LoadOr(i, fallback Operand) Value {
 	k, in := p.At(i).access(ptx.OpLoad)
-	return k.read(in, 1, fallback)[0]
+	return k.read(in, p.elem, 1, fallback)[0]
 }
 
 // LoadVec returns n elements from i on in one access. n is 1, 2 or 4, they take
 // at most 16 bytes, and their address is a multiple of their total size.
 func (p Ptr) LoadVec(i Operand, n int) []Value {
 	k, in := p.At(i).access(ptx.OpLoad)
-	return k.read(in, max(n, 0), 0)
+	p.checkVector(k, n)
+	return k.read(in, p.elem, max(n, 0), 0)
 }
 
 // Store sets element i to v.
@@ -66,6 +88,7 @@ func (p Ptr) StoreVec(i Operand, values ...Value) {
 		operands[j] = v
 	}
 	k, in := p.At(i).access(ptx.OpStore, operands...)
+	p.checkVector(k, len(values))
 	k.emit(in)
 }
 
@@ -78,14 +101,25 @@ func (p Ptr) Prefetch(i Operand) {
 
 func (p Ptr) atomic(op ptx.Op, i Operand, values ...Operand) Value {
 	k, in := p.At(i).access(op, values...)
+	if p.elem.IsComplex() {
+		k.fail("of the atomics, only AtomicAdd is defined on %v", p.elem)
+	}
 	in.Order = max(in.Order, ptx.Relaxed)
-	return k.read(in, 1, 0)[0]
+	return k.read(in, p.elem, 1, 0)[0]
 }
 
 // AtomicAdd adds v to element i and returns what it held. Like the other
 // atomics it is relaxed, across the GPU, unless p is [Ptr.Ordered]. On an F32
-// in global memory, subnormal inputs and results count as zero.
-func (p Ptr) AtomicAdd(i, v Operand) Value { return p.atomic(ptx.OpAtomicAdd, i, v) }
+// in global memory, subnormal inputs and results count as zero. The parts of
+// a complex element are added one after the other, each atomically.
+func (p Ptr) AtomicAdd(i, v Operand) Value {
+	if p.elem.IsComplex() {
+		parts := p.At(i).As(p.elem.Real())
+		re, im := bothParts(v)
+		return FromParts(parts.AtomicAdd(0, re), parts.AtomicAdd(1, im))
+	}
+	return p.atomic(ptx.OpAtomicAdd, i, v)
+}
 
 // AtomicMin lowers integer element i to v, if that is less, and returns what it held.
 func (p Ptr) AtomicMin(i, v Operand) Value { return p.atomic(ptx.OpAtomicMin, i, v) }

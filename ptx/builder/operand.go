@@ -6,7 +6,7 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// Operand is a [Value], a [Var], or a Go integer or float, which takes the type
+// Operand is a [Value], a [Var], or a Go number, which takes the type
 // that its place calls for if it fits. Go has no way to write that union for a
 // method's argument, so anything else is reported by [Kernel.Build].
 type Operand any
@@ -105,6 +105,15 @@ func integer(o Operand) (int64, bool) {
 		return int64(c), c <= math.MaxInt64
 	}
 	return 0, false
+}
+
+// isFractional reports whether o is a Go constant that needs a floating-point type.
+func isFractional(o Operand) bool {
+	switch o.(type) {
+	case float32, float64, complex64, complex128:
+		return true
+	}
+	return false
 }
 
 func constantBits(o Operand, t ptx.Type) (bits uint64, fits bool) {

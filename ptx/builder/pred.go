@@ -25,7 +25,7 @@ func (v Value) Gt(w Operand) Pred { return v.compare(ptx.OpGt, w) }
 // Ge returns v >= w.
 func (v Value) Ge(w Operand) Pred { return v.compare(ptx.OpGe, w) }
 
-// IsNaN returns whether v is not a number.
+// IsNaN returns whether v, or either part of a complex v, is not a number.
 func (v Value) IsNaN() Pred { return v.Ne(v) }
 
 // And returns p && q.
@@ -41,8 +41,23 @@ func (p Pred) Xor(q Pred) Pred { return Pred{p.value.apply(ptx.OpXor, ptx.Pred, 
 func (p Pred) Not() Pred { return Pred{p.value.apply(ptx.OpNot, ptx.Pred)} }
 
 // Select returns a where p holds and b elsewhere, without branching. Two
-// constants give an S32.
+// integer constants give an S32; of two others, one must get a type from [Kernel.Const].
 func (p Pred) Select(a, b Operand) Value {
-	k, t := kernelOf(p.value, a, b), typeOf(ptx.S32, a, b)
+	k, t := kernelOf(p.value, a, b), typeOf(0, a, b)
+	switch {
+	case t == 0 && (isFractional(a) || isFractional(b)):
+		k.fail("Select of two constants has no type: write Select(k.Const(t, %v), %v), where t is a type such as ptx.F32", a, b)
+		return k.Const(ptx.F32, 0)
+	case t == 0:
+		t = ptx.S32
+	case isComplex(a) || isComplex(b):
+		aRe, aIm := bothParts(a)
+		bRe, bIm := bothParts(b)
+		return k.Complex(p.selectAs(k, t.Real(), aRe, bRe), p.selectAs(k, t.Real(), aIm, bIm))
+	}
+	return p.selectAs(k, t, a, b)
+}
+
+func (p Pred) selectAs(k *Kernel, t ptx.Type, a, b Operand) Value {
 	return k.op(ptx.OpSelect, t, t, k.operand(a, t), k.operand(b, t), k.use(p.value))
 }

@@ -1,19 +1,42 @@
 package builder
 
-import "github.com/ptxla/ptxla/ptx"
+import (
+	"slices"
+
+	"github.com/ptxla/ptxla/ptx"
+)
 
 // Value is a number that each thread has computed. It never changes, and lives
 // until the end of the block that computed it.
 //
 // Both sides of an operation have one type: nothing converts by itself.
 // Integers wrap. Floats round to nearest, and only [Value.MulAdd] is fused.
+//
+// A complex value is two floats, and has no order. A float of its precision can
+// stand wherever it can, and saves the work of an imaginary part.
 type Value struct {
 	reg   ptx.Operand
+	imag  int // the second register of a complex value
 	owner *block
 }
 
 // Const returns the Go constant c as a Value of type t.
-func (k *Kernel) Const(t ptx.Type, c Operand) Value { return k.op(ptx.OpMove, t, t, k.operand(c, t)) }
+func (k *Kernel) Const(t ptx.Type, c Operand) Value {
+	if t.IsComplex() {
+		re, im := bothParts(c)
+		return pair(k.Const(t.Real(), re), k.Const(t.Real(), im), k.current)
+	}
+	return k.op(ptx.OpMove, t, t, k.operand(c, t))
+}
+
+// value is [Kernel.Const] without the copy of what is a Value of type t already.
+func (k *Kernel) value(t ptx.Type, o Operand) Value {
+	if v, ok := o.(Value); ok && v.Type() == t {
+		k.use(v)
+		return v
+	}
+	return k.Const(t, o)
+}
 
 // Type returns the type of v.
 func (v Value) Type() ptx.Type { return v.reg.Type }
@@ -21,6 +44,9 @@ func (v Value) Type() ptx.Type { return v.reg.Type }
 // apply computes op on v and others of its type.
 func (v Value) apply(op ptx.Op, result ptx.Type, others ...Operand) Value {
 	k := kernelOf(v, others...)
+	if v.Type().IsComplex() || v.Type().IsFloat() && slices.ContainsFunc(others, isComplex) {
+		return k.applyComplex(op, v, others)
+	}
 	src := make([]ptx.Operand, 1, 1+len(others))
 	src[0] = k.use(v)
 	for _, o := range others {
@@ -47,8 +73,16 @@ func (v Value) Sub(w Operand) Value { return v.unless(0, ptx.OpSub, w) }
 // Mul returns v · w.
 func (v Value) Mul(w Operand) Value { return v.unless(1, ptx.OpMul, w) }
 
-// MulAdd returns v·w + c, rounded once.
+// MulAdd returns v·w + c, rounded once, or for complex values once for each product of parts.
 func (v Value) MulAdd(w, c Operand) Value { return v.apply(ptx.OpMulAdd, v.Type(), w, c) }
+
+// MulSub returns c - v·w, rounded as [Value.MulAdd] is, and at its cost.
+func (v Value) MulSub(w, c Operand) Value {
+	if v.isUnsigned() {
+		return kernelOf(v).value(v.Type(), c).Sub(v.Mul(w))
+	}
+	return v.Neg().MulAdd(w, c)
+}
 
 // MulHigh returns the upper half of the integer product v · w. It is not defined on S64.
 func (v Value) MulHigh(w Operand) Value { return v.apply(ptx.OpMulHigh, v.Type(), w) }
@@ -65,7 +99,7 @@ func (v Value) MulAddWide(w, c Operand) Value {
 // Neg returns -v.
 func (v Value) Neg() Value { return v.apply(ptx.OpNeg, v.Type()) }
 
-// Abs returns |v|.
+// Abs returns |v|. That of a complex value is real, and overflows or underflows only if the result does.
 func (v Value) Abs() Value { return v.apply(ptx.OpAbs, v.Type()) }
 
 // Min returns the lesser of v and w. If one is NaN it returns the other.
@@ -77,7 +111,7 @@ func (v Value) Max(w Operand) Value { return v.apply(ptx.OpMax, v.Type(), w) }
 // Sqrt returns √v.
 func (v Value) Sqrt() Value { return v.apply(ptx.OpSqrt, v.Type()) }
 
-// Recip returns 1/v.
+// Recip returns 1/v, over the same range as [Value.Div].
 func (v Value) Recip() Value { return v.apply(ptx.OpRecip, v.Type()) }
 
 // ApproxRecip returns about 20 bits of 1/v, in one instruction, as a seed to
@@ -123,7 +157,8 @@ func (v Value) LeadingZeros() Value { return v.apply(ptx.OpLeadingZeros, ptx.S32
 func (v Value) TrailingZeros() Value { return v.apply(ptx.OpReverseBits, v.Type()).LeadingZeros() }
 
 // Convert returns v's value in type t. Floats become integers by rounding
-// towards zero and saturating; integers convert as they do in Go.
+// towards zero and saturating; integers convert as they do in Go. A complex
+// value converts only to a complex type.
 func (v Value) Convert(t ptx.Type) Value { return v.retype(ptx.OpConvert, t) }
 
 // Bitcast returns v's bits as a value of type t, which has the same size.
@@ -134,6 +169,9 @@ func (v Value) retype(op ptx.Op, t ptx.Type) Value {
 		return v
 	}
 	k := kernelOf(v)
+	if v.Type().IsComplex() || t.IsComplex() {
+		return k.retypeComplex(op, v, t)
+	}
 	return k.op(op, t, t, k.use(v))
 }
 
@@ -162,5 +200,11 @@ func (v Var) Get() Value { return v.storage.apply(ptx.OpMove, v.storage.Type()) 
 // Set changes the variable to w.
 func (v Var) Set(w Operand) {
 	k, t := kernelOf(v.storage, w), v.storage.Type()
+	if t.IsComplex() {
+		re, im := bothParts(w)
+		Var{v.storage.Real()}.Set(re)
+		Var{v.storage.Imag()}.Set(im)
+		return
+	}
 	k.emit(ptx.Instr{Op: ptx.OpMove, Type: t, Dst: []ptx.Operand{k.use(v.storage)}, Src: k.operands(t, w)})
 }

@@ -27,6 +27,9 @@ func (v Value) ShuffleXor(mask Operand) Value { return v.shuffle(ptx.OpShuffleXo
 
 func (v Value) shuffle(op ptx.Op, lane Operand, width int) Value {
 	k := kernelOf(v, lane)
+	if v.Type().IsComplex() {
+		return v.eachPart(func(part Value) Value { return part.shuffle(op, lane, width) })
+	}
 	if v.Type().Size() == 8 {
 		low, high := v.Split()
 		return k.Join(v.Type(), low.shuffle(op, lane, width), high.shuffle(op, lane, width))
