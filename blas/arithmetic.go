@@ -9,7 +9,7 @@ import (
 
 // Scal sets x = alpha·x, element by element. Zero times NaN or an infinity is
 // NaN: [Fill] clears a matrix. For an alpha on the device, use [Mul].
-func Scal[T Float](s *device.Stream, alpha T, x device.Matrix[T]) error {
+func Scal[T Number](s *device.Stream, alpha T, x device.Matrix[T]) error {
 	return check.Named("blas.Scal", overwrite(s, elementwise.Scale, "x", x, scalarTerm(alpha), matrixTerm(x)))
 }
 

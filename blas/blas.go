@@ -14,10 +14,17 @@
 // one device.
 package blas
 
-import "gonum.org/v1/gonum/blas"
+import (
+	"gonum.org/v1/gonum/blas"
 
-// Float is an element type that the routines compute in.
+	"github.com/ptxla/ptxla/device"
+)
+
+// Float is a real element type that the routines compute in.
 type Float interface{ float32 | float64 }
+
+// Number is a real or complex element type that the routines compute in.
+type Number interface{ Float | device.Complex }
 
 // The flags are gonum's.
 type (

@@ -10,7 +10,7 @@ import (
 
 // Copy copies src to dst, which has the same rows and columns. Views do the
 // rest: src.T() transposes, src.Diag(k) takes a diagonal, and dst.Diag(k) sets one.
-func Copy[T device.Elem](s *device.Stream, src, dst device.Matrix[T]) error {
+func Copy[T device.Scalar](s *device.Stream, src, dst device.Matrix[T]) error {
 	err := checkAlike(s, check.In("src", src), "dst", dst)
 	if err == nil {
 		err = forEach(s, mapOf[T](elementwise.Copy), dst, matrixTerm(src))
@@ -33,7 +33,7 @@ func Convert[From, To device.Elem](s *device.Stream, src device.Matrix[From], ds
 }
 
 // Fill sets every element of dst to value.
-func Fill[T device.Elem](s *device.Stream, value T, dst device.Matrix[T]) error {
+func Fill[T device.Scalar](s *device.Stream, value T, dst device.Matrix[T]) error {
 	return check.Named("blas.Fill", overwrite(s, elementwise.Fill, "dst", dst, scalarTerm(value)))
 }
 
@@ -63,7 +63,7 @@ func copyTriangle[T device.Elem](s *device.Stream, sign, offset int, src, dst de
 }
 
 // overwrite runs an operation that involves no matrix but m.
-func overwrite[T device.Elem](s *device.Stream, op elementwise.Op, name string, m device.Matrix[T], before ...term) error {
+func overwrite[T device.Scalar](s *device.Stream, op elementwise.Op, name string, m device.Matrix[T], before ...term) error {
 	if _, err := check.Operands(s, check.Out(name, m)); err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func overwrite[T device.Elem](s *device.Stream, op elementwise.Op, name string, 
 }
 
 // checkAlike checks an input and an output of its shape, which may be the same view.
-func checkAlike[T device.Elem](s *device.Stream, in check.Operand, name string, m device.Matrix[T]) error {
+func checkAlike[T device.Scalar](s *device.Stream, in check.Operand, name string, m device.Matrix[T]) error {
 	out := check.Out(name, m)
 	_, err := check.Operands(s, in.MayAlias(), out)
 	return cmp.Or(err, check.Shape(in, m.Rows(), m.Cols(), out))

@@ -22,7 +22,7 @@ func coordinateTerm(start, row, col int) term {
 }
 
 // matrixTerm repeats m along each axis of size 1.
-func matrixTerm[T device.Elem](m device.Matrix[T]) term {
+func matrixTerm[T device.Scalar](m device.Matrix[T]) term {
 	batch, row, col := m.Strides()
 	if m.Rows() == 1 {
 		row = 0
@@ -33,12 +33,12 @@ func matrixTerm[T device.Elem](m device.Matrix[T]) term {
 	return term{m, elementwise.Walk{Strides: [3]int{batch, row, col}}, true}
 }
 
-func mapOf[T device.Elem](op elementwise.Op) elementwise.Map {
+func mapOf[T device.Scalar](op elementwise.Op) elementwise.Map {
 	return elementwise.Map{Op: op, DType: device.TypeOf[T]()}
 }
 
 // forEach queues v for each element of m, which is its last argument.
-func forEach[T device.Elem](s *device.Stream, v kernels.Variant, m device.Matrix[T], before ...term) error {
+func forEach[T device.Scalar](s *device.Stream, v kernels.Variant, m device.Matrix[T], before ...term) error {
 	space := elementwise.Space{Shape: [3]int{m.Batch(), m.Rows(), m.Cols()}}
 	var args [8]device.Arg // filled by index, since append would move the matrices to the heap
 	count := 0

@@ -18,7 +18,8 @@ import (
 // A view of package tile takes a [Matrix] of its element type, or nil, and gets its
 // strides and shape with it. A plain pointer takes the same, but gets only the address
 // of the first element, however the rest lie. A scalar takes the Go type that matches it, such
-// as float32 for [ptx.F32]; an int serves for any integer type that it fits.
+// as float32 for [ptx.F32] or complex128 for [ptx.C128];
+// an int serves for any integer type that it fits.
 type Arg any
 
 // asMatrix returns what arg views and its element type, or 0 if it is no Matrix. A method
@@ -29,6 +30,10 @@ func asMatrix(arg Arg) (layout, ptx.Type) {
 		return m.layout, ptx.F32
 	case Matrix[float64]:
 		return m.layout, ptx.F64
+	case Matrix[complex64]:
+		return m.layout, ptx.C64
+	case Matrix[complex128]:
+		return m.layout, ptx.C128
 	case Matrix[int32]:
 		return m.layout, ptx.S32
 	case Matrix[int64]:
@@ -81,7 +86,8 @@ func (c *call) release() (err error) {
 func (c *call) bind(args []Arg) error {
 	for _, arg := range args {
 		if err := c.bindNext(arg); err != nil {
-			return cmp.Or(c.checkCount(args), fmt.Errorf("argument %d (%s): %w", c.position(), c.next().Name, err))
+			name, _, _ := c.next().Argument()
+			return cmp.Or(c.checkCount(args), fmt.Errorf("argument %d (%s): %w", c.position(), name, err))
 		}
 	}
 	if len(c.words) != len(c.params) {
@@ -93,7 +99,7 @@ func (c *call) bind(args []Arg) error {
 // position returns which argument, from 1, the next word comes from.
 func (c *call) position() (n int) {
 	for _, p := range c.params[:min(len(c.words)+1, len(c.params))] {
-		if p.Field == 0 {
+		if _, _, ok := p.Argument(); ok {
 			n++
 		}
 	}
@@ -109,8 +115,8 @@ func (c *call) checkCount(args []Arg) error {
 	}
 	var names []string
 	for _, p := range c.params {
-		if p.Field == 0 {
-			names = append(names, p.Name)
+		if name, _, ok := p.Argument(); ok {
+			names = append(names, name)
 		}
 	}
 	if count == len(names) {
@@ -135,6 +141,9 @@ func (c *call) bindNext(arg Arg) error {
 	if p.Pointer {
 		return c.bindPointer(p.Type, arg)
 	}
+	if p.Part == ptx.RealPart {
+		return c.bindComplex(p.Type.Complex(), arg)
+	}
 	switch arg := arg.(type) {
 	case int:
 		return c.bindInts(arg)
@@ -146,6 +155,17 @@ func (c *call) bindNext(arg Arg) error {
 		return bad.Argument("want %v, not %v", p.Type, reflect.TypeOf(arg))
 	}
 	c.words = append(c.words, bits)
+	return nil
+}
+
+func (c *call) bindComplex(want ptx.Type, arg Arg) error {
+	if z, ok := arg.(complex64); ok && want == ptx.C64 {
+		c.words = append(c.words, uint64(math.Float32bits(real(z))), uint64(math.Float32bits(imag(z))))
+	} else if z, ok := arg.(complex128); ok && want == ptx.C128 {
+		c.words = append(c.words, math.Float64bits(real(z)), math.Float64bits(imag(z)))
+	} else {
+		return fmt.Errorf("want %v, not %v", want, reflect.TypeOf(arg))
+	}
 	return nil
 }
 

@@ -11,7 +11,7 @@ import (
 //
 // If err comes of using such a Matrix, the result carries that first cause alone.
 // A nil err gives the zero Matrix.
-func Failed[T Elem](err error) Matrix[T] {
+func Failed[T Scalar](err error) Matrix[T] {
 	if err == nil {
 		return Matrix[T]{}
 	}
@@ -21,7 +21,7 @@ func Failed[T Elem](err error) Matrix[T] {
 }
 
 // failure is what a function that makes a matrix returns after an error.
-func failure[T Elem](function string, err error) (Matrix[T], error) {
+func failure[T Scalar](function string, err error) (Matrix[T], error) {
 	err = named(function, err)
 	return Failed[T](err), err
 }

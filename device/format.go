@@ -17,7 +17,7 @@ const (
 //
 // A matrix of more than 1000 elements is shortened as in NumPy, to the first and
 // last three positions of each long axis, and only those are downloaded.
-func Formatted[T Elem](s *Stream, m Matrix[T]) fmt.Formatter {
+func Formatted[T Scalar](s *Stream, m Matrix[T]) fmt.Formatter {
 	e := &excerpt[T]{shape: m.shape, shown: m.shape}
 	for axis, size := range m.shape {
 		if m.Len() > shownInFull && size > 2*shownAtEdge {
@@ -30,7 +30,7 @@ func Formatted[T Elem](s *Stream, m Matrix[T]) fmt.Formatter {
 }
 
 // excerpt is the part of a matrix that is printed.
-type excerpt[T Elem] struct {
+type excerpt[T Scalar] struct {
 	shape, shown [3]int
 	values       []T // packed, in the shape shown
 	err          error
@@ -62,7 +62,7 @@ func (e *excerpt[T]) Format(state fmt.State, verb rune) {
 	_, _ = state.Write([]byte(e.text(elementFormat[T](state, verb)))) // a Formatter has no way to fail
 }
 
-func elementFormat[T Elem](state fmt.State, verb rune) string {
+func elementFormat[T Scalar](state fmt.State, verb rune) string {
 	if verb != 'v' && verb != 's' {
 		return fmt.FormatString(state, verb)
 	}
@@ -70,11 +70,7 @@ func elementFormat[T Elem](state fmt.State, verb rune) string {
 	if _, given := state.Precision(); given {
 		return format
 	}
-	switch any(*new(T)).(type) {
-	case int32, int64, uint32, uint64:
-		return format
-	}
-	if TypeOf[T]().Size() == 4 { // the shortest digits that identify a float32 are about 8
+	if !TypeOf[T]().IsDouble() { // the shortest digits that identify a float32 are about 8
 		return format
 	}
 	return strings.TrimSuffix(format, "v") + ".8v"

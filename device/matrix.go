@@ -11,18 +11,28 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// Elem is what a [Matrix] can hold.
+// Elem is a real element type, whose values have an order.
 type Elem interface {
 	float32 | float64 | int32 | int64 | uint32 | uint64
 }
 
+// Complex is a complex element type.
+type Complex interface{ complex64 | complex128 }
+
+// Scalar is what a [Matrix] can hold.
+type Scalar interface{ Elem | Complex }
+
 // TypeOf returns the PTX type of T.
-func TypeOf[T Elem]() ptx.Type {
+func TypeOf[T Scalar]() ptx.Type {
 	switch any(T(0)).(type) {
 	case float32:
 		return ptx.F32
 	case float64:
 		return ptx.F64
+	case complex64:
+		return ptx.C64
+	case complex128:
+		return ptx.C128
 	case int32:
 		return ptx.S32
 	case int64:
@@ -41,7 +51,7 @@ func TypeOf[T Elem]() ptx.Type {
 // cost nothing. Given bad arguments they return a Matrix that holds the error:
 // [Matrix.Err] reports it, and so does any call that is given that Matrix. So
 // does a function that fails to make one: see [Failed].
-type Matrix[T Elem] struct {
+type Matrix[T Scalar] struct {
 	_ [0]T // forbids conversion between element types
 	layout
 }
@@ -93,7 +103,7 @@ func packedStrides(shape [3]int) [3]int {
 //
 // The memory comes from a pool, in order with the work on s. Nothing but
 // [Matrix.Free], the end of a [Stream.Scope] or [Device.Close] returns it.
-func New[T Elem](s *Stream, shape ...int) (Matrix[T], error) {
+func New[T Scalar](s *Stream, shape ...int) (Matrix[T], error) {
 	var m Matrix[T]
 	dims, count, err := parseShape(shape)
 	if err == nil {
@@ -111,7 +121,7 @@ func New[T Elem](s *Stream, shape ...int) (Matrix[T], error) {
 }
 
 // Zeros is [New] with every element 0.
-func Zeros[T Elem](s *Stream, shape ...int) (Matrix[T], error) {
+func Zeros[T Scalar](s *Stream, shape ...int) (Matrix[T], error) {
 	m, err := New[T](s, shape...)
 	if err != nil || m.Len() == 0 {
 		return m, err
@@ -127,7 +137,7 @@ func Zeros[T Elem](s *Stream, shape ...int) (Matrix[T], error) {
 // Wrap returns a row-major view of device memory that another library owns,
 // without a copy. Use [Matrix.Strided] on it for other layouts. The owner must
 // keep the memory until the work on it is done: Free only ends the view.
-func Wrap[T Elem](s *Stream, address uintptr, shape ...int) (Matrix[T], error) {
+func Wrap[T Scalar](s *Stream, address uintptr, shape ...int) (Matrix[T], error) {
 	dims, count, err := parseShape(shape)
 	size := TypeOf[T]().Size()
 	if err == nil && address%uintptr(size) != 0 {

@@ -33,7 +33,7 @@ var (
 // NewPinned returns n zeros in page-locked host memory, which [UploadAsync] and
 // [DownloadAsync] copy at the bus's full speed while the host and other streams
 // go on. It stays locked until [FreePinned] or [Device.Close].
-func NewPinned[T Elem](d *Device, n int) (data []T, err error) {
+func NewPinned[T Scalar](d *Device, n int) (data []T, err error) {
 	size, page := TypeOf[T]().Size(), os.Getpagesize()
 	err = d.do(func() error {
 		if n < 0 || n > d.info.MemoryBytes/size {
@@ -61,7 +61,7 @@ func NewPinned[T Elem](d *Device, n int) (data []T, err error) {
 
 // FreePinned waits for the copies of memory from [NewPinned], and makes it an
 // ordinary slice. It does nothing to one of those.
-func FreePinned[T Elem](d *Device, data []T) error {
+func FreePinned[T Scalar](d *Device, data []T) error {
 	return d.release(func() error {
 		return d.unpinIf(func(p *pinnedRange) bool { return p.holds(asBytes(data)) })
 	})
@@ -136,7 +136,7 @@ func (s *Stream) copyAsync(host []byte, work func() error) error {
 
 // UploadAsync is [UploadTo] from any part of a slice from [NewPinned]. It only
 // queues the copy: data must stay as it is until s has got that far.
-func UploadAsync[T Elem](s *Stream, data []T, dst Matrix[T]) error {
+func UploadAsync[T Scalar](s *Stream, data []T, dst Matrix[T]) error {
 	return named("device.UploadAsync", upload(s, data, dst, func(address driver.Address, host []byte) error {
 		return s.copyAsync(host, func() error { return s.device.backend.CopyIn(s.handle, address, host) })
 	}))
@@ -144,7 +144,7 @@ func UploadAsync[T Elem](s *Stream, data []T, dst Matrix[T]) error {
 
 // DownloadAsync is [DownloadTo] into any part of a slice from [NewPinned]. It
 // only queues the copy: data is ready once s has got that far.
-func DownloadAsync[T Elem](s *Stream, src Matrix[T], data []T) error {
+func DownloadAsync[T Scalar](s *Stream, src Matrix[T], data []T) error {
 	return named("device.DownloadAsync", download(s, src, data, func(address driver.Address, host []byte) error {
 		return s.copyAsync(host, func() error { return s.device.backend.CopyOut(s.handle, host, address) })
 	}))

@@ -13,7 +13,7 @@ import (
 
 // Upload copies row-major data into a new matrix whose shape is given as to
 // [New]; with no shape it is a vector. data may be changed as soon as it returns.
-func Upload[T Elem](s *Stream, data []T, shape ...int) (Matrix[T], error) {
+func Upload[T Scalar](s *Stream, data []T, shape ...int) (Matrix[T], error) {
 	if len(shape) == 0 {
 		shape = []int{len(data)}
 	}
@@ -32,7 +32,7 @@ func Upload[T Elem](s *Stream, data []T, shape ...int) (Matrix[T], error) {
 }
 
 // UploadTo copies row-major data into an existing view.
-func UploadTo[T Elem](s *Stream, data []T, dst Matrix[T]) error {
+func UploadTo[T Scalar](s *Stream, data []T, dst Matrix[T]) error {
 	return named("device.Upload", upload(s, data, dst, func(address driver.Address, host []byte) error {
 		if s.capture.Load() != nil {
 			return errors.New("it cannot be captured in a graph; upload first, or use UploadAsync")
@@ -46,7 +46,7 @@ func UploadTo[T Elem](s *Stream, data []T, dst Matrix[T]) error {
 }
 
 // Download waits for the work queued on s, and returns m's elements in row-major order.
-func Download[T Elem](s *Stream, m Matrix[T]) ([]T, error) {
+func Download[T Scalar](s *Stream, m Matrix[T]) ([]T, error) {
 	if d := m.Device(); d != nil && m.Len() > d.info.MemoryBytes/TypeOf[T]().Size() {
 		return nil, fmt.Errorf("device.Download: packing a %v view: %w", m, ErrOutOfMemory)
 	}
@@ -58,7 +58,7 @@ func Download[T Elem](s *Stream, m Matrix[T]) ([]T, error) {
 }
 
 // DownloadTo is [Download] into a slice of the right length.
-func DownloadTo[T Elem](s *Stream, src Matrix[T], data []T) error {
+func DownloadTo[T Scalar](s *Stream, src Matrix[T], data []T) error {
 	err := download(s, src, data, func(address driver.Address, host []byte) error {
 		if s.capture.Load() != nil {
 			return errors.New("it waits, and cannot be captured in a graph; use DownloadAsync")
@@ -81,7 +81,7 @@ func named(function string, err error) error {
 // hostCopy copies between packed device memory and the host.
 type hostCopy func(address driver.Address, host []byte) error
 
-func upload[T Elem](s *Stream, data []T, dst Matrix[T], copyIn hostCopy) error {
+func upload[T Scalar](s *Stream, data []T, dst Matrix[T], copyIn hostCopy) error {
 	for axis, size := range dst.shape {
 		if size > 1 && dst.strides[axis] == 0 && dst.Len() > 0 {
 			return bad.Argument("the %s of a broadcast %v view cannot differ", axisNames[axis], dst)
@@ -96,7 +96,7 @@ func upload[T Elem](s *Stream, data []T, dst Matrix[T], copyIn hostCopy) error {
 	})
 }
 
-func download[T Elem](s *Stream, src Matrix[T], data []T, copyOut hostCopy) error {
+func download[T Scalar](s *Stream, src Matrix[T], data []T, copyOut hostCopy) error {
 	return transfer(s, src, data, func(packed Matrix[T]) error {
 		if !src.IsPacked() {
 			if err := copyView(s, src, packed); err != nil {
@@ -109,7 +109,7 @@ func download[T Elem](s *Stream, src Matrix[T], data []T, copyOut hostCopy) erro
 
 // transfer checks a copy between m and data, and has move make it by way of a
 // packed matrix: m itself, or a temporary one.
-func transfer[T Elem](s *Stream, m Matrix[T], data []T, move func(packed Matrix[T]) error) error {
+func transfer[T Scalar](s *Stream, m Matrix[T], data []T, move func(packed Matrix[T]) error) error {
 	switch err := m.Err(); {
 	case err != nil:
 		return err
@@ -137,11 +137,11 @@ func (m Matrix[T]) use(s *Stream, op func(driver.Address) error) error {
 	})
 }
 
-func asBytes[T Elem](data []T) []byte {
+func asBytes[T Scalar](data []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*TypeOf[T]().Size())
 }
 
-func copyView[T Elem](s *Stream, src, dst Matrix[T]) error {
+func copyView[T Scalar](s *Stream, src, dst Matrix[T]) error {
 	info := src.Device().info
 	space := elementwise.Space{Shape: src.shape}.With(elementwise.Walk{Strides: src.strides}, elementwise.Walk{Strides: dst.strides})
 	return space.Run(elementwise.Map{Op: elementwise.Copy, DType: TypeOf[T]()}, func(piece elementwise.Launch) error {

@@ -29,12 +29,12 @@ func New(ctx cu.CUContext, stream cu.Stream) (*device.Device, error) {
 }
 
 // Wrap returns a row-major view of memory that the caller allocated with cu and goes on owning.
-func Wrap[T device.Elem](s *device.Stream, ptr cu.DevicePtr, shape ...int) (device.Matrix[T], error) {
+func Wrap[T device.Scalar](s *device.Stream, ptr cu.DevicePtr, shape ...int) (device.Matrix[T], error) {
 	return device.Wrap[T](s, uintptr(ptr), shape...)
 }
 
 // Ptr returns the address of m's first element, for use with cu.
-func Ptr[T device.Elem](m device.Matrix[T]) cu.DevicePtr { return cu.DevicePtr(m.Address()) }
+func Ptr[T device.Scalar](m device.Matrix[T]) cu.DevicePtr { return cu.DevicePtr(m.Address()) }
 
 // handle is a driver's handle, bare or in the one-field struct that cu hides it in.
 type handle interface {

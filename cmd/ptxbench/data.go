@@ -35,7 +35,7 @@ func widened(m tile.View, i, j builder.Operand) builder.Value {
 }
 
 // viewArgs gives matrices as the arguments that tile.DeclareView declares.
-func viewArgs[T device.Elem](args []device.Arg, views ...device.Matrix[T]) []device.Arg {
+func viewArgs[T device.Scalar](args []device.Arg, views ...device.Matrix[T]) []device.Arg {
 	for _, m := range views {
 		args = append(args, m)
 	}
@@ -43,7 +43,7 @@ func viewArgs[T device.Elem](args []device.Arg, views ...device.Matrix[T]) []dev
 }
 
 // columnMajor allocates a batch in the layout of the vendor's libraries.
-func columnMajor[T device.Elem](b *bench, batch, rows, cols int) device.Matrix[T] {
+func columnMajor[T device.Scalar](b *bench, batch, rows, cols int) device.Matrix[T] {
 	return matrix[T](b, batch, cols, rows).T()
 }
 

@@ -33,7 +33,7 @@ func (b *bench) free() error {
 	return err
 }
 
-func matrix[T device.Elem](b *bench, shape ...int) device.Matrix[T] {
+func matrix[T device.Scalar](b *bench, shape ...int) device.Matrix[T] {
 	return launch.Temporary[T](&b.Scratch, shape...)
 }
 

@@ -3,7 +3,7 @@ package main
 import "github.com/ptxla/ptxla/device"
 
 // memberPointers returns a device array of the members' addresses, which the vendor's batched routines take.
-func memberPointers[T device.Elem](b *bench, m device.Matrix[T]) uintptr {
+func memberPointers[T device.Scalar](b *bench, m device.Matrix[T]) uintptr {
 	stride, _, _ := m.Strides()
 	addresses := make([]uint64, m.Batch())
 	for i := range addresses {

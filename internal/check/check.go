@@ -19,14 +19,14 @@ type Operand struct {
 }
 
 // In describes a matrix that is only read.
-func In[T device.Elem](name string, m device.Matrix[T]) Operand {
+func In[T device.Scalar](name string, m device.Matrix[T]) Operand {
 	batch, row, col := m.Strides()
 	r := newRegion(int(m.Address()), device.TypeOf[T]().Size(), [3]int{m.Batch(), m.Rows(), m.Cols()}, [3]int{batch, row, col})
 	return Operand{name: name, err: m.Err(), device: m.Device(), region: r}
 }
 
 // Out describes a matrix that is written, and perhaps read.
-func Out[T device.Elem](name string, m device.Matrix[T]) Operand {
+func Out[T device.Scalar](name string, m device.Matrix[T]) Operand {
 	o := In(name, m)
 	o.written = true
 	return o
@@ -143,7 +143,7 @@ func Shape(o Operand, rows, cols int, others ...Operand) error {
 
 // PerMember views a vector as a batch of 1×1 matrices, so that callers may give
 // an operand with one number a member in either form. Other views stay as they are.
-func PerMember[T device.Elem](m device.Matrix[T]) device.Matrix[T] {
+func PerMember[T device.Scalar](m device.Matrix[T]) device.Matrix[T] {
 	if m.Batch() != 1 || m.Cols() != 1 {
 		return m
 	}
@@ -161,7 +161,7 @@ func Named(routine string, err error) error {
 
 // Failed is what a routine that allocates its result returns after an error: a
 // matrix that carries the error, and the error, both with the routine's name.
-func Failed[T device.Elem](routine string, err error) (device.Matrix[T], error) {
+func Failed[T device.Scalar](routine string, err error) (device.Matrix[T], error) {
 	err = Named(routine, err)
 	return device.Failed[T](err), err
 }

@@ -2,22 +2,19 @@ package devicetest
 
 import (
 	"math"
+	"math/cmplx"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels"
 )
-
-// Float is an element type that the library computes in.
-type Float interface{ float32 | float64 }
 
 // Threshold is what LAPACK's own tests allow a scaled residual.
 const Threshold = 30
 
 // Epsilon returns the distance from 1 to the next T.
-func Epsilon[T Float]() float64 { return kernels.Epsilon(device.TypeOf[T]()) }
+func Epsilon[T Number]() float64 { return device.TypeOf[T]().Epsilon() }
 
 // Check ends the test if err is not nil.
 func Check(t testing.TB, err error) {
@@ -51,14 +48,14 @@ func WantError(t testing.TB, err error, parts ...string) {
 
 // WantClose checks that each element of got is within tolerance·|want| of want.
 // A NaN matches a NaN, and a tolerance of 0 asks for equality.
-func WantClose[T device.Elem](t testing.TB, got, want []T, tolerance float64) {
+func WantClose[T device.Scalar](t testing.TB, got, want []T, tolerance float64) {
 	t.Helper()
 	if len(got) != len(want) {
 		t.Fatalf("%d elements, want %d", len(got), len(want))
 	}
 	for i := range got {
-		g, w := float64(got[i]), float64(want[i])
-		near := tolerance > 0 && !math.IsInf(w, 0) && math.Abs(g-w) <= tolerance*math.Abs(w)
+		g, w := As[complex128](got[i]), As[complex128](want[i])
+		near := tolerance > 0 && !cmplx.IsInf(w) && cmplx.Abs((g-w)/2) <= tolerance*cmplx.Abs(w/2) // whole, a modulus could overflow
 		if !same(got[i], want[i]) && !near {
 			t.Fatalf("element %d is %v, want %v", i, got[i], want[i])
 		}
@@ -73,20 +70,12 @@ func WantSmall(t testing.TB, what string, ratio float64) {
 	}
 }
 
-// Random returns n numbers drawn evenly from [-1, 1), the same for the same seed.
-func Random[T Float](seed uint64, n int) []T {
+// Random returns n numbers with each part drawn evenly from [-1, 1), the same for the same seed.
+func Random[T Number](seed uint64, n int) []T {
 	source, values := rand.NewPCG(seed, 0), make([]T, n)
+	part := func() float64 { return float64(int64(source.Uint64())) / (1 << 63) }
 	for i := range values {
-		values[i] = T(float64(int64(source.Uint64())) / (1 << 63))
+		values[i] = fromParts[T](part)
 	}
 	return values
-}
-
-// Convert returns values in another type, such as float64 for a reference.
-func Convert[To, From device.Elem](values []From) []To {
-	converted := make([]To, len(values))
-	for i, v := range values {
-		converted[i] = To(v)
-	}
-	return converted
 }

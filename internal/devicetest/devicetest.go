@@ -102,3 +102,10 @@ func Both(t *testing.T, f32, f64 func(*testing.T)) {
 	t.Run("f32", func(t *testing.T) { t.Parallel(); f32(t) })
 	t.Run("f64", func(t *testing.T) { t.Parallel(); f64(t) })
 }
+
+// Four is [Both] for the real and the complex types.
+func Four(t *testing.T, f32, f64, c64, c128 func(*testing.T)) {
+	Both(t, f32, f64)
+	t.Run("c64", func(t *testing.T) { t.Parallel(); c64(t) })
+	t.Run("c128", func(t *testing.T) { t.Parallel(); c128(t) })
+}

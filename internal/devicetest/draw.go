@@ -146,9 +146,9 @@ func (c *Case) Layout(name string) Layout {
 
 // DrawScale draws a scale, often an extreme one, of which that many can be multiplied together.
 // Their product leaves a factor of 2²⁶ to either end of T's normal range, for sums and small elements.
-func DrawScale[T Float](c *Case, name string, factors int) Scale {
+func DrawScale[T Number](c *Case, name string, factors int) Scale {
 	c.Helper()
-	reach := (map[int]int{4: 126, 8: 1022}[device.TypeOf[T]().Size()] - 26) / factors
+	reach := (device.TypeOf[T]().ExponentBias() - 1 - 26) / factors
 	return draw(c, name, func(r *rapid.T) Scale {
 		exponent := func() int { return among(r, 0, reach, -reach, below(r, 2*reach+1)-reach) }
 		even := exponent()
@@ -163,7 +163,7 @@ func (c *Case) Seed(name string) uint64 {
 }
 
 // Values draws elements evenly from [-1, 1). At times all members are alike, so that [Input] can share one.
-func Values[T Float](c *Case, name string, shape Shape) Host[T] {
+func Values[T Number](c *Case, name string, shape Shape) Host[T] {
 	c.Helper()
 	if shape[0] > 1 && OneOf(c, name+" repeats a member", false, false, true) {
 		return Host[T]{shape, slices.Repeat(Random[T](c.Seed(name), shape[1]*shape[2]), shape[0])}
@@ -172,18 +172,25 @@ func Values[T Float](c *Case, name string, shape Shape) Host[T] {
 }
 
 // Integers is [Values] for the whole numbers from least to most, whose sums are exact in any order.
-func Integers[T device.Elem](c *Case, name string, shape Shape, least, most int) Host[T] {
+func Integers[T device.Scalar](c *Case, name string, shape Shape, least, most int) Host[T] {
 	c.Helper()
 	whole := Host[T]{shape, make([]T, shape.Len())}
+	round := func(v float64) int64 { return int64(least + int((v+1)/2*float64(most-least+1))) }
+	if IsComplex[T]() {
+		for i, z := range Values[complex128](c, name, shape).Data {
+			whole.Data[i] = fromReal[T](round(real(z)), round(imag(z)))
+		}
+		return whole
+	}
 	for i, v := range Values[float64](c, name, shape).Data {
-		whole.Data[i] = T(least + int((v+1)/2*float64(most-least+1)))
+		whole.Data[i] = As[T](round(v))
 	}
 	return whole
 }
 
 // Degenerate is [Values] half of the time. Otherwise it has few different
 // elements, which makes for ties and for zero and repeated rows and columns.
-func Degenerate[T Float](c *Case, name string, shape Shape) Host[T] {
+func Degenerate[T Number](c *Case, name string, shape Shape) Host[T] {
 	c.Helper()
 	if !c.Bool(name + " is degenerate") {
 		return Values[T](c, name, shape)
@@ -196,7 +203,7 @@ func Degenerate[T Float](c *Case, name string, shape Shape) Host[T] {
 }
 
 // Plant replaces, half of the time, one element of h with one of the values.
-func Plant[T device.Elem](c *Case, name string, h Host[T], values ...T) {
+func Plant[T device.Scalar](c *Case, name string, h Host[T], values ...T) {
 	c.Helper()
 	if len(h.Data) > 0 && c.Bool(name+" has a special element") {
 		h.Data[c.Int("its place", 0, len(h.Data)-1)] = OneOf(c, "its value", values...)

@@ -26,13 +26,13 @@ func wrap(i, n int) int {
 }
 
 // Host is a batch of matrices on the host, packed in row-major order.
-type Host[T device.Elem] struct {
+type Host[T device.Scalar] struct {
 	Shape Shape
 	Data  []T
 }
 
 // Tabulate returns the batch whose elements f gives.
-func Tabulate[T device.Elem](shape Shape, f func(member, i, j int) T) Host[T] {
+func Tabulate[T device.Scalar](shape Shape, f func(member, i, j int) T) Host[T] {
 	data := make([]T, 0, shape.Len())
 	for member := range shape[0] {
 		for i := range shape[1] {
@@ -45,13 +45,13 @@ func Tabulate[T device.Elem](shape Shape, f func(member, i, j int) T) Host[T] {
 }
 
 // Unset returns a batch of NaN, or of an absurd index.
-func Unset[T device.Elem](shape Shape) Host[T] {
+func Unset[T device.Scalar](shape Shape) Host[T] {
 	value := unset[T]()
 	return Tabulate(shape, func(_, _, _ int) T { return value })
 }
 
 // ReadUnlessZero returns h, or NaN in its place if a factor of zero means that it must not be read.
-func ReadUnlessZero[T Float](factor T, h Host[T]) Host[T] {
+func ReadUnlessZero[T Number](factor T, h Host[T]) Host[T] {
 	if factor == 0 {
 		return Unset[T](h.Shape)
 	}
@@ -72,6 +72,11 @@ func (h Host[T]) T() Host[T] {
 	return Tabulate(Shape{h.Shape[0], h.Shape[2], h.Shape[1]}, func(member, i, j int) T { return h.At(member, j, i) })
 }
 
+// ConjAll returns the complex conjugate of each element, so that ConjAll(h.T()) is hᴴ.
+func ConjAll[T Number](h Host[T]) Host[T] {
+	return Tabulate(h.Shape, func(member, i, j int) T { return Conj(h.At(member, i, j)) })
+}
+
 // Scale is a power of two for the even members of a batch and one for the odd, as exponents.
 type Scale [2]int
 
@@ -87,7 +92,8 @@ func (h Host[T]) Scaled(s Scale) Host[T] {
 	for member := range h.Shape[0] {
 		factor := math.Ldexp(1, s[member%2])
 		for _, v := range h.Member(member) {
-			scaled.Data = append(scaled.Data, T(factor*float64(v)))
+			z := As[complex128](v)
+			scaled.Data = append(scaled.Data, fromReal[T](factor*real(z), factor*imag(z)))
 		}
 	}
 	return scaled

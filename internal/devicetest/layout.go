@@ -66,7 +66,7 @@ func (l Layout) arrange(shape Shape) (first int, strides [3]int, length int) {
 }
 
 // Placed is a view within a larger allocation that is full of NaN, or of an absurd number.
-type Placed[T device.Elem] struct {
+type Placed[T device.Scalar] struct {
 	device.Matrix[T]
 	stream  *device.Stream
 	whole   device.Matrix[T]
@@ -78,20 +78,25 @@ type Placed[T device.Elem] struct {
 const absurd = math.MaxInt32 - 1<<7 + 1
 
 // unset returns what must be neither read nor left in a result.
-func unset[T device.Elem]() T {
-	if device.TypeOf[T]().IsFloat() {
-		return T(math.NaN())
+func unset[T device.Scalar]() T {
+	if device.TypeOf[T]().Real().IsFloat() {
+		return fromParts[T](math.NaN)
 	}
 	return absurd
 }
 
-// same is ==, except that NaN equals NaN.
-func same[T device.Elem](a, b T) bool {
-	return a == b || math.IsNaN(float64(a)) && math.IsNaN(float64(b))
+// same is ==, except that NaN equals NaN, in each part.
+func same[T device.Scalar](a, b T) bool {
+	if a == b || device.TypeOf[T]().IsInt() {
+		return a == b
+	}
+	equal := func(x, y float64) bool { return x == y || math.IsNaN(x) && math.IsNaN(y) }
+	v, w := As[complex128](a), As[complex128](b)
+	return equal(real(v), real(w)) && equal(imag(v), imag(w))
 }
 
 // Place uploads row-major data in the given layout.
-func Place[T device.Elem](t testing.TB, s *device.Stream, layout Layout, data []T, batch, rows, cols int) Placed[T] {
+func Place[T device.Scalar](t testing.TB, s *device.Stream, layout Layout, data []T, batch, rows, cols int) Placed[T] {
 	t.Helper()
 	shape := Shape{batch, rows, cols}
 	if len(data) != shape.Len() {

@@ -19,7 +19,7 @@ import (
 // routine must make the call again on the stream that it is given, where nothing
 // runs, with a [StandIn] for each operand, and must not wait. That happens once for each
 // name and class of sizes of the operands a and b. Errors are left for the real call to report.
-func Rehearse[T device.Elem](s *device.Stream, name string, a, b device.Matrix[T], routine func(*device.Stream) error) {
+func Rehearse[T device.Scalar](s *device.Stream, name string, a, b device.Matrix[T], routine func(*device.Stream) error) {
 	const oneKernel = 32 // orders up to this seldom take more
 	d := s.Device()
 	if max(a.Rows(), a.Cols()) <= oneKernel || stageOf(d) != nil || !isFirst(callClass{d.Info(), name, device.TypeOf[T](), sizeClass(a), sizeClass(b)}) {
@@ -47,7 +47,7 @@ func Rehearse[T device.Elem](s *device.Stream, name string, a, b device.Matrix[T
 }
 
 // StandIn returns a matrix of m's shape, strides and alignment on the stream of a rehearsal.
-func StandIn[T device.Elem](s *device.Stream, m device.Matrix[T]) device.Matrix[T] {
+func StandIn[T device.Scalar](s *device.Stream, m device.Matrix[T]) device.Matrix[T] {
 	const side = 1 << 22 // half of side² elements is more than any view reaches
 	room, _ := device.New[T](s, side, side)
 	batch, row, col := m.Strides()
@@ -63,7 +63,7 @@ type callClass struct {
 	a, b   [3]int
 }
 
-func sizeClass[T device.Elem](m device.Matrix[T]) [3]int {
+func sizeClass[T device.Scalar](m device.Matrix[T]) [3]int {
 	return [3]int{bits.Len(uint(m.Batch())), bits.Len(uint(m.Rows())), bits.Len(uint(m.Cols()))}
 }
 

@@ -20,7 +20,7 @@ type Scratch struct {
 }
 
 // Temporary allocates a matrix that lasts until Close. After an error it returns the zero Matrix.
-func Temporary[T device.Elem](w *Scratch, shape ...int) (m device.Matrix[T]) {
+func Temporary[T device.Scalar](w *Scratch, shape ...int) (m device.Matrix[T]) {
 	w.Do(func() (err error) {
 		m, err = device.New[T](w.Stream, shape...)
 		w.Defer(m.Free)

@@ -14,7 +14,7 @@ import (
 // what shows that the emulator runs PTX as a GPU does.
 
 // probe is a kernel of one block in which each thread reports values of type T.
-type probe[T device.Elem] struct {
+type probe[T device.Scalar] struct {
 	*builder.Kernel
 	in, out builder.Ptr
 	threads int
@@ -22,7 +22,7 @@ type probe[T device.Elem] struct {
 	wants   []func(thread int) T
 }
 
-func newProbe[T device.Elem](threads int) *probe[T] {
+func newProbe[T device.Scalar](threads int) *probe[T] {
 	k, t := builder.New("probe"), device.TypeOf[T]()
 	return &probe[T]{Kernel: k, in: k.Ptr("in", t), out: k.Ptr("out", t), threads: threads}
 }
@@ -65,7 +65,7 @@ func (p *probe[T]) run(t *testing.T, oldest ptx.Target, in []T, tolerance float6
 }
 
 // pairs gives each thread one of all the pairs of values.
-func pairs[T device.Elem](values []T) (p *probe[T], a, b builder.Value, x, y func(thread int) T) {
+func pairs[T device.Scalar](values []T) (p *probe[T], a, b builder.Value, x, y func(thread int) T) {
 	n := len(values)
 	p = newProbe[T](n * n)
 	return p, p.in.Load(p.ThreadID().Div(n)), p.in.Load(p.ThreadID().Rem(n)),
