@@ -48,7 +48,7 @@ func (c sample) once(b *bench, operands setUp, line printLine) error {
 }
 
 // firstReport runs each row of [onceReport] in two new processes, which share a new cache.
-func firstReport() report {
+func firstReport(target int) report {
 	r := report{[]column{{"kernels", 8}, {"cold_ms", 10}, {"warm_ms", 10}}, onceReport().rows}
 	for i, row := range r.rows {
 		r.rows[i].run = func(b *bench, line printLine) error {
@@ -57,8 +57,8 @@ func firstReport() report {
 				return err
 			}
 			b.Defer(func() error { return os.RemoveAll(cache) })
-			kernels, cold, coldErr := inNewProcess(row, cache)
-			_, warm, warmErr := inNewProcess(row, cache)
+			kernels, cold, coldErr := inNewProcess(row, target, cache)
+			_, warm, warmErr := inNewProcess(row, target, cache)
 			if err := cmp.Or(coldErr, warmErr); err != nil {
 				return err
 			}
@@ -69,13 +69,13 @@ func firstReport() report {
 }
 
 // inNewProcess returns the last two cells that -once prints for r.
-func inNewProcess(r row, cache string) (kernels, ms string, err error) {
+func inNewProcess(r row, target int, cache string) (kernels, ms string, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", "", err
 	}
 	exactly := func(text string) string { return "^" + regexp.QuoteMeta(text) + "$" }
-	child := exec.Command(self, "-once", "-tsv", "-op", exactly(r.op), "-dtype", r.dtype, "-shape", exactly(r.shape))
+	child := exec.Command(self, "-once", "-tsv", "-target", strconv.Itoa(target), "-op", exactly(r.op), "-dtype", r.dtype, "-shape", exactly(r.shape))
 	child.Env = append(os.Environ(), "CUDA_CACHE_PATH="+cache, "CUDA_CACHE_DISABLE=0")
 	output, err := child.CombinedOutput()
 	if err != nil {

@@ -1,10 +1,13 @@
 // Ptxbench measures this library on a GPU.
 //
-//	ptxbench [-calls | -sweep | -host | -first] [-op REGEXP] [-dtype f32|f64] [-shape REGEXP] [-tsv] [-list]
+//	ptxbench [-calls | -sweep | -host | -first] [-target SM] [-op REGEXP] [-dtype f32|f64] [-shape REGEXP] [-tsv] [-list]
 //
 // By default it times each routine beside NVIDIA's, in one process and on the
 // same random data, and checks the results of both. That needs the CUDA 13
 // libraries of the rows that it runs. The other reports need only the driver.
+//
+// -target 89 runs the kernels and plans of that older class of card, with its shared
+// memory and its float64 rate in mind, and names the rows so: gemm@89.
 //
 // docs/performance.md describes the method and the columns.
 package main
@@ -21,10 +24,12 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/ptx"
 )
 
 type options struct {
 	op, dtype, shape                string
+	target                          int
 	tsv, list                       bool
 	calls, sweep, host, first, once bool
 }
@@ -35,6 +40,7 @@ func main() {
 	flag.StringVar(&o.op, "op", "", "run the rows whose op matches this `regexp`")
 	flag.StringVar(&o.dtype, "dtype", "", "run the rows of this `type`: f32 or f64")
 	flag.StringVar(&o.shape, "shape", "", "run the rows whose shape matches this `regexp`")
+	flag.IntVar(&o.target, "target", 0, "run the kernels and plans for this older `target`, such as 89")
 	flag.BoolVar(&o.tsv, "tsv", false, "print tab-separated values")
 	flag.BoolVar(&o.list, "list", false, "name the rows and run nothing")
 	flag.BoolVar(&o.calls, "calls", false, "time the calls that users make, by the host's clock")
@@ -66,12 +72,19 @@ func run(o options, args []string) error {
 		}
 		return nil
 	}
-	d, err := device.Open(0)
+	d, err := o.open()
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "%s, %v\n", d.Info().Name, d.Info().Target)
+	fmt.Fprintf(os.Stderr, "%s, %v\n", d.Info().Name, d.Info().Class())
 	return r.run(d, table{out: os.Stdout, tsv: o.tsv}, os.Stderr)
+}
+
+func (o options) open() (*device.Device, error) {
+	if o.target == 0 {
+		return device.Open(0)
+	}
+	return device.OpenAs(0, ptx.Target(o.target))
 }
 
 func (o options) report() (report, error) {
@@ -85,7 +98,7 @@ func (o options) report() (report, error) {
 	case o.host:
 		return hostReport(), nil
 	case o.first:
-		return firstReport(), nil
+		return firstReport(o.target), nil
 	case o.once:
 		return onceReport(), nil
 	}
@@ -101,7 +114,11 @@ func (o options) choose(rows []row) (chosen []row, err error) {
 	}
 	var ops []string
 	for _, r := range rows {
-		if opPattern.MatchString(r.op) && shapePattern.MatchString(r.shape) && (o.dtype == "" || o.dtype == r.dtype) {
+		wanted := opPattern.MatchString(r.op)
+		if o.target != 0 {
+			r.op = fmt.Sprintf("%s@%d", r.op, o.target)
+		}
+		if (wanted || opPattern.MatchString(r.op)) && shapePattern.MatchString(r.shape) && (o.dtype == "" || o.dtype == r.dtype) {
 			chosen = append(chosen, r)
 		}
 		ops = append(ops, r.op)
