@@ -14,6 +14,7 @@ import (
 
 // causes has the error for each thing that a kernel can report.
 var causes = map[failure.Cause]error{
+	failure.OutOfRange:    ErrOverflow,
 	failure.Overflow:      errOverflow,
 	failure.NoConvergence: ErrNoConvergence,
 	failure.Singular:      ErrSingular,

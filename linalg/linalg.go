@@ -25,6 +25,7 @@ var (
 	ErrSingular      = errors.New("the matrix is singular")
 	ErrNotFinite     = errors.New("the matrix has an infinite or NaN element")
 	ErrNoConvergence = errors.New("the iteration did not converge")
+	ErrOverflow      = errors.New("the result is too large for its type")
 )
 
 // MemberError is the failure of one member of a batch.

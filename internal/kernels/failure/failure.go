@@ -19,6 +19,8 @@ type Cause int32
 // The causes. A code has room for seven.
 const (
 	None          Cause = iota
+	Undecided           // a quick way could not vouch for the result, and the host must try a slower one
+	OutOfRange          // the right result is too large for its type
 	Overflow            // the input is finite, and a result is not
 	NoConvergence       // an iteration ran out of steps
 	Singular            // a pivot is zero
