@@ -43,6 +43,7 @@ const (
 	OpAbs
 	OpMin // of a NaN and a number: the number
 	OpMax
+	OpFloor
 	OpSqrt
 	OpRecip
 	OpApproxRecip
@@ -192,6 +193,7 @@ var ops = [opCount]opInfo{
 	OpAbs:         pure("abs.T", "", signed, "T", "T"),
 	OpMin:         pure("min.T", "", numbers, "T", "TT"),
 	OpMax:         pure("max.T", "", numbers, "T", "TT"),
+	OpFloor:       pure("cvt.rmi.T.T", "", floats, "T", "T"),
 	OpSqrt:        pure("sqrt.rn.T", "", floats, "T", "T"),
 	OpRecip:       pure("rcp.rn.T", "", floats, "T", "T"),
 	OpApproxRecip: pure("rcp.approx.ftz.T", "", floats, "T", "T"),

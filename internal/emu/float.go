@@ -20,6 +20,8 @@ func floatAction[T float](o operation) action {
 		return scalar(o, func(a T) T { return 1 / a })
 	case ptx.OpSqrt:
 		return scalar(o, func(a T) T { return T(math.Sqrt(float64(a))) })
+	case ptx.OpFloor:
+		return scalar(o, func(a T) T { return T(math.Floor(float64(a))) })
 	case ptx.OpAbs:
 		return scalar(o, func(a T) T { return T(math.Abs(float64(a))) })
 	case ptx.OpCopySign:
