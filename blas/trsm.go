@@ -8,7 +8,6 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/triangular/trsm"
 	"github.com/ptxla/ptxla/internal/launch"
-	"github.com/ptxla/ptxla/ptx"
 )
 
 // Trsm solves op(A)·X = alpha·B if side is Left, or X·op(A) = alpha·B if it is
@@ -65,7 +64,7 @@ func (sys system[T]) solve(s *device.Stream, alpha T) error {
 // column. That is not for float32, which Trsv would solve less accurately, without widening it.
 func isFewVectors[T Float](info device.Info, batch, n, cols int) bool {
 	const mostCols, blocksPerMultiprocessor = 16, 6
-	return device.TypeOf[T]() == ptx.F64 && batch == 1 && n > 2*trsm.Tile && cols <= mostCols &&
+	return device.TypeOf[T]().IsDouble() && batch == 1 && n > 2*trsm.Tile && cols <= mostCols &&
 		cols*kernels.CeilDiv(n, trsm.Tile) <= blocksPerMultiprocessor*info.Multiprocessors
 }
 

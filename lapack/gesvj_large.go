@@ -38,7 +38,7 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 	run(jacobi.Scale{DType: t}, p.a, x, vStart, floors, pending)
 	sweep(pending, launch.Flag(p.wantU))
 	if p.wantU {
-		w.Do(func() error { return blas.Fill(s, T(kernels.SmallestNormal(t)), floors) })
+		w.Do(func() error { return blas.Fill(s, T(t.SmallestNormal()), floors) })
 		for refill := range jacobi.MaxRefills {
 			sweep(refilled, refill+2)
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
-	"github.com/ptxla/ptxla/internal/kernels"
 )
 
 // CutoffOption changes the one rule by which [Rank], [Pinv] and [Lstsq] take a
@@ -26,7 +25,7 @@ func Atol(atol float64) CutoffOption { return func(c *cutoff) { c.atol = atol } 
 func Rtol(rtol float64) CutoffOption { return func(c *cutoff) { c.rtol = rtol } }
 
 func cutoffFor[T Float](a device.Matrix[T], options []CutoffOption) (cutoff, error) {
-	eps := kernels.Epsilon(device.TypeOf[T]())
+	eps := device.TypeOf[T]().Epsilon()
 	c := configured(cutoff{rtol: min(float64(max(a.Rows(), a.Cols()))*eps, math.Sqrt(eps))}, options)
 	if least := min(c.atol, c.rtol); least < 0 || math.IsNaN(least) {
 		return c, bad.Argument("atol is %v and rtol is %v; each must be 0 or more", c.atol, c.rtol)

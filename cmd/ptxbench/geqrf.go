@@ -75,7 +75,7 @@ func qrError[T blas.Float](s *device.Stream, a, qr, tau device.Matrix[T]) (float
 	ratio, err := worstOf(s, func(worst device.Matrix[float64]) error {
 		return s.Launch(qrErrorKernel(t), device.Grid{X: a.Batch()}, viewArgs([]device.Arg{a.Rows(), a.Cols(), y, worst}, a, qr, tau)...)
 	})
-	return ratio / math.Sqrt(float64(a.Rows())) / kernels.Epsilon(t), errors.Join(yErr, err, y.Free())
+	return ratio / math.Sqrt(float64(a.Rows())) / t.Epsilon(), errors.Join(yErr, err, y.Free())
 }
 
 // qrErrorKernel gives a block to each member, and each element of y to one thread.

@@ -85,7 +85,7 @@ func worstRow[T blas.Float](s *device.Stream, kernel func(ptx.Type) *builder.Ker
 	ratio, err := worstOf(s, func(worst device.Matrix[float64]) error {
 		return s.Launch(kernel(t), device.Grid{X: kernels.CeilDiv(rows, helperThreads)}, append(viewArgs([]device.Arg{rows, a.Rows(), worst}, a, made), more...)...)
 	})
-	return ratio / (float64(a.Rows()) * kernels.Epsilon(t)), err
+	return ratio / (float64(a.Rows()) * t.Epsilon()), err
 }
 
 // checkedRow is the row of a square matrix that a thread checks.

@@ -48,7 +48,7 @@ func residual[T blas.Float](s *device.Stream, of part, a, x, b device.Matrix[T])
 		return s.Launch(residualKernel(t), device.Grid{X: kernels.CeilDiv(b.Len(), helperThreads/builder.WarpSize)},
 			viewArgs([]device.Arg{b.Len(), b.Rows(), b.Cols(), a.Cols(), of.lowest, of.highest, launch.Flag(of.unit), worst}, a, x, b)...)
 	})
-	return ratio / kernels.Epsilon(t), err
+	return ratio / t.Epsilon(), err
 }
 
 // residualKernel gives a warp to each element of B.

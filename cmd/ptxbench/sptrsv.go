@@ -10,7 +10,6 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/sparse"
 )
 
@@ -105,7 +104,7 @@ func (sys sparseSystem[T]) residual() (worst float64, err error) {
 		}
 		worst = max(worst, math.Abs(rest)/magnitude)
 	}
-	return worst / kernels.Epsilon(device.TypeOf[T]()), err
+	return worst / device.TypeOf[T]().Epsilon(), err
 }
 
 func onDevice[T device.Elem](b *bench, data []T) device.Matrix[T] {

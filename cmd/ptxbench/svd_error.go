@@ -14,7 +14,7 @@ import (
 // svdErrors returns the worst member's ratios as LAPACK's tests define them,
 // ‖A - U·Σ·Vᵀ‖₁ / (‖A‖₁·m·ε), ‖I - UᵀU‖₁ / (m·ε) and ‖I - VᵀV‖₁ / (n·ε).
 func svdErrors[T blas.Float](b *bench, a device.Matrix[T], f factors[T]) (residual, u, v float64) {
-	m, n, epsilon := a.Rows(), a.Cols(), kernels.Epsilon(device.TypeOf[T]())
+	m, n, epsilon := a.Rows(), a.Cols(), device.TypeOf[T]().Epsilon()
 	identity, ones := matrix[T](b, n, n), matrix[T](b, m)
 	b.Do(func() error { return blas.Fill(b.Stream, 1, ones) })
 	b.Do(func() error { return blas.Identity(b.Stream, identity) })

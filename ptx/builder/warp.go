@@ -25,6 +25,10 @@ func (v Value) ShuffleDown(delta Operand, width int) Value {
 // ShuffleXor returns v from the lane whose index differs in the bits of mask.
 func (v Value) ShuffleXor(mask Operand) Value { return v.shuffle(ptx.OpShuffleXor, mask, WarpSize) }
 
+// Uniform returns v, which must be the same in every lane of the warp, in a form that shows the
+// compiler so. Branches and loops on it then need no care for divergence. It costs one shuffle.
+func (v Value) Uniform() Value { return v.Shuffle(0, WarpSize) }
+
 func (v Value) shuffle(op ptx.Op, lane Operand, width int) Value {
 	k := kernelOf(v, lane)
 	if v.Type().IsComplex() {

@@ -5,29 +5,12 @@ package ieee
 import (
 	"math"
 
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// FractionBits returns the number of bits below the exponent in a float of type t.
-func FractionBits(t ptx.Type) int {
-	if t == ptx.F32 {
-		return 23
-	}
-	return 52
-}
-
-// Bias returns the biased exponent of 1 in a float of type t.
-func Bias(t ptx.Type) int {
-	if t == ptx.F32 {
-		return 127
-	}
-	return 1023
-}
-
 // Special returns the biased exponent of infinities and NaN, which is all ones.
-func Special(t ptx.Type) int { return 2*Bias(t) + 1 }
+func Special(t ptx.Type) int { return 2*t.ExponentBias() + 1 }
 
 // BitsType returns the signed integer type that has the size of t.
 func BitsType(t ptx.Type) ptx.Type {
@@ -48,7 +31,7 @@ func TopWord(v builder.Value) builder.Value {
 
 // TopWordOf is [TopWord] for a constant of type t.
 func TopWordOf(t ptx.Type, x float64) int {
-	if t == ptx.F32 {
+	if !t.IsDouble() {
 		return int(math.Float32bits(float32(x)))
 	}
 	return int(math.Float64bits(x) >> 32)
@@ -64,20 +47,20 @@ func FromTopWord(k *builder.Kernel, t ptx.Type, word builder.Value) builder.Valu
 
 // Exponent returns the biased exponent of x, as an S32.
 func Exponent(x builder.Value) builder.Value {
-	return TopWord(x).Shr(FractionBits(x.Type()) % 32).And(Special(x.Type()))
+	return TopWord(x).Shr(x.Type().FractionBits() % 32).And(Special(x.Type()))
 }
 
 // Pow2 returns 2ⁿ in type t, for an S32 n. It must be a normal number.
 func Pow2(k *builder.Kernel, t ptx.Type, n builder.Value) builder.Value {
-	return FromTopWord(k, t, n.Add(Bias(t)).Shl(FractionBits(t)%32))
+	return FromTopWord(k, t, n.Add(t.ExponentBias()).Shl(t.FractionBits()%32))
 }
 
 // WidePow2 is [Pow2] in F64, for an S64 n.
 func WidePow2(n builder.Value) builder.Value {
-	return n.Add(Bias(ptx.F64)).Shl(FractionBits(ptx.F64)).Bitcast(ptx.F64)
+	return n.Add(ptx.F64.ExponentBias()).Shl(ptx.F64.FractionBits()).Bitcast(ptx.F64)
 }
 
 // IsNormal returns whether x is finite, and neither zero nor subnormal.
 func IsNormal(x builder.Value) builder.Pred {
-	return x.Abs().Ge(kernels.SmallestNormal(x.Type())).And(x.Abs().Lt(math.Inf(1)))
+	return x.Abs().Ge(x.Type().SmallestNormal()).And(x.Abs().Lt(math.Inf(1)))
 }

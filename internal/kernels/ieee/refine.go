@@ -1,7 +1,6 @@
 package ieee
 
 import (
-	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
@@ -12,7 +11,7 @@ import (
 
 // Recip returns 1/x in the fewest steps for its type.
 func Recip(x builder.Value) builder.Value {
-	if x.Type() == ptx.F32 {
+	if !x.Type().IsDouble() {
 		seed, miss := seedRecip(x)
 		return seed.MulAdd(miss, seed)
 	}
@@ -33,7 +32,7 @@ func seedRecip(x builder.Value) (seed, miss builder.Value) {
 
 // Rsqrt returns 1/√x in the fewest steps for its type.
 func Rsqrt(x builder.Value) builder.Value {
-	if x.Type() == ptx.F32 {
+	if !x.Type().IsDouble() {
 		seed, miss := seedRsqrt(x)
 		return seed.Mul(0.5).MulAdd(miss, seed)
 	}

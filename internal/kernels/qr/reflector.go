@@ -22,7 +22,7 @@ var limitsOf = map[ptx.Type]limits{ptx.F32: {40, 0x1p-100}, ptx.F64: {480, 0x1p-
 // scaling returns the power of two that brings a magnitude near the top, and its reciprocal.
 func scaling(k *builder.Kernel, largest builder.Value) (scale, unscale builder.Value) {
 	t := largest.Type()
-	shift := ieee.Exponent(largest).Neg().Add(ieee.Bias(t) + limitsOf[t].top).Min(ieee.Bias(t) - 1)
+	shift := ieee.Exponent(largest).Neg().Add(t.ExponentBias() + limitsOf[t].top).Min(t.ExponentBias() - 1)
 	return ieee.Pow2(k, t, shift), ieee.Pow2(k, t, shift.Neg())
 }
 

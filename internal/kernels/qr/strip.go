@@ -65,7 +65,7 @@ func (s *strip) width() builder.Value { return s.warps().Shl(s.warpBits) }
 
 // place makes this the strip with the given index in its member.
 func (s *strip) place(index builder.Value) {
-	s.warp = s.k.Warp().Shuffle(0, builder.WarpSize) // which tells ptxas that branches on it do not diverge
+	s.warp = s.k.Warp().Uniform()
 	s.first = index.Sub(s.strips).MulAdd(s.width(), s.n)
 	s.warpFirst = s.warp.Shl(s.warpBits).Add(s.first)
 }

@@ -75,7 +75,7 @@ func (r reducer) mergeAll(terms ...[]value) []value {
 type normRanges struct{ small, large, up, down float64 }
 
 func normRangesOf(t ptx.Type) normRanges {
-	if t == ptx.F32 {
+	if !t.IsDouble() {
 		return normRanges{0x1p-50, 0x1p47, 0x1p96, 0x1p-82}
 	}
 	return normRanges{0x1p-500, 0x1p480, 0x1p600, 0x1p-600}

@@ -3,7 +3,6 @@ package factors
 import (
 	"math"
 
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -19,10 +18,10 @@ func isOrdinary(v builder.Value) builder.Pred { return v.Abs().Gt(0).And(v.Abs()
 // split returns an F64 as a scaled number.
 func split(v builder.Value) scaled {
 	const lift = 64 // makes any subnormal number normal
-	fractionBits := ieee.FractionBits(ptx.F64)
-	subnormal := v.Abs().Lt(kernels.SmallestNormal(ptx.F64))
+	fractionBits := ptx.F64.FractionBits()
+	subnormal := v.Abs().Lt(ptx.F64.SmallestNormal())
 	bits := subnormal.Select(v.Mul(math.Ldexp(1, lift)), v).Bitcast(ptx.S64)
-	exponent := bits.Shr(fractionBits).And(ieee.Special(ptx.F64)).Sub(ieee.Bias(ptx.F64))
+	exponent := bits.Shr(fractionBits).And(ieee.Special(ptx.F64)).Sub(ptx.F64.ExponentBias())
 	mantissa := bits.Sub(exponent.Shl(fractionBits)).Bitcast(ptx.F64)
 	return scaled{isOrdinary(v).Select(mantissa, v), subnormal.Select(exponent.Sub(lift), exponent)}
 }

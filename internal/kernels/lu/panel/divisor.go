@@ -1,7 +1,6 @@
 package panel
 
 import (
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -13,7 +12,7 @@ type divisor struct{ lift, reciprocal builder.Value }
 
 func newDivisor(k *builder.Kernel, t ptx.Type, key builder.Value) divisor {
 	magnitude := key.Bitcast(t)
-	lift := magnitude.Lt(kernels.SmallestNormal(t)).Select(k.Const(t, 1/kernels.Epsilon(t)), 1)
+	lift := magnitude.Lt(t.SmallestNormal()).Select(k.Const(t, 1/t.Epsilon()), 1)
 	return divisor{lift, key.Eq(0).Select(1, magnitude.Mul(lift)).Recip()}
 }
 

@@ -15,7 +15,7 @@ const (
 )
 
 func (s *slab) factor(out pivots) {
-	role := s.k.Warp().Shuffle(0, builder.WarpSize) // shows that the branches are uniform
+	role := s.k.Warp().Uniform()
 	s.k.If(role.Lt(workerWarps), s.runWorkers)
 	s.k.If(role.Eq(envoyWarp), func() { s.runEnvoy(out) })
 	s.k.If(role.Gt(envoyWarp), s.runScribes)

@@ -95,7 +95,7 @@ func (v Strips) Write(k *builder.Kernel, class ptx.Class) {
 
 func (v Strips) takeStrip(k *builder.Kernel, class ptx.Class, p panel, work workspace, counter builder.Ptr) (_ *strip, member builder.Value) {
 	k.Comment("Take the next strip.")
-	ticket := mailbox.Ticket(k, counter).Shuffle(0, builder.WarpSize) // shows that the loops are uniform
+	ticket := mailbox.Ticket(k, counter).Uniform()
 	strips, perThread := p.cols.Add(v.Width()-1).Div(v.Width()), v.Height/v.threads()
 	member = ticket.Div(strips)
 	p.a = p.a.Member(member)

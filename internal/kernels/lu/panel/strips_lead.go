@@ -70,7 +70,7 @@ func (s *strip) searchRoughly(step builder.Value) {
 	s.k.If(lanes.Ne(0), func() {
 		rows := kernels.Sum(kernels.Unroll(len(words), func(r int) builder.Value { return words[r].Eq(top).Select(1, 0) })...)
 		alone := rows.Eq(1).And(lanes.And(lanes.Sub(1)).Eq(0)).And(s.k.Ballot(rival.Eq(top)).OnesCount().Eq(builder.WarpSize / warps))
-		tiny := kernels.SmallestNormal(s.t)
+		tiny := s.t.SmallestNormal()
 		wanted := alone.And(top.Ge(ieee.TopWordOf(s.t, tiny))).And(top.Lt(ieee.TopWordOf(s.t, 1/tiny))).Select(top, -1)
 		isPivot := func(r int) builder.Pred { return words[r].Eq(wanted) }
 		s.offerPivotRow(step, isPivot)

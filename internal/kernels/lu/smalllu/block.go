@@ -80,7 +80,7 @@ func (v Block) Write(k *builder.Kernel, class ptx.Class) {
 	b.size = depth * builder.WarpSize
 	k.RequireThreads(b.threads())
 	b.team = team{k, class, v.DType, v.Job, builder.WarpSize, depth, k.Lane(), true}
-	b.warp = k.Warp().Shuffle(0, builder.WarpSize) // shows the assembler that branches on it do not diverge
+	b.warp = k.Warp().Uniform()
 	member := k.BlockID(builder.X)
 	b.a, b.out = b.a.Member(member), b.out.Member(member)
 	b.declareShared()

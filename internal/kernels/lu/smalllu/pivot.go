@@ -37,7 +37,7 @@ type pivot struct {
 
 // signed gives the pivot's sign to a number that has none.
 func (tm team) signed(p pivot, v builder.Value) builder.Value {
-	if tm.t == ptx.F64 {
+	if tm.t.IsDouble() {
 		low, high := v.Split()
 		return tm.k.Join(tm.t, low, high.Or(p.Shl(31)))
 	}
@@ -59,14 +59,14 @@ func (tm team) search(column, positions []builder.Value, step builder.Value) piv
 
 	lows, highs := make([]builder.Value, tm.depth), make([]builder.Value, tm.depth)
 	for r, v := range column {
-		if tm.t == ptx.F64 {
+		if tm.t.IsDouble() {
 			lows[r], highs[r] = v.Split()
 		} else {
 			highs[r] = v.Bitcast(ptx.U32)
 		}
 	}
 	high := narrow(tm.column(func(r int) builder.Value { return highs[r].And(math.MaxInt32) }))
-	if tm.t == ptx.F64 {
+	if tm.t.IsDouble() {
 		p.magnitude = tm.k.Join(tm.t, narrow(lows), high)
 	} else {
 		p.magnitude = high.Bitcast(tm.t)
@@ -118,7 +118,7 @@ func (tm team) quotients(p pivot, column []builder.Value) []builder.Value {
 
 // isExtreme returns whether the magnitude with that top word, or its reciprocal, may be no normal number.
 func isExtreme(t ptx.Type, word builder.Value) builder.Pred {
-	least, most := ieee.TopWordOf(t, kernels.SmallestNormal(t)), ieee.TopWordOf(t, 1/kernels.SmallestNormal(t))
+	least, most := ieee.TopWordOf(t, t.SmallestNormal()), ieee.TopWordOf(t, 1/t.SmallestNormal())
 	return word.Bitcast(ptx.U32).Sub(least).Ge(most - least)
 }
 
@@ -128,8 +128,8 @@ func isExtreme(t ptx.Type, word builder.Value) builder.Pred {
 // the end of the search.
 func scaledReciprocal(k *builder.Kernel, x builder.Value) (scale, reciprocal builder.Value) {
 	t := x.Type()
-	smallest := kernels.SmallestNormal(t)
-	scale = x.Lt(smallest).Select(1/kernels.Epsilon(t), x.Ge(1/smallest).Select(0.25, k.Const(t, 1)))
+	smallest := t.SmallestNormal()
+	scale = x.Lt(smallest).Select(1/t.Epsilon(), x.Ge(1/smallest).Select(0.25, k.Const(t, 1)))
 	return scale, x.Eq(0).Or(x.Eq(math.Inf(1))).Select(0, ieee.Recip(x.Mul(scale)))
 }
 

@@ -24,7 +24,7 @@ const MaxBlock = 256
 
 // MaxInvert returns the order up to which [Invert] is faster than [InvertByPanels].
 func MaxInvert(t ptx.Type) int {
-	if t == ptx.F32 {
+	if !t.IsDouble() {
 		return 128
 	}
 	return 96
@@ -32,7 +32,7 @@ func MaxInvert(t ptx.Type) int {
 
 // MaxWarp returns the most rows and columns that [Warp] takes: what fits in a warp's registers.
 func MaxWarp(t ptx.Type) int {
-	if t == ptx.F32 {
+	if !t.IsDouble() {
 		return 72
 	}
 	return 48

@@ -62,7 +62,7 @@ func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
 	if v.Job == Factor {
 		b.piv = b.piv.Member(member)
 	}
-	b.thread, b.warp = k.ThreadID(), k.Warp().Shuffle(0, builder.WarpSize) // shows the assembler that branches on it do not diverge
+	b.thread, b.warp = k.ThreadID(), k.Warp().Uniform()
 	b.paddedRows, b.paddedCols = roundUp(b.rows, tileSize), roundUp(b.cols, tileSize)
 	b.declareShared()
 

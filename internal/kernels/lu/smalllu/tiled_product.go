@@ -80,14 +80,14 @@ func (b *tiledKernel) columnOfLane(i int) int { return i/b.vector*4*b.vector + i
 // stepsOfLane returns the first of the four steps whose multipliers a lane reads, and the distance to the sth.
 // In F64 they are read singly, into the registers where the tensor cores want them.
 func (b *tiledKernel) stepsOfLane(q builder.Value) (first builder.Value, distance func(s int) int) {
-	if b.DType == ptx.F32 {
+	if !b.DType.IsDouble() {
 		return q.Mul(4), func(s int) int { return s }
 	}
 	return q.And(2).Add(q), func(s int) int { return s%2*2 + s/2*8 }
 }
 
 func (b *tiledKernel) loadMultipliers(first builder.Ptr, distance func(s int) int) []builder.Value {
-	if b.DType == ptx.F32 {
+	if !b.DType.IsDouble() {
 		return first.LoadVec(0, 4)
 	}
 	return kernels.Unroll(4, func(s int) builder.Value { return first.Load(distance(s)) })
@@ -98,7 +98,7 @@ func (b *tiledKernel) addProduct(c, l [2][]builder.Value, u [][]builder.Value) {
 	a := kernels.Unroll(tileSize/2, func(e int) builder.Value { return l[e%2][e/2].Convert(ptx.F64) })
 	for t := range u {
 		sums := kernels.Unroll(4, func(e int) builder.Value {
-			if b.DType == ptx.F32 {
+			if !b.DType.IsDouble() {
 				return b.k.Const(ptx.F64, 0)
 			}
 			return c[e/2][2*t+e%2]
@@ -107,7 +107,7 @@ func (b *tiledKernel) addProduct(c, l [2][]builder.Value, u [][]builder.Value) {
 			sums = b.k.MMA(a[4*d:4*d+4], u[t][2*d:2*d+2], sums)
 		}
 		for e, sum := range sums {
-			if b.DType == ptx.F32 {
+			if !b.DType.IsDouble() {
 				sum = sum.Convert(ptx.F32).Add(c[e/2][2*t+e%2])
 			}
 			c[e/2][2*t+e%2] = sum

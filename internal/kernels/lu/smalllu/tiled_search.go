@@ -78,7 +78,7 @@ func (p *tiledPanel) search(step builder.Value, x []builder.Value) winner {
 func (p *tiledPanel) searchExactly(step builder.Value, x []builder.Value, won winner) {
 	k, chosen := p.k, p.keyMask.Get().Ne(0)
 	words := []builder.Value{ieee.TopWord(x[0]).Bitcast(ptx.U32).And(math.MaxInt32)}
-	if p.DType == ptx.F64 {
+	if p.DType.IsDouble() {
 		low, _ := x[0].Split()
 		words = append(words, low)
 	}

@@ -26,7 +26,7 @@ func (Warp) Name() string { return "lu-warp" }
 // lanes returns how many of a block's go to each matrix. The fewer they are, the
 // more rows a shuffle serves, and the more registers each needs.
 func (v Warp) lanes() int {
-	switch f32 := v.DType == ptx.F32; {
+	switch f32 := !v.DType.IsDouble(); {
 	case v.Size == 4:
 		return 1
 	case v.Size == 8 && f32:
@@ -45,7 +45,7 @@ func (v Warp) lanes() int {
 // One shuffle then serves a column of each, for the price of passing the pivot's column
 // between them. That pays only in Invert, whose rows do not grow shorter.
 func (v Warp) groups() int {
-	if v.Job == Invert && (v.Size == 40 || v.Size == 48 || v.Size == 32 && v.DType == ptx.F64) {
+	if v.Job == Invert && (v.Size == 40 || v.Size == 48 || v.Size == 32 && v.DType.IsDouble()) {
 		return 2
 	}
 	return 1

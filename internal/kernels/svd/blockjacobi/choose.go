@@ -69,7 +69,7 @@ func (b *block) choose(g jacobi.Gram) (cos, sin builder.Value, after jacobi.Gram
 	secant := cosSquared.ApproxRsqrt()
 
 	// The norms change by tan·xy, whose error is small against xy. So those of a cluster stay apart.
-	sin, moved, needed := sinCos.Mul(secant), g.XY.Mul(secant), g.Oblique(b.floor, 2*kernels.Epsilon(b.t))
+	sin, moved, needed := sinCos.Mul(secant), g.XY.Mul(secant), g.Oblique(b.floor, 2*b.t.Epsilon())
 	after = jacobi.Gram{XX: needed.Select(sin.Neg().MulAdd(moved, g.XX), g.XX), YY: needed.Select(sin.MulAdd(moved, g.YY), g.YY)}
 	return needed.Select(cosSquared.Mul(secant), 1), needed.Select(sin, 0), after
 }

@@ -3,7 +3,6 @@ package jacobi
 import (
 	"math"
 
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -11,7 +10,7 @@ import (
 
 // Tolerance returns the cosine up to which columns of that many rows count as orthogonal.
 func Tolerance(t ptx.Type, rows int) float64 {
-	return max(2, math.Sqrt(float64(rows))/2) * kernels.Epsilon(t)
+	return max(2, math.Sqrt(float64(rows))/2) * t.Epsilon()
 }
 
 // Gram holds the dot products of two columns x and y. They may span the whole

@@ -10,10 +10,10 @@ import (
 )
 
 // top is the power of two that a scaled member's Frobenius norm stays under.
-func top(t ptx.Type) int { return ieee.Bias(t)/2 - 3 }
+func top(t ptx.Type) int { return t.ExponentBias()/2 - 3 }
 
 // bottom is the power of two of the faintest noise, which can shrink by 2¹³ and still be squared.
-func bottom(t ptx.Type) int { return 13 - ieee.Bias(t)/2 }
+func bottom(t ptx.Type) int { return 13 - t.ExponentBias()/2 }
 
 // scaling is a member's power of two. It puts the largest element as high as
 // squares allow, which leaves the most room for small columns.
@@ -31,9 +31,9 @@ type scaling struct {
 func newScaling(k *builder.Kernel, t ptx.Type, e extent, rows builder.Value) scaling {
 	power := func(n builder.Value) builder.Value { return ieee.Pow2(k, t, n) }
 	rowBits := kernels.IndexBits(rows)
-	shift := e.height.Add(rowBits).Neg().Add(top(t) - 1 + ieee.Bias(t))
+	shift := e.height.Add(rowBits).Neg().Add(top(t) - 1 + t.ExponentBias())
 	lowest := e.depth.Neg().Add(ieee.Special(t)).Min(e.height)
-	floor := lowest.Add(shift).Sub(ieee.Bias(t) + ieee.FractionBits(t) + 1).Max(rowBits.Add(bottom(t) + 1))
+	floor := lowest.Add(shift).Sub(t.ExponentBias() + t.FractionBits() + 1).Max(rowBits.Add(bottom(t) + 1))
 
 	s := scaling{finite: e.height.Lt(ieee.Special(t)), zero: e.depth.Eq(0), loudestNoise: power(floor.Sub(rowBits).Sub(1))}
 	s.floor = s.finite.Select(power(floor.Add(floor)), math.Inf(1))

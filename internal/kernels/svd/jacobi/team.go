@@ -71,7 +71,7 @@ func (v Team) Write(k *builder.Kernel, class ptx.Class) {
 		round.Set(round.Get().Add(1))
 		refilled := m.measure(scale, out.wantU, floor.Get(), round.Get())
 		k.BreakIf(refilled.Not().Or(round.Get().Gt(MaxRefills)))
-		floor.Set(scale.finite.Select(kernels.SmallestNormal(v.DType), floor))
+		floor.Set(scale.finite.Select(v.DType.SmallestNormal(), floor))
 	})
 
 	k.Comment("Sort, normalise and store.")

@@ -48,7 +48,7 @@ func teamFor(t ptx.Type, batch, rows, cols, multiprocessors int) Team {
 		}
 		v.Lanes *= 2
 	}
-	if t == ptx.F32 && slices.Contains(deepLanes, v.Lanes/2) && fillsDevice() && rows+cols <= 2*laneRows*v.Lanes {
+	if !t.IsDouble() && slices.Contains(deepLanes, v.Lanes/2) && fillsDevice() && rows+cols <= 2*laneRows*v.Lanes {
 		return Team{t, v.Lanes / 2, true}
 	}
 	return v

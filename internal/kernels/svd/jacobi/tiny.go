@@ -117,7 +117,7 @@ func (m *tiny) solve(sweeps builder.Value, complete builder.Pred) builder.Pred {
 			})
 		}
 		k.BreakIf(changed.Get().Eq(0).Or(round.Get().Gt(MaxRefills)))
-		floor.Set(kernels.SmallestNormal(m.DType))
+		floor.Set(m.DType.SmallestNormal())
 	})
 	return changed.Get().Eq(0)
 }

@@ -55,7 +55,7 @@ func (v Scale) Write(k *builder.Kernel, _ ptx.Class) {
 
 	magnitude := scales.Load(e.index).Convert(ptx.F64)
 	finite := magnitude.Lt(math.Inf(1))
-	exponent := magnitude.Max(kernels.SmallestNormal(v.DType)).Bitcast(ptx.S64).Shr(ieee.FractionBits(ptx.F64)).Sub(ieee.Bias(ptx.F64))
+	exponent := magnitude.Max(v.DType.SmallestNormal()).Bitcast(ptx.S64).Shr(ptx.F64.FractionBits()).Sub(ptx.F64.ExponentBias())
 	root := ieee.WidePow2(finite.Select(exponent.Shr(1), 0)).Convert(v.DType)
 	scales.Store(e.index, root.Mul(root))
 	roots.Store(e.index, root)

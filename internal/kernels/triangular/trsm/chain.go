@@ -145,7 +145,7 @@ func (c *chain) stageTile(t builder.Value) {
 // stageNext is stageTile with 16 bytes at a time, for a whole and aligned tile left of the diagonal.
 // float64 gains nothing by that.
 func (c *chain) stageNext(t builder.Value) {
-	if c.t == ptx.F64 {
+	if c.t.IsDouble() {
 		c.stageTile(t)
 		return
 	}

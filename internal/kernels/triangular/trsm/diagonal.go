@@ -17,7 +17,7 @@ type diagonalTile struct {
 func (c *chain) prepareDiagonal(unit builder.Pred) diagonalTile {
 	d, triangles := diagonalTile{chain: c}, c.k.Shared("triangles", ptx.F64, Tile*pieceRows)
 	inRange := c.layOutTriangles(triangles, c.a.From(0, c.index.Mul(Tile)), c.rows, c.k.ThreadID(), unit)
-	if c.t == ptx.F64 {
+	if c.t.IsDouble() {
 		d.inRange = c.k.BarrierCount(inRange).Eq(threads)
 	} else if c.width == minWidth {
 		c.k.Barrier()
@@ -28,14 +28,14 @@ func (c *chain) prepareDiagonal(unit builder.Pred) diagonalTile {
 
 // solve turns the sums into the block's part of X, and relays and stores it.
 func (d diagonalTile) solve() {
-	if d.t == ptx.F32 {
+	if !d.t.IsDouble() {
 		d.substitute()
 	} else {
 		d.k.If(d.k.All(d.inRange), d.substitute)
 	}
 	d.k.Comment("Store.")
 	d.eachOwn(func(sum *builder.Var, element builder.Ptr) { element.Store(0, sum.Get().Convert(d.t)) })
-	if d.t == ptx.F64 {
+	if d.t.IsDouble() {
 		d.k.If(d.inRange.Not(), d.substituteDividing)
 	}
 }
@@ -45,7 +45,7 @@ func (d diagonalTile) solve() {
 // The branches also keep the compiler from putting off one piece until the next.
 func (d diagonalTile) substitute() {
 	k, tile := d.k, d.buffer(d.index).At(d.bandTop().Mul(tileStride))
-	own := d.bandTop().Shuffle(0, builder.WarpSize) // the shuffle shows the compiler that whole warps loop
+	own := d.bandTop().Uniform()
 	if d.bands == 1 {
 		d.solveBand(tile, func(int, piece) {})
 		return

@@ -37,7 +37,7 @@ func SuitsMedium(t ptx.Type, batch, n, cols, multiprocessors int) bool {
 	case n <= MaxSmall/2 || n > MaxMedium || batch*kernels.CeilDiv(cols, pieceCols) < 2*multiprocessors:
 		return false
 	case n <= MaxSmall:
-		return n <= MaxSmall-pieceRows || t == ptx.F64
+		return n <= MaxSmall-pieceRows || t.IsDouble()
 	}
 	return kernels.RoundUp(n, Tile)-n >= pieceRows
 }
@@ -96,7 +96,7 @@ func (v Medium) Write(k *builder.Kernel, class ptx.Class) {
 	loaded := m.load(v.Size / pieceRows)
 	inRange := m.stageTriangles(unit)
 	k.WaitAsync(0)
-	if v.DType == ptx.F32 {
+	if !v.DType.IsDouble() {
 		k.Barrier()
 	} else {
 		k.If(k.BarrierCount(inRange.Not()).Ne(0), m.solveDividing)

@@ -30,7 +30,7 @@ func (s solver) layOutTriangles(triangles builder.Ptr, a tile.View, order, halfC
 	for i, element := range elements {
 		scaled := element.Convert(ptx.F64).Mul(factor)
 		target.Store(i%2*pieceRows+i/2*2, diagonal.Eq(i).Select(factor, scaled))
-		if s.t == ptx.F64 {
+		if s.t.IsDouble() {
 			inRange = inRange.And(ieee.IsNormal(scaled).Or(element.Eq(0)))
 		}
 	}

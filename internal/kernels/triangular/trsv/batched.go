@@ -26,7 +26,7 @@ type Batched struct {
 // a warp is slow, so the larger the order the more warps it takes. Small orders would leave half of one idle.
 func BatchedPays(t ptx.Type, batch, n, multiprocessors int) bool {
 	orderPerWarp := 96 // that breaks even, for each warp on a multiprocessor
-	if t == ptx.F64 {
+	if t.IsDouble() {
 		orderPerWarp = 160
 	}
 	return n > side/2 && batch > multiprocessors && batch*orderPerWarp >= n*multiprocessors

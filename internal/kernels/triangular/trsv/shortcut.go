@@ -1,7 +1,6 @@
 package trsv
 
 import (
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -57,7 +56,7 @@ func (d *diagonalTile) isAccurate(triangle share, y, rhs builder.Value) builder.
 	solution := d.k.Shared("solution", d.t, tileSize)
 	solution.When(d.leads()).Store(d.row(), y)
 	d.k.Barrier()
-	sums, small := d.multiply(triangle, solution), tolerance*kernels.Epsilon(d.t)
+	sums, small := d.multiply(triangle, solution), tolerance*d.t.Epsilon()
 	allowed := y.Abs().Mul(small / lanesPerRow)
 	for _, sum := range sums {
 		allowed = sum.Abs().MulAdd(small, allowed)
