@@ -28,6 +28,9 @@ func Axpy[T Float](s *device.Stream, alpha T, x, y device.Matrix[T]) error {
 // Inputs broadcast: along each of the three axes they have dst's size, or size 1
 // and repeat. So a 1×1 matrix is a scalar on the device, a batch×1×1 one is a scalar
 // for each member, and a single row applies to every row. dst may be one of the inputs.
+//
+// A vector is a column, so it gives one value to each row: pass v.T() for NumPy's a + v.
+// It never gives one to each member, as it takes one from each in [Sum]: for that, reshape it to batch×1×1.
 func Add[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
 	return check.Named("blas.Add", broadcast(s, elementwise.Add, dst, a, b))
 }
@@ -56,6 +59,29 @@ func AddMul[T Float](s *device.Stream, a, b, c, dst device.Matrix[T]) error {
 // SubMul sets dst = a - b·c, as [AddMul] does a + b·c.
 func SubMul[T Float](s *device.Stream, a, b, c, dst device.Matrix[T]) error {
 	return check.Named("blas.SubMul", broadcast(s, elementwise.SubMul, dst, a, b, c))
+}
+
+// AddScalar sets dst = a + alpha, element by element, for an alpha on the host.
+// dst has the rows and columns of a, and may be a.
+func AddScalar[T Float](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
+	return check.Named("blas.AddScalar", withScalar(s, elementwise.AddScalar, a, alpha, dst))
+}
+
+// MulScalar sets dst = a·alpha, as [AddScalar] does a + alpha.
+func MulScalar[T Float](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
+	return check.Named("blas.MulScalar", withScalar(s, elementwise.Scale, a, alpha, dst))
+}
+
+// DivScalar sets dst = a / alpha, as [AddScalar] does a + alpha.
+func DivScalar[T Float](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
+	return check.Named("blas.DivScalar", withScalar(s, elementwise.DivScalar, a, alpha, dst))
+}
+
+func withScalar[T Float](s *device.Stream, op elementwise.Op, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
+	if err := checkAlike(s, check.In("a", a), "dst", dst); err != nil {
+		return err
+	}
+	return forEach(s, mapOf[T](op), dst, scalarTerm(alpha), matrixTerm(a))
 }
 
 // broadcast runs op on inputs that are named a, b and c.

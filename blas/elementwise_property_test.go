@@ -38,14 +38,17 @@ func arithmeticProperties[T blas.Float]() dt.Properties {
 		return anyArithmetic(func(s *device.Stream, a, b, _, dst matrix) error { return f(s, a, b, dst) }, func(a, b, _ T) T { return want(a, b) }, 0)
 	}
 	return dt.Properties{
-		"Add":    ofTwo(blas.Add, func(a, b T) T { return a + b }),
-		"Sub":    ofTwo(blas.Sub, func(a, b T) T { return a - b }),
-		"Mul":    ofTwo(blas.Mul, func(a, b T) T { return a * b }),
-		"Div":    ofTwo(blas.Div, func(a, b T) T { return a / b }),
-		"AddMul": anyArithmetic(blas.AddMul, addMul[T], dt.Epsilon[T]()),
-		"SubMul": anyArithmetic(blas.SubMul, func(a, b, c T) T { return addMul(a, -b, c) }, dt.Epsilon[T]()),
-		"Scal":   anyScal[T],
-		"Axpy":   anyAxpy[T],
+		"Add":       ofTwo(blas.Add, func(a, b T) T { return a + b }),
+		"Sub":       ofTwo(blas.Sub, func(a, b T) T { return a - b }),
+		"Mul":       ofTwo(blas.Mul, func(a, b T) T { return a * b }),
+		"Div":       ofTwo(blas.Div, func(a, b T) T { return a / b }),
+		"AddMul":    anyArithmetic(blas.AddMul, addMul[T], dt.Epsilon[T]()),
+		"SubMul":    anyArithmetic(blas.SubMul, func(a, b, c T) T { return addMul(a, -b, c) }, dt.Epsilon[T]()),
+		"Scal":      anyScal[T],
+		"Axpy":      anyAxpy[T],
+		"AddScalar": anyWithScalar(blas.AddScalar, func(a, alpha T) T { return a + alpha }),
+		"MulScalar": anyWithScalar(blas.MulScalar, func(a, alpha T) T { return a * alpha }),
+		"DivScalar": anyWithScalar(blas.DivScalar, func(a, alpha T) T { return a / alpha }),
 	}
 }
 
@@ -83,6 +86,16 @@ func anyScal[T blas.Float](c *dt.Case) {
 	x := dt.InOut(c, "x", before)
 	dt.Check(c, blas.Scal(c.Stream, alpha, x.Matrix))
 	dt.WantClose(c, x.Result(c), dt.Tabulate(before.Shape, func(member, i, j int) T { return alpha * before.At(member, i, j) }).Data, 0)
+}
+
+func anyWithScalar[T blas.Float](run func(*device.Stream, device.Matrix[T], T, device.Matrix[T]) error, want func(a, alpha T) T) func(*dt.Case) {
+	return func(c *dt.Case) {
+		alpha, shape := drawScalar[T](c, "alpha"), drawShape(c)
+		a, dst := anyScale[T](c, "a", shape), dt.Output[T](c, "dst", shape)
+		input := inputOrDst(c, "a", a, shape, &dst)
+		dt.Check(c, run(c.Stream, input, alpha, dst.Matrix))
+		dt.WantClose(c, dst.Result(c), dt.Tabulate(shape, func(member, i, j int) T { return want(a.At(member, i, j), alpha) }).Data, 0)
+	}
 }
 
 func anyAxpy[T blas.Float](c *dt.Case) {

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -17,12 +18,22 @@ import (
 //	m×1  receives the sum of each row
 //	1×n  receives the sum of each column
 //
-// For a batch, a vector with an element for each member serves as batch×1×1.
+// For a batch, a vector with an element for each member serves as batch×1×1. Only
+// the latter broadcasts over the members in [Add] and the like, which take a vector by rows.
 // To add members together, reshape x so that each is a row, and sum the columns.
 //
 // Here and in the other reductions, a NaN among the elements gives NaN.
 func Sum[T Float](s *device.Stream, x, dst device.Matrix[T]) error {
 	return check.Named("blas.Sum", checkedReduce(s, reduce.Sum, dst, x))
+}
+
+// Mean is [Sum] divided by the number of elements that it adds, or NaN if there are none.
+func Mean[T Float](s *device.Stream, x, dst device.Matrix[T]) error {
+	err := checkedReduce(s, reduce.Sum, dst, x)
+	if err == nil && dst.Len() > 0 {
+		err = withScalar(s, elementwise.DivScalar, dst, T(x.Rows()*x.Cols()*max(x.Batch(), dst.Batch())/dst.Len()), dst)
+	}
+	return check.Named("blas.Mean", err)
 }
 
 // SumAbs is [Sum] for the magnitudes of the elements: their 1-norm, which BLAS calls asum.
@@ -67,15 +78,37 @@ func checkedReduce[T Float](s *device.Stream, op reduce.Op, dst device.Matrix[T]
 		return err
 	}
 	r := reduction[T]{op, inputs}
-	switch {
-	case dst.Rows() == 1 && dst.Cols() == 1:
-		return r.all(s, dst)
-	case dst.Cols() == 1 && dst.Rows() == x.Rows():
+	switch per, err := extentOf(x, dst); {
+	case err != nil:
+		return err
+	case per == eachRow:
 		return r.rows(s, dst)
-	case dst.Rows() == 1 && dst.Cols() == x.Cols():
+	case per == eachColumn:
 		return r.viewed(device.Matrix[T].T).rows(s, dst.T())
 	}
-	return bad.Shape("%v must be 1×1, %d×1 or 1×%d to go with %v", out, x.Rows(), x.Cols(), first)
+	return r.all(s, dst)
+}
+
+// extent is what a reduction makes one number of.
+type extent int
+
+const (
+	eachMember extent = iota
+	eachRow
+	eachColumn
+)
+
+// extentOf tells the extent by the shape of dst.
+func extentOf[T Float, Result device.Elem](x device.Matrix[T], dst device.Matrix[Result]) (extent, error) {
+	switch {
+	case dst.Rows() == 1 && dst.Cols() == 1:
+		return eachMember, nil
+	case dst.Cols() == 1 && dst.Rows() == x.Rows():
+		return eachRow, nil
+	case dst.Rows() == 1 && dst.Cols() == x.Cols():
+		return eachColumn, nil
+	}
+	return 0, bad.Shape("%v must be 1×1, %d×1 or 1×%d to go with %v", check.Out("dst", dst), x.Rows(), x.Cols(), check.In("x", x))
 }
 
 // reduction is an operation with its inputs, whose members have one shape.
@@ -98,15 +131,23 @@ func (r reduction[T]) ofParts(parts device.Matrix[T]) reduction[T] {
 }
 
 // flattened views each member as one row, if its rows follow one another evenly.
-func (r reduction[T]) flattened() (_ reduction[T], ok bool) {
-	ok = true
+func flattened[T Float](m device.Matrix[T]) (_ device.Matrix[T], ok bool) {
+	member, row, col := m.Strides()
+	length := m.Rows() * m.Cols()
+	if length > math.MaxInt32 || m.Rows() != 1 && length != 0 && row != m.Cols()*col {
+		return m, false
+	}
+	return m.Strided(0, [3]int{m.Batch(), 1, length}, [3]int{member, 0, col}), true
+}
+
+func (r reduction[T]) flattened() (_ reduction[T], all bool) {
+	all = true
 	flat := r.viewed(func(m device.Matrix[T]) device.Matrix[T] {
-		member, row, col := m.Strides()
-		length := m.Rows() * m.Cols()
-		ok = ok && length <= math.MaxInt32 && (m.Rows() == 1 || length == 0 || row == m.Cols()*col)
-		return m.Strided(0, [3]int{m.Batch(), 1, length}, [3]int{member, 0, col})
+		flat, ok := flattened(m)
+		all = all && ok
+		return flat
 	})
-	return flat, ok
+	return flat, all
 }
 
 // all reduces each member to one number.

@@ -68,7 +68,7 @@ func testReductions[T blas.Float](t *testing.T) {
 				if e.Len() > 5000 && (o+n+l)%7 > 0 {
 					continue // large cases take the operations in rotation
 				}
-				for _, out := range []dt.Shape{{e[0], 1, 1}, {e[0], e[1], 1}, {e[0], 1, e[2]}} {
+				for _, out := range extents(e) {
 					t.Run(fmt.Sprint(r.name, e, layout, out), func(t *testing.T) {
 						dst, tolerance := placeStale[T](t, s, layout, out), 0.0
 						if r.name == "Nrm2" {

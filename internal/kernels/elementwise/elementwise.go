@@ -26,14 +26,16 @@ const (
 
 // The operations on floats. [formulas] has their inputs, and dst follows those.
 const (
-	Scale  Op = "scale"
-	Axpy   Op = "axpy"
-	Add    Op = "add"
-	Sub    Op = "sub"
-	Mul    Op = "mul"
-	Div    Op = "div"
-	AddMul Op = "addmul"
-	SubMul Op = "submul"
+	Scale     Op = "scale"
+	AddScalar Op = "addscalar"
+	DivScalar Op = "divscalar"
+	Axpy      Op = "axpy"
+	Add       Op = "add"
+	Sub       Op = "sub"
+	Mul       Op = "mul"
+	Div       Op = "div"
+	AddMul    Op = "addmul"
+	SubMul    Op = "submul"
 )
 
 // formula computes an element from the scalar alpha, if it has one, and from the inputs a, b and c.
@@ -47,16 +49,18 @@ type formula struct {
 type value = builder.Value
 
 var formulas = map[Op]formula{
-	Copy:   {"a", false, 1, func(_ value, x []value) value { return x[0] }},
-	Fill:   {"alpha", true, 0, func(alpha value, _ []value) value { return alpha }},
-	Scale:  {"alpha a", true, 1, func(alpha value, x []value) value { return alpha.Mul(x[0]) }},
-	Axpy:   {"alpha a + b", true, 2, func(alpha value, x []value) value { return alpha.MulAdd(x[0], x[1]) }},
-	Add:    {"a + b", false, 2, func(_ value, x []value) value { return x[0].Add(x[1]) }},
-	Sub:    {"a - b", false, 2, func(_ value, x []value) value { return x[0].Sub(x[1]) }},
-	Mul:    {"a b", false, 2, func(_ value, x []value) value { return x[0].Mul(x[1]) }},
-	Div:    {"a / b", false, 2, func(_ value, x []value) value { return x[0].Div(x[1]) }},
-	AddMul: {"a + b c", false, 3, func(_ value, x []value) value { return x[1].MulAdd(x[2], x[0]) }},
-	SubMul: {"a - b c", false, 3, func(_ value, x []value) value { return x[1].Neg().MulAdd(x[2], x[0]) }},
+	Copy:      {"a", false, 1, func(_ value, x []value) value { return x[0] }},
+	Fill:      {"alpha", true, 0, func(alpha value, _ []value) value { return alpha }},
+	Scale:     {"alpha a", true, 1, func(alpha value, x []value) value { return alpha.Mul(x[0]) }},
+	AddScalar: {"a + alpha", true, 1, func(alpha value, x []value) value { return x[0].Add(alpha) }},
+	DivScalar: {"a / alpha", true, 1, func(alpha value, x []value) value { return x[0].Div(alpha) }},
+	Axpy:      {"alpha a + b", true, 2, func(alpha value, x []value) value { return alpha.MulAdd(x[0], x[1]) }},
+	Add:       {"a + b", false, 2, func(_ value, x []value) value { return x[0].Add(x[1]) }},
+	Sub:       {"a - b", false, 2, func(_ value, x []value) value { return x[0].Sub(x[1]) }},
+	Mul:       {"a b", false, 2, func(_ value, x []value) value { return x[0].Mul(x[1]) }},
+	Div:       {"a / b", false, 2, func(_ value, x []value) value { return x[0].Div(x[1]) }},
+	AddMul:    {"a + b c", false, 3, func(_ value, x []value) value { return x[1].MulAdd(x[2], x[0]) }},
+	SubMul:    {"a - b c", false, 3, func(_ value, x []value) value { return x[1].Neg().MulAdd(x[2], x[0]) }},
 }
 
 // Variants lists the family.
@@ -66,7 +70,7 @@ func Variants(ptx.Class) []kernels.Variant {
 	for _, t := range elems {
 		ops := []Op{Copy, Fill, Identity, Triangle, Gather, Scatter}
 		if t.IsFloat() {
-			ops = append(ops, Scale, Axpy, Add, Sub, Mul, Div, AddMul, SubMul)
+			ops = append(ops, Scale, AddScalar, DivScalar, Axpy, Add, Sub, Mul, Div, AddMul, SubMul)
 			all = append(all, Inspect{t})
 		}
 		for _, op := range ops {

@@ -62,11 +62,8 @@ func first(term []value) value    { return term[0] }
 func greater(a, b value) value { return a.Gt(b).Or(a.IsNaN()).Select(a, b) }
 func lesser(a, b value) value  { return a.Lt(b).Or(a.IsNaN()).Select(a, b) }
 
-// mergeAll merges terms pairwise.
-func (r reducer) mergeAll(terms ...[]value) []value {
-	return kernels.Fold(terms, func(a, b []value) []value {
-		return kernels.Unroll(r.width, func(i int) value { return r.merge(a[i], b[i]) })
-	})
+func (r reducer) mergeTerms(a, b []value) []value {
+	return kernels.Unroll(r.width, func(i int) value { return r.merge(a[i], b[i]) })
 }
 
 // The norm is Blue's: the squares of small, medium and large elements have a sum

@@ -1,0 +1,65 @@
+package reduce
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
+)
+
+// Search finds the maximum or minimum of each row, and its position. A NaN wins,
+// and so does the lower position among equals, so the order of the merges does not matter.
+type Search struct {
+	Op    Op // Max or Min
+	DType ptx.Type
+	Parts bool // the elements are the results of an earlier search, and come with their positions
+}
+
+// Name implements [kernels.Variant].
+func (Search) Name() string { return "reduce-search" }
+
+// Write implements [kernels.Variant].
+func (v Search) Write(k *builder.Kernel, _ ptx.Class) {
+	r := reducers[v.Op]
+	k.Doc(fmt.Sprintf("Sets best[i, p] to the %s of part p of row i of x, for each member, and found[i, p] to its position.\nA NaN wins, and among equals the lowest position.", r.text), grid)
+	t := declareTeam(k)
+	best, found := tile.DeclareView(k, "best", v.DType, "has a column for each part"), tile.DeclareView(k, "found", ptx.S32, "has the shape of best")
+	inputs := []tile.View{tile.DeclareView(k, "x", v.DType, "the input")}
+	var rowStep, colStep value
+	if v.Parts {
+		inputs = append(inputs, tile.DeclareView(k, "positions", ptx.S32, "of the elements of x"))
+	} else {
+		rowStep, colStep = k.Param("row_step", ptx.S32, "element (i, j) has the position i * row_step + j * col_step"), k.Param("col_step", ptx.S32, "see row_step")
+	}
+
+	const nowhere = math.MaxInt32 // loses to every element, even to one that equals r.neutral
+	t.findRow()
+	winner := accumulator{[]builder.Var{k.Var(v.DType, r.neutral), k.Var(ptx.S32, nowhere)}, v.winner}
+	t.gather(winner, inputs, func(e element) []value {
+		x := e.in[0].LoadOr(0, r.neutral)
+		if v.Parts {
+			return []value{x, e.in[1].LoadOr(0, nowhere)}
+		}
+		return []value{x, e.exists.Select(e.col.MulAdd(colStep, t.row.Convert(ptx.S32).Mul(rowStep)), nowhere)}
+	})
+	t.finish(winner, func() {
+		t.resultIn(best).Store(0, winner.get()[0])
+		t.resultIn(found).Store(0, winner.get()[1])
+	})
+}
+
+// winner chooses between two pairs of an element and its position.
+func (v Search) winner(a, b []value) []value {
+	beats := func(x, y value) builder.Pred {
+		atMost := x.Le(y)
+		if v.Op == Min {
+			atMost = x.Ge(y)
+		}
+		return atMost.Or(y.IsNaN()).Not()
+	}
+	takeA := beats(a[0], b[0]).Or(beats(b[0], a[0]).Not().And(a[1].Lt(b[1])))
+	return kernels.Unroll(2, func(i int) value { return takeA.Select(a[i], b[i]) })
+}
