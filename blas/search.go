@@ -1,10 +1,10 @@
 package blas
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -34,13 +34,13 @@ func checkedSearch[T Float](s *device.Stream, op reduce.Op, x device.Matrix[T], 
 	case err != nil || dst.Len() == 0:
 		return err
 	case x.Len() == 0:
-		return fmt.Errorf("%v has no elements to choose from", in)
+		return bad.Shape("%v has no elements to choose from", in)
 	case per == eachRow:
 		return search[T]{op: op, x: x, colStep: 1}.rows(s, dst)
 	case per == eachColumn:
 		return search[T]{op: op, x: x.T(), colStep: 1}.rows(s, dst.T())
 	case x.Rows()*x.Cols() > math.MaxInt32:
-		return fmt.Errorf("a member of %v has more elements than an int32 can number; search by rows", in)
+		return bad.Shape("a member of %v has more elements than an int32 can number; search by rows", in)
 	}
 	if flat, ok := flattened(x); ok {
 		return search[T]{op: op, x: flat, colStep: 1}.rows(s, dst)

@@ -70,7 +70,7 @@ func Variants(ptx.Class) []kernels.Variant {
 	for _, t := range elems {
 		ops := []Op{Copy, Fill, Identity, Triangle, Gather, Scatter}
 		if t.IsFloat() {
-			ops = append(ops, Scale, AddScalar, DivScalar, Axpy, Add, Sub, Mul, Div, AddMul, SubMul)
+			ops = append(ops, Scale, AddScalar, DivScalar, Axpy, Add, Sub, Mul, Div, AddMul, SubMul, Uniform, Normal)
 			all = append(all, Inspect{t})
 		}
 		for _, op := range ops {
@@ -109,6 +109,8 @@ func (v Map) Write(k *builder.Kernel, _ ptx.Class) {
 		writeGather(k, v.DType)
 	case Scatter:
 		writeScatter(k, v.DType)
+	case Uniform, Normal:
+		writeRandom(k, v.Op, v.DType)
 	default:
 		formulas[v.Op].write(k, v.DType)
 	}
