@@ -2,6 +2,7 @@ package gonumgpu
 
 import (
 	"errors"
+	"reflect"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -10,20 +11,41 @@ import (
 	"github.com/ptxla/ptxla/internal/check"
 )
 
-// UploadDense copies a, which may be a slice of a larger matrix, to a new matrix on the device.
+// Upload copies any of gonum's real matrices or vectors to a new, dense matrix on the device.
+// A symmetric one gets both triangles, and a triangular or banded one its zeros.
+func Upload(s *device.Stream, a mat.Matrix) (device.Matrix[float64], error) {
+	return uploadMatrix(s, "gonumgpu.Upload", a)
+}
+
+// UploadDense is [Upload] for a Dense.
 func UploadDense(s *device.Stream, a *mat.Dense) (device.Matrix[float64], error) {
-	if a == nil {
-		return check.Failed[float64]("gonumgpu.UploadDense", bad.Argument("the matrix is nil"))
+	return uploadMatrix(s, "gonumgpu.UploadDense", a)
+}
+
+func uploadMatrix(s *device.Stream, name string, a mat.Matrix) (device.Matrix[float64], error) {
+	if v := reflect.ValueOf(a); a == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+		return check.Failed[float64](name, bad.Argument("the matrix is nil"))
 	}
-	raw := a.RawMatrix()
-	m, err := device.New[float64](s, raw.Rows, raw.Cols)
-	if err == nil {
-		err = general(raw.Rows, raw.Cols, raw.Data, raw.Stride).uploadTo(s, m)
+	rows, cols := a.Dims()
+	m, err := device.New[float64](s, rows, cols) // first, so that a huge banded matrix is refused before it is filled in
+	if err == nil && m.Len() > 0 {
+		err = uploadElements(s, a, m)
 	}
 	if err != nil {
-		return check.Failed[float64]("gonumgpu.UploadDense", errors.Join(err, m.Free()))
+		return check.Failed[float64](name, errors.Join(err, m.Free()))
 	}
 	return m, nil
+}
+
+func uploadElements(s *device.Stream, a mat.Matrix, m device.Matrix[float64]) error {
+	switch a := a.(type) {
+	case mat.Transpose:
+		return uploadElements(s, a.Matrix, m.T())
+	case mat.RawMatrixer:
+		raw := a.RawMatrix()
+		return general(raw.Rows, raw.Cols, raw.Data, raw.Stride).uploadTo(s, m)
+	}
+	return uploadElements(s, mat.DenseCopyOf(a), m)
 }
 
 // DownloadDense waits for the work on s, and copies a view of one matrix to the host.

@@ -1,6 +1,7 @@
 package gonumgpu_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -173,6 +174,27 @@ func TestPanicsAndWorkspaceAreGonums(t *testing.T) {
 		if got != want || want == "<nil> 0" {
 			t.Errorf("%s: got %q, and gonum %q", name, got, want)
 		}
+	}
+}
+
+func TestUploadTakesAnyMatrix(t *testing.T) {
+	s, dense := dt.Stream(t), randomDense(1, 3, 4)
+	square := dt.Random[float64](2, 9)
+	for _, a := range []mat.Matrix{
+		dense.T(), dense.Slice(1, 3, 1, 4).T(), dense.ColView(2), dense.ColView(2).T(), dense.DiagView(),
+		mat.NewSymDense(3, square), mat.NewTriDense(3, mat.Lower, square), mat.NewTriDense(3, mat.Lower, square).TTri(),
+		mat.NewBandDense(3, 4, 1, 1, square),
+	} {
+		if back := dt.Must(gonumgpu.DownloadDense(s, dt.Must(gonumgpu.Upload(s, a))(t)))(t); !mat.Equal(back, a) {
+			t.Errorf("a %T comes back as\n%v", a, mat.Formatted(back))
+		}
+	}
+	for _, a := range []mat.Matrix{nil, (*mat.VecDense)(nil)} {
+		_, err := gonumgpu.Upload(s, a)
+		dt.WantError(t, err, "the matrix is nil")
+	}
+	if _, err := gonumgpu.Upload(s, mat.NewDiagDense(1<<20, nil)); !errors.Is(err, device.ErrOutOfMemory) {
+		t.Errorf("a huge diagonal matrix gives %v", err)
 	}
 }
 
