@@ -2,6 +2,7 @@ package mtx
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -39,6 +40,9 @@ func ReadFile(name string) (*Matrix, error) {
 }
 
 func read(r io.Reader) (*Matrix, error) {
+	if r == nil {
+		return nil, errors.New("the reader is nil")
+	}
 	p := parser{lines: newLineReader(r)}
 	parseErr := p.parse()
 	// A failed read goes first: it also makes the text look cut short.

@@ -169,3 +169,12 @@ func TestReadFile(t *testing.T) {
 	_, err := saveAndRead("1 1 x\n")
 	wantError(t, err, name+": line 3: ")
 }
+
+func TestNilReaderAndWriter(t *testing.T) {
+	_, readErr := Read(nil)
+	for _, err := range []error{readErr, Write(nil, &Matrix{}, Layout{})} {
+		if err == nil || !strings.Contains(err.Error(), "is nil") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package mtx
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -24,6 +25,9 @@ func Write(w io.Writer, m *Matrix, layout Layout) error {
 }
 
 func write(w io.Writer, m *Matrix, layout Layout) error {
+	if w == nil {
+		return errors.New("the writer is nil")
+	}
 	if err := layout.validate(); err != nil {
 		return err
 	}

@@ -23,18 +23,22 @@ type CSR[T Float] struct {
 	order, groups indices
 }
 
+// orZero lets the nil that comes with an error be asked for its shape and values.
+func (a *CSR[T]) orZero() *CSR[T] { return cmp.Or(a, &CSR[T]{}) }
+
 // Rows returns the number of rows.
-func (a *CSR[T]) Rows() int { return a.rows }
+func (a *CSR[T]) Rows() int { return a.orZero().rows }
 
 // Cols returns the number of columns.
-func (a *CSR[T]) Cols() int { return a.cols }
+func (a *CSR[T]) Cols() int { return a.orZero().cols }
 
 // Values returns the vector of the stored values, row by row and by ascending
 // column. It is a view: writing to it changes the matrix.
-func (a *CSR[T]) Values() device.Matrix[T] { return a.values }
+func (a *CSR[T]) Values() device.Matrix[T] { return a.orZero().values }
 
 // String returns the shape, type and number of stored entries, such as "3×4 f64, 5 entries".
 func (a *CSR[T]) String() string {
+	a = a.orZero()
 	return fmt.Sprintf("%d×%d %v, %d entries", a.rows, a.cols, device.TypeOf[T](), a.values.Len())
 }
 

@@ -40,7 +40,7 @@ func (e *DiagonalError) Error() string {
 }
 
 // Levels returns the number of rows in the longest chain in which each needs the one before.
-func (p *Plan[T]) Levels() int { return p.levelCount }
+func (p *Plan[T]) Levels() int { return cmp.Or(p, &Plan[T]{}).levelCount }
 
 // Free releases the plan once the work queued on it is done. Freeing twice, or nil, is harmless.
 func (p *Plan[T]) Free() error {
