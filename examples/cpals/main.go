@@ -3,15 +3,14 @@
 //
 //	go run ./examples/cpals [-full]
 //
-// The tensor is made from random factors, so an exact fit exists. A sweep is one
-// replay of a graph, after which the host reads one number, the relative error.
+// The tensor is made from random factors, so an exact fit exists. A call that fails
+// returns a matrix that carries its error, so a chain of calls needs one check.
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"time"
 
 	"github.com/ptxla/ptxla/device"
@@ -35,37 +34,32 @@ func main() {
 	})
 }
 
-func run(s *device.Stream, out io.Writer, n size) (*model, error) {
+func run(s *device.Stream, out io.Writer, n size) (model, error) {
 	fmt.Fprintf(out, "tensor: %d³ float32 of rank %d\n", n.side, n.rank)
-	random := rand.New(rand.NewPCG(1, 2))
 	m, err := newModel(s, n)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(m.randomize(s, random), m.plant(s), m.randomize(s, random)); err != nil {
-		return nil, err
-	}
-	separate, separateErr := s.Device().Capture(m.separate)
-	sweep, sweepErr := s.Device().Capture(m.sweep)
-	if err := errors.Join(separateErr, sweepErr, s.Sync()); err != nil {
-		return nil, err
-	}
-
 	const separated, most = 5, 200
-	start := time.Now()
-	for count := 1; count <= most; count++ {
-		if count <= separated {
-			err = s.Replay(separate)
-		}
-		var misfit [1]float32
-		if err := errors.Join(err, s.Replay(sweep), device.DownloadTo(s, m.misfit, misfit[:])); err != nil {
-			return nil, err
+	var start time.Time
+	for count := 1; count <= most && err == nil; count++ {
+		var misfit []float32
+		err = s.Scope(func(s *device.Stream) (err error) { // frees the sweep's matrices
+			if count <= separated {
+				err = m.separate(s)
+			}
+			if err == nil {
+				misfit, err = m.sweep(s)
+			}
+			return err
+		})
+		if err != nil {
+			break
+		} else if count == 1 {
+			start = time.Now() // the kernels are compiled by now
 		}
 		fmt.Fprintf(out, "  sweep %d: relative error %.3g\n", count, misfit[0])
 		if misfit[0] <= tolerance {
-			fmt.Fprintf(out, "fit: %v for %d sweeps\n", time.Since(start).Round(time.Microsecond), count)
+			fmt.Fprintf(out, "fit: %v for the %d sweeps after the first\n", time.Since(start).Round(time.Microsecond), count-1)
 			return m, nil
 		}
 	}
-	return nil, fmt.Errorf("no fit after %d sweeps", most)
+	return m, cmp.Or(err, fmt.Errorf("no fit after %d sweeps", most))
 }

@@ -1,103 +1,83 @@
 package main
 
 import (
-	"errors"
-	"math/rand/v2"
+	"cmp"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/examples/internal/demo"
-	"github.com/ptxla/ptxla/lapack"
+	"github.com/ptxla/ptxla/linalg"
 )
 
 type matrix = device.Matrix[float32]
 
 // model approximates X[i,j,k] by Σᵣ A[i,r]·B[j,r]·C[k,r].
 type model struct {
-	size
-	tensor, residual matrix // side²×side: a row for each (i, j)
-	a, b, c          matrix // side×rank
-	pairs            matrix // side²×rank
-	gram, otherGram  matrix
-	lengths, tau     matrix // for a factor's columns
-	norm, misfit     matrix // ‖X‖, and the relative error
-	piv, info        device.Matrix[int32]
+	tensor  matrix // side²×side: a row for each (i, j)
+	norm    matrix // ‖X‖
+	a, b, c matrix // side×rank
 }
 
-func newModel(s *device.Stream, n size) (*model, error) {
-	w, side, rank := demo.Workspace{Stream: s}, n.side, n.rank
-	piv, pivErr := device.New[int32](s, rank)
-	info, infoErr := device.New[int32](s, 1)
-	m := &model{
-		size:   n,
-		tensor: w.New(side*side, side), residual: w.New(side*side, side),
-		a: w.New(side, rank), b: w.New(side, rank), c: w.New(side, rank),
-		pairs: w.New(side*side, rank), gram: w.New(rank, rank), otherGram: w.New(rank, rank),
-		lengths: w.New(1, rank), tau: w.New(rank), norm: w.New(1), misfit: w.New(1), piv: piv, info: info,
-	}
-	return m, errors.Join(w.Err, pivErr, infoErr)
-}
-
-func (m *model) randomize(s *device.Stream, random *rand.Rand) (err error) {
-	for _, factor := range []matrix{m.a, m.b, m.c} {
-		err = errors.Join(err, device.UploadTo(s, demo.Random(random, factor.Len()), factor))
-	}
-	return err
-}
-
-// plant makes the tensor that the factors describe.
-func (m *model) plant(s *device.Stream) error {
-	return errors.Join(
-		blas.KhatriRao(s, m.a, m.b, m.pairs),
-		blas.Gemm(s, blas.NoTrans, blas.Trans, 1, m.pairs, m.c, 0, m.tensor),
-		blas.Nrm2(s, m.tensor, m.norm))
+// newModel makes a tensor of random factors, and other random factors to start from.
+func newModel(s *device.Stream, n size) (m model, err error) {
+	factors, _ := linalg.Randn[float32](s, 1, 6, n.side, n.rank)
+	m.a, m.b, m.c = factors.Member(3), factors.Member(4), factors.Member(5)
+	pairs, _ := linalg.KhatriRao(s, factors.Member(0), factors.Member(1))
+	defer pairs.Free()
+	m.tensor, _ = linalg.MatMul(s, pairs, factors.Member(2).T())
+	m.norm, err = linalg.Nrm2(s, m.tensor, linalg.PerMember)
+	return m, err // which is the first of the chain
 }
 
 // separate makes the columns of B and of C orthonormal. Done before the first
 // few sweeps, it keeps two terms from settling on one component.
-func (m *model) separate(s *device.Stream) error {
-	return errors.Join(
-		lapack.Geqrf(s, m.b, m.tau), lapack.Orgqr(s, m.b, m.tau, m.b),
-		lapack.Geqrf(s, m.c, m.tau), lapack.Orgqr(s, m.c, m.tau, m.c))
+func (m model) separate(s *device.Stream) error {
+	b, _, _ := linalg.QR(s, m.b)
+	c, _, _ := linalg.QR(s, m.c)
+	return cmp.Or(blas.Copy(s, b, m.b), blas.Copy(s, c, m.c))
 }
 
-// sweep improves each factor in turn, and measures the error.
-func (m *model) sweep(s *device.Stream) error {
-	side, rank := m.side, m.rank
-	byI := m.pairs.Reshape(side, side, rank)
-	return errors.Join(
-		// A, from the tensor unfolded with a row for each i.
-		blas.KhatriRao(s, m.b, m.c, m.pairs),
-		blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, m.tensor.Reshape(side, side*side), m.pairs, 0, m.a),
-		m.solve(s, m.a, m.b, m.c), m.normalize(s, m.a),
+// sweep improves each factor in turn, and returns the relative error.
+func (m model) sweep(s *device.Stream) ([]float32, error) {
+	side, rank := m.a.Rows(), m.a.Cols()
 
-		// B. No view unfolds the middle index, so contract k, and then i.
-		blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, m.tensor, m.c, 0, m.pairs),
-		blas.Mul(s, byI, m.a.Reshape(side, 1, rank), byI),
-		blas.Sum(s, m.pairs.Reshape(side, side*rank), m.b.Reshape(1, side*rank)),
-		m.solve(s, m.b, m.a, m.c), m.normalize(s, m.b),
+	// A, from the tensor unfolded with a row for each i.
+	bc, _ := linalg.KhatriRao(s, m.b, m.c)
+	forA, _ := linalg.MatMul(s, m.tensor.Reshape(side, -1), bc)
+	a := normalized(s, solve(s, forA, m.b, m.c))
 
-		// C, which keeps the terms' weights.
-		blas.KhatriRao(s, m.a, m.b, m.pairs),
-		blas.Gemm(s, blas.Trans, blas.NoTrans, 1, m.tensor, m.pairs, 0, m.c),
-		m.solve(s, m.c, m.a, m.b),
+	// B. No view unfolds the middle index, so contract k, and then i.
+	byK, _ := linalg.MatMul(s, m.tensor, m.c)
+	forB, _ := linalg.Dot(s, byK.Reshape(side, side, rank), a.Reshape(side, 1, rank).Broadcast(side, side, rank), linalg.PerElement)
+	b := normalized(s, solve(s, forB, a, m.c))
 
-		// The usual formula from inner products cancels at an error of √ε, which is above the tolerance.
-		blas.Copy(s, m.tensor, m.residual),
-		blas.Gemm(s, blas.NoTrans, blas.Trans, -1, m.pairs, m.c, 1, m.residual),
-		blas.Nrm2(s, m.residual, m.misfit), blas.Div(s, m.misfit, m.norm, m.misfit))
+	// C, which keeps the terms' weights.
+	ab, _ := linalg.KhatriRao(s, a, b)
+	forC, _ := linalg.MatMul(s, m.tensor.T(), ab)
+	c := solve(s, forC, a, b)
+
+	// The usual formula from inner products cancels at an error of √ε, which is above the tolerance.
+	rest, _ := linalg.MatMul(s, ab, c.T())
+	err := cmp.Or(blas.Sub(s, rest, m.tensor, rest), blas.Copy(s, a, m.a), blas.Copy(s, b, m.b), blas.Copy(s, c, m.c))
+	misfit, _ := linalg.Nrm2(s, rest, linalg.PerMember)
+	relative, _ := linalg.Div(s, misfit, m.norm)
+	values, downloadErr := device.Download(s, relative)
+	return values, cmp.Or(err, downloadErr)
 }
 
-// solve turns the right-hand sides in factor into the solution of its normal
-// equations. If they are singular the error becomes NaN, and the fit fails.
-func (m *model) solve(s *device.Stream, factor, other, third matrix) error {
-	return errors.Join(
-		blas.Gemm(s, blas.Trans, blas.NoTrans, 1, other, other, 0, m.gram),
-		blas.Gemm(s, blas.Trans, blas.NoTrans, 1, third, third, 0, m.otherGram),
-		blas.Mul(s, m.gram, m.otherGram, m.gram),
-		lapack.Gesv(s, m.gram, m.piv, factor.T(), m.info))
+// solve returns a factor from the right-hand sides of its normal equations.
+func solve(s *device.Stream, rhs, other, third matrix) matrix {
+	otherGram, _ := linalg.MatMul(s, other.T(), other)
+	thirdGram, _ := linalg.MatMul(s, third.T(), third)
+	gram, _ := linalg.Mul(s, otherGram, thirdGram)
+	factor, err := linalg.Solve(s, gram, rhs.T())
+	if err != nil { // a singular member is no failure of the call, so factor does not carry it
+		return device.Failed[float32](err)
+	}
+	return factor.T()
 }
 
-func (m *model) normalize(s *device.Stream, factor matrix) error {
-	return errors.Join(blas.Nrm2(s, factor, m.lengths), blas.Div(s, factor, m.lengths, factor))
+func normalized(s *device.Stream, factor matrix) matrix {
+	lengths, _ := linalg.Nrm2(s, factor, linalg.PerColumn)
+	unit, _ := linalg.Div(s, factor, lengths)
+	return unit
 }

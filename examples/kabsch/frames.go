@@ -1,12 +1,10 @@
 package main
 
 import (
-	"errors"
-	"math/rand/v2"
+	"cmp"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/examples/internal/demo"
 	"github.com/ptxla/ptxla/linalg"
 )
 
@@ -20,34 +18,19 @@ const (
 
 var kindNames = [...]string{"rotated", "mirrored", "flat", "coincident"}
 
-// makeFrames fills p with random points, and q with those points moved.
-func makeFrames(s *device.Stream, p, q matrix) error {
-	random, frames := rand.New(rand.NewPCG(1, 2)), p.Batch()
-	coordinates, handedness := demo.Random(random, p.Len()), make([]float32, frames)
-	for i := range frames {
-		frame := coordinates[i*points*3:][:points*3]
-		handedness[i] = 1
-		switch i % len(kindNames) {
-		case flat:
-			for j := 2; j < len(frame); j += 3 {
-				frame[j] = 0
-			}
-			fallthrough
-		case mirrored:
-			handedness[i] = -1
-		case coincident:
-			for j := range frame {
-				frame[j] = frame[j%3]
-			}
-		}
+// makeFrames returns random points p, and q with those points moved.
+func makeFrames(s *device.Stream, frames int) (p, q matrix, err error) {
+	ofKind := func(m matrix, kind int) matrix {
+		member, row, col := m.Strides()
+		return m.Strided(kind*member, [3]int{frames / len(kindNames), m.Rows(), m.Cols()}, [3]int{len(kindNames) * member, row, col})
 	}
-
-	w := demo.Workspace{Stream: s}
-	shift, motion := w.Upload(demo.Random(random, frames*3), frames, 1, 3), w.New(frames, 3, 3)
-	u, sigma, vt, err := linalg.SVD(s, w.Upload(demo.Random(random, frames*9), frames, 3, 3))
-	return errors.Join(w.Err, err,
-		nearestRotation(s, u, vt, motion), blas.Mul(s, motion, w.Upload(handedness, frames, 1, 1), motion),
-		device.UploadTo(s, coordinates, p),
-		blas.Gemm(s, blas.NoTrans, blas.Trans, 1, p, motion, 0, q), blas.Add(s, q, shift, q),
-		u.Free(), sigma.Free(), vt.Free())
+	p, _ = linalg.Rand[float32](s, 1, frames, points, 3)
+	shift, _ := linalg.Rand[float32](s, 2, frames, 1, 3)
+	random, _ := linalg.Randn[float32](s, 3, frames, 3, 3)
+	motion := nearestRotation(s, random)
+	err = cmp.Or(
+		blas.Scal(s, -1, ofKind(motion, mirrored)), blas.Scal(s, -1, ofKind(motion, flat)), blas.Fill(s, 0, ofKind(p, flat).Col(2)),
+		blas.Copy(s, ofKind(shift, coincident).Broadcast(frames/len(kindNames), points, 3), ofKind(p, coincident)))
+	q, _ = linalg.MatMul(s, p, motion.T())
+	return p, q, cmp.Or(err, blas.Add(s, q, shift, q))
 }

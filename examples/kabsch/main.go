@@ -8,7 +8,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -17,7 +17,6 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/examples/internal/demo"
-	"github.com/ptxla/ptxla/lapack"
 	"github.com/ptxla/ptxla/linalg"
 )
 
@@ -37,57 +36,50 @@ func main() {
 }
 
 // alignment lays each frame of p on that of q. A frame is points×3.
-type alignment struct {
-	p, q                     matrix
-	centre                   matrix
-	covariance, sigma, u, vt matrix
-	rotation, rmsd           matrix
-	info                     device.Matrix[int32]
+type alignment struct{ p, rotation, rmsd matrix }
+
+// align returns the centred p, its best rotations, and how far each leaves it from q.
+func align(s *device.Stream, p, q matrix) (a alignment, err error) {
+	err = s.Scope(func(s *device.Stream) error {
+		p, q := centred(s, p), centred(s, q)
+		covariance, _ := linalg.MatMul(s, q.T(), p)
+		rotation := nearestRotation(s, covariance)
+		restErr := blas.Gemm(s, blas.NoTrans, blas.Trans, -1, p, rotation, 1, q)
+		distance, _ := linalg.Nrm2(s, q, linalg.PerMember)
+		rmsd, err := linalg.Div(s, distance, math.Sqrt(points))
+		a = alignment{device.Keep(s, p), device.Keep(s, rotation), device.Keep(s, rmsd)}
+		return cmp.Or(restErr, err)
+	})
+	return a, err
 }
 
-// align centres p and q, and leaves in q what is left of it when the rotated p is taken away.
-func (a *alignment) align(s *device.Stream) error {
-	centre := func(set matrix) error {
-		return errors.Join(blas.Sum(s, set, a.centre), blas.Scal(s, 1.0/points, a.centre), blas.Sub(s, set, a.centre, set))
-	}
-	return errors.Join(
-		centre(a.p), centre(a.q),
-		blas.Gemm(s, blas.Trans, blas.NoTrans, 1, a.q, a.p, 0, a.covariance),
-		lapack.Gesvj(s, lapack.ThinVectors, lapack.ThinVectors, a.covariance, a.sigma, a.u, a.vt, a.info),
-		nearestRotation(s, a.u, a.vt, a.rotation),
-		blas.Gemm(s, blas.NoTrans, blas.Trans, -1, a.p, a.rotation, 1, a.q),
-		blas.Nrm2(s, a.q, a.rmsd), blas.Scal(s, float32(1/math.Sqrt(points)), a.rmsd))
+func centred(s *device.Stream, set matrix) matrix {
+	centre, _ := linalg.Mean(s, set, linalg.PerColumn)
+	moved, _ := linalg.Sub(s, set, centre)
+	return moved
 }
 
-func run(s *device.Stream, out io.Writer, frames int) (*alignment, error) {
+func run(s *device.Stream, out io.Writer, frames int) (alignment, error) {
 	fmt.Fprintf(out, "making %d frames of %d points\n", frames, points)
-	w := demo.Workspace{Stream: s}
-	info, err := device.New[int32](s, frames)
-	a := &alignment{
-		p: w.New(frames, points, 3), q: w.New(frames, points, 3), centre: w.New(frames, 1, 3),
-		covariance: w.New(frames, 3, 3), sigma: w.New(frames, 3, 1), u: w.New(frames, 3, 3), vt: w.New(frames, 3, 3),
-		rotation: w.New(frames, 3, 3), rmsd: w.New(frames, 1, 1), info: info,
-	}
-	if err := errors.Join(err, w.Err, makeFrames(s, a.p, a.q)); err != nil {
-		return nil, err
-	}
-	// Capturing compiles the kernels, which keeps that out of the time.
-	graph, err := s.Device().Capture(a.align)
-	if err := errors.Join(err, s.Sync()); err != nil {
-		return nil, err
-	}
+	p, q, err := makeFrames(s, frames)
+	warmUp := s.Scope(func(s *device.Stream) error { // keeps compilation out of the time
+		_, err := align(s, p, q)
+		return err
+	})
+	err = cmp.Or(err, warmUp, s.Sync())
 	start := time.Now()
-	if err := errors.Join(s.Replay(graph), s.Sync()); err != nil {
-		return nil, err
+	a, alignErr := align(s, p, q)
+	if err := cmp.Or(err, alignErr, s.Sync()); err != nil {
+		return a, err
 	}
 	fmt.Fprintf(out, "aligned in %v\n", time.Since(start).Round(time.Microsecond))
 	return a, a.report(s, out)
 }
 
-func (a *alignment) report(s *device.Stream, out io.Writer) error {
+func (a alignment) report(s *device.Stream, out io.Writer) error {
 	dets, detErr := linalg.Det(s, a.rotation)
 	rmsd, rmsdErr := device.Download(s, a.rmsd)
-	if err := errors.Join(detErr, rmsdErr); err != nil {
+	if err := cmp.Or(detErr, rmsdErr); err != nil {
 		return err
 	}
 	for k, name := range kindNames {

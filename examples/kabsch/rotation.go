@@ -1,18 +1,25 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/linalg"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 const threads = 128
 
-// nearestRotation sets r to U·Vᵀ or, where that is a reflection, to the rotation
-// nearest to it, which reverses the direction of the least singular value.
-// All three are packed batches of 3×3 matrices.
-func nearestRotation(s *device.Stream, u, vt, r matrix) error {
-	return s.Launch(rotationKernel, device.Grid{X: (r.Batch() + threads - 1) / threads}, r.Batch(), u, vt, r)
+// nearestRotation returns U·Vᵀ for the SVD of each 3×3 member or, where that is a
+// reflection, the rotation that also reverses the direction of the least singular value.
+func nearestRotation(s *device.Stream, m matrix) matrix {
+	u, _, vt, err := linalg.SVD(s, m)
+	r, _ := device.New[float32](s, m.Batch(), 3, 3)
+	if err = cmp.Or(err, s.Launch(rotationKernel, device.Grid{X: (r.Batch() + threads - 1) / threads}, r.Batch(), u, vt, r)); err != nil {
+		return device.Failed[float32](err)
+	}
+	return r
 }
 
 type registers [3][3]builder.Value

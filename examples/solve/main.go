@@ -1,5 +1,5 @@
 // Solve solves a linear system, on the GPU if there is one and else on the
-// emulator, and prints which, the time and the residual.
+// emulator, and prints which, the time, the residual and how far to trust the answer.
 //
 //	go run ./examples/solve [-lower] [file.mtx]
 //
@@ -8,6 +8,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -47,18 +48,29 @@ func run(out io.Writer, files []string, lower bool) error {
 	defer dev.Close() // and with it all that is allocated
 	fmt.Fprintf(out, "system: %s, %d×%d\n", sys.name, sys.n, sys.n)
 
-	b := sys.rowSums()
-	x, elapsed, err := solve(dev.Stream(), sys, b)
+	s, b := dev.Stream(), sys.rowSums()
+	a, _ := device.Upload(s, sys.a, sys.n, sys.n) // after a failure, a carries the error to the next call
+	start := time.Now()
+	solve, rcond, err := factor(s, a, lower)
+	if err != nil {
+		return err
+	}
+	x, err := solve(b)
+	elapsed := time.Since(start)
 	if err == nil && slices.ContainsFunc(x, notFinite) {
 		// Rounding errors can grow past 1e308 in a backward stable solve. As LAPACK's dlatrs does, make room.
 		fmt.Fprintln(out, "the matrix is so ill-conditioned that x overflows: scaling b by 2^-512")
 		for i := range b {
 			b[i] *= 0x1p-512
 		}
-		x, elapsed, err = solve(dev.Stream(), sys, b)
+		x, err = solve(b)
 	}
 	if err != nil {
 		return err
+	}
+	fmt.Fprintf(out, "rcond: %.3g\n", rcond)
+	if rcond < 10*0x1p-52 {
+		fmt.Fprintln(out, "warning: x may have no right digit, since its relative error is about 2.2e-16 / rcond")
 	}
 	residual := sys.scaledResidual(x, b)
 	fmt.Fprintf(out, "time: %v, with the kernels' compilation\nscaled residual: %.3g\n", elapsed.Round(time.Microsecond), residual)
@@ -68,24 +80,24 @@ func run(out io.Writer, files []string, lower bool) error {
 	return nil
 }
 
-func solve(s *device.Stream, sys system, rhs []float64) ([]float64, time.Duration, error) {
-	a, aErr := device.Upload(s, sys.a, sys.n, sys.n)
-	b, bErr := device.Upload(s, rhs, sys.n)
-	err := errors.Join(aErr, bErr)
-	if err != nil {
+// factor returns a function that solves with a, and the reciprocal of a's condition number.
+func factor(s *device.Stream, a device.Matrix[float64], lower bool) (solve func(b []float64) ([]float64, error), rcond float64, err error) {
+	factored := a
+	if lower {
+		factored = a.T() // an upper triangle is its own factor
+	}
+	lu, err := linalg.NewLU(s, factored)
+	rconds, rcondErr := lu.Rcond(s)
+	if err := cmp.Or(err, rcondErr); err != nil {
 		return nil, 0, err
 	}
-
-	start := time.Now()
-	var x device.Matrix[float64]
-	if sys.lower {
-		x, err = linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, b)
-	} else {
-		x, err = linalg.Solve(s, a, b)
-	}
-	if err != nil {
-		return nil, 0, err
-	}
-	solution, err := device.Download(s, x)
-	return solution, time.Since(start), err
+	return func(rhs []float64) ([]float64, error) {
+		var x device.Matrix[float64]
+		if b, _ := device.Upload(s, rhs); lower {
+			x, _ = linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, b)
+		} else {
+			x, _ = lu.Solve(s, b)
+		}
+		return device.Download(s, x)
+	}, rconds[0], nil
 }

@@ -22,7 +22,7 @@ func wantOutput(t *testing.T, files []string, lower bool, parts ...string) {
 	t.Helper()
 	var out strings.Builder
 	dt.Check(t, run(&out, files, lower))
-	for _, part := range append(parts, "device: ", "time: ", "scaled residual: ") {
+	for _, part := range append(parts, "device: ", "rcond: ", "time: ", "scaled residual: ") {
 		if !strings.Contains(out.String(), part) {
 			t.Errorf("the output lacks %q:\n%s", part, &out)
 		}
@@ -32,7 +32,17 @@ func wantOutput(t *testing.T, files []string, lower bool, parts ...string) {
 func TestSolves(t *testing.T) {
 	wantOutput(t, nil, false, "built-in, 300×300")
 	wantOutput(t, nil, true, "lower triangle of built-in")
-	wantOutput(t, file(t, "2 2 2\n1 2 3\n2 1 5\n"), false, "2×2", "scaled residual: 0\n")
+	wantOutput(t, file(t, "2 2 2\n1 2 3\n2 1 5\n"), false, "2×2", "rcond: 0.6\n", "scaled residual: 0\n")
+}
+
+func TestWarnsOnlyOfAnIllConditionedMatrix(t *testing.T) {
+	for corner, warns := range map[string]bool{"1.001": false, "1.0000000000000004": true} {
+		var out strings.Builder
+		dt.Check(t, run(&out, file(t, "2 2 4\n1 1 1\n1 2 1\n2 1 1\n2 2 "+corner+"\n"), false))
+		if strings.Contains(out.String(), "no right digit") != warns {
+			t.Errorf("with %s in the corner:\n%s", corner, &out)
+		}
+	}
 }
 
 func TestSolutionThatOverflows(t *testing.T) {
@@ -43,7 +53,7 @@ func TestSolutionThatOverflows(t *testing.T) {
 			body += fmt.Sprintln(i, i-1, 1e10)
 		}
 	}
-	wantOutput(t, file(t, body), true, "scaling b")
+	wantOutput(t, file(t, body), true, "scaling b", "no right digit")
 }
 
 func TestFailuresNameTheCause(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 
 	"github.com/ptxla/ptxla/device"
@@ -35,34 +34,4 @@ func run(job func(*device.Stream, io.Writer, bool) error, full bool) error {
 		return errors.New("the full size needs a GPU")
 	}
 	return job(dev.Stream(), os.Stdout, full)
-}
-
-// Workspace allocates a job's matrices, and keeps the errors to be checked at once.
-type Workspace struct {
-	Stream *device.Stream
-	Err    error
-}
-
-// New is [device.New].
-func (w *Workspace) New(shape ...int) device.Matrix[float32] {
-	return w.keep(device.New[float32](w.Stream, shape...))
-}
-
-// Upload is [device.Upload].
-func (w *Workspace) Upload(data []float32, shape ...int) device.Matrix[float32] {
-	return w.keep(device.Upload(w.Stream, data, shape...))
-}
-
-func (w *Workspace) keep(m device.Matrix[float32], err error) device.Matrix[float32] {
-	w.Err = errors.Join(w.Err, err)
-	return m
-}
-
-// Random returns n numbers drawn evenly from [-1, 1).
-func Random(source *rand.Rand, n int) []float32 {
-	values := make([]float32, n)
-	for i := range values {
-		values[i] = 2*source.Float32() - 1
-	}
-	return values
 }
