@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/linalg"
+	"github.com/ptxla/ptxla/npy"
 )
 
 type doubles = device.Matrix[float64]
@@ -23,6 +25,7 @@ var (
 // userCalls lists the calls that -calls times. Solves have one right-hand side.
 func userCalls() []userCall {
 	squares, spectra := []shape{millionOf4, manyOf32, oneOf64, oneOf2048}, []shape{millionOf4, manyOf32, oneOf64}
+	streamed := []shape{millionOf4, oneLarge}
 	return []userCall{
 		{"solve", ofSystem(linalg.Solve[float64]), oneColumn(setUpGesv[float64]), squares},
 		{"solve-triangular", setUpSolveTriangular, oneColumn(setUpTrsm[float64]), squares},
@@ -36,7 +39,19 @@ func userCalls() []userCall {
 		{"pinv", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.Pinv(s, a)) }), setUpSVD[float64], spectra},
 		{"rank", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Rank(s, a)) }), nil, spectra},
 		{"cond", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Cond(s, a)) }), nil, spectra},
-		{"norm", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Norm(s, a, linalg.Frobenius)) }), nil, []shape{millionOf4, oneLarge}},
+		{"norm", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Norm(s, a, linalg.Frobenius)) }), nil, streamed},
+		{"trace", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Trace(s, a)) }), nil, streamed},
+		{"add", ofTwo(func(s *device.Stream, a, b doubles) error { return freed(linalg.Add(s, a, b)) }), nil, streamed},
+		{"div-row", ofTwo(func(s *device.Stream, a, b doubles) error { return freed(linalg.Div(s, a, b.Row(0))) }), nil, streamed},
+		{"mul-scalar", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.Mul(s, a, 2)) }), nil, streamed},
+		{"sum", reducing(linalg.Sum[float64], linalg.PerMember), nil, streamed},
+		{"mean-columns", reducing(linalg.Mean[float64], linalg.PerColumn), nil, streamed},
+		{"mean-members", reducing(linalg.Mean[float64], linalg.PerElement), nil, streamed},
+		{"argmax", reducing(linalg.ArgMax[float64], linalg.PerMember), nil, streamed},
+		{"argmax-rows", reducing(linalg.ArgMax[float64], linalg.PerRow), nil, streamed},
+		{"rand", ofOne(func(s *device.Stream, a doubles) error { return blas.FillUniform(s, 1, a) }), nil, streamed},
+		{"randn", ofOne(func(s *device.Stream, a doubles) error { return blas.FillNormal(s, 1, a) }), nil, streamed},
+		{"npy", ofOne(throughNpy), nil, []shape{oneOf2048}},
 		{"upload", setUpUpload, nil, []shape{oneOf64, oneLarge}},
 		{"download", ofOne(func(s *device.Stream, a doubles) error { return dropped(device.Download(s, a)) }), nil, []shape{oneOf64, oneLarge}},
 	}
@@ -61,6 +76,16 @@ func ofSystem(solve func(s *device.Stream, a, b doubles) (doubles, error)) func(
 		a, rhs := draw(c.m, c.n), draw(c.m, 1)
 		return func() error { return freed(solve(b.Stream, a, rhs)) }
 	}
+}
+
+func reducing[Result device.Elem](reduce func(*device.Stream, doubles, linalg.Per) (device.Matrix[Result], error), per linalg.Per) func(*bench, drawOperand, shape) func() error {
+	return ofOne(func(s *device.Stream, a doubles) error { return freed(reduce(s, a, per)) })
+}
+
+// throughNpy writes a to a file in memory, and reads it back.
+func throughNpy(s *device.Stream, a doubles) error {
+	var file bytes.Buffer
+	return errors.Join(npy.Write(s, &file, a), freed(npy.Read[float64](s, &file)))
 }
 
 // oneColumn gives a solve one right-hand side.

@@ -42,6 +42,10 @@ var spreadCalls = []call{
 		x, dst := o.random(size(20_000, 1<<20), 1), o.zeros(1)
 		return func() error { return blas.Nrm2(o.s, x, dst) }
 	}},
+	{"ArgMax in parts", "parts", func(o *operands) func() error {
+		x, dst := o.random(size(17_000, 1<<20), 2).T(), o.ints(1)
+		return func() error { return blas.ArgMax(o.s, x, dst) }
+	}},
 	{"Getrf that looks ahead", fork, getrf(sizes{520, 1400}, sizes{130, 1400})},
 	{"Getrf by slabs", "onchip", getrf(sizes{4100, 30_000}, sizes{5, 64})},
 	{"Getrf by slabs in a workspace", "slabs", getrf(sizes{13_000, 220_000}, sizes{16, 16})},
@@ -139,6 +143,9 @@ var linalgCalls = []call{
 	{"DiagFlat", "", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.DiagFlat(s, a.Row(0), 1) })},
 	{"Triu", "", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.Triu(s, a, 0) })},
 	{"Tril", "", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.Tril(s, a, 0) })},
+	{"Add", "", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.Add(s, a, a.T()) })},
+	{"Mean", "", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.Mean(s, a, linalg.PerRow) })},
+	{"Randn", "normal", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.Randn[float64](s, 1, a.Rows()) })},
 	{"Det", "", scalars(linalg.Det)},
 	{"Trace", "", scalars(linalg.Trace)},
 	{"Cond", "", scalars(linalg.Cond)},
