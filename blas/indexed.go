@@ -13,19 +13,21 @@ import (
 // index. src and dst are equally wide. To gather columns, pass src.T() and dst.T().
 //
 // An index that is negative or past the last row leaves its row of dst alone.
-// info has a number for each member: it receives 0, or 1 + the first such i.
+// info has a number for each member: it receives 0, or 1 + the first such i. To leave it out, pass the zero Matrix.
 func Gather[T device.Elem](s *device.Stream, index device.Matrix[int32], src, dst device.Matrix[T], info device.Matrix[int32]) error {
 	info = check.PerMember(info)
 	w := launch.Scratch{Stream: s}
 	w.Do(func() error {
 		return checkIndexed(s, index, info, check.In("src", src), check.Out("dst", dst), dst, src.Cols())
 	})
-	w.Do(func() error { return Fill(s, 0, info) })
 	limit, pitch, rows := choosable(src)
-	w.Do(func() error {
-		every := index.Broadcast(info.Batch(), index.Rows(), 1)
-		return forEach(s, elementwise.CheckIndex{}, every, limit, rowNumber(), matrixTerm(info))
-	})
+	if !launch.LeftOut(info) {
+		w.Do(func() error { return Fill(s, 0, info) })
+		w.Do(func() error {
+			every := index.Broadcast(info.Batch(), index.Rows(), 1)
+			return forEach(s, elementwise.CheckIndex{}, every, limit, rowNumber(), matrixTerm(info))
+		})
+	}
 	w.Do(func() error {
 		return forEach(s, mapOf[T](elementwise.Gather), dst, limit, pitch, matrixTerm(index), rows)
 	})
@@ -42,6 +44,7 @@ func Scatter[T device.Elem](s *device.Stream, index device.Matrix[int32], src, d
 	w.Do(func() error {
 		return checkIndexed(s, index, info, check.Out("dst", dst), check.In("src", src), src, dst.Cols())
 	})
+	info = launch.OrTemporary(&w, info, dst.Batch(), 1, 1)
 	owner := launch.Temporary[int32](&w, index.Batch(), dst.Rows(), 1)
 	w.Do(func() error { return cmp.Or(Fill(s, 0, owner), Fill(s, 0, info)) })
 	limit, pitch, rows := choosable(dst)
@@ -61,8 +64,12 @@ func Scatter[T device.Elem](s *device.Stream, index device.Matrix[int32], src, d
 // has cols columns. listed, which is m, must have a row for each index and as many columns.
 func checkIndexed[T device.Elem](s *device.Stream, index, info device.Matrix[int32], chosen, listed check.Operand, m device.Matrix[T], cols int) error {
 	indices, status := check.In("index", index), check.Out("info", info)
-	_, err := check.Operands(s, indices, chosen, listed, status)
-	return cmp.Or(err, check.Shape(indices, m.Rows(), 1, listed), check.Shape(listed, m.Rows(), cols, chosen), check.Shape(status, 1, 1))
+	operands, infoErr := []check.Operand{indices, chosen, listed, status}, check.Shape(status, 1, 1)
+	if launch.LeftOut(info) {
+		operands, infoErr = operands[:3], nil
+	}
+	_, err := check.Operands(s, operands...)
+	return cmp.Or(err, check.Shape(indices, m.Rows(), 1, listed), check.Shape(listed, m.Rows(), cols, chosen), infoErr)
 }
 
 // rowNumber is the coordinate i at element (i, j).

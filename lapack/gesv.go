@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
+	"github.com/ptxla/ptxla/internal/launch"
 )
 
 // maxFusedColumns bounds the right-hand sides that the factoring kernel solves
@@ -14,23 +15,26 @@ import (
 const maxFusedColumns = 8
 
 // Gesv solves A·X = B for each member, where a is n×n. b is n×k, and holds B on
-// entry and X on return. a, piv and info receive what [Getrf] leaves in them.
+// entry and X on return. a, piv and info receive what [Getrf] leaves in them; piv and info may be left out.
 //
 // A singular member's X holds infinities or NaN, and its info is 1 + the index
 // of the first zero pivot. Small systems with few columns take one launch.
 func Gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
-	n, info := a.Rows(), check.PerMember(info)
-	matrix, pivots, rhs, status := check.Out("a", a), check.Out("piv", piv), check.Out("b", b), check.Out("info", info)
-	_, err := check.Operands(s, matrix, pivots, rhs, status)
-	err = cmp.Or(err, check.Square(matrix), check.Shape(pivots, n, 1, matrix), check.Shape(rhs, n, b.Cols(), matrix), check.Shape(status, 1, 1))
-	if err == nil {
-		rehearseGesv(s, a, piv, b, info)
-		err = gesv(s, a, piv, b, info)
-	}
-	return check.Named("lapack.Gesv", err)
+	w := launch.Scratch{Stream: s}
+	piv, info = launch.OrTemporary(&w, piv, a.Batch(), a.Rows(), 1), infoOrTemporary(&w, info, a.Batch())
+	w.Do(func() error { return gesv(s, a, piv, b, info) })
+	return check.Named("lapack.Gesv", w.Close())
 }
 
 func gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
+	n := a.Rows()
+	matrix, pivots, rhs, status := check.Out("a", a), check.Out("piv", piv), check.Out("b", b), check.Out("info", info)
+	_, err := check.Operands(s, matrix, pivots, rhs, status)
+	err = cmp.Or(err, check.Square(matrix), check.Shape(pivots, n, 1, matrix), check.Shape(rhs, n, b.Cols(), matrix), check.Shape(status, 1, 1))
+	if err != nil {
+		return err
+	}
+	rehearseGesv(s, a, piv, b, info)
 	if a.Len() > 0 && a.Rows() <= smalllu.MaxWarp(device.TypeOf[T]()) && b.Cols() <= maxFusedColumns {
 		return gesvSmall(s, a, piv, b, info)
 	}

@@ -50,15 +50,16 @@ func maxSweeps(k int) int { return 60 + min(k, wideSVD) }
 // down to 1e-25 of the largest in float32 and 1e-290 in float64. Values too
 // small to be told from 0 may come out as 0.
 //
-// info receives 0, [InfoNotFinite] or [InfoNoConvergence].
+// info receives 0, [InfoNotFinite] or [InfoNoConvergence], and may be left out.
 func Gesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
-	info = check.PerMember(info)
-	err := checkGesvj(s, jobU, jobVT, a, sigma, u, vt, info)
-	if err == nil {
+	w := launch.Scratch{Stream: s}
+	info = infoOrTemporary(&w, info, sigma.Batch())
+	w.Do(func() error { return checkGesvj(s, jobU, jobVT, a, sigma, u, vt, info) })
+	w.Do(func() error {
 		rehearseGesvj(s, jobU, jobVT, a, sigma, u, vt, info)
-		err = newSVD(jobU, jobVT, a, sigma, u, vt, info).solve(s)
-	}
-	return check.Named("lapack.Gesvj", err)
+		return newSVD(jobU, jobVT, a, sigma, u, vt, info).solve(s)
+	})
+	return check.Named("lapack.Gesvj", w.Close())
 }
 
 func checkGesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {

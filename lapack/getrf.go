@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
+	"github.com/ptxla/ptxla/internal/launch"
 )
 
 // Getrf factors each m×n member of a as P·A = L·U with partial pivoting. The
@@ -17,9 +18,15 @@ import (
 // magnitude and, as in LAPACK, the first of equal ones. A NaN beats every number.
 //
 // info receives 0, or 1 + the index of the first pivot that is exactly zero. The
-// factors of such a member are complete, but cannot solve a system.
+// factors of such a member are complete, but cannot solve a system. piv and info may be left out.
 func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
-	info = check.PerMember(info)
+	w := launch.Scratch{Stream: s}
+	piv, info = launch.OrTemporary(&w, piv, a.Batch(), min(a.Rows(), a.Cols()), 1), infoOrTemporary(&w, info, a.Batch())
+	w.Do(func() error { return getrf(s, a, piv, info) })
+	return check.Named("lapack.Getrf", w.Close())
+}
+
+func getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
 	matrix, pivots, status := check.Out("a", a), check.Out("piv", piv), check.Out("info", info)
 	_, err := check.Operands(s, matrix, pivots, status)
 	switch err = cmp.Or(err, check.Shape(pivots, min(a.Rows(), a.Cols()), 1, matrix), check.Shape(status, 1, 1)); {
@@ -35,5 +42,5 @@ func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matri
 		rehearseGetrf(s, a, piv, info)
 		err = getrfLarge(s, a, piv, info)
 	}
-	return check.Named("lapack.Getrf", err)
+	return err
 }

@@ -14,24 +14,26 @@ import (
 // inv may be the same view as a, which is otherwise left alone.
 //
 // A singular member's inverse holds infinities or NaN, and its info is 1 + the
-// index of the first zero pivot, as from [Getrf].
+// index of the first zero pivot, as from [Getrf]. info may be left out.
 //
 // Small matrices take one launch, of Gauss-Jordan elimination with partial
 // pivoting; larger ones go in part or whole through [Getrf]'s steps. To solve a
 // system, [Gesv] is faster and more accurate than a product with the inverse.
 func Inv[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
-	info = check.PerMember(info)
-	matrix, result, status := check.In("a", a).MayAlias(), check.Out("inv", inv), check.Out("info", info)
-	batch, err := check.Operands(s, matrix, result, status)
-	err = cmp.Or(err, check.Square(matrix), check.Shape(result, a.Rows(), a.Rows(), matrix), check.Shape(status, 1, 1))
-	if err == nil && batch > 0 {
-		rehearseInv(s, a, inv, info)
-		err = inverse(s, a, inv, info)
-	}
-	return check.Named("lapack.Inv", err)
+	w := launch.Scratch{Stream: s}
+	info = infoOrTemporary(&w, info, inv.Batch())
+	w.Do(func() error { return inverse(s, a, inv, info) })
+	return check.Named("lapack.Inv", w.Close())
 }
 
 func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+	matrix, result, status := check.In("a", a).MayAlias(), check.Out("inv", inv), check.Out("info", info)
+	batch, err := check.Operands(s, matrix, result, status)
+	err = cmp.Or(err, check.Square(matrix), check.Shape(result, a.Rows(), a.Rows(), matrix), check.Shape(status, 1, 1))
+	if err != nil || batch == 0 {
+		return err
+	}
+	rehearseInv(s, a, inv, info)
 	switch {
 	case inv.Rows() == 0:
 		return blas.Fill(s, 0, info)

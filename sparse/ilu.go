@@ -19,9 +19,12 @@ import (
 // and leaves that plan alone: call [Plan.Update] to solve with L.
 //
 // info is one element. It receives 0, or 1 + the first row whose pivot is zero or
-// missing. The rows that need such a row hold infinities or NaN.
+// missing. The rows that need such a row hold infinities or NaN. To leave info out, pass the zero Matrix.
 func ILU0[T Float](s *device.Stream, lower *Plan[T], a *CSR[T], info device.Matrix[int32]) error {
-	return check.Named("sparse.ILU0", ilu0(s, lower, a, info))
+	w := launch.Scratch{Stream: s}
+	info = launch.OrTemporary(&w, info, 1)
+	w.Do(func() error { return ilu0(s, lower, a, info) })
+	return check.Named("sparse.ILU0", w.Close())
 }
 
 func ilu0[T Float](s *device.Stream, lower *Plan[T], a *CSR[T], info device.Matrix[int32]) error {

@@ -29,6 +29,17 @@ func Temporary[T device.Scalar](w *Scratch, shape ...int) (m device.Matrix[T]) {
 	return m
 }
 
+// OrTemporary returns the output m, or a [Temporary] in its place if the caller has left it out.
+func OrTemporary[T device.Scalar](w *Scratch, m device.Matrix[T], shape ...int) device.Matrix[T] {
+	if LeftOut(m) {
+		return Temporary[T](w, shape...)
+	}
+	return m
+}
+
+// LeftOut reports whether m is the zero Matrix, by which a caller says that an output is not wanted.
+func LeftOut[T device.Scalar](m device.Matrix[T]) bool { return m == device.Matrix[T]{} }
+
 // Defer has Close call free.
 func (w *Scratch) Defer(free func() error) { w.free = append(w.free, free) }
 
