@@ -75,8 +75,9 @@ type SharedArray struct {
 
 // Pos is the place in Go source that made a part of a kernel.
 type Pos struct {
-	File string
-	Line int
+	File    string
+	Line    int
+	Callers string // if that line is in a helper, the lines that called it, innermost first
 }
 
 // String returns "file:line".
@@ -85,6 +86,15 @@ func (p Pos) String() string {
 		return "unknown line"
 	}
 	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Errorf returns an error that begins with p, and ends with its callers.
+func (p Pos) Errorf(format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	if p.Callers == "" {
+		return fmt.Errorf("%v: %w", p, err)
+	}
+	return fmt.Errorf("%v: %w (called from %s)", p, err, p.Callers)
 }
 
 // Operand is a register or, when Reg is 0, the constant with the given Bits.

@@ -55,13 +55,14 @@ type verifier struct {
 	written map[int]Type // registers so far
 	placed  map[int]int  // how often each label stands in the body
 	errs    []error
+	faulty  []Pos // one error for each is enough
 }
 
 func (v *verifier) fail(pos Pos, format string, args ...any) {
-	err := fmt.Errorf("%v: %w", pos, fmt.Errorf(format, args...))
-	repeated := slices.ContainsFunc(v.errs, func(e error) bool { return e.Error() == err.Error() })
+	err := pos.Errorf(format, args...)
+	repeated := pos != (Pos{}) && slices.Contains(v.faulty, pos) || slices.ContainsFunc(v.errs, func(e error) bool { return e.Error() == err.Error() })
 	if !repeated && len(v.errs) < maxReported {
-		v.errs = append(v.errs, err)
+		v.errs, v.faulty = append(v.errs, err), append(v.faulty, pos)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/lapack"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -91,13 +90,6 @@ var qrErrorKernel = helper("qr_error", func(k *builder.Kernel, t ptx.Type) {
 		return sum.Get()
 	}
 	eachRow := func(visit func(i builder.Value)) { k.For(k.ThreadID(), m, helperThreads, visit) }
-	warpSums := k.Shared("warp_sums", ptx.F64, helperThreads/builder.WarpSize)
-	blockSum := func(v builder.Var) builder.Value {
-		k.Barrier()
-		warpSums.When(k.Lane().Eq(0)).Store(k.Warp(), k.WarpSum(v.Get()))
-		k.Barrier()
-		return kernels.Sum(kernels.Unroll(helperThreads/builder.WarpSize, func(w int) builder.Value { return warpSums.Load(w) })...)
-	}
 	report := func(miss builder.Value) {
 		worst.As(ptx.U64).When(k.ThreadID().Eq(0)).AtomicMax(0, miss.Abs().Bitcast(ptx.U64))
 	}
@@ -111,8 +103,8 @@ var qrErrorKernel = helper("qr_error", func(k *builder.Kernel, t ptx.Type) {
 			dot.Set(vi.MulAdd(y.Load(i), dot))
 			squares.Set(vi.MulAdd(vi, squares))
 		})
-		report(factor.Eq(0).Select(0, blockSum(squares).Mul(factor).MulAdd(0.5, -1)))
-		weight := blockSum(dot).Mul(factor).Neg()
+		report(factor.Eq(0).Select(0, k.BlockSum(squares.Get()).Mul(factor).MulAdd(0.5, -1)))
+		weight := k.BlockSum(dot.Get()).Mul(factor).Neg()
 		eachRow(func(i builder.Value) { y.Store(i, v(i).MulAdd(weight, y.Load(i))) })
 	})
 	misses, squares := k.Var(ptx.F64, 0), k.Var(ptx.F64, 0)
@@ -121,5 +113,5 @@ var qrErrorKernel = helper("qr_error", func(k *builder.Kernel, t ptx.Type) {
 		misses.Set(miss.MulAdd(miss, misses))
 		k.For(0, n, 1, func(j builder.Value) { squares.Set(element(a, i, j).MulAdd(element(a, i, j), squares)) })
 	})
-	report(blockSum(misses).Div(blockSum(squares)).Sqrt())
+	report(k.BlockSum(misses.Get()).Div(k.BlockSum(squares.Get())).Sqrt())
 })

@@ -37,7 +37,7 @@ func (w *warp) thread(lane int) int { return w.index*warpSize + lane }
 
 // fail stops the launch with a fault of the current instruction in the given lane.
 func (w *warp) fail(lane int, format string, args ...any) {
-	panic(fault{fmt.Errorf("%v: block %v, thread %d: %s", w.launch.steps[w.pc].Pos, w.block.id, w.thread(lane), fmt.Sprintf(format, args...))})
+	panic(fault{w.launch.steps[w.pc].Pos.Errorf("block %v, thread %d: %s", w.block.id, w.thread(lane), fmt.Sprintf(format, args...))})
 }
 
 // run gives the warp a turn of at most the given number of instructions.

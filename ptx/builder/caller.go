@@ -3,18 +3,11 @@ package builder
 import (
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/ptxla/ptxla/ptx"
-)
-
-var (
-	ownPrefix = reflect.TypeFor[block]().PkgPath() + "."
-
-	// positions maps a return address to its first frame outside this package,
-	// or to the zero Pos. Looking frames up anew would dominate building.
-	positions sync.Map
 )
 
 // OmitLines stops k from noting the Go line of each instruction, which is half
@@ -27,34 +20,103 @@ func (k *Kernel) position() ptx.Pos {
 	if k.untraced {
 		return ptx.Pos{}
 	}
-	return caller()
+	return k.caller()
 }
 
-// caller returns the line outside this package that is calling into it.
-func caller() ptx.Pos {
-	const chunk = 6 // most calls are no deeper, and each frame costs time
-	var pcs [chunk]uintptr
-	for skip := 3; ; skip += chunk {
-		n := runtime.Callers(skip, pcs[:])
-		for _, pc := range pcs[:n] {
-			if pos := outerFrame(pc); pos != (ptx.Pos{}) {
-				return pos
+// stack holds the innermost return addresses. Each costs time, and few calls need more.
+type stack [12]uintptr
+
+// caller returns the user's line that is calling into this package. If that is in
+// a helper, the lines that led to it from the function that called [New] come with it.
+func (k *Kernel) caller() ptx.Pos {
+	var pcs stack
+	n := runtime.Callers(2, pcs[:])
+	if pos, ok := k.positions[pcs]; ok {
+		return pos
+	}
+	pos, lines := k.locate(pcs[:n])
+	if n == len(pcs) && lines < 2 && !slices.ContainsFunc(pcs[:], k.isAuthor) {
+		deep := make([]uintptr, 10*len(pcs))
+		pos, _ = k.locate(deep[:runtime.Callers(2, deep)])
+		return pos
+	}
+	if k.positions == nil {
+		k.positions = map[stack]ptx.Pos{}
+	}
+	k.positions[pcs] = pos
+	return pos
+}
+
+// locate makes a position of a stack, and counts its lines.
+func (k *Kernel) locate(pcs []uintptr) (pos ptx.Pos, lines int) {
+	const mostLines = 4
+	var found []string
+	inLibrary := false
+	for _, pc := range pcs {
+		f := frameAt(pc)
+		if f.origin == fromGo || len(found) == mostLines {
+			break
+		}
+		// A line that only hands the library a closure, as to For, is no caller of a helper.
+		if f.origin == fromUser && (found == nil || !inLibrary) && !slices.Contains(found, f.text) {
+			if found = append(found, f.text); len(found) == 1 {
+				pos = f.pos
 			}
 		}
-		if n < chunk {
-			return ptx.Pos{}
+		if inLibrary = f.origin == fromLibrary; f.function == k.author {
+			break
 		}
 	}
+	if len(found) > 1 {
+		pos.Callers = strings.Join(found[1:], ", ")
+	}
+	return pos, len(found)
 }
 
-func outerFrame(pc uintptr) ptx.Pos {
-	if pos, ok := positions.Load(pc); ok {
-		return pos.(ptx.Pos)
+func (k *Kernel) isAuthor(pc uintptr) bool { return frameAt(pc).function == k.author }
+
+// callingFunction returns the name of the function that called the caller.
+func callingFunction() string {
+	var pc [1]uintptr
+	runtime.Callers(3, pc[:])
+	return frameAt(pc[0]).function
+}
+
+type origin int
+
+const (
+	fromUser    origin = iota
+	fromLibrary        // this package or package tile, whose lines would tell a user nothing
+	fromGo             // what starts a goroutine or a test
+)
+
+type frame struct {
+	pos            ptx.Pos
+	text, function string
+	origin         origin
+}
+
+var (
+	builderPrefix = reflect.TypeFor[block]().PkgPath() + "."
+	tilePrefix    = reflect.TypeFor[ptx.Pos]().PkgPath() + "/tile."
+
+	// frames maps a return address to its *frame. Looking frames up anew would dominate building.
+	frames sync.Map
+)
+
+func frameAt(pc uintptr) *frame {
+	if f, ok := frames.Load(pc); ok {
+		return f.(*frame)
 	}
-	var pos ptx.Pos
-	if frame, _ := runtime.CallersFrames([]uintptr{pc}).Next(); !strings.HasPrefix(frame.Function, ownPrefix) {
-		pos = ptx.Pos{File: frame.File, Line: frame.Line}
+	at, _ := runtime.CallersFrames([]uintptr{pc}).Next()
+	f := &frame{pos: ptx.Pos{File: at.File, Line: at.Line}, function: at.Function}
+	f.text = f.pos.String()
+	switch {
+	case strings.HasPrefix(at.Function, builderPrefix), strings.HasPrefix(at.Function, tilePrefix):
+		f.origin = fromLibrary
+	case strings.HasPrefix(at.Function, "runtime."), strings.HasPrefix(at.Function, "testing."):
+		f.origin = fromGo
 	}
-	positions.Store(pc, pos)
-	return pos
+	frames.Store(pc, f)
+	return f
 }

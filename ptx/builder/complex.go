@@ -5,12 +5,13 @@ import "github.com/ptxla/ptxla/ptx"
 // Complex returns re + im·i, for two floats of one type. One may be a Go constant.
 func (k *Kernel) Complex(re, im Operand) Value {
 	t := typeOf(0, re, im)
-	if t == 0 {
-		k.fail("Complex of two constants has no type: write k.Const(ptx.C64, complex(%v, %v)), or ptx.C128", re, im)
+	if isConstant(re) && isConstant(im) {
+		k.Fail("Complex of two constants has no type: write k.Const(ptx.C64, complex(%v, %v)), or ptx.C128", re, im)
 		return k.Const(ptx.C64, 0)
 	}
 	if other := typeOf(0, im, re); !t.IsFloat() || other != t {
-		k.fail("mixed types: the parts of a complex value are two f32 or two f64, not %v and %v", t, other)
+		k.operands(t, re, im) // reports a zero Value as what it is
+		k.Fail("mixed types: the parts of a complex value are two f32 or two f64, not %v and %v", t, other)
 		return k.Const(ptx.C64, 0)
 	}
 	return pair(k.value(t, re), k.value(t, im), k.current)
@@ -41,7 +42,7 @@ func FromParts(parts ...Value) Value {
 	if len(parts) > 0 {
 		first = parts[0]
 	}
-	kernelOf(first).fail("a value has 1 or 2 parts, not %d", len(parts))
+	kernelOf(first).Fail("a value has 1 or 2 parts, not %d", len(parts))
 	return first
 }
 
@@ -144,12 +145,12 @@ func (k *Kernel) applyComplex(op ptx.Op, v Value, others []Operand) Value {
 		re, im := bothParts(others[0])
 		return v.Real().Ne(re).Or(v.Imag().Ne(im)).value
 	case ptx.OpLt, ptx.OpLe, ptx.OpGt, ptx.OpGe:
-		k.fail(unordered)
+		k.Fail(unordered)
 		return v.Real().Eq(0).value
 	case ptx.OpMin, ptx.OpMax:
-		k.fail(unordered)
+		k.Fail(unordered)
 	default:
-		k.fail("this operation is not defined on complex values: apply it to Real, Imag or Abs")
+		k.Fail("this operation is not defined on complex values: apply it to Real, Imag or Abs")
 	}
 	return v
 }
@@ -198,13 +199,13 @@ func (k *Kernel) complexProduct(v Value, w, re, im Operand) Value {
 func (k *Kernel) retypeComplex(op ptx.Op, v Value, t ptx.Type) Value {
 	switch from := v.Type(); {
 	case op == ptx.OpConvert && !t.IsComplex():
-		k.fail("converting %v to %v would drop the imaginary part: take Real or Abs first", from, t)
+		k.Fail("converting %v to %v would drop the imaginary part: take Real or Abs first", from, t)
 	case op == ptx.OpConvert && !from.IsComplex():
 		return k.Complex(v.Convert(t.Real()), 0)
 	case op == ptx.OpConvert:
 		return v.eachPart(func(part Value) Value { return part.Convert(t.Real()) })
 	case from.Size() != t.Size():
-		k.fail("mixed types: %v does not have the size of %v", from, t)
+		k.Fail("mixed types: %v does not have the size of %v", from, t)
 	case from == ptx.C64:
 		return k.Join(t, v.Real().Bitcast(ptx.U32), v.Imag().Bitcast(ptx.U32))
 	default:

@@ -26,7 +26,9 @@ func (k *Kernel) jumpUnless(p Pred, label int) {
 func (k *Kernel) nested(body func()) {
 	outer := k.current
 	k.current = &block{kernel: k}
-	body()
+	if k.given(body == nil) {
+		body()
+	}
 	k.current.closed = true
 	k.current = outer
 }
@@ -70,7 +72,10 @@ func (k *Kernel) For(start, end, step Operand, body func(i Value)) {
 	t := typeOf(ptx.S32, start, end, step)
 	stride, constant := integer(step)
 	if !t.IsInt() || constant && stride == 0 {
-		k.fail("For needs integer bounds and a step other than 0")
+		k.Fail("For needs integer bounds and a step other than 0")
+	}
+	if !k.given(body == nil) {
+		return
 	}
 	inside := Value.Lt
 	if constant && stride < 0 {
@@ -86,6 +91,9 @@ func (k *Kernel) For(start, end, step Operand, body func(i Value)) {
 
 // While runs body for as long as cond, computed before each turn, holds.
 func (k *Kernel) While(cond func() Pred, body func()) {
+	if !k.given(cond == nil || body == nil) {
+		return
+	}
 	done := k.newLabel("end_while")
 	k.repeat("while", done, func() {
 		k.jumpUnless(cond(), done)
@@ -104,7 +112,7 @@ func (k *Kernel) ContinueIf(p Pred) { k.jumpIf(p, k.innermost().next) }
 
 func (k *Kernel) innermost() loop {
 	if len(k.loops) == 0 {
-		k.fail("BreakIf or ContinueIf outside a loop")
+		k.Fail("BreakIf or ContinueIf outside a loop")
 		return loop{}
 	}
 	return k.loops[len(k.loops)-1]

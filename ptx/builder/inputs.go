@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"fmt"
 	"math"
 	"strings"
 
@@ -29,11 +30,11 @@ func (k *Kernel) Ptr(name string, t ptx.Type, doc ...string) Ptr {
 // before, which a launch fills in. Package tile declares whole views with it.
 func (k *Kernel) MatrixParam(name string, field ptx.MatrixField, doc ...string) Value {
 	if n := len(k.ir.Params); n == 0 || !k.ir.Params[n-1].Pointer && k.ir.Params[n-1].Field == 0 {
-		k.fail("parameter %q must follow the pointer to its matrix", name)
+		k.Fail("parameter %q must follow the pointer to its matrix", name)
 	}
 	t := ptx.S64
 	if field < ptx.BatchStride || field > ptx.Cols {
-		k.fail("a matrix has no field %d", field)
+		k.Fail("a matrix has no field %d", field)
 	} else if field >= ptx.Batch {
 		t = ptx.S32
 	}
@@ -41,7 +42,7 @@ func (k *Kernel) MatrixParam(name string, field ptx.MatrixField, doc ...string) 
 }
 
 func (k *Kernel) declare(p ptx.Param, doc []string) int {
-	p.Doc, p.Pos = strings.Join(doc, "\n"), caller()
+	p.Doc, p.Pos = strings.Join(doc, "\n"), k.caller()
 	k.edit().Params = append(k.ir.Params, p)
 	return len(k.ir.Params) - 1
 }
@@ -50,9 +51,14 @@ func (k *Kernel) declare(p ptx.Param, doc []string) int {
 // Arrays may total as much as the target has: launches ask for what is past 48 KiB.
 func (k *Kernel) Shared(name string, t ptx.Type, count int) Ptr {
 	if count <= 0 || count > math.MaxInt32 {
-		k.fail("shared array %q cannot have %d elements", name, count)
+		k.Fail("shared array %q cannot have %d elements", name, count)
 	}
 	return k.shared(name, t, count*t.Size())
+}
+
+// Scratch is [Kernel.Shared] with a name of its own, for a helper that a kernel may call many times.
+func (k *Kernel) Scratch(t ptx.Type, count int) Ptr {
+	return k.Shared(fmt.Sprint("builder_scratch", len(k.ir.Shared)), t, count)
 }
 
 // DynamicShared declares the one shared array whose size each launch gives.
@@ -60,9 +66,9 @@ func (k *Kernel) DynamicShared(name string, t ptx.Type) Ptr { return k.shared(na
 
 func (k *Kernel) shared(name string, t ptx.Type, bytes int) Ptr {
 	if t.Size() == 0 {
-		k.fail("shared array %q cannot have type %v", name, t)
+		k.Fail("shared array %q cannot have type %v", name, t)
 	}
-	k.edit().Shared = append(k.ir.Shared, ptx.SharedArray{Name: name, Bytes: bytes, Pos: caller()})
+	k.edit().Shared = append(k.ir.Shared, ptx.SharedArray{Name: name, Bytes: bytes, Pos: k.caller()})
 	return Ptr{base: k.atEntry(ptx.OpSharedAddress, ptx.S32, len(k.ir.Shared)-1), elem: t, space: ptx.Shared}
 }
 

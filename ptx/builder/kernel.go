@@ -34,8 +34,12 @@ type Kernel struct {
 	current  *block
 	loops    []loop
 	regs     int
-	errs     []error
-	untraced bool
+
+	mistakes  []mistake
+	draft     draft
+	author    string // the function that called New
+	positions map[stack]ptx.Pos
+	untraced  bool
 
 	mu      sync.Mutex
 	printed map[ptx.Target]string
@@ -50,7 +54,8 @@ type block struct {
 // New starts a kernel. Its name, like those of its parameters and arrays, is
 // an ASCII letter followed by letters, digits and underscores.
 func New(name string) *Kernel {
-	k := &Kernel{ir: ptx.Kernel{Name: name, Pos: caller()}}
+	k := &Kernel{ir: ptx.Kernel{Name: name}, draft: newDraft(), author: callingFunction()}
+	k.ir.Pos = k.caller()
 	k.root = &block{kernel: k}
 	k.current = k.root
 	return k
@@ -74,16 +79,18 @@ func (k *Kernel) RequireThreads(threads int) { k.edit().Threads = threads }
 // fit on one multiprocessor. It needs [Kernel.RequireThreads].
 func (k *Kernel) FitBlocks(blocks int) { k.edit().BlocksPerSM = blocks }
 
+var errNotMade = errors.New("builder: the Kernel was not made by New")
+
 // Build checks the kernel against target and returns its IR.
 func (k *Kernel) Build(target ptx.Target) (*ptx.Kernel, error) {
-	if k.root == nil {
-		return nil, errors.New("builder: the Kernel was not made by New")
+	if k == nil || k.root == nil {
+		return nil, errNotMade
 	}
 	ir := k.ir
 	ir.Target = target
 	ir.Params, ir.Shared, ir.Labels = slices.Clone(ir.Params), slices.Clone(ir.Shared), slices.Clone(ir.Labels)
 	ir.Body = slices.Concat(k.prologue, k.ir.Body)
-	err := errors.Join(k.errs...)
+	err := errors.Join(k.finish()...)
 	if err == nil {
 		err = ir.Verify()
 	}
@@ -96,6 +103,9 @@ func (k *Kernel) Build(target ptx.Target) (*ptx.Kernel, error) {
 
 // PTX builds the kernel for target and prints it. Asking again costs nothing.
 func (k *Kernel) PTX(target ptx.Target) (string, error) {
+	if k == nil {
+		return "", errNotMade
+	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if text, ok := k.printed[target]; ok {
@@ -137,19 +147,11 @@ func (k *Kernel) Raw(asm Asm, args ...Value) []Value {
 
 // edit returns the IR for a change, and forgets what was printed from it.
 func (k *Kernel) edit() *ptx.Kernel {
+	if k.draft.built {
+		k.draft = newDraft()
+	}
 	k.printed = nil
 	return &k.ir
-}
-
-// fail records a mistake at the caller's line. The first few suffice: the rest
-// mostly follow from them.
-func (k *Kernel) fail(format string, args ...any) {
-	const maxErrors = 10
-	err := fmt.Errorf("%v: %s", caller(), fmt.Sprintf(format, args...))
-	if len(k.errs) < maxErrors && !slices.ContainsFunc(k.errs, func(e error) bool { return e.Error() == err.Error() }) {
-		k.edit()
-		k.errs = append(k.errs, err)
-	}
 }
 
 func (k *Kernel) emit(in ptx.Instr) {

@@ -30,7 +30,7 @@ func (v Value) Round() Value {
 // isRealFloat reports whether v is an F32 or F64, and records a mistake if it is not.
 func (v Value) isRealFloat(function string) bool {
 	if !v.Type().IsFloat() {
-		kernelOf(v).fail("%s is defined on f32 and f64, not on %v", function, v.Type())
+		kernelOf(v).Fail("%s is defined on f32 and f64, not on %v", function, v.Type())
 	}
 	return v.Type().IsFloat()
 }

@@ -49,7 +49,7 @@ func (v Value) Pow(w Operand) Value {
 		return v
 	}
 	if exponent, ok := register(w); ok && exponent.Type() != v.Type() {
-		kernelOf(v).fail("mixed types: Pow of %v has an exponent of type %v", v.Type(), exponent.Type())
+		kernelOf(v).Fail("mixed types: Pow of %v has an exponent of type %v", v.Type(), exponent.Type())
 		return v
 	}
 	y, base := kernelOf(v).Const(v.Type(), w), v.Abs()

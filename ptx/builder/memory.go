@@ -5,6 +5,9 @@ import "github.com/ptxla/ptxla/ptx"
 // access starts the instruction for op on what p points at. It sees complex elements as vectors of their parts.
 func (p Ptr) access(op ptx.Op, values ...Operand) (*Kernel, ptx.Instr) {
 	k := kernelOf(p.base, values...)
+	if k.root == nil && op != ptx.OpLoad {
+		k = writerOf(p.guard.value)
+	}
 	in := ptx.Instr{Op: op, Type: p.elem.Real(), Space: p.space, Order: p.order, Scope: p.scope, Cache: p.cache, Offset: p.offset}
 	in.Src = []ptx.Operand{k.use(p.base)}
 	for _, v := range values {
@@ -34,7 +37,7 @@ func (p Ptr) stored(v Operand) []Operand {
 // checkVector reports a bad length of a complex vector, for which the verifier would count parts.
 func (p Ptr) checkVector(k *Kernel, n int) {
 	if p.elem.IsComplex() && (n < 1 || n*p.elem.Size() > 16) {
-		k.fail("a vector has at least one element and at most 16 bytes, not %d of %v", n, p.elem)
+		k.Fail("a vector has at least one element and at most 16 bytes, not %d of %v", n, p.elem)
 	}
 }
 
@@ -102,7 +105,7 @@ func (p Ptr) Prefetch(i Operand) {
 func (p Ptr) atomic(op ptx.Op, i Operand, values ...Operand) Value {
 	k, in := p.At(i).access(op, values...)
 	if p.elem.IsComplex() {
-		k.fail("of the atomics, only AtomicAdd is defined on %v", p.elem)
+		k.Fail("of the atomics, only AtomicAdd is defined on %v", p.elem)
 	}
 	in.Order = max(in.Order, ptx.Relaxed)
 	return k.read(in, p.elem, 1, 0)[0]
@@ -151,13 +154,13 @@ func (k *Kernel) Fence(scope ptx.Scope) { k.emit(ptx.Instr{Op: ptx.OpFence, Scop
 // other threads need a barrier after that.
 func (k *Kernel) CopyAsync(dst, src Ptr, n int, valid Operand) {
 	if dst.space != ptx.Shared || src.space != ptx.Global || dst.elem != src.elem {
-		k.fail("CopyAsync copies one type from global to shared memory, not %v %v to %v %v", src.space, src.elem, dst.space, dst.elem)
+		k.Fail("CopyAsync copies one type from global to shared memory, not %v %v to %v %v", src.space, src.elem, dst.space, dst.elem)
 	}
 	var bytes Operand
 	if c, ok := integer(valid); !ok {
 		bytes = k.index(valid).Mul(dst.elem.Size())
 	} else if bytes = int(c) * dst.elem.Size(); c < 0 || c > int64(n) {
-		k.fail("CopyAsync of %d elements cannot have %d valid", n, c)
+		k.Fail("CopyAsync of %d elements cannot have %d valid", n, c)
 	}
 	if src.guarded {
 		bytes = src.guard.Select(bytes, 0)

@@ -58,6 +58,40 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	want("a zero Value", func() { var s builder.Value; global.Store(0, s.Add(1).Mul(2)) })
 	want("a zero Value", func() { var p builder.Ptr; p.Store(i, f) })
 	want("a zero Value", func() { k.ReturnIf(builder.Pred{}) })
+	want("a zero Var or Ptr is written", func() { var v builder.Var; v.Set(1) })
+	want("a zero Var or Ptr is written", func() { var p builder.Ptr; p.Store(0, 1.5) })
+	want("a zero Var or Ptr is written", func() { var p builder.Ptr; p.At(2).StoreVec(0, p.Load(0)) })
+	want("a zero Var or Ptr is written", func() { var p builder.Ptr; p.AtomicAdd(0, 1) })
+	want("a zero Var or Ptr is written", func() { var p builder.PtrVar; p.Advance(1) })
+	want("a zero Var or Ptr is written", func() { sums := make([]builder.Var, 1); sums[0].Set(sums[0].Get().Add(1)) })
+	want("a zero Value", func() { var p builder.Ptr; p.When(i.Eq(0)).Store(0, 1) })
+	want("a zero Value", func() { global.When(builder.Pred{}).Store(0, 1) })
+	want("a zero Value", func() { k.Complex(builder.Value{}, f) })
+	want("a zero Value", func() { i.Eq(0).Select(builder.Value{}, 0.5) })
+	want("function argument is nil", func() { k.If(i.Eq(0), nil) })
+	want("function argument is nil", func() { k.IfElse(i.Eq(0), k.Barrier, nil) })
+	want("function argument is nil", func() { k.For(0, i, 1, nil) })
+	want("function argument is nil", func() { k.While(nil, k.Barrier) })
+	want("function argument is nil", func() { k.Loop(nil) })
+	want("function argument is nil", func() { k.Reduce(f, 4, nil) })
+	want("function argument is nil", func() { k.BlockReduce(f, nil) })
+	want("write Select(k.Const(t, 1), 0.5)", func() { i.Eq(0).Select(1.0, 0.5) })
+	want("no tiles of 3", func() { k.Fail("no tiles of %d", 3) })
+
+	z := func() builder.Value { return k.Complex(f, 1) }
+	want("complex values have no order", func() { z().Lt(z()) })
+	want("complex values have no order", func() { f.Max(z()) })
+	want("not defined on complex values", func() { z().Sqrt() })
+	want("would drop the imaginary part", func() { z().Convert(ptx.F64) })
+	want("mixed types", func() { global.Store(0, z()) })
+	want("mixed types", func() { z().Mul(k.Const(ptx.C64, 1i)) })
+	want("two f32 or two f64, not f64 and s32", func() { k.Complex(f, i) })
+	want("write k.Const(ptx.C64, complex(1, 2))", func() { k.Complex(1, 2) })
+	want("cannot be used as s32", func() { i.Mul(2i) })
+	want("not 2 of c128", func() { global.As(ptx.C128).LoadVec(0, 2) })
+	want("only AtomicAdd", func() { global.As(ptx.C64).AtomicSwap(0, 1) })
+	want("outside the block", func() { var w builder.Value; k.Loop(func() { w = k.Complex(f, f) }); w.Imag().Add(1) })
+
 	want(`a value of kernel "other"`, func() { i.Add(builder.New("other").ThreadID()) })
 
 	want("outside a loop", func() { k.BreakIf(i.Eq(0)) })
@@ -81,6 +115,59 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	want("cannot have 0 elements", func() { k.Shared("s", ptx.S32, 0) })
 	want("only one shared array", func() { k.DynamicShared("a", ptx.S32); k.DynamicShared("b", ptx.S32) })
 	want("1 to 1024 threads", func() { k = builder.New("k"); k.RequireThreads(2048) })
+}
+
+// addTwice is a helper, in which a mistake is the caller's.
+func addTwice(v builder.Value, w builder.Operand) (line int) { return thisLine(v.Add(w).Mul(w)) }
+
+func thisLine[T any](T) int {
+	_, _, line, _ := runtime.Caller(1)
+	return line
+}
+
+func TestAMistakeInAHelperNamesItsCallerOnce(t *testing.T) {
+	_, file, _, _ := runtime.Caller(0)
+	for _, foundEarly := range []bool{false, true} {
+		k := builder.New("k")
+		var wrong builder.Operand = k.Param("f", ptx.F32)
+		message := "add.s32: mixed types: operand 2 is f32, want s32"
+		if foundEarly {
+			wrong, message = 0.5, "float64 0.5 cannot be used as s32"
+		}
+		var inner, outer int
+		for range 3 {
+			k.Loop(func() { inner, outer = addTwice(k.Lane(), wrong), thisLine(0) })
+		}
+		direct := thisLine(k.Lane().Add(wrong))
+		_, err := k.PTX(ptx.SM90)
+		want := fmt.Sprintf("kernel \"k\": %[1]s:%[2]d: %[3]s (called from %[1]s:%[4]d)\n%[1]s:%[5]d: %[3]s", file, inner, message, outer, direct)
+		if err == nil || err.Error() != want {
+			t.Errorf("got\n%v\nwant\n%s", err, want)
+		}
+	}
+}
+
+func TestAStrayWriteBlamesOnlyItsOwnKernel(t *testing.T) {
+	finished, others := builder.New("finished"), make(chan *builder.Kernel)
+	dt.Must(finished.Build(ptx.SM90))(t)
+	go func() { others <- builder.New("other") }()
+	other, k := <-others, builder.New("k")
+	builder.Var{}.Set(1)
+	later := builder.New("later")
+
+	errs := make(chan error)
+	go func() {
+		for _, each := range []*builder.Kernel{k, k, finished, other, later} {
+			_, err := each.Build(ptx.SM90)
+			errs <- err
+		}
+	}()
+	for range 2 {
+		dt.WantError(t, <-errs, "a zero Var or Ptr is written to")
+	}
+	for range 3 {
+		dt.Check(t, <-errs)
+	}
 }
 
 func TestUnknownTarget(t *testing.T) {
@@ -154,6 +241,8 @@ func TestZeroKernel(t *testing.T) {
 	var k builder.Kernel
 	k.If(k.GlobalID().Eq(0), k.Barrier)
 	_, err := k.PTX(ptx.SM90)
+	dt.WantError(t, err, "not made by New")
+	_, err = (*builder.Kernel)(nil).PTX(ptx.SM90)
 	dt.WantError(t, err, "not made by New")
 }
 

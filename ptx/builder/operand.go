@@ -15,11 +15,11 @@ type Operand any
 func (k *Kernel) use(v Value) ptx.Operand {
 	switch {
 	case v.owner == nil:
-		k.fail("a zero Value, Pred, Var or Ptr is used")
+		k.Fail("a zero Value, Pred, Var or Ptr is used")
 	case v.owner.kernel != k:
-		k.fail("a value of kernel %q is used in another kernel", v.owner.kernel.Name())
+		k.Fail("a value of kernel %q is used in another kernel", v.owner.kernel.Name())
 	case v.owner.closed:
-		k.fail("a value is used outside the block that computed it; carry it out in a Var")
+		k.Fail("a value is used outside the block that computed it; carry it out in a Var")
 	}
 	return v.reg
 }
@@ -35,9 +35,15 @@ func register(o Operand) (Value, bool) {
 	return Value{}, false
 }
 
+func isConstant(o Operand) bool {
+	_, ok := register(o)
+	return !ok
+}
+
 // kernelOf returns the kernel that the first of the operands belongs to. If they
 // all are zero, so is the result: a kernel that nothing builds takes the
 // instruction, and the mistake is reported where its result meets a real one.
+// For an instruction without a result, see [writerOf].
 func kernelOf(first Value, rest ...Operand) *Kernel {
 	if first.owner != nil {
 		return first.owner.kernel
@@ -67,7 +73,7 @@ func (k *Kernel) operand(o Operand, t ptx.Type) ptx.Operand {
 	}
 	bits, ok := constantBits(o, t)
 	if !ok {
-		k.fail("%T %v cannot be used as %v", o, describe(o), t)
+		k.Fail("%T %v cannot be used as %v", o, describe(o), t)
 	}
 	return ptx.Operand{Type: t, Bits: bits}
 }

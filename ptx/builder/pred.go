@@ -43,13 +43,11 @@ func (p Pred) Not() Pred { return Pred{p.value.apply(ptx.OpNot, ptx.Pred)} }
 // Select returns a where p holds and b elsewhere, without branching. Two
 // integer constants give an S32; of two others, one must get a type from [Kernel.Const].
 func (p Pred) Select(a, b Operand) Value {
-	k, t := kernelOf(p.value, a, b), typeOf(0, a, b)
+	k, t := kernelOf(p.value, a, b), typeOf(ptx.S32, a, b)
 	switch {
-	case t == 0 && (isFractional(a) || isFractional(b)):
-		k.fail("Select of two constants has no type: write Select(k.Const(t, %v), %v), where t is a type such as ptx.F32", a, b)
+	case isConstant(a) && isConstant(b) && (isFractional(a) || isFractional(b)):
+		k.Fail("Select of two constants has no type: write Select(k.Const(t, %v), %v), where t is a type such as ptx.F32", a, b)
 		return k.Const(ptx.F32, 0)
-	case t == 0:
-		t = ptx.S32
 	case isComplex(a) || isComplex(b):
 		aRe, aIm := bothParts(a)
 		bRe, bIm := bothParts(b)

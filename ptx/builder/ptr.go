@@ -99,7 +99,7 @@ func (k *Kernel) index(i Operand) Value {
 		return k.Const(ptx.S64, i)
 	}
 	if k.use(v); v.owner != nil && !v.Type().IsInt() {
-		k.fail("an index must be an integer, not %v", v.Type())
+		k.Fail("an index must be an integer, not %v", v.Type())
 	}
 	return v
 }
@@ -128,7 +128,7 @@ func (v PtrVar) Get() Ptr {
 // Set points the variable where p points, which is to the same type in the same space.
 func (v PtrVar) Set(p Ptr) {
 	if p.elem != v.like.elem || p.space != v.like.space {
-		kernelOf(v.address.storage, p.base).fail("mixed types: a pointer to %v %v is set to one to %v %v", v.like.space, v.like.elem, p.space, p.elem)
+		kernelOf(v.address.storage, p.base).Fail("mixed types: a pointer to %v %v is set to one to %v %v", v.like.space, v.like.elem, p.space, p.elem)
 	}
 	v.address.Set(p.Address())
 }

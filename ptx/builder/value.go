@@ -199,7 +199,7 @@ func (v Var) Get() Value { return v.storage.apply(ptx.OpMove, v.storage.Type()) 
 
 // Set changes the variable to w.
 func (v Var) Set(w Operand) {
-	k, t := kernelOf(v.storage, w), v.storage.Type()
+	k, t := writerOf(v.storage, w), v.storage.Type()
 	if t.IsComplex() {
 		re, im := bothParts(w)
 		Var{v.storage.Real()}.Set(re)

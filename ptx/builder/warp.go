@@ -46,7 +46,10 @@ func (v Value) shuffle(op ptx.Op, lane Operand, width int) Value {
 // every lane the result. They get the same bits if combine is commutative.
 func (k *Kernel) Reduce(v Value, width int, combine func(a, b Value) Value) Value {
 	if width < 1 || width > WarpSize || width&(width-1) != 0 {
-		k.fail("a group has 1, 2, 4, 8, 16 or 32 lanes, not %d", width)
+		k.Fail("a group has 1, 2, 4, 8, 16 or 32 lanes, not %d", width)
+		return v
+	}
+	if !k.given(combine == nil) {
 		return v
 	}
 	for mask := width / 2; mask > 0; mask /= 2 {
@@ -97,7 +100,7 @@ func (k *Kernel) Match(v Value) Value { return k.op(ptx.OpMatch, v.Type(), ptx.U
 func (k *Kernel) MMA(a, b, c []Value) []Value {
 	op, ok := mmaShapes[[3]int{len(a), len(b), len(c)}]
 	if !ok {
-		k.fail("MMA has no shape with fragments of %d, %d and %d values", len(a), len(b), len(c))
+		k.Fail("MMA has no shape with fragments of %d, %d and %d values", len(a), len(b), len(c))
 		return c
 	}
 	in := ptx.Instr{Op: op, Type: ptx.F64}
