@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -16,19 +15,18 @@ import (
 func AwaitAll(k *builder.Kernel, n int, firsts ...builder.Ptr) [][]builder.Value {
 	t := firsts[0].Elem()
 	width := min(n, kernels.VectorLength(t))
-	received := kernels.Filled(k, ieee.BitsType(t), n*len(firsts), 0)
+	received := kernels.Filled(k, bitsType(t), n*len(firsts)*t.Parts(), 0)
 	k.Loop(func() {
 		var bits []builder.Value
 		for _, first := range firsts {
 			for i := 0; i < n; i += width {
-				bits = append(bits, relaxed(first).As(ieee.BitsType(t)).LoadVec(i, width)...)
+				bits = append(bits, loadBits(first.At(i), width)...)
 			}
 		}
 		kernels.Set(received, bits)
 		k.BreakIf(highestMark(t, bits).Ne(uint32(math.MaxUint32)))
 	})
-	values := kernels.Unroll(len(received), func(i int) builder.Value { return received[i].Get().Bitcast(t) })
-	return slices.Collect(slices.Chunk(values, n))
+	return slices.Collect(slices.Chunk(fromBits(t, kernels.Get(received)), n))
 }
 
 // AwaitAsWarp is [AwaitAll] for vectors of the given length, with the values in one list.
@@ -41,12 +39,10 @@ func AwaitAsWarp(k *builder.Kernel, length int, vectors ...builder.Ptr) []builde
 // to the L2 cache. It reads the vectors once, and await does the rest.
 func Request(k *builder.Kernel, length int, vectors ...builder.Ptr) (await func() []builder.Value) {
 	t := vectors[0].Elem()
-	slots := kernels.Filled(k, ieee.BitsType(t), len(vectors)*length, 0)
+	slots := kernels.Filled(k, bitsType(t), len(vectors)*length*t.Parts(), 0)
 	read := func() {
 		for i, first := range vectors {
-			for j, bits := range relaxed(first).As(ieee.BitsType(t)).LoadVec(0, length) {
-				slots[i*length+j].Set(bits)
-			}
+			kernels.Set(slots[i*length*t.Parts():], loadBits(first, length))
 		}
 	}
 	read()
@@ -54,21 +50,21 @@ func Request(k *builder.Kernel, length int, vectors ...builder.Ptr) (await func(
 		k.While(func() builder.Pred {
 			return k.Any(highestMark(t, kernels.Get(slots)).Eq(uint32(math.MaxUint32)))
 		}, read)
-		return kernels.Unroll(len(slots), func(i int) builder.Value { return slots[i].Get().Bitcast(t) })
+		return fromBits(t, kernels.Get(slots))
 	}
 }
 
 // highestMark returns a U32 that is all ones just if one of the slots, which
-// hold the bits of a t, is empty. A tree of maxima is quicker than a chain of comparisons.
+// hold the bits of a t or of its parts, is empty. A tree of maxima is quicker than a chain of comparisons.
 func highestMark(t ptx.Type, slots []builder.Value) builder.Value {
 	if half := len(slots) / 2; half > 0 {
 		return highestMark(t, slots[:half]).Max(highestMark(t, slots[half:]))
 	}
-	if t.Size() == 4 {
+	if t.Real().Size() == 4 {
 		return slots[0].Bitcast(ptx.U32)
 	}
 	low, high := slots[0].Split()
-	if t.IsFloat() {
+	if t.Real().IsFloat() {
 		return high // no published float has those bits
 	}
 	return low.And(high)
