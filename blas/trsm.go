@@ -41,62 +41,20 @@ func Trsm[T Float](s *device.Stream, side Side, uplo Uplo, trans Transpose, diag
 
 // solve solves a system that is not empty, for alpha times its right-hand sides.
 func (sys system[T]) solve(s *device.Stream, alpha T) error {
-	info := s.Device().Info()
-	batch, n, cols := sys.x.Shape()
-	onTensorCores := trsm.HasChain(info.Class())
-	switch {
-	case cols == 1 && alpha == 1:
+	card, p := launch.Card(s), trsm.Problem{DType: device.TypeOf[T](), Diag: sys.diag}
+	switch p.Batch, p.N, p.Cols = sys.x.Shape(); {
+	case alpha == 1 && p.Cols == 1:
 		return sys.solveVector(s)
-	case alpha == 1 && isFewVectors[T](info, batch, n, cols):
+	case alpha == 1 && p.SuitsTrsv(card):
 		sys.x = columnsAsBatch(sys.x)
 		return sys.solveVector(s)
-	case onTensorCores && trsm.SuitsMedium(device.TypeOf[T](), batch, n, cols, info.Multiprocessors):
-		return sys.asLower().solveMedium(s, alpha)
-	case n <= trsm.MaxSmall:
-		return sys.asLower().solveSmall(s, alpha)
-	case onTensorCores && !isMostlyProducts[T](info, batch, n, cols):
-		return sys.asLower().solveChain(s, alpha)
 	}
-	return sys.solveHalves(s, alpha)
-}
-
-// isFewVectors reports whether Trsv's shorter steps make up for reading A once for each
-// column. That is not for float32, which Trsv would solve less accurately, without widening it.
-func isFewVectors[T Float](info device.Info, batch, n, cols int) bool {
-	const mostCols, blocksPerMultiprocessor = 16, 6
-	return device.TypeOf[T]().IsDouble() && batch == 1 && n > 2*trsm.Tile && cols <= mostCols &&
-		cols*kernels.CeilDiv(n, trsm.Tile) <= blocksPerMultiprocessor*info.Multiprocessors
-}
-
-// isMostlyProducts reports whether a solve's time goes to arithmetic that Gemm
-// does faster, and not to the chain of steps from the first row to the last.
-func isMostlyProducts[T Float](info device.Info, batch, n, cols int) bool {
-	const bytesPerMultiprocessor = 1 << 18
-	return n > 8*trsm.Tile && cols > trsm.MaxWidth && batch*n*cols > bytesPerMultiprocessor/device.TypeOf[T]().Size()*info.Multiprocessors
-}
-
-// The kernels of package trsm take only lower triangles.
-
-func (sys system[T]) solveSmall(s *device.Stream, alpha T) error {
-	batch, n, cols := sys.x.Shape()
-	variant := trsm.SmallFor(device.TypeOf[T](), sys.diag, n)
-	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, cols)}, batch, n, cols, alpha, sys.a, sys.x)
-}
-
-func (sys system[T]) solveMedium(s *device.Stream, alpha T) error {
-	batch, n, cols := sys.x.Shape()
-	plan := trsm.MediumFor(device.TypeOf[T](), batch, n, cols)
-	return launch.Run(s, plan.Variant, device.Grid{X: plan.Blocks, Threads: plan.Threads, SharedBytes: plan.SharedBytes},
-		batch, n, cols, alpha, sys.a, sys.x, launch.Flag(sys.diag == kernels.Unit))
-}
-
-func (sys system[T]) solveChain(s *device.Stream, alpha T) error {
-	batch, n, cols := sys.x.Shape()
-	multiprocessors := s.Device().Info().Multiprocessors
-	variant := trsm.ChainFor(device.TypeOf[T](), batch, n, cols, multiprocessors)
-	relay := variant.Relays(batch, cols, multiprocessors)
-	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch, n, cols)}, batch, n, cols, alpha, sys.a, sys.x,
-		launch.Flag(sys.diag == kernels.Unit), launch.Flag(relay), launch.Mailbox(variant.MailboxBytes(batch, n, cols, relay)))
+	plan, ok := p.Plan(card)
+	if !ok {
+		return sys.solveHalves(s, alpha)
+	}
+	sys = sys.asLower()
+	return launch.Queue(s, plan, "alpha", alpha, "a", sys.a, "b", sys.x)
 }
 
 // solveHalves solves for one half of the unknowns, takes them out of the other

@@ -28,47 +28,30 @@ func Trsv[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a, x
 
 // solveVector solves a system of one column that is not empty.
 func (sys system[T]) solveVector(s *device.Stream) error {
-	t, batch, n := device.TypeOf[T](), sys.x.Batch(), sys.x.Rows()
-	if trsv.BatchedPays(t, batch, n, s.Device().Info().Multiprocessors) {
-		variant := trsv.Batched{DType: t, Diag: sys.diag}
-		return sys.solveInWarps(s, variant, variant.Blocks(batch))
+	p := trsv.Problem{DType: device.TypeOf[T](), Diag: sys.diag, Batch: sys.x.Batch(), N: sys.x.Rows()}
+	if plan, ok := p.InWarps(launch.Card(s)); ok {
+		return sys.asLower().queueVector(s, plan)
 	}
-	if n <= trsv.MaxSmall {
-		variant := trsv.SmallFor(t, sys.diag, n)
-		return sys.solveInWarps(s, variant, variant.Blocks(batch))
-	}
-
-	grid, mailbox := device.Grid{X: trsv.Blocks(batch, n)}, launch.Mailbox(trsv.MailboxBytes(t, batch, n))
-	if _, row, col := sys.a.Strides(); row == -1 || col == -1 {
-		sys = sys.reversed()
-	}
-	if variant, lda, ok := sys.asRowMajor(); ok {
-		aBatch, _, _ := sys.a.Strides()
-		xBatch, incx, _ := sys.x.Strides()
-		return launch.Run(s, variant, grid, batch, n, sys.a, aBatch, lda, sys.x, xBatch, incx, mailbox)
-	}
-	sys = sys.asLower()
-	xBatch, incx, _ := sys.x.Strides()
-	return launch.Run(s, trsv.Strided{DType: t, Diag: sys.diag}, grid, batch, n, sys.a, sys.x, xBatch, incx, mailbox)
-}
-
-// solveInWarps launches a variant in which no system waits for another.
-func (sys system[T]) solveInWarps(s *device.Stream, variant kernels.Variant, blocks int) error {
-	sys = sys.asLower()
-	xBatch, incx, _ := sys.x.Strides()
-	return launch.Run(s, variant, device.Grid{X: blocks}, sys.x.Batch(), sys.x.Rows(), sys.a, sys.x, xBatch, incx)
-}
-
-// asRowMajor returns the variant and its argument lda, if the triangle's rows or columns
-// are contiguous. A column-major triangle is the transpose of the other row-major one.
-func (sys system[T]) asRowMajor() (variant trsv.RowMajor, lda int, ok bool) {
 	_, row, col := sys.a.Strides()
-	variant, lda = trsv.RowMajor{DType: device.TypeOf[T](), Uplo: kernels.Upper, Trans: kernels.NoTrans, Diag: sys.diag}, row
-	if col != 1 {
-		variant.Trans, lda = kernels.Transposed, col
+	if row == -1 || col == -1 {
+		sys, row, col = sys.reversed(), -row, -col
 	}
+	// A column-major triangle is the transpose of the other row-major one.
+	uplo := kernels.Upper
 	if sys.lower == (col == 1) {
-		variant.Uplo = kernels.Lower
+		uplo = kernels.Lower
 	}
-	return variant, lda, row == 1 || col == 1
+	switch {
+	case col == 1:
+		return sys.queueVector(s, p.RowMajor(uplo, kernels.NoTrans).With("lda", row))
+	case row == 1:
+		return sys.queueVector(s, p.RowMajor(uplo, kernels.Transposed).With("lda", col))
+	}
+	return sys.asLower().queueVector(s, p.Strided())
+}
+
+func (sys system[T]) queueVector(s *device.Stream, plan kernels.Plan) error {
+	aBatch, _, _ := sys.a.Strides()
+	xBatch, incx, _ := sys.x.Strides()
+	return launch.Queue(s, plan, "a", sys.a, "a_batch", aBatch, "x", sys.x, "x_batch", xBatch, "incx", incx)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -84,6 +85,11 @@ func (c *call) release() (err error) {
 
 // bind turns args into words. A wrong count is reported first, as it makes other arguments look wrong.
 func (c *call) bind(args []Arg) error {
+	if len(args) == 1 {
+		if planned, ok := args[0].(*kernels.Call); ok {
+			return c.bindPlanned(planned)
+		}
+	}
 	for _, arg := range args {
 		if err := c.bindNext(arg); err != nil {
 			name, _, _ := c.next().Argument()
@@ -92,6 +98,24 @@ func (c *call) bind(args []Arg) error {
 	}
 	if len(c.words) != len(c.params) {
 		return c.checkCount(args)
+	}
+	return nil
+}
+
+// bindPlanned is bind for the library's own launches, whose arguments have been matched by name.
+func (c *call) bindPlanned(planned *kernels.Call) (err error) {
+	for i, source := range planned.Sources[:planned.Count] {
+		switch {
+		case i == planned.Mailbox:
+			err = c.bindNext(driver.Mailbox(planned.MailboxBytes))
+		case source == 0:
+			err = c.bindInts(planned.Numbers[i])
+		default:
+			err = c.bindNext(planned.Named[source])
+		}
+		if err != nil {
+			return fmt.Errorf("argument %d (%s): %w", c.position(), c.next().Name, err)
+		}
 	}
 	return nil
 }

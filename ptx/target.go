@@ -59,5 +59,8 @@ func (t Target) Check() error {
 // Version returns the oldest PTX version that knows t.
 func (t Target) Version() Version { return targets[t].version }
 
+// MaxResidentThreads returns the most threads that a multiprocessor holds on t.
+func (t Target) MaxResidentThreads() int { return targets[t].threadsPerSM }
+
 // MaxSharedBytes returns the most shared memory that a block can have on t.
 func (t Target) MaxSharedBytes() int { return targets[t].sharedKiB << 10 }

@@ -10,17 +10,19 @@ import (
 // Divisor divides a U32 below 2³¹ with a multiplication and a shift.
 type Divisor struct{ Value, magic, shift builder.Value }
 
-// DeclareDivisor declares three arguments: a number, and its [Magic].
+const magicSuffix = "_magic"
+
+// DeclareDivisor declares three arguments. A plan gives the first, a positive number, and the launch works out the others.
 func DeclareDivisor(k *builder.Kernel, name, doc string) Divisor {
 	return Divisor{
 		k.Param(name, ptx.U32, doc),
-		k.Param(name+"_magic", ptx.U32, fmt.Sprintf("floor(2^(31 + %s_shift) / %s) + 1", name, name)),
+		k.Param(name+magicSuffix, ptx.U32, fmt.Sprintf("floor(2^(31 + %s_shift) / %s) + 1", name, name)),
 		k.Param(name+"_shift", ptx.U32, fmt.Sprintf("ceil(log2(%s))", name)),
 	}
 }
 
-// Magic returns the arguments that follow d for a [Divisor].
-func Magic(d int) (magic, shift int) {
+// magic returns the arguments that follow d for a [Divisor].
+func magic(d int) (multiplier, shift int) {
 	shift = CeilLog2(d)
 	return 1<<(31+shift)/d + 1, shift
 }
@@ -30,3 +32,6 @@ func (d Divisor) Divide(n builder.Value) (quotient, remainder builder.Value) {
 	quotient = n.Shl(1).MulHigh(d.magic).Shr(d.shift)
 	return quotient, n.Sub(quotient.Mul(d.Value))
 }
+
+// Magic is magic.
+func Magic(d int) (int, int) { return magic(d) }

@@ -2,13 +2,9 @@
 // generators is a package below it, and package catalogue lists them all.
 //
 // Generators know nothing of devices: they turn a variant and a class into a
-// kernel, and say what grid it needs. The families name those parts alike:
-//
-//	Variants      lists the family for a class
-//	XFor          chooses a variant or plan X; the element type comes first, and the device's size last
-//	Blocks        returns the grid, along X unless it says otherwise
-//	Geometry      returns the grid and the one argument that goes with it
-//	MailboxBytes  returns the size of the mailbox
+// kernel, which states its grid in the formulas of package geometry. A family's Variants
+// lists it for a class. Its choosers take the card, if they need it, then the element type
+// and the shapes, and return a [Plan]. Their measured constants are in package tuning.
 //
 // Packages tile, mailbox and ieee are further shared parts, and list no variants.
 package kernels
@@ -81,7 +77,7 @@ func write(v Variant, b Build) *builder.Kernel {
 	return k
 }
 
-var generated sync.Map // generatedKey → *builder.Kernel
+var generated sync.Map // generatedKey → func() *builder.Kernel
 
 type generatedKey struct {
 	variant Variant
@@ -93,7 +89,7 @@ func Generate(v Variant, b Build) *builder.Kernel {
 	key := generatedKey{v, b}
 	k, ok := generated.Load(key)
 	if !ok {
-		k, _ = generated.LoadOrStore(key, write(v, b))
+		k, _ = generated.LoadOrStore(key, sync.OnceValue(func() *builder.Kernel { return write(v, b) }))
 	}
-	return k.(*builder.Kernel)
+	return k.(func() *builder.Kernel)()
 }

@@ -2,22 +2,56 @@
 package launch
 
 import (
-	"fmt"
-
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/catalogue"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
+// Card returns the profile of s's device, for choosers.
+func Card(s *device.Stream) tuning.Card {
+	info := s.Device().Info()
+	return tuning.Card{Class: info.Class(), Multiprocessors: info.Multiprocessors, SharedBytes: info.MaxSharedBytes}
+}
+
+// Queue launches a plan on s. After it come the arguments that the plan lacks, each a name
+// followed by its value, in any order: see [kernels.Call]. It allocates nothing.
+//
+//	launch.Queue(s, plan, "alpha", alpha, "a", a, "b", b)
+func Queue(s *device.Stream, plan kernels.Plan, named ...any) error {
+	if st := stageOf(s.Device()); st != nil {
+		st.needed[plan.Variant()] = true
+		return nil
+	}
+	p, err := program(s.Device(), &plan)
+	if err != nil {
+		return err
+	}
+	c := kernels.Call{Named: named}
+	if err := p.Bind(&c, &plan); err != nil {
+		return err
+	}
+	return s.Launch(p.Kernel, device.Grid{X: c.X, Y: c.Y, Z: c.Z, Threads: c.Threads, SharedBytes: c.SharedBytes, Cooperative: c.Cooperative}, &c)
+}
+
+func program(d *device.Device, plan *kernels.Plan) (*kernels.Program, error) {
+	return plan.Program(build(d), catalogue.Check)
+}
+
+func build(d *device.Device) kernels.Build {
+	info := d.Info()
+	return kernels.Build{Class: info.Class(), Lines: info.Emulated}
+}
+
 // Kernel returns v's kernel for a device.
 func Kernel(d *device.Device, v kernels.Variant) (*builder.Kernel, error) {
-	info := d.Info()
-	if k := catalogue.Kernel(v, kernels.Build{Class: info.Class(), Lines: info.Emulated}); k != nil {
-		return k, nil
+	b := build(d)
+	if err := catalogue.Check(v, b.Class); err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("kernel %s is not in the catalogue for %v", kernels.Symbol(v), info.Class())
+	return kernels.Generate(v, b), nil
 }
 
 // ResidentBlocks is [device.Device.ResidentBlocks] for v's kernel.

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
 )
 
 // Scratch owns the temporary matrices of one call, and keeps its first error,
@@ -47,6 +48,13 @@ func (w *Scratch) Defer(free func() error) { w.free = append(w.free, free) }
 func (w *Scratch) Do(step func() error) {
 	if w.err == nil {
 		w.err = step()
+	}
+}
+
+// Queue is [Queue] on w's stream, unless an earlier step has failed.
+func (w *Scratch) Queue(plan kernels.Plan, named ...any) {
+	if w.err == nil {
+		w.err = Queue(w.Stream, plan, named...)
 	}
 }
 

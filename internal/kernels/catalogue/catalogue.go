@@ -3,6 +3,7 @@
 package catalogue
 
 import (
+	"fmt"
 	"sync"
 
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -25,7 +26,6 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/triangular/trsm"
 	"github.com/ptxla/ptxla/internal/kernels/triangular/trsv"
 	"github.com/ptxla/ptxla/ptx"
-	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 var families = []func(ptx.Class) []kernels.Variant{
@@ -57,23 +57,20 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 	return all
 }
 
-// lazyKernels holds the variants of a build, each written when it is first asked for.
-type lazyKernels map[kernels.Variant]func() *builder.Kernel
+var listed sync.Map // ptx.Class → map[kernels.Variant]bool
 
-var builds sync.Map // kernels.Build → lazyKernels
-
-// Kernel returns v's kernel, which must not be changed, or nil if the class lacks v.
-func Kernel(v kernels.Variant, b kernels.Build) *builder.Kernel {
-	index, ok := builds.Load(b)
+// Check returns an error unless v exists for class.
+func Check(v kernels.Variant, class ptx.Class) error {
+	known, ok := listed.Load(class)
 	if !ok {
-		listed := lazyKernels{}
-		for _, v := range Variants(b.Class) {
-			listed[v] = sync.OnceValue(func() *builder.Kernel { return kernels.Generate(v, b) })
+		variants := map[kernels.Variant]bool{}
+		for _, v := range Variants(class) {
+			variants[v] = true
 		}
-		index, _ = builds.LoadOrStore(b, listed)
+		known, _ = listed.LoadOrStore(class, variants)
 	}
-	if kernel := index.(lazyKernels)[v]; kernel != nil {
-		return kernel()
+	if !known.(map[kernels.Variant]bool)[v] {
+		return fmt.Errorf("kernel %s is not in the catalogue for %v", kernels.Symbol(v), class)
 	}
 	return nil
 }

@@ -2,7 +2,7 @@
 //
 // A slot is all ones until its value is published, and readers poll the value
 // itself: that takes one trip to the L2 cache, where a flag and then the value
-// take three. The memory is the stream's (launch.Mailbox), so the kernel must
+// take three. The memory is the stream's, so the kernel must
 // empty every slot again once nobody can read it any more.
 //
 // The two parts of a complex value are a slot each, since a vector may arrive in pieces.
@@ -26,9 +26,10 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// Declare declares the argument for a mailbox with slots of type t. size says how large it is, and in what unit.
+// Declare declares the argument for a mailbox with slots of type t. size is a formula, followed by
+// "bytes" or "elements": see package geometry. A launch evaluates it, and gives the argument.
 func Declare(k *builder.Kernel, t ptx.Type, size string) builder.Ptr {
-	return k.Ptr("mailbox", t, size+",", "16-byte aligned, and every byte 0xFF. The kernel leaves them so: fill", "them once, and reuse them for launches that do not overlap.")
+	return k.Ptr(kernels.MailboxName, t, size+",", "16-byte aligned, and every byte 0xFF. The kernel leaves them so: fill", "them once, and reuse them for launches that do not overlap.")
 }
 
 func relaxed(slot builder.Ptr) builder.Ptr { return slot.Ordered(ptx.Relaxed, ptx.GPU) }

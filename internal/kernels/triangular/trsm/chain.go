@@ -13,8 +13,8 @@ import (
 const (
 	// Tile is the number of rows that a block of [Chain] solves.
 	Tile = 64
-	// MaxWidth is the most columns that it takes.
-	MaxWidth = warps * pieceCols
+	// maxWidth is the most columns that it takes.
+	maxWidth = warps * pieceCols
 	minWidth = pieceCols
 
 	pieces     = Tile / pieceRows
@@ -29,25 +29,8 @@ type Chain struct {
 	Width int
 }
 
-// ChainFor returns the variant for a batch of n×cols right-hand sides. Narrow strips
-// take shorter steps, and wide ones read A less often: it widens them once the device is full.
-func ChainFor(t ptx.Type, batch, n, cols, multiprocessors int) Chain {
-	v := Chain{t, minWidth}
-	for v.Width < min(cols, MaxWidth) && v.Blocks(batch, n, cols) > 4*multiprocessors {
-		v.Width *= 2
-	}
-	return v
-}
-
 // Name implements [kernels.Variant].
 func (Chain) Name() string { return "trsm" }
-
-// Blocks returns the grid.
-func (v Chain) Blocks(batch, n, cols int) int {
-	return v.strips(batch, cols) * kernels.CeilDiv(n, Tile)
-}
-
-func (v Chain) strips(batch, cols int) int { return batch * kernels.CeilDiv(cols, v.Width) }
 
 // chain writes a solve in which a block owns 64 rows of a strip of Width columns.
 // It takes away the tiles to the left of its diagonal tile, each times its part
@@ -83,8 +66,8 @@ func (v Chain) Write(k *builder.Kernel, class ptx.Class) {
 	sys := declareSystem(k, v.DType)
 	unit := declareUnit(k)
 	relay := k.Param("relay", ptx.S32, "1 to pass X on through the mailbox too, which is faster for few columns, else 0")
-	box := mailbox.Declare(k, ptx.S32, fmt.Sprintf("%d + batch * ceil(cols / %d) * (%d + relay * %d) bytes",
-		mailbox.TicketLineBytes, v.Width, progressBytes, relaySlots*Tile*v.Width*v.DType.Size()))
+	box := mailbox.Declare(k, ptx.S32, fmt.Sprintf("%d + (n > %d) * batch * ceil(cols / %d) * (%d + relay * %d) bytes",
+		mailbox.TicketLineBytes, Tile, v.Width, progressBytes, relaySlots*Tile*v.Width*v.DType.Size()))
 
 	c := v.takeTile(k, class, sys, box, relay)
 	c.stageTile(k.Const(ptx.S32, 0))

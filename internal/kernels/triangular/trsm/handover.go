@@ -24,23 +24,6 @@ const (
 	together      = pieces / 2 // how many pieces the next block polls for at once
 )
 
-// Relays reports whether relaying pays. With more strips, the device has other work while a block waits.
-func (v Chain) Relays(batch, cols, multiprocessors int) bool {
-	return v.strips(batch, cols) <= multiprocessors/2
-}
-
-// MailboxBytes returns the size of the mailbox.
-func (v Chain) MailboxBytes(batch, n, cols int, relay bool) int {
-	if n <= Tile {
-		return mailbox.TicketLineBytes
-	}
-	perStrip := progressBytes
-	if relay {
-		perStrip += relaySlots * Tile * v.Width * v.DType.Size()
-	}
-	return mailbox.TicketLineBytes + v.strips(batch, cols)*perStrip
-}
-
 // handover is a strip's part of the mailbox.
 type handover struct {
 	progress builder.Ptr // the index of the last finished block

@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	// MaxMedium is the largest order that [Medium] solves.
-	MaxMedium = 144
+	// maxMedium is the largest order that [Medium] solves.
+	maxMedium = 144
 
 	maxMediumWarps = 8 // which fit however many registers they take
 	squareArea     = pieceRows * pieceRows
 )
 
 // mediumClasses has each size with the warps that its registers leave room for on a multiprocessor.
-var mediumClasses = []struct{ size, resident int }{{24, 28}, {40, 20}, {72, 16}, {104, 12}, {MaxMedium, 8}}
+var mediumClasses = []struct{ size, resident int }{{24, 28}, {40, 20}, {72, 16}, {104, 12}, {maxMedium, 8}}
 
 // Medium solves systems of order at most Size on the float64 tensor cores, in a time
 // that goes by the order rounded up to 8. It computes in float64 whatever DType is.
@@ -29,44 +29,6 @@ type Medium struct {
 
 // Name implements [kernels.Variant].
 func (Medium) Name() string { return "trsm-medium" }
-
-// SuitsMedium reports whether [Medium] is faster than the other kernels for a batch of n×cols right-hand
-// sides. They have the lower latency, and as much speed where the order nearly fills their size or tiles.
-func SuitsMedium(t ptx.Type, batch, n, cols, multiprocessors int) bool {
-	switch {
-	case n <= MaxSmall/2 || n > MaxMedium || batch*kernels.CeilDiv(cols, pieceCols) < 2*multiprocessors:
-		return false
-	case n <= MaxSmall:
-		return n <= MaxSmall-pieceRows || t.IsDouble()
-	}
-	return kernels.RoundUp(n, Tile)-n >= pieceRows
-}
-
-// MediumPlan is a launch of [Medium].
-type MediumPlan struct {
-	Variant                      Medium
-	Blocks, Threads, SharedBytes int
-}
-
-// MediumFor plans a batch of n×cols right-hand sides. It shares out a member's
-// columns evenly, among more blocks than need be if those fill a multiprocessor better.
-func MediumFor(t ptx.Type, batch, n, cols int) MediumPlan {
-	class := mediumClasses[0]
-	for i := 1; class.size < n; i++ {
-		class = mediumClasses[i]
-	}
-	groups, count := kernels.CeilDiv(cols, pieceCols), kernels.CeilDiv(n, pieceRows)
-	resident := func(strips int) int { return class.resident / kernels.CeilDiv(groups, strips) }
-	strips := kernels.CeilDiv(groups, maxMediumWarps)
-	if resident(2*strips) > 2*resident(strips) {
-		strips *= 2
-	}
-	warps := kernels.CeilDiv(groups, strips)
-	return MediumPlan{
-		Variant: Medium{t, class.size}, Blocks: batch * kernels.CeilDiv(groups, warps),
-		Threads: warps * builder.WarpSize, SharedBytes: count * (count - 1) / 2 * squareArea * t.Size(),
-	}
-}
 
 // medium writes a solve in which a block keeps all of A in shared memory, and
 // each warp has 16 whole columns of B in its registers. No warp waits for another.
@@ -84,8 +46,11 @@ type medium struct {
 
 // Write implements [kernels.Variant].
 func (v Medium) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(summary+fmt.Sprintf("\nn is at most %d. A block has 1 to %d warps, and with p = ceil(n / %d) its dynamic\nshared memory holds %d * p * (p - 1) elements.",
-		v.Size, maxMediumWarps, pieceRows, squareArea/2), fmt.Sprintf("batch * ceil(cols / (%d * warps)) x 1 x 1 blocks", pieceCols))
+	k.Doc(summary+fmt.Sprintf("\nn is at most %d.", v.Size), fmt.Sprintf(`batch * ceil(cols / (%d * warps)) x 1 x 1 blocks
+of 32 * warps threads
+with %d * p * (p - 1) bytes of dynamic shared memory
+where p = ceil(n / %d)
+where warps is from 1 to %d`, pieceCols, squareArea/2*v.DType.Size(), pieceRows, maxMediumWarps))
 	m := medium{solver: newSolver(k, class, v.DType), system: declareSystem(k, v.DType)}
 	unit := declareUnit(k)
 	m.triangles, m.squares = k.Shared("triangles", ptx.F64, v.Size*pieceRows), k.DynamicShared("squares", v.DType)

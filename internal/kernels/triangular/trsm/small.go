@@ -24,18 +24,8 @@ type Small struct {
 	Size  int
 }
 
-// SmallFor returns the variant for order n.
-func SmallFor(t ptx.Type, diag kernels.Diag, n int) Small {
-	return Small{t, diag, max(minSmall, kernels.CeilPow2(n))}
-}
-
 // Name implements [kernels.Variant].
 func (Small) Name() string { return "trsm-small" }
-
-// Blocks returns the grid.
-func (v Small) Blocks(batch, cols int) int {
-	return kernels.CeilDiv(batch*kernels.CeilDiv(cols, v.Size), threads/v.Size)
-}
 
 // Write implements [kernels.Variant].
 func (v Small) Write(k *builder.Kernel, _ ptx.Class) {

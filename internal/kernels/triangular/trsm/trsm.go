@@ -28,8 +28,8 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 				all = append(all, Small{t, diag, size})
 			}
 		}
-		if HasChain(class) {
-			for _, width := range kernels.Doublings(minWidth, MaxWidth) {
+		if hasChain(class) {
+			for _, width := range kernels.Doublings(minWidth, maxWidth) {
 				all = append(all, Chain{t, width})
 			}
 			for _, medium := range mediumClasses {
@@ -40,8 +40,8 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 	return all
 }
 
-// HasChain reports whether class has the tensor cores and the shared memory for [Chain].
-func HasChain(class ptx.Class) bool { return class.HasFloat64MMA() }
+// hasChain reports whether class has the tensor cores and the shared memory for [Chain].
+func hasChain(class ptx.Class) bool { return class.HasFloat64MMA() }
 
 // system is a batch of lower triangular systems as a kernel's arguments give it.
 type system struct {

@@ -22,21 +22,8 @@ type Batched struct {
 	Diag  kernels.Diag
 }
 
-// BatchedPays returns whether a batch is quickest by [Batched]. Against a block for each 64 rows
-// a warp is slow, so the larger the order the more warps it takes. Small orders would leave half of one idle.
-func BatchedPays(t ptx.Type, batch, n, multiprocessors int) bool {
-	orderPerWarp := 96 // that breaks even, for each warp on a multiprocessor
-	if t.IsDouble() {
-		orderPerWarp = 160
-	}
-	return n > side/2 && batch > multiprocessors && batch*orderPerWarp >= n*multiprocessors
-}
-
 // Name implements [kernels.Variant].
 func (Batched) Name() string { return "trsv-batched" }
-
-// Blocks returns the grid.
-func (Batched) Blocks(batch int) int { return kernels.CeilDiv(batch, batchedWarps) }
 
 // walk is a warp on its way over a triangle, square by square and row by row.
 // It loads a square along memory, whichever way that runs, and turns it in

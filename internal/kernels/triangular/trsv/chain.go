@@ -20,14 +20,6 @@ const (
 	chainGrid = "batch * ceil(n / 64) x 1 x 1 blocks"
 )
 
-// Blocks returns the grid of [RowMajor] and [Strided].
-func Blocks(batch, n int) int { return batch * kernels.CeilDiv(n, tileSize) }
-
-// MailboxBytes returns the size of the mailbox of [RowMajor] and [Strided].
-func MailboxBytes(t ptx.Type, batch, n int) int {
-	return mailbox.TicketLineBytes + (Blocks(batch, n)-batch)*tileSize*t.Size()
-}
-
 // chain writes a solve in which each block owns 64 rows. It subtracts the tiles
 // to the left of its diagonal tile as the blocks above publish their parts of x,
 // solves that tile, and publishes its own part. Blocks take their rows by

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// MaxSmall is the largest order that [Small] solves.
-	MaxSmall = builder.WarpSize
+	// maxSmall is the largest order that [Small] solves.
+	maxSmall = builder.WarpSize
 	minSmall = 4
 
 	smallThreads = 128
@@ -24,16 +24,8 @@ type Small struct {
 	Size  int
 }
 
-// SmallFor returns the variant for order n.
-func SmallFor(t ptx.Type, diag kernels.Diag, n int) Small {
-	return Small{t, diag, max(minSmall, kernels.CeilPow2(n))}
-}
-
 // Name implements [kernels.Variant].
 func (Small) Name() string { return "trsv-small" }
-
-// Blocks returns the grid.
-func (v Small) Blocks(batch int) int { return kernels.CeilDiv(batch, smallThreads/v.Size) }
 
 // Write implements [kernels.Variant].
 func (v Small) Write(k *builder.Kernel, _ ptx.Class) {

@@ -23,7 +23,7 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 				}
 			}
 			all = append(all, Strided{t, diag})
-			for _, size := range kernels.Doublings(minSmall, MaxSmall) {
+			for _, size := range kernels.Doublings(minSmall, maxSmall) {
 				all = append(all, Small{t, diag, size})
 			}
 			all = append(all, Batched{t, diag})

@@ -1,0 +1,157 @@
+package kernels
+
+import (
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"github.com/ptxla/ptxla/internal/kernels/geometry"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// MailboxName is the name of the argument that a launch points at the stream's mailbox.
+const MailboxName = "mailbox"
+
+// maxNames is the most arguments and free variables that a kernel may have.
+const maxNames = 48
+
+// Program is a variant's kernel, with what it takes to launch that by plans.
+type Program struct {
+	Kernel *builder.Kernel // must not be changed
+
+	formulas  *geometry.Formulas
+	arguments int    // how many of the formulas' names are arguments
+	required  uint64 // a bit for each name that a call must give
+	integers  uint64 // and for each that it must give as an int, since it is computed with
+	divisors  uint64 // and for each that is followed by its magic number and shift
+	mailbox   int    // the index of that argument, or -1
+
+	build Build
+	next  *Program
+}
+
+// NewProgram generates v's kernel, and reads its arguments and formulas.
+func NewProgram(v Variant, b Build) (*Program, error) {
+	p := &Program{Kernel: Generate(v, b), mailbox: -1, build: b}
+	ir, err := p.Kernel.Build(b.Class.Target)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	var mailbox geometry.Mailbox
+	var derived uint64
+	for _, param := range ir.Params {
+		name, _, ok := param.Argument()
+		if !ok {
+			continue
+		}
+		switch i := len(names); {
+		case name == MailboxName:
+			p.mailbox, mailbox, derived = i, geometry.Mailbox{Doc: param.Doc, ElementBytes: param.Type.Size()}, derived|1<<i
+		case strings.HasSuffix(name, magicSuffix):
+			p.divisors, derived = p.divisors|1<<(i-1), derived|3<<i
+		}
+		names = append(names, name)
+	}
+	if p.formulas, err = geometry.Parse(ir.Grid, mailbox, names); err != nil {
+		return nil, fmt.Errorf("kernel %s: %w", ir.Name, err)
+	}
+	if len(p.formulas.Names) > maxNames {
+		return nil, fmt.Errorf("kernel %s has more than %d arguments and free variables", ir.Name, maxNames)
+	}
+	p.arguments, p.required, p.integers = len(names), (1<<len(p.formulas.Names)-1)&^derived, p.divisors
+	for i, used := range p.formulas.Used {
+		if used {
+			p.integers |= 1 << i
+		}
+	}
+	return p, nil
+}
+
+// Call is a launch with its arguments in the kernel's order.
+type Call struct {
+	geometry.Geometry
+	// Named is the launcher's arguments: names, each followed by its value. That is what a device takes
+	// for the argument, or a bool for 1 or 0, or a []int for a run of arguments that starts with the one named.
+	Named []any
+
+	Count   int // of the kernel's arguments
+	Mailbox int // the index of that argument, or -1
+	// An argument is Named[Sources[i]], or Numbers[i] if that source is 0.
+	Sources [maxNames]uint8
+	Numbers [maxNames]int
+}
+
+// Bind completes a call of which only Named is set. The plan and the launcher must give every argument
+// and free variable once between them. They may give more, so that unlike variants can share a launcher.
+func (p *Program) Bind(c *Call, plan *Plan) error {
+	b := binding{names: p.formulas.Names}
+	for i := range plan.count {
+		if slot, ok := b.take(plan.numbers[i].name); ok {
+			c.Numbers[slot] = plan.numbers[i].value
+		}
+	}
+	var others uint64
+	for i := 1; i < len(c.Named); i += 2 {
+		slot, ok := b.take(c.Named[i-1].(string))
+		if !ok {
+			continue
+		}
+		if n, ok := asInt(c.Named[i]); ok {
+			c.Numbers[slot] = n
+		} else if run, ok := c.Named[i].([]int); ok {
+			b.mark((1<<len(run) - 2) << slot)
+			copy(c.Numbers[slot:], run)
+		} else {
+			c.Sources[slot], others = uint8(i), others|1<<slot
+		}
+	}
+	if b.given != p.required || b.repeated != 0 || others&p.integers != 0 {
+		return p.explain(b, others)
+	}
+	for rest := p.divisors; rest != 0; rest &= rest - 1 {
+		i := bits.TrailingZeros64(rest)
+		c.Numbers[i+1], c.Numbers[i+2] = magic(c.Numbers[i])
+	}
+	c.Geometry, c.Count, c.Mailbox = p.formulas.Evaluate(c.Numbers[:]), p.arguments, p.mailbox
+	return nil
+}
+
+// binding keeps track of the names that a call has given.
+type binding struct {
+	names           []string
+	next            int // where the search starts, since names mostly come in the kernel's order
+	given, repeated uint64
+}
+
+func (b *binding) take(name string) (slot int, ok bool) {
+	slot = b.next
+	for range b.names {
+		if slot >= len(b.names) {
+			slot = 0
+		}
+		if b.names[slot] == name {
+			b.next = slot + 1
+			b.mark(1 << slot)
+			return slot, true
+		}
+		slot++
+	}
+	return 0, false
+}
+
+func (b *binding) mark(slots uint64) { b.given, b.repeated = b.given|slots, b.repeated|b.given&slots }
+
+func (p *Program) explain(b binding, others uint64) error {
+	for i, name := range p.formulas.Names {
+		switch bit := uint64(1) << i; {
+		case p.required&^b.given&bit != 0:
+			return fmt.Errorf("kernel %s is given no %s", p.Kernel.Name(), name)
+		case (b.repeated|b.given&^p.required)&bit != 0:
+			return fmt.Errorf("kernel %s is given %s, which it has already", p.Kernel.Name(), name)
+		case others&p.integers&bit != 0:
+			return fmt.Errorf("kernel %s is given %s, but not as an int", p.Kernel.Name(), name)
+		}
+	}
+	return fmt.Errorf("kernel %s is given a run that goes past its last argument", p.Kernel.Name())
+}

@@ -1,0 +1,130 @@
+package stress
+
+import (
+	"maps"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/internal/emu"
+	"github.com/ptxla/ptxla/internal/tuning"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// limited is a back end that poses as a card, has no memory behind its addresses and runs nothing.
+// Package device holds each launch to the limits that it reports.
+type limited struct {
+	driver.Backend
+	card tuning.Card
+	info driver.Info
+
+	mu       sync.Mutex
+	used     driver.Address
+	kernels  []*ptx.Kernel
+	launched map[*ptx.Kernel]bool
+}
+
+func openLimited(t testing.TB, name string) (*limited, *device.Stream) {
+	card := tuning.Cards[name]
+	l := &limited{Backend: emu.New(card.Target, 1), card: card, launched: map[*ptx.Kernel]bool{}, info: driver.Info{
+		Name: name, Target: card.Target, FastFloat64: card.FastFloat64,
+		Multiprocessors: card.Multiprocessors, MaxSharedBytes: card.SharedBytes, MemoryBytes: math.MaxInt,
+	}}
+	d := dt.Must(device.FromBackend(l))(t)
+	t.Cleanup(func() { dt.Check(t, d.Close()) })
+	return l, d.Stream()
+}
+
+func (l *limited) Info() driver.Info { return l.info }
+
+func (l *limited) Alloc(_ driver.Stream, bytes int) (driver.Address, error) {
+	const alignment = 256
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	address := l.used + alignment
+	l.used = address + driver.Address(bytes/alignment*alignment)
+	return address, nil
+}
+
+func (*limited) Free(driver.Stream, driver.Address) error { return nil }
+
+func (*limited) Fill(driver.Stream, driver.Address, int, uint32) error { return nil }
+
+func (*limited) CopyIn(driver.Stream, driver.Address, []byte) error { return nil }
+
+func (*limited) CopyOut(_ driver.Stream, dst []byte, _ driver.Address) error {
+	clear(dst)
+	return nil
+}
+
+func (l *limited) Load(k *ptx.Kernel, _ string) (driver.Function, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.kernels = append(l.kernels, k)
+	return driver.Function(len(l.kernels) - 1), nil
+}
+
+// ResidentBlocks takes a kernel to use as many registers as it is allowed.
+func (l *limited) ResidentBlocks(f driver.Function, threads, dynamicBytes int) (int, error) {
+	const threadsWithAllRegisters = 256
+	k := l.kernels[f]
+	byRegisters := max(1, k.BlocksPerSM, threadsWithAllRegisters/threads)
+	byShared := l.card.BlocksWithShared(k.SharedLayout().Static + dynamicBytes)
+	return l.card.Multiprocessors * min(byRegisters, byShared, l.card.Target.MaxResidentThreads()/threads), nil
+}
+
+func (l *limited) Launch(_ driver.Stream, f driver.Function, _ driver.Geometry, _ []uint64) error {
+	l.launched[l.kernels[f]] = true
+	return nil
+}
+
+// sweptCards returns every card if PTXLA_SWEEP=all, and otherwise the one with the least of everything.
+func sweptCards() (names []string, every int) {
+	if os.Getenv("PTXLA_SWEEP") == "all" {
+		return slices.Sorted(maps.Keys(tuning.Cards)), 1
+	}
+	return []string{"T4"}, 23
+}
+
+func TestPlansKeepToEachCardsLimits(t *testing.T) {
+	t.Parallel()
+	names, every := sweptCards()
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l, s := openLimited(t, name)
+			sweepRoutines[float32](t, s, every)
+			if !l.card.FastFloat64 {
+				wantNoBulkFloat64(t, l)
+			}
+			sweepRoutines[float64](t, s, every)
+		})
+	}
+}
+
+func TestFloat32CallsAvoidSlowFloat64(t *testing.T) {
+	t.Parallel()
+	l, s := openLimited(t, "H20")
+	sweepRoutines[float32](t, s, 29)
+	wantNoBulkFloat64(t, l)
+}
+
+// wantNoBulkFloat64 allows float64 only in kernels that take a few steps for each row of a matrix.
+func wantNoBulkFloat64(t *testing.T, l *limited) {
+	fewSteps := regexp.MustCompile(`^(det|slogdet|pinv|rcond)_\w*f32`)
+	for k := range l.launched {
+		if !fewSteps.MatchString(k.Name) && strings.Contains(dt.Must(k.Print())(t), ".f64") {
+			t.Errorf("a float32 call launched %s, which computes in float64", k.Name)
+		}
+	}
+	if len(l.launched) < 30 {
+		t.Errorf("only %d kernels were launched", len(l.launched))
+	}
+}

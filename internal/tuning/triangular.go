@@ -1,0 +1,46 @@
+package tuning
+
+// Trsv is the table of triangular solves for one vector.
+var Trsv = Table[TrsvRows]{H100: &TrsvRows{
+	OrderPerWarp: Row{96, 160, 160, 160},
+}}
+
+// TrsvRows are the rows of [Trsv].
+type TrsvRows struct {
+	// OrderPerWarp is the order at which a warp for each system breaks even with a block
+	// for each 64 rows, for each such warp on a multiprocessor.
+	OrderPerWarp Row
+}
+
+// Trsm is the table of triangular solves for many columns.
+var Trsm = Table[TrsmRows]{H100: &TrsmRows{
+	VectorCols:   Row{0, 16, 0, 0},
+	VectorOrder:  Row{128, 128, 128, 128},
+	VectorBlocks: Row{6, 6, 6, 6},
+
+	MediumWarps: Row{2, 2, 2, 2},
+	MediumSmall: Row{24, 32, 32, 32},
+
+	ChainBlocks: Row{4, 4, 4, 4},
+	RelayShare:  Row{2, 2, 2, 2},
+
+	ProductOrder:    Row{512, 512, 512, 512},
+	ProductElements: Row{1 << 16, 1 << 15, 1 << 15, 1 << 15},
+}}
+
+// TrsmRows are the rows of [Trsm]. Counts of blocks, warps and elements are for each multiprocessor.
+type TrsmRows struct {
+	// Trsv's shorter steps make up for reading A once for each column, for at most VectorCols columns
+	// of an order above VectorOrder in at most VectorBlocks blocks. Not so in float32,
+	// which Trsv would solve less accurately, without widening it.
+	VectorCols, VectorOrder, VectorBlocks Row
+	// The medium kernel needs MediumWarps warps to hide its latency. Of the orders that the
+	// small kernel takes too, it is the faster up to MediumSmall.
+	MediumWarps, MediumSmall Row
+	// The chain widens its strips while it has more than ChainBlocks blocks. It relays
+	// X through the mailbox if each strip has RelayShare multiprocessors or more.
+	ChainBlocks, RelayShare Row
+	// Above ProductOrder and ProductElements elements of B, a solve's time goes to
+	// arithmetic that Gemm does faster, and not to the chain from the first row to the last.
+	ProductOrder, ProductElements Row
+}
