@@ -16,20 +16,26 @@ func comparisonReport() report {
 	}
 }
 
-// both returns a comparison for each precision.
+// both returns a comparison for each real type.
 func both(op, shape, peer string, f32, f64 func(*bench) (result, error)) []row {
-	printing := func(compare func(*bench) (result, error)) func(*bench, printLine) error {
-		return func(b *bench, line printLine) error {
-			r, err := compare(b)
-			if err != nil {
-				return err
-			}
-			speedup := fmt.Sprintf("%.2f", r.peer.median.Seconds()/r.ours.median.Seconds())
-			err = line(shape, peer, milliseconds(r.peer.median), milliseconds(r.ours.median), speedup, fmt.Sprintf("%.3g", r.ours.scaledError))
-			return errors.Join(err, r.verdict())
+	return []row{comparison(op, "f32", shape, peer, f32), comparison(op, "f64", shape, peer, f64)}
+}
+
+// bothComplex returns a comparison for each complex type.
+func bothComplex(op, shape, peer string, c64, c128 func(*bench) (result, error)) []row {
+	return []row{comparison(op, "c64", shape, peer, c64), comparison(op, "c128", shape, peer, c128)}
+}
+
+func comparison(op, dtype, shape, peer string, compare func(*bench) (result, error)) row {
+	return row{op, dtype, shape, peer, func(b *bench, line printLine) error {
+		r, err := compare(b)
+		if err != nil {
+			return err
 		}
-	}
-	return []row{{op, "f32", shape, peer, printing(f32)}, {op, "f64", shape, peer, printing(f64)}}
+		speedup := fmt.Sprintf("%.2f", r.peer.median.Seconds()/r.ours.median.Seconds())
+		err = line(shape, peer, milliseconds(r.peer.median), milliseconds(r.ours.median), speedup, fmt.Sprintf("%.3g", r.ours.scaledError))
+		return errors.Join(err, r.verdict())
+	}}
 }
 
 type reading struct {

@@ -1,6 +1,6 @@
 // Ptxbench measures this library on a GPU.
 //
-//	ptxbench [-calls | -sweep | -host | -first] [-target SM] [-op REGEXP] [-dtype f32|f64] [-shape REGEXP] [-tsv] [-list]
+//	ptxbench [-calls | -sweep | -host | -first] [-target SM] [-op REGEXP] [-dtype f32|f64|c64|c128] [-shape REGEXP] [-tsv] [-list]
 //
 // By default it times each routine beside NVIDIA's, in one process and on the
 // same random data, and checks the results of both. That needs the CUDA 13
@@ -38,7 +38,7 @@ func main() {
 	runtime.LockOSThread() // the vendor's libraries keep their context in the thread
 	var o options
 	flag.StringVar(&o.op, "op", "", "run the rows whose op matches this `regexp`")
-	flag.StringVar(&o.dtype, "dtype", "", "run the rows of this `type`: f32 or f64")
+	flag.StringVar(&o.dtype, "dtype", "", "run the rows of this `type`: f32, f64, c64 or c128")
 	flag.StringVar(&o.shape, "shape", "", "run the rows whose shape matches this `regexp`")
 	flag.IntVar(&o.target, "target", 0, "run the kernels and plans for this older `target`, such as 89")
 	flag.BoolVar(&o.tsv, "tsv", false, "print tab-separated values")

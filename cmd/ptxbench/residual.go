@@ -41,8 +41,8 @@ func worstOf(s *device.Stream, check func(worst device.Matrix[float64]) error) (
 }
 
 // residual returns the largest |B - A·X| / (ε·(|A|·|X| + |B|)) over all elements
-// of a batch, computed in float64, where A is the given part of a.
-func residual[T blas.Float](s *device.Stream, of part, a, x, b device.Matrix[T]) (float64, error) {
+// of a batch, computed in double precision, where A is the given part of a.
+func residual[T blas.Number](s *device.Stream, of part, a, x, b device.Matrix[T]) (float64, error) {
 	t := device.TypeOf[T]()
 	ratio, err := worstOf(s, func(worst device.Matrix[float64]) error {
 		return s.Launch(residualKernel(t), device.Grid{X: kernels.CeilDiv(b.Len(), helperThreads/builder.WarpSize)},
@@ -62,16 +62,16 @@ var residualKernel = helper("residual", func(k *builder.Kernel, t ptx.Type) {
 	k.ReturnIf(element.Ge(count))
 	line, col := element.Div(cols), element.Rem(cols)
 	member, row := line.Div(rows), line.Rem(rows)
-	sum, magnitude := k.Var(ptx.F64, 0), k.Var(ptx.F64, 0)
+	sum, magnitude := k.Var(t.Double(), 0), k.Var(ptx.F64, 0)
 	k.For(row.Add(lowest).Max(0).Add(k.Lane().Convert(ptx.S64)), row.Add(highest).Add(1).Min(inner), builder.WarpSize, func(j builder.Value) {
-		left := a.Member(member).At(row, j).When(unit.Eq(0).Or(j.Ne(row))).LoadOr(0, 1).Convert(ptx.F64)
+		left := a.Member(member).At(row, j).When(unit.Eq(0).Or(j.Ne(row))).LoadOr(0, 1).Convert(t.Double())
 		right := widened(x.Member(member), j, col)
 		sum.Set(left.MulAdd(right, sum))
 		magnitude.Set(left.Abs().MulAdd(right.Abs(), magnitude))
 	})
 	want := widened(b.Member(member), row, col)
 	difference := want.Sub(k.WarpSum(sum.Get()))
-	ratio := difference.Div(k.WarpSum(magnitude.Get()).Add(want.Abs())).Abs()
+	ratio := difference.Abs().Div(k.WarpSum(magnitude.Get()).Add(want.Abs())).Abs()
 	// The bits of positive floats are in their order, and a NaN's are above them all.
 	worst.As(ptx.U64).When(k.Lane().Eq(0).And(difference.Ne(0))).AtomicMax(0, ratio.Bitcast(ptx.U64))
 })

@@ -68,9 +68,7 @@ func (b *bench) handle(v *vendor) uintptr {
 }
 
 // typed puts T's letter in place of the ? in a function's name.
-func typed[T device.Elem](name string) string {
-	if device.TypeOf[T]() == ptx.F32 {
-		return strings.Replace(name, "?", "S", 1)
-	}
-	return strings.Replace(name, "?", "D", 1)
+func typed[T device.Scalar](name string) string {
+	letters := map[ptx.Type]string{ptx.F32: "S", ptx.F64: "D", ptx.C64: "C", ptx.C128: "Z"}
+	return strings.Replace(name, "?", letters[device.TypeOf[T]()], 1)
 }
