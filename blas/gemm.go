@@ -68,23 +68,29 @@ func checkedMultiply[T Float](s *device.Stream, alpha T, a, b factor[T], beta T,
 
 // multiply is [Gemm] on operands that are known to be right.
 func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T, c device.Matrix[T]) error {
-	if c.Cols() > 1 && (c.Rows() == 1 || orientation(c) == kernels.Transposed) {
-		a, b, c = b.T(), a.T(), c.T()
+	if c.Len() == 0 {
+		return nil
 	}
+	a, b, c = arranged(a, b, c)
 	info := s.Device().Info()
 	p := gemm.Problem{
 		DType: device.TypeOf[T](), Batch: c.Batch(), M: c.Rows(), N: c.Cols(), K: a.Cols(),
 		TransA: orientation(a), TransB: orientation(b), AlignedA: isAligned(a), AlignedB: isAligned(b), AlignedC: isAligned(c),
+		SingleA: isSingle(a), SingleB: isSingle(b),
 		Class: info.Class(), Multiprocessors: info.Multiprocessors,
 	}
 	if alpha == 0 || p.K == 0 {
 		alpha, p.K = 0, 0
 	}
-	if c.Len() == 0 || p.K == 0 && beta == 1 {
+	if p.K == 0 && beta == 1 {
 		return nil
 	}
 
 	plan := gemm.PlanFor(p)
+	if _, ok := plan.Variant.(gemm.Tiny); ok {
+		return launch.Run(s, plan.Variant, device.Grid{X: plan.Blocks, SharedBytes: plan.SharedBytes},
+			p.Batch, p.M, p.N, alpha, beta, c, p.K, a, b, plan.BlockBatch, plan.BlockM)
+	}
 	product := func(alpha, beta T, c device.Matrix[T]) error {
 		args := []device.Arg{p.Batch, p.M, p.N, alpha, beta, c, p.K, plan.PartDepth, a, b, plan.Teams.Bits, plan.Teams.GapBits}
 		if _, ok := plan.Variant.(gemm.Dots); !ok {
@@ -104,6 +110,35 @@ func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T,
 			p.Batch, p.M, p.N, alpha, beta, c, plan.Parts, partial, teams.Bits, teams.GapBits)
 	})
 	return w.Close()
+}
+
+// arranged returns the same product in the form that the kernels are best at, which may be Cᵀ = Bᵀ·Aᵀ.
+func arranged[T Float](a, b, c device.Matrix[T]) (_, _, _ device.Matrix[T]) {
+	const fewVectors = 8
+	if c.Batch() >= fewVectors { // vectors that meet one matrix make a matrix themselves
+		switch {
+		case c.Cols() == 1 && isSingle(a):
+			a, b, c = a.Member(0), asColumns(b, c.Batch()), asColumns(c, c.Batch())
+		case c.Rows() == 1 && isSingle(b):
+			a, b, c = asColumns(a.T(), c.Batch()).T(), b.Member(0), asColumns(c.T(), c.Batch()).T()
+		}
+	}
+	if gemm.PrefersTranspose(c.Rows(), c.Cols(), a.Cols(), orientation(c)) {
+		return b.T(), a.T(), c.T()
+	}
+	return a, b, c
+}
+
+// isSingle reports whether all members of m are the same matrix.
+func isSingle[T Float](m device.Matrix[T]) bool {
+	member, _, _ := m.Strides()
+	return member == 0
+}
+
+// asColumns returns the matrix whose columns are a batch of so many vectors.
+func asColumns[T Float](x device.Matrix[T], batch int) device.Matrix[T] {
+	member, row, _ := x.Strides()
+	return x.Strided(0, [3]int{1, x.Rows(), batch}, [3]int{0, row, member})
 }
 
 // isAligned reports whether m can be read 16 bytes at a time, in its orientation.

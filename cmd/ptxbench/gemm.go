@@ -25,16 +25,27 @@ func gemmRows() (rows []row) {
 		{"gemm", 500, 128, 128, 128}, {"gemm", 20000, 32, 32, 32}, {"gemm", 1000000, 4, 4, 4},
 		{"gemv-n", 1, 8192, 1, 8192}, {"gemv-t", 1, 8192, 1, 8192},
 	} {
-		shape, peer := fmt.Sprintf("%dx%dx%d", c.m, c.n, c.k), "cublas gemm"
+		peer := "cublas gemm"
 		switch {
 		case c.batch > 1:
-			shape, peer = fmt.Sprintf("%dx%s", c.batch, shape), "cublas gemmStridedBatched"
+			peer = "cublas gemmStridedBatched"
 		case c.n == 1:
-			shape, peer = fmt.Sprintf("%dx%d", c.m, c.k), "cublas gemv"
+			peer = "cublas gemv"
 		}
-		rows = append(rows, both(c.op, shape, peer, benchGemm[float32](c), benchGemm[float64](c))...)
+		rows = append(rows, both(c.op, c.shape(), peer, benchGemm[float32](c), benchGemm[float64](c))...)
 	}
-	return rows
+	return append(rows, tinyGemmRows()...)
+}
+
+func (c gemmCase) shape() string {
+	shape := fmt.Sprintf("%dx%dx%d", c.m, c.n, c.k)
+	if c.n == 1 {
+		shape = fmt.Sprintf("%dx%d", c.m, c.k)
+	}
+	if c.batch > 1 {
+		shape = fmt.Sprintf("%dx%s", c.batch, shape)
+	}
+	return shape
 }
 
 // benchGemm gives both sides the same matrices: to cuBLAS they are Cᵀ = Bᵀ·Aᵀ + Cᵀ, column-major.

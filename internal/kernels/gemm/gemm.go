@@ -22,7 +22,7 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 				}
 			}
 		}
-		all = append(all, Dots{t}, Sum{t})
+		all = append(all, Tiny{t}, Dots{t}, Sum{t})
 		if class.HasFloat64MMA() {
 			for _, width := range fittedWidths {
 				all = append(all, Fitted{t, width})

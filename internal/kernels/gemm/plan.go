@@ -18,6 +18,8 @@ type Problem struct {
 	// Whether those neighbours adjoin, in lines that start at multiples of 16 bytes.
 	AlignedA, AlignedB, AlignedC bool
 
+	SingleA, SingleB bool // whether one matrix serves all members
+
 	Class           ptx.Class
 	Multiprocessors int
 }
@@ -29,6 +31,7 @@ type Plan struct {
 	Parts, PartDepth     int
 	Threads, SharedBytes int           // for Fitted
 	Teams                kernels.Teams // for Dots
+	BlockBatch, BlockM   int           // for Tiny
 }
 
 // costs are what blocks of one kind take of a multiprocessor, roughly, to compare plans by.
@@ -49,8 +52,20 @@ type choice struct {
 	cycles float64
 }
 
+// PrefersTranspose reports whether an m×n×k product is better computed as Cᵀ = Bᵀ·Aᵀ.
+// [Tiny] wants the long side down C, and the other kernels want C's rows contiguous.
+func PrefersTranspose(m, n, k int, c kernels.Trans) bool {
+	if max(min(m, n), k) <= 16 {
+		return n > m
+	}
+	return n > 1 && (m == 1 || c == kernels.Transposed)
+}
+
 // PlanFor chooses the kernel and its grid.
 func PlanFor(p Problem) Plan {
+	if p.suitsTiny() {
+		return p.planTiny()
+	}
 	if p.suitsDots() {
 		return p.planDots()
 	}
@@ -69,6 +84,35 @@ func PlanFor(p Problem) Plan {
 		p.tryFitted(&best)
 	}
 	return best.Plan
+}
+
+// suitsTiny reports whether B is small, and there are enough rows of A to keep [Tiny] busy.
+func (p *Problem) suitsTiny() bool {
+	const fewElements = 1024
+	return p.K > 0 && max(p.N, p.K) <= 16 && p.Batch*p.M*(p.N+p.K) >= fewElements*p.Multiprocessors
+}
+
+// planTiny gives a block as much as its shared memory holds, unless that leaves multiprocessors idle.
+func (p *Problem) planTiny() Plan {
+	room := 32 << 10 / p.DType.Size()
+	rows := kernels.CeilDiv(p.M, kernels.CeilDiv(p.M*((p.K|1)+(p.N|1)), room))
+	rows = min(rows, max(64, kernels.CeilDiv(p.Batch*p.M, 4*p.Multiprocessors)))
+	once, each := 0, stagedLen(rows, p.N)
+	for i, single := range []bool{p.SingleA, p.SingleB} {
+		if length := stagedLen([]int{rows, p.N}[i], p.K); single {
+			once += length
+		} else {
+			each += length
+		}
+	}
+	members := max(1, min(room/each, p.Batch/(4*p.Multiprocessors)))
+	if members > 8 { // so that blocks start at whole sectors of packed operands
+		members &^= 7
+	}
+	return Plan{
+		Variant: Tiny{p.DType}, Blocks: kernels.CeilDiv(p.Batch, members) * kernels.CeilDiv(p.M, rows), Parts: 1,
+		SharedBytes: (once + members*each) * p.DType.Size(), BlockBatch: members, BlockM: rows,
+	}
 }
 
 // suitsDots reports whether tiles would reuse too little: for vectors, and tiny matrices but for many of the larger ones.
