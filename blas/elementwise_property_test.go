@@ -111,6 +111,8 @@ func anyAxpy[T blas.Float](c *dt.Case) {
 func TestStructureProperties(t *testing.T) {
 	dt.Both(t, structureProperties[float32]().Check, structureProperties[float64]().Check)
 	t.Run("s32", structureProperties[int32]().Check)
+	t.Run("c64", dt.Properties{"Copy": anyCopy[complex64], "Fill": anyFill[complex64]}.Check)
+	t.Run("c128", dt.Properties{"Copy": anyCopy[complex128], "Fill": anyFill[complex128]}.Check)
 }
 
 func structureProperties[T device.Elem]() dt.Properties {
@@ -127,11 +129,11 @@ func structureProperties[T device.Elem]() dt.Properties {
 }
 
 // distinct draws elements that seldom repeat, and are exact in every type.
-func distinct[T device.Elem](c *dt.Case, name string, shape dt.Shape) dt.Host[T] {
+func distinct[T device.Scalar](c *dt.Case, name string, shape dt.Shape) dt.Host[T] {
 	return dt.Integers[T](c, name, shape, -1<<24, 1<<24)
 }
 
-func anyCopy[T device.Elem](c *dt.Case) {
+func anyCopy[T device.Scalar](c *dt.Case) {
 	src := distinct[T](c, "src", drawShape(c))
 	dst := dt.Output[T](c, "dst", src.Shape)
 	dt.Check(c, blas.Copy(c.Stream, dt.Input(c, "src", src), dst.Matrix))
@@ -147,8 +149,8 @@ func anyConvert[From, To device.Elem](c *dt.Case) {
 	dt.WantClose(c, dst.Result(c), dt.Convert[To](src.Data), 0)
 }
 
-func anyFill[T device.Elem](c *dt.Case) {
-	value, dst := T(c.Int("value", -1000, 1000)), dt.Output[T](c, "dst", drawShape(c))
+func anyFill[T device.Scalar](c *dt.Case) {
+	value, dst := distinct[T](c, "value", dt.Shape{1, 1, 1}).Data[0], dt.Output[T](c, "dst", drawShape(c))
 	dt.Check(c, blas.Fill(c.Stream, value, dst.Matrix))
 	dt.WantClose(c, dst.Result(c), slices.Repeat([]T{value}, dst.Len()), 0)
 }

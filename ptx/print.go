@@ -84,16 +84,19 @@ func (p *printer) header() {
 	if len(p.Params) > 0 {
 		p.comment("", "\nArguments")
 	}
-	width := 0
+	width, kindWidth := 0, len("f64*")
 	for _, param := range p.Params {
 		width = max(width, len(param.Name))
+		if param.Pointer {
+			kindWidth = max(kindWidth, len(param.Type.String()+"*"))
+		}
 	}
 	for _, param := range p.Params {
 		kind := param.Type.String()
 		if param.Pointer {
 			kind += "*"
 		}
-		lead := fmt.Sprintf("  %-*s  %-4s  ", width, param.Name, kind)
+		lead := fmt.Sprintf("  %-*s  %-*s  ", width, param.Name, kindWidth, kind)
 		p.comment("", lead+strings.ReplaceAll(param.Doc, "\n", "\n"+strings.Repeat(" ", len(lead))))
 	}
 }

@@ -30,6 +30,15 @@ func TestPrintsAKernelWithItsInstructions(t *testing.T) {
 	}
 }
 
+func TestPrintsAComplexKernel(t *testing.T) {
+	text := dt.Must(ptxgen("elementwise -op scale -dtype c128"))(t)
+	for _, want := range []string{".param .f64 $arg_alpha_re,\n\t.param .f64 $arg_alpha_im,", " c128*  ", "ld.global.v2.f64"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("the PTX lacks %q", want)
+		}
+	}
+}
+
 func TestAllWritesWhatListNames(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new folder")
 	dt.Check(t, run([]string{"all", "-sm", "75", "-o", dir}, nil))

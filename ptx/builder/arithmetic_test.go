@@ -46,6 +46,7 @@ func testIntegers[T int32 | uint32 | int64 | uint64](t *testing.T) {
 
 	expectCommon(p, a, b, x, y)
 	p.expect("muladd", a.MulAdd(b, 5), func(i int) T { return x(i)*y(i) + 5 })
+	p.expect("mulsub", a.MulSub(b, 5), func(i int) T { return 5 - x(i)*y(i) })
 	p.expect("div", a.Div(b.Or(1)), func(i int) T { return x(i) / (y(i) | 1) })
 	p.expect("rem", a.Rem(b.Or(1)), func(i int) T { return x(i) % (y(i) | 1) })
 	for _, d := range []T{1, 2, 3, 7, 32, 641, 1 << 30, 1<<30 + 1, 1<<31 - 1} {

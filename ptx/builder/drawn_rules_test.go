@@ -38,6 +38,7 @@ func (b *ruleBook) add(name string, types []ptx.Type, apply func(*drawnProgram, 
 func rulesFor(target ptx.Target) []rule {
 	var alone, together ruleBook
 	alone.addArithmetic()
+	alone.addComplex()
 	alone.addRetyping()
 	alone.addPredicates()
 	alone.addOwnMemory(target)
@@ -123,6 +124,10 @@ func (b *ruleBook) addArithmetic() {
 	b.add("MulAdd", numberTypes, func(p *drawnProgram, t ptx.Type) {
 		x, y, z := p.value(t), p.valueOrConstant(t), p.valueOrConstant(t)
 		p.define(p.rule, x.MulAdd(y.operand, z.operand), x, y, z)
+	})
+	b.add("MulSub", numberTypes, func(p *drawnProgram, t ptx.Type) {
+		x, y, z := p.value(t), p.valueOrConstant(t), p.valueOrConstant(t)
+		p.define(p.rule, x.MulSub(y.operand, z.operand), x, y, z)
 	})
 	b.add("Mul and then Add", floatTypes, func(p *drawnProgram, t ptx.Type) { // with no other use for the product, which invites fusing
 		x, y, z := p.value(t), p.value(t), p.value(t)
