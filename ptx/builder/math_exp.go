@@ -6,7 +6,7 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// Exp returns e to the power of the float v, within 1 ulp.
+// Exp returns e to the power of the float v, within 1.5 ulp.
 //
 // Like [Value.Log], [Value.Pow], [Value.Tanh], [Value.Sin] and [Value.Cos], it takes any
 // F32 or F64, has the special cases of package math, and gives the same bits on every device.

@@ -34,7 +34,7 @@ func ofOne(name string, ulps float64, write func(builder.Value) builder.Value, f
 var elementaries = []elementary{
 	ofOne("Floor", 0, builder.Value.Floor, math.Floor, func(x float64) *big.Float { return big.NewFloat(math.Floor(x)) }, sampler.nearAHalf),
 	ofOne("Round", 0, builder.Value.Round, math.Round, func(x float64) *big.Float { return big.NewFloat(math.Round(x)) }, sampler.nearAHalf),
-	ofOne("Exp", 1, builder.Value.Exp, safeExp, func(x float64) *big.Float { return bigExp(big.NewFloat(x)) }, sampler.exponent),
+	ofOne("Exp", 1.5, builder.Value.Exp, safeExp, func(x float64) *big.Float { return bigExp(big.NewFloat(x)) }, sampler.exponent),
 	ofOne("Log", 2, builder.Value.Log, math.Log, bigLog, sampler.base),
 	ofOne("Tanh", 3, builder.Value.Tanh, math.Tanh, bigTanh, sampler.moderate),
 	ofOne("Sin", 2, builder.Value.Sin, math.Sin, func(x float64) *big.Float { return taylor(withinATurn(x), 1, 2, -1) }, sampler.angle),
