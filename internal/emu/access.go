@@ -84,6 +84,7 @@ func (w *warp) read(at location, lane int, ordered bool) {
 }
 
 func (w *warp) write(at location, lane int, ordered bool, words []uint32) (changed bool) {
+	w.history.lastWrite[lane] = w.placeOf(lane)
 	for i, word := range words {
 		changes := at.words[i] != word
 		if at.array != nil {

@@ -14,6 +14,7 @@ type block struct {
 	warps     []*warp
 	liveWarps int
 	barriers  [16]barrier
+	departed  []departure
 	shared    []sharedArray
 	released  vectorClock // what ordered stores to shared memory have published
 }
@@ -45,6 +46,7 @@ func newBlock(l *launch) *block {
 
 func (b *block) start(id [3]int) {
 	b.id, b.liveWarps, b.released = id, len(b.warps), vectorClock{}
+	b.departed = b.departed[:0]
 	clear(b.barriers[:])
 	for _, array := range b.shared {
 		fill(array.words, poison)
@@ -53,6 +55,7 @@ func (b *block) start(id [3]int) {
 	for _, w := range b.warps {
 		w.live = 1<<min(warpSize, w.launch.Threads-w.thread(0)) - 1
 		w.paths = append(w.paths[:0], path{lanes: w.live})
+		w.history = laneHistory{departed: w.history.departed[:0]}
 		w.clocks = warpClocks{}
 		w.clocks.seen[w.index] = 1
 		clear(w.polls.addresses)
@@ -109,6 +112,9 @@ func (w *warp) arrive(o operation, mask uint32) {
 func (b *block) releaseIfComplete(bar *barrier) {
 	if bar.needed > 0 && bar.arrived < bar.needed || bar.needed == 0 && bar.arrived < b.liveWarps {
 		return
+	}
+	if bar.needed == 0 && len(bar.waiters) > 0 {
+		bar.waiters[0].checkAbsence(b.departed)
 	}
 	for _, w := range bar.waiters {
 		if w.waiting.Op == ptx.OpBarrierCount {

@@ -102,6 +102,74 @@ func TestDivergentBarriers(t *testing.T) {
 	wantClean(t, func(p planted) { p.ReturnIf(p.i.Ge(20)); p.Barrier() })
 }
 
+func TestThreadsThatGoOnAreAbsent(t *testing.T) {
+	const absent = "neither reaches it nor returns"
+	few := func(p planted) builder.Pred { return p.Lane().Lt(5) }
+	store := func(p planted) { p.global.Store(p.i, 1) }
+	wantFault(t, absent, 1, func(p planted) { p.If(few(p), p.Barrier); store(p) })
+	wantFault(t, absent, 1, func(p planted) { p.If(few(p), p.SyncWarp); store(p); p.Return() })
+	wantFault(t, absent, 1, func(p planted) { p.If(few(p), func() { p.WarpSum(p.i) }); store(p) })
+	wantFault(t, absent, 1, func(p planted) { p.If(few(p), func() { p.Any(few(p)) }); p.shared.AtomicAdd(0, 1) })
+	wantFault(t, absent, 1, func(p planted) { p.If(few(p), func() { p.NamedBarrier(1, threads) }); store(p) })
+	wantFault(t, absent, 1, func(p planted) { p.If(p.Warp().Eq(0), p.Barrier); store(p) })
+	wantFault(t, absent, 1, func(p planted) { p.If(p.Warp().Eq(1), func() { p.BarrierCount(few(p)) }); store(p) })
+	wantFault(t, absent, 1, func(p planted) { p.For(p.i, 70, 32, func(builder.Value) { p.WarpSum(p.i) }); store(p) })
+	wantFault(t, absent, 1, func(p planted) { p.For(p.Warp(), 3, 1, func(builder.Value) { p.Barrier() }); store(p) })
+	wantFault(t, absent, 1, func(p planted) { p.For(0, 1, 1, func(builder.Value) { p.If(few(p), p.Barrier); store(p) }) })
+	wantFault(t, absent, 1, func(p planted) { p.For(0, 3, 1, func(builder.Value) { store(p); p.If(p.i.Lt(32), p.Barrier) }) })
+}
+
+func TestThreadsThatReturnAreNotAbsent(t *testing.T) {
+	for _, leave := range []func(p planted) builder.Pred{
+		func(p planted) builder.Pred { return p.Lane().Ge(5) },
+		func(p planted) builder.Pred { return p.Warp().Eq(1) },
+	} {
+		meet := func(p planted) { p.Barrier(); p.WarpSum(p.i); p.global.Store(p.i, 1) }
+		finish := func(p planted) { p.global.Store(p.i, 2); p.Return() }
+		turns := func(p planted, body func()) { p.For(0, leave(p).Select(2, 4), 1, func(builder.Value) { body() }) }
+		wantClean(t, func(p planted) { p.If(leave(p), func() { finish(p) }); meet(p) })
+		wantClean(t, func(p planted) { meet(p); p.If(leave(p).Not(), func() { meet(p) }) })
+		wantClean(t, func(p planted) { p.IfElse(leave(p).Not(), func() { meet(p) }, func() { finish(p) }); meet(p) })
+		wantClean(t, func(p planted) { turns(p, func() { meet(p) }) })
+		wantClean(t, func(p planted) { turns(p, func() { meet(p); p.If(leave(p), func() { finish(p) }) }) })
+		wantClean(t, func(p planted) { p.For(0, 1, 1, func(builder.Value) { turns(p, func() { meet(p) }) }) })
+		wantClean(t, func(p planted) { p.For(0, 5, 1, func(builder.Value) { meet(p) }); turns(p, func() { meet(p) }) })
+	}
+	wantClean(t, func(p planted) {
+		p.If(p.Warp().Eq(0), func() { p.WarpSum(p.i); p.NamedBarrier(1, 32) })
+		p.global.Store(p.i, 1)
+	})
+}
+
+func TestLongWaitsAreNoDeadlock(t *testing.T) {
+	t.Parallel()
+	const turns = 20_000
+	flag := func(p planted) builder.Ptr { return p.global.Ordered(ptx.Relaxed, ptx.GPU) }
+	for name, write := range map[string]func(planted){
+		"work that looks at a flag as it goes": func(p planted) {
+			p.For(0, turns, 1, func(builder.Value) { p.BreakIf(flag(p).Load(0).Ne(0)) })
+		},
+		"a lane that works while the others of its warp wait": func(p planted) {
+			p.IfElse(p.i.Eq(0), func() { p.For(0, turns, 1, func(builder.Value) {}); flag(p).Store(0, 1) }, func() { p.await(p.global) })
+		},
+		"waiters that run more instructions than a launch may without effect": func(p planted) {
+			p.If(p.BlockID(builder.X).Or(p.Warp()).Eq(0), func() {
+				p.For(0, turns, 1, func(builder.Value) { p.Sleep(1) })
+				flag(p).Store(0, 1)
+			})
+			p.While(func() builder.Pred { return flag(p).Load(0).Eq(0) }, func() {
+				for range 250 {
+					p.Comment("This takes a step.")
+				}
+			})
+		},
+	} {
+		if _, err := run(1, 8, write); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
 func TestDeadlocks(t *testing.T) {
 	wantFault(t, "waits at a barrier", 1, func(p planted) { p.NamedBarrier(1, 96) })
 	wantFault(t, "deadlock", 1, func(p planted) { p.While(func() builder.Pred { return p.global.AtomicCAS(0, 1, 2).Eq(0) }, func() {}) })

@@ -9,12 +9,9 @@ import (
 	"github.com/ptxla/ptxla/internal/driver"
 )
 
-const (
-	// A warp that has polled this often for what nobody changed is stuck.
-	stuckPolls = 1 << 11
-	// So is a launch that runs this many instructions and changes no memory.
-	stuckSteps = 1 << 26
-)
+// A launch that runs this many instructions and changes no memory is taken to be stuck.
+// Those of warps that spin do not count, so that waiting for slow work is no fault.
+const stuckSteps = 1 << 26
 
 // launch is one run of a kernel.
 type launch struct {
@@ -26,7 +23,10 @@ type launch struct {
 
 	clock    uint64 // warp instructions so far
 	progress uint64 // the clock when memory last changed or a thread ended
+	idle     uint64 // instructions since then, but for those of warps that spin
 	stall    stall
+
+	reachable map[int][]bool // the results of reachableFrom
 }
 
 // fault is a mistake of the kernel's. It is raised by panic, and run returns it.
@@ -59,7 +59,13 @@ func (l *launch) run() (err error) {
 			if w.live == 0 || w.waiting != nil || w == l.stall.warp {
 				continue
 			}
+			began := l.clock
 			w.run(16 + l.random.IntN(512))
+			if l.progress > began {
+				l.idle = 0
+			} else if !w.isStuck() {
+				l.idle += l.clock - began
+			}
 			active, working = active || !w.isStuck(), working || !w.isPolling()
 			if w.block.liveWarps == 0 {
 				if id, ok := nextBlock(); ok {
@@ -69,7 +75,7 @@ func (l *launch) run() (err error) {
 		}
 		l.stall.endRound(working)
 		running = slices.ContainsFunc(warps, func(w *warp) bool { return w.live != 0 })
-		if running && (!active || l.clock-l.progress > stuckSteps) {
+		if running && (!active || l.idle > stuckSteps) {
 			return deadlock(warps)
 		}
 	}

@@ -17,6 +17,8 @@ type step struct {
 	collective bool   // waits for all of the warp's lanes
 	heeded     bool   // its result may decide where a thread goes, so it may be a poll
 	target     int    // of a branch
+
+	outer, nested span // the two outermost loops around it
 	*ptx.Instr
 }
 
@@ -59,6 +61,7 @@ func compile(k *ptx.Kernel) (*program, error) {
 		p.steps = append(p.steps, s)
 	}
 	p.steps = append(p.steps, step{Instr: &ptx.Instr{Op: ptx.OpReturn, Pos: k.Pos}})
+	markLoops(p.steps)
 	return p, nil
 }
 

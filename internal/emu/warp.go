@@ -28,9 +28,10 @@ type warp struct {
 	waiting *step  // the barrier that holds the warp, if any
 	yield   bool   // set by an instruction to end the warp's turn
 
-	polls  pollRecord
-	clocks warpClocks
-	copies [warpSize]asyncQueue
+	history laneHistory
+	polls   pollRecord
+	clocks  warpClocks
+	copies  [warpSize]asyncQueue
 }
 
 func (w *warp) thread(lane int) int { return w.index*warpSize + lane }
@@ -60,6 +61,9 @@ func (w *warp) run(turn int) {
 		case s.act != nil:
 			p.pc++
 			if mask != 0 {
+				if s.collective && len(w.history.departed) > 0 {
+					w.checkAbsence(w.history.departed)
+				}
 				s.act(w, mask)
 			}
 		default:
@@ -75,6 +79,9 @@ func (w *warp) run(turn int) {
 func (w *warp) steer(s *step, mask uint32) {
 	p := &w.paths[0]
 	p.pc++
+	if p.pc == s.outer.end {
+		w.noteTurn(mask)
+	}
 	switch {
 	case s.Op == ptx.OpBranch && mask == p.lanes:
 		p.pc = s.target
@@ -83,6 +90,7 @@ func (w *warp) steer(s *step, mask uint32) {
 		w.paths = append(w.paths, path{pc: s.target, lanes: mask})
 	case s.Op == ptx.OpReturn && mask != 0:
 		w.launch.progress = w.launch.clock
+		w.noteDepartures(mask)
 		w.live &^= mask
 		if p.lanes &^= mask; p.lanes == 0 {
 			w.paths = slices.Delete(w.paths, 0, 1)
