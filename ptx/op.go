@@ -30,6 +30,9 @@ const (
 	OpSplit   // 64 bits into their low and high words
 	OpJoin
 	OpSelect
+	OpPackF16 // two F32s, rounded to nearest, into the high and the low half of a word
+	OpPackBF16
+	OpUnpackF16 // the low half of a word
 
 	OpAdd
 	OpSub
@@ -104,6 +107,12 @@ const (
 	OpMMA16x8x4
 	OpMMA16x8x8
 	OpMMA16x8x16
+	OpMMAF16K8 // 16×8×8, with A and B in words of a narrow format, and C in F32
+	OpMMAF16K16
+	OpMMABF16K8
+	OpMMABF16K16
+	OpMMATF32K4
+	OpMMATF32K8
 
 	opCount
 )
@@ -129,14 +138,15 @@ func (s typeSet) has(t Type) bool { return s>>t&1 != 0 }
 //
 // In a mnemonic, T stands for the instruction's type and B for the untyped
 // bits of that size. Operands are a letter each: T the instruction's type, P a
-// predicate, I a 32-bit integer, L a 64-bit integer, N any number, S a number
-// of T's size, A an address in the instruction's space. "V" is a vector of T,
-// "?" an optional I and "*" anything.
+// predicate, I a 32-bit integer, L a 64-bit integer, F an F32, N any number, S a
+// number of T's size, A an address in the instruction's space. "V" is a vector
+// of T, "?" an optional I and "*" anything.
 type opInfo struct {
 	mnemonic, floatMnemonic string
 	types                   typeSet
 	dst, src                string
 	since                   Target
+	version                 Version // of PTX, if a target that has the operation may have an earlier one
 	pure                    bool
 }
 
@@ -155,6 +165,13 @@ func (o opInfo) from(t Target) opInfo {
 
 func mma(shape string, a, b, c int) opInfo {
 	return effect("mma.sync.aligned."+shape+".row.col.T.T.T.T", 1<<F64, strings.Repeat("T", c), strings.Repeat("T", a+b+c))
+}
+
+// mixedMMA takes the number of words in a lane's fragment of B. That of A has twice as many.
+func mixedMMA(shape, format string, b int) opInfo {
+	info := effect("mma.sync.aligned."+shape+".row.col.f32."+format+"."+format+".f32", 1<<F32, "TTTT", strings.Repeat("I", 3*b)+"TTTT")
+	info.version = 65
+	return info
 }
 
 var ops = [opCount]opInfo{
@@ -180,6 +197,10 @@ var ops = [opCount]opInfo{
 	OpSplit:   pure("mov.b64", "", bits64, "II", "T"),
 	OpJoin:    pure("mov.b64", "", bits64, "T", "II"),
 	OpSelect:  pure("selp.T", "", numbers, "T", "TTP"),
+
+	OpPackF16:   pure("cvt.rn.f16x2.f32", "", ints32, "T", "FF"),
+	OpPackBF16:  pure("cvt.rn.bf16x2.f32", "", ints32, "T", "FF").from(SM80),
+	OpUnpackF16: pure("cvt.f32.f16", "", 1<<F32, "T", "I"),
 
 	OpAdd:         pure("add.T", "add.rn.T", numbers, "T", "TT"),
 	OpSub:         pure("sub.T", "sub.rn.T", numbers, "T", "TT"),
@@ -254,6 +275,13 @@ var ops = [opCount]opInfo{
 	OpMMA16x8x4:  mma("m16n8k4", 2, 1, 4).from(SM90),
 	OpMMA16x8x8:  mma("m16n8k8", 4, 2, 4).from(SM90),
 	OpMMA16x8x16: mma("m16n8k16", 8, 4, 4).from(SM90),
+
+	OpMMAF16K8:   mixedMMA("m16n8k8", "f16", 1),
+	OpMMAF16K16:  mixedMMA("m16n8k16", "f16", 2).from(SM80),
+	OpMMABF16K8:  mixedMMA("m16n8k8", "bf16", 1).from(SM80),
+	OpMMABF16K16: mixedMMA("m16n8k16", "bf16", 2).from(SM80),
+	OpMMATF32K4:  mixedMMA("m16n8k4", "tf32", 1).from(SM80),
+	OpMMATF32K8:  mixedMMA("m16n8k8", "tf32", 2).from(SM80),
 }
 
 // IsPure reports whether op does nothing but compute its results from its own
@@ -262,4 +290,4 @@ func (op Op) IsPure() bool { return op < opCount && ops[op].pure }
 
 func (op Op) isAtomic() bool  { return OpAtomicAdd <= op && op <= OpAtomicCAS }
 func (op Op) isShuffle() bool { return OpShuffle <= op && op <= OpShuffleXor }
-func (op Op) isMMA() bool     { return OpMMA8x8x4 <= op && op <= OpMMA16x8x16 }
+func (op Op) isMMA() bool     { return OpMMA8x8x4 <= op && op <= OpMMATF32K8 }

@@ -15,6 +15,7 @@ func (k *Kernel) Print() (string, error) {
 	p := printer{Kernel: k, layout: k.SharedLayout(), names: make(map[int]string, len(k.Body))}
 	for i := range k.Body {
 		p.instr(&k.Body[i])
+		p.version = max(p.version, ops[k.Body[i].Op].version)
 	}
 	body := p.out.String() // comes first, since it counts the registers
 	p.out.Reset()
@@ -32,10 +33,11 @@ var (
 
 type printer struct {
 	*Kernel
-	layout SharedLayout
-	names  map[int]string
-	counts [len(registerClasses)]int
-	out    strings.Builder
+	layout  SharedLayout
+	version Version // that the instructions need
+	names   map[int]string
+	counts  [len(registerClasses)]int
+	out     strings.Builder
 }
 
 func (p *printer) printf(format string, args ...any) { fmt.Fprintf(&p.out, format, args...) }
@@ -111,7 +113,7 @@ const (
 func (p *printer) isStatic(array SharedArray) bool { return array.Bytes > 0 && p.layout.Dynamic == 0 }
 
 func (p *printer) declarations() {
-	p.printf("\n.version %v\n.target %v\n.address_size 64\n\n", max(p.Version, p.Target.Version()), p.Target)
+	p.printf("\n.version %v\n.target %v\n.address_size 64\n\n", max(p.Version, p.version, p.Target.Version()), p.Target)
 	if slices.ContainsFunc(p.Shared, func(a SharedArray) bool { return !p.isStatic(a) }) {
 		p.printf(".extern .shared .align %d .b8 %s[];\n\n", sharedAlignment, dynamicShared)
 	}

@@ -25,15 +25,13 @@ func (p *printer) instr(in *Instr) {
 		p.printf("%s:\n", p.label(in.Index))
 		return
 	}
-	p.out.WriteByte('\t')
-	if in.Guard.Reg != 0 {
-		p.out.WriteByte('@')
-		if in.Negated {
-			p.out.WriteByte('!')
-		}
-		p.out.WriteString(p.operand(in.Guard) + " ")
+	guard, dst, src := p.guard(in), p.operands(in.Dst), p.operands(in.Src)
+	if in.Op == OpPackF16 && p.Target < SM80 { // which converts one number at a time
+		p.printf("\t{ .reg .b16 %%high, %%low; cvt.rn.f16.f32 %%high, %s; cvt.rn.f16.f32 %%low, %s; %smov.b32 %s, {%%low, %%high}; }\n", src[0], src[1], guard, dst[0])
+		return
 	}
-	dst, src := p.operands(in.Dst), p.operands(in.Src)
+	p.out.WriteByte('\t')
+	p.out.WriteString(guard)
 	if in.Op == OpRaw {
 		p.printf("%s\n", expandRaw(in.Text, slices.Concat(dst, src)))
 		return
@@ -43,6 +41,16 @@ func (p *printer) instr(in *Instr) {
 		p.out.WriteString(" " + strings.Join(arguments, ", "))
 	}
 	p.out.WriteString(";\n")
+}
+
+func (p *printer) guard(in *Instr) string {
+	switch {
+	case in.Guard.Reg == 0:
+		return ""
+	case in.Negated:
+		return "@!" + p.operand(in.Guard) + " "
+	}
+	return "@" + p.operand(in.Guard) + " "
 }
 
 func (p *printer) operands(operands []Operand) []string {

@@ -195,6 +195,8 @@ func (in *Instr) allowed(letter byte) typeSet {
 		return 1 << in.Type
 	case letter == 'P':
 		return preds
+	case letter == 'F':
+		return 1 << F32
 	case letter == 'N':
 		return numbers
 	case letter == 'S' && in.Type.Size() == 4:

@@ -1,7 +1,6 @@
 package emu
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/ptxla/ptxla/ptx"
@@ -35,6 +34,12 @@ func warpAction(o operation) action {
 		return reduceAction(o, atomicUpdate(ptx.OpAtomicMax, o.Type))
 	case ptx.OpMMA8x8x4, ptx.OpMMA16x8x4, ptx.OpMMA16x8x8, ptx.OpMMA16x8x16:
 		return mmaAction(o)
+	case ptx.OpMMAF16K8, ptx.OpMMAF16K16:
+		return mixedMMAAction(o, 16, f16.widen)
+	case ptx.OpMMABF16K8, ptx.OpMMABF16K16:
+		return mixedMMAAction(o, 16, bf16.widen)
+	case ptx.OpMMATF32K4, ptx.OpMMATF32K8:
+		return mixedMMAAction(o, 32, widenTF32)
 	}
 	return nil
 }
@@ -87,33 +92,5 @@ func reduceAction(o operation, combine func(a, b, _ uint64) uint64) action {
 			result = uint32(combine(uint64(result), uint64(values[lane]), 0))
 		}
 		broadcast(w, o.dst[0], mask, result)
-	}
-}
-
-// mmaAction follows the layout of fragments that builder.Kernel.MMA documents.
-func mmaAction(o operation) action {
-	halves := len(o.dst) / 2 // of 8 rows each
-	quarters := (len(o.src) - len(o.dst)) / (halves + 1)
-	a, b, c := o.src[:halves*quarters], o.src[halves*quarters:][:quarters], o.src[len(o.src)-len(o.dst):]
-	return func(w *warp, mask uint32) {
-		if mask != allLanes {
-			w.fail(bits.TrailingZeros32(mask), "mma needs all 32 lanes, and has %#08x", mask)
-		}
-		var result [4][warpSize]float64
-		for i := range c {
-			sums := &result[i]
-			*sums = *lanesOf[float64](w, c[i])
-			for quarter := range quarters {
-				rows, columns := lanesOf[float64](w, a[quarter*halves+i/2]), lanesOf[float64](w, b[quarter])
-				for lane, sum := range sums {
-					row, column := (*[4]float64)(rows[lane&^3:]), (*[4]float64)(columns[4*(lane%4*2+i%2):])
-					sum = math.FMA(row[1], column[1], math.FMA(row[0], column[0], sum))
-					sums[lane] = math.FMA(row[3], column[3], math.FMA(row[2], column[2], sum))
-				}
-			}
-		}
-		for i, dst := range o.dst {
-			*lanesOf[float64](w, dst) = result[i]
-		}
 	}
 }

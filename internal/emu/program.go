@@ -78,7 +78,7 @@ func (p *program) translate(o operation) (act action, collective bool) {
 			return act, true
 		}
 	}
-	for _, family := range []func(operation) action{p.inputAction, memoryAction, moveAction, arithmeticAction} {
+	for _, family := range []func(operation) action{p.inputAction, memoryAction, moveAction, narrowAction, arithmeticAction} {
 		if act := family(o); act != nil {
 			return act, false
 		}

@@ -34,12 +34,13 @@ func (b *ruleBook) add(name string, types []ptx.Type, apply func(*drawnProgram, 
 	}
 }
 
-// rulesFor has all that the builder can write but for the approximations, the clock, and MMA, whose order of additions is open.
+// rulesFor has all that the builder can write but for the approximations, the clock, and MMA in F64, whose order of additions is open.
 func rulesFor(target ptx.Target) []rule {
 	var alone, together ruleBook
 	alone.addArithmetic()
 	alone.addComplex()
 	alone.addRetyping()
+	alone.addNarrowing(target)
 	alone.addPredicates()
 	alone.addOwnMemory(target)
 	together.addWarps(target)
@@ -164,6 +165,26 @@ func (b *ruleBook) addRetyping() {
 	})
 }
 
+func (b *ruleBook) addNarrowing(target ptx.Target) {
+	for _, format := range formats {
+		if format == builder.BF16 && target < ptx.SM80 {
+			continue
+		}
+		b.add("Pack "+format.String(), []ptx.Type{ptx.F32}, func(p *drawnProgram, t ptx.Type) {
+			x, y := p.value(t), p.value(t)
+			for i, word := range p.Pack(format, x.Value, y.Value) {
+				p.define(fmt.Sprintf("word %d of %s", i, p.rule), word, x, y)
+			}
+		})
+		b.add("Unpack "+format.String(), []ptx.Type{ptx.U32}, func(p *drawnProgram, t ptx.Type) {
+			x := p.value(t)
+			for i, v := range p.Unpack(format, x.Value) {
+				p.define(fmt.Sprintf("number %d of %s", i, p.rule), v, x)
+			}
+		})
+	}
+}
+
 func (b *ruleBook) addPredicates() {
 	type value = builder.Value
 	for i, compare := range []func(value, builder.Operand) builder.Pred{value.Eq, value.Ne, value.Lt, value.Le, value.Gt, value.Ge} {
@@ -269,10 +290,30 @@ func (b *ruleBook) addWarps(target ptx.Target) {
 		})
 	}
 	collective("Match", intTypes, (*builder.Kernel).Match)
+	for _, shape := range mixedShapes {
+		if shape.target <= target {
+			b.add(fmt.Sprint("MixedMMA ", shape), []ptx.Type{ptx.S32}, shape.multiplySmallIntegers)
+		}
+	}
 	if target >= ptx.SM80 {
 		collective("WarpAddInt", ints32, (*builder.Kernel).WarpAddInt)
 		collective("WarpMinInt", ints32, (*builder.Kernel).WarpMinInt)
 		collective("WarpMaxInt", ints32, (*builder.Kernel).WarpMaxInt)
+	}
+}
+
+// multiplySmallIntegers takes factors whose products add up exactly in any order.
+func (shape mixedShape) multiplySmallIntegers(p *drawnProgram, t ptx.Type) {
+	x, y := p.value(t), p.value(t)
+	digits := func(of term, count int) (values []builder.Value) {
+		for i := range count {
+			values = append(values, of.Shr(3*i).And(7).Sub(3).Convert(ptx.F32))
+		}
+		return values
+	}
+	a, b := p.Pack(shape.format, digits(x, shape.k/2)...), p.Pack(shape.format, digits(y, shape.k/4)...)
+	for i, v := range p.MixedMMA(shape.format, a, b, digits(x, 4)) {
+		p.define(fmt.Sprintf("element %d of %s", i, p.rule), v.Convert(t), x, y)
 	}
 }
 

@@ -1,10 +1,6 @@
 package builder
 
-import (
-	"slices"
-
-	"github.com/ptxla/ptxla/ptx"
-)
+import "github.com/ptxla/ptxla/ptx"
 
 // Shuffle returns v as the given lane has it. The warp is divided into groups
 // of width lanes, a power of two, and lane counts from the start of the group.
@@ -87,32 +83,3 @@ func (k *Kernel) Ballot(p Pred) Value { return k.op(ptx.OpBallot, ptx.U32, ptx.U
 
 // Match returns a U32 with a bit for each lane whose integer v equals this lane's.
 func (k *Kernel) Match(v Value) Value { return k.op(ptx.OpMatch, v.Type(), ptx.U32, k.use(v)) }
-
-// MMA returns A·B + C in F64 on the tensor cores, for matrices spread over a
-// whole warp. With g = lane/4 and q = lane%4, a lane holds
-//
-//	a[i] = A[g + 8·(i%2), q + 4·(i/2)]
-//	b[i] = B[q + 4·i, g]
-//	c[i] = C[g + 8·(i/2), 2·q + i%2]
-//
-// The lengths choose the shape m×n×k: 1, 1, 2 for 8×8×4 (sm_80); and 2, 1, 4 or
-// 4, 2, 4 or 8, 4, 4 for 16×8×4, 16×8×8 and 16×8×16 (sm_90).
-func (k *Kernel) MMA(a, b, c []Value) []Value {
-	op, ok := mmaShapes[[3]int{len(a), len(b), len(c)}]
-	if !ok {
-		k.Fail("MMA has no shape with fragments of %d, %d and %d values", len(a), len(b), len(c))
-		return c
-	}
-	in := ptx.Instr{Op: op, Type: ptx.F64}
-	for _, v := range slices.Concat(a, b, c) {
-		in.Src = append(in.Src, k.use(v))
-	}
-	return k.compute(in, slices.Repeat([]ptx.Type{ptx.F64}, len(c))...)
-}
-
-var mmaShapes = map[[3]int]ptx.Op{
-	{1, 1, 2}: ptx.OpMMA8x8x4,
-	{2, 1, 4}: ptx.OpMMA16x8x4,
-	{4, 2, 4}: ptx.OpMMA16x8x8,
-	{8, 4, 4}: ptx.OpMMA16x8x16,
-}

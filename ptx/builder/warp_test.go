@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -37,40 +36,4 @@ func TestIntegerReductions(t *testing.T) {
 	p.expect("max", p.WarpMaxInt(v), func(int) int32 { return 26 })
 	p.expect("unsigned max", p.WarpMaxInt(v.Bitcast(ptx.U32)).Bitcast(ptx.S32), func(int) int32 { return -1 })
 	p.run(t, ptx.SM80, nil, 0)
-}
-
-func TestMMA(t *testing.T) {
-	const side = 16 // of A, B and C in memory; a shape uses their corners
-	data := dt.Random[float64](1, 3*side*side)
-	for i := range data {
-		data[i] = float64(int(100 * data[i])) // exact in any order
-	}
-	for _, shape := range []struct {
-		m, k   int
-		target ptx.Target
-	}{{8, 4, ptx.SM80}, {16, 4, ptx.SM90}, {16, 8, ptx.SM90}, {16, 16, ptx.SM90}} {
-		p := newProbe[float64](32)
-		g, q, halves := p.Lane().Shr(2), p.Lane().And(3), shape.m/8
-		var a, b, c []builder.Value
-		for i := range halves * shape.k / 4 {
-			a = append(a, p.in.At(g.MulAdd(side, q)).Load(8*(i%halves)*side+4*(i/halves)))
-		}
-		for i := range shape.k / 4 {
-			b = append(b, p.in.At(q.MulAdd(side, g)).Load((side+4*i)*side))
-		}
-		for i := range 2 * halves {
-			c = append(c, p.in.At(g.MulAdd(side, q.Mul(2))).Load((2*side+8*(i/2))*side+i%2))
-		}
-		for i, d := range p.MMA(a, b, c) {
-			p.expect(fmt.Sprintf("m%dn8k%d %d", shape.m, shape.k, i), d, func(lane int) float64 {
-				row, col := lane/4+8*(i/2), lane%4*2+i%2
-				sum := data[(2*side+row)*side+col]
-				for k := range shape.k {
-					sum += data[row*side+k] * data[(side+k)*side+col]
-				}
-				return sum
-			})
-		}
-		p.run(t, shape.target, data, 0)
-	}
 }
