@@ -3,6 +3,7 @@ package sparse
 import (
 	"errors"
 	"math"
+	"os"
 	"testing"
 
 	"github.com/ptxla/ptxla/device"
@@ -67,6 +68,42 @@ func TestILU0SolvesWhenThereIsNoFill(t *testing.T) {
 	lu, lower, _ := factored(t, s, put[float64](t, s, h, 100))
 	b := dt.Random[float64](1, 100)
 	wantProduct(t, h, solved(t, s, planFor(t, s, flags{Upper, NoTrans, NonUnit}, lu), solved(t, s, lower, b)), b, 1, 1)
+}
+
+// One warp eliminates the dense row an entry at a time, and the last row waits for all of that.
+// At the full size that is longer than 2²⁸ polls.
+func TestILU0WaitsAsLongAsARowTakes(t *testing.T) {
+	t.Parallel()
+	s, n := stream(t), 2000
+	if dt.Large() && os.Getenv("PTXLA_LONG_WAIT") != "" {
+		n = 30_000_000
+	}
+	dense := int32(n - 2)
+	rowPtr, colIdx, values, want := []int32{0}, []int32{}, []float64{}, []float64{}
+	add := func(col int32, value, factor float64) {
+		colIdx, values, want = append(colIdx, col), append(values, value), append(want, factor)
+	}
+	endRow := func() { rowPtr = append(rowPtr, int32(len(colIdx))) }
+	for i := range dense {
+		add(i, 2, 2)
+		add(dense, 1, 1)
+		endRow()
+	}
+	for j := range dense {
+		add(j, 1, 0.5)
+	}
+	add(dense, float64(dense)/2+4, 4)
+	add(dense+1, 1, 1)
+	endRow()
+	add(dense, 1, 0.25)
+	add(dense+1, 2, 1.75)
+	endRow()
+
+	lu, _, info := factored(t, s, dt.Must(UploadCSR(s, n, n, rowPtr, colIdx, values))(t))
+	if info != 0 {
+		t.Errorf("info is %d", info)
+	}
+	dt.WantClose(t, dt.Must(device.Download(s, lu.Values()))(t), want, 0)
 }
 
 func TestILU0BadPivots(t *testing.T) {

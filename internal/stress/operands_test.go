@@ -21,6 +21,8 @@ type operands struct {
 	s     *device.Stream
 	reads []func() ([]float64, error)
 	frees []func() error
+
+	blanks bool // some numbers are the NaN whose bits are all ones
 }
 
 // size chooses between the emulator's size and the GPU's.
@@ -57,7 +59,15 @@ func (o *operands) noisy(rows, cols int, noise float64, diagonal func(i int) int
 	for i := range min(rows, cols) {
 		data[i*cols+i] += float64(diagonal(i))
 	}
+	o.addBlanks(len(data), func(i int) *float64 { return &data[i] })
 	return own(o, dt.Must(device.Upload(o.s, data, rows, cols))(o.t))
+}
+
+// addBlanks spreads them over a list of numbers, if they are wanted.
+func (o *operands) addBlanks(count int, at func(i int) *float64) {
+	for i := count / 7; o.blanks && i < count; i += 1 + count/7 {
+		*at(i) = math.Float64frombits(math.MaxUint64)
+	}
 }
 
 func (o *operands) random(rows, cols int) matrix {
@@ -103,7 +113,9 @@ func mesh(side int) *mtx.Matrix {
 }
 
 func (o *operands) csr() *sparse.CSR[float64] {
-	a, err := sparse.UploadMatrixMarket[float64](o.s, mesh(size(18, 200)))
+	m := mesh(size(18, 200))
+	o.addBlanks(len(m.Entries), func(i int) *float64 { return &m.Entries[i].Value })
+	a, err := sparse.UploadMatrixMarket[float64](o.s, m)
 	dt.Check(o.t, o.keepCSR(a, err))
 	return a
 }
