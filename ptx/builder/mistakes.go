@@ -16,7 +16,12 @@ type mistake struct {
 
 // Fail records a mistake at the caller's line, for [Kernel.Build] to report. It lets
 // a generator or a layer over this package refuse bad arguments as the builder does.
+// A nil k, as in a layer's zero value, stands for the kernels that the goroutine is writing.
 func (k *Kernel) Fail(format string, args ...any) {
+	if k == nil {
+		addStray(format, args...)
+		return
+	}
 	pos := k.caller()
 	k.edit()
 	k.note(mistake{pos, pos.Errorf(format, args...)})
@@ -75,12 +80,16 @@ func goroutine() string {
 func writerOf(first Value, rest ...Operand) *Kernel {
 	k := kernelOf(first, rest...)
 	if k.root == nil {
-		pos := k.caller()
-		strays.Lock()
-		defer strays.Unlock()
-		strays.list = append(strays.list, stray{mistake{pos, pos.Errorf("a zero Var or Ptr is written to; make it with a method of the Kernel")}, goroutine()})
+		addStray("a zero Var or Ptr is written to; make it with a method of the Kernel")
 	}
 	return k
+}
+
+func addStray(format string, args ...any) {
+	pos := new(Kernel).caller()
+	strays.Lock()
+	defer strays.Unlock()
+	strays.list = append(strays.list, stray{mistake{pos, pos.Errorf(format, args...)}, goroutine()})
 }
 
 // finish takes up k's strays, and returns all its mistakes.

@@ -1,7 +1,7 @@
 package tile
 
 import (
-	"reflect"
+	"slices"
 
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -13,9 +13,12 @@ type View struct {
 	First                             builder.Ptr
 	BatchStride, RowStride, ColStride builder.Operand
 
-	// Batch, Rows and Cols are the shape, each an S32 or a constant. Loads and stores
-	// of tiles stay inside it. Nil stands for a size that is large enough.
+	// Batch, Rows and Cols are the shape, each an S32 or a constant. Loads, stores and
+	// copies of tiles stay inside it. Nil stands for a size that is large enough.
 	Batch, Rows, Cols builder.Operand
+
+	above, below builder.Operand // how many diagonals on each side of the main one are inside; nil for all
+	alignment    int             // that AssumeAligned promised, or 0
 }
 
 // DeclareMatrix declares the kernel's next argument, a matrix with its strides and
@@ -46,46 +49,18 @@ func (v View) Member(i builder.Operand) View {
 
 // From returns the view that starts at element (row, col), and ends where v does.
 func (v View) From(row, col builder.Operand) View {
-	v.First, v.Rows, v.Cols = v.At(row, col), remaining(v.Rows, row), remaining(v.Cols, col)
+	v.First, v.Rows, v.Cols = v.At(row, col), minus(v.Rows, row), minus(v.Cols, col)
+	if v.isTriangle() {
+		v.above, v.below = minus(v.above, minus(col, row)), minus(v.below, minus(row, col))
+	}
 	return v
 }
 
-// remaining returns size - skipped, or nil for a size that is nil.
-func remaining(size, skipped builder.Operand) builder.Operand {
-	if size == nil {
-		return nil
-	}
-	first, isValue := valueOf(size)
-	second, skipsValue := valueOf(skipped)
-	switch {
-	case isValue && skipsValue:
-		return first.Sub(second.Convert(ptx.S32))
-	case isValue:
-		return first.Sub(skipped)
-	case skipsValue:
-		return second.Convert(ptx.S32).Neg().Add(size)
-	}
-	return constant(size) - constant(skipped)
-}
-
-// valueOf returns o's value, unless it is a constant.
-func valueOf(o builder.Operand) (builder.Value, bool) {
-	if variable, ok := o.(builder.Var); ok {
-		return variable.Get(), true
-	}
-	value, ok := o.(builder.Value)
-	return value, ok
-}
-
-// constant returns a Go integer of any type as an int, and 0 for what the builder refuses as an index.
-func constant(o builder.Operand) int {
-	switch v := reflect.ValueOf(o); {
-	case v.CanInt():
-		return int(v.Int())
-	case v.CanUint():
-		return int(v.Uint())
-	}
-	return 0
+// Tile cuts v into tiles of rows×cols, and returns the jth of the ith row of them.
+func (v View) Tile(i, j builder.Operand, rows, cols int) View {
+	v = v.From(times(i, rows), times(j, cols))
+	v.Rows, v.Cols = least(v.Rows, rows), least(v.Cols, cols)
+	return v
 }
 
 // At returns the pointer to element (row, col), whether or not that is inside the shape.
@@ -96,17 +71,102 @@ func (v View) At(row, col builder.Operand) builder.Ptr {
 // T returns the transposed view.
 func (v View) T() View {
 	v.RowStride, v.ColStride, v.Rows, v.Cols = v.ColStride, v.RowStride, v.Cols, v.Rows
+	v.above, v.below = v.below, v.above
 	return v
 }
+
+// Lower leaves the elements above a diagonal outside the shape, so that they are neither
+// read nor written. Diagonal 0 is the main one, and 1 is the next above it.
+func (v View) Lower(diagonal builder.Operand) View {
+	v.above = least(v.above, diagonal)
+	return v
+}
+
+// Upper is [View.Lower] for the elements below a diagonal.
+func (v View) Upper(diagonal builder.Operand) View {
+	v.below = least(v.below, minus(0, diagonal))
+	return v
+}
+
+func (v View) isTriangle() bool { return v.above != nil || v.below != nil }
 
 // AlongRows returns whether neighbours in a row lie no farther apart than those in a column.
 func (v View) AlongRows(k *builder.Kernel) builder.Pred {
 	return k.Const(ptx.S64, v.ColStride).Abs().Le(k.Const(ptx.S64, v.RowStride).Abs())
 }
 
-// Aligned returns whether the rows are contiguous and start at multiples of n elements.
+// Aligned returns whether the rows are contiguous and start at multiples of n elements, a power of two.
 func (v View) Aligned(k *builder.Kernel, n int) builder.Pred {
-	size := v.First.Elem().Size()
-	starts := k.Const(ptx.S64, v.RowStride).Mul(size).Or(v.First.Address())
-	return starts.And(n*size - 1).Eq(0).And(k.Const(ptx.S64, v.ColStride).Eq(1))
+	size, address := v.First.Elem().Size(), v.First.Address()
+	starts := k.Const(address.Type(), v.RowStride).Mul(size).Or(address)
+	return starts.And(n*size - 1).Eq(0).And(k.Const(address.Type(), v.ColStride).Eq(1))
+}
+
+// AssumeAligned spares loads, stores and copies their test of whether they can move several
+// elements at once, and the code for the other outcome. It promises that v is [View.Aligned]
+// to n elements, that its columns are a multiple of n, and the same of every part of it that
+// is moved as a tile. An n of 1 promises nothing, and has elements moved singly.
+func (v View) AssumeAligned(n int) View {
+	if v.alignment = max(1, lowestBit(n)); v.alignment > 1 {
+		v.ColStride = 1
+	}
+	return v
+}
+
+// vector returns how many neighbours in a row one access can move, up to most, and whether the kernel must test that.
+func (v View) vector(most int) (n int, test bool) {
+	_, known := constant(v.ColStride)
+	switch n = min(most, vectorLength(v.First.Elem())); {
+	case v.isTriangle() || !isOne(v.ColStride) && (known || v.alignment > 0):
+		return 1, false
+	case v.alignment > 0:
+		return min(n, v.alignment), false
+	}
+	return n, n > 1
+}
+
+// around forgets the sizes that are known to have room for a tile.
+func (v View) around(rows, cols int) View {
+	if size, ok := constant(v.Rows); ok && size >= rows {
+		v.Rows = nil
+	}
+	if size, ok := constant(v.Cols); ok && size >= cols {
+		v.Cols = nil
+	}
+	return v
+}
+
+// access is the place of some neighbours in a tile, which one instruction moves if they are inside the shape.
+type access struct {
+	at     builder.Ptr
+	inside []builder.Pred // all of them hold, or there are none
+}
+
+func (a access) guarded() builder.Ptr {
+	if len(a.inside) == 0 {
+		return a.at
+	}
+	return a.at.When(fold(a.inside, builder.Pred.And))
+}
+
+// accesses returns the elements in the given rows and columns. It steps from each to the
+// next, since a product for each would take a register that lives through the caller's loops.
+func (v View) accesses(k *builder.Kernel, rows, cols []int) [][]access {
+	exceeds := func(limit builder.Operand, i int) []builder.Pred {
+		if limit == nil {
+			return nil
+		}
+		return []builder.Pred{k.Const(ptx.S32, limit).Gt(i)}
+	}
+	hasCol := unroll(len(cols), func(j int) []builder.Pred { return exceeds(v.Cols, cols[j]) })
+	line, lastRow := v.First, 0
+	return unroll(len(rows), func(i int) []access {
+		line, lastRow = line.Offset(rows[i]-lastRow, v.RowStride), rows[i]
+		at, lastCol, hasRow := line, 0, exceeds(v.Rows, rows[i])
+		return unroll(len(cols), func(j int) access {
+			at, lastCol = at.Offset(cols[j]-lastCol, v.ColStride), cols[j]
+			diagonal := cols[j] - rows[i]
+			return access{at, slices.Concat(hasRow, hasCol[j], exceeds(v.above, diagonal-1), exceeds(v.below, -diagonal-1))}
+		})
+	})
 }

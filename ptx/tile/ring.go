@@ -1,0 +1,105 @@
+package tile
+
+import (
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// Ring passes a sequence of tiles through a few stages of shared memory, so that later ones are
+// on their way while one is used. Each stage has a tile of each of the ring's layouts.
+//
+//	ring := block.Ring("stages", t, 3, layout)
+//	ring.Start(a.Cols, 16, func(at builder.Value, stage []tile.Shared) { block.Copy(stage[0], a.From(0, at)) })
+//	ring.Each(func(at builder.Value, stage []tile.Shared) { sums.MulAdd(stage[0], x) })
+//
+// A turn has one barrier. It shows both that the turn's tiles have arrived, and that every
+// thread is done with those of the turn before, whose stage is then filled again.
+type Ring struct {
+	group   Group
+	memory  builder.Ptr
+	stages  int
+	layouts []Layout
+	starts  []int // of each tile in a stage
+	length  int   // of a stage
+
+	end  builder.Value
+	step int
+	fill func(at builder.Value, stage []Shared)
+}
+
+// Ring declares an array in shared memory for a ring of two or more stages. All its
+// threads must be in the group: other groups need [Group.RingIn], and memory of their own.
+func (g Group) Ring(name string, t ptx.Type, stages int, layouts ...Layout) *Ring {
+	r := g.newRing(t, stages, layouts)
+	r.memory = g.kernel().Shared(name, t, r.stages*r.length)
+	return r
+}
+
+// RingIn is [Group.Ring] in memory that the caller has, aligned to 16 bytes. It takes stages
+// times the sum of the layouts' lengths, each rounded up to 16 bytes.
+func (g Group) RingIn(memory builder.Ptr, stages int, layouts ...Layout) *Ring {
+	r := g.newRing(memory.Elem(), stages, layouts)
+	r.memory = memory
+	return r
+}
+
+func (g Group) newRing(t ptx.Type, stages int, layouts []Layout) *Ring {
+	if stages < 2 || len(layouts) == 0 {
+		g.kernel().Fail("a ring needs 2 or more stages of 1 or more tiles, not %d of %d", stages, len(layouts))
+	}
+	r := &Ring{group: g, stages: max(stages, 2)}
+	for _, l := range layouts {
+		l = l.checked(g.kernel())
+		r.layouts, r.starts = append(r.layouts, l), append(r.starts, r.length)
+		r.length += roundUp(l.Len(), vectorLength(t))
+	}
+	return r
+}
+
+// Start begins the sequence at = 0, step, 2·step, ... below end, an S32 that is the same in all threads.
+// fill starts the copies of one stage. Start calls it for the first stages, and [Ring.Each] for the rest.
+func (r *Ring) Start(end builder.Operand, step int, fill func(at builder.Value, stage []Shared)) {
+	if step < 1 || fill == nil {
+		r.group.kernel().Fail("a ring needs a positive step, and a function that fills a stage")
+		return
+	}
+	r.end, r.step, r.fill = r.group.index(end), step, fill
+	r.group.kernel().For(0, r.stages-1, 1, func(stage builder.Value) {
+		at := stage.Mul(step)
+		r.load(stage, at, at.Lt(r.end))
+	})
+}
+
+// load makes a batch of copies, which is empty unless it is wanted: Each counts on one for every turn.
+func (r *Ring) load(stage, at builder.Value, wanted builder.Pred) {
+	r.group.kernel().If(wanted, func() { r.fill(at, r.stage(stage)) })
+	r.group.Commit()
+}
+
+func (r *Ring) stage(index builder.Value) []Shared {
+	first := r.memory.Offset(index, r.length)
+	return unroll(len(r.layouts), func(i int) Shared { return r.layouts[i].In(r.group.kernel(), first.At(r.starts[i])) })
+}
+
+// Each calls use with each stage of the sequence in turn. When it returns, the ring is free for another [Ring.Start].
+func (r *Ring) Each(use func(at builder.Value, stage []Shared)) {
+	k, ahead := r.group.kernel(), (r.stages-1)*r.step
+	if r.fill == nil {
+		k.Fail("a ring needs a Start before each Each")
+		return
+	}
+	if !r.group.given(use == nil) {
+		return
+	}
+	current, spent := k.Var(ptx.S32, 0), k.Var(ptx.S32, r.stages-1)
+	k.For(0, r.end, r.step, func(at builder.Value) {
+		stage := current.Get()
+		r.group.Wait(r.stages - 2)
+		r.load(spent.Get(), at.Add(ahead), r.end.Sub(at).Gt(ahead))
+		spent.Set(stage)
+		current.Set(stage.Eq(r.stages-1).Select(0, stage.Add(1)))
+		use(at, r.stage(stage))
+	})
+	r.group.Sync()
+	r.fill = nil
+}
