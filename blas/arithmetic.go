@@ -10,7 +10,7 @@ import (
 // Scal sets x = alpha·x, element by element. Zero times NaN or an infinity is
 // NaN: [Fill] clears a matrix. For an alpha on the device, use [Mul].
 func Scal[T Number](s *device.Stream, alpha T, x device.Matrix[T]) error {
-	return check.Named("blas.Scal", overwrite(s, elementwise.Scale, "x", x, scalarTerm(alpha), matrixTerm(x)))
+	return check.Named("blas.Scal", overwrite(s, elementwise.Scale, "x", x, scalarTerm("alpha", alpha), matrixTerm("a", x)))
 }
 
 // Axpy sets y = alpha·x + y, where y has the rows and columns of x and may be x.
@@ -18,7 +18,7 @@ func Scal[T Number](s *device.Stream, alpha T, x device.Matrix[T]) error {
 func Axpy[T Float](s *device.Stream, alpha T, x, y device.Matrix[T]) error {
 	err := checkAlike(s, check.In("x", x), "y", y)
 	if err == nil {
-		err = forEach(s, mapOf[T](elementwise.Axpy), y, scalarTerm(alpha), matrixTerm(x), matrixTerm(y))
+		err = forEach(s, mapOf[T](elementwise.Axpy), y, scalarTerm("alpha", alpha), matrixTerm("a", x), matrixTerm("b", y))
 	}
 	return check.Named("blas.Axpy", err)
 }
@@ -81,7 +81,7 @@ func withScalar[T Float](s *device.Stream, op elementwise.Op, a device.Matrix[T]
 	if err := checkAlike(s, check.In("a", a), "dst", dst); err != nil {
 		return err
 	}
-	return forEach(s, mapOf[T](op), dst, scalarTerm(alpha), matrixTerm(a))
+	return forEach(s, mapOf[T](op), dst, scalarTerm("alpha", alpha), matrixTerm("a", a))
 }
 
 // broadcast runs op on inputs that are named a, b and c.
@@ -89,7 +89,7 @@ func broadcast[T Float](s *device.Stream, op elementwise.Op, dst device.Matrix[T
 	out := check.Out("dst", dst)
 	operands, terms := make([]check.Operand, len(inputs), len(inputs)+1), make([]term, len(inputs))
 	for i, m := range inputs {
-		operands[i], terms[i] = check.In("abc"[i:i+1], m).MayAlias(), matrixTerm(m)
+		operands[i], terms[i] = check.In("abc"[i:i+1], m).MayAlias(), matrixTerm([...]device.Arg{"a", "b", "c"}[i], m)
 	}
 	if _, err := check.Operands(s, append(operands, out)...); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -20,16 +21,16 @@ func Gather[T device.Elem](s *device.Stream, index device.Matrix[int32], src, ds
 	w.Do(func() error {
 		return checkIndexed(s, index, info, check.In("src", src), check.Out("dst", dst), dst, src.Cols())
 	})
-	limit, pitch, rows := choosable(src)
+	limit, pitch, rows := choosable("src", src)
 	if !launch.LeftOut(info) {
 		w.Do(func() error { return Fill(s, 0, info) })
 		w.Do(func() error {
 			every := index.Broadcast(info.Batch(), index.Rows(), 1)
-			return forEach(s, elementwise.CheckIndex{}, every, limit, rowNumber(), matrixTerm(info))
+			return forEachOf(s, kernels.NewPlan(elementwise.CheckIndex{}), "index", every, limit, rowNumber(), matrixTerm("info", info))
 		})
 	}
 	w.Do(func() error {
-		return forEach(s, mapOf[T](elementwise.Gather), dst, limit, pitch, matrixTerm(index), rows)
+		return forEach(s, mapOf[T](elementwise.Gather), dst, limit, pitch, matrixTerm("index", index), rows)
 	})
 	return check.Named("blas.Gather", w.Close())
 }
@@ -47,15 +48,15 @@ func Scatter[T device.Elem](s *device.Stream, index device.Matrix[int32], src, d
 	info = launch.OrTemporary(&w, info, dst.Batch(), 1, 1)
 	owner := launch.Temporary[int32](&w, index.Batch(), dst.Rows(), 1)
 	w.Do(func() error { return cmp.Or(Fill(s, 0, owner), Fill(s, 0, info)) })
-	limit, pitch, rows := choosable(dst)
-	_, _, owners := choosable(owner)
+	limit, pitch, rows := choosable("dst", dst)
+	_, _, owners := choosable("owner", owner)
 	w.Do(func() error {
 		every := index.Broadcast(info.Batch(), index.Rows(), 1)
-		return forEach(s, elementwise.CheckIndex{Claim: true}, every, limit, rowNumber(), matrixTerm(info), owners)
+		return forEachOf(s, kernels.NewPlan(elementwise.CheckIndex{Claim: true}), "index", every, limit, rowNumber(), matrixTerm("info", info), owners)
 	})
 	w.Do(func() error {
 		every := src.Broadcast(dst.Batch(), src.Rows(), src.Cols())
-		return forEach(s, mapOf[T](elementwise.Scatter), every, limit, pitch, rowNumber(), matrixTerm(index), owners, rows)
+		return forEachOf(s, mapOf[T](elementwise.Scatter), "src", every, limit, pitch, rowNumber(), matrixTerm("index", index), owners, rows)
 	})
 	return check.Named("blas.Scatter", w.Close())
 }
@@ -77,9 +78,9 @@ func rowNumber() term { return coordinateTerm(0, 1, 0) }
 
 // choosable returns the terms by which a kernel chooses among m's rows: their
 // number, their stride, and m with every row standing for the first.
-func choosable[T device.Elem](m device.Matrix[T]) (limit, pitch, firstRow term) {
-	firstRow = matrixTerm(m)
-	limit, pitch = scalarTerm(m.Rows()), scalarTerm(firstRow.walk.Strides[1])
+func choosable[T device.Elem](name device.Arg, m device.Matrix[T]) (limit, pitch, firstRow term) {
+	firstRow = matrixTerm(name, m)
+	limit, pitch = scalarTerm("limit", m.Rows()), scalarTerm("pitch", firstRow.walk.Strides[1])
 	firstRow.walk.Strides[1] = 0
 	return limit, pitch, firstRow
 }

@@ -5,13 +5,10 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/kron"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
-
-// shortVector is the length below which a vector b cannot keep a warp's stores together.
-const shortVector = 64
 
 // Kron sets dst, which is m·p × n·q, to the Kronecker product of the m×n matrix a and the p×q matrix b:
 //
@@ -25,7 +22,7 @@ func Kron[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
 			a, b, dst = a.T(), b.T(), dst.T()
 		}
 		// For short vectors b, the product is a·bᵀ laid end to end.
-		if member, step, _ := dst.Strides(); dst.Cols() == 1 && b.Rows() < shortVector {
+		if member, step, _ := dst.Strides(); dst.Cols() == 1 && b.Rows() < tuning.Kron.For(launch.Card(s)).ShortVector.Of(device.TypeOf[T]()) {
 			b, dst = b.T(), dst.Strided(0, [3]int{dst.Batch(), a.Rows(), b.Rows()}, [3]int{member, b.Rows() * step, step})
 		}
 		err = pairRows(s, kron.Kronecker, a, b, dst)
@@ -61,37 +58,15 @@ func pairRows[T Float](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix
 	if dst.Len() == 0 {
 		return nil
 	}
-	t := device.TypeOf[T]()
-	member, row, col := dst.Strides()
-	offset := int(dst.Address()) / t.Size()
-	variant := kron.Product{Kind: kind, DType: t, Wide: col == 1 && (offset|member|row|dst.Cols())%kernels.VectorLength(t) == 0}
-	if flat := (kron.Flat{Kind: kind, DType: t}); !variant.Wide && dst.IsPacked() {
-		if walk, ok := flat.WalkFor(kronFactor(a), kronFactor(b), dst.Batch(), dst.Len()); ok {
-			blocks, geometry := walk.Geometry(a.Rows(), b.Rows(), b.Cols(), dst.Cols())
-			large, ahead := readAhead(s, a, b, dst.Batch(), 1, blocks)
-			return launch.Run(s, flat, device.Grid{X: blocks}, launch.Ints(geometry[:]),
-				a, b, dst, large, large.Len(), ahead.Burst, ahead.PeriodBits)
-		}
+	t, large := device.TypeOf[T](), a
+	p := kron.Problem{Kind: kind, DType: t, A: kronOperand(a), B: kronOperand(b), Dst: kronOperand(dst), Offset: int(dst.Address()) / t.Size()}
+	if p.BIsLarger() {
+		large = b
 	}
-	blocks, gapBits := variant.Geometry(dst.Batch(), a.Rows(), b.Rows(), dst.Cols())
-	large, ahead := readAhead(s, a, b, dst.Batch(), kron.Passes(a.Rows()), blocks)
-	return launch.Run(s, variant, device.Grid{X: blocks}, dst.Batch(), a.Rows(), b.Rows(), b.Cols(), dst.Cols(), gapBits,
-		a, b, dst, large, large.Len(), ahead.Burst, ahead.PeriodBits)
+	return launch.Queue(s, p.Plan(launch.Card(s)), "a", a, "b", b, "dst", dst, "large", large)
 }
 
-func kronFactor[T Float](m device.Matrix[T]) kron.Factor {
+func kronOperand[T Float](m device.Matrix[T]) kron.Operand {
 	member, row, col := m.Strides()
-	return kron.Factor{Batch: m.Batch(), Rows: m.Rows(), Cols: m.Cols(), Member: member, Row: row, Col: col}
-}
-
-// readAhead plans to prefetch the larger factor, for blocks that run through a once and through b that many times.
-func readAhead[T Float](s *device.Stream, a, b device.Matrix[T], batch, passesOfB, blocks int) (large device.Matrix[T], ahead kron.ReadAhead) {
-	large, passes := a, 1
-	if b.Len() > a.Len() {
-		large, passes = b, passesOfB
-	}
-	if large.IsPacked() && batch == 1 {
-		ahead = kron.ReadAheadFor(device.TypeOf[T](), large.Len(), passes, blocks, s.Device().Info().Multiprocessors)
-	}
-	return large, ahead
+	return kron.Operand{Batch: m.Batch(), Rows: m.Rows(), Cols: m.Cols(), Member: member, Row: row, Col: col, Packed: m.IsPacked()}
 }

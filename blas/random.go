@@ -12,12 +12,12 @@ import (
 // so every view and every device gets the same bits, and so does each replay of
 // a graph. Different seeds give independent numbers.
 func FillUniform[T Float](s *device.Stream, seed uint64, dst device.Matrix[T]) error {
-	return check.Named("blas.FillUniform", overwrite(s, elementwise.Uniform, "dst", dst, scalarTerm(seed), positionTerm(dst)))
+	return check.Named("blas.FillUniform", overwrite(s, elementwise.Uniform, "dst", dst, scalarTerm("seed", seed), positionTerm(dst)))
 }
 
 // FillNormal is [FillUniform] for the standard normal distribution. The two are independent for one seed too.
 func FillNormal[T Float](s *device.Stream, seed uint64, dst device.Matrix[T]) error {
-	return check.Named("blas.FillNormal", overwrite(s, elementwise.Normal, "dst", dst, scalarTerm(seed), positionTerm(dst)))
+	return check.Named("blas.FillNormal", overwrite(s, elementwise.Normal, "dst", dst, scalarTerm("seed", seed), positionTerm(dst)))
 }
 
 // positionTerm numbers the elements of m in row-major order.

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -173,26 +174,24 @@ func (r reduction[T]) rows(s *device.Stream, dst device.Matrix[T]) error {
 	if dst.Len() == 0 {
 		return nil
 	}
-	variant := reduce.Rows{Op: r.op, DType: device.TypeOf[T]()}
-	resident, err := launch.ResidentBlocks(s.Device(), variant, device.Grid{})
+	x, y := r.inputs[0], r.inputs[len(r.inputs)-1]
+	plan, err := planRows(s, reduce.Rows{Op: r.op, DType: device.TypeOf[T]()}, dst.Batch(), x)
 	if err != nil {
 		return err
 	}
-	x, y := r.inputs[0], r.inputs[len(r.inputs)-1]
-	plan := reduce.PlanFor(dst.Len(), x.Cols(), rowsAbreast(x), resident)
-	run := func(dst device.Matrix[T]) error {
-		args := []device.Arg{dst.Batch() * dst.Rows(), dst.Rows(), x.Cols(), plan.Teams.Bits, plan.Teams.GapBits, dst, x, y}
-		if len(r.inputs) == 1 {
-			args = args[:len(args)-1]
-		}
-		return launch.Run(s, variant, device.Grid{X: plan.Blocks, Y: plan.Parts}, args...)
-	}
-	if plan.Parts == 1 {
-		return run(dst)
+	if plan.Int("parts") == 1 {
+		return launch.Queue(s, plan, "dst", dst, "x", x, "y", y)
 	}
 	w := launch.Scratch{Stream: s}
-	parts := launch.Temporary[T](&w, dst.Batch(), dst.Rows(), plan.Parts)
-	w.Do(func() error { return run(parts) })
+	parts := launch.Temporary[T](&w, dst.Batch(), dst.Rows(), plan.Int("parts"))
+	w.Queue(plan, "dst", parts, "x", x, "y", y)
 	w.Do(func() error { return r.ofParts(parts).rows(s, dst) })
 	return w.Close()
+}
+
+// planRows plans v for the rows of x, which may be one member for the whole batch.
+func planRows[T Float, V kernels.Variant](s *device.Stream, v V, batch int, x device.Matrix[T]) (kernels.Plan, error) {
+	resident, err := launch.ResidentBlocks(s, v)
+	p := reduce.Problem{DType: device.TypeOf[T](), Batch: batch, Rows: x.Rows(), Length: x.Cols(), Abreast: rowsAbreast(x)}
+	return reduce.PlanFor(launch.Card(s), v, p, resident), err
 }

@@ -79,24 +79,18 @@ func (r search[T]) rows(s *device.Stream, dst device.Matrix[int32]) error {
 
 // rowsInto puts each row's winner and its position into the vectors of dst.
 func (r search[T]) rowsInto(s *device.Stream, dst search[T]) error {
-	variant, count := reduce.Search{Op: r.op, DType: device.TypeOf[T](), Parts: r.colStep == 0}, dst.x.Len()
-	resident, err := launch.ResidentBlocks(s.Device(), variant, device.Grid{})
+	plan, err := planRows(s, reduce.Search{Op: r.op, DType: device.TypeOf[T](), Parts: r.colStep == 0}, dst.x.Batch(), r.x)
 	if err != nil {
 		return err
 	}
-	plan := reduce.PlanFor(count, r.x.Cols(), rowsAbreast(r.x), resident)
 	run := func(dst search[T]) error {
-		args := []device.Arg{count, r.x.Rows(), r.x.Cols(), plan.Teams.Bits, plan.Teams.GapBits, dst.x, dst.positions, r.x, r.rowStep, r.colStep}
-		if variant.Parts {
-			args = append(args[:len(args)-2], r.positions)
-		}
-		return launch.Run(s, variant, device.Grid{X: plan.Blocks, Y: plan.Parts}, args...)
+		return launch.Queue(s, plan, "best", dst.x, "found", dst.positions, "x", r.x, "positions", r.positions, "row_step", r.rowStep, "col_step", r.colStep)
 	}
-	if plan.Parts == 1 {
+	if plan.Int("parts") == 1 {
 		return run(dst)
 	}
 	w := launch.Scratch{Stream: s}
-	parts := r.results(&w, dst.x.Batch(), plan.Parts)
+	parts := r.results(&w, dst.x.Batch(), plan.Int("parts"))
 	w.Do(func() error { return run(parts) })
 	w.Do(func() error { return parts.rowsInto(s, dst) })
 	return w.Close()

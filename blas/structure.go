@@ -5,6 +5,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 )
 
@@ -13,7 +14,7 @@ import (
 func Copy[T device.Scalar](s *device.Stream, src, dst device.Matrix[T]) error {
 	err := checkAlike(s, check.In("src", src), "dst", dst)
 	if err == nil {
-		err = forEach(s, mapOf[T](elementwise.Copy), dst, matrixTerm(src))
+		err = forEach(s, mapOf[T](elementwise.Copy), dst, matrixTerm("a", src))
 	}
 	return check.Named("blas.Copy", err)
 }
@@ -25,16 +26,16 @@ func Convert[From, To device.Elem](s *device.Stream, src device.Matrix[From], ds
 	switch from, to := device.TypeOf[From](), device.TypeOf[To](); {
 	case err != nil:
 	case from == to:
-		err = forEach(s, mapOf[To](elementwise.Copy), dst, matrixTerm(src))
+		err = forEach(s, mapOf[To](elementwise.Copy), dst, matrixTerm("a", src))
 	default:
-		err = forEach(s, elementwise.Convert{From: from, To: to}, dst, matrixTerm(src))
+		err = forEach(s, kernels.NewPlan(elementwise.Convert{From: from, To: to}), dst, matrixTerm("src", src))
 	}
 	return check.Named("blas.Convert", err)
 }
 
 // Fill sets every element of dst to value.
 func Fill[T device.Scalar](s *device.Stream, value T, dst device.Matrix[T]) error {
-	return check.Named("blas.Fill", overwrite(s, elementwise.Fill, "dst", dst, scalarTerm(value)))
+	return check.Named("blas.Fill", overwrite(s, elementwise.Fill, "dst", dst, scalarTerm("alpha", value)))
 }
 
 // Identity sets dst, which need not be square, to ones on the diagonal and zeros elsewhere.
@@ -59,7 +60,7 @@ func copyTriangle[T device.Elem](s *device.Stream, sign, offset int, src, dst de
 		return err
 	}
 	offset = max(-dst.Rows(), min(offset, dst.Cols()))
-	return forEach(s, mapOf[T](elementwise.Triangle), dst, coordinateTerm(-sign*offset, -sign, sign), matrixTerm(src))
+	return forEach(s, mapOf[T](elementwise.Triangle), dst, coordinateTerm(-sign*offset, -sign, sign), matrixTerm("src", src))
 }
 
 // overwrite runs an operation that involves no matrix but m.

@@ -9,20 +9,21 @@ import (
 
 // term is an argument of an elementwise kernel: a scalar, a coordinate, or a matrix, which is both.
 type term struct {
+	name  device.Arg // a string, boxed by the caller, where that takes no allocation
 	arg   device.Arg
 	walk  elementwise.Walk
 	walks bool
 }
 
-func scalarTerm(value device.Arg) term { return term{arg: value} }
+func scalarTerm(name, value device.Arg) term { return term{name: name, arg: value} }
 
 // coordinateTerm is the number start + i·row + j·col at element (i, j).
 func coordinateTerm(start, row, col int) term {
-	return term{nil, elementwise.Walk{Start: start, Strides: [3]int{0, row, col}}, true}
+	return term{nil, nil, elementwise.Walk{Start: start, Strides: [3]int{0, row, col}}, true}
 }
 
 // matrixTerm repeats m along each axis of size 1.
-func matrixTerm[T device.Scalar](m device.Matrix[T]) term {
+func matrixTerm[T device.Scalar](name device.Arg, m device.Matrix[T]) term {
 	batch, row, col := m.Strides()
 	if m.Rows() == 1 {
 		row = 0
@@ -30,22 +31,27 @@ func matrixTerm[T device.Scalar](m device.Matrix[T]) term {
 	if m.Cols() == 1 {
 		col = 0
 	}
-	return term{m, elementwise.Walk{Strides: [3]int{batch, row, col}}, true}
+	return term{name, m, elementwise.Walk{Strides: [3]int{batch, row, col}}, true}
 }
 
-func mapOf[T device.Scalar](op elementwise.Op) elementwise.Map {
-	return elementwise.Map{Op: op, DType: device.TypeOf[T]()}
+func mapOf[T device.Scalar](op elementwise.Op) kernels.Plan {
+	return kernels.NewPlan(elementwise.Map{Op: op, DType: device.TypeOf[T]()})
 }
 
-// forEach queues v for each element of m, which is its last argument.
-func forEach[T device.Scalar](s *device.Stream, v kernels.Variant, m device.Matrix[T], before ...term) error {
+// forEach queues a kernel for each element of dst, which is its last operand. The others come in the kernel's order.
+func forEach[T device.Scalar](s *device.Stream, plan kernels.Plan, dst device.Matrix[T], before ...term) error {
+	return forEachOf(s, plan, "dst", dst, before...)
+}
+
+// forEachOf is [forEach] for a last operand of another name.
+func forEachOf[T device.Scalar](s *device.Stream, plan kernels.Plan, name device.Arg, m device.Matrix[T], before ...term) error {
 	space := elementwise.Space{Shape: [3]int{m.Batch(), m.Rows(), m.Cols()}}
-	var args [8]device.Arg // filled by index, since append would move the matrices to the heap
+	var named [14]any // filled by index, since append would move the matrices to the heap
 	count := 0
 	add := func(t term) {
-		if t.arg != nil {
-			args[count] = t.arg
-			count++
+		if t.name != nil {
+			named[count], named[count+1] = t.name, t.arg
+			count += 2
 		}
 		if t.walks {
 			space = space.With(t.walk)
@@ -54,9 +60,10 @@ func forEach[T device.Scalar](s *device.Stream, v kernels.Variant, m device.Matr
 	for _, t := range before {
 		add(t)
 	}
-	add(matrixTerm(m))
-	return space.Run(v, func(piece elementwise.Launch) error {
-		args[count] = launch.Ints(piece.Geometry)
-		return launch.Run(s, piece.Variant, device.Grid{X: piece.Blocks}, args[:count+1]...)
+	add(matrixTerm(name, m))
+	return space.Run(launch.Card(s), plan, func(piece elementwise.Launch) error {
+		named := named // so that the walks, too, stay on the stack
+		named[count], named[count+1] = "walks", &piece.Walks
+		return launch.Queue(s, piece.Plan, named[:count+2]...)
 	})
 }

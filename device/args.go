@@ -85,9 +85,9 @@ func (c *call) release() (err error) {
 
 // bind turns args into words. A wrong count is reported first, as it makes other arguments look wrong.
 func (c *call) bind(args []Arg) error {
-	if len(args) == 1 {
+	if len(args) > 0 {
 		if planned, ok := args[0].(*kernels.Call); ok {
-			return c.bindPlanned(planned)
+			return c.bindPlanned(planned, args)
 		}
 	}
 	for _, arg := range args {
@@ -103,7 +103,7 @@ func (c *call) bind(args []Arg) error {
 }
 
 // bindPlanned is bind for the library's own launches, whose arguments have been matched by name.
-func (c *call) bindPlanned(planned *kernels.Call) (err error) {
+func (c *call) bindPlanned(planned *kernels.Call, args []Arg) (err error) {
 	for i, source := range planned.Sources[:planned.Count] {
 		switch {
 		case i == planned.Mailbox:
@@ -111,7 +111,7 @@ func (c *call) bindPlanned(planned *kernels.Call) (err error) {
 		case source == 0:
 			err = c.bindInts(planned.Numbers[i])
 		default:
-			err = c.bindNext(planned.Named[source])
+			err = c.bindNext(args[source])
 		}
 		if err != nil {
 			return fmt.Errorf("argument %d (%s): %w", c.position(), c.next().Name, err)

@@ -9,6 +9,8 @@ import (
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
+	"github.com/ptxla/ptxla/internal/tuning"
+	"github.com/ptxla/ptxla/ptx"
 )
 
 // Upload copies row-major data into a new matrix whose shape is given as to
@@ -144,8 +146,18 @@ func asBytes[T Scalar](data []T) []byte {
 func copyView[T Scalar](s *Stream, src, dst Matrix[T]) error {
 	info := src.Device().info
 	space := elementwise.Space{Shape: src.shape}.With(elementwise.Walk{Strides: src.strides}, elementwise.Walk{Strides: dst.strides})
-	return space.Run(elementwise.Map{Op: elementwise.Copy, DType: TypeOf[T]()}, func(piece elementwise.Launch) error {
-		k := kernels.Generate(piece.Variant, kernels.Build{Class: info.Class(), Lines: info.Emulated})
-		return s.Launch(k, Grid{X: piece.Blocks}, src, dst, driver.Ints(piece.Geometry))
+	plan := kernels.NewPlan(elementwise.Map{Op: elementwise.Copy, DType: TypeOf[T]()})
+	card := tuning.Card{Class: info.Class(), Multiprocessors: info.Multiprocessors, SharedBytes: info.MaxSharedBytes}
+	return space.Run(card, plan, func(piece elementwise.Launch) error {
+		// Copies exist for every class, so there is no need to link in the catalogue.
+		p, err := piece.Program(kernels.Build{Class: card.Class, Lines: info.Emulated}, func(kernels.Variant, ptx.Class) error { return nil })
+		var c kernels.Call
+		if err == nil {
+			err = p.Bind(&c, &piece.Plan, "a", src, "dst", dst, "walks", &piece.Walks)
+		}
+		if err != nil {
+			return err
+		}
+		return s.Launch(p.Kernel, Grid{X: c.X}, &c, src, dst)
 	})
 }

@@ -114,7 +114,7 @@ func (w *qrWork[T]) factorPanel(variant qr.Panel, team qr.Team, f reflectors[T],
 	grid := device.Grid{Threads: team.Threads(), Cooperative: variant.Cooperative()}
 	if grid.Cooperative {
 		w.Do(func() error {
-			resident, err := launch.ResidentBlocks(w.Stream.Device(), variant, grid)
+			resident, err := launch.ResidentBlocks(w.Stream, variant)
 			together = max(1, resident/team.Span)
 			return err
 		})

@@ -23,7 +23,7 @@ type orthogonalizer[T Float] struct {
 func newOrthogonalizer[T Float](w *launch.Scratch, variant blockjacobi.Sweeps, x device.Matrix[T], rows, runs int) *orthogonalizer[T] {
 	o, width := &orthogonalizer[T]{Scratch: w, variant: variant, x: x, rows: rows}, variant.Width
 	w.Do(func() error {
-		resident, err := launch.ResidentBlocks(w.Stream.Device(), variant, device.Grid{})
+		resident, err := launch.ResidentBlocks(w.Stream, variant)
 		if err == nil {
 			o.plan = blockjacobi.PlanFor(x.Batch(), x.Cols()/width, rows/width, resident)
 		}

@@ -7,10 +7,9 @@ import (
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/mailbox"
-	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
@@ -44,7 +43,7 @@ func analyze[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a
 	if (triangle == kernels.Upper) != (op == kernels.Transposed) {
 		an.direction = -1
 	}
-	an.findLevels()
+	an.findLevels(device.TypeOf[T]())
 	an.assignSlots()
 	an.link(diagonal)
 
@@ -82,14 +81,14 @@ type analysis struct {
 }
 
 // findLevels waits for the device, since the layout depends on what it finds.
-func (an *analysis) findLevels() {
+func (an *analysis) findLevels(t ptx.Type) {
 	an.spans, an.levels = an.temporary(an.n, sptrsv.SpanWords), an.fill(an.temporary(an.n), -1)
 	summary := an.fill(an.temporary(3), 0)
-	an.run(sptrsv.Levels{}, index.Blocks(an.n),
-		an.n, an.direction, an.pattern.rowPtr, an.pattern.colIdx, an.spans, an.levels, summary, launch.Mailbox(mailbox.TicketBytes))
+	an.Queue(kernels.NewPlan(sptrsv.Levels{}, "n", an.n, "direction", an.direction),
+		"row_ptr", an.pattern.rowPtr, "col_idx", an.pattern.colIdx, "spans", an.spans, "levels", an.levels, "summary", summary)
 	found := an.download(summary, 3)
 	an.levelCount, an.longest = min(int(found[0])+1, an.n), int(found[2])
-	an.layout = sptrsv.LayoutFor(an.n, int(found[1]))
+	an.layout = sptrsv.LayoutFor(launch.Card(an.Stream), t, an.n, int(found[1]))
 }
 
 // assignSlots waits for the device to learn how many there are, unless each row has one.
@@ -99,7 +98,8 @@ func (an *analysis) assignSlots() {
 	used := an.n
 	if an.longest > an.layout.Entries {
 		an.starts = an.temporary(an.n + 1)
-		an.each(sptrsv.Widths{}, an.n, an.layout.Entries, an.layout.Multiple, an.order, an.spans, an.starts)
+		an.Queue(kernels.NewPlan(sptrsv.Widths{}, "count", an.n, "entries", an.layout.Entries, "multiple", an.layout.Multiple),
+			"order", an.order, "spans", an.spans, "widths", an.starts)
 		an.scan(an.starts)
 		used = int(an.download(an.starts.Slice(an.n, an.n+1, 0, 1), 1)[0])
 	}
@@ -109,9 +109,10 @@ func (an *analysis) assignSlots() {
 func (an *analysis) link(diagonal kernels.Diag) {
 	l, homes := an.layout, an.temporary(an.n)
 	an.links, an.sources = result[int32](an.job, l.Entries+1, an.slots), result[int32](an.job, l.Entries+1, an.slots)
-	an.pieces, an.gates = result[int32](an.job, an.slots/builder.WarpSize), result[int32](an.job, sptrsv.SolveBlocks(an.slots))
-	an.each(sptrsv.Homes{}, an.n, an.order, an.starts, homes)
-	an.each(sptrsv.Gates{}, an.gates.Len(), an.n, l.BandBits, an.levels, an.starts, an.gates)
-	an.each(sptrsv.Link{}, an.slots, an.n, an.direction, l.Entries, launch.Flag(diagonal == kernels.Unit),
-		an.pattern.colIdx, an.origin, an.order, an.spans, an.starts, homes, an.links, an.sources, an.pieces)
+	an.pieces, an.gates = result[int32](an.job, an.slots/builder.WarpSize), result[int32](an.job, sptrsv.GateCount(an.slots))
+	an.Queue(kernels.NewPlan(sptrsv.Homes{}, "count", an.n), "order", an.order, "starts", an.starts, "homes", homes)
+	an.Queue(kernels.NewPlan(sptrsv.Gates{}, "count", an.gates.Len(), "n", an.n, "band_bits", l.BandBits), "levels", an.levels, "starts", an.starts, "gates", an.gates)
+	an.Queue(kernels.NewPlan(sptrsv.Link{}, "count", an.slots, "n", an.n, "direction", an.direction, "entries", l.Entries, "unit", diagonal == kernels.Unit),
+		"col_idx", an.pattern.colIdx, "origin", an.origin, "order", an.order, "spans", an.spans, "starts", an.starts, "homes", homes,
+		"links", an.links, "sources", an.sources, "pieces", an.pieces)
 }

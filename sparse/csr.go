@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 )
@@ -80,7 +81,8 @@ func (a *CSR[T]) SetValues(s *device.Stream, values device.Matrix[T]) error {
 
 func assemble[T Float](j *job, groups, order device.Arg, given, values device.Matrix[T]) {
 	_, stride, _ := given.Strides()
-	j.each(csr.Assemble{DType: device.TypeOf[T]()}, values.Len(), groups, order, given, stride, values)
+	j.Queue(kernels.NewPlan(csr.Assemble{DType: device.TypeOf[T]()}, "count", values.Len()),
+		"groups", groups, "order", order, "given", given, "stride", stride, "values", values)
 }
 
 // Clone returns a copy of a with values of its own, such as for [ILU0] to
@@ -92,8 +94,8 @@ func (a *CSR[T]) Clone(s *device.Stream) (*CSR[T], error) {
 	j := newJob(s)
 	p := a.pattern
 	p.rowPtr, p.colIdx = result[int32](j, a.rowPtr.Len()), result[int32](j, a.colIdx.Len())
-	j.each(index.Copy{}, p.rowPtr.Len(), a.rowPtr, p.rowPtr)
-	j.each(index.Copy{}, p.colIdx.Len(), a.colIdx, p.colIdx)
+	j.Queue(kernels.NewPlan(index.Copy{}, "count", p.rowPtr.Len()), "src", a.rowPtr, "dst", p.rowPtr)
+	j.Queue(kernels.NewPlan(index.Copy{}, "count", p.colIdx.Len()), "src", a.colIdx, "dst", p.colIdx)
 	clone, err := finished(j, a.rearranged(j, p, nil))
 	return clone, check.Named("sparse.CSR.Clone", err)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels/mailbox"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -39,8 +39,8 @@ func ilu0[T Float](s *device.Stream, lower *Plan[T], a *CSR[T], info device.Matr
 	if err = cmp.Or(err, check.Shape(status, 1, 1)); err != nil {
 		return err
 	}
-	j, variant := newJob(s), sptrsv.Factor{DType: device.TypeOf[T]()}
-	j.run(variant, variant.Blocks(lower.slots), lower.layout.Entries, lower.links, a.rowPtr, a.colIdx, a.values,
-		j.fill(j.temporary(a.rows), -1), j.fill(info, 0), launch.Mailbox(mailbox.TicketBytes))
+	j := newJob(s)
+	j.Queue(kernels.NewPlan(sptrsv.Factor{DType: device.TypeOf[T]()}, "slots", lower.slots, "entries", lower.layout.Entries),
+		"links", lower.links, "row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values, "pivots", j.fill(j.temporary(a.rows), -1), "info", j.fill(info, 0))
 	return j.finish()
 }

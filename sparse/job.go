@@ -55,18 +55,9 @@ func (j *job) download(m indices, count int) []int32 {
 
 func (j *job) temporary(shape ...int) indices { return launch.Temporary[int32](&j.Scratch, shape...) }
 
-func (j *job) run(v kernels.Variant, blocks int, args ...device.Arg) {
-	j.Do(func() error { return launch.Run(j.Stream, v, device.Grid{X: blocks}, args...) })
-}
-
-// each runs a kernel that starts with [index.Each].
-func (j *job) each(v kernels.Variant, count int, args ...device.Arg) {
-	j.run(v, index.Blocks(count), append([]device.Arg{count}, args...)...)
-}
-
 // fill sets every word of the packed m, and returns m.
 func (j *job) fill(m indices, value int) indices {
-	j.run(index.Fill{}, index.Fill{}.Blocks(m.Len()), m.Len(), value, m)
+	j.Queue(kernels.NewPlan(index.Fill{}), "count", m.Len(), "value", value, "words", m)
 	return m
 }
 

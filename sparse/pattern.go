@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
 )
 
@@ -40,6 +41,7 @@ func scramble(x uint64) uint64 {
 // transposeInto returns the transposed pattern, and a temporary that says which entry of p each of its entries is.
 func (p pattern) transposeInto(j *job, rowPtr, colIdx indices) (t pattern, origin indices) {
 	columns, origin := j.sort(p.colIdx, max(1, p.cols-1), 0)
-	j.each(csr.Transpose{}, max(colIdx.Len(), rowPtr.Len()), p.rows, p.cols, p.rowPtr, columns, origin, rowPtr, colIdx)
+	j.Queue(kernels.NewPlan(csr.Transpose{}, "count", max(colIdx.Len(), rowPtr.Len()), "rows", p.rows, "cols", p.cols),
+		"row_ptr", p.rowPtr, "columns", columns, "origin", origin, "new_row_ptr", rowPtr, "new_col_idx", colIdx)
 	return pattern{p.cols, p.rows, rowPtr, colIdx, p.hash.transposed()}, origin
 }

@@ -8,9 +8,8 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels/mailbox"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
-	"github.com/ptxla/ptxla/internal/launch"
 )
 
 // Plan solves with one sparse triangle. It holds its own copy of the values, in
@@ -98,9 +97,8 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], boardSlots int) er
 	boards := j.temporary(members*cols, p.slots, t.Size()/4)
 	for part := range parts(b.Batch(), b.Cols(), members, cols) {
 		x := partOf(b, part)
-		systems := x.Batch() * x.Cols()
-		j.run(sptrsv.Solve{DType: t, Entries: p.layout.Entries}, p.gates.Len()*systems, p.slots, systems, x.Cols(),
-			p.links, p.coefficients, p.pieces, p.gates, x, j.fill(boards, -1), launch.Mailbox(mailbox.TicketBytes))
+		j.Queue(kernels.NewPlan(sptrsv.Solve{DType: t, Entries: p.layout.Entries}, "slots", p.slots, "systems", x.Batch()*x.Cols(), "cols", x.Cols()),
+			"links", p.links, "coefficients", p.coefficients, "pieces", p.pieces, "gates", p.gates, "b", x, "boards", j.fill(boards, -1))
 	}
 	return j.finish()
 }
@@ -120,7 +118,8 @@ func (p *Plan[T]) Update(s *device.Stream, a *CSR[T]) error {
 }
 
 func (p *Plan[T]) gather(j *job, a *CSR[T]) {
-	j.each(sptrsv.Gather{DType: device.TypeOf[T]()}, p.slots, p.layout.Entries, p.sources, a.values, p.coefficients, p.links, j.fill(p.fault, -1))
+	j.Queue(kernels.NewPlan(sptrsv.Gather{DType: device.TypeOf[T]()}, "count", p.slots, "entries", p.layout.Entries),
+		"sources", p.sources, "values", a.values, "coefficients", p.coefficients, "links", p.links, "fault", j.fill(p.fault, -1))
 }
 
 // Check waits for the work queued on s, and returns a [*DiagonalError] if

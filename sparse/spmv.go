@@ -53,13 +53,12 @@ func spmv[T Float](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x devi
 
 func (a *CSR[T]) multiply(s *device.Stream, alpha T, x device.Matrix[T], beta T, y device.Matrix[T]) error {
 	const gridLimit = 65535 // along Y and Z
-	variant := csr.Multiply{DType: device.TypeOf[T]()}
-	blocks, groupBits := variant.Geometry(a.rows, a.values.Len())
+	plan := csr.PlanMultiply(device.TypeOf[T](), a.rows, a.values.Len())
 	x = x.Broadcast(y.Batch(), x.Rows(), x.Cols())
 	for part := range parts(y.Batch(), y.Cols(), gridLimit, gridLimit) {
 		x, y := partOf(x, part), partOf(y, part)
-		err := launch.Run(s, variant, device.Grid{X: blocks, Y: y.Cols(), Z: y.Batch()},
-			a.rows, groupBits, alpha, a.rowPtr, a.colIdx, a.values, x, beta, y)
+		err := launch.Queue(s, plan, "alpha", alpha, "row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values,
+			"x", x, "beta", beta, "y", y, "columns", y.Cols(), "members", y.Batch())
 		if err != nil {
 			return err
 		}

@@ -32,6 +32,3 @@ func (d Divisor) Divide(n builder.Value) (quotient, remainder builder.Value) {
 	quotient = n.Shl(1).MulHigh(d.magic).Shr(d.shift)
 	return quotient, n.Sub(quotient.Mul(d.Value))
 }
-
-// Magic is magic.
-func Magic(d int) (int, int) { return magic(d) }

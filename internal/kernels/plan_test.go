@@ -22,31 +22,31 @@ func (probe) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Param("alpha", ptx.C64)
 	tile.DeclareView(k, "a", ptx.F32)
 	DeclareDivisor(k, "d", "")
+	k.Ptr(MailboxName, ptx.F64, "n + 1 elements")
 	k.Param("first", ptx.S32)
 	k.Param("second", ptx.S32)
-	k.Ptr(MailboxName, ptx.F64, "n + 1 elements")
 }
 
-func bind(plan Plan, c *Call) error {
+func bind(plan Plan, c *Call, named ...any) error {
 	p, err := plan.Program(Build{Class: ptx.SM90.Class()}, func(Variant, ptx.Class) error { return nil })
 	if err != nil {
 		return err
 	}
-	return p.Bind(c, &plan)
+	return p.Bind(c, &plan, named...)
 }
 
 func TestArgumentsGoByName(t *testing.T) {
-	c := Call{Named: []any{"a", "matrix", "second", true, "unused", 5, "alpha", complex64(1), "first", 8}}
-	if err := bind(NewPlan(probe{Lower}, "parts", 2, "d", 3).With("n", 9), &c); err != nil {
+	var c Call
+	if err := bind(NewPlan(probe{Lower}, "parts", 2, "d", 3).With("n", 9), &c, "a", "matrix", "second", true, "unused", 5, "alpha", complex64(1), "first", 8); err != nil {
 		t.Fatal(err)
 	}
-	if want := (geometry.Geometry{X: 3, Y: 2, Z: 1, MailboxBytes: 80}); c.Geometry != want || c.Count != 9 || c.Mailbox != 8 {
+	if want := (geometry.Geometry{X: 3, Y: 2, Z: 1, MailboxBytes: 80}); c.Geometry != want || c.Count != 9 || c.Mailbox != 6 {
 		t.Errorf("%+v with %d arguments and the mailbox at %d, want %+v", c.Geometry, c.Count, c.Mailbox, want)
 	}
-	if got, want := c.Numbers[:8], []int{9, 0, 0, 3, 1<<33/3 + 1, 2, 8, 1}; !slices.Equal(got, want) {
+	if got, want := c.Numbers[:9], []int{9, 0, 0, 3, 1<<33/3 + 1, 2, 0, 8, 1}; !slices.Equal(got, want) {
 		t.Errorf("the numbers are %v, want %v", got, want)
 	}
-	if got, want := c.Sources[:8], []uint8{0, 7, 1, 0, 0, 0, 0, 0}; !slices.Equal(got, want) {
+	if got, want := c.Sources[:8], []uint8{0, 4, 1, 0, 0, 0, 0, 0}; !slices.Equal(got, want) {
 		t.Errorf("the sources are %v, want %v", got, want)
 	}
 }
@@ -58,10 +58,11 @@ func TestWrongNamesAreRefused(t *testing.T) {
 		"no n":                  {"second", 1},
 		"d, which it has":       {"n", 1, "second", 1, "d", 2},
 		"d_shift, which it has": {"n", 1, "second", 1, "d_shift", 2},
-		"mailbox, which it has": {"n", 1, "second", []int{1, 2}},
+		"mailbox, which it has": {"n", 1, "second", 1, "mailbox", nil},
+		"first, which it has":   {"n", 1, "last two", &Tail{Count: 2}},
 		"n, but not as an int":  {"n", int32(1), "second", 1},
 	} {
-		err := bind(plan, &Call{Named: append(named, "alpha", nil, "a", nil)})
+		err := bind(plan, &Call{}, append(named, "alpha", nil, "a", nil)...)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v gives %v, want %q", named, err, want)
 		}
@@ -72,8 +73,7 @@ func TestPlanningAllocatesNothing(t *testing.T) {
 	v, n := probe{Upper}, 1000
 	allocations := testing.AllocsPerRun(10, func() {
 		n++
-		c := Call{Named: []any{"alpha", complex(float32(n), 0), "a", nil, "first", []int{n, n}}}
-		if err := bind(NewPlan(v, "n", n, "d", n).With("parts", n), &c); err != nil {
+		if err := bind(NewPlan(v, "n", n, "d", n).With("parts", n), &Call{}, "alpha", complex(float32(n), 0), "a", nil, "last two", &Tail{Count: 2}); err != nil {
 			t.Fatal(err)
 		}
 	})

@@ -68,23 +68,30 @@ func NewProgram(v Variant, b Build) (*Program, error) {
 	return p, nil
 }
 
-// Call is a launch with its arguments in the kernel's order.
+// Call is a launch with its arguments in the kernel's order. A device takes it in
+// place of those, followed by the values that the launcher named. It holds no
+// pointer, or those values would escape to the heap.
 type Call struct {
 	geometry.Geometry
-	// Named is the launcher's arguments: names, each followed by its value. That is what a device takes
-	// for the argument, or a bool for 1 or 0, or a []int for a run of arguments that starts with the one named.
-	Named []any
-
 	Count   int // of the kernel's arguments
 	Mailbox int // the index of that argument, or -1
-	// An argument is Named[Sources[i]], or Numbers[i] if that source is 0.
+	// Argument i is the named value Sources[i], counted from 1, or Numbers[i] if that is 0.
 	Sources [maxNames]uint8
 	Numbers [maxNames]int
 }
 
-// Bind completes a call of which only Named is set. The plan and the launcher must give every argument
-// and free variable once between them. They may give more, so that unlike variants can share a launcher.
-func (p *Program) Bind(c *Call, plan *Plan) error {
+// Tail is a named value that gives the kernel's last Count arguments, whatever their names.
+type Tail struct {
+	Count  int
+	Values [20]int
+}
+
+// Bind fills in c, which is new, from a plan and the launcher's arguments. Those are names, each
+// followed by its value: what a device takes for the argument, a bool for 1 or 0, or a *[Tail].
+//
+// The two must give every argument and free variable once between them. They
+// may give more, so that unlike variants can share a launcher.
+func (p *Program) Bind(c *Call, plan *Plan, named ...any) error {
 	b := binding{names: p.formulas.Names}
 	for i := range plan.count {
 		if slot, ok := b.take(plan.numbers[i].name); ok {
@@ -92,18 +99,20 @@ func (p *Program) Bind(c *Call, plan *Plan) error {
 		}
 	}
 	var others uint64
-	for i := 1; i < len(c.Named); i += 2 {
-		slot, ok := b.take(c.Named[i-1].(string))
+	for i := 1; i < len(named); i += 2 {
+		if tail, ok := named[i].(*Tail); ok && tail.Count <= p.arguments {
+			b.mark((1<<tail.Count - 1) << (p.arguments - tail.Count))
+			copy(c.Numbers[p.arguments-tail.Count:], tail.Values[:tail.Count])
+			continue
+		}
+		slot, ok := b.take(named[i-1].(string))
 		if !ok {
 			continue
 		}
-		if n, ok := asInt(c.Named[i]); ok {
+		if n, ok := asInt(named[i]); ok {
 			c.Numbers[slot] = n
-		} else if run, ok := c.Named[i].([]int); ok {
-			b.mark((1<<len(run) - 2) << slot)
-			copy(c.Numbers[slot:], run)
 		} else {
-			c.Sources[slot], others = uint8(i), others|1<<slot
+			c.Sources[slot], others = uint8(i/2+1), others|1<<slot
 		}
 	}
 	if b.given != p.required || b.repeated != 0 || others&p.integers != 0 {
@@ -143,15 +152,11 @@ func (b *binding) take(name string) (slot int, ok bool) {
 func (b *binding) mark(slots uint64) { b.given, b.repeated = b.given|slots, b.repeated|b.given&slots }
 
 func (p *Program) explain(b binding, others uint64) error {
-	for i, name := range p.formulas.Names {
-		switch bit := uint64(1) << i; {
-		case p.required&^b.given&bit != 0:
-			return fmt.Errorf("kernel %s is given no %s", p.Kernel.Name(), name)
-		case (b.repeated|b.given&^p.required)&bit != 0:
-			return fmt.Errorf("kernel %s is given %s, which it has already", p.Kernel.Name(), name)
-		case others&p.integers&bit != 0:
-			return fmt.Errorf("kernel %s is given %s, but not as an int", p.Kernel.Name(), name)
-		}
+	complaint, slots := "is given %s, but not as an int", others&p.integers
+	if missing := p.required &^ b.given; missing != 0 {
+		complaint, slots = "is given no %s", missing
+	} else if again := b.repeated | b.given&^p.required; again != 0 {
+		complaint, slots = "is given %s, which it has already", again
 	}
-	return fmt.Errorf("kernel %s is given a run that goes past its last argument", p.Kernel.Name())
+	return fmt.Errorf("kernel %s "+complaint, p.Kernel.Name(), p.formulas.Names[bits.TrailingZeros64(slots)])
 }

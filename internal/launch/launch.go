@@ -16,8 +16,11 @@ func Card(s *device.Stream) tuning.Card {
 	return tuning.Card{Class: info.Class(), Multiprocessors: info.Multiprocessors, SharedBytes: info.MaxSharedBytes}
 }
 
+// maxNamed is the most arguments that a launcher may name.
+const maxNamed = 23
+
 // Queue launches a plan on s. After it come the arguments that the plan lacks, each a name
-// followed by its value, in any order: see [kernels.Call]. It allocates nothing.
+// followed by its value, in any order: see [kernels.Program.Bind]. It allocates nothing.
 //
 //	launch.Queue(s, plan, "alpha", alpha, "a", a, "b", b)
 func Queue(s *device.Stream, plan kernels.Plan, named ...any) error {
@@ -29,11 +32,16 @@ func Queue(s *device.Stream, plan kernels.Plan, named ...any) error {
 	if err != nil {
 		return err
 	}
-	c := kernels.Call{Named: named}
-	if err := p.Bind(&c, &plan); err != nil {
+	var c kernels.Call
+	if err := p.Bind(&c, &plan, named...); err != nil {
 		return err
 	}
-	return s.Launch(p.Kernel, device.Grid{X: c.X, Y: c.Y, Z: c.Z, Threads: c.Threads, SharedBytes: c.SharedBytes, Cooperative: c.Cooperative}, &c)
+	args := [1 + maxNamed]device.Arg{&c}
+	for i := 1; i < len(named); i += 2 {
+		args[1+i/2] = named[i] // append or copy would move every argument to the heap
+	}
+	grid := device.Grid{X: c.X, Y: c.Y, Z: c.Z, Threads: c.Threads, SharedBytes: c.SharedBytes, Cooperative: c.Cooperative}
+	return s.Launch(p.Kernel, grid, args[:1+len(named)/2]...)
 }
 
 func program(d *device.Device, plan *kernels.Plan) (*kernels.Program, error) {
@@ -54,17 +62,19 @@ func Kernel(d *device.Device, v kernels.Variant) (*builder.Kernel, error) {
 	return kernels.Generate(v, b), nil
 }
 
-// ResidentBlocks is [device.Device.ResidentBlocks] for v's kernel.
-func ResidentBlocks(d *device.Device, v kernels.Variant, grid device.Grid) (int, error) {
-	if st := stageOf(d); st != nil {
-		st.needed[v] = true
+// ResidentBlocks returns how many blocks of v the device runs at once. Its
+// kernel must require the size of its block, and have no DynamicShared array.
+func ResidentBlocks[V kernels.Variant](s *device.Stream, v V) (int, error) {
+	plan := kernels.NewPlan(v)
+	if st := stageOf(s.Device()); st != nil {
+		st.needed[plan.Variant()] = true
 		return st.info.Multiprocessors, nil
 	}
-	k, err := Kernel(d, v)
+	p, err := program(s.Device(), &plan)
 	if err != nil {
 		return 0, err
 	}
-	return d.ResidentBlocks(k, grid)
+	return s.Device().ResidentBlocks(p.Kernel, device.Grid{})
 }
 
 // Run queues v on s. Besides what [device.Stream.Launch] takes, an argument may

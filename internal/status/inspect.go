@@ -24,11 +24,9 @@ func (st Status) SVDInfo(info device.Matrix[int32]) {
 }
 
 func (st Status) fromInfo(info device.Matrix[int32], cause failure.Cause, notFinite int) {
-	info, variant := check.PerMember(info), failure.FromInfo{}
+	info = check.PerMember(info)
 	stride, _, _ := info.Strides()
-	st.w.Do(func() error {
-		return launch.Run(st.w.Stream, variant, device.Grid{X: variant.Blocks(st.batch)}, st.batch, info, stride, int32(cause), notFinite, st.Arg())
-	})
+	st.w.Queue(kernels.NewPlan(failure.FromInfo{}), "batch", st.batch, "info", info, "info_batch", stride, "cause", int(cause), "not_finite", notFinite, "status", st.Arg())
 }
 
 // Finite reports cause for each member of m that has an infinity or a NaN.
@@ -57,9 +55,10 @@ func inspect[T device.Elem](st Status, m device.Matrix[T], distance elementwise.
 	batch, row, col := m.Strides()
 	member, pivot := elementwise.Walk{Strides: [3]int{1, 0, 0}}, elementwise.Walk{Strides: [3]int{0, 1, 0}}
 	space := elementwise.Space{Shape: [3]int{st.batch, m.Rows(), m.Cols()}}.With(member, distance, pivot, elementwise.Walk{Strides: [3]int{batch, row, col}})
+	plan := kernels.NewPlan(elementwise.Inspect{DType: device.TypeOf[T]()}, "not_finite", int(notFinite), "zero", int(zero))
 	st.w.Do(func() error {
-		return space.Run(elementwise.Inspect{DType: device.TypeOf[T]()}, func(piece elementwise.Launch) error {
-			return launch.Run(st.w.Stream, piece.Variant, device.Grid{X: piece.Blocks}, int32(notFinite), int32(zero), st.Arg(), m, launch.Ints(piece.Geometry))
+		return space.Run(launch.Card(st.w.Stream), plan, func(piece elementwise.Launch) error {
+			return launch.Queue(st.w.Stream, piece.Plan, "status", st.Arg(), "src", m, "walks", &piece.Walks)
 		})
 	})
 }

@@ -3,7 +3,7 @@
 //
 //	w := launch.Scratch{Stream: s}
 //	st := status.New(&w, batch)
-//	w.Do(func() error { return launch.Run(s, variant, grid, a, x, st.Arg()) })
+//	w.Queue(plan, "a", a, "x", x, "status", st.Arg())
 //	failures := st.Wait()
 //	err := w.Close()
 //

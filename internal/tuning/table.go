@@ -22,7 +22,7 @@ func (t *Table[T]) For(card Card) *T {
 }
 
 // Row is a number for each element type: float32, float64, complex64 and complex128.
-// Where a routine has no complex kernels, those columns repeat float64's.
+// Where a routine has no complex kernels, those columns repeat float64's. Integers go by float32's.
 type Row [4]int
 
 // Of returns the number for t.

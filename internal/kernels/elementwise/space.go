@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // maxCount is the most elements in one launch, whose indices then fit in 32 bits.
@@ -34,33 +35,32 @@ func (s Space) With(walks ...Walk) Space {
 	return s
 }
 
-// Launch is a kernel with its grid, and the arguments that follow its pointers and scalars.
+// Launch is the plan for a piece of a space. Its launcher adds the scalars, the matrices and the walks.
 type Launch struct {
-	Variant  kernels.Variant
-	Blocks   int
-	Geometry []int
+	kernels.Plan
+	Walks kernels.Tail // the start and strides of each operand
 }
 
-// Run calls queue with the launches that run v over s, until one fails: none if s is empty,
+// Run calls queue with the launches that run the kernel of plan over s, until one fails: none if s is empty,
 // and otherwise one unless it is huge. They visit the last operand in the order of memory.
-func (s Space) Run(v kernels.Variant, queue func(Launch) error) (err error) {
+func (s Space) Run(card tuning.Card, plan kernels.Plan, queue func(Launch) error) (err error) {
 	if s.count() == 0 {
 		return nil
 	}
 	s.simplified().split(maxCount, func(piece Space) bool {
-		err = queue(piece.plan(v))
+		err = queue(piece.plan(card, &plan))
 		return err == nil
 	})
 	return err
 }
 
-func (s Space) plan(v kernels.Variant) Launch {
-	if m, ok := v.(Map); ok && m.Op == Copy {
-		if tiled, ok := (Transpose{m.DType}).plan(s); ok {
+func (s Space) plan(card tuning.Card, plan *kernels.Plan) Launch {
+	if m, ok := plan.Variant().(Map); ok && m.Op == Copy {
+		if tiled, ok := (Transpose{m.DType}).plan(card, s); ok {
 			return tiled
 		}
 	}
-	return s.launch(v)
+	return s.launch(plan.With("count", s.count(), "size_j", s.Shape[1], "size_k", s.Shape[2]))
 }
 
 func (s Space) count() int { return s.Shape[0] * s.Shape[1] * s.Shape[2] }
@@ -112,22 +112,11 @@ func (s Space) split(limit int, yield func(Space) bool) bool {
 	return s.split(limit, yield) && rest.split(limit, yield)
 }
 
-// launch gives the arguments that [loop.run] declares.
-func (s Space) launch(v kernels.Variant) Launch {
-	geometry := append(make([]int, 0, 7+4*s.operands), s.count())
-	geometry = appendDivisor(appendDivisor(geometry, s.Shape[1]), s.Shape[2])
-	return Launch{v, kernels.CeilDiv(s.count(), threads*perThread), s.appendWalks(geometry)}
-}
-
-func (s Space) appendWalks(args []int) []int {
-	for _, w := range s.walks[:s.operands] {
-		args = append(append(args, w.Start), w.Strides[:]...)
+func (s Space) launch(plan kernels.Plan) Launch {
+	l := Launch{Plan: plan, Walks: kernels.Tail{Count: 4 * s.operands}}
+	for i, w := range s.walks[:s.operands] {
+		l.Walks.Values[4*i] = w.Start
+		copy(l.Walks.Values[4*i+1:], w.Strides[:])
 	}
-	return args
-}
-
-// appendDivisor gives the arguments that [kernels.DeclareDivisor] declares.
-func appendDivisor(args []int, d int) []int {
-	magic, shift := kernels.Magic(d)
-	return append(args, d, magic, shift)
+	return l
 }

@@ -2,7 +2,6 @@ package elementwise
 
 import (
 	"maps"
-	"math"
 	"testing"
 )
 
@@ -41,17 +40,5 @@ func TestPackedOperandsBecomeOneAxis(t *testing.T) {
 	columnMajor := Walk{Strides: [3]int{35, 1, 5}}
 	if got := (Space{Shape: [3]int{3, 5, 7}}).With(columnMajor, columnMajor).simplified().Shape; got != [3]int{1, 1, 105} {
 		t.Errorf("the shape is %v", got)
-	}
-}
-
-func TestDivisorIsExact(t *testing.T) {
-	for _, d := range []int{1, 2, 3, 7, 641, 65535, 65537, 46341, maxCount - 1, maxCount} {
-		args := appendDivisor(nil, d)
-		magic, shift := args[1], args[2]
-		for _, n := range []int{0, d - 1, d, math.MaxInt32/d*d - 1, math.MaxInt32} {
-			if got := int(uint64(2*n) * uint64(magic) >> 32 >> shift); got != n/d || magic > math.MaxUint32 {
-				t.Errorf("%d / %d gives %d with the multiplier %d", n, d, got, magic)
-			}
-		}
 	}
 }

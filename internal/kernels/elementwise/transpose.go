@@ -4,16 +4,12 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-const (
-	tileSize = threads * perThread
-	// Reads against the grain come from the L1 cache while they span few elements: as fast as
-	// a tile up to fastSpan, and faster than a half-empty one up to cachedSpan.
-	fastSpan, cachedSpan = 512, 8192
-)
+const tileSize = threads * perThread
 
 // Transpose is a [Copy] whose source is contiguous along j, and its destination along k.
 //
@@ -26,43 +22,41 @@ type Transpose struct{ DType ptx.Type }
 func (Transpose) Name() string { return "elementwise-transpose" }
 
 // plan returns the launch for a copy, if it reads against the grain and gains by tiles.
-func (v Transpose) plan(s Space) (_ Launch, ok bool) {
+func (v Transpose) plan(card tuning.Card, s Space) (_ Launch, ok bool) {
 	strides, fastest := s.walks[0].Strides, 2
 	for axis := range 2 {
 		if s.Shape[axis] > 1 && strides[axis] != 0 && abs(strides[axis]) < abs(strides[fastest]) {
 			fastest = axis
 		}
 	}
-	span := s.Shape[2] * abs(strides[2])
-	if fastest == 2 || span <= fastSpan {
+	span, table := s.Shape[2]*abs(strides[2]), tuning.Copy.For(card)
+	if fastest == 2 || span <= table.FastSpan.Of(v.DType) {
 		return Launch{}, false
 	}
-	tiled := v.launch(s.permuted([3]int{1 - fastest, fastest, 2}))
-	return tiled, span > cachedSpan || tiled.Blocks <= 2*kernels.CeilDiv(s.count(), tileSize)
+	tiled, tiles := v.tile(s.permuted([3]int{1 - fastest, fastest, 2}))
+	return tiled, span > table.CachedSpan.Of(v.DType) || tiles <= 2*kernels.CeilDiv(s.count(), tileSize)
 }
 
-func (v Transpose) launch(s Space) Launch {
+// tile chooses the sides of the tiles, and returns how many there are.
+func (v Transpose) tile(s Space) (_ Launch, tiles int) {
 	all, needJ, needK := kernels.CeilLog2(tileSize), kernels.CeilLog2(s.Shape[1]), kernels.CeilLog2(s.Shape[2])
 	bitsK := min(needK, all-min(needJ, kernels.WarpBits))
 	bitsJ := min(needJ, all-bitsK)
-	var tiles [3]int
-	geometry := make([]int, 0, 12+4*s.operands)
-	for axis, bits := range [3]int{all - bitsJ - bitsK, bitsJ, bitsK} {
-		tiles[axis] = kernels.CeilDiv(s.Shape[axis], 1<<bits)
-		geometry = append(geometry, s.Shape[axis], bits)
-	}
-	geometry = appendDivisor(appendDivisor(geometry, tiles[1]), tiles[2])
-	return Launch{v, tiles[0] * tiles[1] * tiles[2], s.appendWalks(geometry)}
+	bitsI := all - bitsJ - bitsK
+	tilesJ, tilesK := kernels.CeilDiv(s.Shape[1], 1<<bitsJ), kernels.CeilDiv(s.Shape[2], 1<<bitsK)
+	plan := kernels.NewPlan(v, "size_i", s.Shape[0], "bits_i", bitsI, "size_j", s.Shape[1], "bits_j", bitsJ,
+		"size_k", s.Shape[2], "bits_k", bitsK, "tiles_j", tilesJ, "tiles_k", tilesK)
+	return s.launch(plan), kernels.CeilDiv(s.Shape[0], 1<<bitsI) * tilesJ * tilesK
 }
 
 // Write implements [kernels.Variant].
 func (v Transpose) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc(fmt.Sprintf("Copies src, which is best read along j, to dst, which is best written along k.\nA tile has %d elements.", tileSize),
+	k.Doc(fmt.Sprintf("Copies a, which is best read along j, to dst, which is best written along k.\nA tile has %d elements.", tileSize),
 		"ceil(size_i / 2^bits_i) * tiles_j * tiles_k x 1 x 1 blocks")
 	k.RequireThreads(threads)
-	src, dst := k.Ptr("src", v.DType, "the input"), k.Ptr("dst", v.DType, "the output")
+	src, dst := k.Ptr("a", v.DType, "the input"), k.Ptr("dst", v.DType, "the output")
 	t := declareTile(k)
-	from, to := declareWalk(k, "src"), declareWalk(k, "dst")
+	from, to := declareWalk(k, "a"), declareWalk(k, "dst")
 	staged := k.Shared("staged", v.DType, tileSize+tileSize>>kernels.WarpBits)
 
 	k.Comment("Read along j.")

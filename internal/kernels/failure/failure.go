@@ -81,9 +81,6 @@ type FromInfo struct{}
 // Name implements [kernels.Variant].
 func (FromInfo) Name() string { return "status-from-info" }
 
-// Blocks returns the grid.
-func (FromInfo) Blocks(batch int) int { return kernels.CeilDiv(batch, threads) }
-
 // Write implements [kernels.Variant].
 func (FromInfo) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Reports each member whose info is not 0.", "ceil(batch / 256) x 1 x 1 blocks")

@@ -3,42 +3,22 @@ package kron
 import (
 	"fmt"
 
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 const (
-	burstPerMultiprocessor = 32 << 10 // bytes; the L2 cache of any card has at least twice that
-	fetchBytes             = 64       // that one prefetch brings
-	fetchesPerThread       = 2
-	leadBlocks             = 64 // by which a burst comes before its period
+	fetchBytes       = 64 // that one prefetch brings
+	fetchesPerThread = 2
+	leadBlocks       = 64 // by which a burst comes before its period
 )
 
-// ReadAhead brings a large, packed factor into the L2 cache in bursts.
+// writeReadAhead brings a large, packed factor into the L2 cache in bursts.
 //
 // Memory loses time whenever it turns from writing to reading, so a steady trickle
 // of reads costs several times its share of the traffic. Blocks start roughly in
 // order and move evenly through the factor: once a period, a few of them fetch
-// all that the next period needs. It is only a hint, and the zero value gives none.
-type ReadAhead struct {
-	Burst      int // elements
-	PeriodBits int // log2 of the blocks in a period
-}
-
-// Passes returns how often the grid runs through B, if A has m rows. It runs through A once.
-func Passes(m int) int { return kernels.CeilDiv(m, band) }
-
-// ReadAheadFor plans for a factor of count elements, through which blocks run the given number of times.
-func ReadAheadFor(t ptx.Type, count, passes, blocks, multiprocessors int) ReadAhead {
-	bursts := count * t.Size() / (multiprocessors * burstPerMultiprocessor)
-	if bursts < 2 {
-		return ReadAhead{}
-	}
-	bits := kernels.CeilLog2(kernels.CeilDiv(blocks, passes*bursts)+1) - 1
-	return ReadAhead{passes * count << bits / blocks, bits}
-}
-
+// all that the next period needs. It is only a hint.
 func writeReadAhead(k *builder.Kernel, t ptx.Type) {
 	factor, count := k.Ptr("large", t, "a packed factor to prefetch"), k.Param("large_count", ptx.S64, "its elements")
 	burst := k.Param("burst", ptx.S32, "elements to prefetch at once; 0 for none")

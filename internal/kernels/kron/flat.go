@@ -28,63 +28,6 @@ type Flat struct {
 // Name implements [kernels.Variant].
 func (Flat) Name() string { return "kron-flat" }
 
-// Factor is the shape and strides of a batch of matrices.
-type Factor struct{ Batch, Rows, Cols, Member, Row, Col int }
-
-func (f Factor) len() int { return f.Batch * f.Rows * f.Cols }
-
-// axis is one index of a product, with the strides of the factors along it.
-type axis struct{ extent, a, b int }
-
-// axes returns the indices of a packed product, outermost first.
-func (kind Kind) axes(a, b Factor, batch int) [5]axis {
-	j, l := axis{a.Cols, a.Col, 0}, axis{b.Cols, 0, b.Col}
-	if kind == KhatriRao {
-		j.extent, l.a = 1, a.Col
-	}
-	return [5]axis{{batch, a.Member, b.Member}, {a.Rows, a.Row, 0}, {b.Rows, 0, b.Row}, j, l}
-}
-
-// Walk is how the threads of [Flat] go through a product.
-type Walk struct {
-	segments, segment int // how many, and the elements of each
-	period, repeats   int // elements from one of a thread's to the next, and how many it has
-	stepA, stepB      int // what a period is in each factor
-}
-
-// WalkFor returns a walk through a batch of products with total elements, along the outermost axis that is long enough, if there is one.
-func (v Flat) WalkFor(a, b Factor, batch, total int) (w Walk, ok bool) {
-	// Long walks save divisions, but blocks that read much must be short to stay in order.
-	const longWalk = 4 * flatDepth
-	most, sector := longWalk, sectorBytes/v.DType.Size()
-	if (a.len()+b.len())*longWalk > total {
-		most = flatDepth
-	}
-	w.segments = 1
-	for _, along := range v.Kind.axes(a, b, batch) {
-		w.segment = total / w.segments
-		inner := w.segment / along.extent
-		steps := kernels.RoundUp(kernels.CeilDiv(threads, inner), sector/min(sector, inner&-inner))
-		if periods := kernels.CeilDiv(along.extent, steps); periods >= flatDepth {
-			w.repeats = kernels.CeilDiv(periods, kernels.CeilDiv(periods, most))
-			w.period, w.stepA, w.stepB = steps*inner, steps*along.a, steps*along.b
-			return w, total <= maxFlat
-		}
-		w.segments *= along.extent
-	}
-	return w, false
-}
-
-// Geometry returns the grid and the arguments before the factors.
-func (w Walk) Geometry(m, p, q, cols int) (blocks int, args [22]int) {
-	for i, d := range [...]int{m, p, q, cols, w.segments, w.period} {
-		args[3*i] = d
-		args[3*i+1], args[3*i+2] = kernels.Magic(d)
-	}
-	copy(args[18:], []int{w.segment, w.repeats, w.stepA, w.stepB})
-	return kernels.CeilDiv(kernels.CeilDiv(w.segment, w.period*w.repeats)*w.segments*w.period, threads), args
-}
-
 // Write implements [kernels.Variant].
 func (v Flat) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc(v.Kind.summary()+"\ndst is packed, and has at most 2^30 elements.",

@@ -59,19 +59,11 @@ func (v Product) width() int {
 	return 1
 }
 
-// Geometry returns the grid and the argument gap_bits, for factors of m and p rows and a result of cols columns.
-func (v Product) Geometry(batch, m, p, cols int) (blocks, gapBits int) {
-	groups := cols / v.width()
-	gapBits = min(kernels.CeilLog2(kernels.CeilDiv(builder.WarpSize, groups)), kernels.CeilLog2(kernels.CeilDiv(p, band)))
-	bandsOfB := kernels.CeilDiv(p, band<<gapBits) << gapBits
-	return kernels.CeilDiv(batch*kernels.CeilDiv(m, band)*bandsOfB*groups, threads), gapBits
-}
-
 type value = builder.Value
 
 // Write implements [kernels.Variant].
 func (v Product) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc(v.summary(), fmt.Sprintf("ceil(batch * ceil(m / %d) * ceil(p / (%[1]d * gap)) * gap * cols / %d) x 1 x 1 blocks, for gap = 2^gap_bits",
+	k.Doc(v.summary(), fmt.Sprintf("ceil(batch * ceil(m / %d) * ceil(p / (%[1]d * gap)) * gap * cols / %d) x 1 x 1 blocks\nwhere gap = 2^gap_bits",
 		band, threads*v.width()))
 	k.RequireThreads(threads)
 	batch, m, p := k.Param("batch", ptx.S32, "number of products"), k.Param("m", ptx.U32, "rows of a"), k.Param("p", ptx.U32, "rows of b")

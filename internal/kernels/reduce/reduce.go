@@ -4,13 +4,14 @@
 // rows are contiguous, and otherwise interleave with other teams, so that a warp
 // reads neighbouring elements either way. Where rows are too few to fill the
 // device they are dealt out in parts, whose results a second launch reduces.
-// The order of every sum is fixed by the [Plan].
+// The order of every sum is fixed by the plan.
 package reduce
 
 import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -19,8 +20,6 @@ import (
 const (
 	threads = kernels.TeamBlock
 	perTurn = 8 // elements that a thread loads at once
-	// minTurns is the work that a part must have to be worth the second launch.
-	minTurns = 4
 )
 
 // Variants lists the family.
@@ -34,25 +33,25 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 	return all
 }
 
-// Plan shares rows among threads.
-type Plan struct {
-	Teams  kernels.Teams
-	Blocks int // along X
-	Parts  int // of each row: the blocks along Y
+// Problem is a batch of matrices whose rows are to be reduced.
+type Problem struct {
+	DType               ptx.Type
+	Batch, Rows, Length int
+	Abreast             int // how many rows in a run lie closer to each other than the elements of a row do
 }
 
-// PlanFor plans for count rows of the given length, on a device that runs resident
-// blocks at once. abreast is how many rows in a run lie closer to each other than the elements of a row do.
-func PlanFor(count, length, abreast, resident int) Plan {
-	gap := min(kernels.CeilLog2(abreast), kernels.WarpBits)
-	team := min(kernels.CeilLog2(kernels.CeilDiv(length, perTurn)), kernels.TeamBlockBits-gap)
+// PlanFor shares the rows among the threads of [Rows] or [Search], of which the card runs resident blocks at once.
+// If the plan has several "parts", the kernel leaves a column of results for each.
+func PlanFor[V kernels.Variant](card tuning.Card, v V, p Problem, resident int) kernels.Plan {
+	table, count := tuning.Reduce.For(card), p.Batch*p.Rows
+	gap := min(kernels.CeilLog2(p.Abreast), kernels.WarpBits)
+	team := min(kernels.CeilLog2(kernels.CeilDiv(p.Length, perTurn)), kernels.TeamBlockBits-gap)
 	// Down to a warp's width, smaller teams spend less on merging: use them while they fill the device.
-	for team+gap > kernels.WarpBits && count>>(kernels.TeamBlockBits-team+1) >= 4*resident {
+	for team+gap > kernels.WarpBits && count>>(kernels.TeamBlockBits-team+1) >= table.Waves.Of(p.DType)*resident {
 		team--
 	}
-	teams := kernels.Teams{Bits: team, GapBits: gap}
-	blocks := teams.Blocks(count)
-	return Plan{teams, blocks, max(1, min(resident/blocks, length/(minTurns*perTurn<<team)))}
+	parts := min(resident/kernels.Teams{Bits: team}.Blocks(count), p.Length/(table.PartTurns.Of(p.DType)*perTurn<<team))
+	return kernels.NewPlan(v, "count", count, "rows", p.Rows, "length", p.Length, "team_bits", team, "gap_bits", gap, "parts", max(1, parts))
 }
 
 var grid = fmt.Sprintf("ceil(count * 2^team_bits / %d) x parts x 1 blocks", threads)

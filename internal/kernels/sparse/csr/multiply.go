@@ -25,10 +25,9 @@ type Multiply struct{ DType ptx.Type }
 // Name implements [kernels.Variant].
 func (Multiply) Name() string { return "sparse-multiply" }
 
-// Geometry returns the grid along X and the argument group_bits, for rows > 0.
-func (Multiply) Geometry(rows, entries int) (blocks, groupBits int) {
-	groupBits = min(kernels.WarpBits, bits.Len(uint(entries/rows/(inFlight+1))))
-	return kernels.CeilDiv(rows, threads>>groupBits), groupBits
+// PlanMultiply sizes the groups for a matrix with that many entries and at least one row. The launcher adds the columns and members of y.
+func PlanMultiply(t ptx.Type, rows, entries int) kernels.Plan {
+	return kernels.NewPlan(Multiply{t}, "rows", rows, "group_bits", min(kernels.WarpBits, bits.Len(uint(entries/rows/(inFlight+1)))))
 }
 
 // product is one column of one member as a block sees it.
@@ -44,7 +43,7 @@ type product struct {
 // Write implements [kernels.Variant].
 func (v Multiply) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Sets y = alpha A x + beta y for a sparse A. A zero alpha reads neither A nor x, and a zero beta does not read y.",
-		"ceil(rows / (256 >> group_bits)) x columns x members blocks")
+		"ceil(rows * 2^group_bits / 256) x columns x members blocks")
 	k.RequireThreads(threads)
 	rows, groupBits := k.Param("rows", ptx.S32, "of A"), k.Param("group_bits", ptx.S32, "2 to this power lanes share a row; 0 to 5")
 	column := func(name, doc string) tile.View {

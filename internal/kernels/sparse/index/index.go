@@ -18,9 +18,6 @@ func Variants(ptx.Class) []kernels.Variant {
 	return []kernels.Variant{Fill{}, Copy{}, Totals{}, Scan{}, CountDigits{}, SortByDigit{}}
 }
 
-// Blocks returns the grid of a kernel that uses [Each].
-func Blocks(count int) int { return kernels.CeilDiv(count, Threads) }
-
 // Each starts a kernel that gives a thread to each of count things. It declares
 // count as an argument, and returns the thread's index along with it.
 func Each(k *builder.Kernel, summary, things string) (i, count builder.Value) {

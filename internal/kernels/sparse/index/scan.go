@@ -17,10 +17,10 @@ const (
 	scanGrid = "ceil(count / share) x 1 x 1 blocks"
 )
 
-// ScanGeometry returns the grid of [Totals] and [Scan] and their argument share, for count > 0 elements.
-func ScanGeometry(count int) (blocks, share int) {
-	share = kernels.CeilDiv(count, maxScanBlocks*scanTile) * scanTile
-	return kernels.CeilDiv(count, share), share
+// ScanPlans plans both launches for count > 0 elements, and returns how many totals pass between them.
+func ScanPlans(count int) (first, second kernels.Plan, totals int) {
+	share := kernels.CeilDiv(count, maxScanBlocks*scanTile) * scanTile
+	return kernels.NewPlan(Totals{}, "count", count, "share", share), kernels.NewPlan(Scan{}, "count", count, "share", share), kernels.CeilDiv(count, share)
 }
 
 // scanner is a block with its share of the data.

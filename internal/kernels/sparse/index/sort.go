@@ -20,8 +20,8 @@ const (
 	sortTile    = keysPerLane * Threads
 )
 
-// SortBlocks returns the grid of [CountDigits] and [SortByDigit].
-func SortBlocks(count int) int { return kernels.CeilDiv(count, sortTile) }
+// SortCounts returns how many counts pass from [CountDigits] to [SortByDigit], for that many keys.
+func SortCounts(keys int) int { return Digits * kernels.CeilDiv(keys, sortTile) }
 
 // heldKey is one of a lane's keys.
 type heldKey struct {

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -13,9 +12,6 @@ const fillShare = 4 * Threads
 
 // Name implements [kernels.Variant].
 func (Fill) Name() string { return "sparse-fill" }
-
-// Blocks returns the grid.
-func (Fill) Blocks(count int) int { return kernels.CeilDiv(count, fillShare) }
 
 // Write implements [kernels.Variant].
 func (Fill) Write(k *builder.Kernel, _ ptx.Class) {

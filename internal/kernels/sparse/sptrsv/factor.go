@@ -1,6 +1,8 @@
 package sptrsv
 
 import (
+	"fmt"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
@@ -25,9 +27,6 @@ type Factor struct{ DType ptx.Type }
 // Name implements [kernels.Variant].
 func (Factor) Name() string { return "sparse-ilu0" }
 
-// Blocks returns the grid.
-func (Factor) Blocks(slots int) int { return kernels.CeilDiv(slots, factorWarps) }
-
 // factorer is a row as its warp sees it.
 type factorer struct {
 	csr.Pattern
@@ -37,7 +36,7 @@ type factorer struct {
 
 // Write implements [kernels.Variant].
 func (v Factor) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc("Overwrites a sparse matrix with its incomplete LU factors, without fill.", "slots / 8 x 1 x 1 blocks")
+	k.Doc("Overwrites a sparse matrix with its incomplete LU factors, without fill.", fmt.Sprintf("slots / %d x 1 x 1 blocks\nwhere slots is their number in the schedule, a multiple of 32", factorWarps))
 	k.RequireThreads(index.Threads)
 	entries, links := k.Param("entries", ptx.S32, entriesDoc), k.Ptr("links", ptx.S32, linksDoc+", for the lower triangle")
 	f := factorer{k: k, Pattern: csr.DeclarePattern(k)}

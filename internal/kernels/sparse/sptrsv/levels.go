@@ -47,8 +47,8 @@ type leveller struct {
 func (Levels) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Finds each row's entries in a triangle, and its level.", "ceil(n / 256) x 1 x 1 blocks")
 	k.RequireThreads(index.Threads)
-	if class.Target == ptx.SM80 || class.Target == ptx.SM90 || class.Target == ptx.SM100 { // whose multiprocessors hold 2048 threads
-		k.FitBlocks(2048 / index.Threads) // the more rows are resident, the more levels they overlap
+	if threads := class.Target.MaxResidentThreads(); threads >= 2048 { // fewer fit without a limit on registers
+		k.FitBlocks(threads / index.Threads) // the more rows are resident, the more levels they overlap
 	}
 	l := leveller{k: k, class: class, steps: declareSteps(k), pattern: csr.DeclarePattern(k)}
 	spans := k.Ptr("spans", ptx.S32, "written; "+spansDoc)

@@ -54,8 +54,8 @@ type solver struct {
 	pending builder.Var   // a bit for each lane that has not
 }
 
-// SolveBlocks returns the grid for one right-hand side. [Gates] has a gate for each block.
-func SolveBlocks(slots int) int { return kernels.CeilDiv(slots, solveThreads) }
+// GateCount returns how many gates [Gates] is to choose: one for each block that solves for a right-hand side.
+func GateCount(slots int) int { return kernels.CeilDiv(slots, solveThreads) }
 
 // Write implements [kernels.Variant].
 func (v Solve) Write(k *builder.Kernel, _ ptx.Class) {

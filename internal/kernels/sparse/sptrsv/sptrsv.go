@@ -21,6 +21,7 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -62,7 +63,7 @@ type Layout struct {
 // Wide bands put rows that need one another into one warp, which saves trips
 // through memory, but they make the warp fire more often. That pays only
 // where a row has no more than two needs.
-func LayoutFor(n, entries int) Layout {
+func LayoutFor(card tuning.Card, t ptx.Type, n, entries int) Layout {
 	mean := kernels.CeilDiv(entries, max(1, n))
 	if mean > maxEntries {
 		return Layout{Entries: maxEntries, Multiple: min(kernels.CeilPow2(kernels.CeilDiv(mean, maxEntries)), warpSize)}
@@ -70,7 +71,7 @@ func LayoutFor(n, entries int) Layout {
 	class, _ := slices.BinarySearch(entryCounts, mean)
 	l := Layout{Entries: entryCounts[class], Multiple: 1}
 	if class == 0 {
-		l.BandBits = 3
+		l.BandBits = tuning.Sparse.For(card).BandBits.Of(t)
 	}
 	return l
 }
