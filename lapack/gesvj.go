@@ -24,8 +24,7 @@ const (
 
 // What [Gesvj] writes to info for a member that fails.
 const (
-	// InfoNotFinite means that the member has an infinite or NaN element. Its singular
-	// values are NaN. A member whose largest value overflows gets this, or +Inf for that value.
+	// InfoNotFinite means that the member has an infinite or NaN element. Its singular values are NaN.
 	InfoNotFinite = jacobi.NotFinite
 	// InfoNoConvergence means that the sweeps ran out. The results are the last approximation.
 	InfoNoConvergence = jacobi.NoConvergence
@@ -44,9 +43,9 @@ func maxSweeps(k int) int { return 60 + min(k, wideSVD) }
 // Of the two vectors that go with a value, the one of length k (v, if m = n)
 // has its element of largest magnitude positive, whether or not it is asked for.
 //
-// Members are scaled one by one, so their elements may have any magnitude whose
-// singular values T can hold. Small values keep their relative accuracy when A is
-// well conditioned but for the scales of its columns (of its rows, if m < n),
+// Members are scaled one by one, so their elements may have any magnitude. A singular value
+// that is too large for T comes out as +Inf, with the right vectors and an info of 0.
+// Small values keep their relative accuracy when A is well conditioned but for the scales of its columns (of its rows, if m < n),
 // down to 1e-25 of the largest in float32 and 1e-290 in float64. Values too
 // small to be told from 0 may come out as 0.
 //

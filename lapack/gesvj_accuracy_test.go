@@ -50,18 +50,24 @@ func TestGesvjHasVectorsWhereTheLargestValueOverflows(t *testing.T) {
 	dt.Both(t, testGesvjOverflowingValue[float32], testGesvjOverflowingValue[float64])
 }
 
-// No column's norm overflows, so QR passes it.
+// At the higher scale the norm of every column overflows too.
 func testGesvjOverflowingValue[T Float](t *testing.T) {
 	s := dt.Stream(t)
-	for _, c := range []svdCall{thinSVD(68, 17), thinSVD(68, 17).recoveringU()} {
+	for _, c := range []svdCall{thinSVD(68, 17), thinSVD(68, 17).recoveringU(), {m: 70, n: 8, jobU: FullVectors, jobVT: FullVectors, layout: dt.Packed}} {
 		random := dt.Random[float64](12, c.m*c.n)
 		scaled := func(scale float64) []T {
 			return tabulate[T](c.m, c.n, func(i, j int) float64 { return scale * (1 + random[i*c.n+j]/8) })
 		}
-		got, want := runSVD(t, s, c, scaled(byPrecision[T](0x1p124, 0x1p1020))), checkedSVD(t, s, c, scaled(1))
-		dt.WantClose(t, got.info, want.info, 0)
-		dt.WantClose(t, got.sigma[:1], []T{T(math.Inf(1))}, 0)
-		dt.WantClose(t, slices.Concat(got.u, got.vt), slices.Concat(want.u, want.vt), 0)
+		want := checkedSVD(t, s, c, scaled(1))
+		for _, scale := range []float64{byPrecision[T](0x1p124, 0x1p1020), byPrecision[T](0x1p127, 0x1p1023)} {
+			got := runSVD(t, s, c, scaled(scale))
+			dt.WantClose(t, got.info, want.info, 0)
+			dt.WantClose(t, got.sigma[:1], []T{T(math.Inf(1))}, 0)
+			for i, value := range want.sigma {
+				dt.WantClose(t, got.sigma[i:i+1], []T{value * T(scale)}, 0)
+			}
+			dt.WantClose(t, slices.Concat(got.u, got.vt), slices.Concat(want.u, want.vt), 0)
+		}
 	}
 }
 

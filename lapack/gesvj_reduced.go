@@ -39,7 +39,9 @@ func (p svd[T]) solveReduced(s *device.Stream) error {
 	w, inner := launch.Scratch{Stream: s}, p
 	factors, tau := launch.Temporary[T](&w, batch, rows, cols), launch.Temporary[T](&w, batch, cols, 1)
 	r := launch.Temporary[T](&w, batch, cols, cols)
-	factor := func() {
+	var scales device.Matrix[T]
+	factor := func(sizes device.Matrix[T]) {
+		scales = moderate(&w, factors, sizes)
 		w.Do(func() error { return Geqrf(s, factors, tau) })
 		w.Do(func() error { return blas.Triu(s, 0, factors.Slice(0, cols, 0, cols), r) })
 	}
@@ -50,21 +52,24 @@ func (p svd[T]) solveReduced(s *device.Stream) error {
 
 	if cols <= narrowSVD {
 		w.Do(func() error { return blas.Copy(s, p.a, factors) })
-		factor()
+		largest := launch.Temporary[T](&w, batch, 1, 1)
+		w.Do(func() error { return blas.MaxAbs(s, factors, largest) })
+		factor(largest)
 		w.Do(func() error { return inner.solveDirectly(s) })
 	} else {
-		ranks := sortColumns(&w, p.a, factors)
-		factor()
+		sizes, ranks := sortColumns(&w, p.a, factors)
+		factor(sizes)
 		inner.solveTransposed(&w, ranks)
 	}
+	w.Do(func() error { return blas.Mul(s, p.sigma, scales, p.sigma) })
 	if p.wantU {
 		w.Do(func() error { return Ormqr(s, blas.Left, blas.NoTrans, factors, tau, p.u) })
 	}
 	return w.Close()
 }
 
-// sortColumns copies the columns of a to dst, largest first, and returns where each went.
-func sortColumns[T Float](w *launch.Scratch, a, dst device.Matrix[T]) (ranks device.Matrix[int32]) {
+// sortColumns copies the columns of a to dst, largest first, and returns the size of each and where it went.
+func sortColumns[T Float](w *launch.Scratch, a, dst device.Matrix[T]) (sizes device.Matrix[T], ranks device.Matrix[int32]) {
 	s, batch, cols := w.Stream, dst.Batch(), dst.Cols()
 	sizes, ignored := launch.Temporary[T](w, batch, 1, cols), launch.Temporary[int32](w, batch)
 	order, ranks := launch.Temporary[int32](w, batch, cols, 1), launch.Temporary[int32](w, batch, cols, 1)
@@ -74,7 +79,7 @@ func sortColumns[T Float](w *launch.Scratch, a, dst device.Matrix[T]) (ranks dev
 		return launch.Run(s, jacobi.Order{DType: device.TypeOf[T]()}, grid, batch, cols, sizes, order, ranks)
 	})
 	w.Do(func() error { return blas.Gather(s, order, a.T(), dst.T(), ignored) })
-	return ranks
+	return sizes, ranks
 }
 
 // solveTransposed decomposes the R of sorted columns by sweeping over its rows,
@@ -97,14 +102,13 @@ func (p svd[T]) solveTransposed(w *launch.Scratch, ranks device.Matrix[int32]) {
 	}
 }
 
-// recoverU turns u from the identity into the left vectors of r, whose right ones are v. It overwrites r.
+// recoverU turns u from the identity into the left vectors of r, whose right ones are v.
 //
 // R·V is U·Σ but for errors that would swamp the short columns. Those lie along the
 // longer columns, which come first, so QR takes them out at any condition or rank.
 func recoverU[T Float](w *launch.Scratch, r, v, u device.Matrix[T]) {
 	s, batch, cols := w.Stream, v.Batch(), v.Cols()
 	factors, tau := launch.Temporary[T](w, batch, cols, cols), launch.Temporary[T](w, batch, cols, 1)
-	normalize(w, r) // or a value that overflows would spoil all vectors
 	w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, r, v, 0, factors) })
 	w.Do(func() error { return Geqrf(s, factors, tau) })
 	w.Do(func() error {
@@ -114,13 +118,13 @@ func recoverU[T Float](w *launch.Scratch, r, v, u device.Matrix[T]) {
 	w.Do(func() error { return Ormqr(s, blas.Left, blas.NoTrans, factors, tau, u) })
 }
 
-// normalize divides each member by a power of two that brings its largest element near 1.
-func normalize[T Float](w *launch.Scratch, a device.Matrix[T]) {
-	s, batch := w.Stream, a.Batch()
-	scales, roots, ignored := launch.Temporary[T](w, batch, 1, 1), launch.Temporary[T](w, batch), launch.Temporary[int32](w, batch)
-	w.Do(func() error { return blas.MaxAbs(s, a, scales) })
+// moderate scales the members of a, which is packed, that QR could not take as they are, and returns what each was
+// divided by. sizes has a row of magnitudes for each member, among them that of its largest element.
+func moderate[T Float](w *launch.Scratch, a, sizes device.Matrix[T]) device.Matrix[T] {
+	variant, batch, elements := spectrum.Moderate{DType: device.TypeOf[T]()}, a.Batch(), a.Rows()*a.Cols()
+	scales := launch.Temporary[T](w, batch, 1, 1)
 	w.Do(func() error {
-		return launch.Run(s, spectrum.Scale{DType: device.TypeOf[T]()}, device.Grid{X: spectrum.Blocks(batch)}, batch, 1, scales, roots, ignored, 0)
+		return launch.Run(w.Stream, variant, device.Grid{X: variant.Blocks(batch, elements)}, batch, elements, sizes, a, scales)
 	})
-	w.Do(func() error { return blas.Div(s, a, scales, a) })
+	return scales
 }

@@ -25,10 +25,23 @@ func Atol(atol float64) CutoffOption { return func(c *cutoff) { c.atol = atol } 
 func Rtol(rtol float64) CutoffOption { return func(c *cutoff) { c.rtol = rtol } }
 
 func cutoffFor[T Float](a device.Matrix[T], options []CutoffOption) (cutoff, error) {
-	eps := device.TypeOf[T]().Epsilon()
-	c := configured(cutoff{rtol: min(float64(max(a.Rows(), a.Cols()))*eps, math.Sqrt(eps))}, options)
+	c := configured(cutoff{rtol: defaultRtol(a)}, options)
 	if least := min(c.atol, c.rtol); least < 0 || math.IsNaN(least) {
 		return c, bad.Argument("atol is %v and rtol is %v; each must be 0 or more", c.atol, c.rtol)
 	}
 	return c, nil
+}
+
+func defaultRtol[T Float](a device.Matrix[T]) float64 {
+	eps := device.TypeOf[T]().Epsilon()
+	return min(float64(max(a.Rows(), a.Cols()))*eps, math.Sqrt(eps))
+}
+
+// safeTolerances returns those that a member must clear to be solved by QR. Below the
+// default cut-off QR cannot tell a value from 0, where the SVD may, so rtol is at least that.
+func safeTolerances[T Float](a device.Matrix[T], c cutoff) (atol, rtol T) {
+	if atol = T(c.atol); float64(atol) < c.atol { // only float32 rounds
+		atol = T(math.Nextafter32(float32(atol), float32(math.Inf(1))))
+	}
+	return atol, T(max(c.rtol, defaultRtol(a)))
 }

@@ -38,13 +38,6 @@ func judge(w *launch.Scratch, st status.Status) error {
 	return failed
 }
 
-// verdict is [judge] for an info like that of lapack.Gesvj.
-func verdict(w *launch.Scratch, info device.Matrix[int32]) error {
-	st := status.New(w, info.Len())
-	st.SVDInfo(info)
-	return judge(w, st)
-}
-
 // errOverflow is the failure of a member whose own elements are all finite.
 var errOverflow = fmt.Errorf("elimination overflows, and then %w", ErrNotFinite)
 

@@ -1,11 +1,13 @@
 package linalg
 
 import (
+	"slices"
+
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
-	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/status"
 	"github.com/ptxla/ptxla/lapack"
 )
 
@@ -27,10 +29,10 @@ var elementNorms = map[NormKind]lapack.MatrixNorm{
 }
 
 // Norm returns the norm of each member, which is 0 for an empty one. It
-// overflows or underflows only if the norm itself does.
+// overflows to +Inf, or underflows, only if the norm itself does.
 //
-// With Spectral and Nuclear, members fail as in [SVD]. The others pass an
-// infinity or NaN on to the norm, with no error.
+// With Spectral and Nuclear, members fail with [ErrNotFinite] or [ErrNoConvergence].
+// The others pass an infinity or NaN on to the norm, with no error.
 func Norm[T Float](s *device.Stream, a device.Matrix[T], kind NormKind) ([]T, error) {
 	return scalars(s, "linalg.Norm", a, nil, func(norms device.Matrix[T]) error {
 		if norm, ok := elementNorms[kind]; ok {
@@ -42,36 +44,36 @@ func Norm[T Float](s *device.Stream, a device.Matrix[T], kind NormKind) ([]T, er
 		} else if kind != Spectral {
 			return bad.Argument("kind is %d, not Frobenius, Spectral, Nuclear, One, Inf or Max", kind)
 		}
-		w := launch.Scratch{Stream: s}
-		d := truncate(&w, a, lapack.NoVectors, cutoff{})
-		w.Do(func() error { return reduce(s, d.sigma, norms) })
-		w.Do(func() error { return blas.Mul(s, norms, d.scale, norms) })
-		return verdict(&w, d.info)
+		return outcome(withSVD(s, a, lapack.NoVectors, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
+			w.Do(func() error { return reduce(s, d.sigma, norms) })
+			if d.isScaled() {
+				w.Do(func() error { return blas.Mul(s, norms, d.scale, norms) })
+			}
+		}))
 	})
 }
 
 // Cond returns each member's condition number in the 2-norm: its largest singular
 // value over its smallest. That is +Inf if there is none, or if [lapack.Gesvj]
-// cannot tell the smallest from 0. Members fail as in [SVD].
+// cannot tell the smallest from 0. Members fail with [ErrNotFinite] or [ErrNoConvergence].
 func Cond[T Float](s *device.Stream, a device.Matrix[T]) ([]T, error) {
 	return scalars(s, "linalg.Cond", a, nil, func(conds device.Matrix[T]) error {
-		w := launch.Scratch{Stream: s}
-		d := truncate(&w, a, lapack.NoVectors, cutoff{})
-		w.Do(func() error { return blas.Copy(s, check.PerMember(d.cond), conds) })
-		return verdict(&w, d.info)
+		return outcome(withSVD(s, a, lapack.NoVectors, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
+			d.truncate(w, cutoff{}, device.Matrix[int32]{}, conds)
+		}))
 	})
 }
 
 // Rank returns how many singular values of each member pass the cut-off of
-// [CutoffOption]. Members fail as in [SVD], and one that is not finite has rank 0.
+// [CutoffOption]. Members fail as in [Cond], and one that is not finite has rank 0.
 func Rank[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (ranks []int, err error) {
 	rule, err := cutoffFor(a, options)
 	counts, err := scalars(s, "linalg.Rank", a, err, func(counts device.Matrix[int32]) error {
-		w := launch.Scratch{Stream: s}
-		d := truncate(&w, a, lapack.NoVectors, rule)
-		w.Do(func() error { return blas.Copy(s, check.PerMember(d.rank), counts) })
-		return verdict(&w, d.info)
+		return outcome(withSVD(s, a, lapack.NoVectors, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
+			d.truncate(w, rule, counts, device.Matrix[T]{})
+		}))
 	})
+	ranks = slices.Grow(ranks, len(counts))
 	for _, count := range counts {
 		ranks = append(ranks, int(count))
 	}

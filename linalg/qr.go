@@ -4,7 +4,9 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels/qr"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/status"
 	"github.com/ptxla/ptxla/lapack"
 )
 
@@ -21,7 +23,8 @@ func WithoutQ() QROption { return func(o *qrSettings) { o.withoutQ = true } }
 
 // QR factors each m×n member as Q·R. With k = min(m, n), Q is m×k with
 // orthonormal columns, and R is k×n and upper triangular. As in LAPACK, R's
-// diagonal may be negative. A member fails with [ErrNotFinite].
+// diagonal may be negative. A member fails with [ErrNotFinite], or with
+// [ErrOverflow] if an element of its R is too large for T; its Q is then still right.
 func QR[T Float](s *device.Stream, a device.Matrix[T], options ...QROption) (q, r device.Matrix[T], err error) {
 	batch, err := check.Operands(s, check.In("a", a))
 	if err != nil {
@@ -35,17 +38,48 @@ func QR[T Float](s *device.Stream, a device.Matrix[T], options ...QROption) (q, 
 	}
 
 	w := launch.Scratch{Stream: s}
-	info, tau := launch.Temporary[int32](&w, batch), launch.Temporary[T](&w, batch, min(m, n), 1)
-	w.Do(func() error { return blas.Fill(s, 0, info) })
-	packed := scaleDown(&w, a, n, info) // so that nothing overflows on the way to R
-	w.Do(func() error { return lapack.Geqrf(s, packed.matrix, tau) })
 	allocate(&w, &r, batch, inner, n)
-	w.Do(func() error { return blas.Triu(s, 0, packed.matrix.Slice(0, inner, 0, n), r) })
-	w.Do(func() error { return blas.Mul(s, r, packed.scale, r) })
 	if !settings.withoutQ {
 		allocate(&w, &q, batch, m, inner)
-		w.Do(func() error { return lapack.Orgqr(s, packed.matrix, tau, q) })
 	}
-	err = conclude(&w, info, &q, &r)
+	if err = w.Close(); err == nil {
+		err = outcome(factorQR(s, a, q, r))
+	}
+	err = conclude(err, &q, &r)
 	return q, r, check.Named("linalg.QR", err)
+}
+
+// factorQR fills r, and q unless that is the zero Matrix.
+func factorQR[T Float](s *device.Stream, a, q, r device.Matrix[T]) ([]status.Failure, error) {
+	batch, m, n := a.Shape()
+	wantQ := q != device.Matrix[T]{}
+	if variant, ok := qr.SmallFor(device.TypeOf[T](), m, n); ok && a.Len() > 0 {
+		qCols := q.Cols()
+		if !wantQ {
+			q = r // which the kernel ignores
+		}
+		return attempt(s, batch, func(w *launch.Scratch, st status.Status) {
+			w.Do(func() error {
+				return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, m, n, r.Rows(), qCols, a, q, r, st.Arg())
+			})
+		})
+	}
+	return scaleIfNeeded(s, batch, func(w *launch.Scratch, st status.Status, scaled bool) {
+		var by scales[T]
+		packed, tau := launch.Temporary[T](w, batch, m, n), launch.Temporary[T](w, batch, min(m, n), 1)
+		if scaled {
+			info := launch.Temporary[int32](w, batch)
+			w.Do(func() error { return blas.Fill(s, 0, info) })
+			by = scaleDown(w, a, packed, n, info)
+			st.SVDInfo(info)
+		} else {
+			w.Do(func() error { return blas.Copy(s, a, packed) })
+		}
+		// An infinity or NaN anywhere, in A or on the way, reaches R.
+		w.Do(func() error { return lapack.Geqrf(s, packed, tau) })
+		unscale(w, st, upperTriangle, packed.Slice(0, r.Rows(), 0, n), by.root, r)
+		if wantQ {
+			w.Do(func() error { return lapack.Orgqr(s, packed, tau, q) })
+		}
+	})
 }

@@ -107,9 +107,8 @@ func allocate[T Float](w *launch.Scratch, result *device.Matrix[T], shape ...int
 	})
 }
 
-// conclude is [verdict], and after a fatal error frees the results and has them carry it.
-func conclude[T Float](w *launch.Scratch, info device.Matrix[int32], results ...*device.Matrix[T]) error {
-	err := verdict(w, info)
+// conclude is [keep] for several results.
+func conclude[T Float](err error, results ...*device.Matrix[T]) error {
 	for _, result := range results {
 		*result, err = keep(*result, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/status"
 	"github.com/ptxla/ptxla/lapack"
 )
 
@@ -29,6 +30,7 @@ func ValuesOnly() SVDOption { return func(o *svdSettings) { o.withoutU, o.withou
 // [lapack.Gesvj] gives their accuracy and the signs of the vectors.
 //
 // A member fails with [ErrNotFinite], and then has NaN for results, or with [ErrNoConvergence].
+// With [ErrOverflow], the values that are too large for T are +Inf, and the rest of its results are right.
 func SVD[T Float](s *device.Stream, a device.Matrix[T], options ...SVDOption) (u, sigma, vt device.Matrix[T], err error) {
 	batch, err := check.Operands(s, check.In("a", a))
 	if err != nil {
@@ -53,6 +55,8 @@ func SVD[T Float](s *device.Stream, a device.Matrix[T], options ...SVDOption) (u
 		allocate(&w, &vt, batch, vtRows, n)
 	}
 	w.Do(func() error { return lapack.Gesvj(s, jobU, jobVT, a, sigma, u, vt, info) })
-	err = conclude(&w, info, &u, &sigma, &vt)
+	st := status.New(&w, batch)
+	(&decomposition[T]{sigma: sigma, info: info}).report(&w, st, false)
+	err = conclude(judge(&w, st), &u, &sigma, &vt)
 	return u, sigma, vt, check.Named("linalg.SVD", err)
 }

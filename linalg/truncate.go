@@ -8,53 +8,82 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/status"
 	"github.com/ptxla/ptxla/lapack"
 )
 
-// scaled is a matrix divided by powers of four, which is exact, so that its largest elements are near 1.
-type scaled[T Float] struct{ matrix, scale, rootOfScale device.Matrix[T] }
+// decomposition is the SVD of a matrix over its scale.
+type decomposition[T Float] struct {
+	scales[T]
+	u, sigma, vt device.Matrix[T]
+	info         device.Matrix[int32]
+}
 
-// scaleDown copies a with one scale for each member or, if scales is its width, for each column.
-// It marks in info the members that are not finite.
-func scaleDown[T Float](w *launch.Scratch, a device.Matrix[T], scales int, info device.Matrix[int32]) scaled[T] {
-	s, batch := w.Stream, info.Len()
-	x := scaled[T]{
-		launch.Temporary[T](w, batch, a.Rows(), a.Cols()),
-		launch.Temporary[T](w, batch, 1, scales), launch.Temporary[T](w, batch, 1, scales),
+// decompose finds thin vectors or none. Scaling keeps the values and their reciprocals in range.
+func decompose[T Float](w *launch.Scratch, a device.Matrix[T], job lapack.Vectors, scaled bool) (d decomposition[T]) {
+	batch, m, n := a.Shape()
+	d.info, d.sigma = launch.Temporary[int32](w, batch), launch.Temporary[T](w, batch, min(m, n), 1)
+	if scaled {
+		input := a
+		a = launch.Temporary[T](w, batch, m, n)
+		d.scales = scaleDown(w, input, a, 1, d.info)
 	}
-	w.Do(func() error { return blas.MaxAbs(s, a, x.scale) })
-	w.Do(func() error {
-		return launch.Run(s, spectrum.Scale{DType: device.TypeOf[T]()}, device.Grid{X: spectrum.Blocks(x.scale.Len())},
-			x.scale.Len(), scales, x.scale, x.rootOfScale, info, int32(lapack.InfoNotFinite))
-	})
-	w.Do(func() error { return blas.Div(s, a, x.scale, x.matrix) })
-	return x
-}
-
-// truncated is the SVD of a scaled matrix, cut off. Scaling keeps the values and their reciprocals in range.
-type truncated[T Float] struct {
-	scaled[T]
-	u, inverse, vt device.Matrix[T] // the pseudoinverse is V·diag(inverse)·Uᵀ
-	sigma, cond    device.Matrix[T]
-	rank, info     device.Matrix[int32]
-}
-
-// truncate decomposes a with thin vectors or none.
-func truncate[T Float](w *launch.Scratch, a device.Matrix[T], job lapack.Vectors, c cutoff) (d truncated[T]) {
-	s, batch, k := w.Stream, a.Batch(), min(a.Rows(), a.Cols())
-	d.info, d.rank, d.cond = launch.Temporary[int32](w, batch), launch.Temporary[int32](w, batch), launch.Temporary[T](w, batch)
-	d.scaled, d.inverse = scaleDown(w, a, 1, d.info), launch.Temporary[T](w, batch, k, 1)
 	if job != lapack.NoVectors {
-		d.u, d.vt = launch.Temporary[T](w, batch, a.Rows(), k), launch.Temporary[T](w, batch, k, a.Cols())
+		d.u, d.vt = launch.Temporary[T](w, batch, m, min(m, n)), launch.Temporary[T](w, batch, min(m, n), n)
 	}
-	d.sigma = launch.Temporary[T](w, batch, k, 1)
-	w.Do(func() error { return lapack.Gesvj(s, job, job, d.matrix, d.sigma, d.u, d.vt, d.info) })
+	w.Do(func() error { return lapack.Gesvj(w.Stream, job, job, a, d.sigma, d.u, d.vt, d.info) })
+	return d
+}
+
+// report queues the reports of the members that have failed. In a trial without scaling,
+// it reports as undecided those that need it, and sets the scales to 1.
+func (d *decomposition[T]) report(w *launch.Scratch, st status.Status, trial bool) {
+	ones := d.sigma // which the kernel ignores
+	if trial {
+		d.scale = launch.Temporary[T](w, d.sigma.Batch(), 1, 1)
+		ones = d.scale
+	}
+	w.Do(func() error {
+		return launch.Run(w.Stream, spectrum.Status{DType: device.TypeOf[T]()}, device.Grid{X: spectrum.Blocks(d.sigma.Len())},
+			d.sigma.Len(), d.sigma.Rows(), d.sigma, d.info, launch.Flag(trial), ones, st.Arg())
+	})
+}
+
+// withSVD decomposes a, has use queue what follows from that, and waits. It scales a only if it must.
+func withSVD[T Float](s *device.Stream, a device.Matrix[T], job lapack.Vectors, use func(*launch.Scratch, status.Status, decomposition[T])) ([]status.Failure, error) {
+	return scaleIfNeeded(s, a.Batch(), func(w *launch.Scratch, st status.Status, scaled bool) {
+		d := decompose(w, a, job, scaled)
+		d.report(w, st, !scaled)
+		use(w, st, d)
+	})
+}
+
+// isScaled reports whether the scales may be other than 1.
+func (d decomposition[T]) isScaled() bool { return d.root != device.Matrix[T]{} }
+
+// truncate applies the cut-off, and writes each member's rank and condition number, unless it is given
+// the zero Matrix for them. With the vector that it returns, the pseudoinverse is V·diag(inverse)·Uᵀ.
+func (d decomposition[T]) truncate(w *launch.Scratch, c cutoff, rank device.Matrix[int32], cond device.Matrix[T]) (inverse device.Matrix[T]) {
+	s, batch, k := w.Stream, d.sigma.Batch(), d.sigma.Rows()
+	inverse, rank, cond = launch.Temporary[T](w, batch, k, 1), orTemporary(w, rank, batch), orTemporary(w, cond, batch)
 	w.Do(func() error {
 		if k == 0 {
-			return cmp.Or(blas.Fill(s, 0, d.rank), blas.Fill(s, T(math.Inf(1)), d.cond))
+			return cmp.Or(blas.Fill(s, 0, rank), blas.Fill(s, T(math.Inf(1)), cond))
 		}
 		return launch.Run(s, spectrum.Cutoff{DType: device.TypeOf[T]()}, device.Grid{X: spectrum.Blocks(d.sigma.Len())},
-			d.sigma.Len(), k, c.atol, c.rtol, d.scale, d.sigma, d.inverse, d.rank, d.cond)
+			d.sigma.Len(), k, c.atol, c.rtol, d.scale, d.sigma, inverse, rank, cond)
 	})
-	return d
+	return inverse
+}
+
+func orTemporary[T device.Elem](w *launch.Scratch, m device.Matrix[T], batch int) device.Matrix[T] {
+	if m == (device.Matrix[T]{}) {
+		return launch.Temporary[T](w, batch)
+	}
+	return m
+}
+
+// invert is [decomposition.truncate] for the reciprocals alone.
+func (d decomposition[T]) invert(w *launch.Scratch, c cutoff) device.Matrix[T] {
+	return d.truncate(w, c, device.Matrix[int32]{}, device.Matrix[T]{})
 }

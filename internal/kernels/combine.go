@@ -28,6 +28,17 @@ func Fold[T any](items []T, combine func(a, b T) T) T {
 // Sum adds values as [Fold] combines them.
 func Sum(values ...builder.Value) builder.Value { return Fold(values, Add) }
 
+// Dot returns x·y, summed in a few chains that run side by side.
+func Dot(x, y []builder.Value) builder.Value {
+	const chainLength = 8
+	chains := CeilDiv(len(x), chainLength)
+	sums := Unroll(chains, func(i int) builder.Value { return x[i].Mul(y[i]) })
+	for i := chains; i < len(x); i++ {
+		sums[i%chains] = x[i].MulAdd(y[i], sums[i%chains])
+	}
+	return Sum(sums...)
+}
+
 // Outranks is the order of an arg-max or a stable sort: it returns whether key a
 // at index i comes before key b at index j, as the larger or the first of equal ones.
 func Outranks(a, i builder.Value, b, j builder.Operand) builder.Pred {

@@ -11,6 +11,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/kron"
+	"github.com/ptxla/ptxla/internal/kernels/lstsq"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/kernels/lu/laswp"
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
@@ -40,6 +41,7 @@ var families = []func(ptx.Class) []kernels.Variant{
 	jacobi.Variants,
 	kron.Variants,
 	laswp.Variants,
+	lstsq.Variants,
 	panel.Variants,
 	reduce.Variants,
 	smalllu.Variants,

@@ -71,7 +71,7 @@ func Variants(ptx.Class) []kernels.Variant {
 		ops := []Op{Copy, Fill, Identity, Triangle, Gather, Scatter}
 		if t.IsFloat() {
 			ops = append(ops, Scale, AddScalar, DivScalar, Axpy, Add, Sub, Mul, Div, AddMul, SubMul, Uniform, Normal)
-			all = append(all, Inspect{t})
+			all = append(all, Inspect{t}, Unscale{t})
 		}
 		for _, op := range ops {
 			all = append(all, Map{op, t})

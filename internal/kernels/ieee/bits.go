@@ -64,3 +64,6 @@ func WidePow2(n builder.Value) builder.Value {
 func IsNormal(x builder.Value) builder.Pred {
 	return x.Abs().Ge(x.Type().SmallestNormal()).And(x.Abs().Lt(math.Inf(1)))
 }
+
+// LeastSafe returns the least magnitude whose rounding errors are still normal numbers.
+func LeastSafe(t ptx.Type) float64 { return t.SmallestNormal() / t.Epsilon() }

@@ -2,6 +2,7 @@
 //
 // There are two layouts. Matrices of up to 1024 rows are cut into strips of whole
 // columns, which one launch works through: see [strip]. The rest go panel by panel.
+// [Small] stands apart: it writes Q and R themselves, for package linalg.
 //
 // For a panel, a team of threads holds a tile in registers. It is a rectangle of Lanes
 // across by Groups down, both powers of two that the launch gives, so that one kernel
@@ -50,6 +51,9 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 			Panel{t, Warp, shortRows}, Panel{t, Block, shortRows}, Panel{t, Block, tallRows},
 			Panel{t, Grid, mediumRows}, Panel{t, Grid, tallRows}, Panel{t, Stream, mediumRows},
 			Apply{t, Warp}, Apply{t, Block}, Unpack{t})
+		for _, order := range kernels.Doublings(leastSmall, mostSmall) {
+			all = append(all, Small{t, order})
+		}
 		for rows := fewestStripRows; rows <= mostStripRows; rows += stripRowsStep {
 			all = append(all, FactorStrips{t, rows}, ApplyStrips{t, rows})
 		}

@@ -1,5 +1,5 @@
-// Package spectrum generates the small steps around an SVD that give a rank, a
-// condition number or a pseudoinverse. Each kernel has a thread for each element of a batch of vectors.
+// Package spectrum generates the small steps around an SVD: those that keep its numbers in
+// range, and those that give a rank, a condition number or a pseudoinverse.
 package spectrum
 
 import (
@@ -17,7 +17,7 @@ const threads = 256
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		all = append(all, Scale{t}, Cutoff{t})
+		all = append(all, Scale{t}, Cutoff{t}, Moderate{t}, Status{t})
 	}
 	return all
 }

@@ -1,0 +1,109 @@
+package linalg
+
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/status"
+	"github.com/ptxla/ptxla/lapack"
+)
+
+// Lstsq returns the n×k X that minimizes the 2-norm of each column of A·X - B, where
+// a is m×n and b is m×k, and among several the one of least norm. A may have any
+// shape and rank: its singular values are cut off as [CutoffOption] says.
+//
+// It solves by QR where bounds on the singular values show that none is cut off,
+// and by the SVD otherwise. Members fail as in [Pinv], and with [ErrNotFinite] for their b as well.
+func Lstsq[T Float](s *device.Stream, a, b device.Matrix[T], options ...CutoffOption) (device.Matrix[T], error) {
+	rule, err := cutoffFor(a, options)
+	err = cmp.Or(err, check.Shape(check.In("b", b), a.Rows(), b.Cols(), check.In("a", a)))
+	return binary(s, "linalg.Lstsq", a, b, err, a.Cols(), b.Cols(), func(x device.Matrix[T]) error {
+		return outcomeOfInverting(leastSquares[T]{s, rule, a, b, x}.solve())
+	})
+}
+
+// leastSquares is a checked problem. a and b have x's batch, or one member that serves all.
+type leastSquares[T Float] struct {
+	s       *device.Stream
+	rule    cutoff
+	a, b, x device.Matrix[T]
+}
+
+// solve leaves to the SVD every member that QR has any doubt about, so only the SVD decides a failure.
+func (p leastSquares[T]) solve() ([]status.Failure, error) {
+	if p.a.Len() == 0 || p.x.Len() == 0 {
+		return p.bySVD()
+	}
+	doubtful, err := p.byQR()
+	switch {
+	case err != nil || len(doubtful) == 0:
+		return nil, err
+	case len(doubtful) == p.x.Batch():
+		return p.bySVD()
+	}
+	return p.someBySVD(doubtful)
+}
+
+func (p leastSquares[T]) bySVD() ([]status.Failure, error) {
+	s, batch, sides := p.s, p.x.Batch(), p.x.Cols()
+	return attempt(s, batch, func(w *launch.Scratch, st status.Status) {
+		d, info := decompose(w, p.a, lapack.ThinVectors, true), launch.Temporary[int32](w, batch, 1, 1)
+		w.Do(func() error { return blas.Copy(s, check.PerMember(d.info), info) })
+		rhs, weights := launch.Temporary[T](w, batch, p.b.Rows(), sides), launch.Temporary[T](w, batch, d.sigma.Rows(), sides)
+		ofB, inverse := scaleDown(w, p.b, rhs, sides, info), d.invert(w, p.rule)
+		st.SVDInfo(info)
+		w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, d.u, rhs, 0, weights) })
+		w.Do(func() error { return blas.Mul(s, inverse, weights, weights) })
+		w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, d.vt, weights, 0, p.x) })
+		unscale(w, st, wholeMatrix, p.x, rootOfRatio(w, ofB, d.scales), p.x)
+	})
+}
+
+// rootOfRatio returns the root of X's scale, in the place of B's. The ratio
+// of the scales may be out of range where X is not, but its root never is.
+func rootOfRatio[T Float](w *launch.Scratch, ofB, ofA scales[T]) device.Matrix[T] {
+	w.Do(func() error { return blas.Div(w.Stream, ofB.root, ofA.root, ofB.root) })
+	return ofB.root
+}
+
+// someBySVD gathers the given members into a batch of their own, solves that, and scatters the results.
+func (p leastSquares[T]) someBySVD(members []status.Failure) (failures []status.Failure, err error) {
+	s, w, chosen := p.s, launch.Scratch{Stream: p.s}, make([]int32, len(members))
+	for i, f := range members {
+		chosen[i] = int32(f.Member)
+	}
+	index := launch.Temporary[int32](&w, len(chosen))
+	w.Do(func() error { return device.UploadTo(s, chosen, index) })
+	move := func(by func(*device.Stream, device.Matrix[int32], device.Matrix[T], device.Matrix[T], device.Matrix[int32]) error, src, dst device.Matrix[T]) {
+		ignored := launch.Temporary[int32](&w, src.Rows())
+		w.Do(func() error { return by(s, index, membersAsRows(src), membersAsRows(dst), ignored) })
+	}
+	gather := func(m device.Matrix[T]) device.Matrix[T] {
+		if m.Batch() == 1 {
+			return m
+		}
+		some := launch.Temporary[T](&w, len(chosen), m.Rows(), m.Cols())
+		move(blas.Gather, m, some)
+		return some
+	}
+
+	some := leastSquares[T]{s, p.rule, gather(p.a), gather(p.b), launch.Temporary[T](&w, len(chosen), p.x.Rows(), p.x.Cols())}
+	w.Do(func() error {
+		failures, err = some.bySVD()
+		return err
+	})
+	move(blas.Scatter, some.x, p.x)
+	for i, f := range failures {
+		failures[i].Member = members[f.Member].Member
+	}
+	return failures, w.Close()
+}
+
+// membersAsRows exchanges the first two axes, so that what chooses rows chooses members.
+func membersAsRows[T Float](m device.Matrix[T]) device.Matrix[T] {
+	member, row, col := m.Strides()
+	return m.Strided(0, [3]int{m.Rows(), m.Batch(), m.Cols()}, [3]int{row, member, col})
+}

@@ -1,0 +1,253 @@
+package linalg_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/linalg"
+)
+
+// withSpectrum returns an m×n matrix whose singular values fall evenly from 1 to ½, but for the last, which is least.
+func withSpectrum(seed uint64, m, n int, least float64) *mat.Dense {
+	k := min(m, n)
+	columns := func(seed uint64, rows int) mat.Matrix {
+		var qr mat.QR
+		var q mat.Dense
+		qr.Factorize(mat.NewDense(rows, k, dt.Random[float64](seed, rows*k)))
+		qr.QTo(&q)
+		return q.Slice(0, rows, 0, k)
+	}
+	sigma := make([]float64, k)
+	for i := range sigma {
+		sigma[i] = 1 - 0.5*float64(i)/float64(k)
+	}
+	sigma[k-1] = least
+	return productOf(columns(seed, m), mat.NewDiagDense(k, sigma), columns(seed+100, n).T())
+}
+
+func uploaded[T linalg.Float](t *testing.T, s *device.Stream, layout dt.Layout, members ...*mat.Dense) device.Matrix[T] {
+	var data []T
+	for _, member := range members {
+		data = append(data, dt.Convert[T](member.RawMatrix().Data)...)
+	}
+	rows, cols := members[0].Dims()
+	return dt.Place(t, s, layout, data, len(members), rows, cols).Matrix
+}
+
+func randomBatch[T linalg.Float](t *testing.T, s *device.Stream, seed uint64, batch, rows, cols int) device.Matrix[T] {
+	return dt.Must(device.Upload(s, dt.Random[T](seed, batch*rows*cols), batch, rows, cols))(t)
+}
+
+func wantDoubted(t *testing.T, what any, want ...int) func([]int, error) {
+	return func(got []int, err error) {
+		t.Helper()
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%v: QR leaves the members %v to the SVD with error %v, want %v", what, got, err, want)
+		}
+	}
+}
+
+// solvedOnHost returns the solution that keeps the given number of singular values.
+func solvedOnHost(t *testing.T, a, b *mat.Dense, rank int) *mat.Dense {
+	var svd mat.SVD
+	var x mat.Dense
+	if !svd.Factorize(a, mat.SVDThin) {
+		t.Fatal("gonum's SVD failed")
+	}
+	svd.SolveTo(&x, b, rank)
+	return &x
+}
+
+func TestLstsqOfFullRankGoesByQR(t *testing.T) {
+	dt.Both(t, testLstsqByQR[float32], testLstsqByQR[float64])
+}
+
+func testLstsqByQR[T linalg.Float](t *testing.T) {
+	s := dt.Stream(t)
+	// Each class of the one-launch kernel, and then the path of several launches. The third number counts the right-hand sides.
+	shapes := dt.Sizes([][3]int{
+		{1, 1, 1}, {4, 4, 37}, {5, 3, 2}, {8, 8, 1}, {9, 4, 5}, {16, 5, 1}, {11, 9, 3}, {32, 1, 2}, {17, 8, 9}, {20, 16, 1}, {32, 32, 2}, {19, 17, 1},
+		{33, 2, 1}, {34, 5, 17}, {33, 33, 2},
+	}, [3]int{300, 300, 1}, [3]int{1500, 130, 40})
+	for i, shape := range shapes {
+		for _, size := range slices.Compact([][2]int{{shape[0], shape[1]}, {shape[1], shape[0]}}) {
+			m, n, layout := size[0], size[1], dt.Layouts[i%len(dt.Layouts)]
+			a := uploaded[T](t, s, layout, withSpectrum(1, m, n, 0.3), withSpectrum(2, m, n, 0.5))
+			b := dt.Place(t, s, layout, dt.Random[T](3, 2*m*shape[2]), 2, m, shape[2]).Matrix
+			pair := [][2]device.Matrix[T]{{a, b}, {a.Member(1), b}, {a, b.Member(1)}}[(i+m)%3]
+			wantDoubted(t, size)(linalg.DoubtedByQR(s, pair[0], pair[1]))
+			x := dt.Must(linalg.Lstsq(s, pair[0], pair[1]))(t)
+			wantMatrix[T](t, fmt.Sprint(size), onHost(t, s, x, 1), solvedOnHost(t, onHost(t, s, a, 1), onHost(t, s, b, 1), min(m, n)))
+		}
+	}
+}
+
+func TestLstsqOfSmallMembersIsOneLaunch(t *testing.T) {
+	s := dt.Stream(t)
+	for _, batch := range dt.Sizes([]int{70}, 65535, 65536, 65537, 1000000) {
+		a := dt.Must(device.Upload(s, slices.Repeat([]float64{3, 0, 4, 5}, batch), batch, 2, 2))(t)
+		b, before := dt.Must(device.Upload(s, []float64{3, 14}))(t), s.Device().Stats().Launches
+		x, err := linalg.Lstsq(s, a, b)
+		q, r, qrErr := linalg.QR(s, a)
+		if launches := s.Device().Stats().Launches - before; launches != 2 {
+			t.Errorf("Lstsq and QR took %d launches", launches)
+		}
+		take := taken[float64](t, s)
+		dt.WantClose(t, take(x, err), slices.Repeat([]float64{1, 2}, batch), 1e-15)
+		dt.WantClose(t, take(q, qrErr), slices.Repeat([]float64{-0.6, -0.8, -0.8, 0.6}, batch), 1e-15)
+		dt.WantClose(t, take(r, nil), slices.Repeat([]float64{-5, -4, 0, 3}, batch), 1e-15)
+	}
+}
+
+func TestLstsqByQRIsBackwardStable(t *testing.T) {
+	s := dt.Stream(t)
+	for _, size := range [][2]int{{12, 12}, {20, 7}, {7, 20}, {36, 9}, {9, 36}} {
+		a := withSpectrum(4, size[0], size[1], 1e-11)
+		b := productOf(a, mat.NewDense(size[1], 1, dt.Random[float64](5, size[1])))
+		matrix, rhs := uploaded[float64](t, s, dt.Padded, a), uploaded[float64](t, s, dt.Padded, b)
+		wantDoubted(t, size)(linalg.DoubtedByQR(s, matrix, rhs))
+		wantMatrix[float64](t, fmt.Sprint("A·x ", size), productOf(a, onHost(t, s, dt.Must(linalg.Lstsq(s, matrix, rhs))(t), 0)), b)
+	}
+}
+
+// Kahan's matrix is its own R, and nothing on its diagonal hints at its smallest singular value.
+func TestLstsqSeesThroughKahansMatrix(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, n := range dt.Sizes([]int{30, 34}, 60) {
+		kahan, cos := mat.NewDense(n, n, nil), 15/float64(n)
+		for i := range n {
+			diagonal := math.Pow(1-cos*cos, float64(i)/2)
+			kahan.SetRow(i, slices.Concat(make([]float64, i), []float64{diagonal}, slices.Repeat([]float64{-cos * diagonal}, n-1-i)))
+		}
+		a, b := uploaded[float32](t, s, dt.Padded, kahan), randomBatch[float32](t, s, 6, 1, n, 1)
+		wantDoubted(t, n, 0)(linalg.DoubtedByQR(s, a, b))
+		var miss mat.Dense
+		want := solvedOnHost(t, onHost(t, s, a, 0), onHost(t, s, b, 0), n-1)
+		if miss.Sub(onHost(t, s, dt.Must(linalg.Lstsq(s, a, b))(t), 0), want); miss.Norm(2) > 1e-3*want.Norm(2) {
+			t.Errorf("order %d: x is %v from that of rank n-1, whose norm is %v", n, miss.Norm(2), want.Norm(2))
+		}
+	}
+}
+
+func TestLstsqNearTheCutoff(t *testing.T) {
+	dt.Both(t, testLstsqNearTheCutoff[float32], testLstsqNearTheCutoff[float64])
+}
+
+func testLstsqNearTheCutoff[T linalg.Float](t *testing.T) {
+	const cutoff = 1.0 / 64
+	s, multiples := dt.Stream(t), []float64{30, 0.999, 1.001, 1.25, 0.5}
+	for _, c := range []struct {
+		m, n    int
+		option  linalg.CutoffOption
+		doubted []int
+	}{
+		{6, 4, linalg.Atol(cutoff), []int{1, 2, 4}},
+		{4, 6, linalg.Rtol(cutoff), []int{1, 2, 3, 4}}, // the Frobenius norm is 1.4·σmax
+		{33, 9, linalg.Rtol(cutoff), []int{1, 2, 4}},   // the tighter bound passes member 3
+		{9, 33, linalg.Atol(cutoff), []int{1, 2, 4}},
+	} {
+		var members []*mat.Dense
+		for i, multiple := range multiples {
+			members = append(members, withSpectrum(uint64(i), c.m, c.n, multiple*cutoff))
+		}
+		a, b := uploaded[T](t, s, dt.Padded, members...), randomBatch[T](t, s, 7, len(members), c.m, 2)
+		wantDoubted(t, [2]int{c.m, c.n}, c.doubted...)(linalg.DoubtedByQR(s, a, b, c.option))
+		x := dt.Must(linalg.Lstsq(s, a, b, c.option))(t)
+		for i, multiple := range multiples {
+			rank := min(c.m, c.n)
+			if multiple < 1 {
+				rank--
+			}
+			wantMatrix[T](t, fmt.Sprint("member ", i), onHost(t, s, x, i), solvedOnHost(t, onHost(t, s, a, i), onHost(t, s, b, i), rank))
+		}
+	}
+}
+
+// Whatever rounding does to a value near the default cut-off, QR must take no member that Rank finds deficient.
+func TestLstsqAgreesWithRank(t *testing.T) {
+	dt.Both(t, testLstsqAgreesWithRank[float32], testLstsqAgreesWithRank[float64])
+}
+
+func testLstsqAgreesWithRank[T linalg.Float](t *testing.T) {
+	s := dt.Stream(t)
+	for _, size := range dt.Sizes([][2]int{{2, 2}, {3, 4}, {33, 3}}, [2]int{32, 32}, [2]int{200, 200}) {
+		m, n := size[0], size[1]
+		var members []*mat.Dense
+		for i := range 32 {
+			members = append(members, withSpectrum(uint64(i), m, n, float64(max(m, n))*dt.Epsilon[T]()*math.Exp2(float64(i-12)/4)))
+		}
+		a, b := uploaded[T](t, s, dt.Padded, members...), randomBatch[T](t, s, 8, 1, m, 1)
+		for _, option := range []linalg.CutoffOption{nil, linalg.Rtol(0)} {
+			doubted := dt.Must(linalg.DoubtedByQR(s, a, b, option))(t)
+			for member, rank := range dt.Must(linalg.Rank(s, a))(t) {
+				if rank < min(m, n) && !slices.Contains(doubted, member) {
+					t.Errorf("%v: QR takes member %d, of rank %d", size, member, rank)
+				}
+			}
+			if len(doubted) < 8 || len(doubted) == len(members) {
+				t.Errorf("%v: QR leaves the members %v to the SVD", size, doubted)
+			}
+		}
+	}
+}
+
+func TestLstsqTakesLargeRandomMatricesByQR(t *testing.T) {
+	dt.NeedLarge(t)
+	const n = 2048
+	s := dt.Stream(t)
+	wantDoubted(t, "float64")(linalg.DoubtedByQR(s, randomBatch[float64](t, s, 9, 2, n, n), randomBatch[float64](t, s, 10, 1, n, 1)))
+
+	// In float32 their condition numbers lie on both sides of the cut-off.
+	a, b := randomBatch[float32](t, s, 11, 12, n, n), randomBatch[float32](t, s, 12, 1, n, 1)
+	doubted, limit := dt.Must(linalg.DoubtedByQR(s, a, b))(t), float32(1/(n*dt.Epsilon[float32]()))
+	for member, cond := range dt.Must(linalg.Cond(s, a))(t) {
+		taken := !slices.Contains(doubted, member)
+		t.Logf("member %d: condition %.0f of at most %.0f, taken by QR: %v", member, cond, limit, taken)
+		if taken && cond >= limit || !taken && cond < 0.8*limit {
+			t.Errorf("member %d is on the wrong side", member)
+		}
+	}
+}
+
+func TestLstsqReportsAsTheSVDDoes(t *testing.T) {
+	s := dt.Stream(t)
+	for _, size := range [][2]int{{3, 2}, {2, 3}, {33, 2}, {2, 33}} {
+		m, n := size[0], size[1]
+		// The members are fine, singular, fine, of a NaN in A, of an infinity in B, of too large an X, and zero.
+		a, b := dt.Random[float32](13, 7*m*n), dt.Random[float32](14, 7*m)
+		copy(a[m*n:], slices.Repeat([]float32{1}, m*n))
+		a[4*m*n-1], b[5*m-1] = float32(math.NaN()), float32(math.Inf(-1))
+		for i := range m * n {
+			a[5*m*n+i], a[6*m*n+i] = a[5*m*n+i]*1e-30, 0
+		}
+		b[5*m] = 1e30
+		matrix, rhs := dt.Place(t, s, dt.Padded, a, 7, m, n).Matrix, dt.Place(t, s, dt.Padded, b, 7, m, 1).Matrix
+		wantDoubted(t, size, 1, 3, 4, 5, 6)(linalg.DoubtedByQR(s, matrix, rhs))
+		x, err := linalg.Lstsq(s, matrix, rhs)
+		want, wantErr := linalg.LstsqBySVD(s, matrix, rhs)
+		var failed, wantFailed linalg.BatchError
+		if !errors.As(err, &failed) || !errors.As(wantErr, &wantFailed) || len(failed) != 3 ||
+			fmt.Sprint(failed.Unwrap()) != fmt.Sprint(wantFailed.Unwrap()) || failed[2].Member != 5 || !errors.Is(failed[2], linalg.ErrOverflow) {
+			t.Fatalf("%v: the errors are %v, want %v", size, failed.Unwrap(), wantFailed.Unwrap())
+		}
+		for _, member := range []int{0, 1, 2} {
+			wantMatrix[float32](t, fmt.Sprint(size, member), onHost(t, s, x, member), onHost(t, s, want, member))
+		}
+		dt.WantClose(t, dt.Must(device.Download(s, x.Member(6)))(t), make([]float32, n), 0)
+
+		// With a shared A, only B is gathered.
+		x, err = linalg.Lstsq(s, matrix.Member(0), rhs)
+		if !errors.As(err, &failed) || len(failed) != 1 || failed[0].Member != 4 || !errors.Is(err, linalg.ErrNotFinite) {
+			t.Fatalf("%v: the error is %v", size, err)
+		}
+		wantMatrix[float32](t, fmt.Sprint("shared ", size), onHost(t, s, x, 0), onHost(t, s, want, 0))
+	}
+}

@@ -1,0 +1,174 @@
+package linalg_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/ptxla/ptxla/device"
+	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/linalg"
+)
+
+// wantFailure checks that only the given member has failed, and that its error matches exactly those causes.
+func wantFailure(t *testing.T, err error, member int, causes ...error) {
+	t.Helper()
+	var failed linalg.BatchError
+	if !errors.As(err, &failed) || len(failed) != 1 || failed[0].Member != member {
+		t.Fatalf("the error is %v, want a failure of member %d", err, member)
+	}
+	for _, cause := range []error{linalg.ErrNotFinite, linalg.ErrOverflow} {
+		if errors.Is(err, cause) != slices.Contains(causes, cause) {
+			t.Fatalf("the error is %v, want one that is %v", err, causes)
+		}
+	}
+}
+
+func TestPinvThatOverflows(t *testing.T) {
+	dt.Both(t, func(t *testing.T) { testPinvThatOverflows[float32](t, 1e-39) }, func(t *testing.T) { testPinvThatOverflows[float64](t, 1e-309) })
+}
+
+func testPinvThatOverflows[T linalg.Float](t *testing.T, tiny T) {
+	s := dt.Stream(t)
+	a, one := dt.Must(device.Upload(s, []T{4, tiny}, 2, 1, 1))(t), dt.Must(linalg.Eye[T](s, 1))(t)
+	pinv, pinvErr := linalg.Pinv(s, a)
+	x, err := linalg.Lstsq(s, a, one)
+	for result, err := range map[device.Matrix[T]]error{pinv: pinvErr, x: err} {
+		wantFailure(t, err, 1, linalg.ErrOverflow, linalg.ErrNotFinite)
+		dt.WantClose(t, taken[T](t, s)(result, nil), []T{0.25, T(math.Inf(1))}, 0)
+	}
+}
+
+func TestFactorsThatOverflow(t *testing.T) {
+	dt.Both(t, testFactorsThatOverflow[float32], testFactorsThatOverflow[float64])
+}
+
+// The norm of every column of member 1 overflows, and so do its largest singular value and the first row of its R.
+func testFactorsThatOverflow[T linalg.Float](t *testing.T) {
+	s, top := dt.Stream(t), math.Ldexp(1, device.TypeOf[T]().ExponentBias())
+	for _, size := range [][2]int{{4, 4}, {9, 3}, {68, 17}} {
+		m, n := size[0], size[1]
+		data := dt.Random[float64](15, m*n)
+		for i := range data {
+			data[i] = 1.25 + data[i]/16
+		}
+		a := dt.Must(device.Upload(s, multiples[T]([]float64{1, top}, data...), 2, m, n))(t)
+		wantSameMembers := func(vectors device.Matrix[T]) {
+			t.Helper()
+			both := taken[T](t, s)(vectors, nil)
+			dt.WantClose(t, both[len(both)/2:], both[:len(both)/2], 0)
+		}
+		for _, option := range []linalg.SVDOption{nil, linalg.FullVectors()} {
+			u, sigma, vt, err := linalg.SVD(s, a, option)
+			wantFailure(t, err, 1, linalg.ErrOverflow)
+			values := taken[T](t, s)(sigma, nil)
+			dt.WantClose(t, values[n:], multiples[T]([]float64{top}, dt.Convert[float64](values[:n])...), 0)
+			wantSameMembers(u)
+			wantSameMembers(vt)
+		}
+		q, _, err := linalg.QR(s, a)
+		wantFailure(t, err, 1, linalg.ErrOverflow)
+		wantSameMembers(q)
+	}
+}
+
+func TestQRNamesTheMemberThatIsNotFinite(t *testing.T) {
+	s := dt.Stream(t)
+	for _, size := range [][2]int{{3, 7}, {34, 3}, {2, 34}} {
+		elements := size[0] * size[1]
+		for _, place := range []int{0, size[1] - 1, elements - size[1], elements - 1} {
+			for _, bad := range []float64{math.NaN(), math.Inf(1)} {
+				data := make([]float64, 2*elements) // zeros, so that no reflection spreads it
+				data[elements+place] = bad
+				_, _, err := linalg.QR(s, dt.Must(device.Upload(s, data, 2, size[0], size[1]))(t))
+				wantFailure(t, err, 1, linalg.ErrNotFinite)
+			}
+		}
+	}
+}
+
+func TestEveryScaleGivesTheScaledResult(t *testing.T) {
+	dt.Both(t, testEveryScale[float32], testEveryScale[float64])
+}
+
+// testEveryScale takes small integers, which are exact at any power of two from the least subnormal up. Each
+// result must be that of the integers themselves times its power, but for rounding, or else be reported as too large.
+func testEveryScale[T linalg.Float](t *testing.T) {
+	s, kind, random := dt.Stream(t), device.TypeOf[T](), rand.New(rand.NewPCG(16, 17))
+	lowest, highest := 1-kind.ExponentBias()-kind.FractionBits(), kind.ExponentBias()-3
+	power := func() int { // the ends of the range are where the faults are
+		return []int{lowest + random.IntN(60), highest - random.IntN(4), highest - random.IntN(60), lowest + random.IntN(highest-lowest)}[random.IntN(4)]
+	}
+	download := func(m device.Matrix[T], err error) ([]T, error) { return taken[T](t, s)(m, nil), err }
+	for trial := range slices.Max(dt.Sizes([]int{12}, 300)) {
+		size := [][2]int{{3, 3}, {7, 2}, {2, 6}, {34, 3}, {3, 35}, {5, 5}}[trial%6]
+		m, n, ofA, ofB := size[0], size[1], power(), power()
+		integers := make([]float64, m*n+m)
+		for i := range integers {
+			integers[i] = float64(random.IntN(5) - 2)
+		}
+		for i := range min(m, n) {
+			integers[i*n+i] = 15
+		}
+		place := func(values []float64, power, cols int) device.Matrix[T] {
+			return dt.Must(device.Upload(s, multiples[T]([]float64{math.Ldexp(1, power)}, values...), m, cols))(t)
+		}
+		for _, c := range []struct {
+			name     string
+			power    int
+			reported bool // whether an overflow is an error
+			call     func(a, b device.Matrix[T]) ([]T, error)
+		}{
+			{"Lstsq", ofB - ofA, true, func(a, b device.Matrix[T]) ([]T, error) { return download(linalg.Lstsq(s, a, b)) }},
+			{"Pinv", -ofA, true, func(a, _ device.Matrix[T]) ([]T, error) { return download(linalg.Pinv(s, a)) }},
+			{"QR", ofA, true, func(a, _ device.Matrix[T]) ([]T, error) {
+				_, r, err := linalg.QR(s, a, linalg.WithoutQ())
+				return download(r, err)
+			}},
+			{"SVD", ofA, true, func(a, _ device.Matrix[T]) ([]T, error) {
+				_, sigma, _, err := linalg.SVD(s, a, linalg.FullVectors())
+				return download(sigma, err)
+			}},
+			{"Cond", 0, true, func(a, _ device.Matrix[T]) ([]T, error) { return linalg.Cond(s, a) }},
+			{"Norm", ofA, false, func(a, _ device.Matrix[T]) ([]T, error) { return linalg.Norm(s, a, linalg.Nuclear) }},
+		} {
+			want := dt.Must(c.call(place(integers[:m*n], 0, n), place(integers[m*n:], 0, 1)))(t)
+			got, err := c.call(place(integers[:m*n], ofA, n), place(integers[m*n:], ofB, 1))
+			what, overflows := fmt.Sprint(c.name, size, " at the powers ", ofA, ofB), false
+			slack := math.Ldexp(8*dt.Epsilon[T]()*math.Max(float64(slices.Max(want)), -float64(slices.Min(want))), c.power) + math.Ldexp(1, lowest)
+			for i := range want {
+				right := T(math.Ldexp(float64(want[i]), c.power))
+				overflows = overflows || math.IsInf(float64(right), 0)
+				if got[i] != right && !(math.Abs(float64(got[i]-right)) <= slack) {
+					t.Fatalf("%s: element %d is %v, want %v", what, i, got[i], right)
+				}
+			}
+			if overflows && c.reported != errors.Is(err, linalg.ErrOverflow) || !overflows && err != nil {
+				t.Fatalf("%s: the error is %v for %v", what, err, got)
+			}
+		}
+	}
+}
+
+func TestQROfColumnsAtBothEndsOfTheRange(t *testing.T) {
+	s, scales := dt.Stream(t), []float64{0x1p-1070, 0x1p1018, 1}
+	for _, m := range []int{5, 40} {
+		data := make([]float64, 3*m)
+		for i := range data {
+			data[i] = float64(i*i%7 - 3)
+		}
+		q, r, err := linalg.QR(s, dt.Must(device.Upload(s, data, m, 3))(t))
+		wantQ, wantR := taken[float64](t, s)(q, err), taken[float64](t, s)(r, nil)
+		for _, values := range [][]float64{data, wantR} {
+			for i := range values {
+				values[i] *= scales[i%3]
+			}
+		}
+		q, r, err = linalg.QR(s, dt.Must(device.Upload(s, data, m, 3))(t))
+		dt.WantClose(t, taken[float64](t, s)(q, err), wantQ, 0)
+		dt.WantClose(t, taken[float64](t, s)(r, nil), wantR, 0)
+	}
+}
