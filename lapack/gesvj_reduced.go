@@ -3,6 +3,7 @@ package lapack
 import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
 	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -121,10 +122,8 @@ func recoverU[T Float](w *launch.Scratch, r, v, u device.Matrix[T]) {
 // moderate scales the members of a, which is packed, that QR could not take as they are, and returns what each was
 // divided by. sizes has a row of magnitudes for each member, among them that of its largest element.
 func moderate[T Float](w *launch.Scratch, a, sizes device.Matrix[T]) device.Matrix[T] {
-	variant, batch, elements := spectrum.Moderate{DType: device.TypeOf[T]()}, a.Batch(), a.Rows()*a.Cols()
-	scales := launch.Temporary[T](w, batch, 1, 1)
-	w.Do(func() error {
-		return launch.Run(w.Stream, variant, device.Grid{X: variant.Blocks(batch, elements)}, batch, elements, sizes, a, scales)
-	})
+	scales := launch.Temporary[T](w, a.Batch(), 1, 1)
+	plan := kernels.NewPlan(spectrum.Moderate{DType: device.TypeOf[T]()}, "batch", a.Batch(), "elements", a.Rows()*a.Cols())
+	w.Queue(plan, "sizes", sizes, "a", a, "scale", scales)
 	return scales
 }

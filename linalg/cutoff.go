@@ -14,6 +14,10 @@ import (
 //
 // By default atol is 0, and rtol is the usual max(m, n)·ε but at most √ε, so
 // that a long matrix does not lose values that are well determined.
+//
+// With a smaller rtol, values below the default's are right if the matrix is ill-conditioned only by
+// the scales of its columns (if tall), of its rows (if wide), or of either (if square). A member
+// fails if those scales lie too far apart for the SVD to resolve: see [lapack.Gesvj].
 type CutoffOption func(*cutoff)
 
 type cutoff struct{ atol, rtol float64 }

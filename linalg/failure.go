@@ -15,6 +15,7 @@ import (
 // causes has the error for each thing that a kernel can report.
 var causes = map[failure.Cause]error{
 	failure.OutOfRange:    ErrOverflow,
+	failure.Unresolved:    errUnresolved,
 	failure.Overflow:      errOverflow,
 	failure.NoConvergence: ErrNoConvergence,
 	failure.Singular:      ErrSingular,

@@ -50,11 +50,12 @@ func (p leastSquares[T]) solve() ([]status.Failure, error) {
 func (p leastSquares[T]) bySVD() ([]status.Failure, error) {
 	s, batch, sides := p.s, p.x.Batch(), p.x.Cols()
 	return attempt(s, batch, func(w *launch.Scratch, st status.Status) {
-		d, info := decompose(w, p.a, lapack.ThinVectors, true), launch.Temporary[int32](w, batch, 1, 1)
+		d, info := decompose(w, p.a, lapack.ThinVectors, p.rule, true), launch.Temporary[int32](w, batch, 1, 1)
 		w.Do(func() error { return blas.Copy(s, check.PerMember(d.info), info) })
 		rhs, weights := launch.Temporary[T](w, batch, p.b.Rows(), sides), launch.Temporary[T](w, batch, d.sigma.Rows(), sides)
-		ofB, inverse := scaleDown(w, p.b, rhs, sides, info), d.invert(w, p.rule)
+		ofB, inverse := scaleDown(w, p.b, rhs, sides, info), d.invert(w)
 		st.SVDInfo(info)
+		d.reportUnresolved(w, st, batch)
 		w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, d.u, rhs, 0, weights) })
 		w.Do(func() error { return blas.Mul(s, inverse, weights, weights) })
 		w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, d.vt, weights, 0, p.x) })
@@ -78,8 +79,7 @@ func (p leastSquares[T]) someBySVD(members []status.Failure) (failures []status.
 	index := launch.Temporary[int32](&w, len(chosen))
 	w.Do(func() error { return device.UploadTo(s, chosen, index) })
 	move := func(by func(*device.Stream, device.Matrix[int32], device.Matrix[T], device.Matrix[T], device.Matrix[int32]) error, src, dst device.Matrix[T]) {
-		ignored := launch.Temporary[int32](&w, src.Rows())
-		w.Do(func() error { return by(s, index, membersAsRows(src), membersAsRows(dst), ignored) })
+		w.Do(func() error { return by(s, index, membersAsRows(src), membersAsRows(dst), device.Matrix[int32]{}) })
 	}
 	gather := func(m device.Matrix[T]) device.Matrix[T] {
 		if m.Batch() == 1 {

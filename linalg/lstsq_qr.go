@@ -27,12 +27,9 @@ func (p leastSquares[T]) byQR() ([]status.Failure, error) {
 	}
 	atol, rtol := safeTolerances(p.a, p.rule)
 	batch, sides := p.x.Batch(), p.x.Cols()
-	if variant, ok := lstsq.SmallFor(device.TypeOf[T](), tall.Rows(), tall.Cols()); ok {
-		x, y := variant.Blocks(batch, sides)
+	if plan, ok := lstsq.SmallFor(device.TypeOf[T](), batch, p.a.Rows(), p.a.Cols(), sides); ok {
 		return attempt(p.s, batch, func(w *launch.Scratch, st status.Status) {
-			w.Do(func() error {
-				return launch.Run(p.s, variant, device.Grid{X: x, Y: y}, batch, tall.Rows(), tall.Cols(), sides, launch.Flag(wide), atol, rtol, tall, p.b, p.x, st.Arg())
-			})
+			w.Queue(plan, "atol", atol, "rtol", rtol, "a", tall, "b", p.b, "x", p.x, "status", st.Arg())
 		})
 	}
 
@@ -153,10 +150,7 @@ func (b *bounds[T]) tighten() {
 
 // certify reports the members that may lack full rank. One triangle may serve the whole batch.
 func (b *bounds[T]) certify(st status.Status, batch int, atol, rtol T, scale device.Matrix[T]) {
-	variant := lstsq.Certify{DType: device.TypeOf[T]()}
+	plan := kernels.NewPlan(lstsq.Certify{DType: device.TypeOf[T]()}, "batch", batch, "order", b.matrices.Rows(), "squarings", b.squarings)
 	ofTriangles, ofInverses := halves(b.norms)
-	b.w.Do(func() error {
-		return launch.Run(b.w.Stream, variant, device.Grid{X: variant.Blocks(batch)},
-			batch, b.matrices.Rows(), b.squarings, atol, rtol, scale, ofTriangles, ofInverses, st.Arg())
-	})
+	b.w.Queue(plan, "atol", atol, "rtol", rtol, "scale", scale, "norms", ofTriangles, "inverse_norms", ofInverses, "status", st.Arg())
 }

@@ -23,8 +23,8 @@ func Pinv[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption
 		return check.Failed[T]("linalg.Pinv", err)
 	}
 	return unary(s, "linalg.Pinv", a, a.Cols(), a.Rows(), func(x device.Matrix[T]) error {
-		return outcomeOfInverting(withSVD(s, a, lapack.ThinVectors, func(w *launch.Scratch, st status.Status, d decomposition[T]) {
-			inverse := d.invert(w, rule)
+		return outcomeOfInverting(withSVD(s, a, lapack.ThinVectors, rule, func(w *launch.Scratch, st status.Status, d decomposition[T]) {
+			inverse := d.invert(w)
 			w.Do(func() error { return blas.Mul(s, inverse, d.vt, d.vt) })
 			w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.Trans, 1, d.vt, d.u, 0, x) })
 			if d.isScaled() {

@@ -52,17 +52,12 @@ func QR[T Float](s *device.Stream, a device.Matrix[T], options ...QROption) (q, 
 // factorQR fills r, and q unless that is the zero Matrix.
 func factorQR[T Float](s *device.Stream, a, q, r device.Matrix[T]) ([]status.Failure, error) {
 	batch, m, n := a.Shape()
-	wantQ := q != device.Matrix[T]{}
-	if variant, ok := qr.SmallFor(device.TypeOf[T](), m, n); ok && a.Len() > 0 {
-		qCols := q.Cols()
+	wantQ := !launch.LeftOut(q)
+	if plan, ok := qr.SmallFor(device.TypeOf[T](), batch, m, n, r.Rows(), q.Cols()); ok && a.Len() > 0 {
 		if !wantQ {
 			q = r // which the kernel ignores
 		}
-		return attempt(s, batch, func(w *launch.Scratch, st status.Status) {
-			w.Do(func() error {
-				return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, m, n, r.Rows(), qCols, a, q, r, st.Arg())
-			})
-		})
+		return attempt(s, batch, func(w *launch.Scratch, st status.Status) { w.Queue(plan, "a", a, "q", q, "r", r, "status", st.Arg()) })
 	}
 	return scaleIfNeeded(s, batch, func(w *launch.Scratch, st status.Status, scaled bool) {
 		var by scales[T]

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/linalg"
@@ -170,5 +172,63 @@ func TestQROfColumnsAtBothEndsOfTheRange(t *testing.T) {
 		q, r, err = linalg.QR(s, dt.Must(device.Upload(s, data, m, 3))(t))
 		dt.WantClose(t, taken[float64](t, s)(q, err), wantQ, 0)
 		dt.WantClose(t, taken[float64](t, s)(r, nil), wantR, 0)
+	}
+}
+
+func TestSquareMatricesWithScaledRows(t *testing.T) {
+	dt.Both(t, func(t *testing.T) { testScaledRows[float32](t, 70) }, func(t *testing.T) { testScaledRows[float64](t, 800) })
+}
+
+// testScaledRows takes A = D·B and its transpose, with nothing cut off. Their inverses are as well determined as B's, but for D.
+func testScaledRows[T linalg.Float](t *testing.T, spread int) {
+	s, random, exact := dt.Stream(t), rand.New(rand.NewPCG(18, 19)), linalg.Rtol(0)
+	for _, n := range dt.Sizes([]int{2, 5, 12}, 40, 250) {
+		scales, reciprocals := make([]float64, n), make([]float64, n)
+		for i, place := range random.Perm(n) {
+			scales[place] = math.Ldexp(1, spread/2-spread*i/(n-1))
+			reciprocals[place] = 1 / scales[place]
+		}
+		d, b, want := mat.NewDiagDense(n, scales), withSpectrum(uint64(n), n, n, 0.5), mat.NewDense(n, 1, dt.Random[float64](20, n))
+		var inverse mat.Dense
+		dt.Check(t, inverse.Inverse(b))
+		a := uploaded[T](t, s, dt.Padded, productOf(d, b), productOf(b.T(), d))
+
+		pinv := dt.Must(linalg.Pinv(s, a, exact))(t)
+		wantMatrix[T](t, "the inverse of scaled rows", productOf(onHost(t, s, pinv, 0), d), &inverse)
+		wantMatrix[T](t, "the inverse of scaled columns", productOf(d, onHost(t, s, pinv, 1)), inverse.T())
+		x := dt.Must(linalg.Lstsq(s, a, uploaded[T](t, s, dt.Padded, productOf(d, b, want)), exact))(t)
+		wantMatrix[T](t, "x", onHost(t, s, x, 0), want)
+		wantRanks(t, n, n)(linalg.Rank(s, a, exact))
+		norm := func(m *mat.Dense) float64 {
+			var svd mat.SVD
+			svd.Factorize(m, mat.SVDNone)
+			return svd.Values(nil)[0]
+		}
+		cond := T(norm(productOf(d, b)) * norm(productOf(&inverse, mat.NewDiagDense(n, reciprocals))))
+		dt.WantClose(t, dt.Must(linalg.Cond(s, a))(t), []T{cond, cond}, dt.Threshold*float64(n)*dt.Epsilon[T]())
+	}
+}
+
+func TestScalesTooFarApartAreAnError(t *testing.T) {
+	dt.Both(t, func(t *testing.T) { testScalesTooFarApart[float32](t, 1e25) }, func(t *testing.T) { testScalesTooFarApart[float64](t, 1e200) })
+}
+
+func testScalesTooFarApart[T linalg.Float](t *testing.T, c T) {
+	s, exact := dt.Stream(t), linalg.Rtol(0)
+	rows := dt.Must(device.Upload(s, []T{c, c, 0, 0, c, c, 1 / c, 2 / c}, 2, 2, 2))(t) // member 0 is just singular
+	for _, a := range []device.Matrix[T]{rows, rows.T()} {
+		_, err := linalg.Pinv(s, a, exact)
+		wantFailure(t, err, 1)
+		dt.WantError(t, err, "differ too much in scale")
+		_, err = linalg.Lstsq(s, a, a.Col(0), exact)
+		wantFailure(t, err, 1)
+		_, err = linalg.Rank(s, a, exact)
+		wantFailure(t, err, 1)
+		_, err = linalg.Cond(s, a)
+		wantFailure(t, err, 1)
+
+		// These rules cut the lost value off anyway.
+		wantRanks(t, 1, 1)(linalg.Rank(s, a))
+		wantRanks(t, 1, 1)(linalg.Rank(s, a, exact, linalg.Atol(float64(c)*1e-3)))
 	}
 }

@@ -51,10 +51,8 @@ func scaleDown[T Float](w *launch.Scratch, src, dst device.Matrix[T], count int,
 	s, batch := w.Stream, dst.Batch()
 	by := scales[T]{launch.Temporary[T](w, batch, 1, count), launch.Temporary[T](w, batch, 1, count)}
 	w.Do(func() error { return blas.MaxAbs(s, src, by.scale) })
-	w.Do(func() error {
-		return launch.Run(s, spectrum.Scale{DType: device.TypeOf[T]()}, device.Grid{X: spectrum.Blocks(by.scale.Len())},
-			by.scale.Len(), count, by.scale, by.root, info, int32(lapack.InfoNotFinite))
-	})
+	w.Queue(spectrum.ForEach(spectrum.Scale{DType: device.TypeOf[T]()}, batch, count),
+		"scale", by.scale, "root", by.root, "info", info, "not_finite", int32(lapack.InfoNotFinite))
 	w.Do(func() error { return blas.Div(s, src, by.scale, dst) })
 	return by
 }
@@ -68,7 +66,7 @@ var (
 // unscale sets dst to a part of src·root², where root broadcasts, and reports OutOfRange where that is not finite.
 // The zero Matrix for root means that nothing was scaled: then it reports Undecided, and for what is near underflow too.
 func unscale[T Float](w *launch.Scratch, st status.Status, part elementwise.Walk, src, root, dst device.Matrix[T]) {
-	scaled := root != device.Matrix[T]{}
+	scaled := !launch.LeftOut(root)
 	if !scaled {
 		root = src // which the kernel ignores
 	}

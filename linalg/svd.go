@@ -56,7 +56,7 @@ func SVD[T Float](s *device.Stream, a device.Matrix[T], options ...SVDOption) (u
 	}
 	w.Do(func() error { return lapack.Gesvj(s, jobU, jobVT, a, sigma, u, vt, info) })
 	st := status.New(&w, batch)
-	(&decomposition[T]{sigma: sigma, info: info}).report(&w, st, false)
+	decomposition[T]{sigma: sigma, info: info}.report(&w, st)
 	err = conclude(judge(&w, st), &u, &sigma, &vt)
 	return u, sigma, vt, check.Named("linalg.SVD", err)
 }

@@ -21,6 +21,7 @@ const (
 	None          Cause = iota
 	Undecided           // a quick way could not vouch for the result, and the host must try a slower one
 	OutOfRange          // the right result is too large for its type
+	Unresolved          // a singular value that would count may have been lost beside the largest
 	Overflow            // the input is finite, and a result is not
 	NoConvergence       // an iteration ran out of steps
 	Singular            // a pivot is zero

@@ -3,7 +3,6 @@ package lstsq
 import (
 	"fmt"
 
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -22,9 +21,6 @@ type Certify struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
 func (Certify) Name() string { return "lstsq-certify" }
-
-// Blocks returns the grid.
-func (Certify) Blocks(batch int) int { return kernels.CeilDiv(batch, certifyThreads) }
 
 // Write implements [kernels.Variant].
 func (v Certify) Write(k *builder.Kernel, _ ptx.Class) {

@@ -20,7 +20,7 @@ import (
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		all = append(all, Certify{t})
-		for _, rows := range kernels.Doublings(leastSmall, MaxSmall) {
+		for _, rows := range kernels.Doublings(leastSmall, mostSmall) {
 			for _, cols := range kernels.Doublings(leastSmall, rows) {
 				all = append(all, Small{t, rows, cols})
 			}

@@ -13,9 +13,7 @@ import (
 )
 
 const (
-	// MaxSmall is the most rows and columns that [Small] takes.
-	MaxSmall   = builder.WarpSize
-	leastSmall = 4
+	leastSmall, mostSmall = 4, builder.WarpSize
 	// sidesPerLane is how many right-hand sides a lane takes before another block shares the member.
 	sidesPerLane = 4
 )
@@ -31,10 +29,15 @@ type Small struct {
 	Rows, Cols int
 }
 
-// SmallFor returns the variant for m×n members, if there is one.
-func SmallFor(t ptx.Type, m, n int) (Small, bool) {
+// SmallFor plans the launch for m×n members of A with that many right-hand sides, if they are small enough.
+func SmallFor(t ptx.Type, batch, m, n, sides int) (plan kernels.Plan, ok bool) {
+	rows, cols := max(m, n), min(m, n)
+	if rows > mostSmall {
+		return plan, false
+	}
 	class := func(size int) int { return max(leastSmall, kernels.CeilPow2(size)) }
-	return Small{t, class(max(m, n)), class(min(m, n))}, max(m, n) <= MaxSmall
+	parts := min(kernels.CeilDiv(sides, sidesPerLane*class(cols)), math.MaxUint16)
+	return kernels.NewPlan(Small{t, class(rows), class(cols)}, "batch", batch, "rows", rows, "cols", cols, "sides", sides, "wide", m < n, "parts", parts), true
 }
 
 // Name implements [kernels.Variant].
@@ -42,15 +45,10 @@ func (Small) Name() string { return "lstsq-small" }
 
 // threads returns the size of a block, whose shared memory stays near 32 KiB.
 func (v Small) threads() int {
-	if v.Rows == MaxSmall {
+	if v.Rows == mostSmall {
 		return 64
 	}
 	return 128
-}
-
-// Blocks returns the grid for members with that many right-hand sides.
-func (v Small) Blocks(batch, sides int) (x, y int) {
-	return kernels.CeilDiv(batch, v.threads()/v.Cols), min(kernels.CeilDiv(sides, sidesPerLane*v.Cols), math.MaxUint16)
 }
 
 // small is a member as one of its Cols lanes sees it. A lane first has a column of the tall matrix in
@@ -70,7 +68,7 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
 	members := v.threads() / v.Cols
 	k.Doc("Sets X to the least-squares solution of A X = B, or to the solution of least norm if A is wide.\n"+
 		"It reports the members that may lack full rank, and those whose X is not finite.",
-		fmt.Sprintf("ceil(batch / %d) x y x 1 blocks, where any y will do: they share the columns of B", members))
+		fmt.Sprintf("ceil(batch / %d) x parts x 1 blocks\nwhere parts is any number, among which the columns of B are shared out", members))
 	k.RequireThreads(v.threads())
 	batch := k.Param("batch", ptx.S64, "number of members")
 	rows, cols := k.Param("rows", ptx.S32, fmt.Sprintf("rows of a, from cols to %d", v.Rows)), k.Param("cols", ptx.S32, fmt.Sprintf("columns of a, from 1 to %d", v.Cols))

@@ -24,17 +24,17 @@ type Small struct {
 	Order int
 }
 
-// SmallFor returns the variant for m×n members, if there is one.
-func SmallFor(t ptx.Type, m, n int) (Small, bool) {
+// SmallFor plans the launch for m×n members, if they are small enough. qCols is 0 if Q is not wanted.
+func SmallFor(t ptx.Type, batch, m, n, rRows, qCols int) (plan kernels.Plan, ok bool) {
 	order := max(leastSmall, kernels.CeilPow2(max(m, n)))
-	return Small{t, order}, order <= mostSmall
+	if order > mostSmall {
+		return plan, false
+	}
+	return kernels.NewPlan(Small{t, order}, "batch", batch, "m", m, "n", n, "r_rows", rRows, "q_cols", qCols), true
 }
 
 // Name implements [kernels.Variant].
 func (Small) Name() string { return "qr-small" }
-
-// Blocks returns the grid.
-func (v Small) Blocks(batch int) int { return kernels.CeilDiv(batch, smallThreads/v.Order) }
 
 // small is a member as one of its lanes sees it.
 type small struct {

@@ -27,11 +27,6 @@ const (
 // Name implements [kernels.Variant].
 func (Moderate) Name() string { return "svd-moderate" }
 
-// Blocks returns the grid for members of that many elements.
-func (Moderate) Blocks(batch, elements int) int {
-	return Blocks(batch * kernels.CeilDiv(elements, piece) * builder.WarpSize)
-}
-
 // Write implements [kernels.Variant].
 func (v Moderate) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Divides each member whose largest element is far from 1 by a power of two that brings it near.",
@@ -64,6 +59,7 @@ func (v Status) Write(k *builder.Kernel, _ ptx.Class) {
 	e := start(k, "Reports the members whose info is not 0, and those with a singular value that has overflowed.")
 	sigma, infos := k.Ptr("sigma", v.DType, "the singular values, packed and descending"), k.Ptr("info", ptx.S32, "the SVD's, for each member")
 	trial := k.Param("trial", ptx.S32, "1 to report as undecided the members with values near the ends of the range; else 0").Ne(0)
+	noise := k.Param("noise", v.DType, "in a trial, values below this fraction of the largest leave a member undecided too")
 	scales := k.Ptr("scale", v.DType, "receives 1 for each member in a trial")
 	status := failure.Declare(k)
 
@@ -78,5 +74,5 @@ func (v Status) Write(k *builder.Kernel, _ ptx.Class) {
 	const faint = 0x1p-60
 	least := ieee.LeastSafe(v.DType)
 	small := value.Gt(0).And(value.Lt(least)).Or(value.Eq(0).And(largest.Gt(0)).And(largest.Lt(faint)))
-	status.Report(small.Or(value.Gt(1/least)).And(trial), e.member, failure.Undecided)
+	status.Report(small.Or(value.Gt(1/least)).Or(value.Lt(noise.Mul(largest))).And(trial), e.member, failure.Undecided)
 }

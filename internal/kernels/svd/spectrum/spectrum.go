@@ -17,13 +17,15 @@ const threads = 256
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		all = append(all, Scale{t}, Cutoff{t}, Moderate{t}, Status{t})
+		all = append(all, Scale{t}, Cutoff{t}, Moderate{t}, Status{t}, Spread{t}, Exchange{t}, Resolution{t})
 	}
 	return all
 }
 
-// Blocks returns the grid for count elements.
-func Blocks(count int) int { return kernels.CeilDiv(count, threads) }
+// ForEach plans a kernel that has a thread for each element of a packed batch of vectors, of the given length.
+func ForEach[V kernels.Variant](v V, batch, length int) kernels.Plan {
+	return kernels.NewPlan(v, "count", batch*length, "length", length)
+}
 
 // element is a thread's place in a packed batch of vectors.
 type element struct{ index, member, position, length builder.Value }
