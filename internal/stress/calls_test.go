@@ -133,6 +133,31 @@ var linalgCalls = []call{
 		return linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, b)
 	})},
 	{"Lstsq", "", ofTwo(func(s *device.Stream, a, b matrix) (matrix, error) { return linalg.Lstsq(s, a, b) })},
+	{"Lstsq in one launch", "lstsq_small", lstsq(7, 3)},
+	{"Lstsq of a tall matrix", "certify", lstsq(33, 3)},
+	{"Lstsq of a wide matrix", "certify", lstsq(3, 33)},
+	{"Lstsq with tighter bounds", "gemm", func(o *operands) func() error {
+		a, b := o.noisy(33, 4, 0.001, func(int) int { return 1 }), o.random(33, 1)
+		return func() error { return o.keep(linalg.Lstsq(o.s, a, b, linalg.Rtol(0.5))) }
+	}},
+	{"Lstsq with the SVD for one member", "scatter", func(o *operands) func() error {
+		a, b := o.zeros(2, 3, 2), o.random(3, 1)
+		dt.Check(o.t, blas.Identity(o.s, a.Member(0)))
+		return func() error { return o.keep(linalg.Lstsq(o.s, a, b)) }
+	}},
+	{"Pinv of scaled rows", "exchange", func(o *operands) func() error {
+		a := o.nearIdentity(3)
+		dt.Check(o.t, blas.Scal(o.s, 1e-30, a.Row(0)))
+		return func() error { return o.keep(linalg.Pinv(o.s, a, linalg.Rtol(0))) }
+	}},
+	{"QR that starts again with scaling", "pinv_scale", func(o *operands) func() error {
+		a := o.random(33, 3)
+		dt.Check(o.t, blas.Scal(o.s, 1e-300, a))
+		return func() error {
+			q, r, err := linalg.QR(o.s, a)
+			return o.keepAll(err, q, r)
+		}
+	}},
 	{"MatMul", "", ofTwo(linalg.MatMul)},
 	{"Kron", "", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.Kron(s, a, a.Slice(0, 2, 0, 2)) })},
 	{"KhatriRao", "", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.KhatriRao(s, a, a.Row(0)) })},
@@ -295,8 +320,15 @@ func (o *operands) reflectors(m, n int) (a, tau matrix) {
 	return a, tau
 }
 
-// square is for package linalg, whose own steps do not depend on the size.
+// square is for package linalg.
 func (o *operands) square() matrix { return o.nearIdentity(size(5, 300)) }
+
+func lstsq(m, n int) preparer {
+	return func(o *operands) func() error {
+		a, b := o.random(m, n), o.random(m, 2)
+		return func() error { return o.keep(linalg.Lstsq(o.s, a, b)) }
+	}
+}
 
 func ofOne(f func(*device.Stream, matrix) (matrix, error)) preparer {
 	return func(o *operands) func() error {

@@ -9,7 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
-	ptxtile "github.com/ptxla/ptxla/ptx/tile"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -53,12 +53,14 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
 	rows, cols := k.Param("m", ptx.S32, fmt.Sprintf("rows of A, at most %d", v.Order)), k.Param("n", ptx.S32, fmt.Sprintf("columns of A, at most %d", v.Order))
 	rRows, qCols := k.Param("r_rows", ptx.S32, "rows of R: min(m, n) or m"), k.Param("q_cols", ptx.S32, "columns of Q: r_rows, or 0 to leave q alone")
 	member, lane := kernels.Over(k.GlobalID64(), v.Order), k.ThreadID().And(v.Order-1)
-	declare := func(name, doc string) ptxtile.View {
-		return ptxtile.DeclareView(k, name, v.DType, doc).Member(member).From(0, lane)
+	declare := func(name, doc string) tile.View {
+		return tile.DeclareView(k, name, v.DType, doc).Member(member).From(0, lane)
 	}
 	a, q, r, status := declare("a", "A"), declare("q", "receives Q"), declare("r", "receives R"), failure.Declare(k)
 	m := small{v, k, lane, rows.Sub(1).Min(cols)} // the last row has nothing below it to eliminate
-	height := func(rows, cols builder.Value) builder.Value { return member.Lt(batch).And(lane.Lt(cols)).Select(rows, 0) }
+	height := func(rows, cols builder.Value) builder.Value {
+		return member.Lt(batch).And(lane.Lt(cols)).Select(rows, 0)
+	}
 
 	k.Comment("Load, and scale each column by a power of two, which changes R alone.")
 	var elements []builder.Value
@@ -87,7 +89,7 @@ func largestTopWord(values []builder.Value) builder.Value {
 }
 
 // each visits the elements of a column that has the given number of rows.
-func (m small) each(column ptxtile.View, rows builder.Value, visit func(i int, element builder.Ptr)) {
+func (m small) each(column tile.View, rows builder.Value, visit func(i int, element builder.Ptr)) {
 	element := column.First
 	for i := range m.Order {
 		visit(i, element.When(rows.Gt(i)))
