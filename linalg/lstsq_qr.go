@@ -48,7 +48,9 @@ func (p leastSquares[T]) byQR() ([]status.Failure, error) {
 	}
 	doubtful, undecided := finish(), 0
 	for _, member := range doubtful {
-		undecided += launch.Flag(isUndecided(member))
+		if isUndecided(member) {
+			undecided++
+		}
 	}
 	if undecided*worthTightening >= batch {
 		bounds.tighten()

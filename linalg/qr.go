@@ -53,7 +53,7 @@ func QR[T Float](s *device.Stream, a device.Matrix[T], options ...QROption) (q, 
 func factorQR[T Float](s *device.Stream, a, q, r device.Matrix[T]) ([]status.Failure, error) {
 	batch, m, n := a.Shape()
 	wantQ := !launch.LeftOut(q)
-	if plan, ok := qr.SmallFor(device.TypeOf[T](), batch, m, n, r.Rows(), q.Cols()); ok && a.Len() > 0 {
+	if plan, ok := qr.SmallFor(device.TypeOf[T](), batch, m, n, wantQ); ok && a.Len() > 0 {
 		if !wantQ {
 			q = r // which the kernel ignores
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
@@ -77,9 +78,10 @@ func unscale[T Float](w *launch.Scratch, st status.Status, part elementwise.Walk
 	}
 	member := elementwise.Walk{Strides: [3]int{1, 0, 0}}
 	space := elementwise.Space{Shape: [3]int{batch, rows, cols}}.With(member, part, walk(root), walk(src), walk(dst))
+	plan := kernels.NewPlan(elementwise.Unscale{DType: device.TypeOf[T]()}, "scaled", scaled)
 	w.Do(func() error {
-		return space.Run(elementwise.Unscale{DType: device.TypeOf[T]()}, func(piece elementwise.Launch) error {
-			return launch.Run(w.Stream, piece.Variant, device.Grid{X: piece.Blocks}, launch.Flag(scaled), st.Arg(), root, src, dst, launch.Ints(piece.Geometry))
+		return space.Run(launch.Card(w.Stream), plan, func(piece elementwise.Launch) error {
+			return launch.Queue(w.Stream, piece.Plan, "status", st.Arg(), "root", root, "src", src, "dst", dst, "walks", &piece.Walks)
 		})
 	})
 }

@@ -5,8 +5,10 @@ package ieee
 import (
 	"math"
 
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Special returns the biased exponent of infinities and NaN, which is all ones.
@@ -67,3 +69,9 @@ func IsNormal(x builder.Value) builder.Pred {
 
 // LeastSafe returns the least magnitude whose rounding errors are still normal numbers.
 func LeastSafe(t ptx.Type) float64 { return t.SmallestNormal() / t.Epsilon() }
+
+// RoughMaxAbs returns the greatest magnitude among values, cut to its top word. It is not finite if any of them is not.
+func RoughMaxAbs(k *builder.Kernel, values []builder.Value) builder.Value {
+	words := kernels.Unroll(len(values), func(i int) builder.Value { return TopWord(values[i]).And(math.MaxInt32) })
+	return FromTopWord(k, values[0].Type(), kernels.Fold(words, tile.Max))
+}

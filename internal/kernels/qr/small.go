@@ -24,13 +24,13 @@ type Small struct {
 	Order int
 }
 
-// SmallFor plans the launch for m×n members, if they are small enough. qCols is 0 if Q is not wanted.
-func SmallFor(t ptx.Type, batch, m, n, rRows, qCols int) (plan kernels.Plan, ok bool) {
+// SmallFor plans the launch for m×n members, if they are small enough.
+func SmallFor(t ptx.Type, batch, m, n int, wantQ bool) (plan kernels.Plan, ok bool) {
 	order := max(leastSmall, kernels.CeilPow2(max(m, n)))
 	if order > mostSmall {
 		return plan, false
 	}
-	return kernels.NewPlan(Small{t, order}, "batch", batch, "m", m, "n", n, "r_rows", rRows, "q_cols", qCols), true
+	return kernels.NewPlan(Small{t, order}, "batch", batch, "want_q", wantQ), true
 }
 
 // Name implements [kernels.Variant].
@@ -40,66 +40,53 @@ func (Small) Name() string { return "qr-small" }
 type small struct {
 	Small
 	k           *builder.Kernel
+	group       tile.Group
 	lane, steps builder.Value
 }
 
 // Write implements [kernels.Variant].
-func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Small) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Factors each member of a batch as Q R by Householder reflections, and only reads A.\n"+
 		"It reports the members that are not finite, and those whose R overflows.",
 		fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", smallThreads/v.Order))
 	k.RequireThreads(smallThreads)
-	batch := k.Param("batch", ptx.S64, "number of members")
-	rows, cols := k.Param("m", ptx.S32, fmt.Sprintf("rows of A, at most %d", v.Order)), k.Param("n", ptx.S32, fmt.Sprintf("columns of A, at most %d", v.Order))
-	rRows, qCols := k.Param("r_rows", ptx.S32, "rows of R: min(m, n) or m"), k.Param("q_cols", ptx.S32, "columns of Q: r_rows, or 0 to leave q alone")
-	member, lane := kernels.Over(k.GlobalID64(), v.Order), k.ThreadID().And(v.Order-1)
+	batch, wantQ := k.Param("batch", ptx.S64, "number of members"), k.Param("want_q", ptx.S32, "0 to leave q alone").Ne(0)
+	group, member := tile.Lanes(k, class, v.Order), kernels.Over(k.GlobalID64(), v.Order)
 	declare := func(name, doc string) tile.View {
-		return tile.DeclareView(k, name, v.DType, doc).Member(member).From(0, lane)
+		matrix := tile.DeclareMatrix(k, name, v.DType, doc).Member(member)
+		matrix.Rows = member.Lt(batch).Select(matrix.Rows, 0) // groups past the batch stay for the shuffles
+		return matrix
 	}
-	a, q, r, status := declare("a", "A"), declare("q", "receives Q"), declare("r", "receives R"), failure.Declare(k)
-	m := small{v, k, lane, rows.Sub(1).Min(cols)} // the last row has nothing below it to eliminate
-	height := func(rows, cols builder.Value) builder.Value {
-		return member.Lt(batch).And(lane.Lt(cols)).Select(rows, 0)
-	}
+	a := tile.DeclareMatrix(k, "a", v.DType, fmt.Sprintf("A, m x n, with both at most %d", v.Order)).Member(member.Min(batch.Sub(1)))
+	q, r, status := declare("q", "receives Q, m x min(m, n) or m x m"), declare("r", "receives R, with a row for each column of Q"), failure.Declare(k)
+	lane := group.Rank()
+	m := small{v, k, group, lane, k.Const(ptx.S32, a.Rows).Sub(1).Min(a.Cols)} // the last row has nothing below it to eliminate
 
 	k.Comment("Load, and scale each column by a power of two, which changes R alone.")
-	var elements []builder.Value
-	m.each(a, height(rows, cols), func(_ int, element builder.Ptr) { elements = append(elements, element.Load(0)) })
-	largest := ieee.FromTopWord(k, v.DType, largestTopWord(elements))
-	status.Report(largest.Lt(math.Inf(1)).Not(), member, failure.NotFinite)
+	elements := kernels.LoadColumn(group, a, v.Order, v.Order)
+	largest := ieee.RoughMaxAbs(k, elements)
 	scale, unscale := scaling(k, largest)
 	column := kernels.Vars(k, kernels.Unroll(v.Order, func(i int) builder.Value { return elements[i].Mul(scale) }))
 
 	k.Comment("Eliminate, and store R.")
 	tau, overGap := m.eliminate(column)
 	upper := kernels.Unroll(v.Order, func(i int) builder.Value { return lane.Ge(i).Select(column[i].Get().Mul(unscale), 0) })
-	m.each(r, height(rRows, cols), func(i int, element builder.Ptr) { element.Store(0, upper[i]) })
-	overflows := largestTopWord(upper).Ge(ieee.TopWordOf(v.DType, math.Inf(1)))
-	status.Report(overflows.And(height(rRows, cols).Gt(0)), member, failure.OutOfRange)
-	k.ReturnIf(qCols.Eq(0))
+	kernels.StoreColumn(group, r, upper, v.Order)
+	k.If(ieee.RoughMaxAbs(k, append(upper, largest)).Lt(math.Inf(1)).Not().And(member.Lt(batch)), func() {
+		finite := largest.Lt(math.Inf(1))
+		status.Report(finite, member, failure.OutOfRange)
+		status.Report(finite.Not(), member, failure.NotFinite)
+	})
+	k.ReturnIf(wantQ.Not())
 
 	k.Comment("Reflect the identity, last reflector first, and store Q.")
-	product := m.form(kernels.Unroll(v.Order, func(i int) builder.Value { return column[i].Get().Mul(overGap) }), tau)
-	m.each(q, height(rows, qCols), func(i int, element builder.Ptr) { element.Store(0, product[i].Get()) })
-}
-
-// largestTopWord returns the top word of the greatest magnitude, among which NaN is above infinity.
-func largestTopWord(values []builder.Value) builder.Value {
-	return kernels.Fold(kernels.Unroll(len(values), func(i int) builder.Value { return ieee.TopWord(values[i]).And(math.MaxInt32) }), kernels.Max)
-}
-
-// each visits the elements of a column that has the given number of rows.
-func (m small) each(column tile.View, rows builder.Value, visit func(i int, element builder.Ptr)) {
-	element := column.First
-	for i := range m.Order {
-		visit(i, element.When(rows.Gt(i)))
-		element = element.At(column.RowStride)
-	}
+	reflector := kernels.Unroll(v.Order, func(i int) builder.Value { return column[i].Get().Mul(overGap) })
+	kernels.StoreColumn(group, q, kernels.Get(m.form(reflector, tau)), v.Order)
 }
 
 // below returns the elements of lane j's column that lie below the diagonal, and their product with those of the lane's own.
 func (m small) below(j int, source []builder.Value, own []builder.Var) (elements []builder.Value, product builder.Value) {
-	elements = kernels.Unroll(m.Order-1-j, func(i int) builder.Value { return source[j+1+i].Shuffle(j, m.Order) })
+	elements = kernels.Unroll(m.Order-1-j, func(i int) builder.Value { return m.group.Broadcast(source[j+1+i], j) })
 	return elements, kernels.Dot(elements, kernels.Get(own[j+1:]))
 }
 
@@ -117,7 +104,7 @@ func (m small) eliminate(column []builder.Var) (tau, overGap builder.Value) {
 	for j := range m.Order - 1 {
 		m.k.If(m.steps.Gt(j), func() {
 			below, product := m.below(j, kernels.Get(column), column)
-			h, owns := newReflector(column[j].Get().Shuffle(j, m.Order), product.Shuffle(j, m.Order)), m.lane.Eq(j)
+			h, owns := newReflector(m.group.Broadcast(column[j].Get(), j), m.group.Broadcast(product, j)), m.lane.Eq(j)
 			addMultiple(column, j, h.gap, below, m.lane.Gt(j).Select(product.MulAdd(h.overGap, column[j]).Mul(h.overBeta), 0))
 			column[j].Set(owns.Select(h.beta, column[j]))
 			ownTau.Set(owns.Select(h.tau, ownTau))
@@ -134,7 +121,7 @@ func (m small) form(reflector []builder.Value, tau builder.Value) []builder.Var 
 	for j := m.Order - 2; j >= 0; j-- {
 		m.k.If(m.steps.Gt(j), func() {
 			below, product := m.below(j, reflector, column)
-			addMultiple(column, j, 1, below, product.Add(column[j]).Mul(tau.Shuffle(j, m.Order).Neg()))
+			addMultiple(column, j, 1, below, product.Add(column[j]).Mul(m.group.Broadcast(tau, j).Neg()))
 		})
 	}
 	return column
