@@ -22,8 +22,13 @@ func coordinateTerm(start, row, col int) term {
 	return term{nil, nil, elementwise.Walk{Start: start, Strides: [3]int{0, row, col}}, true}
 }
 
-// matrixTerm repeats m along each axis of size 1.
+// matrixTerm is small enough to be inlined, which keeps m off the heap.
 func matrixTerm[T device.Scalar](name device.Arg, m device.Matrix[T]) term {
+	return term{name, m, walkOf(m), true}
+}
+
+// walkOf repeats m along each axis of size 1.
+func walkOf[T device.Scalar](m device.Matrix[T]) elementwise.Walk {
 	batch, row, col := m.Strides()
 	if m.Rows() == 1 {
 		row = 0
@@ -31,7 +36,7 @@ func matrixTerm[T device.Scalar](name device.Arg, m device.Matrix[T]) term {
 	if m.Cols() == 1 {
 		col = 0
 	}
-	return term{name, m, elementwise.Walk{Strides: [3]int{batch, row, col}}, true}
+	return elementwise.Walk{Strides: [3]int{batch, row, col}}
 }
 
 func mapOf[T device.Scalar](op elementwise.Op) kernels.Plan {

@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/qr"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // Geqrf factors each m×n member of a as Q·R, in LAPACK's storage. R replaces the
@@ -34,23 +35,22 @@ func Geqrf[T Float](s *device.Stream, a, tau device.Matrix[T]) error {
 	return check.Named("lapack.Geqrf", err)
 }
 
-// panelsInGroup is how many narrow panels update the columns after them together.
-const panelsInGroup = 4
-
 // factor turns f.a into R and the reflectors, some columns at a time.
 func (w *qrWork[T]) factor(f reflectors[T]) {
 	for f.count() > 0 && w.Err() == nil {
-		if w.factorStrips(f) {
+		p := w.problem(f.a)
+		if plan, ok := p.FactorStrips(); ok {
+			w.Do(w.joinSide)
+			w.Queue(plan, "a", f.a, "tau", f.tau)
 			return
 		}
 		batch, m, n := f.a.Shape()
-		t, multiprocessors := device.TypeOf[T](), w.Stream.Device().Info().Multiprocessors
-		cols := qr.PanelCols(t, batch, m, n, multiprocessors)
-		variant, team := qr.PanelFor(t, batch, m, cols, multiprocessors)
-		width := min(cols, team.Width())
-		grouped := width < qr.MaxWidth && cols > panelsInGroup*width
+		p.N = p.PanelCols()
+		variant, team := p.Panel()
+		width, group := min(p.N, team.Width()), tuning.QR.For(p.Card).Group.Of(p.DType)
+		grouped := width < qr.MaxWidth && p.N > group*width
 		if grouped {
-			width *= panelsInGroup
+			width *= group
 		}
 		panel := reflectors[T]{f.a.Slice(0, m, 0, width), f.tau.Slice(0, min(m, width), 0, 1)}
 		rest := f.a.Slice(0, m, width, n)
@@ -74,7 +74,7 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 // update applies a panel's reflectors to the columns after it. If panels leave
 // most of the device idle, the next one waits only for its own columns.
 func (w *qrWork[T]) update(block blockReflector[T], rest device.Matrix[T], panelBlocks int) {
-	const worthAStream = 8192 // elements for each multiprocessor
+	worthAStream := tuning.QR.For(launch.Card(w.Stream)).SideElements.Of(device.TypeOf[T]())
 	d, m, n := w.Stream.Device(), rest.Rows(), rest.Cols()
 	next, multiprocessors := min(n, qr.MaxWidth), d.Info().Multiprocessors
 	later := rest.Slice(0, m, next, n)
@@ -106,13 +106,12 @@ func (w *qrWork[T]) joinSide() error {
 
 // factorPanel factors f.a in one kernel, which also fills block unless that is nil.
 func (w *qrWork[T]) factorPanel(variant qr.Panel, team qr.Team, f reflectors[T], block *blockReflector[T]) {
-	batch, m, n := f.a.Shape()
-	blocked, together := launch.Flag(block != nil), batch
-	if block == nil {
+	p, batch, blocked := w.problem(f.a), f.a.Batch(), block != nil
+	if !blocked {
 		block = &blockReflector[T]{f.a, f.a} // which the kernel ignores
 	}
-	grid := device.Grid{Threads: team.Threads(), Cooperative: variant.Cooperative()}
-	if grid.Cooperative {
+	together := batch
+	if variant.Cooperative() {
 		w.Do(func() error {
 			resident, err := launch.ResidentBlocks(w.Stream, variant)
 			together = max(1, resident/team.Span)
@@ -120,17 +119,10 @@ func (w *qrWork[T]) factorPanel(variant qr.Panel, team qr.Team, f reflectors[T],
 		})
 	}
 	for from := 0; from < batch; from += together {
-		members := min(together, batch-from)
-		view := func(x device.Matrix[T]) device.Arg { return x.Members(from, from+members) }
-		args := []device.Arg{
-			team.Lanes, team.Groups, members, m, n, view(f.a), view(f.tau), blocked, view(block.v), block.coupling.Members(from, from+members),
-			team.Span, launch.Mailbox(variant.MailboxBytes(team, members)),
-		}
-		if !grid.Cooperative { // appending instead would move every argument to the heap
-			args = args[:len(args)-2]
-		}
-		grid.X = team.Blocks(members)
-		w.Do(func() error { return launch.Run(w.Stream, variant, grid, args...) })
+		p.Batch = min(together, batch-from)
+		to := from + p.Batch
+		w.Queue(qr.Plan(variant, team, p), "a", f.a.Members(from, to), "tau", f.tau.Members(from, to),
+			"blocked", blocked, "v", block.v.Members(from, to), "coupling", block.coupling.Members(from, to))
 	}
 	w.Do(w.joinSide)
 }

@@ -39,52 +39,41 @@ func (w *qrWork[T]) newBlock(batch, m, count int) blockReflector[T] {
 	return blockReflector[T]{w.reuse(&w.v, batch, m, count), w.reuse(&w.coupling, batch, count, count)}
 }
 
+// problem describes the members of a for the choosers.
+func (w *qrWork[T]) problem(a device.Matrix[T]) qr.Problem {
+	return qr.Problem{Card: launch.Card(w.Stream), DType: device.TypeOf[T](), Batch: a.Batch(), M: a.Rows(), N: a.Cols()}
+}
+
 // multiply replaces c with op(Q)·C.
 func (w *qrWork[T]) multiply(f reflectors[T], trans blas.Transpose, c device.Matrix[T]) {
-	if c.Len() == 0 || w.multiplyStrips(f, trans, c) {
+	if c.Len() == 0 {
 		return
 	}
-	for j, run := range f.runs(trans) {
-		w.multiplyRun(run, trans, c.Slice(j, c.Rows(), 0, c.Cols()))
+	if plan, ok := w.problem(c).ApplyStrips(f.count()); ok {
+		w.Queue(plan, "transposed", trans != blas.NoTrans, "a", f.a, "tau", f.tau, "c", c)
+		return
+	}
+	for j, run := range f.runs(launch.Card(w.Stream), trans) {
+		rest := c.Slice(j, c.Rows(), 0, c.Cols())
+		if plan, ok := w.problem(rest).Apply(run.count()); ok {
+			w.Queue(plan, "transposed", trans != blas.NoTrans, "a", run.a, "tau", run.tau, "c", rest)
+		} else {
+			w.multiplyBlock(w.unpack(run), trans, rest)
+		}
 	}
 }
 
-// appliesSingly reports whether a run is better applied to c one reflector at
-// a time, by a single kernel, than by the several launches of matrix products.
+// appliesSingly reports whether a run is better applied to c one reflector at a time.
 func (w *qrWork[T]) appliesSingly(f reflectors[T], c device.Matrix[T]) bool {
-	const shortRows, fewSteps = qr.MaxWidth, 64
-	batch, m, n := c.Shape()
-	if m <= shortRows || m > qr.MaxApplyRows {
-		return m <= shortRows
-	}
-	_, team := qr.ApplyFor(device.TypeOf[T](), m, n)
-	waves := kernels.CeilDiv(batch*kernels.CeilDiv(n, team.Width()), w.Stream.Device().Info().Multiprocessors)
-	return f.count() <= qr.FewReflectors || waves*f.count() <= fewSteps
-}
-
-func (w *qrWork[T]) multiplyRun(f reflectors[T], trans blas.Transpose, c device.Matrix[T]) {
-	batch, m, n := c.Shape()
-	if !w.appliesSingly(f, c) {
-		w.multiplyBlock(w.unpack(f), trans, c)
-		return
-	}
-	variant, team := qr.ApplyFor(device.TypeOf[T](), m, n)
-	grid := device.Grid{X: team.Blocks(batch * kernels.CeilDiv(n, team.Width())), Threads: team.Threads()}
-	w.Do(func() error {
-		return launch.Run(w.Stream, variant, grid, team.Lanes, team.Groups, batch, m, n, f.count(), launch.Flag(trans != blas.NoTrans),
-			f.a, f.tau, c)
-	})
+	_, ok := w.problem(c).Apply(f.count())
+	return ok
 }
 
 // unpack returns a run as a block reflector, which lasts until the next one is made.
 func (w *qrWork[T]) unpack(f reflectors[T]) blockReflector[T] {
 	s, batch, m, count := w.Stream, max(f.a.Batch(), f.tau.Batch()), f.a.Rows(), f.count()
 	block, overTau := w.newBlock(batch, m, count), w.reuse(&w.overTau, batch, 1, count).T()
-	variant, team := qr.UnpackFor(device.TypeOf[T](), m, count)
-	w.Do(func() error {
-		return launch.Run(s, variant, device.Grid{X: team.Blocks(batch)}, team.Lanes, team.Groups, m, count,
-			f.a, f.tau, block.v, overTau)
-	})
+	w.Queue(w.problem(block.v).Unpack(), "a", f.a, "tau", f.tau, "v", block.v, "over_tau", overTau)
 	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, block.v, block.v, 0, block.coupling) })
 	w.Do(func() error { return blas.Copy(s, overTau, block.coupling.Diag(0)) })
 	return block

@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // reflectors is an orthogonal matrix in the storage of [Geqrf].
@@ -27,11 +28,9 @@ func (f reflectors[T]) between(from, to int) reflectors[T] {
 	return reflectors[T]{f.a.Slice(from, f.a.Rows(), from, f.a.Cols()), f.tau.Slice(from, to, 0, 1)}
 }
 
-// runLength is the most reflectors that are applied together.
-const runLength = 128
-
 // runs yields the reflectors in runs, each with the index of its first, in the order in which op(Q) applies them.
-func (f reflectors[T]) runs(trans blas.Transpose) iter.Seq2[int, reflectors[T]] {
+func (f reflectors[T]) runs(card tuning.Card, trans blas.Transpose) iter.Seq2[int, reflectors[T]] {
+	runLength := tuning.QR.For(card).RunLength.Of(device.TypeOf[T]())
 	return func(yield func(int, reflectors[T]) bool) {
 		runs := kernels.CeilDiv(f.count(), runLength)
 		for i := range runs {

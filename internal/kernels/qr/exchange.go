@@ -12,11 +12,6 @@ import (
 // gatherDepth is how many blocks' sums a thread polls at once.
 const gatherDepth = 2
 
-// MailboxBytes returns the size of the mailbox of a cooperative variant.
-func (v Panel) MailboxBytes(t Team, batch int) int {
-	return batch * (1 + (t.Width()+1)*(t.Span+1)) * t.Width() * v.DType.Size()
-}
-
 // exchange adds up over the blocks of a team, which all run at once.
 //
 // A team's mail is lines of a slot for each column: one line for a counter, and

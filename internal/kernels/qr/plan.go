@@ -2,16 +2,22 @@ package qr
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-const (
-	// streamWidth weighs a streamed panel's passes over itself against those over the columns after it.
-	streamWidth = 8
-	// minBatchWidth is the narrowest panel that is worth taking to keep a member in one block.
-	minBatchWidth = 16
-)
+// Problem is a batch of M×N matrices on a card.
+type Problem struct {
+	Card        tuning.Card
+	DType       ptx.Type
+	Batch, M, N int
+}
+
+func (p Problem) table() *tuning.QRRows { return tuning.QR.For(p.Card) }
+
+// exceeds reports whether the batch has more than that many elements for each multiprocessor.
+func (p Problem) exceeds(elements int) bool { return p.Batch*p.M*p.N > elements*p.Card.Multiprocessors }
 
 // Team is the shape of the threads that share a tile.
 type Team struct {
@@ -22,21 +28,23 @@ type Team struct {
 // Width returns the number of columns that the team holds.
 func (t Team) Width() int { return threadCols * t.Lanes }
 
-// Threads returns the size of a block.
-func (t Team) Threads() int {
+func (t Team) threads() int { return t.Lanes * t.Groups }
+
+// Blocks returns how many blocks that many teams take.
+func (t Team) Blocks(teams int) int {
 	if t.scope() == Warp {
-		return packedThreads
+		return kernels.CeilDiv(teams, packedThreads/t.threads())
 	}
-	return t.Lanes * t.Groups
+	return teams * t.Span
 }
 
-// Blocks returns the grid for the given number of teams.
-func (t Team) Blocks(teams int) int {
-	return t.Span * kernels.CeilDiv(teams, t.Threads()/(t.Lanes*t.Groups))
+// Plan plans a launch of v in such teams, on p's matrices.
+func Plan[V kernels.Variant](v V, t Team, p Problem) kernels.Plan {
+	return kernels.NewPlan(v, "lanes", t.Lanes, "groups", t.Groups, "batch", p.Batch, "m", p.M, "n", p.N, "blocks", t.Span)
 }
 
 func (t Team) scope() Scope {
-	if t.Lanes*t.Groups <= builder.WarpSize {
+	if t.threads() <= builder.WarpSize {
 		return Warp
 	}
 	return Block
@@ -53,18 +61,17 @@ func fitsWarp(rows, cols int) bool {
 	return teamFor(rows, min(cols, MaxWidth), shortRows).scope() == Warp
 }
 
-// PanelFor returns the kernel and team that factor as many leading columns of a
-// batch of rows×cols matrices as is wise, on a device that runs resident blocks at once.
-func PanelFor(t ptx.Type, batch, rows, cols, resident int) (Panel, Team) {
-	cols = min(cols, MaxWidth)
-	if team := teamFor(rows, cols, shortRows); team.Threads() <= maxThreads {
+// Panel returns the kernel and team that factor as many leading columns as is wise.
+func (p Problem) Panel() (Panel, Team) {
+	t, batch, rows, cols, resident := p.DType, p.Batch, p.M, min(p.N, MaxWidth), p.Card.Multiprocessors
+	if team := teamFor(rows, cols, shortRows); team.threads() <= maxThreads {
 		return Panel{t, team.scope(), shortRows}, team
 	}
 	team := teamFor(rows, cols, tallRows)
-	if team.Groups = max(team.Groups, team.Lanes); team.Threads() <= maxThreads {
+	if team.Groups = max(team.Groups, team.Lanes); team.threads() <= maxThreads {
 		return Panel{t, Block, tallRows}, team
 	}
-	if lanes := maxThreads / team.Groups; batch >= resident && lanes*threadCols >= minBatchWidth {
+	if lanes := maxThreads / team.Groups; batch >= resident && lanes*threadCols >= p.table().BatchCols.Of(t) {
 		// The batch fills the device, which is better spent on more panels than on waiting.
 		return Panel{t, Block, tallRows}, Team{lanes, team.Groups, 1}
 	}
@@ -73,7 +80,7 @@ func PanelFor(t ptx.Type, batch, rows, cols, resident int) (Panel, Team) {
 		return Team{lanes, groups, kernels.CeilDiv(rows, groups*threadRows)}
 	}
 	// Every block reads every other's sums, which limits their number to a few for each group.
-	narrowest := min(team.Lanes, streamWidth/threadCols)
+	narrowest := min(team.Lanes, p.table().StreamCols.Of(t)/threadCols)
 	for lanes := team.Lanes; lanes >= narrowest; lanes /= 2 {
 		if team = spread(lanes, mediumRows); team.Span <= min(resident/batch, team.Groups) {
 			return Panel{t, Grid, mediumRows}, team
@@ -86,16 +93,20 @@ func PanelFor(t ptx.Type, batch, rows, cols, resident int) (Panel, Team) {
 	return Panel{t, Stream, mediumRows}, team
 }
 
-// ApplyFor returns the kernel and team for a rows×cols matrix of at most [MaxApplyRows] rows.
-func ApplyFor(t ptx.Type, rows, cols int) (Apply, Team) {
-	team := teamFor(rows, min(cols, MaxWidth), shortRows)
+// Apply plans to apply count reflectors one at a time, in a single launch, or reports that the several launches of matrix products are better.
+func (p Problem) Apply(count int) (_ kernels.Plan, ok bool) {
+	if p.M > maxApplyRows {
+		return kernels.Plan{}, false
+	}
+	team := teamFor(p.M, min(p.N, MaxWidth), shortRows)
 	team.Lanes = min(team.Lanes, maxThreads/team.Groups)
-	return Apply{t, team.scope()}, team
+	waves := kernels.CeilDiv(p.Batch*kernels.CeilDiv(p.N, team.Width()), p.Card.Multiprocessors)
+	ok = p.M <= MaxWidth || count <= p.table().FewReflectors.Of(p.DType) || waves*count <= p.table().FewSteps.Of(p.DType)
+	return Plan(Apply{p.DType, team.scope()}, team, p).With("count", count), ok
 }
 
-// UnpackFor returns the kernel and team for count reflectors of that many rows. Its blocks do not wait for each other.
-func UnpackFor(t ptx.Type, rows, count int) (Unpack, Team) {
-	lanes := teamFor(rows, count, shortRows).Lanes
-	groups := maxThreads / lanes
-	return Unpack{t}, Team{lanes, groups, kernels.CeilDiv(rows, groups*shortRows)}
+// Unpack plans to write out N reflectors of M rows.
+func (p Problem) Unpack() kernels.Plan {
+	lanes := teamFor(p.M, p.N, shortRows).Lanes
+	return kernels.NewPlan(Unpack{p.DType}, "lanes", lanes, "groups", maxThreads/lanes, "m", p.M, "count", p.N, "batch", p.Batch)
 }

@@ -20,10 +20,8 @@ import (
 const (
 	// MaxWidth is the most columns that a [Panel] factors.
 	MaxWidth = 64
-	// MaxApplyRows is the most rows that [Apply] takes.
-	MaxApplyRows = maxThreads * shortRows
-	// FewReflectors is the most for which [Apply] is always the best, since loading and storing take most of the time.
-	FewReflectors = 4
+	// maxApplyRows is the most rows that [Apply] takes.
+	maxApplyRows = maxThreads * shortRows
 
 	threadCols = 4
 	maxThreads = 256
@@ -65,9 +63,9 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 func (s Scope) grid(teams string) string {
 	switch s {
 	case Warp:
-		return fmt.Sprintf("ceil(%s * lanes * groups / %d) x 1 x 1 blocks of %[2]d threads; lanes * groups is at most 32", teams, packedThreads)
+		return fmt.Sprintf("ceil(%s * lanes * groups / %d) x 1 x 1 blocks\nof %[2]d threads\nwhere lanes * groups is at most 32", teams, packedThreads)
 	case Block:
-		return fmt.Sprintf("%s x 1 x 1 blocks of lanes * groups threads, from 64 to %d", teams, maxThreads)
+		return fmt.Sprintf("%s x 1 x 1 blocks\nof lanes * groups threads\nwhere those are from 64 to %d", teams, maxThreads)
 	}
-	return fmt.Sprintf("%s * blocks x 1 x 1 blocks of lanes * groups = %d threads, launched cooperatively", teams, maxThreads)
+	return fmt.Sprintf("%s * blocks x 1 x 1 blocks, launched cooperatively\nwhere lanes * groups is %d", teams, maxThreads)
 }

@@ -38,8 +38,11 @@ type strip struct {
 
 func stripGrid(t ptx.Type, rows int) string {
 	vector := kernels.VectorLength(t)
-	return fmt.Sprintf("batch * strips x 1 x 1 blocks of 32 * warps threads, at most %d, which have width = %d * warps / groups columns\n"+
-		"and max(stage, width + 2) * (%d * groups + %d) elements of dynamic shared memory", maxThreads, stripCols*builder.WarpSize, rows+vector, vector)
+	return fmt.Sprintf(`batch * strips x 1 x 1 blocks
+of 32 * warps threads
+with max(stage, width + 2) * (%d * groups + %d) * %d bytes of dynamic shared memory
+where width = %d * warps / groups
+where warps is at most %d`, rows+vector, vector, t.Size(), stripCols*builder.WarpSize, maxWarps)
 }
 
 func declareStrip(k *builder.Kernel, elem ptx.Type, rows int) *strip {

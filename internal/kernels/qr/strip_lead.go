@@ -68,7 +68,7 @@ func declareLeader(s *strip) *leader {
 	k, l := s.k, &leader{strip: s}
 	l.a = tile.DeclareView(k, "a", s.elem, "the matrix; receives R, and the reflectors below it")
 	l.tau = tile.DeclareView(k, "tau", s.elem, "receives the reflectors' min(m, n) factors")
-	mail := mailbox.Declare(k, ptx.S32, fmt.Sprintf("unused if strips is 1; else %d + batch * (1 + strips * warps) elements", ticketSlots))
+	mail := mailbox.Declare(k, ptx.S32, fmt.Sprintf("(strips > 1) * (%d + batch * (1 + strips * warps)) elements", ticketSlots))
 
 	ticket := k.Var(ptx.S32, k.BlockID(builder.X))
 	k.If(s.strips.Gt(1), func() { ticket.Set(mailbox.Ticket(k, mail)) })

@@ -2,6 +2,7 @@ package qr
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -16,8 +17,8 @@ const (
 	crewCols = 8
 )
 
-// Strips is how a matrix is cut into strips.
-type Strips struct {
+// cutting is how a matrix is cut into strips.
+type cutting struct {
 	DType  ptx.Type
 	Rows   int // of a thread
 	Groups int // lanes down a column
@@ -27,28 +28,21 @@ type Strips struct {
 	Count  int // strips of a member
 }
 
-// Threads returns the size of a block.
-func (s Strips) Threads() int { return s.Warps * builder.WarpSize }
-
-// SharedBytes returns the size of a block's dynamic shared memory.
-func (s Strips) SharedBytes() int {
+// sharedBytes returns the size of a block's dynamic shared memory.
+func (s cutting) sharedBytes() int {
 	vector := kernels.VectorLength(s.DType)
 	return max(s.Stage, s.Warps*s.warpCols()+2) * ((s.Rows+vector)*s.Groups + vector) * s.DType.Size()
 }
 
-// MailboxBytes returns the size of the mailbox of [FactorStrips].
-func (s Strips) MailboxBytes(batch int) int {
-	if s.Count == 1 {
-		return 0
-	}
-	return (ticketSlots + batch*(1+s.Count*s.Warps)) * ptx.S32.Size()
+func planStrips[V kernels.Variant](v V, s cutting, p Problem) kernels.Plan {
+	return kernels.NewPlan(v, "groups", s.Groups, "crew", s.Crew, "stage", s.Stage, "batch", p.Batch, "strips", s.Count, "m", p.M, "n", p.N, "warps", s.Warps)
 }
 
-func (s Strips) warpCols() int { return builder.WarpSize / s.Groups * stripCols }
+func (s cutting) warpCols() int { return builder.WarpSize / s.Groups * stripCols }
 
 // stripWarp shapes a warp for m×n matrices: as wide as can be, since every lane down a column costs shuffles.
-func stripWarp(t ptx.Type, m, n int) Strips {
-	s := Strips{DType: t, Groups: max(stripCols, kernels.CeilPow2(kernels.CeilDiv(m, mostStripRows)))}
+func stripWarp(t ptx.Type, m, n int) cutting {
+	s := cutting{DType: t, Groups: max(stripCols, kernels.CeilPow2(kernels.CeilDiv(m, mostStripRows)))}
 	if s.Groups < builder.WarpSize && 2*n <= s.warpCols() {
 		s.Groups *= 2
 	}
@@ -58,70 +52,69 @@ func stripWarp(t ptx.Type, m, n int) Strips {
 }
 
 // cut spreads n columns evenly over blocks of at most that many warps, and reports whether shared memory has room for one.
-func (s Strips) cut(n, mostWarps int, class ptx.Class) (Strips, bool) {
+func (s cutting) cut(n, mostWarps int, card tuning.Card) (cutting, bool) {
 	warps := kernels.CeilDiv(n, s.warpCols())
 	s.Count, s.Crew = kernels.CeilDiv(warps, mostWarps), min(s.Crew, kernels.CeilPow2(warps))
 	s.Warps = kernels.RoundUp(kernels.CeilDiv(warps, s.Count), s.Crew)
 	const ticket = 16 // bytes of static shared memory
-	if fits := s.SharedBytes()+ticket <= class.MaxSharedBytes(); fits || mostWarps*s.warpCols() <= crewCols {
+	if fits := s.sharedBytes()+ticket <= card.SharedBytes; fits || mostWarps*s.warpCols() <= crewCols {
 		return s, fits
 	}
 	s.Stage = min(s.Stage, crewCols)
-	return s.cut(n, mostWarps/2, class)
+	return s.cut(n, mostWarps/2, card)
 }
 
-// FactorStripsFor returns the strips for a batch of m×n matrices, unless a [Panel] is the better next step.
-func FactorStripsFor(t ptx.Type, batch, m, n int, class ptx.Class, multiprocessors int) (Strips, bool) {
-	// Beyond all of these, matrix products save more on the columns after a panel than their launches cost.
-	const fewRows, fewCols, fewElements = 256, 384, 48 << 10
-	large := m > fewRows && n > fewCols && batch*m*n > fewElements*multiprocessors
+// FactorStrips plans the whole factorization in one launch, unless a [Panel] is the better next step.
+func (p Problem) FactorStrips() (kernels.Plan, bool) {
+	t, m, n, table := p.DType, p.M, p.N, p.table()
+	large := m > table.StripRows.Of(t) && n > table.StripCols.Of(t) && p.exceeds(table.StripElements.Of(t))
 	if m > maxStripRows || large || fitsWarp(m, n) {
-		return Strips{}, false
+		return kernels.Plan{}, false
 	}
 	// Warps that are through hold their registers until the block ends, so a crowded device
 	// wants narrow strips. An idle one wants few hand-overs, and each as short as can be.
-	const idle, crowded = 8, 20 // warps for each multiprocessor
 	s := stripWarp(t, m, n)
 	warps := max(maxWarps/2, 2*s.Crew)
 	s.Stage = 2 * crewCols
-	switch all := batch * kernels.CeilDiv(n, s.warpCols()); {
-	case all <= idle*multiprocessors:
+	switch all := p.Batch * kernels.CeilDiv(n, s.warpCols()); {
+	case all <= table.IdleWarps.Of(t)*p.Card.Multiprocessors:
 		warps, s.Stage = maxWarps, crewCols
 		if 2*s.Crew < warps {
 			s.Crew = 1
 		}
-	case all > crowded*multiprocessors:
+	case all > table.CrowdedWarps.Of(t)*p.Card.Multiprocessors:
 		warps = min(warps, s.Groups/2)
 	}
-	s, ok := s.cut(n, warps, class)
+	s, ok := s.cut(n, warps, p.Card)
 	if s.Count == 1 {
 		s.Stage = 1 // nothing is fetched
 	}
-	return s, ok
+	return planStrips(FactorStrips{t, s.Rows}, s, p), ok
 }
 
-// PanelCols returns how many of n columns to offer to [PanelFor]. Panels are slow on a batch that does not fit
+// PanelCols returns how many columns to offer to [Problem.Panel]. Panels are slow on a batch that does not fit
 // the registers at once, so if a narrow one leaves few enough rows for strips, it is the only one.
-func PanelCols(t ptx.Type, batch, m, n, multiprocessors int) int {
-	const leastWidth, oneWave = 32, 96 << 10 // columns, and bytes for each multiprocessor
-	width, narrow := min(n, MaxWidth), max(threadCols, kernels.CeilPow2(m-maxStripRows))
-	if m > maxStripRows && width >= max(leastWidth, 2*narrow) && batch*m*width*t.Size() > oneWave*multiprocessors {
+func (p Problem) PanelCols() int {
+	panel, narrow := p, max(threadCols, kernels.CeilPow2(p.M-maxStripRows))
+	panel.N = min(p.N, MaxWidth)
+	if p.M > maxStripRows && panel.N >= max(p.table().WideCols.Of(p.DType), 2*narrow) && panel.exceeds(p.table().WideElements.Of(p.DType)) {
 		return narrow
 	}
-	return n
+	return p.N
 }
 
-// ApplyStripsFor returns the strips for a batch of m×n matrices and count reflectors, unless [Apply] or matrix products are better.
-func ApplyStripsFor(t ptx.Type, batch, m, n, count int, class ptx.Class, multiprocessors int) (Strips, bool) {
-	const shortColumn, oneWave = 2 << 10, 64 << 10 // bytes
-	large := m*t.Size() > shortColumn && batch*m*n*t.Size() > oneWave*multiprocessors
-	if m > maxStripRows || large || count <= FewReflectors || fitsWarp(m, n) {
-		return Strips{}, false
+// ApplyStrips plans to apply count reflectors in one launch, unless [Apply] or matrix products are better.
+func (p Problem) ApplyStrips(count int) (kernels.Plan, bool) {
+	t, table := p.DType, p.table()
+	large := p.M > table.ApplyRows.Of(t) && p.exceeds(table.ApplyElements.Of(t))
+	if p.M > maxStripRows || large || count <= table.FewReflectors.Of(t) || fitsWarp(p.M, p.N) {
+		return kernels.Plan{}, false
 	}
-	s, warps := stripWarp(t, m, n), maxWarps/2
-	if s.Crew > 1 && batch*kernels.CeilDiv(n, s.warpCols()) > warps*multiprocessors {
+	s, warps := stripWarp(t, p.M, p.N), maxWarps/2
+	if s.Crew > 1 && p.Batch*kernels.CeilDiv(p.N, s.warpCols()) > warps*p.Card.Multiprocessors {
 		warps, s.Crew = maxWarps, maxWarps/2
 	}
 	s.Stage = min(2*crewCols, kernels.CeilPow2(count))
-	return s.cut(n, warps, class)
+	s, ok := s.cut(p.N, warps, p.Card)
+	return planStrips(ApplyStrips{t, s.Rows}, s, p).With("count", count), ok
 }
