@@ -32,8 +32,9 @@ func Gemm[T Float](s *device.Stream, transA, transB Transpose, alpha T, a, b dev
 func Gemv[T Float](s *device.Stream, trans Transpose, alpha T, a, x device.Matrix[T], beta T, y device.Matrix[T]) error {
 	matrix, err := newFactor("a", trans, a)
 	vector := factor[T]{check.In("x", x), x}
-	if err == nil && cmp.Or(a.Err(), x.Err()) == nil {
-		err = check.Shape(vector.operand, matrix.view.Cols(), 1, matrix.operand)
+	if mismatch := check.Shape(vector.operand, matrix.view.Cols(), 1, matrix.operand); err == nil && mismatch != nil {
+		_, err = check.Operands(s, matrix.operand, vector.operand, check.Out("y", y)) // which may be its cause
+		err = cmp.Or(err, mismatch)
 	}
 	if err == nil {
 		err = checkedMultiply(s, alpha, matrix, vector, beta, "y", y)

@@ -188,7 +188,7 @@ func (c *call) bindComplex(want ptx.Type, arg Arg) error {
 	} else if z, ok := arg.(complex128); ok && want == ptx.C128 {
 		c.words = append(c.words, math.Float64bits(real(z)), math.Float64bits(imag(z)))
 	} else {
-		return fmt.Errorf("want %v, not %v", want, reflect.TypeOf(arg))
+		return bad.Argument("want %v, not %v", want, reflect.TypeOf(arg))
 	}
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 // spy counts the waits that the emulator has no need of and a GPU does, and can refuse to compile.
 type spy struct {
 	*emu.Backend
-	waits, syncs int
-	loadErr      error
+	waits   int
+	loadErr error
 }
 
 func newSpy(t *testing.T) (*spy, *device.Stream) {
@@ -27,11 +27,6 @@ func newSpy(t *testing.T) (*spy, *device.Stream) {
 
 func (b *spy) Wait(driver.Stream, driver.Event) error {
 	b.waits++
-	return nil
-}
-
-func (b *spy) Sync(driver.Stream) error {
-	b.syncs++
 	return nil
 }
 
@@ -54,15 +49,22 @@ func TestEachNewStreamWaitsOnceForAMatrix(t *testing.T) {
 	}
 }
 
-func TestUploadWaitsForMemoryThatAnotherDevicePinned(t *testing.T) {
-	backend, s := newSpy(t)
+func TestAsynchronousCopiesRefuseMemoryThatAnotherDevicePinned(t *testing.T) {
+	_, s := newSpy(t)
 	_, other := newSpy(t)
 	host := dt.Must(device.NewPinned[float32](other.Device(), 4))(t)
 	x := dt.Must(device.Upload(s, host))(t)
-	if backend.syncs != 1 {
-		t.Errorf("Upload waited %d times, want 1", backend.syncs)
-	}
 	dt.WantError(t, device.UploadAsync(s, host, x), "not from NewPinned on this device")
+}
+
+func TestOpenAsRefusesATargetThatDoesNotFit(t *testing.T) {
+	rtx4090 := device.Emulate(ptx.SM89).Info()
+	_, err := rtx4090.As(ptx.SM80)
+	wantIs(t, err, device.ErrArgument)
+	dt.WantError(t, err, "sm_80 has 166912 bytes of shared memory", "only 101376")
+	if info := dt.Must(rtx4090.As(ptx.SM75))(t); info.Target != ptx.SM75 || info.MaxSharedBytes != 64<<10 {
+		t.Errorf("got %+v", info)
+	}
 }
 
 func TestCompilingIsTriedAgainAfterRunningOutOfMemory(t *testing.T) {

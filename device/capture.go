@@ -6,17 +6,19 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 )
 
 // capture records work for a graph. The back end sees none of it until the
 // recording is complete, so meanwhile allocation and compilation work as ever,
-// and a mistake leaves no stream in a broken state.
+// and a mistake leaves no stream in a broken state. It is then given the work on
+// queues of the graph's own, so that other goroutines can go on using all the rest.
 type capture struct {
 	device *Device
 
 	mu        sync.Mutex
-	steps     []func() error
+	steps     []recordedStep
 	queues    []*queue // the one that began, and those that came to wait for it
 	events    []driver.Event
 	held      map[*buffer]bool
@@ -25,12 +27,27 @@ type capture struct {
 	ended     bool
 }
 
-var errOutsideCapture = errors.New("a stream that is being captured can wait only for work of the same capture")
+// recordedStep is work, and the queue that it was given to.
+type recordedStep struct {
+	queue *queue
+	step  step
+}
 
-func (c *capture) record(step func() error) {
+var errNothingCaptured = bad.Argument("the graph would be empty, while work ran outside it: queue the work on the stream that Capture gives to the function")
+
+// noteUncapturedWork lets an empty capture tell that its work may have gone elsewhere.
+func (d *Device) noteUncapturedWork() {
+	if d.captures.Load() > 0 {
+		d.uncapturedUses.Add(1)
+	}
+}
+
+var errOutsideCapture = bad.Argument("a stream that is being captured can wait only for work of the same capture")
+
+func (c *capture) record(q *queue, work step) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.steps = append(c.steps, step)
+	c.steps = append(c.steps, recordedStep{q, work})
 }
 
 // hold notes that the graph uses b, and reports whether that is news.
@@ -43,7 +60,7 @@ func (c *capture) hold(b *buffer) bool {
 }
 
 // recordWithMailbox records a launch. Its mailbox is allocated once the largest is known.
-func (c *capture) recordWithMailbox(q *queue, bytes int, launch func(driver.Address) error) {
+func (c *capture) recordWithMailbox(q *queue, bytes int, launch func(driver.Stream, driver.Address) error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.mailboxes[q] == nil {
@@ -51,7 +68,7 @@ func (c *capture) recordWithMailbox(q *queue, bytes int, launch func(driver.Addr
 	}
 	box := c.mailboxes[q]
 	box.bytes = max(box.bytes, (bytes+3)/4*4)
-	c.steps = append(c.steps, func() error { return launch(box.address) })
+	c.steps = append(c.steps, recordedStep{q, func(on driver.Stream) error { return launch(on, box.address) }})
 }
 
 // mark is a place in the recorded work of a queue.
@@ -69,7 +86,7 @@ func (c *capture) mark(q *queue) (*mark, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.events = append(c.events, e)
-	c.steps = append(c.steps, func() error { return backend.Record(q.handle, e) })
+	c.steps = append(c.steps, recordedStep{q, func(on driver.Stream) error { return backend.Record(on, e) }})
 	return &mark{c, e}, nil
 }
 
@@ -84,7 +101,7 @@ func (m *mark) await(q *queue) error {
 		}
 		c.queues = append(c.queues, q)
 	}
-	c.steps = append(c.steps, func() error { return c.device.backend.Wait(q.handle, m.event) })
+	c.steps = append(c.steps, recordedStep{q, func(on driver.Stream) error { return c.device.backend.Wait(on, m.event) }})
 	return nil
 }
 
@@ -109,20 +126,36 @@ func (c *capture) build(origin *Stream) (driver.Graph, error) {
 		if err != nil {
 			return 0, err
 		}
-		b.users, box.address, c.held[b] = 1, b.address, true
+		b.holds.Add(1)
+		box.address, c.held[b] = b.address, true
 		if err := errors.Join(b.free(), backend.Fill(origin.handle, b.address, b.bytes, math.MaxUint32)); err != nil {
 			return 0, err
 		}
 	}
-	steps := c.steps
-	return backend.NewGraph(origin.handle, func() error {
-		for _, step := range steps {
-			if err := step(); err != nil {
+	d, steps, standIns := c.device, c.steps, map[*queue]driver.Stream{}
+	for _, q := range c.queues {
+		standIn, err := d.graphQueue(q.highPriority)
+		if err != nil {
+			return 0, err
+		}
+		defer d.graphQueues.put(standIn)
+		standIns[q] = standIn.handle
+	}
+	return backend.NewGraph(standIns[origin.queue], func() error {
+		for _, recorded := range steps {
+			if err := recorded.step(standIns[recorded.queue]); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func (d *Device) graphQueue(highPriority bool) (*queue, error) {
+	if q, found := d.graphQueues.take(func(q *queue) bool { return q.highPriority == highPriority }); found {
+		return q, nil
+	}
+	return d.newQueue(highPriority)
 }
 
 // end returns the queues to ordinary use.

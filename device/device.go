@@ -23,7 +23,7 @@ import (
 var (
 	// ErrNoDriver means that NVIDIA's driver is absent, too old or a stub.
 	ErrNoDriver = driver.ErrNoDriver
-	// ErrNoDevice means that the driver has no such GPU, or that the GPU is too old.
+	// ErrNoDevice means that the driver has no such GPU, or that the GPU lacks something that ptxla needs.
 	ErrNoDevice = driver.ErrNoDevice
 	// ErrOutOfMemory means that an allocation failed. The device still works.
 	ErrOutOfMemory = driver.ErrOutOfMemory
@@ -58,6 +58,9 @@ type Stats struct {
 	Compiled   int // kernels
 	Launches   int
 	BytesInUse int // by matrices that have not been freed
+	// BytesInPool is all the memory that the device has taken for matrices and
+	// workspaces, in use or kept for reuse. See [Device.Trim].
+	BytesInPool int
 }
 
 // Device is a GPU or an emulator of one.
@@ -71,8 +74,14 @@ type Device struct {
 	life     sync.RWMutex
 	unusable error
 
-	mu   sync.Mutex
-	idle []*queue // of closed streams
+	closed      freeList[*tenancy]     // whose queues new streams take, once their work is done
+	graphQueues freeList[*queue]       // on which graphs are built, and nothing runs
+	events      freeList[driver.Event] // that order queues
+	reclaimer   reclaimer
+	staging     staging
+
+	// While there are captures, uses of matrices outside them are counted.
+	captures, uncapturedUses atomic.Int64
 
 	scopesMu sync.Mutex
 
@@ -108,7 +117,8 @@ func List() ([]Info, error) {
 }
 
 // OpenAs is [Open] with kernels generated for an older target than the GPU's
-// own, to test on one card what another would run.
+// own, to test on one card what another would run. It refuses a target whose
+// kernels may need more shared memory than the GPU has.
 func OpenAs(ordinal int, target ptx.Target) (*Device, error) {
 	if err := target.Check(); err != nil {
 		return nil, bad.Argument("device.OpenAs: %w", err)
@@ -117,11 +127,22 @@ func OpenAs(ordinal int, target ptx.Target) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	if target > d.info.Target {
-		return nil, errors.Join(bad.Argument("device.OpenAs: %s runs %v at most, not %v", d.info.Name, d.info.Target, target), d.Close())
+	if d.info, err = d.info.as(target); err != nil {
+		return nil, errors.Join(named("device.OpenAs", err), d.Close())
 	}
-	d.info.Target, d.info.MaxSharedBytes = target, min(d.info.MaxSharedBytes, target.MaxSharedBytes())
 	return d, nil
+}
+
+// as describes the device with another target's kernels.
+func (info Info) as(target ptx.Target) (Info, error) {
+	switch {
+	case target > info.Target:
+		return info, bad.Argument("%s runs %v at most, not %v", info.Name, info.Target, target)
+	case target.MaxSharedBytes() > info.MaxSharedBytes:
+		return info, bad.Argument("%v has %d bytes of shared memory for a block, and %s only %d", target, target.MaxSharedBytes(), info.Name, info.MaxSharedBytes)
+	}
+	info.Target, info.MaxSharedBytes = target, target.MaxSharedBytes()
+	return info, nil
 }
 
 // Emulate returns a device that runs target's kernels on the CPU. It is slow,
@@ -141,6 +162,9 @@ func EmulateSeeded(target ptx.Target, seed uint64) *Device {
 
 // FromBackend makes a device of one of this module's back ends, for package gorgoniacu.
 func FromBackend(backend driver.Backend) (*Device, error) {
+	if backend == nil {
+		return nil, bad.Argument("device.FromBackend: the back end is nil")
+	}
 	d := &Device{backend: backend, info: Info(backend.Info())}
 	var err error
 	if d.stream, err = d.NewStream(); err != nil {
@@ -149,12 +173,34 @@ func FromBackend(backend driver.Backend) (*Device, error) {
 	return d, nil
 }
 
-// Info describes the device.
-func (d *Device) Info() Info { return d.info }
+// Info describes the device. A nil Device has the zero Info.
+func (d *Device) Info() Info {
+	if d == nil {
+		return Info{}
+	}
+	return d.info
+}
 
-// Stats returns the device's counters.
+// Stats returns the device's counters. A nil Device has zeros.
 func (d *Device) Stats() Stats {
-	return Stats{Compiled: int(d.compiled.Load()), Launches: int(d.launches.Load()), BytesInUse: int(d.bytesInUse.Load())}
+	if d == nil {
+		return Stats{}
+	}
+	stats := Stats{Compiled: int(d.compiled.Load()), Launches: int(d.launches.Load()), BytesInUse: int(d.bytesInUse.Load())}
+	_ = d.do(func() error { // a closed device has no pool
+		stats.BytesInPool = d.backend.PoolBytes()
+		return nil
+	})
+	return stats
+}
+
+// Trim gives all the memory that is kept for reuse back to the system. It waits
+// for the streams that may still be using freed matrices.
+//
+// Without it, the pool keeps idle memory of up to about an eighth of the device, and gives
+// back the rest once that has gone unused for a tenth of a second, or an allocation fails.
+func (d *Device) Trim() error {
+	return named("device.Trim", d.do(func() error { return d.backend.Trim() }))
 }
 
 // Stream returns the device's own stream, which is all that most programs need.
@@ -178,13 +224,13 @@ func (d *Device) Close() error {
 	}
 	d.unusable = fmt.Errorf("the device is %w", ErrClosed)
 	d.bytesInUse.Store(0)
-	return cmp.Or(d.unpinAll(), d.backend.Close())
+	return cmp.Or(d.awaitStages(), d.unpinAll(), d.backend.Close())
 }
 
 // do runs op unless the device is closed, and keeps it open meanwhile. Calls must not nest.
 func (d *Device) do(op func() error) error {
 	if d == nil || d.backend == nil {
-		return bad.Argument("the device was not made by Open or Emulate")
+		return bad.Argument("the device is nil, or was not made by Open or Emulate")
 	}
 	d.life.RLock()
 	defer d.life.RUnlock()
@@ -196,7 +242,7 @@ func (d *Device) do(op func() error) error {
 
 // release is do for letting go of something, which closing the device has done already.
 func (d *Device) release(op func() error) error {
-	if err := d.do(op); !errors.Is(err, ErrClosed) {
+	if err := d.do(op); err != nil && !errors.Is(err, ErrClosed) {
 		return err
 	}
 	return nil

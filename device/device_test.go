@@ -154,7 +154,7 @@ func TestGoroutinesPassMatricesAround(t *testing.T) {
 	}
 	group.Wait()
 	for _, d := range devices {
-		if stats := d.Stats(); stats != (device.Stats{Compiled: 1, Launches: goroutines / 2}) {
+		if stats := d.Stats(); stats.Compiled != 1 || stats.Launches != goroutines/2 || stats.BytesInUse != 0 {
 			t.Errorf("got %+v, want one compilation and no memory in use", stats)
 		}
 	}

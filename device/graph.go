@@ -30,7 +30,13 @@ type Graph struct {
 // same scalars. A matrix that work allocates is allocated once, and if work
 // also frees it, it lasts until [Graph.Close]. Other streams join the capture by
 // waiting for one that is in it; none may be used once work has returned.
+//
+// Work on a stream that has not joined runs at once. If there was any, from whichever
+// goroutine, and the graph uses no matrix, Capture fails: the wrong stream was used.
 func (d *Device) Capture(work func(s *Stream) error) (*Graph, error) {
+	if work == nil {
+		return nil, bad.Argument("device.Capture: the function is nil")
+	}
 	g := &Graph{device: d}
 	if err := g.record(work); err != nil {
 		return nil, fmt.Errorf("device.Capture: %w", err)
@@ -47,7 +53,10 @@ func (g *Graph) record(work func(s *Stream) error) (err error) {
 	}
 	c := &capture{device: d, queues: []*queue{s.queue}, held: map[*buffer]bool{}, mailboxes: map[*queue]*buffer{}}
 	s.capture.Store(c)
+	d.captures.Add(1)
+	uncaptured := d.uncapturedUses.Load()
 	defer func() {
+		d.captures.Add(-1)
 		c.end()
 		err = errors.Join(err, s.Close(), d.release(func() error { return g.takeOver(c) }))
 		if err != nil || g.handle == 0 {
@@ -57,15 +66,13 @@ func (g *Graph) record(work func(s *Stream) error) (err error) {
 	if err := work(s); err != nil {
 		return err
 	}
-
-	// Any other call could touch these streams, by freeing a matrix that was once used on one.
-	d.life.Lock()
-	defer d.life.Unlock()
-	if d.unusable != nil {
-		return d.unusable
+	if len(c.held) == 0 && d.uncapturedUses.Load() != uncaptured {
+		return errNothingCaptured
 	}
-	g.handle, err = c.build(s)
-	return err
+	return d.do(func() (err error) {
+		g.handle, err = c.build(s)
+		return err
+	})
 }
 
 // takeOver lets go of what only the recording needed.
@@ -92,7 +99,7 @@ func (s *Stream) Replay(g *Graph) error {
 		if g == nil || g.device != s.device {
 			return bad.Argument("device: Replay needs a graph of the stream's device")
 		} else if s.capture.Load() != nil {
-			return errors.New("device: a replay cannot be captured in another graph")
+			return bad.Argument("device: a replay cannot be captured in another graph")
 		}
 		g.mu.Lock()
 		defer g.mu.Unlock()
@@ -110,9 +117,10 @@ func (s *Stream) Replay(g *Graph) error {
 
 // ready makes the graph's memory usable on the stream of c, as a launch would.
 func (g *Graph) ready(c *call) error {
+	g.device.noteUncapturedWork()
 	for _, p := range g.pinned {
 		if g.device.usePinned(p.pages, c.stream.queue) != p {
-			return errors.New("pinned memory that it copies has been freed")
+			return bad.Argument("pinned memory that it copies has been freed")
 		}
 	}
 	for _, b := range g.borrowed {
@@ -122,10 +130,7 @@ func (g *Graph) ready(c *call) error {
 		c.acquired = append(c.acquired, b)
 	}
 	for _, b := range g.owned {
-		b.mu.Lock()
-		err := b.share(c.stream)
-		b.mu.Unlock()
-		if err != nil {
+		if err := b.share(c.stream); err != nil {
 			return err
 		}
 	}

@@ -97,3 +97,38 @@ func TestWhatCannotBeCaptured(t *testing.T) {
 	dt.Check(t, errors.Join(s.Replay(empty), add(s, 2, x)))
 	wantContents(t, s, x, 2)
 }
+
+func TestWorkThatEscapesACapture(t *testing.T) {
+	s := dt.Stream(t)
+	x := dt.Must(device.Zeros[float32](s, 1))(t)
+	for _, escape := range []func(*device.Stream) error{
+		func(*device.Stream) error { return add(s, 1, x) },
+		func(c *device.Stream) error { c.Handle(); return nil },
+	} {
+		_, err := s.Device().Capture(escape)
+		dt.WantError(t, err, "graph would be empty", "the stream that Capture gives")
+	}
+	// Preparing an input on the outer stream is no mistake.
+	g := dt.Must(s.Device().Capture(func(c *device.Stream) error { return errors.Join(add(s, 1, x), add(c, 10, x)) }))(t)
+	dt.Check(t, s.Replay(g))
+	wantContents(t, s, x, 12)
+}
+
+func TestForksInACapture(t *testing.T) {
+	s := dt.Stream(t)
+	x := dt.Must(device.Zeros[float32](s, 1000))(t)
+	work := func(s *device.Stream) error {
+		return s.Scope(func(s *device.Stream) (err error) {
+			for range 3 {
+				fork := dt.Must(s.Fork())(t)
+				temporary, _ := device.Zeros[float32](fork, 1)
+				err = errors.Join(err, add(fork, 1, temporary), add(fork, 1, x), fork.Close(), add(s, 1, x))
+			}
+			return err
+		})
+	}
+	g := dt.Must(s.Device().Capture(work))(t)
+	dt.Check(t, errors.Join(work(s), s.Replay(g), work(s), g.Close()))
+	wantContents(t, s, x.Row(999), 18)
+	wantInUse(t, s, 4000)
+}

@@ -69,7 +69,7 @@ func (s *Stream) launch(m *module, grid Grid, args []Arg) (err error) {
 		return nil
 	}
 	if c.mailboxBytes == 0 {
-		return l.queue()
+		return l.queue(s.handle)
 	}
 	return s.withMailbox(c.mailboxBytes, l.queueWithMailbox)
 }
@@ -83,13 +83,13 @@ type pendingLaunch struct {
 	mailboxArg int
 }
 
-func (l *pendingLaunch) queue() error {
-	return l.stream.device.backend.Launch(l.stream.handle, l.module.function, l.geometry, l.words)
+func (l *pendingLaunch) queue(on driver.Stream) error {
+	return l.stream.device.backend.Launch(on, l.module.function, l.geometry, l.words)
 }
 
-func (l *pendingLaunch) queueWithMailbox(address driver.Address) error {
+func (l *pendingLaunch) queueWithMailbox(on driver.Stream, address driver.Address) error {
 	l.words[l.mailboxArg] = uint64(address)
-	return l.queue()
+	return l.queue(on)
 }
 
 // record leaves the launch to a graph. Launch has returned by then, and cannot name the kernel in an error.
@@ -97,10 +97,12 @@ func (l pendingLaunch) record(c *capture, mailboxBytes int) {
 	l.words = slices.Clone(l.words)
 	name := fmt.Sprintf("kernel %q", l.module.name)
 	if mailboxBytes == 0 {
-		c.record(func() error { return named(name, l.queue()) })
+		c.record(l.stream.queue, func(on driver.Stream) error { return named(name, l.queue(on)) })
 		return
 	}
-	c.recordWithMailbox(l.stream.queue, mailboxBytes, func(address driver.Address) error { return named(name, l.queueWithMailbox(address)) })
+	c.recordWithMailbox(l.stream.queue, mailboxBytes, func(on driver.Stream, address driver.Address) error {
+		return named(name, l.queueWithMailbox(on, address))
+	})
 }
 
 func (d *Device) geometry(m *module, grid Grid) (driver.Geometry, error) {

@@ -19,7 +19,7 @@ type mailbox struct {
 }
 
 // withMailbox has launch queue a kernel that needs a mailbox of the given size.
-func (s *Stream) withMailbox(bytes int, launch func(driver.Address) error) error {
+func (s *Stream) withMailbox(bytes int, launch func(driver.Stream, driver.Address) error) error {
 	box := &s.mailbox
 	box.mu.Lock()
 	defer box.mu.Unlock()
@@ -28,7 +28,7 @@ func (s *Stream) withMailbox(bytes int, launch func(driver.Address) error) error
 		err = s.growMailbox(bytes)
 	}
 	if err == nil {
-		err = launch(box.address)
+		err = launch(s.handle, box.address)
 	}
 	if err == nil && s.device.info.Emulated {
 		err = s.checkMailbox()

@@ -127,7 +127,7 @@ func Zeros[T Scalar](s *Stream, shape ...int) (Matrix[T], error) {
 		return m, err
 	}
 	if err := m.use(s, func(address driver.Address) error {
-		return s.submit(func() error { return s.device.backend.Fill(s.handle, address, m.buffer.bytes, 0) })
+		return s.submit(func(on driver.Stream) error { return s.device.backend.Fill(on, address, m.buffer.bytes, 0) })
 	}); err != nil {
 		return failure[T]("device.Zeros", errors.Join(err, m.Free()))
 	}
@@ -153,7 +153,8 @@ func Wrap[T Scalar](s *Stream, address uintptr, shape ...int) (Matrix[T], error)
 	if err != nil {
 		return failure[T]("device.Wrap", err)
 	}
-	b := &buffer{device: s.device, address: driver.Address(address), bytes: count * size, foreign: true, visits: []*tenancy{s.tenancy}}
+	b := s.newBuffer(driver.Address(address), count*size)
+	b.foreign = true
 	b.setScope(s.scope)
 	return Matrix[T]{layout: layout{buffer: b, shape: dims, strides: packedStrides(dims)}}, nil
 }

@@ -28,6 +28,36 @@ func TestNilAndZeroHandles(t *testing.T) {
 	dt.WantError(t, (*device.Device)(nil).Stream().Sync(), "the stream is nil")
 }
 
+func TestNilArguments(t *testing.T) {
+	s := dt.Stream(t)
+	x := dt.Must(device.Zeros[float32](s, 1))(t)
+	nothing := func(*device.Stream) error { return nil }
+	refused := []error{s.Scope(nil), errorOf(s.Device().Capture(nil)), s.WaitFor(nil), s.Wait(nil), s.Record(nil), s.Replay(nil), errorOf(device.FromBackend(nil))}
+	for _, d := range []*device.Device{nil, {}} {
+		if d.Info() != (device.Info{}) || d.Stats() != (device.Stats{}) {
+			t.Errorf("no device has %+v and %+v", d.Info(), d.Stats())
+		}
+		refused = append(refused, d.Trim(), d.Compile(sharedAddKernel), errorOf(d.NewStream()), errorOf(d.NewEvent()), errorOf(d.Capture(nothing)),
+			errorOf(d.ResidentBlocks(sharedAddKernel, device.Grid{})), errorOf(device.NewPinned[float32](d, 1)), device.FreePinned(d, []float32{0}))
+	}
+	for _, none := range []*device.Stream{nil, {}} {
+		if none.Device() != nil || none.Handle() != 0 || device.Keep(none, x) != x {
+			t.Error("no stream has a device, a handle or a scope")
+		}
+		refused = append(refused, none.Sync(), none.Scope(nothing), none.WaitFor(s), s.WaitFor(none), errorOf(none.Fork()), add(none, 1, x),
+			errorOf(device.Zeros[float32](none, 1)), errorOf(device.Upload(none, []float32{})), errorOf(device.Wrap[float32](none, 0, 0)),
+			errorOf(device.Download(none, x)), device.UploadTo(none, nil, x.Slice(0, 0, 0, 0)), device.DownloadAsync(none, x, []float32{0}))
+	}
+	for i, err := range refused {
+		if !errors.Is(err, device.ErrArgument) {
+			t.Errorf("call %d gives %v, want ErrArgument", i, err)
+		}
+	}
+	dt.Check(t, errors.Join(dt.Must(s.Device().NewStream(nil))(t).Close(), dt.Must(s.Fork(nil))(t).Close()))
+}
+
+func errorOf[V any](_ V, err error) error { return err }
+
 func TestWaitingForAClosedStream(t *testing.T) {
 	s := dt.Stream(t)
 	closed := dt.Must(s.Device().NewStream())(t)

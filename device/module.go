@@ -3,6 +3,8 @@ package device
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
@@ -32,6 +34,19 @@ type blockShape struct{ threads, dynamicBytes int }
 type moduleCache struct {
 	mu      sync.Mutex
 	modules map[int][]*module // by the length of their text
+
+	// recent spares a kernel that is launched again the search and its locks.
+	// Being of a fixed size, it keeps few kernels from the garbage collector.
+	recent [509]atomic.Pointer[loadedKernel]
+}
+
+type loadedKernel struct {
+	kernel *builder.Kernel
+	module *module
+}
+
+func (c *moduleCache) slot(k *builder.Kernel) *atomic.Pointer[loadedKernel] {
+	return &c.recent[uintptr(unsafe.Pointer(k))%uintptr(len(c.recent))]
 }
 
 func (c *moduleCache) find(name, text string) *module {
@@ -55,6 +70,19 @@ func (d *Device) load(k *builder.Kernel) (*module, error) {
 	if k == nil {
 		return nil, bad.Argument("the kernel is nil")
 	}
+	slot := d.modules.slot(k)
+	if recent := slot.Load(); recent != nil && recent.kernel == k {
+		return recent.module, nil
+	}
+	m, err := d.compile(k)
+	if err == nil {
+		slot.Store(&loadedKernel{k, m})
+	}
+	return m, err
+}
+
+// compile compiles k unless a kernel of the same text has been.
+func (d *Device) compile(k *builder.Kernel) (*module, error) {
 	text, err := k.PTX(d.info.Target)
 	if err != nil {
 		return nil, err

@@ -22,9 +22,8 @@ type pinnedRange struct {
 	queues []*queue // that have copied to or from it; guarded by pinnedMu
 }
 
-// The ranges of all devices are in one list: the driver copies any of them without
-// waiting, whichever device locked it. The list also keeps those of a device that
-// is never closed from the garbage collector, which panics at a Pinner in use.
+// The ranges of all devices are in one list, which keeps those of a device that is
+// never closed from the garbage collector: that panics at a Pinner in use.
 var (
 	pinnedMu     sync.Mutex
 	pinnedRanges []*pinnedRange
@@ -34,29 +33,42 @@ var (
 // [DownloadAsync] copy at the bus's full speed while the host and other streams
 // go on. It stays locked until [FreePinned] or [Device.Close].
 func NewPinned[T Scalar](d *Device, n int) (data []T, err error) {
-	size, page := TypeOf[T]().Size(), os.Getpagesize()
+	size := TypeOf[T]().Size()
 	err = d.do(func() error {
 		if n < 0 || n > d.info.MemoryBytes/size {
 			return bad.Shape("%d elements are negative or more than the device holds", n)
 		}
-		// The driver locks whole pages, and no page twice.
-		bytes := (n*size/page + 1) * page
-		memory := make([]byte, bytes+page)
-		p := &pinnedRange{device: d, pages: memory[-addressOf(memory)&uintptr(page-1):][:bytes]}
-		if err := d.backend.Pin(p.pages); err != nil {
-			return err
+		p, err := d.pin(max(1, n*size))
+		if err == nil {
+			data = unsafe.Slice((*T)(unsafe.Pointer(&p.pages[0])), n)
 		}
-		p.pinner.Pin(&memory[0])
-		data = unsafe.Slice((*T)(unsafe.Pointer(&p.pages[0])), n)
-		pinnedMu.Lock()
-		defer pinnedMu.Unlock()
-		pinnedRanges = append(pinnedRanges, p)
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("device.NewPinned: %w", err)
 	}
 	return data, nil
+}
+
+// wholePages returns at least that many bytes, in pages that hold nothing else.
+// The driver locks whole pages, and no page twice.
+func wholePages(bytes int) []byte {
+	page := os.Getpagesize()
+	bytes = (bytes + page - 1) / page * page
+	memory := make([]byte, bytes+page)
+	return memory[-addressOf(memory)&uintptr(page-1):][:bytes]
+}
+
+func (d *Device) pin(bytes int) (*pinnedRange, error) {
+	p := &pinnedRange{device: d, pages: wholePages(bytes)}
+	if err := d.backend.Pin(p.pages); err != nil {
+		return nil, err
+	}
+	p.pinner.Pin(&p.pages[0])
+	pinnedMu.Lock()
+	defer pinnedMu.Unlock()
+	pinnedRanges = append(pinnedRanges, p)
+	return p, nil
 }
 
 // FreePinned waits for the copies of memory from [NewPinned], and makes it an
@@ -98,13 +110,6 @@ func (d *Device) unpinIf(chosen func(*pinnedRange) bool) (err error) {
 
 func (d *Device) unpinAll() error { return d.unpinIf(func(*pinnedRange) bool { return true }) }
 
-// isPinned reports whether any device has pinned data.
-func isPinned(data []byte) bool {
-	pinnedMu.Lock()
-	defer pinnedMu.Unlock()
-	return slices.ContainsFunc(pinnedRanges, func(p *pinnedRange) bool { return p.holds(data) })
-}
-
 // usePinned returns the range of d that data lies in, or nil, and notes that q copies it.
 func (d *Device) usePinned(data []byte, q *queue) *pinnedRange {
 	pinnedMu.Lock()
@@ -121,7 +126,7 @@ func (d *Device) usePinned(data []byte, q *queue) *pinnedRange {
 }
 
 // copyAsync queues a copy of pinned memory.
-func (s *Stream) copyAsync(host []byte, work func() error) error {
+func (s *Stream) copyAsync(host []byte, work step) error {
 	p := s.device.usePinned(host, s.queue)
 	if p == nil {
 		return bad.Argument("data is not from NewPinned on this device")
@@ -138,7 +143,7 @@ func (s *Stream) copyAsync(host []byte, work func() error) error {
 // queues the copy: data must stay as it is until s has got that far.
 func UploadAsync[T Scalar](s *Stream, data []T, dst Matrix[T]) error {
 	return named("device.UploadAsync", upload(s, data, dst, func(address driver.Address, host []byte) error {
-		return s.copyAsync(host, func() error { return s.device.backend.CopyIn(s.handle, address, host) })
+		return s.copyAsync(host, func(on driver.Stream) error { return s.device.backend.CopyIn(on, address, host) })
 	}))
 }
 
@@ -146,6 +151,6 @@ func UploadAsync[T Scalar](s *Stream, data []T, dst Matrix[T]) error {
 // only queues the copy: data is ready once s has got that far.
 func DownloadAsync[T Scalar](s *Stream, src Matrix[T], data []T) error {
 	return named("device.DownloadAsync", download(s, src, data, func(address driver.Address, host []byte) error {
-		return s.copyAsync(host, func() error { return s.device.backend.CopyOut(s.handle, host, address) })
+		return s.copyAsync(host, func(on driver.Stream) error { return s.device.backend.CopyOut(on, host, address) })
 	}))
 }

@@ -26,12 +26,12 @@ var errScopeEnded = fmt.Errorf("the stream's scope has ended, so it is %w", ErrC
 // Scopes nest, and work inside [Device.Capture]. The stream given to work must not
 // be used once it has returned. Streams, events and graphs belong to no scope.
 func (s *Stream) Scope(work func(s *Stream) error) (err error) {
-	if err := s.do(func() error { return nil }); err != nil {
+	if err := s.check(); err != nil {
 		return named("device.Scope", err)
 	} else if work == nil {
 		return bad.Argument("device.Scope: the function is nil")
 	}
-	inner := &Stream{device: s.device, tenancy: s.tenancy, scope: &scope{outer: s.scope}}
+	inner := &Stream{device: s.device, tenancy: s.tenancy, scope: &scope{outer: s.scope}, borrowed: true}
 	defer func() {
 		if freeErr := inner.scope.end(s.device); freeErr != nil {
 			err = errors.Join(err, freeErr)

@@ -3,8 +3,6 @@ package device
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"sync/atomic"
 
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
@@ -19,66 +17,94 @@ import (
 type Stream struct {
 	device *Device
 	*tenancy
-	scope *scope // nil unless the stream is from Scope
-}
-
-// tenancy is the use of a queue from NewStream to Close. A stream shares it with those of its scopes.
-type tenancy struct {
-	*queue
-	closed atomic.Bool
-}
-
-// queue is a back end's stream. It outlives the Stream, to be used by the next:
-// matrices that were used on it must still be freed in order with it.
-type queue struct {
-	handle       driver.Stream
-	highPriority bool
-	mailbox      mailbox
-	capture      atomic.Pointer[capture] // that records the queue's work, if any
+	scope    *scope // that owns what is made through it, if any
+	borrowed bool   // it is from Scope, and the tenancy is not its to end
 }
 
 // StreamOption configures a new stream.
-type StreamOption func(*queue)
+type StreamOption func(*streamSettings)
+
+type streamSettings struct{ highPriority bool }
 
 // HighPriority makes the stream's blocks start before those of other streams.
-func HighPriority() StreamOption { return func(q *queue) { q.highPriority = true } }
+func HighPriority() StreamOption { return func(s *streamSettings) { s.highPriority = true } }
 
-// NewStream returns a new stream.
-func (d *Device) NewStream(options ...StreamOption) (*Stream, error) {
-	q := &queue{}
+func (s streamSettings) with(options []StreamOption) streamSettings {
 	for _, apply := range options {
-		apply(q)
-	}
-	err := d.do(func() (err error) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if i := slices.IndexFunc(d.idle, func(idle *queue) bool {
-			return idle.highPriority == q.highPriority && idle.capture.Load() == nil
-		}); i >= 0 {
-			q = d.idle[i]
-			d.idle = slices.Delete(d.idle, i, i+1)
-			return nil
+		if apply != nil {
+			apply(&s)
 		}
-		q.handle, err = d.backend.NewStream(q.highPriority)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("device.NewStream: %w", err)
 	}
-	return &Stream{device: d, tenancy: &tenancy{queue: q}}, nil
+	return s
 }
 
-// Device returns the device that s belongs to.
-func (s *Stream) Device() *Device { return s.device }
+// NewStream returns a new stream, which has no work to wait for.
+func (d *Device) NewStream(options ...StreamOption) (*Stream, error) {
+	t := new(tenancy)
+	if err := d.do(func() (err error) {
+		t.queue, err = d.idleQueue(streamSettings{}.with(options).highPriority)
+		return err
+	}); err != nil {
+		return nil, named("device.NewStream", err)
+	}
+	return &Stream{device: d, tenancy: t}, nil
+}
 
-// Handle returns the CUstream, for other libraries to queue work on.
-func (s *Stream) Handle() uintptr { return uintptr(s.handle) }
+// Fork returns a stream for work to run beside that of s. It starts after what s has
+// queued so far, and closing it makes s wait for it. It waits for no other stream on
+// account of a matrix that s has used. A fork is in the scope and the capture that s is in.
+func (s *Stream) Fork(options ...StreamOption) (*Stream, error) {
+	var fork *Stream
+	if err := s.do(func() (err error) {
+		highPriority, c := streamSettings{}.with(options).highPriority, s.capture.Load()
+		q, found := s.forks.take(func(q *queue) bool { return q.highPriority == highPriority })
+		if !found {
+			if q, err = s.device.newQueue(highPriority); err != nil {
+				return err
+			}
+		}
+		if c != nil {
+			err = c.order(s.queue, q)
+		} else {
+			err = s.device.order(s.queue, q)
+		}
+		if err != nil {
+			s.forks.put(q)
+			return err
+		}
+		fork = &Stream{device: s.device, tenancy: &tenancy{queue: q, parent: s.tenancy}, scope: s.scope}
+		return nil
+	}); err != nil {
+		return nil, named("device.Fork", err)
+	}
+	return fork, nil
+}
+
+// Device returns the device that s belongs to, or nil for a nil Stream.
+func (s *Stream) Device() *Device {
+	if s == nil {
+		return nil
+	}
+	return s.device
+}
+
+// Handle returns the CUstream, for other libraries to queue work on, or 0 for a nil Stream.
+// A capture does not record their work.
+func (s *Stream) Handle() uintptr {
+	if s.Device() == nil {
+		return 0
+	}
+	if s.capture.Load() != nil {
+		s.device.noteUncapturedWork()
+	}
+	return uintptr(s.handle)
+}
 
 // Sync waits until the work queued so far is done, and returns any fault in it.
 func (s *Stream) Sync() error {
 	return s.do(func() error {
 		if s.capture.Load() != nil {
-			return errors.New("device: Sync waits, and cannot be captured in a graph")
+			return bad.Argument("device: Sync waits, and cannot be captured in a graph")
 		}
 		return s.device.backend.Sync(s.handle)
 	})
@@ -106,14 +132,33 @@ func (s *Stream) WaitFor(other *Stream) error {
 // matrices made on it stay valid. It does nothing to the device's own stream,
 // to that of a scope, to nil, or when called again.
 func (s *Stream) Close() error {
-	if s == nil || s.device == nil {
+	d := s.Device()
+	if d == nil || s == d.stream || s.borrowed || s.closed.Swap(true) {
 		return nil
 	}
-	if d := s.device; s != d.stream && s.scope == nil && !s.closed.Swap(true) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.idle = append(d.idle, s.queue)
+	if s.parent == nil {
+		d.closed.put(s.tenancy)
+		return nil
 	}
+	return d.release(s.join)
+}
+
+// join makes the parent of a fork wait for it, and leaves its queue to the parent's next fork.
+func (s *Stream) join() (err error) {
+	parent := s.parent
+	if !parent.closed.Load() {
+		if c := s.capture.Load(); c != nil {
+			err = c.order(s.queue, parent.queue)
+		}
+		// Even in a capture, allocations have been made on the queue itself.
+		err = errors.Join(err, s.device.order(s.queue, parent.queue))
+	}
+	if err != nil || parent.closed.Load() || s.capture.Load() != parent.capture.Load() {
+		s.device.closed.put(s.tenancy)
+		return err
+	}
+	s.joined.Store(true)
+	parent.forks.put(s.queue)
 	return nil
 }
 
@@ -131,26 +176,17 @@ func (s *Stream) do(op func() error) error {
 	return s.device.do(op)
 }
 
-// submit queues work or, during a capture, records it.
-func (s *Stream) submit(work func() error) error {
-	if c := s.capture.Load(); c != nil {
-		c.record(work)
-		return nil
-	}
-	return work()
-}
+// check returns why s cannot be used, or nil.
+func (s *Stream) check() error { return s.do(func() error { return nil }) }
 
-// order makes later work on then wait for the work so far on first.
-func (d *Device) order(first, then *queue) error {
-	if first == then {
+// step queues one piece of work on a back end's stream.
+type step func(on driver.Stream) error
+
+// submit queues work or, during a capture, records it.
+func (s *Stream) submit(work step) error {
+	if c := s.capture.Load(); c != nil {
+		c.record(s.queue, work)
 		return nil
 	}
-	e, err := d.backend.NewEvent(false)
-	if err != nil {
-		return err
-	}
-	if err = d.backend.Record(first.handle, e); err == nil {
-		err = d.backend.Wait(then.handle, e)
-	}
-	return errors.Join(err, d.backend.DestroyEvent(e))
+	return work(s.handle)
 }

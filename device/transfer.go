@@ -3,6 +3,7 @@ package device
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"unsafe"
 
 	"github.com/ptxla/ptxla/internal/bad"
@@ -37,13 +38,9 @@ func Upload[T Scalar](s *Stream, data []T, shape ...int) (Matrix[T], error) {
 func UploadTo[T Scalar](s *Stream, data []T, dst Matrix[T]) error {
 	return named("device.Upload", upload(s, data, dst, func(address driver.Address, host []byte) error {
 		if s.capture.Load() != nil {
-			return errors.New("it cannot be captured in a graph; upload first, or use UploadAsync")
+			return bad.Argument("it cannot be captured in a graph; upload first, or use UploadAsync")
 		}
-		err := s.device.backend.CopyIn(s.handle, address, host)
-		if err == nil && isPinned(host) {
-			return s.device.backend.Sync(s.handle) // the driver has not read it yet
-		}
-		return err
+		return s.copyIn(address, host)
 	}))
 }
 
@@ -52,22 +49,37 @@ func Download[T Scalar](s *Stream, m Matrix[T]) ([]T, error) {
 	if d := m.Device(); d != nil && m.Len() > d.info.MemoryBytes/TypeOf[T]().Size() {
 		return nil, fmt.Errorf("device.Download: packing a %v view: %w", m, ErrOutOfMemory)
 	}
-	data := make([]T, m.Len())
+	data := uncleared[T](m.Len())
 	if err := DownloadTo(s, m, data); err != nil {
 		return nil, err
 	}
 	return data, nil
 }
 
+// uncleared returns n elements that are about to be overwritten. make would first clear
+// them in one thread, which takes longer than a large download. A strings.Builder is the
+// standard library's one way to memory that has not been cleared.
+func uncleared[T Scalar](n int) []T {
+	const worthIt = 1 << 20 // bytes; such an allocation also starts a page, so any T is aligned
+	bytes := n * TypeOf[T]().Size()
+	if bytes < worthIt {
+		return make([]T, n)
+	}
+	var memory strings.Builder
+	memory.Grow(bytes)
+	memory.WriteByte(0) // an empty string has no address
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.StringData(memory.String()))), n)
+}
+
 // DownloadTo is [Download] into a slice of the right length.
 func DownloadTo[T Scalar](s *Stream, src Matrix[T], data []T) error {
 	err := download(s, src, data, func(address driver.Address, host []byte) error {
 		if s.capture.Load() != nil {
-			return errors.New("it waits, and cannot be captured in a graph; use DownloadAsync")
+			return bad.Argument("it waits, and cannot be captured in a graph; use DownloadAsync")
 		}
-		return s.device.backend.CopyOut(s.handle, host, address)
+		return s.copyOut(host, address)
 	})
-	if err == nil {
+	if err == nil && len(data) == 0 {
 		err = s.Sync()
 	}
 	return named("device.Download", err)
@@ -118,7 +130,7 @@ func transfer[T Scalar](s *Stream, m Matrix[T], data []T, move func(packed Matri
 	case len(data) != m.Len():
 		return bad.Shape("a %v matrix has %d elements, and data has %d", m, m.Len(), len(data))
 	case len(data) == 0:
-		return nil
+		return s.check()
 	case m.IsPacked():
 		return move(m)
 	}

@@ -52,11 +52,14 @@ func MinSize(size int) Option {
 	return func(impl *Implementation) { impl.minSize, impl.forced = size, true }
 }
 
-// New returns an implementation that runs on dev.
+// New returns an implementation that runs on dev. With a nil dev, as with the zero
+// Implementation, every call is gonum's own.
 func New(dev *device.Device, options ...Option) Implementation {
 	impl := Implementation{device: dev}
 	for _, apply := range options {
-		apply(&impl)
+		if apply != nil {
+			apply(&impl)
+		}
 	}
 	return impl
 }
@@ -78,7 +81,7 @@ func (impl Implementation) offload(sound bool, from int, dims [3]int, work func(
 		from = impl.minSize
 	}
 	m, n, k := float64(dims[0]), float64(dims[1]), float64(dims[2])
-	if !sound || min(m, n, k) <= 0 || max(m, n, k) > math.MaxInt32 || 3*m*n*k < float64(from)*(m*n+m*k+n*k) {
+	if !sound || impl.device == nil || min(m, n, k) <= 0 || max(m, n, k) > math.MaxInt32 || 3*m*n*k < float64(from)*(m*n+m*k+n*k) {
 		return false
 	}
 	s, err := impl.device.NewStream()

@@ -127,6 +127,14 @@ func TestAFullDeviceLeavesItToTheCPU(t *testing.T) {
 	dt.WantClose(t, x, []float64{13}, 0)
 }
 
+func TestNoDeviceLeavesItToTheCPU(t *testing.T) {
+	for _, impl := range []gonumgpu.Implementation{{}, gonumgpu.New(nil, nil, gonumgpu.MinSize(0))} {
+		x := []float64{3}
+		impl.Dgemm(blas.NoTrans, blas.NoTrans, 1, 1, 1, 1, []float64{2}, 1, []float64{5}, 1, 1, x, 1)
+		dt.WantClose(t, x, []float64{13}, 0)
+	}
+}
+
 func outcome(call func(work []float64)) (result string) {
 	work := make([]float64, 100)
 	defer func() { result = fmt.Sprint(recover(), " ", work[0]) }()

@@ -23,7 +23,6 @@ type backend struct {
 	context cu.CUContext
 	callers driver.Stream
 	started atomic.Bool // the caller's stream has been given out
-	pool    *pool
 }
 
 // do runs op with the context current on a thread that stays put.
@@ -57,22 +56,20 @@ func (b *backend) Sync(s driver.Stream) error {
 	return b.do("Synchronize", convert[cu.Stream](s).Synchronize)
 }
 
-func (b *backend) Close() error {
-	return cmp.Or(b.Sync(b.callers), b.Backend.Close(), b.do("MemFree", b.pool.freeAll))
-}
+func (b *backend) Close() error { return cmp.Or(b.Sync(b.callers), b.Backend.Close()) }
 
-func (b *backend) Alloc(s driver.Stream, bytes int) (address driver.Address, err error) {
+// Allocate and Release are what the built-in binding's pool stands on.
+func (b *backend) Allocate(bytes int) (address driver.Address, err error) {
 	err = b.do("MemAlloc", func() error {
-		ptr, err := b.pool.take(s, bytes)
+		ptr, err := cu.MemAlloc(int64(bytes))
 		address = driver.Address(ptr)
 		return err
 	})
 	return address, err
 }
 
-func (b *backend) Free(s driver.Stream, address driver.Address) error {
-	b.pool.put(s, cu.DevicePtr(address))
-	return nil
+func (b *backend) Release(address driver.Address) error {
+	return b.do("MemFree", func() error { return cu.MemFree(cu.DevicePtr(address)) })
 }
 
 func (b *backend) Fill(s driver.Stream, dst driver.Address, bytes int, word uint32) error {

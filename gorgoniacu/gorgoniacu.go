@@ -3,13 +3,13 @@
 package gorgoniacu
 
 import (
-	"errors"
 	"fmt"
 	"unsafe"
 
 	"gorgonia.org/cu"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/cuda"
 	"github.com/ptxla/ptxla/internal/driver"
 )
@@ -19,13 +19,14 @@ import (
 // to the caller, who must keep them until then. Neither need be current.
 func New(ctx cu.CUContext, stream cu.Stream) (*device.Device, error) {
 	if ctx == (cu.CUContext{}) {
-		return nil, errors.New("gorgoniacu.New: the context is the zero value")
+		return nil, bad.Argument("gorgoniacu.New: the context is the zero value")
 	}
-	builtin, err := cuda.Attach(convert[uintptr](ctx))
-	if err != nil {
+	b := &backend{context: ctx, callers: convert[driver.Stream](stream)}
+	var err error
+	if b.Backend, err = cuda.Attach(convert[uintptr](ctx), b); err != nil {
 		return nil, fmt.Errorf("gorgoniacu.New: %w", err)
 	}
-	return device.FromBackend(&backend{Backend: builtin, context: ctx, callers: convert[driver.Stream](stream), pool: newPool()})
+	return device.FromBackend(b)
 }
 
 // Wrap returns a row-major view of memory that the caller allocated with cu and goes on owning.

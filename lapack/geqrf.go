@@ -85,10 +85,8 @@ func (w *qrWork[T]) update(block blockReflector[T], rest device.Matrix[T], panel
 	weights := w.weigh(block, blas.Trans, rest)
 	w.subtract(w.Stream, block.v, weights.Slice(0, weights.Rows(), 0, next), rest.Slice(0, m, 0, next))
 	w.Do(func() (err error) {
-		if w.side, err = d.NewStream(); err != nil {
-			return err
-		}
-		return w.side.WaitFor(w.Stream)
+		w.side, err = w.Stream.Fork()
+		return err
 	})
 	w.subtract(w.side, block.v, weights.Slice(0, weights.Rows(), next, n), later)
 	w.v, w.sideV = w.sideV, w.v
@@ -97,11 +95,8 @@ func (w *qrWork[T]) update(block blockReflector[T], rest device.Matrix[T], panel
 // joinSide makes what follows wait for the update on the side stream, if there is one.
 func (w *qrWork[T]) joinSide() error {
 	side := w.side
-	if side == nil {
-		return nil
-	}
 	w.side = nil
-	return errors.Join(w.Stream.WaitFor(side), side.Close())
+	return side.Close()
 }
 
 // factorPanel factors f.a in one kernel, which also fills block unless that is nil.

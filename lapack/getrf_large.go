@@ -125,7 +125,7 @@ func (f *blockedLU[T]) waitsForPanels(steps int) bool {
 // columns are up to date, while the caller's stream updates the rest with the panel before.
 func (f *blockedLU[T]) factorAhead(panels []span) error {
 	s := f.Stream
-	ahead, err := s.Device().NewStream(device.HighPriority())
+	ahead, err := s.Fork(device.HighPriority())
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (f *blockedLU[T]) factorAhead(panels []span) error {
 		f.factorPanel(ahead, next)
 		f.update(s, p, span{0, f.a.Cols()}, span{p.from, next.to})
 	}
-	return errors.Join(f.Err(), s.WaitFor(ahead), ahead.Close())
+	return errors.Join(f.Err(), ahead.Close())
 }
 
 // update applies the factored panel p to the given columns but for a gap, which

@@ -56,7 +56,7 @@ func Operands(s *device.Stream, operands ...Operand) (batch int, err error) {
 			return 0, fmt.Errorf("%s: %w", o.name, o.err)
 		}
 	}
-	if s == nil {
+	if s.Device() == nil {
 		return 0, bad.Argument("the stream is nil")
 	}
 	decides := -1 // the operand that sets the batch size

@@ -51,16 +51,22 @@ var (
 	cuStreamCreateWithPriority = declare("cuStreamCreateWithPriority")
 	cuStreamDestroy            = declare("cuStreamDestroy_v2")
 	cuStreamSynchronize        = declare("cuStreamSynchronize")
+	cuStreamQuery              = declare("cuStreamQuery")
 	cuStreamWaitEvent          = declare("cuStreamWaitEvent")
 	cuEventCreate              = declare("cuEventCreate")
 	cuEventDestroy             = declare("cuEventDestroy_v2")
 	cuEventRecord              = declare("cuEventRecord")
 	cuEventSynchronize         = declare("cuEventSynchronize")
+	cuEventQuery               = declare("cuEventQuery")
 	cuEventElapsedTime         = declare("cuEventElapsedTime")
 
 	cuMemPoolCreate         = declare("cuMemPoolCreate")
 	cuMemPoolDestroy        = declare("cuMemPoolDestroy")
 	cuMemPoolSetAttribute   = declare("cuMemPoolSetAttribute")
+	cuMemPoolGetAttribute   = declare("cuMemPoolGetAttribute")
+	cuMemPoolTrimTo         = declare("cuMemPoolTrimTo")
+	cuMemAlloc              = declare("cuMemAlloc_v2")
+	cuMemFree               = declare("cuMemFree_v2")
 	cuMemAllocFromPoolAsync = declare("cuMemAllocFromPoolAsync")
 	cuMemFreeAsync          = declare("cuMemFreeAsync")
 	cuMemsetD32Async        = declare("cuMemsetD32Async")
@@ -138,7 +144,7 @@ var load = sync.OnceValues(func() (version, error) {
 	if runtime.GOOS == "windows" {
 		name = "nvcuda.dll"
 	}
-	library, err := dynlib.Open(name)
+	library, err := dynlib.OpenSystem(name)
 	if err != nil {
 		return 0, fmt.Errorf("%w: %w", driver.ErrNoDriver, err)
 	}

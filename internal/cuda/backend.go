@@ -9,6 +9,7 @@ import (
 
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/dynlib"
+	"github.com/ptxla/ptxla/internal/pool"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -18,27 +19,28 @@ const (
 	attributeMajor           = 75
 	attributeMinor           = 76
 	attributeSingleToDouble  = 87
+	attributeCooperative     = 95
 	attributeMaxSharedOptIn  = 97
 	attributeMemoryPools     = 115
 )
 
 // Backend is one GPU, used through one context.
 type Backend struct {
-	info     driver.Info
-	version  version
-	device   int32
-	context  uintptr
-	retained bool // the context is the primary one, and Close releases it
-	pool     uintptr
-	loading  sync.Mutex // held while a module is loaded
+	info       driver.Info
+	version    version
+	device     int32
+	context    uintptr
+	retained   bool // the context is the primary one, and Close releases it
+	pool       *pool.Pool
+	poolHandle uintptr    // of the driver's pool under it, if there is one
+	loading    sync.Mutex // held while a module is loaded
 
 	// What Close must release, since other users of the context may keep it alive.
-	mu          sync.Mutex
-	streams     []driver.Stream
-	modules     []uintptr
-	events      map[driver.Event]struct{}
-	graphs      map[driver.Graph]struct{}
-	allocations map[driver.Address]struct{}
+	mu      sync.Mutex
+	streams []driver.Stream
+	modules []uintptr
+	events  map[driver.Event]struct{}
+	graphs  map[driver.Graph]struct{}
 }
 
 // Count returns the number of GPUs.
@@ -59,7 +61,7 @@ func Describe(ordinal int) (driver.Info, error) {
 
 // find returns a Backend that has no context yet, and an empty one with an error.
 func find(ordinal int) (*Backend, error) {
-	b := &Backend{events: map[driver.Event]struct{}{}, graphs: map[driver.Graph]struct{}{}, allocations: map[driver.Address]struct{}{}}
+	b := &Backend{events: map[driver.Event]struct{}{}, graphs: map[driver.Graph]struct{}{}}
 	count, err := Count()
 	if err != nil {
 		return b, err
@@ -91,8 +93,8 @@ func Open(ordinal int) (*Backend, error) {
 	return b, nil
 }
 
-// Attach uses a context that the caller owns. It has no pool: the caller supplies Alloc and Free.
-func Attach(context uintptr) (*Backend, error) {
+// Attach uses a context that the caller owns. Its memory comes from allocator.
+func Attach(context uintptr, allocator pool.Allocator) (*Backend, error) {
 	if _, err := load(); err != nil {
 		return nil, err
 	}
@@ -105,6 +107,7 @@ func Attach(context uintptr) (*Backend, error) {
 		return nil, err
 	}
 	b.context = context
+	b.useBlocks(allocator)
 	return b, nil
 }
 
@@ -114,47 +117,51 @@ func describe(device int32, v version) (driver.Info, error) {
 	err := errors.Join(
 		cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), uintptr(device)),
 		cuDeviceTotalMem.call(uintptr(unsafe.Pointer(&memory)), uintptr(device)))
-	attribute := func(which uintptr) int {
-		var value int32
-		err = errors.Join(err, cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&value)), which, uintptr(device)))
-		return int(value)
+	get := func(which uintptr) int {
+		value, getErr := attribute(device, which)
+		err = errors.Join(err, getErr)
+		return value
 	}
 	info := driver.Info{
 		Name:            dynlib.GoString(&name[0]),
-		Multiprocessors: attribute(attributeMultiprocessors),
-		MaxSharedBytes:  attribute(attributeMaxSharedOptIn),
+		Multiprocessors: get(attributeMultiprocessors),
+		MaxSharedBytes:  get(attributeMaxSharedOptIn),
 		MemoryBytes:     int(memory),
-		FastFloat64:     attribute(attributeSingleToDouble) <= 4,
+		FastFloat64:     get(attributeSingleToDouble) <= 4,
 	}
-	card, hasPools := ptx.Target(10*attribute(attributeMajor)+attribute(attributeMinor)), attribute(attributeMemoryPools) != 0
+	c := card{info.Name, ptx.Target(10*get(attributeMajor) + get(attributeMinor)), info.MaxSharedBytes, get(attributeCooperative) != 0}
 	if err != nil {
 		return info, err
 	}
-	if card >= ptx.SM75 && !hasPools {
-		return info, fmt.Errorf("%w: %s does not support stream-ordered memory pools", driver.ErrNoDevice, info.Name)
-	}
-	info.Target, err = chooseTarget(card, v)
+	info.Target, err = c.chooseTarget(v)
 	return info, err
+}
+
+func attribute(device int32, which uintptr) (int, error) {
+	var value int32
+	err := cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&value)), which, uintptr(device))
+	return int(value), err
 }
 
 // Info describes the GPU.
 func (b *Backend) Info() driver.Info { return b.info }
 
-// Close waits for all work and releases everything. It returns the first error.
+// Close waits for all work and releases everything. It returns the first error. No other call may run meanwhile.
 func (b *Backend) Close() (first error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
 	try := func(f *function, args ...uintptr) {
 		first = cmp.Or(first, b.call(f, args...))
 	}
 	for _, s := range b.streams {
 		try(cuStreamSynchronize, uintptr(s))
 	}
-	for address := range b.allocations {
-		try(cuMemFreeAsync, uintptr(address), uintptr(b.streams[0]))
+	if b.pool != nil {
+		var s driver.Stream // the default stream, if there is no other
+		if len(b.streams) > 0 {
+			s = b.streams[0]
+		}
+		first = cmp.Or(first, b.pool.Close(s))
 	}
 	for _, s := range b.streams {
-		try(cuStreamSynchronize, uintptr(s))
 		try(cuStreamDestroy, uintptr(s))
 	}
 	for e := range b.events {
@@ -166,8 +173,8 @@ func (b *Backend) Close() (first error) {
 	for _, module := range b.modules {
 		try(cuModuleUnload, module)
 	}
-	if b.pool != 0 {
-		try(cuMemPoolDestroy, b.pool)
+	if b.poolHandle != 0 {
+		try(cuMemPoolDestroy, b.poolHandle)
 	}
 	if b.retained {
 		first = cmp.Or(first, cuDevicePrimaryCtxRelease.call(uintptr(b.device)))

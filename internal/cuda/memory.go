@@ -2,56 +2,11 @@ package cuda
 
 import (
 	"cmp"
-	"math"
-	"structs"
 	"unsafe"
 
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/driver"
 )
-
-// poolProperties is CUmemPoolProps.
-type poolProperties struct {
-	_              structs.HostLayout
-	allocationType int32
-	_              int32
-	locationType   int32
-	locationID     int32
-	_              [72]byte
-}
-
-const (
-	allocationTypePinned = 1
-	locationTypeDevice   = 1
-	poolReleaseThreshold = 4
-)
-
-// createPool makes a pool of our own, which keeps freed memory for reuse. The
-// default pool returns it at every synchronisation, and is others' to configure.
-func (b *Backend) createPool() error {
-	properties := poolProperties{allocationType: allocationTypePinned, locationType: locationTypeDevice, locationID: b.device}
-	if err := b.call(cuMemPoolCreate, uintptr(unsafe.Pointer(&b.pool)), uintptr(unsafe.Pointer(&properties))); err != nil {
-		return err
-	}
-	keep := uint64(math.MaxUint64)
-	return b.call(cuMemPoolSetAttribute, b.pool, poolReleaseThreshold, uintptr(unsafe.Pointer(&keep)))
-}
-
-// Alloc takes memory from the pool.
-func (b *Backend) Alloc(s driver.Stream, bytes int) (driver.Address, error) {
-	var address driver.Address
-	if err := b.call(cuMemAllocFromPoolAsync, uintptr(unsafe.Pointer(&address)), uintptr(bytes), b.pool, uintptr(s)); err != nil {
-		return 0, err
-	}
-	b.track(func() { b.allocations[address] = struct{}{} })
-	return address, nil
-}
-
-// Free returns memory to the pool.
-func (b *Backend) Free(s driver.Stream, address driver.Address) error {
-	b.track(func() { delete(b.allocations, address) })
-	return b.call(cuMemFreeAsync, uintptr(address), uintptr(s))
-}
 
 // Fill sets each 32-bit word of the range to word.
 func (b *Backend) Fill(s driver.Stream, dst driver.Address, bytes int, word uint32) error {

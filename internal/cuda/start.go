@@ -40,13 +40,26 @@ func start(missing error) (version, error) {
 	return v, nil
 }
 
-// chooseTarget returns the newest target that both a card and its driver can run.
-func chooseTarget(card ptx.Target, v version) (ptx.Target, error) {
+// card is what decides whether, and as which target, a GPU can be used.
+type card struct {
+	name           string
+	capability     ptx.Target
+	maxSharedBytes int
+	cooperative    bool
+}
+
+// chooseTarget returns the newest target that both the card and its driver can run.
+func (c card) chooseTarget(v version) (ptx.Target, error) {
 	targets := ptx.Targets()
+	if c.capability < targets[0] {
+		return 0, fmt.Errorf("%w: the card is %v, and ptxla needs %v or later", driver.ErrNoDevice, c.capability, targets[0])
+	} else if !c.cooperative {
+		return 0, fmt.Errorf("%w: %s cannot launch cooperative kernels as it is set up, and the factorizations need them", driver.ErrNoDevice, c.name)
+	}
 	for _, t := range slices.Backward(targets) {
-		if t <= card && firstDriver[t.Version()] <= v {
+		if t <= c.capability && firstDriver[t.Version()] <= v && t.MaxSharedBytes() <= c.maxSharedBytes {
 			return t, nil
 		}
 	}
-	return 0, fmt.Errorf("%w: the card is %v, and ptxla needs %v or later", driver.ErrNoDevice, card, targets[0])
+	return 0, fmt.Errorf("%w: %s has %d bytes of shared memory for a block, and ptxla needs %d", driver.ErrNoDevice, c.name, c.maxSharedBytes, targets[0].MaxSharedBytes())
 }

@@ -25,12 +25,21 @@ func TestChooseTarget(t *testing.T) {
 		{120, 12070, ptx.SM100},
 		{150, 15000, ptx.SM120},
 	} {
-		if got, err := chooseTarget(c.card, c.driver); got != c.want {
+		if got, err := (card{"a card", c.card, 227 << 10, true}).chooseTarget(c.driver); got != c.want {
 			t.Errorf("%v with CUDA %v: got %v (%v), want %v", c.card, c.driver, got, err, c.want)
 		}
 	}
-	if _, err := chooseTarget(70, 12000); !errors.Is(err, driver.ErrNoDevice) || !strings.Contains(err.Error(), "sm_70, and ptxla needs sm_75") {
-		t.Errorf("a Volta card: got %v", err)
+	if got, err := (card{"a card", 120, 99 << 10, true}).chooseTarget(12070); got != ptx.SM89 {
+		t.Errorf("a card with less shared memory than sm_100: got %v (%v), want sm_89", got, err)
+	}
+	for want, c := range map[string]card{
+		"sm_70, and ptxla needs sm_75":         {"V100", 70, 96 << 10, true},
+		"A10 cannot launch cooperative":        {"A10", 86, 99 << 10, false},
+		"A10 has 49152 bytes of shared memory": {"A10", 86, 48 << 10, true},
+	} {
+		if _, err := c.chooseTarget(12000); !errors.Is(err, driver.ErrNoDevice) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want ErrNoDevice with %q", err, want)
+		}
 	}
 	for _, target := range ptx.Targets() {
 		if firstDriver[target.Version()] == 0 {

@@ -31,6 +31,9 @@ func (b *Backend) NewStream(highPriority bool) (driver.Stream, error) {
 // Sync waits for the work on s.
 func (b *Backend) Sync(s driver.Stream) error { return b.call(cuStreamSynchronize, uintptr(s)) }
 
+// IsIdle reports whether the work on s is done.
+func (b *Backend) IsIdle(s driver.Stream) bool { return b.call(cuStreamQuery, uintptr(s)) == nil }
+
 // NewEvent creates an event.
 func (b *Backend) NewEvent(timed bool) (driver.Event, error) {
 	var flags uintptr
@@ -63,6 +66,9 @@ func (b *Backend) Wait(s driver.Stream, e driver.Event) error {
 
 // SyncEvent waits for e.
 func (b *Backend) SyncEvent(e driver.Event) error { return b.call(cuEventSynchronize, uintptr(e)) }
+
+// IsDone reports whether e has happened.
+func (b *Backend) IsDone(e driver.Event) bool { return b.call(cuEventQuery, uintptr(e)) == nil }
 
 // Elapsed returns the time between two timed events that have happened.
 func (b *Backend) Elapsed(start, end driver.Event) (time.Duration, error) {

@@ -74,12 +74,12 @@ func newest(t testing.TB) ptx.Target {
 	return Must(anchor())(t).Info().Target
 }
 
-// StreamFor is [Stream] for the given target. It skips the test on a GPU that is too old.
+// StreamFor is [Stream] for the given target. It skips the test on a GPU that is too old, or has too little shared memory.
 func StreamFor(t testing.TB, target ptx.Target) *device.Stream {
 	t.Helper()
 	d := device.Emulate(target)
 	if OnGPU() {
-		if have := newest(t); have < target {
+		if have := newest(t); have < target || have.MaxSharedBytes() < target.MaxSharedBytes() {
 			t.Skipf("the GPU is %v", have)
 		}
 		d = openers[os.Getenv("PTXLA_DEVICE")](t, target)

@@ -68,16 +68,24 @@ type Backend interface {
 	// NewStream returns a stream that lives until Close.
 	NewStream(highPriority bool) (Stream, error)
 	Sync(Stream) error
+	// IsIdle reports, without waiting, whether all the stream's work is known to be done.
+	IsIdle(Stream) bool
 
 	NewEvent(timed bool) (Event, error)
 	DestroyEvent(Event) error
 	Record(Stream, Event) error
 	Wait(Stream, Event) error
 	SyncEvent(Event) error
+	// IsDone is IsIdle for the work that an event stands for.
+	IsDone(Event) bool
 	Elapsed(start, end Event) (time.Duration, error)
 
 	Alloc(s Stream, bytes int) (Address, error)
 	Free(Stream, Address) error
+	// PoolBytes returns what Alloc has taken from the system, in use or not.
+	PoolBytes() int
+	// Trim gives back all that has been freed, and waits for that if it must.
+	Trim() error
 	// Fill sets each 32-bit word of the range to word.
 	Fill(s Stream, dst Address, bytes int, word uint32) error
 	// Holds checks that a range lies within one allocation, whoever made it.

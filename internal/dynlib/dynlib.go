@@ -13,7 +13,13 @@ type Library struct {
 }
 
 // Open loads a library from the system's search path.
-func Open(name string) (*Library, error) {
+func Open(name string) (*Library, error) { return load(name, open) }
+
+// OpenSystem is [Open] for a part of the system. On Windows it looks in System32 alone,
+// so that a file of that name beside the program or in the working directory is not run.
+func OpenSystem(name string) (*Library, error) { return load(name, openSystem) }
+
+func load(name string, open func(string) (uintptr, error)) (*Library, error) {
 	handle, err := open(name)
 	if err != nil {
 		return nil, fmt.Errorf("loading %s: %w", name, err)

@@ -82,6 +82,12 @@ func (b *Backend) NewStream(bool) (driver.Stream, error) {
 // Sync has nothing to wait for.
 func (b *Backend) Sync(driver.Stream) error { return nil }
 
+// IsIdle is always true.
+func (b *Backend) IsIdle(driver.Stream) bool { return true }
+
+// IsDone is always true.
+func (b *Backend) IsDone(driver.Event) bool { return true }
+
 // NewEvent returns a new handle.
 func (b *Backend) NewEvent(bool) (driver.Event, error) {
 	defer b.lock()()

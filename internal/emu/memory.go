@@ -75,6 +75,15 @@ func (b *Backend) Free(_ driver.Stream, address driver.Address) error {
 	return nil
 }
 
+// PoolBytes returns the memory in use, since none is kept for reuse.
+func (b *Backend) PoolBytes() int {
+	defer b.lock()()
+	return b.memory.used
+}
+
+// Trim has nothing to give back.
+func (b *Backend) Trim() error { return nil }
+
 // Fill sets each 32-bit word of the range to word.
 func (b *Backend) Fill(_ driver.Stream, dst driver.Address, bytes int, word uint32) error {
 	defer b.lock()()

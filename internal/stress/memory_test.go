@@ -100,7 +100,7 @@ func attempt(t *testing.T, a *auditor, d *device.Device, c call, hinder func(run
 	held, bytes, refusals := a.held(), d.Stats().BytesInUse, a.refusals
 	o := &operands{t: t, s: d.Stream()}
 	run := c.prepare(o)
-	takeIdleStreams(t, a, d)
+	takeIdleStreams(t, a, d.NewStream)
 	o.s = dt.Must(d.NewStream())(t)
 	dt.Check(t, o.s.WaitFor(d.Stream()))
 	old := maps.Clone(a.streams)
@@ -116,7 +116,7 @@ func attempt(t *testing.T, a *auditor, d *device.Device, c call, hinder func(run
 			}
 		}
 	}
-	if closed := takeIdleStreams(t, a, d); closed != forks {
+	if closed := takeIdleStreams(t, a, o.s.Fork); closed != forks {
 		t.Errorf("%d of %d forked streams were closed", closed, forks)
 	}
 
@@ -135,13 +135,13 @@ func attempt(t *testing.T, a *auditor, d *device.Device, c call, hinder func(run
 	return got
 }
 
-// takeIdleStreams counts the closed streams that d keeps for reuse, and takes them for good.
-func takeIdleStreams(t *testing.T, a *auditor, d *device.Device) (count int) {
+// takeIdleStreams counts the closed streams that open has for reuse, and takes them for good.
+func takeIdleStreams(t *testing.T, a *auditor, open func(...device.StreamOption) (*device.Stream, error)) (count int) {
 	t.Helper()
 	a.outOfStreams = true
 	defer func() { a.outOfStreams = false }()
 	for _, options := range [][]device.StreamOption{nil, {device.HighPriority()}} {
-		for _, err := d.NewStream(options...); err == nil; _, err = d.NewStream(options...) {
+		for _, err := open(options...); err == nil; _, err = open(options...) {
 			count++
 		}
 	}
