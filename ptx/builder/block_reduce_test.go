@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 func TestBlockReduce(t *testing.T) {
@@ -29,7 +30,7 @@ func TestBlockReduce(t *testing.T) {
 			own := p.in.Load(p.ThreadID())
 			p.expect("sum", p.BlockSum(own), func(int) complex64 { return sum })
 			largest := slices.Max(dt.Convert[float32](values))
-			p.expect("maximum", p.BlockReduce(own.Real(), kernels.Max), func(int) complex64 { return complex(largest, 0) })
+			p.expect("maximum", p.BlockReduce(own.Real(), tile.Max), func(int) complex64 { return complex(largest, 0) })
 			total := p.Var(ptx.C64, 0)
 			p.For(1, 4, 1, func(turn builder.Value) { total.Set(p.BlockSum(own.Mul(turn.Convert(ptx.F32))).Add(total)) })
 			p.expect("in a loop", total.Get(), func(int) complex64 { return 6 * sum })

@@ -19,10 +19,10 @@ type Apply struct {
 func (Apply) Name() string { return "ormqr" }
 
 // Write implements [kernels.Variant].
-func (v Apply) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Apply) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(fmt.Sprintf("Multiplies each member of c from the left by Q or its transpose.\nm is at most %d * groups.", shortRows),
 		v.Scope.grid("batch * ceil(n / (4 * lanes))"))
-	t := declareTeam(k, v.Scope)
+	t := declareTeam(k, class, v.Scope)
 	batch := k.Param("batch", ptx.S64, "number of members")
 	m, n := k.Param("m", ptx.S32, "rows of a and c"), k.Param("n", ptx.S32, "columns of c, at least 1")
 	count := k.Param("count", ptx.S32, "number of reflectors, from 1 to m")
@@ -51,7 +51,7 @@ func (v Apply) Write(k *builder.Kernel, _ ptx.Class) {
 		current, x := kernels.Get(next), held.get()
 		kernels.Set(next, fetch(i.Add(1)))
 		reflector, factor := current[:shortRows], current[shortRows].Neg()
-		dots, _ := t.sum(x.dots(reflector), kernels.Add, nil)
+		dots, _ := t.sum(x.dots(reflector), tile.Add, nil)
 		held.set(x.plusOuter(reflector, eachCol(func(c int) builder.Value { return dots[c].Mul(factor) })))
 	})
 	columns.store(held.get())

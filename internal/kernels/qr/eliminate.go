@@ -3,6 +3,7 @@ package qr
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // pivotColumn is the column that a step eliminates, as a thread sees it.
@@ -51,9 +52,9 @@ func (p *panel) sumProducts(pivot *pivotColumn, own threadTile) (dots, pivotRow 
 	}
 	partial := kernels.Vars(p.k, own.dots(pivot.below))
 	p.streamed(pivot.turn, func(_ builder.Value, _ window, x threadTile) {
-		accumulate(partial, kernels.Add, x.dots(p.column(*pivot, x)))
+		accumulate(partial, tile.Add, x.dots(p.column(*pivot, x)))
 	})
-	return p.total(kernels.Get(partial), kernels.Add, &rider{pivotRow, pivot.j.And(p.groups.Sub(1))})
+	return p.total(kernels.Get(partial), tile.Add, &rider{pivotRow, pivot.j.And(p.groups.Sub(1))})
 }
 
 // reflect adds (gap, below)·factorsᵀ to the panel, which reflects the later columns.

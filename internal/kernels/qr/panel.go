@@ -24,7 +24,7 @@ func (Panel) Name() string { return "geqrf-panel" }
 func (v Panel) Cooperative() bool { return v.Scope == Grid || v.Scope == Stream }
 
 // Write implements [kernels.Variant].
-func (v Panel) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Panel) Write(k *builder.Kernel, class ptx.Class) {
 	height := map[Scope]string{
 		Warp:   fmt.Sprintf("m is at most %d * groups.", v.Rows),
 		Block:  fmt.Sprintf("m is at most %d * groups, and min(m, n) at most 4 * groups.", v.Rows),
@@ -32,7 +32,7 @@ func (v Panel) Write(k *builder.Kernel, _ ptx.Class) {
 		Stream: fmt.Sprintf("m is more than %d * groups * (blocks - 1).", v.Rows),
 	}
 	k.Doc("Factors each member of a batch as Q R in place, in LAPACK's storage.\nn is at most 4 * lanes, and 64. "+height[v.Scope], v.Scope.grid("batch"))
-	p := declarePanel(k, v)
+	p := declarePanel(k, class, v)
 
 	k.Comment("Load, and scale each column by a power of two, which changes R alone.")
 	unscale := p.loadScaled()
@@ -78,8 +78,8 @@ type panel struct {
 // headRows is how many of a thread's rows can lie on or above the diagonal.
 const headRows = threadCols
 
-func declarePanel(k *builder.Kernel, v Panel) *panel {
-	p := &panel{team: declareTeam(k, v.Scope), variant: v, top: k.Const(ptx.S32, 0)}
+func declarePanel(k *builder.Kernel, class ptx.Class, v Panel) *panel {
+	p := &panel{team: declareTeam(k, class, v.Scope), variant: v, top: k.Const(ptx.S32, 0)}
 	batch := k.Param("batch", ptx.S64, "number of members")
 	p.m, p.n = k.Param("m", ptx.S32, "rows of each, at least 1"), k.Param("n", ptx.S32, "columns of each, at least 1")
 	p.a = tile.DeclareView(k, "a", v.DType, "the matrix; receives R, and the reflectors below it")
@@ -137,13 +137,13 @@ func (p *panel) streamed(turn builder.Operand, visit func(top builder.Value, w w
 func (p *panel) loadScaled() (unscale quad) {
 	peaks := func(x threadTile) quad {
 		return eachCol(func(c int) builder.Value {
-			return kernels.Fold(kernels.Unroll(len(x), func(r int) builder.Value { return x[r][c].Abs() }), kernels.Max)
+			return kernels.Fold(kernels.Unroll(len(x), func(r int) builder.Value { return x[r][c].Abs() }), tile.Max)
 		})
 	}
 	own := p.from(p.a, p.top, 0).load(p.variant.Rows)
 	largest := kernels.Vars(p.k, peaks(own))
-	p.streamed(0, func(_ builder.Value, _ window, x threadTile) { accumulate(largest, kernels.Max, peaks(x)) })
-	overall, _ := p.total(kernels.Get(largest), kernels.Max, nil)
+	p.streamed(0, func(_ builder.Value, _ window, x threadTile) { accumulate(largest, tile.Max, peaks(x)) })
+	overall, _ := p.total(kernels.Get(largest), tile.Max, nil)
 
 	scale, unscale := make(quad, threadCols), make(quad, threadCols)
 	for c := range scale {

@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // stripCols is how many columns of a strip a thread has.
@@ -106,7 +107,7 @@ func (s *strip) down(op kernels.Combiner, values ...builder.Value) []builder.Val
 // reflect applies a line to the thread's rows from top on, in the columns after the given one or, for nil, in all.
 func (s *strip) reflect(line builder.Ptr, top int, after builder.Operand) {
 	u, weight := kernels.LoadRun(s.part(line, s.g).At(top), s.rows-top), line.Load(0)
-	dots := s.down(kernels.Add, kernels.Unroll(stripCols, func(c int) builder.Value { return dot(u, kernels.Get(s.held[c][top:]), 2) })...)
+	dots := s.down(tile.Add, kernels.Unroll(stripCols, func(c int) builder.Value { return dot(u, kernels.Get(s.held[c][top:]), 2) })...)
 	for c, column := range s.held {
 		factor := dots[c].Mul(weight)
 		if after != nil {

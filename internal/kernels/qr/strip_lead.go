@@ -86,9 +86,9 @@ func (l *leader) flag(j builder.Value) builder.Ptr {
 
 // scale returns the factors that undo it. Only exponents matter, and integers compare faster than float64.
 func (l *leader) scale() (unscale []builder.Value) {
-	largest := l.down(kernels.Max, kernels.Unroll(stripCols, func(c int) builder.Value {
+	largest := l.down(tile.Max, kernels.Unroll(stripCols, func(c int) builder.Value {
 		magnitudes := kernels.Unroll(l.rows, func(r int) builder.Value { return ieee.TopWord(l.held[c][r].Get()).And(math.MaxInt32) })
-		return kernels.Fold(magnitudes, kernels.Max)
+		return kernels.Fold(magnitudes, tile.Max)
 	})...)
 	return kernels.Unroll(stripCols, func(c int) builder.Value {
 		scale, unscale := scaling(l.k, ieee.FromTopWord(l.k, l.elem, largest[c]))
@@ -145,7 +145,7 @@ func (l *leader) writeLine(line builder.Ptr, j builder.Value, top int) {
 			storeRun(l.part(line, l.g).At(top).When(owns), below)
 		})
 	}
-	total := l.down(kernels.Add, squares.Get())[0]
+	total := l.down(tile.Add, squares.Get())[0]
 	h, writes := newReflector(alpha.Get(), total), owns.And(onDiagonal)
 	l.lineOf(j).When(writes).StoreVec(0, alpha.Get(), total) // for [leader.store]
 	l.part(line, l.g).When(writes).Store(last, h.gap)

@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // stage is the shared memory of one sum over a block.
@@ -48,13 +49,9 @@ func (t *team) sum(values quad, op kernels.Combiner, r *rider) (sums, row quad) 
 
 // sumInWarp combines values down the columns of each run of span threads.
 func (t *team) sumInWarp(values quad, op kernels.Combiner, span builder.Operand) quad {
-	sums := kernels.Vars(t.k, values)
-	kernels.Butterfly(t.k, t.lanes, span, func(partner func(builder.Var) builder.Value) {
-		for _, sum := range sums {
-			sum.Set(op(sum.Get(), partner(sum)))
-		}
+	return tile.Lanes(t.k, t.class, span).Interleaved(t.lanes).ReduceMany(values, func(a, b quad) quad {
+		return kernels.Unroll(len(a), func(c int) builder.Value { return op(a[c], b[c]) })
 	})
-	return kernels.Get(sums)
 }
 
 // collected is a slot's sum and rider, in the thread that collects it.

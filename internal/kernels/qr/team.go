@@ -14,6 +14,7 @@ func eachCol[T any](f func(c int) T) []T { return kernels.Unroll(threadCols, f) 
 // team is a [Team] as one of its threads sees it.
 type team struct {
 	k             *builder.Kernel
+	class         ptx.Class
 	scope         Scope
 	lanes, groups builder.Value
 	q, g          builder.Value // the thread's place across and down
@@ -26,8 +27,8 @@ type team struct {
 	results  builder.Ptr
 }
 
-func declareTeam(k *builder.Kernel, scope Scope) *team {
-	t := &team{k: k, scope: scope}
+func declareTeam(k *builder.Kernel, class ptx.Class, scope Scope) *team {
+	t := &team{k: k, class: class, scope: scope}
 	t.lanes = k.Param("lanes", ptx.S32, "threads across a team, a power of two; each has 4 columns")
 	t.groups = k.Param("groups", ptx.S32, "threads down a team in one block, a power of two")
 	t.q, t.g = k.ThreadID().And(t.lanes.Sub(1)), k.ThreadID().Shr(t.lanes.TrailingZeros()).And(t.groups.Sub(1))

@@ -15,11 +15,11 @@ type Unpack struct{ DType ptx.Type }
 func (Unpack) Name() string { return "ormqr-unpack" }
 
 // Write implements [kernels.Variant].
-func (v Unpack) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Unpack) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Copies reflectors to v with their ones and zeros.\nOne whose tau is 0 becomes all zeros, and its reciprocal 1.",
 		fmt.Sprintf("batch * ceil(m / (%d * groups)) x 1 x 1 blocks\nwhere lanes * groups is %d", shortRows, maxThreads))
 	k.RequireThreads(maxThreads)
-	t := declareTeam(k, Block)
+	t := declareTeam(k, class, Block)
 	m, count := k.Param("m", ptx.S32, "rows of a and v"), k.Param("count", ptx.S32, "number of reflectors, at most m and 4 * lanes")
 	a, tau := declareReflectors(k, v.DType)
 	full := tile.DeclareView(k, "v", v.DType, "receives the reflectors, m x count")

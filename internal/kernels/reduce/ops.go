@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Op is what a reduction computes.
@@ -44,10 +45,10 @@ type reducer struct {
 }
 
 var reducers = map[Op]reducer{
-	Sum:    {"sum", 0, 1, itself, kernels.Add, first},
-	SumAbs: {"sum of magnitudes", 0, 1, magnitude, kernels.Add, first},
-	Dot:    {"dot product with y", 0, 1, product, kernels.Add, first},
-	Norm:   {"Euclidean norm", 0, 3, scaledSquares, kernels.Add, rootOfSquares},
+	Sum:    {"sum", 0, 1, itself, tile.Add, first},
+	SumAbs: {"sum of magnitudes", 0, 1, magnitude, tile.Add, first},
+	Dot:    {"dot product with y", 0, 1, product, tile.Add, first},
+	Norm:   {"Euclidean norm", 0, 3, scaledSquares, tile.Add, rootOfSquares},
 	Max:    {"maximum", math.Inf(-1), 1, itself, greater, first},
 	Min:    {"minimum", math.Inf(1), 1, itself, lesser, first},
 	MaxAbs: {"greatest magnitude", 0, 1, magnitude, greater, first},

@@ -66,10 +66,10 @@ type Rows struct {
 func (Rows) Name() string { return "reduce" }
 
 // Write implements [kernels.Variant].
-func (v Rows) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Rows) Write(k *builder.Kernel, class ptx.Class) {
 	r := reducers[v.Op]
 	k.Doc(fmt.Sprintf("Sets dst[i, p] to the %s of part p of row i of x, for each member.\nA NaN element gives NaN.", r.text), grid)
-	t := declareTeam(k)
+	t := declareTeam(k, class)
 	dst := tile.DeclareView(k, "dst", v.DType, "has a column for each part")
 	inputs := []tile.View{tile.DeclareView(k, "x", v.DType, "the input")}
 	if v.Op == Dot {

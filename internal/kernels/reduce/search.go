@@ -22,10 +22,10 @@ type Search struct {
 func (Search) Name() string { return "reduce-search" }
 
 // Write implements [kernels.Variant].
-func (v Search) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Search) Write(k *builder.Kernel, class ptx.Class) {
 	r := reducers[v.Op]
 	k.Doc(fmt.Sprintf("Sets best[i, p] to the %s of part p of row i of x, for each member, and found[i, p] to its position.\nA NaN wins, and among equals the lowest position.", r.text), grid)
-	t := declareTeam(k)
+	t := declareTeam(k, class)
 	best, found := tile.DeclareView(k, "best", v.DType, "has a column for each part"), tile.DeclareView(k, "found", ptx.S32, "has the shape of best")
 	inputs := []tile.View{tile.DeclareView(k, "x", v.DType, "the input")}
 	var rowStep, colStep value

@@ -23,17 +23,19 @@ func (a accumulator) add(term []value) { kernels.Set(a.numbers, a.merge(a.get(),
 type team struct {
 	kernels.Team
 	k                   *builder.Kernel
+	inWarp              tile.Group // those of its threads that are in the same warp
 	count, rows, length value
 
 	member, row value
 	active      builder.Pred
 }
 
-func declareTeam(k *builder.Kernel) *team {
+func declareTeam(k *builder.Kernel, class ptx.Class) *team {
 	t := &team{k: k}
 	t.count, t.rows = k.Param("count", ptx.S64, "rows in the whole batch"), k.Param("rows", ptx.S64, "rows of a member")
 	t.length = k.Param("length", ptx.S32, "elements of a row")
 	t.Team = kernels.DeclareTeam(k)
+	t.inWarp = tile.Lanes(k, class, t.span().Min(builder.WarpSize)).Interleaved(t.Gap)
 	return t
 }
 
@@ -91,9 +93,7 @@ func (t *team) span() value { return t.Size.Mul(t.Gap) }
 
 func (t *team) mergeWithinWarp(sum accumulator) {
 	t.k.Comment("Merge the team's lanes in each warp.")
-	kernels.Butterfly(t.k, t.Gap, t.span().Min(builder.WarpSize), func(partner func(builder.Var) value) {
-		sum.add(kernels.Unroll(len(sum.numbers), func(i int) value { return partner(sum.numbers[i]) }))
-	})
+	kernels.Set(sum.numbers, t.inWarp.ReduceMany(sum.get(), sum.merge))
 }
 
 // mergeAcrossWarps leaves the team's term with rank 0. Every thread of the block takes the same branch.

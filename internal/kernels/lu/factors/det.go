@@ -1,6 +1,7 @@
 package factors
 
 import (
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -12,9 +13,9 @@ type Det struct{ DType ptx.Type }
 func (Det) Name() string { return "det" }
 
 // Write implements [kernels.Variant].
-func (v Det) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Det) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Computes each member's determinant from its LU factors.\nIt overflows or underflows only if the determinant itself does.", grid)
-	t := declareTeam(k)
+	t := declareTeam(k, class)
 	d := determinant(t, v.DType)
 	t.result("det", v.DType, "receives the determinants").Store(0, d.value().Convert(v.DType))
 }
@@ -26,9 +27,9 @@ type SlogDet struct{ DType ptx.Type }
 func (SlogDet) Name() string { return "slogdet" }
 
 // Write implements [kernels.Variant].
-func (v SlogDet) Write(k *builder.Kernel, _ ptx.Class) {
+func (v SlogDet) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Computes the sign of each member's determinant, and the logarithm of its\nmagnitude, from its LU factors.", grid)
-	t := declareTeam(k)
+	t := declareTeam(k, class)
 	d := determinant(t, v.DType)
 	sign := d.mantissa.Abs().Gt(0).Select(k.Const(ptx.F64, 1).CopySign(d.mantissa), d.mantissa)
 	t.result("sign", v.DType, "receives 1, -1, 0 or NaN").Store(0, sign.Convert(v.DType))
@@ -42,16 +43,16 @@ func determinant(t team, elem ptx.Type) scaled {
 	pivots := t.vector("piv", ptx.S32, "row i was swapped with row piv[i]")
 
 	t.k.Comment("Multiply the mantissas and add the exponents.")
-	mantissa, exponent := t.k.Var(ptx.F64, 1), t.k.Var(ptx.S64, 0)
-	multiply := func(by scaled) {
-		product := split(by.mantissa.Mul(mantissa))
-		mantissa.Set(product.mantissa)
-		exponent.Set(product.exponent.Add(by.exponent).Add(exponent))
+	own := []builder.Var{t.k.Var(ptx.F64, 1), t.k.Var(ptx.S64, 0)}
+	times := func(a, b []builder.Value) []builder.Value { // each a mantissa and an exponent
+		product := split(b[0].Mul(a[0]))
+		return []builder.Value{product.mantissa, product.exponent.Add(b[1]).Add(a[1])}
 	}
 	t.each(func(i builder.Value) {
 		u := diagonal(i).Load(0).Convert(ptx.F64)
-		multiply(split(pivots(i).Load(0).Eq(i).Select(u, u.Neg())))
+		factor := split(pivots(i).Load(0).Eq(i).Select(u, u.Neg()))
+		kernels.Set(own, times(kernels.Get(own), []builder.Value{factor.mantissa, factor.exponent}))
 	})
-	t.merge(func(partner func(builder.Var) builder.Value) { multiply(scaled{partner(mantissa), partner(exponent)}) })
-	return scaled{mantissa.Get().Add(0), exponent.Get()} // adding 0 turns -0 into 0
+	total := t.ReduceMany(kernels.Get(own), times)
+	return scaled{total[0].Add(0), total[1]} // adding 0 turns -0 into 0
 }

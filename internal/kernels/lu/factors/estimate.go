@@ -3,7 +3,6 @@ package factors
 import (
 	"math"
 
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -34,9 +33,9 @@ type Estimate struct {
 func (Estimate) Name() string { return "rcond-step" }
 
 // Write implements [kernels.Variant].
-func (v Estimate) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Estimate) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("One step of the estimate of each member's reciprocal condition number.\nIt replaces the last solution with the probe \""+string(v.Next)+"\".", grid)
-	t := declareTeam(k)
+	t := declareTeam(k, class)
 	x := t.vector("x", v.DType, "the last solution on entry, and the next right-hand side on return")
 	norm := t.vector("anorm", v.DType, "the norm of A")(0).When(t.n.Gt(0)).Load(0).Convert(ptx.F64)
 	rcond := t.result("rcond", v.DType, "the least estimate so far")
@@ -72,8 +71,7 @@ func lowerEstimate(t team, rcond builder.Ptr, scale builder.Value, size func(i b
 	t.k.Comment("Take the 1-norm of the solution.")
 	sum := t.k.Var(ptx.F64, 0)
 	t.each(func(i builder.Value) { sum.Set(size(i).Add(sum)) })
-	t.merge(func(partner func(builder.Var) builder.Value) { sum.Set(partner(sum).Add(sum)) })
-	condition := sum.Get().Mul(scale)
+	condition := t.Sum(sum.Get()).Mul(scale)
 	shown, known := isOrdinary(condition).Select(condition.Recip(), 0).Convert(rcond.Elem()), rcond.Load(0)
 	rcond.Store(0, shown.Lt(known).Select(shown, known))
 }
@@ -82,12 +80,11 @@ func lowerEstimate(t team, rcond builder.Ptr, scale builder.Value, size func(i b
 func findPeak(t team, size func(i builder.Value) builder.Value) builder.Value {
 	t.k.Comment("Find the largest element of the solution.")
 	greatest, where := t.k.Var(ptx.F64, math.Inf(-1)), t.k.Var(ptx.S32, 0)
-	consider := func(v, i builder.Value) {
-		better := kernels.Outranks(v, i, greatest, where)
-		greatest.Set(better.Select(v, greatest))
-		where.Set(better.Select(i, where))
-	}
-	t.each(func(i builder.Value) { consider(size(i), i) })
-	t.merge(func(partner func(builder.Var) builder.Value) { consider(partner(greatest), partner(where)) })
-	return where.Get()
+	t.each(func(i builder.Value) {
+		v := size(i)
+		where.Set(v.Gt(greatest).Select(i, where))
+		greatest.Set(v.Max(greatest))
+	})
+	_, peak := t.ArgMax([]builder.Value{greatest.Get()}, []builder.Value{where.Get()})
+	return peak
 }

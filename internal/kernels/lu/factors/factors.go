@@ -38,21 +38,20 @@ func Geometry(batch, n int) (blocks, teamBits int) {
 
 // team is the lanes that share a member's vector.
 type team struct {
-	k          *builder.Kernel
-	size, rank builder.Value
-	member, n  builder.Value
-	leads      builder.Pred // the lane writes the member's results
+	tile.Group
+	k         *builder.Kernel
+	member, n builder.Value
+	leads     builder.Pred // the lane writes the member's results
 }
 
 // declareTeam declares the arguments that every kernel starts with.
-func declareTeam(k *builder.Kernel) team {
+func declareTeam(k *builder.Kernel, class ptx.Class) team {
 	k.RequireThreads(threads)
 	batch, n := k.Param("batch", ptx.S64, "number of members"), k.Param("n", ptx.S32, "elements of each member's vector")
 	teamBits := k.Param("team_bits", ptx.S32, "log2 of the lanes that share a member, at most 5")
-	t := team{k: k, size: k.Const(ptx.S32, 1).Shl(teamBits), member: k.GlobalID64().Shr(teamBits)}
-	t.rank = k.ThreadID().And(t.size.Sub(1))
+	t := team{k: k, Group: tile.Lanes(k, class, k.Const(ptx.S32, 1).Shl(teamBits)), member: k.GlobalID64().Shr(teamBits)}
 	active := t.member.Lt(batch) // teams past the last stay for the shuffles, with nothing to read
-	t.n, t.leads = active.Select(n, 0), active.And(t.rank.Eq(0))
+	t.n, t.leads = active.Select(n, 0), active.And(t.Rank().Eq(0))
 	return t
 }
 
@@ -68,9 +67,4 @@ func (t team) result(name string, elem ptx.Type, doc string) builder.Ptr {
 }
 
 // each visits the lane's share of the vector.
-func (t team) each(visit func(i builder.Value)) { t.k.For(t.rank, t.n, t.size, visit) }
-
-// merge has the lanes meet in pairs until each has heard from the whole team.
-func (t team) merge(meet func(partner func(builder.Var) builder.Value)) {
-	kernels.Butterfly(t.k, 1, t.size, meet)
-}
+func (t team) each(visit func(i builder.Value)) { t.k.For(t.Rank(), t.n, t.Size(), visit) }

@@ -13,14 +13,13 @@ type FirstZero struct{ DType ptx.Type }
 func (FirstZero) Name() string { return "first-zero" }
 
 // Write implements [kernels.Variant].
-func (v FirstZero) Write(k *builder.Kernel, _ ptx.Class) {
+func (v FirstZero) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Finds the first zero in each member's vector.", grid)
-	t := declareTeam(k)
+	t := declareTeam(k, class)
 	diagonal := t.vector("diagonal", v.DType, "the vectors")
 	info := t.result("info", ptx.S32, "receives 1 + the index of the first zero, or 0 if there is none")
 
 	first := k.Var(ptx.S32, t.n)
 	t.each(func(i builder.Value) { first.Set(diagonal(i).Load(0).Eq(0).Select(i.Min(first), first)) })
-	t.merge(func(partner func(builder.Var) builder.Value) { first.Set(partner(first).Min(first)) })
-	info.Store(0, kernels.Info(first.Get(), t.n))
+	info.Store(0, kernels.Info(t.Min(first.Get()), t.n))
 }

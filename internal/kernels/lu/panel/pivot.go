@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // withdrawn is the key of a row that cannot be the pivot. It is not -1, so that it can be published.
@@ -49,9 +50,13 @@ type warp struct {
 	class ptx.Class
 }
 
-func (w warp) max(v builder.Value) builder.Value { return kernels.WarpMax(w.k, w.class, v) }
+func (w warp) max(v builder.Value) builder.Value {
+	return tile.Lanes(w.k, w.class, builder.WarpSize).Max(v)
+}
 
-func (w warp) min(v builder.Value) builder.Value { return kernels.WarpMin(w.k, w.class, v) }
+func (w warp) min(v builder.Value) builder.Value {
+	return tile.Lanes(w.k, w.class, builder.WarpSize).Min(v)
+}
 
 // elect returns the key and place of the best of all lanes' candidates.
 func (w warp) elect(c candidate) (key, place builder.Value) {
@@ -66,14 +71,14 @@ func (w warp) elect(c candidate) (key, place builder.Value) {
 // winner returns the home of the best of all lanes' candidates, or the lowest if
 // all are withdrawn. Their top words mostly decide, which is quicker than elect.
 func (w warp) winner(candidates ...candidate) builder.Value {
-	top := w.max(kernels.Fold(kernels.Unroll(len(candidates), func(i int) builder.Value { return ieee.TopWord(candidates[i].key) }), kernels.Max))
+	top := w.max(kernels.Fold(kernels.Unroll(len(candidates), func(i int) builder.Value { return ieee.TopWord(candidates[i].key) }), tile.Max))
 	leaders := func(otherwise int) []builder.Value {
 		return kernels.Unroll(len(candidates), func(i int) builder.Value {
 			return ieee.TopWord(candidates[i].key).Eq(top).Select(candidates[i].home, otherwise)
 		})
 	}
-	first := w.k.Var(ptx.S32, w.min(kernels.Fold(leaders(math.MaxInt32), kernels.Min)))
-	last := w.k.Var(ptx.S32, w.max(kernels.Fold(leaders(0), kernels.Max)))
+	first := w.k.Var(ptx.S32, w.min(kernels.Fold(leaders(math.MaxInt32), tile.Min)))
+	last := w.k.Var(ptx.S32, w.max(kernels.Fold(leaders(0), tile.Max)))
 	// This runs at most once. As an If it would be predicated, and take its time on every call.
 	w.k.While(func() builder.Pred { return first.Get().Ne(last).And(top.Ge(0)) }, func() {
 		c := kernels.Fold(candidates, better)

@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // noSign masks a top word down to its magnitude.
@@ -60,7 +61,7 @@ func (s *strip) searchRoughly(step builder.Value) {
 	warps := s.threads / builder.WarpSize
 	tops := s.k.Shared("tops", ptx.S32, warps)
 	words := kernels.Unroll(len(s.elements), func(r int) builder.Value { return ieee.TopWord(s.elements[r][0].Get()).And(s.masks[r]) })
-	own := kernels.Fold(words, kernels.Max)
+	own := kernels.Fold(words, tile.Max)
 	tops.When(s.k.Lane().Eq(0)).Store(s.k.Warp(), s.max(own))
 	s.k.Barrier()
 

@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // replayBatch is how many steps' multipliers are fetched together: 64 bytes of each row.
@@ -28,8 +29,9 @@ func (b *blockKernel) replay(p panel, start, end builder.Value) {
 	k.Comment("Apply steps that have been taken before.")
 	half := func(first builder.Value) builder.Ptr { return b.buffer.Offset(first.And(batch), b.replayPitch()) }
 	k.For(start.Sub(batch), end, batch, func(first builder.Value) {
-		b.pipeline().Drain()
-		k.Barrier()
+		block := tile.Block(k, b.class, 0)
+		block.Commit()
+		block.Wait(0)
 		next := first.Add(batch)
 		k.If(next.Lt(end), func() { fetch(half(next), next, end) })
 		k.For(first.Max(start), next.Min(end), 1, func(step builder.Value) {
@@ -48,7 +50,7 @@ func (b *blockKernel) fetchFromL(dst builder.Ptr, first, steps builder.Value) {
 	src, rowStep, after := b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.RowStride), step.Lt(steps).Select(step, b.size)
 	dst, positions := dst.Offset(col, b.replayPitch()).At(row), b.positions.At(row)
 	for skipped := 0; skipped < b.size; skipped += down {
-		b.pipeline().Copy(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)), 1)
+		b.wholeWarp().CopyVector(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)), 1)
 		src = src.At(rowStep)
 	}
 }
@@ -59,6 +61,6 @@ func (b *blockKernel) fetchFromWork(dst builder.Ptr, first, end builder.Value) {
 	own := b.k.ThreadID().Mul(vector)
 	dst, src, rest := dst.At(own), b.workColumn(first).At(own), end.Sub(first).Mul(b.size).Sub(own)
 	for skipped := 0; skipped < b.replayBatch()*b.size; skipped += b.threads() * vector {
-		b.pipeline().Copy(dst.At(skipped), src.At(skipped).When(rest.Gt(skipped)), vector)
+		b.wholeWarp().CopyVector(dst.At(skipped), src.At(skipped).When(rest.Gt(skipped)), vector)
 	}
 }

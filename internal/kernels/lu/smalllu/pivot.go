@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // choice names a pivot in a U32. From the top, it has the row's position counted
@@ -82,9 +83,9 @@ func (tm team) greatest(words []builder.Value) builder.Value {
 		best = best.Max(word)
 	}
 	if tm.uniform {
-		return kernels.WarpMax(tm.k, tm.class, best)
+		return tm.wholeWarp().Max(best)
 	}
-	return tm.k.Reduce(best, tm.lanes, kernels.Max)
+	return tm.k.Reduce(best, tm.lanes, tile.Max)
 }
 
 // swap returns the rows' positions once the pivot's has changed places with the one at step.

@@ -2,9 +2,9 @@ package smalllu
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // team is a group of lanes that holds columns in registers. Lane l has rows l,
@@ -19,7 +19,7 @@ type team struct {
 	uniform      bool          // whether the whole warp has the same pivots
 }
 
-func (tm team) pipeline() tile.Pipeline { return tile.Pipeline{K: tm.k, Class: tm.class} }
+func (tm team) wholeWarp() tile.Group { return tile.Lanes(tm.k, tm.class, builder.WarpSize) }
 
 func (tm team) row(r int) builder.Value { return tm.lane.Add(r * tm.lanes) }
 

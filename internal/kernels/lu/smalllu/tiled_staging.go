@@ -2,8 +2,8 @@ package smalllu
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // eachPiece gives the warps a tile's height of rows each in turn, and the lanes its columns up to end.
@@ -14,17 +14,17 @@ func (b *tiledKernel) eachPiece(end builder.Value, visit func(top, col builder.V
 }
 
 func (b *tiledKernel) load() {
-	k, pipeline := b.k, tile.Pipeline{K: b.k, Class: b.class}
+	k, block := b.k, tile.Block(b.k, b.class, 0)
 	k.Comment("Load the matrix.")
 	b.firstZero.When(b.thread.Eq(0)).Store(0, MaxBlock)
 	b.eachPiece(b.paddedCols, func(top, col builder.Value) {
 		src, rows := walk(b.a.At(top, col), b.a.RowStride, tileSize), col.Lt(b.cols).Select(b.rows.Sub(top), 0)
 		for i, dst := range b.matrix.from(top, col).down() {
-			pipeline.Copy(dst, src[i].When(rows.Gt(i)), 1)
+			block.CopyVector(dst, src[i].When(rows.Gt(i)), 1)
 		}
 	})
-	pipeline.Drain()
-	k.Barrier()
+	block.Commit()
+	block.Wait(0)
 }
 
 // prefetch has a warp ask the cache for a tile's height of a matrix.

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // A row's tag is its number, plus tagUnit times how far its position is past the
@@ -41,7 +42,7 @@ func (w *warpKernel) findPivot(column, tags []builder.Value, zero func(builder.P
 	keys := w.column(func(r int) builder.Value { return ieee.TopWord(column[r]).And(math.MaxInt32 & -tagEnd).Or(tags[r]) })
 	best := w.greatest(keys)
 	gaps := w.column(func(r int) builder.Value { return best.Sub(1).Sub(keys[r]).Bitcast(ptx.U32) }) // huge for the best itself
-	doubt := kernels.Fold(gaps, kernels.Min).Lt(tagEnd).Or(isExtreme(w.t, best))
+	doubt := kernels.Fold(gaps, tile.Min).Lt(tagEnd).Or(isExtreme(w.t, best))
 
 	won, reciprocal := k.Var(ptx.S32, best.And(tagEnd-1)), ieee.Recip(w.broadcast(column, w.tagRow(best)))
 	divided := w.variables(w.t, func(r int) builder.Operand { return column[r].Mul(reciprocal) })

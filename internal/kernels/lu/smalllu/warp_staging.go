@@ -106,7 +106,7 @@ func (w *warpKernel) load() [][]builder.Var {
 		w.eachRun(w.a, length, func(group []run) {
 			if length == 1 {
 				for _, r := range group {
-					w.pipeline().Copy(staged(r), r.global, 1)
+					w.wholeWarp().CopyVector(staged(r), r.global, 1)
 				}
 				return
 			}
@@ -117,8 +117,8 @@ func (w *warpKernel) load() [][]builder.Var {
 			}
 		})
 	})
-	w.pipeline().Drain()
-	w.k.SyncWarp()
+	w.wholeWarp().Commit()
+	w.wholeWarp().Wait(0)
 	rows := w.ownRows(w.shared.ofTeam(w.index))
 	return kernels.Unroll(w.size/w.groups, func(c int) []builder.Var {
 		return w.variables(w.t, func(r int) builder.Operand { return rows[r].At(w.group).Load(c * w.groups) })

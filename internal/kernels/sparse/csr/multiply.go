@@ -11,7 +11,6 @@ import (
 
 const (
 	threads  = 256
-	warps    = threads / builder.WarpSize
 	inFlight = 4  // entries that a lane loads before it uses any
 	longRow  = 64 // entries for each of its lanes past which a row gets the whole block
 )
@@ -36,12 +35,13 @@ type product struct {
 	k           *builder.Kernel
 	values      builder.Ptr
 	alpha, beta builder.Value
+	group       tile.Group    // that shares a short row
 	lanes       builder.Value // in a group
 	x, y        tile.View     // at the block's member and column
 }
 
 // Write implements [kernels.Variant].
-func (v Multiply) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Multiply) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Sets y = alpha A x + beta y for a sparse A. A zero alpha reads neither A nor x, and a zero beta does not read y.",
 		"ceil(rows * 2^group_bits / 256) x columns x members blocks")
 	k.RequireThreads(threads)
@@ -57,6 +57,7 @@ func (v Multiply) Write(k *builder.Kernel, _ ptx.Class) {
 
 	k.Comment("A group of lanes for each row.")
 	p.lanes = k.Const(ptx.S32, 1).Shl(groupBits)
+	p.group = tile.Lanes(k, class, p.lanes)
 	blockRows := k.Const(ptx.S32, threads).Shr(groupBits)
 	firstRow := k.BlockID(builder.X).Mul(blockRows)
 	long := p.multiplyShort(k.ThreadID().Shr(groupBits).Add(firstRow), rows)
@@ -72,27 +73,21 @@ func (p product) isLong(from, to builder.Value) builder.Pred {
 
 // multiplyShort finishes the group's row unless that is long, and returns whether it is.
 func (p product) multiplyShort(row, rows builder.Value) builder.Pred {
-	k := p.k
-	lane := k.ThreadID().And(p.lanes.Sub(1))
+	lane := p.group.Rank()
 	from, to := p.Row(row, row.Lt(rows).And(p.alpha.Ne(0)))
 	long := p.isLong(from, to)
-	sum := k.Var(p.values.Elem(), p.dot(from.Add(lane), long.Select(0, to), p.lanes))
-	kernels.Butterfly(k, 1, p.lanes, func(partner func(builder.Var) builder.Value) { sum.Set(partner(sum).Add(sum)) })
-	p.store(row, sum.Get(), row.Lt(rows).And(lane.Eq(0)).And(long.Not()))
+	sum := p.group.Sum(p.dot(from.Add(lane), long.Select(0, to), p.lanes))
+	p.store(row, sum, row.Lt(rows).And(lane.Eq(0)).And(long.Not()))
 	return long
 }
 
 // multiplyLong finishes the long rows among [first, end). All threads skip the same ones, so all reach the barriers.
 func (p product) multiplyLong(first, end builder.Value) {
 	k := p.k
-	ofWarp := k.Shared("of_warp", p.values.Elem(), warps)
 	k.For(first, end, 1, func(row builder.Value) {
 		from, to := p.RowPtr.Load(row), p.RowPtr.At(row).Load(1)
 		k.ContinueIf(p.isLong(from, to).Not())
-		ofWarp.When(k.Lane().Eq(0)).Store(k.Warp(), k.WarpSum(p.dot(from.Add(k.ThreadID()), to, k.Const(ptx.S32, threads))))
-		k.Barrier()
-		p.store(row, kernels.Sum(kernels.Unroll(warps, func(w int) builder.Value { return ofWarp.Load(w) })...), k.ThreadID().Eq(0))
-		k.Barrier()
+		p.store(row, k.BlockSum(p.dot(from.Add(k.ThreadID()), to, k.Const(ptx.S32, threads))), k.ThreadID().Eq(0))
 	})
 }
 

@@ -24,7 +24,7 @@ func (c carry) poll() {
 	c.k.If(c.k.Any(c.pieces.Get().Gt(0)), func() {
 		c.k.Comment("Poll for the pieces of a long row.")
 		next := c.next.Get()
-		piece := c.board.When(next.Lt(c.pieces)).LoadOr(next.MulAdd(-warpSize, c.warpStart.Sub(1)), mailbox.Blank(c.k, c.t))
+		piece := c.published.When(next.Lt(c.pieces)).LoadOr(next.MulAdd(-warpSize, c.warpStart.Sub(1)), mailbox.Blank(c.k, c.t))
 		c.sum.Set(mailbox.IsPublished(piece).Select(piece.Add(c.sum), c.sum))
 		c.next.Set(mailbox.IsPublished(piece).Select(next.Add(warpSize), next))
 		c.k.If(c.k.All(c.next.Get().Ge(c.pieces)), func() {

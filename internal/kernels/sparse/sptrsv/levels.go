@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const window = 4 // entries that a lane waits for at a time
@@ -63,10 +64,10 @@ func (Levels) Write(k *builder.Kernel, class ptx.Class) {
 	l.findAncestors()
 	level := l.settle(step, exists)
 
-	leader := summary.When(k.Lane().Eq(0))
-	leader.AtomicMax(0, kernels.WarpMax(k, class, level))
-	leader.AtomicAdd(1, k.WarpSum(l.count))
-	leader.AtomicMax(2, kernels.WarpMax(k, class, l.count))
+	leader, warp := summary.When(k.Lane().Eq(0)), tile.Lanes(k, class, warpSize)
+	leader.AtomicMax(0, warp.Max(level))
+	leader.AtomicAdd(1, warp.Sum(l.count))
+	leader.AtomicMax(2, warp.Max(l.count))
 }
 
 // settle publishes the level of each of the warp's steps once it is known, and returns the lane's.
@@ -188,7 +189,7 @@ func (l *leveller) helpLongRow() {
 			level := l.levels.Load(l.flip(l.pattern.ColIdx.Load(next.Add(i).MulAdd(l.direction, first))))
 			lowest, highest = lowest.Min(level), highest.Max(level)
 		}
-		highest = kernels.WarpMax(l.k, l.class, highest)
+		highest = tile.Lanes(l.k, l.class, warpSize).Max(highest)
 		l.k.If(l.k.All(lowest.Ge(0)).And(l.k.Lane().Eq(owner)), func() {
 			l.highest.Set(highest.Max(l.highest))
 			l.taken.Set(l.taken.Get().Add(stretch))

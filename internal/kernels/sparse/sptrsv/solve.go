@@ -16,9 +16,9 @@ const solveThreads = 128
 //
 // A lane owns a slot of one right-hand side. It keeps its record in registers and
 // collects the solutions that its entries multiply: by shuffle from its own warp,
-// and otherwise by polling the board, which has a place for every slot that is all
-// ones until the slot posts there. The lanes of a row fire together once they have
-// everything, whatever the rest of the warp waits for. A row that spans warps posts
+// and otherwise by polling global memory, where every slot has a place that is all
+// ones until the slot publishes there. The lanes of a row fire together once they have
+// everything, whatever the rest of the warp waits for. A row that spans warps publishes
 // a partial sum from the last lane of each, and the warp with its home adds them up.
 //
 // Every wait is for an earlier slot, and blocks take their slots by ticket, so
@@ -33,20 +33,20 @@ type Solve struct {
 // Name implements [kernels.Variant].
 func (Solve) Name() string { return "sparse-solve" }
 
-// solver is a slot as its lane sees it. The lanes of a warp that share a row are a team.
+// solver is a slot as its lane sees it. The lanes of a warp that share a row are a segment.
 type solver struct {
-	k            *builder.Kernel
-	t            ptx.Type
-	board, place builder.Ptr   // of this right-hand side, and the slot's place on it
-	warpStart    builder.Value // the slot of lane 0
+	k                *builder.Kernel
+	t                ptx.Type
+	published, place builder.Ptr   // the places of this right-hand side, and the slot's own
+	warpStart        builder.Value // the slot of lane 0
 
 	links, coefficients  []builder.Value
 	diagonal, reciprocal builder.Value
 
-	team     builder.Value // a bit for each lane of the warp with the same row
-	needs    builder.Value // a bit for each lane that the team links to
-	rank     builder.Value // in the team
-	hasTeams builder.Pred  // of more than one lane, anywhere in the warp
+	segment     builder.Value // a bit for each lane of the warp with the same row
+	needs       builder.Value // a bit for each lane that the segment links to
+	rank        builder.Value // in the segment
+	hasSegments builder.Pred  // of more than one lane, anywhere in the warp
 
 	factors []builder.Var // the solution at each link, or a blank
 	start   builder.Var   // what the lane's sum starts from: b at a home, and the row's earlier pieces in lane 0
@@ -66,29 +66,29 @@ func (v Solve) Write(k *builder.Kernel, _ ptx.Class) {
 	links, coefficients := k.Ptr("links", ptx.S32, linksDoc), k.Ptr("coefficients", v.DType, coefficientsDoc)
 	pieces, gates := k.Ptr("pieces", ptx.S32, piecesDoc), k.Ptr("gates", ptx.S32, gatesDoc)
 	b := tile.DeclareView(k, "b", v.DType, "the right-hand sides on entry, and the solutions on return")
-	boards := k.Ptr("boards", ptx.S32, "room for systems * slots elements of b's type, every byte 0xFF on entry").As(v.DType)
+	places := k.Ptr("boards", ptx.S32, "room for systems * slots elements of b's type, every byte 0xFF on entry").As(v.DType)
 
 	k.Comment("Take the next block of slots, going through the right-hand sides first.")
 	ticket := mailbox.Ticket(k, mailbox.DeclareTicket(k)).Bitcast(ptx.U32)
 	block, system := ticket.Div(systems).Bitcast(ptx.S32), ticket.Rem(systems)
 	slot := block.MulAdd(solveThreads, k.ThreadID())
 	k.ReturnIf(k.Any(slot.Ge(slots)))
-	board := boards.Offset(system.Bitcast(ptx.S32), slots).Ordered(ptx.Relaxed, ptx.GPU)
-	s := solver{k: k, t: v.DType, board: board, place: board.At(slot), warpStart: slot.And(-warpSize)}
+	published := places.Offset(system.Bitcast(ptx.S32), slots).Ordered(ptx.Relaxed, ptx.GPU)
+	s := solver{k: k, t: v.DType, published: published, place: published.At(slot), warpStart: slot.And(-warpSize)}
 
 	k.Comment("Fetch all that does not depend on other rows.")
 	gate, earlier := gates.Load(block), pieces.Load(slot.Shr(kernels.WarpBits))
 	row := s.loadRecord(links, coefficients, slot, v.Entries)
 	x := b.Member(system.Div(cols)).At(row, system.Rem(cols)).When(row.Ge(0))
 	s.start, s.result, s.pending = k.Var(s.t, x.Load(0)), k.Var(s.t, 0), k.Var(ptx.U32, allLanes)
-	s.findTeam(row)
+	s.findSegment(row)
 	carry := s.newCarry(earlier)
 
 	k.Comment("Wait at the gate.")
-	k.If(k.Any(k.ThreadID().Eq(0).And(gate.Ne(none))), func() { mailbox.AwaitAsWarp(k, 1, s.board.At(gate)) })
+	k.If(k.Any(k.ThreadID().Eq(0).And(gate.Ne(none))), func() { mailbox.AwaitAsWarp(k, 1, s.published.At(gate)) })
 	k.Barrier()
 
-	k.If(k.All(s.needs.Eq(0).And(s.hasTeams.Not()).And(earlier.Eq(0))), s.substituteSingly)
+	k.If(k.All(s.needs.Eq(0).And(s.hasSegments.Not()).And(earlier.Eq(0))), s.substituteSingly)
 	k.If(s.pending.Get().Ne(0), func() { s.substitute(carry) })
 	x.Store(0, s.result)
 }
@@ -135,26 +135,26 @@ func (s *solver) loadRecord(links, coefficients builder.Ptr, slot builder.Value,
 	return allLinks[entries]
 }
 
-// findTeam finds the lanes that share the row, and the lanes that they need.
-func (s *solver) findTeam(row builder.Value) {
+// findSegment finds the lanes that share the row, and the lanes that they need.
+func (s *solver) findSegment(row builder.Value) {
 	lane := s.k.Lane()
 	ends := s.k.Ballot(row.Ne(none).Or(lane.Eq(warpSize - 1)))
 	first := ends.And(laneBit(s.k, lane).Sub(1)).LeadingZeros().Neg().Add(warpSize)
 	last := ends.Shr(lane).TrailingZeros().Add(lane)
-	s.team = laneBit(s.k, last).Shl(1).Sub(laneBit(s.k, first))
-	s.rank, s.hasTeams = lane.Sub(first), ends.Ne(allLanes)
+	s.segment = laneBit(s.k, last).Shl(1).Sub(laneBit(s.k, first))
+	s.rank, s.hasSegments = lane.Sub(first), ends.Ne(allLanes)
 
 	needs := s.k.Const(ptx.U32, 0)
 	for _, link := range s.links {
 		needs = needs.Or(link.Ge(s.warpStart).Select(laneBit(s.k, link.And(warpSize-1)), 0))
 	}
-	s.needs = s.scanTeam(needs, func(a, b builder.Value) builder.Value { return a.Or(b) }).Shuffle(last, warpSize)
+	s.needs = s.segmentedScan(needs, func(a, b builder.Value) builder.Value { return a.Or(b) }).Shuffle(last, warpSize)
 }
 
-// scanTeam combines v over the lane and those before it in its team.
-func (s *solver) scanTeam(v builder.Value, combine kernels.Combiner) builder.Value {
+// segmentedScan combines v over the lane and those before it in its segment.
+func (s *solver) segmentedScan(v builder.Value, combine kernels.Combiner) builder.Value {
 	total := s.k.Var(v.Type(), v)
-	s.k.If(s.hasTeams, func() {
+	s.k.If(s.hasSegments, func() {
 		distance := s.k.Var(ptx.S32, 1)
 		s.k.Loop(func() {
 			own := total.Get()
@@ -173,19 +173,19 @@ func (s *solver) isOwed(e int) builder.Pred {
 func (s *solver) poll() {
 	s.k.Comment("Poll for the solutions that other warps owe.")
 	for e, factor := range s.factors {
-		factor.Set(s.board.When(s.isOwed(e)).LoadOr(s.links[e], factor))
+		factor.Set(s.published.When(s.isOwed(e)).LoadOr(s.links[e], factor))
 	}
 }
 
-// isSupplied returns whether no lane of the team is held, or owed anything by another warp.
+// isSupplied returns whether no lane of the segment is held, or owed anything by another warp.
 func (s *solver) isSupplied(held builder.Pred) builder.Pred {
 	for e := range s.factors {
 		held = held.Or(s.isOwed(e))
 	}
-	return s.k.Ballot(held).And(s.team).Eq(0)
+	return s.k.Ballot(held).And(s.segment).Eq(0)
 }
 
-// fireAll fires supplied teams for as long as there is one whose needs in the warp
+// fireAll fires supplied segments for as long as there is one whose needs in the warp
 // have fired. Who is next follows from masks alone, beside the arithmetic.
 func (s *solver) fireAll(supplied builder.Pred) {
 	self := laneBit(s.k, s.k.Lane())
@@ -202,8 +202,8 @@ func (s *solver) fireAll(supplied builder.Pred) {
 // sum returns b less the row's products, at its home. Lanes that have fired get
 // the same bits again; those that have not get something that nobody uses.
 func (s *solver) sum() builder.Value {
-	s.k.Comment("Sum the lane's entries, and then the lanes of each team.")
-	return s.scanTeam(s.laneSum(), kernels.Add)
+	s.k.Comment("Sum the lane's entries, and then the lanes of each segment.")
+	return s.segmentedScan(s.laneSum(), tile.Add)
 }
 
 func (s *solver) laneSum() builder.Value {
@@ -230,7 +230,7 @@ func (s *solver) divide(sum builder.Value, fires, hasFired builder.Pred) {
 	})
 }
 
-// pass gives the result to the lanes that link to it, and where post holds, to the board.
+// pass gives the result to the lanes that link to it, and where post holds, publishes it.
 func (s *solver) pass(result builder.Value, post builder.Pred) {
 	s.place.When(post).Store(0, result)
 	s.result.Set(result)

@@ -12,9 +12,9 @@ package blockjacobi
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // The numbers of columns in a pair of panels.
@@ -56,16 +56,19 @@ func (Sweeps) Name() string { return "jacobi-blocks" }
 // layouts says how a block uses its shared memory.
 type layouts struct {
 	square                tile.Layout // the Gram matrix, and the product of the rotations
+	pitch                 int         // of its rows
 	leftChunk, rightChunk tile.Layout // Width rows of a pair, transposed, as either factor of a product
 	stages                int         // chunks in the ring
 }
 
 func (v Sweeps) layouts(class ptx.Class) layouts {
 	const mostStages, smallArrays = 4, 4096
+	const padding = 4 // which keeps the reads of a left factor free of bank conflicts
 	l := layouts{
-		square:     tile.Padded(v.Width, v.Width),
-		leftChunk:  tile.LeftFactor(class, v.DType, v.Width, v.Width, kernels.NoTrans),
-		rightChunk: tile.LeftFactor(class, v.DType, v.Width, v.Width, kernels.Transposed).T(),
+		square:     tile.RowMajor(v.Width, v.Width).Padded(padding),
+		pitch:      v.Width + padding,
+		leftChunk:  tile.LeftFactor(class, v.DType, v.Width, v.Width),
+		rightChunk: tile.RightFactor(class, v.DType, v.Width, v.Width),
 	}
 	room := (class.MaxSharedBytes()-smallArrays)/v.DType.Size() - 2*l.square.Len()
 	l.stages = min(mostStages, room/l.rightChunk.Len())
@@ -161,7 +164,7 @@ func (b *block) declareShared(v Sweeps) {
 	k, t := b.k, v.DType
 	b.layouts = v.layouts(b.class)
 	square := func(name string) tile.View {
-		return tile.View{First: k.Shared(name, t, b.square.Len()), RowStride: b.square.Row, ColStride: 1}
+		return tile.View{First: k.Shared(name, t, b.square.Len()), RowStride: b.pitch, ColStride: 1}
 	}
 	b.ring = k.Shared("ring", t, b.stages*b.rightChunk.Len())
 	b.gram, b.rotations = square("gram"), square("rotations")

@@ -2,9 +2,9 @@ package blockjacobi
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // route is the block's share of a pair's rows: width at a time, dealt to the slices in turn.
@@ -24,10 +24,10 @@ func (b *block) planRoutes(rows, height builder.Value) {
 type chunks struct {
 	*block
 	route
-	layout   tile.Layout
-	pipeline tile.Pipeline
-	from     []builder.PtrVar // the thread's first piece of the next chunk, in each panel
-	to       []builder.Ptr    // its pieces in the first stage
+	layout tile.Layout
+	group  tile.Group
+	from   []builder.PtrVar // the thread's first piece of the next chunk, in each panel
+	to     []builder.Ptr    // its pieces in the first stage
 }
 
 // spacing returns the number of columns from one of a thread's pieces to the next.
@@ -36,12 +36,13 @@ func (b *block) spacing() int { return b.threads * kernels.VectorLength(b.t) / b
 // startChunks starts to load the first rows of p. The ring must be free.
 func (b *block) startChunks(p pair, layout tile.Layout, r route) chunks {
 	k := b.k
-	c := chunks{block: b, route: r, layout: layout, pipeline: tile.Pipeline{K: k, Class: b.class}}
+	c := chunks{block: b, route: r, layout: layout, group: tile.Block(k, b.class, b.threads)}
 	col, row := kernels.Coordinates(k.ThreadID().Mul(kernels.VectorLength(b.t)), b.width)
 	for _, panel := range p {
 		c.from = append(c.from, k.PtrVar(b.x.At(panel.MulAdd(b.width/2, col), row.Add(r.first))))
 	}
-	c.to = kernels.Unroll(b.width/b.spacing(), func(i int) builder.Ptr { return layout.In(b.ring, col, row).At(i*b.spacing(), 0) })
+	first, pitch := layout.In(k, b.ring).At(col, row), layout.Len()/b.width // the spacing is a multiple of the swizzle's period
+	c.to = kernels.Unroll(b.width/b.spacing(), func(i int) builder.Ptr { return first.At(i * b.spacing() * pitch) })
 	k.For(0, b.stages-1, 1, func(i builder.Value) { c.fill(i, i) })
 	return c
 }
@@ -53,23 +54,23 @@ func (c chunks) fill(stage, index builder.Value) {
 		for panel, first := range c.from {
 			from := first.Get()
 			for _, to := range c.to[panel*pieces:][:pieces] {
-				c.pipeline.Copy(to.Offset(stage, c.layout.Len()), from, kernels.VectorLength(c.t))
+				c.group.CopyVector(to.Offset(stage, c.layout.Len()), from, kernels.VectorLength(c.t))
 				from = from.At(stride)
 			}
 			first.Advance(c.step)
 		}
 	})
-	c.pipeline.Commit()
+	c.group.Commit()
 }
 
 // each calls use with every chunk, transposed, and its first row.
-func (c chunks) each(use func(chunk tile.Tile, row builder.Value)) {
-	k, zero := c.k, c.k.Const(ptx.S32, 0)
+func (c chunks) each(use func(chunk tile.Shared, row builder.Value)) {
+	k := c.k
 	stage, spent := k.Var(ptx.S32, 0), k.Var(ptx.S32, c.stages-1)
 	k.For(0, c.count, 1, func(i builder.Value) {
-		c.pipeline.Await(c.stages - 2)
+		c.group.Wait(c.stages - 2)
 		c.fill(spent.Get(), i.Add(c.stages-1))
-		use(c.layout.In(c.ring.Offset(stage, c.layout.Len()), zero, zero), i.MulAdd(c.step, c.first))
+		use(c.layout.In(k, c.ring.Offset(stage, c.layout.Len())), i.MulAdd(c.step, c.first))
 		spent.Set(stage)
 		stage.Set(stage.Get().Eq(c.stages-1).Select(0, stage.Get().Add(1)))
 	})

@@ -36,9 +36,9 @@ type pass struct {
 
 func (b *block) passes() [2]pass {
 	first := pass{seating: across(b.width), entries: b.gram.First, norms: b.gram.First}
-	first.normOf = func(col builder.Value) builder.Value { return col.Mul(b.square.Row + 1) }
+	first.normOf = func(col builder.Value) builder.Value { return col.Mul(b.pitch + 1) }
 	first.entriesOf = func(rows, cols []builder.Value) []builder.Value {
-		return kernels.Unroll(len(rows)*len(cols), func(i int) builder.Value { return rows[i/len(cols)].MulAdd(b.square.Row, cols[i%len(cols)]) })
+		return kernels.Unroll(len(rows)*len(cols), func(i int) builder.Value { return rows[i/len(cols)].MulAdd(b.pitch, cols[i%len(cols)]) })
 	}
 
 	second := pass{seating: within(b.width), firstBoard: first.steps() + 1, entries: b.board(first.steps()).cells, norms: b.lastNorms(first)}

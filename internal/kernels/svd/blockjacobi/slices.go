@@ -5,9 +5,9 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // The slices of a pair poll each other's sums, as in a mailbox. Nothing orders the
@@ -40,9 +40,9 @@ func (b *block) clearSlices() {
 }
 
 // addSlices replaces the sums by their totals over the pair's slices. Rounds count from 1.
-func (b *block) addSlices(product *tile.Product, round builder.Value) {
+func (b *block) addSlices(product tile.Registers, round builder.Value) {
 	const mostSums = 64 // that a thread polls at once
-	k, sums := b.k, slices.Concat(product.Sums...)
+	k, sums := b.k, slices.Concat(product.Vars()...)
 	together := min(mostSlices, mostSums/len(sums))
 	b.send(round, func(i int) builder.Value { return sums[i].Get() })
 	totals := kernels.Filled(k, b.t, len(sums), 0)

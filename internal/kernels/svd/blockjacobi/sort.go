@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // sort gives each new column its place in the pair, longest first, which saves
@@ -22,7 +23,7 @@ func (b *block) sort() {
 		other := key(rival)
 		place = place.Add(kernels.Outranks(other, rival, own, col).Select(1, 0))
 	}
-	place = k.Reduce(place, lanes, kernels.Add)
+	place = k.Reduce(place, lanes, tile.Add)
 	b.places.When(lane.Eq(0)).Store(col, place)
 	k.Barrier()
 }

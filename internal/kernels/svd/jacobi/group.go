@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // group is some lanes of a warp that share the work on a contiguous column.
@@ -26,11 +27,11 @@ func (g group) each(n builder.Value, visit func(i builder.Value)) {
 }
 
 func (g group) sum(x builder.Value) builder.Value {
-	return g.k.Reduce(x, g.lanes, kernels.Add)
+	return g.k.Reduce(x, g.lanes, tile.Add)
 }
 
 func (g group) max(x builder.Value) builder.Value {
-	return g.k.Reduce(x, g.lanes, kernels.Max)
+	return g.k.Reduce(x, g.lanes, tile.Max)
 }
 
 func (g group) squaredNorm(column builder.Ptr, n builder.Value) builder.Value {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Team decomposes matrices that fit in shared memory. A member has
@@ -138,9 +138,9 @@ func (m team) eachElement(view tile.View, rows builder.Value, visit func(i, j bu
 }
 
 func (m team) load(a tile.View, class ptx.Class) {
-	k, pipeline := m.k, tile.Pipeline{K: m.k, Class: class}
+	k, block := m.k, tile.Block(m.k, class, 0)
 	m.eachElement(a, m.rows, func(i, j builder.Value, element builder.Ptr) {
-		pipeline.Copy(m.columns.At(j.MulAdd(m.stride, i)), element, 1)
+		block.CopyVector(m.columns.At(j.MulAdd(m.stride, i)), element, 1)
 	})
 	m.eachColumn(func(j builder.Value, _ builder.Pred, column builder.Ptr) {
 		k.For(m.rows.Add(m.lane), m.height, m.lanes, func(i builder.Value) {
@@ -152,8 +152,8 @@ func (m team) load(a tile.View, class ptx.Class) {
 		m.extent.Store(1, 0)
 		m.failed.Store(0, 0)
 	})
-	pipeline.Drain()
-	k.Barrier()
+	block.Commit()
+	block.Wait(0)
 }
 
 // scale finds the member's power of two, and multiplies W by it.
