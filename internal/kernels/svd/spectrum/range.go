@@ -40,7 +40,7 @@ func (v Moderate) Write(k *builder.Kernel, class ptx.Class) {
 
 	own, bias := k.Var(ptx.S32, 1), v.DType.ExponentBias()
 	k.For(k.Lane(), sizes.Cols, builder.WarpSize, func(j builder.Value) { own.Set(ieee.Exponent(sizes.At(0, j).Load(0)).Max(own)) })
-	exponent := kernels.WarpMax(k, class, own.Get()).Min(2*bias - 1).Sub(bias)
+	exponent := tile.Lanes(k, class, builder.WarpSize).Max(own.Get()).Min(2*bias - 1).Sub(bias)
 	moderate, start := exponent.Ge(-lowest).And(exponent.Le(bias-headroom)), part.MulAdd(piece, k.Lane().Convert(ptx.S64))
 	scales.When(start.Eq(0)).Store(member, ieee.Pow2(k, v.DType, moderate.Select(0, exponent)))
 	k.ReturnIf(moderate)
