@@ -7,9 +7,10 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/tuning"
+	"github.com/ptxla/ptxla/ptx"
 )
 
 // Vectors says which singular vectors to compute on one side of a matrix.
@@ -32,7 +33,9 @@ const (
 
 // maxSweeps returns the limit for k singular values; sweeps that are not needed
 // cost nothing. Without QR first, steeply graded rows can take one for each column.
-func maxSweeps(k int) int { return 60 + min(k, wideSVD) }
+func maxSweeps(card tuning.Card, t ptx.Type, k int) int {
+	return 60 + min(k, tuning.SVD.For(card).WideCols.Of(t))
+}
 
 // Gesvj computes the singular value decomposition A = U·diag(sigma)·Vᵀ of each
 // m×n member of a, by one-sided Jacobi. It only reads a.
@@ -56,7 +59,7 @@ func Gesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt devic
 	w.Do(func() error { return checkGesvj(s, jobU, jobVT, a, sigma, u, vt, info) })
 	w.Do(func() error {
 		rehearseGesvj(s, jobU, jobVT, a, sigma, u, vt, info)
-		return newSVD(jobU, jobVT, a, sigma, u, vt, info).solve(s)
+		return newSVD(launch.Card(s), jobU, jobVT, a, sigma, u, vt, info).solve(s)
 	})
 	return check.Named("lapack.Gesvj", w.Close())
 }
@@ -93,6 +96,7 @@ func (job Vectors) count(name string, length, other int) (int, error) {
 
 // svd is a checked request for a = u·diag(sigma)·vᵀ, with at least as many rows as columns.
 type svd[T Float] struct {
+	card           tuning.Card
 	a, sigma, u, v device.Matrix[T]
 	info           device.Matrix[int32]
 	wantU, wantV   bool
@@ -101,9 +105,10 @@ type svd[T Float] struct {
 	sweeps         int
 }
 
-func newSVD[T Float](jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) svd[T] {
-	p := svd[T]{a: a, sigma: sigma, u: u, v: vt.T(), info: info, wantU: jobU != NoVectors, wantV: jobVT != NoVectors, sweeps: maxSweeps(sigma.Rows())}
-	p.recoversU = worthRecoveringU(sigma.Batch(), sigma.Rows())
+func newSVD[T Float](card tuning.Card, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) svd[T] {
+	p := svd[T]{card: card, a: a, sigma: sigma, u: u, v: vt.T(), info: info, wantU: jobU != NoVectors, wantV: jobVT != NoVectors}
+	p.sweeps = maxSweeps(card, device.TypeOf[T](), sigma.Rows())
+	p.recoversU = p.worthRecoveringU()
 	if a.Rows() < a.Cols() {
 		p.a, p.u, p.v, p.wantU, p.wantV = p.a.T(), p.v, p.u, p.wantV, p.wantU
 	}
@@ -114,50 +119,42 @@ func (p svd[T]) solve(s *device.Stream) error {
 	switch {
 	case p.sigma.Len() == 0:
 		return p.solveEmpty(s)
-	case p.reducesFirst(s.Device()):
+	case p.reducesFirst():
 		return p.solveReduced(s)
 	}
 	return p.solveDirectly(s)
 }
 
 func (p svd[T]) solveDirectly(s *device.Stream) error {
-	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
-	if variant, ok := jacobi.TinyFor(t, rows, cols); ok {
-		return p.runWithResults(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, p.sweeps, p.a)
+	plan, ok := p.problem().Tiny()
+	if !ok {
+		plan, ok = p.problem().Team()
 	}
-	if plan, ok := p.plan(s.Device()); ok {
-		grid := device.Grid{X: plan.Blocks(batch), Threads: plan.Threads, SharedBytes: plan.SharedBytes()}
-		return p.runWithResults(s, plan.Variant, grid, batch, rows, cols, plan.Members, plan.WHeight, plan.Height, plan.Stride, plan.Size,
-			p.sweeps, T(jacobi.Tolerance(t, rows)), launch.Flag(p.signByU), p.a)
+	if !ok {
+		return p.solveLarge(s)
 	}
-	return p.solveLarge(s)
+	u, v := p.vectors()
+	return launch.Queue(s, plan, "sweeps", p.sweeps, "tolerance", T(jacobi.Tolerance(device.TypeOf[T](), p.a.Rows())), "sign_by_u", p.signByU, "a", p.a,
+		"want_u", p.wantU, "want_v", p.wantV, "sigma", p.sigma, "u", u, "v", v, "info", p.info)
 }
 
 // needsV reports whether the rotations must be gathered into V, if only for the signs.
 func (p svd[T]) needsV() bool { return p.wantV || p.wantU && !p.signByU }
 
-// plan lays a member out in shared memory, if it suits a team of threads.
-func (p svd[T]) plan(d *device.Device) (jacobi.Plan, bool) {
-	info := d.Info()
-	return jacobi.PlanFor(device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols(), p.needsV(), info.MaxSharedBytes, info.Multiprocessors)
+func (p svd[T]) problem() jacobi.Problem {
+	return jacobi.Problem{Card: p.card, DType: device.TypeOf[T](), Batch: p.sigma.Batch(), Rows: p.a.Rows(), Cols: p.a.Cols(), Vectors: p.needsV()}
 }
 
-// runWithResults queues a kernel whose last arguments, after args, say where the results go.
-func (p svd[T]) runWithResults(s *device.Stream, variant kernels.Variant, grid device.Grid, args ...device.Arg) error {
-	u, v := p.sigma, p.sigma // stand in for what is not wanted
+// vectors returns u and v for a kernel, with sigma standing in for what is not wanted.
+func (p svd[T]) vectors() (u, v device.Matrix[T]) {
+	u, v = p.sigma, p.sigma
 	if p.wantU {
 		u = p.u
 	}
 	if p.wantV {
 		v = p.v
 	}
-	const results = 18 // where they start
-	all := [...]device.Arg{results: launch.Flag(p.wantU), launch.Flag(p.wantV), p.sigma, u, v, p.info}
-	first := results - len(args)
-	for i := range args {
-		all[first+i] = args[i] // append or copy would move every argument to the heap
-	}
-	return launch.Run(s, variant, grid, all[first:]...)
+	return u, v
 }
 
 func (p svd[T]) solveEmpty(s *device.Stream) error {

@@ -12,7 +12,7 @@ import (
 // solveLarge decomposes members that are too large for a team of threads, in a padded working copy.
 func (p svd[T]) solveLarge(s *device.Stream) error {
 	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
-	variant := blockjacobi.SweepsFor(t, s.Device().Info().Class(), batch, cols, s.Device().Info().Multiprocessors)
+	variant := blockjacobi.SweepsFor(p.card, t, batch, cols)
 	padded := func(n int) int { return kernels.RoundUp(n, variant.Width) }
 	wHeight, vectors := padded(rows), launch.Flag(p.needsV())
 	height, vStart := wHeight+vectors*padded(cols), vectors*wHeight
@@ -22,20 +22,15 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 	norms, floors := launch.Temporary[T](&w, batch, cols), launch.Temporary[T](&w, batch)
 	flags := zeros[int32](&w, 4*batch)
 	pending, refilled, extents := flags.Slice(0, batch, 0, 1), flags.Slice(batch, 2*batch, 0, 1), flags.Slice(2*batch, 4*batch, 0, 1)
-	grid := device.Grid{X: jacobi.LargeBlocks(batch, cols)}
-	run := func(v kernels.Variant, args ...device.Arg) {
-		w.Do(func() error {
-			return launch.Run(s, v, grid, append([]device.Arg{batch, rows, cols, extents}, args...)...)
-		})
-	}
+	shape := p.problem()
 	orthogonalizer := newOrthogonalizer(&w, variant, x, wHeight, 1+jacobi.MaxRefills)
 	sweep := func(members device.Matrix[int32], refill int) {
 		orthogonalizer.run(floors, members, p.sweeps)
-		run(jacobi.Measure{DType: t}, x, norms, refill, floors, refilled)
+		w.Queue(jacobi.Plan(jacobi.Measure{DType: t}, shape), "extents", extents, "x", x, "norms", norms, "round", refill, "floors", floors, "refilled", refilled)
 	}
 
-	run(jacobi.Survey{DType: t}, p.a)
-	run(jacobi.Scale{DType: t}, p.a, x, vStart, floors, pending)
+	w.Queue(jacobi.Plan(jacobi.Survey{DType: t}, shape), "extents", extents, "a", p.a)
+	w.Queue(jacobi.Plan(jacobi.Scale{DType: t}, shape), "extents", extents, "a", p.a, "x", x, "v_start", vStart, "floors", floors, "pending", pending)
 	sweep(pending, launch.Flag(p.wantU))
 	if p.wantU {
 		w.Do(func() error { return blas.Fill(s, T(t.SmallestNormal()), floors) })
@@ -43,9 +38,8 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 			sweep(refilled, refill+2)
 		}
 	}
-	w.Do(func() error {
-		return p.runWithResults(s, jacobi.Finish{DType: t}, grid, batch, rows, cols, extents,
-			x, vStart, norms, pending, refilled, launch.Flag(p.signByU))
-	})
+	u, v := p.vectors()
+	w.Queue(jacobi.Plan(jacobi.Finish{DType: t}, shape), "extents", extents, "x", x, "v_start", vStart, "norms", norms, "pending", pending, "refilled", refilled,
+		"sign_by_u", p.signByU, "want_u", p.wantU, "want_v", p.wantV, "sigma", p.sigma, "u", u, "v", v, "info", p.info)
 	return w.Close()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/launch"
 )
 
 // svdCall is a way to call Gesvj.
@@ -55,7 +56,7 @@ type svdResult[T Float] struct {
 }
 
 func callSVD[T Float](s *device.Stream, c svdCall, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
-	p := newSVD(c.jobU, c.jobVT, a, sigma, u, vt, info)
+	p := newSVD(launch.Card(s), c.jobU, c.jobVT, a, sigma, u, vt, info)
 	p.sweeps, p.recoversU = cmp.Or(c.sweeps, p.sweeps), p.recoversU || c.recoversU
 	switch {
 	case c.large:

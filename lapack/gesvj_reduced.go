@@ -7,31 +7,30 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
 	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
 	"github.com/ptxla/ptxla/internal/launch"
-)
-
-const (
-	// narrowSVD is the number of columns up to which sweeps cost less than the launches that would save some.
-	narrowSVD = 16
-	// wideSVD is the number beyond which QR saves a square matrix more on a
-	// graded spectrum than it costs on a flat one.
-	wideSVD = 192
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // worthRecoveringU reports whether a second QR costs less than gathering the rotations.
-func worthRecoveringU(batch, cols int) bool {
-	return cols > wideSVD && batch*cols*cols >= 1536*1536
+func (p svd[T]) worthRecoveringU() bool {
+	t, table, cols := device.TypeOf[T](), tuning.SVD.For(p.card), p.sigma.Rows()
+	return cols > table.WideCols.Of(t) && p.sigma.Batch()*cols*cols >= table.RecoverElements.Of(t)
+}
+
+// isNarrow reports whether sweeps cost less than the launches that would save some.
+func (p svd[T]) isNarrow() bool {
+	return p.a.Cols() <= tuning.SVD.For(p.card).NarrowCols.Of(device.TypeOf[T]())
 }
 
 // reducesFirst reports whether to factor A = Q·R and sweep over R.
-func (p svd[T]) reducesFirst(d *device.Device) bool {
-	rows, cols := p.a.Rows(), p.a.Cols()
+func (p svd[T]) reducesFirst() bool {
+	t, table, rows, cols := device.TypeOf[T](), tuning.SVD.For(p.card), p.a.Rows(), p.a.Cols()
 	if p.wantU && p.u.Cols() > cols {
 		return true // only Q has the further columns
 	}
-	if _, fits := p.plan(d); fits {
-		return cols > narrowSVD && rows >= 4*cols
+	if _, fits := p.problem().Team(); fits {
+		return !p.isNarrow() && rows >= table.TeamAspect.Of(t)*cols
 	}
-	return cols > wideSVD || 2*rows >= 3*cols
+	return cols > table.WideCols.Of(t) || 2*rows >= 3*cols
 }
 
 // solveReduced decomposes the R of A = Q·R. U is Q times the identity with R's U in its corner.
@@ -51,7 +50,7 @@ func (p svd[T]) solveReduced(s *device.Stream) error {
 		w.Do(func() error { return blas.Identity(s, p.u) })
 	}
 
-	if cols <= narrowSVD {
+	if p.isNarrow() {
 		w.Do(func() error { return blas.Copy(s, p.a, factors) })
 		largest := launch.Temporary[T](&w, batch, 1, 1)
 		w.Do(func() error { return blas.MaxAbs(s, factors, largest) })
@@ -75,10 +74,7 @@ func sortColumns[T Float](w *launch.Scratch, a, dst device.Matrix[T]) (sizes dev
 	sizes, ignored := launch.Temporary[T](w, batch, 1, cols), launch.Temporary[int32](w, batch)
 	order, ranks := launch.Temporary[int32](w, batch, cols, 1), launch.Temporary[int32](w, batch, cols, 1)
 	w.Do(func() error { return blas.MaxAbs(s, a, sizes) })
-	w.Do(func() error {
-		grid := device.Grid{X: jacobi.LargeBlocks(batch, cols)}
-		return launch.Run(s, jacobi.Order{DType: device.TypeOf[T]()}, grid, batch, cols, sizes, order, ranks)
-	})
+	w.Queue(kernels.NewPlan(jacobi.Order{DType: device.TypeOf[T]()}, "batch", batch, "cols", cols), "sizes", sizes, "order", order, "ranks", ranks)
 	w.Do(func() error { return blas.Gather(s, order, a.T(), dst.T(), ignored) })
 	return sizes, ranks
 }
@@ -112,10 +108,7 @@ func recoverU[T Float](w *launch.Scratch, r, v, u device.Matrix[T]) {
 	factors, tau := launch.Temporary[T](w, batch, cols, cols), launch.Temporary[T](w, batch, cols, 1)
 	w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, r, v, 0, factors) })
 	w.Do(func() error { return Geqrf(s, factors, tau) })
-	w.Do(func() error {
-		grid := device.Grid{X: jacobi.LargeBlocks(batch, cols)}
-		return launch.Run(s, jacobi.Signs{DType: device.TypeOf[T]()}, grid, batch, cols, factors, u)
-	})
+	w.Queue(kernels.NewPlan(jacobi.Signs{DType: device.TypeOf[T]()}, "batch", batch, "cols", cols), "r", factors, "s", u)
 	w.Do(func() error { return Ormqr(s, blas.Left, blas.NoTrans, factors, tau, u) })
 }
 

@@ -2,6 +2,7 @@ package lapack
 
 import (
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/svd/blockjacobi"
 	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -11,8 +12,7 @@ import (
 // their first rows are orthogonal. Its dimensions suit the variant.
 type orthogonalizer[T Float] struct {
 	*launch.Scratch
-	variant  blockjacobi.Sweeps
-	plan     blockjacobi.Plan
+	plan     kernels.Plan
 	x        device.Matrix[T]
 	rows     int
 	counters device.Matrix[int32] // a member for each run that is left
@@ -21,16 +21,17 @@ type orthogonalizer[T Float] struct {
 
 // newOrthogonalizer prepares for the given number of runs.
 func newOrthogonalizer[T Float](w *launch.Scratch, variant blockjacobi.Sweeps, x device.Matrix[T], rows, runs int) *orthogonalizer[T] {
-	o, width := &orthogonalizer[T]{Scratch: w, variant: variant, x: x, rows: rows}, variant.Width
+	o, width := &orthogonalizer[T]{Scratch: w, x: x, rows: rows}, variant.Width
 	w.Do(func() error {
 		resident, err := launch.ResidentBlocks(w.Stream, variant)
 		if err == nil {
-			o.plan = blockjacobi.PlanFor(x.Batch(), x.Cols()/width, rows/width, resident)
+			o.plan = variant.Plan(x.Batch(), x.Rows(), x.Cols(), rows, resident)
 		}
 		return err
 	})
-	if o.counters = zeros[int32](w, runs, x.Batch()+o.plan.Crews, 1); o.plan.Slices > 1 {
-		o.partial = launch.Temporary[T](w, o.plan.Blocks(), width, width)
+	crews := o.plan.Int("crews")
+	if o.counters = zeros[int32](w, runs, x.Batch()+crews, 1); o.plan.Int("slices") > 1 {
+		o.partial = launch.Temporary[T](w, crews*o.plan.Int("crew_size"), width, width)
 	}
 	return o
 }
@@ -38,12 +39,9 @@ func newOrthogonalizer[T Float](w *launch.Scratch, variant blockjacobi.Sweeps, x
 // run leaves out columns whose squared norm is at most their member's floor. It works on the members
 // whose pending is 1, and clears that for those that converge within the given number of sweeps.
 func (o *orthogonalizer[T]) run(floor device.Matrix[T], pending device.Matrix[int32], sweeps int) {
-	x, plan, counters := o.x, o.plan, o.counters.Member(0)
+	o.Queue(o.plan, "sweeps", sweeps, "tolerance", T(jacobi.Tolerance(device.TypeOf[T](), o.rows)),
+		"x", o.x, "floors", floor, "pending", pending, "counters", o.counters.Member(0), "partial", o.partial)
 	o.counters = o.counters.Members(1, o.counters.Batch())
-	o.Do(func() error {
-		return launch.Run(o.Stream, o.variant, device.Grid{X: plan.Blocks(), Cooperative: true}, x.Batch(), x.Rows(), x.Cols(), o.rows, sweeps,
-			T(jacobi.Tolerance(o.variant.DType, o.rows)), x, floor, pending, plan.CrewSize, plan.Slices, counters, o.partial)
-	})
 }
 
 // zeros is [launch.Temporary] for a matrix that starts as zeros, which takes no kernel.

@@ -57,7 +57,7 @@ func checkOrthogonalize(t *testing.T, s *device.Stream, variant blockjacobi.Swee
 	flags[batch/2] = int32(launch.Flag(batch == 1))
 	pending, floors := dt.Must(device.Upload(s, flags))(t), dt.Must(device.Upload(s, slices.Repeat([]float64{1e-300}, batch)))(t)
 	scratch := launch.Scratch{Stream: s}
-	newOrthogonalizer(&scratch, variant, x, m, 1).run(floors, pending, maxSweeps(x.Cols()))
+	newOrthogonalizer(&scratch, variant, x, m, 1).run(floors, pending, maxSweeps(launch.Card(s), ptx.F64, x.Cols()))
 	dt.Check(t, scratch.Close())
 	dt.WantClose(t, dt.Must(device.Download(s, pending))(t), make([]int32, batch), 0)
 

@@ -3,7 +3,6 @@ package jacobi
 import (
 	"fmt"
 
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -14,9 +13,6 @@ import (
 // comes before QR; Survey and Scale before the sweeps; Measure, Finish and Signs after them.
 
 const largeWarps = 4
-
-// LargeBlocks returns the grid of [Order], [Survey], [Scale], [Measure], [Finish] and [Signs].
-func LargeBlocks(batch, cols int) int { return kernels.CeilDiv(batch*cols, largeWarps) }
 
 // column is a warp's column of a member.
 type column struct {

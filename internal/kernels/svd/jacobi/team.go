@@ -53,8 +53,9 @@ type team struct {
 
 // Write implements [kernels.Variant].
 func (v Team) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(summary, fmt.Sprintf("ceil(batch / members) x 1 x 1 blocks, with members * size elements of dynamic shared memory\n"+
-		"and members * max(1, cols / 2) * %d threads, rounded up to whole warps", v.Lanes))
+	k.Doc(summary, fmt.Sprintf(`ceil(batch / members) x 1 x 1 blocks
+of 32 * ceil(members * max(1, cols / 2) * %d / 32) threads
+with members * size * %d bytes of dynamic shared memory`, v.Lanes, v.DType.Size()))
 	m, member := v.declare(k)
 	sweeps, tolerance := declareSweeps(k), k.Param("tolerance", v.DType, "the largest cosine between orthogonal columns")
 	signByU := declareSignByU(k)

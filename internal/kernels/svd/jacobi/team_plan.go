@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -24,24 +25,33 @@ const (
 // deepLanes lists the [Team] variants that may be Deep. Only float32 has the registers.
 var deepLanes = []int{2, 4}
 
-// Plan lays a [Team] kernel's members out in a block. Lengths count elements.
-type Plan struct {
-	Variant Team
-	Threads int // in a block
-	Members int // in a block
+// Problem is a batch of matrices that is not empty, with at least as many rows as columns, on a card.
+type Problem struct {
+	Card              tuning.Card
+	DType             ptx.Type
+	Batch, Rows, Cols int
+	Vectors           bool // the rotations are gathered into V
+}
 
-	WHeight int // of a column of W with its padding, which V's follows
-	Height  int // of both
-	Stride  int // from one column to the next
-	Size    int // of a member's memory
+// Plan plans a launch of any kernel of this package that needs no more than p's shape.
+func Plan[V kernels.Variant](v V, p Problem) kernels.Plan {
+	return kernels.NewPlan(v, "batch", p.Batch, "rows", p.Rows, "cols", p.Cols)
+}
+
+// Tiny plans for a thread to each member, if they are small enough.
+func (p Problem) Tiny() (_ kernels.Plan, ok bool) {
+	if p.Rows > maxTiny || p.Cols == 1 {
+		return kernels.Plan{}, false
+	}
+	return Plan(Tiny{p.DType, p.Rows, p.Cols}, p), true
 }
 
 // teamFor returns the variant for a batch. Work that fills the device
 // is done soonest by few lanes, since each repeats the choice of the angle.
-func teamFor(t ptx.Type, batch, rows, cols, multiprocessors int) Team {
-	const spareRows = 3 // these go through shared memory, which costs less than twice the lanes
+func (p Problem) teamFor() Team {
+	t, rows, cols, spareRows := p.DType, p.Rows, p.Cols, tuning.SVD.For(p.Card).SpareRows.Of(p.DType)
 	v, pairs := Team{DType: t, Lanes: 1}, max(1, cols/2)
-	fillsDevice := func() bool { return batch*pairs*v.Lanes >= maxTeam*multiprocessors }
+	fillsDevice := func() bool { return p.Batch*pairs*v.Lanes >= maxTeam*p.Card.Multiprocessors }
 	for v.Lanes*laneRows < rows && v.Lanes < builder.WarpSize && 2*v.Lanes*pairs <= maxTeam {
 		if fillsDevice() && v.Lanes*(laneRows+spareRows) >= rows {
 			break
@@ -54,48 +64,43 @@ func teamFor(t ptx.Type, batch, rows, cols, multiprocessors int) Team {
 	return v
 }
 
-// isNarrow reports whether a team beats block Jacobi, which moves less through shared memory,
-// and whose blocks share a member if there are few.
-func isNarrow(batch, cols, multiprocessors int) bool {
-	if batch <= multiprocessors/2 {
-		return cols <= 52
+// isNarrow reports whether a team beats block Jacobi, which moves less through shared memory.
+func (p Problem) isNarrow() bool {
+	table := tuning.SVD.For(p.Card)
+	if p.Batch <= p.Card.Multiprocessors/2 {
+		return p.Cols <= table.TeamColsFew.Of(p.DType)
 	}
-	return cols <= 80
+	return p.Cols <= table.TeamColsMany.Of(p.DType)
 }
 
-// PlanFor returns the plan for a batch of rows×cols, if a member is narrow enough and fits in that much shared memory.
-func PlanFor(t ptx.Type, batch, rows, cols int, vectors bool, sharedBytes, multiprocessors int) (Plan, bool) {
-	chunk, pairs := kernels.VectorLength(t), max(1, cols/2)
-	p := Plan{Variant: teamFor(t, batch, rows, cols, multiprocessors), WHeight: kernels.RoundUp(rows, chunk)}
-	lanes, team := p.Variant.Lanes, pairs*p.Variant.Lanes
-	if p.Height = p.WHeight; vectors {
-		p.Height += kernels.RoundUp(cols, chunk)
+// Team lays members out in a block, if one is narrow enough and fits in shared memory. Lengths count elements.
+func (p Problem) Team() (_ kernels.Plan, ok bool) {
+	v, chunk, pairs := p.teamFor(), kernels.VectorLength(p.DType), max(1, p.Cols/2)
+	wHeight := kernels.RoundUp(p.Rows, chunk)
+	height := wHeight
+	if p.Vectors {
+		height += kernels.RoundUp(p.Cols, chunk)
 	}
-
 	// Neighbouring groups work on neighbouring columns, and should start in different banks.
-	if p.Stride = (p.Height/chunk | 1) * chunk; lanes < bankChunks {
-		p.Stride = (kernels.CeilDiv(p.Height, lanes*chunk) | 1) * lanes * chunk
+	stride := (height/chunk | 1) * chunk
+	if v.Lanes < bankChunks {
+		stride = (kernels.CeilDiv(height, v.Lanes*chunk) | 1) * v.Lanes * chunk
 	}
-	p.Size = kernels.RoundUp(cols*(p.Stride+notes), chunk) + flags*chunk
-	for (p.Size-pairs*p.Stride)%(bankChunks*chunk) != 0 {
-		p.Size += chunk
+	size := kernels.RoundUp(p.Cols*(stride+notes), chunk) + flags*chunk
+	for (size-pairs*stride)%(bankChunks*chunk) != 0 {
+		size += chunk
 	}
-	bytes := p.Size * t.Size()
-	if !isNarrow(batch, cols, multiprocessors) || bytes > sharedBytes {
-		return p, false
+	bytes := size * p.DType.Size()
+	if !p.isNarrow() || bytes > p.Card.SharedBytes {
+		return kernels.Plan{}, false
 	}
 
 	// A block is the fewest warps that whole teams nearly fill.
-	for p.Threads = kernels.RoundUp(team, builder.WarpSize); p.Threads%team*5 > p.Threads; {
-		p.Threads += builder.WarpSize
+	team := pairs * v.Lanes
+	threads := kernels.RoundUp(team, builder.WarpSize)
+	for threads%team*5 > threads {
+		threads += builder.WarpSize
 	}
-	p.Members = max(1, min(p.Threads/team, sharedBytes/4/bytes))
-	p.Threads = kernels.RoundUp(p.Members*team, builder.WarpSize)
-	return p, true
+	members := max(1, min(threads/team, p.Card.SharedBytes/4/bytes))
+	return Plan(v, p).With("members", members, "w_height", wHeight, "height", height, "stride", stride, "size", size), true
 }
-
-// Blocks returns the grid.
-func (p Plan) Blocks(batch int) int { return kernels.CeilDiv(batch, p.Members) }
-
-// SharedBytes returns the dynamic shared memory of a block.
-func (p Plan) SharedBytes() int { return p.Members * p.Size * p.Variant.DType.Size() }

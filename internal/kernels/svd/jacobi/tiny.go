@@ -21,16 +21,8 @@ type Tiny struct {
 	Rows, Cols int
 }
 
-// TinyFor returns the variant for a shape, if there is one.
-func TinyFor(t ptx.Type, rows, cols int) (Tiny, bool) {
-	return Tiny{t, rows, cols}, rows <= maxTiny && cols > 1
-}
-
 // Name implements [kernels.Variant].
 func (Tiny) Name() string { return "svd-tiny" }
-
-// Blocks returns the grid.
-func (Tiny) Blocks(batch int) int { return kernels.CeilDiv(batch, tinyThreads) }
 
 // tiny is a thread's member. It needs no other thread until the results go out,
 // which a warp stores together so that they coalesce.
