@@ -3,7 +3,8 @@ package builder
 import "github.com/ptxla/ptxla/ptx"
 
 // Barrier waits for every thread of the block that has not ended, and orders
-// their accesses to memory. The lanes of a warp must reach it together.
+// their accesses to memory. They must all reach this very call: warps that
+// meet from different places, or without the others, need [Kernel.NamedBarrier].
 func (k *Kernel) Barrier() { k.emit(ptx.Instr{Op: ptx.OpBarrier}) }
 
 // BarrierCount is [Kernel.Barrier], and returns in how many threads p holds.
@@ -12,7 +13,8 @@ func (k *Kernel) BarrierCount(p Pred) Value {
 }
 
 // NamedBarrier waits at barrier id, from 1 to 15, until the given number of
-// threads, a multiple of [WarpSize], have waited or arrived there.
+// threads, a multiple of [WarpSize], have waited or arrived there, from any call.
+// The lanes of a warp must reach it together.
 func (k *Kernel) NamedBarrier(id int, threads Operand) {
 	k.emit(ptx.Instr{Op: ptx.OpBarrier, Index: id, Src: k.operands(ptx.S32, threads)})
 }
