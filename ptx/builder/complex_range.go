@@ -1,10 +1,6 @@
 package builder
 
-import (
-	"math"
-
-	"github.com/ptxla/ptxla/ptx"
-)
+import "math"
 
 // The formulas for |z| and 1/z square the parts of z, which overflows or underflows
 // over half of the type's range. So z is first scaled to about 1 by a power of two.
@@ -19,33 +15,20 @@ type normalized struct {
 func (k *Kernel) normalize(z Value) normalized {
 	t := z.Type().Real()
 	n := normalized{larger: z.Real().Abs().Max(z.Imag().Abs())}
-	top := n.larger
-	if t.IsDouble() {
-		_, top = top.Split()
-	}
 	bias := t.ExponentBias()
-	n.exponent = top.Bitcast(ptx.S32).Shr(t.FractionBits() % 32).Sub(bias).Max(1 - bias).Min(bias - 1)
-	n.unit = z.Mul(k.powerOfTwo(t, n.exponent.Neg()))
+	n.exponent = topWord(n.larger).Shr(topFractionBits(t)).Sub(bias).Max(1 - bias).Min(bias - 1)
+	n.unit = z.Mul(powerOfTwo(t, n.exponent.Neg()))
 	return n
-}
-
-// powerOfTwo returns 2ⁿ in type t, for an S32 n that makes it a normal float.
-func (k *Kernel) powerOfTwo(t ptx.Type, n Value) Value {
-	top := n.Add(t.ExponentBias()).Shl(t.FractionBits() % 32)
-	if t.IsDouble() {
-		return k.Join(t, 0, top.Bitcast(ptx.U32))
-	}
-	return top.Bitcast(t)
 }
 
 func (k *Kernel) complexAbs(z Value) Value {
 	n := k.normalize(z)
-	return n.unit.AbsSq().Sqrt().Mul(k.powerOfTwo(z.Type().Real(), n.exponent))
+	return n.unit.AbsSq().Sqrt().Mul(powerOfTwo(z.Type().Real(), n.exponent))
 }
 
 func (k *Kernel) complexRecip(z Value) Value {
 	t, n := z.Type().Real(), k.normalize(z)
-	recip := n.unit.Conj().Mul(n.unit.AbsSq().Recip()).Mul(k.powerOfTwo(t, n.exponent.Neg()))
+	recip := n.unit.Conj().Mul(n.unit.AbsSq().Recip()).Mul(powerOfTwo(t, n.exponent.Neg()))
 	special, limit := k.limitOfRecip(n)
 	return special.Select(limit, recip)
 }
@@ -62,7 +45,7 @@ func (k *Kernel) complexQuotient(v Value, w Operand) Value {
 	// The difference of the exponents may be beyond a float's, but its halves are not.
 	exponent := x.exponent.Sub(y.exponent)
 	half := exponent.Shr(1)
-	quotient := unit.Mul(k.powerOfTwo(t, half)).Mul(k.powerOfTwo(t, exponent.Sub(half)))
+	quotient := unit.Mul(powerOfTwo(t, half)).Mul(powerOfTwo(t, exponent.Sub(half)))
 	special, limit := k.limitOfRecip(y)
 	return special.Select(v.Mul(limit), quotient)
 }
