@@ -6,7 +6,7 @@
 // lists it for a class. Its choosers take the card, if they need it, then the element type
 // and the shapes, and return a [Plan]. Their measured constants are in package tuning.
 //
-// Packages tile, mailbox and ieee are further shared parts, and list no variants.
+// Packages mailbox and ieee are further shared parts, and list no variants.
 package kernels
 
 import (

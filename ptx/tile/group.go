@@ -96,7 +96,7 @@ func (g Group) given(isNil bool) bool {
 	return !isNil
 }
 
-func (g Group) index(o builder.Operand) builder.Value { return g.kernel().Const(ptx.S32, o) }
+func (g Group) index(o builder.Operand) builder.Value { return indexAs(g.kernel(), ptx.S32, o) }
 
 // over returns i / d for a power of two d.
 func (g Group) over(i builder.Value, d builder.Operand) builder.Value {

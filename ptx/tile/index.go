@@ -49,6 +49,14 @@ func narrow(o builder.Operand) builder.Operand {
 	return o
 }
 
+// indexAs returns an index of any integer type, or a constant, as a value of type t.
+func indexAs(k *builder.Kernel, t ptx.Type, o builder.Operand) builder.Value {
+	if v, ok := valueOf(o); ok && v.Type().IsInt() {
+		return v.Convert(t)
+	}
+	return k.Const(t, o)
+}
+
 // times returns i·n. Like minus and least, it passes on what is no index, for the builder to refuse.
 func times(i builder.Operand, n int) builder.Operand {
 	if v, ok := valueOf(i); ok {

@@ -18,16 +18,17 @@ type Layout struct {
 
 // RowMajor returns the layout whose lines are its rows, with no gaps.
 func RowMajor(rows, cols int) Layout {
-	if rows < 1 || cols < 1 {
-		return Layout{}.failed("a tile cannot be %d×%d", rows, cols)
+	const most = 1 << 16 // elements, which no card has room for
+	if rows < 1 || cols < 1 || rows > most/cols {
+		return Layout{}.failed("a tile in shared memory cannot be %d×%d", rows, cols)
 	}
 	return Layout{lines: rows, length: cols, pitch: cols}
 }
 
 // ColMajor returns the layout whose lines are its columns, with no gaps.
 func ColMajor(rows, cols int) Layout {
-	if rows < 1 || cols < 1 {
-		return RowMajor(rows, cols)
+	if l := RowMajor(rows, cols); l.mistake != "" {
+		return l
 	}
 	return RowMajor(cols, rows).T()
 }

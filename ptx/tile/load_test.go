@@ -32,6 +32,9 @@ func testViews[T dt.Number](t *testing.T) {
 		warp.Load(whole.AssumeAligned(4).From(6, 12), f).Store(r.expect("aligned", window(h, 6, 12, 16, 16, 0)).AssumeAligned(2))
 		warp.Load(whole.AssumeAligned(4).T(), f.T()).Store(r.expect("aligned columns", window(h.T(), 0, 0, 16, 16, 0)))
 
+		byHand := tile.View{First: whole.First, RowStride: r.Const(ptx.S32, 24), ColStride: r.Const(ptx.U32, 1), Rows: r.Const(ptx.S64, 9)}
+		warp.Load(byHand, f).Store(r.expect("strides of other types", window(window(h, 0, 0, 9, 16, 0), 0, 0, 16, 16, 0)))
+
 		lower := r.input(band(h, -20, 1, unset[T]()), dt.Padded).Lower(1)
 		warp.Load(lower.From(3, r.Const(ptx.S32, 1)), f).Store(r.expect("lower", window(band(h, -20, 1, 0), 3, 1, 16, 16, 0)))
 		warp.Load(lower.T(), f).Store(r.expect("lower transposed", window(band(h, -20, 1, 0).T(), 0, 0, 16, 16, 0)))

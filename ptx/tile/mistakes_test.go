@@ -44,6 +44,7 @@ func TestMistakenLayouts(t *testing.T) {
 	declare := func(p parts, l tile.Layout) { p.block.Copy(tile.DeclareShared(p.k, "t", ptx.F64, l), p.view) }
 	wantMistake(t, "cannot be 0×4", func(p parts) { declare(p, tile.ColMajor(0, 4).Padded(1).Swizzled(2, 2)) })
 	wantMistake(t, "cannot be 8×-1", func(p parts) { declare(p, tile.LeftFactor(ptx.SM90.Class(), ptx.F64, 8, -1)) })
+	wantMistake(t, "cannot be 4096×4096", func(p parts) { declare(p, tile.RowMajor(4096, 4096)) })
 	wantMistake(t, "padded by -1", func(p parts) { declare(p, tile.RowMajor(4, 4).Padded(-1)) })
 	wantMistake(t, "divides the line of 12", func(p parts) { declare(p, tile.RowMajor(4, 12).Swizzled(4, 2)) })
 	wantMistake(t, "period 0", func(p parts) { declare(p, tile.RowMajor(4, 12).Swizzled(0, 2)) })
@@ -64,6 +65,7 @@ func TestMistakenFragments(t *testing.T) {
 	wantMistake(t, "[0 0] is no order", func(p parts) { p.warp.Load(p.view, tile.MMAFragment(8, 8).Reorder(0, 0)) })
 	wantMistake(t, "zero Fragment", func(p parts) { p.warp.Load(p.view, tile.Fragment{}) })
 	wantMistake(t, "32 lanes does not fit a group of 8", func(p parts) { tile.Lanes(p.k, ptx.Class{}, 8).Load(p.view, tile.MMAFragment(8, 8)) })
+	wantMistake(t, "far beyond its registers", func(p parts) { p.warp.Accumulator(ptx.F64, 4096, 4096) })
 	wantMistake(t, "use Lanes", func(p parts) { p.block.Accumulator(ptx.F64, 64, 64) })
 	wantMistake(t, "cannot be cut into tiles of 4×8", func(p parts) { p.sums.Tile(0, 0, 4, 8) })
 	wantMistake(t, "no part (-1, 0)", func(p parts) { p.sums.Tile(-1, 0, 8, 8) })

@@ -24,6 +24,7 @@ func (g Group) Zeros(t ptx.Type, f Fragment) Registers {
 
 // checkFragment reports why the group cannot hold f, and then returns a fragment that it can.
 func (g Group) checkFragment(f Fragment) Fragment {
+	const mostHeld = 1024
 	switch lanes, stride, known := g.constants(); {
 	case f.mistake != "" || f.rows.size == 0:
 		g.kernel().Fail("%s", cmp.Or(f.mistake, "a zero Fragment is used"))
@@ -31,6 +32,8 @@ func (g Group) checkFragment(f Fragment) Fragment {
 		g.kernel().Fail("a tile in registers needs a constant number of neighbouring lanes: use Lanes, or a group's Warp")
 	case f.lanes() >= lanes:
 		g.kernel().Fail("a fragment of %d lanes does not fit a group of %d", 1<<log2(f.lanes()+1), lanes)
+	case f.rows.count() > mostHeld/f.cols.count():
+		g.kernel().Fail("a tile of %d×%d gives each lane more than %d elements, far beyond its registers", f.rows.size, f.cols.size, mostHeld)
 	default:
 		return f
 	}

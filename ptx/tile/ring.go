@@ -27,8 +27,8 @@ type Ring struct {
 	fill func(at builder.Value, stage []Shared)
 }
 
-// Ring declares an array in shared memory for a ring of two or more stages. All its
-// threads must be in the group: other groups need [Group.RingIn], and memory of their own.
+// Ring declares an array in shared memory for a ring of two or more stages. A block
+// has one such array, so several groups with a ring each need [Group.RingIn].
 func (g Group) Ring(name string, t ptx.Type, stages int, layouts ...Layout) *Ring {
 	r := g.newRing(t, stages, layouts)
 	r.memory = g.kernel().Shared(name, t, r.stages*r.length)

@@ -92,14 +92,14 @@ func (v View) isTriangle() bool { return v.above != nil || v.below != nil }
 
 // AlongRows returns whether neighbours in a row lie no farther apart than those in a column.
 func (v View) AlongRows(k *builder.Kernel) builder.Pred {
-	return k.Const(ptx.S64, v.ColStride).Abs().Le(k.Const(ptx.S64, v.RowStride).Abs())
+	return indexAs(k, ptx.S64, v.ColStride).Abs().Le(indexAs(k, ptx.S64, v.RowStride).Abs())
 }
 
 // Aligned returns whether the rows are contiguous and start at multiples of n elements, a power of two.
 func (v View) Aligned(k *builder.Kernel, n int) builder.Pred {
 	size, address := v.First.Elem().Size(), v.First.Address()
-	starts := k.Const(address.Type(), v.RowStride).Mul(size).Or(address)
-	return starts.And(n*size - 1).Eq(0).And(k.Const(address.Type(), v.ColStride).Eq(1))
+	starts := indexAs(k, address.Type(), v.RowStride).Mul(size).Or(address)
+	return starts.And(n*size - 1).Eq(0).And(indexAs(k, address.Type(), v.ColStride).Eq(1))
 }
 
 // AssumeAligned spares loads, stores and copies their test of whether they can move several
@@ -156,7 +156,7 @@ func (v View) accesses(k *builder.Kernel, rows, cols []int) [][]access {
 		if limit == nil {
 			return nil
 		}
-		return []builder.Pred{k.Const(ptx.S32, limit).Gt(i)}
+		return []builder.Pred{indexAs(k, ptx.S32, limit).Gt(i)}
 	}
 	hasCol := unroll(len(cols), func(j int) []builder.Pred { return exceeds(v.Cols, cols[j]) })
 	line, lastRow := v.First, 0
