@@ -7,15 +7,25 @@ import (
 )
 
 // DoubtedByQR lists the members that [Lstsq] would leave to the SVD.
-func DoubtedByQR[T Float](s *device.Stream, a, b device.Matrix[T], options ...CutoffOption) (members []int, err error) {
-	x, err := solveBy(s, a, b, options, func(p leastSquares[T]) error {
-		doubtful, err := p.byQR()
+func DoubtedByQR[T Float](s *device.Stream, a, b device.Matrix[T], options ...CutoffOption) ([]int, error) {
+	x, members, err := tryMethod(s, a, b, options, leastSquares[T].byQR)
+	return members, errors.Join(err, x.Free())
+}
+
+// LstsqByGram solves by the Gram matrix at any size, and lists the members that [Lstsq] would leave to QR.
+func LstsqByGram(s *device.Stream, a, b device.Matrix[float64], options ...CutoffOption) (device.Matrix[float64], []int, error) {
+	return tryMethod(s, a, b, options, leastSquares[float64].byGram)
+}
+
+func tryMethod[T Float](s *device.Stream, a, b device.Matrix[T], options []CutoffOption, by method[T]) (x device.Matrix[T], members []int, err error) {
+	x, err = solveBy(s, a, b, options, func(p leastSquares[T]) error {
+		doubtful, err := by(p)
 		for _, f := range doubtful {
 			members = append(members, f.Member)
 		}
 		return err
 	})
-	return members, errors.Join(err, x.Free())
+	return x, members, err
 }
 
 // LstsqBySVD is [Lstsq] with the SVD for every member.

@@ -16,7 +16,10 @@ import (
 // shape and rank: its singular values are cut off as [CutoffOption] says.
 //
 // It solves by QR where bounds on the singular values show that none is cut off,
-// and by the SVD otherwise. Members fail as in [Pinv], and with [ErrNotFinite] for their b as well.
+// and by the SVD otherwise. For a large, tall and well conditioned A in float64,
+// AᵀA and iterative refinement take the place of QR, with the same accuracy.
+//
+// Members fail as in [Pinv], and with [ErrNotFinite] for their b as well.
 func Lstsq[T Float](s *device.Stream, a, b device.Matrix[T], options ...CutoffOption) (device.Matrix[T], error) {
 	rule, err := cutoffFor(a, options)
 	err = cmp.Or(err, check.Shape(check.In("b", b), a.Rows(), b.Cols(), check.In("a", a)))
@@ -32,19 +35,30 @@ type leastSquares[T Float] struct {
 	a, b, x device.Matrix[T]
 }
 
-// solve leaves to the SVD every member that QR has any doubt about, so only the SVD decides a failure.
+// method is a way to solve. It returns the members that have failed, or those whose solutions it cannot vouch for.
+type method[T Float] func(leastSquares[T]) ([]status.Failure, error)
+
+// solve leaves to the SVD every member that the quicker methods have any doubt about, so only the SVD decides a failure.
 func (p leastSquares[T]) solve() ([]status.Failure, error) {
-	if p.a.Len() == 0 || p.x.Len() == 0 {
-		return p.bySVD()
-	}
-	doubtful, err := p.byQR()
 	switch {
-	case err != nil || len(doubtful) == 0:
-		return nil, err
-	case len(doubtful) == p.x.Batch():
+	case p.a.Len() == 0 || p.x.Len() == 0:
 		return p.bySVD()
+	case p.suitsGram():
+		return p.inTurn(leastSquares[T].byGram, leastSquares[T].byQR, leastSquares[T].bySVD)
 	}
-	return p.someBySVD(doubtful)
+	return p.inTurn(leastSquares[T].byQR, leastSquares[T].bySVD)
+}
+
+// inTurn gives each method the members that the one before has left, and returns those that the last one leaves.
+func (p leastSquares[T]) inTurn(methods ...method[T]) ([]status.Failure, error) {
+	left, err := methods[0](p)
+	switch {
+	case err != nil || len(left) == 0 || len(methods) == 1:
+		return left, err
+	case len(left) == p.x.Batch():
+		return p.inTurn(methods[1:]...)
+	}
+	return p.someInTurn(left, methods[1:])
 }
 
 func (p leastSquares[T]) bySVD() ([]status.Failure, error) {
@@ -70,8 +84,8 @@ func rootOfRatio[T Float](w *launch.Scratch, ofB, ofA scales[T]) device.Matrix[T
 	return ofB.root
 }
 
-// someBySVD gathers the given members into a batch of their own, solves that, and scatters the results.
-func (p leastSquares[T]) someBySVD(members []status.Failure) (failures []status.Failure, err error) {
+// someInTurn gathers the given members into a batch of their own, solves that, and scatters the results.
+func (p leastSquares[T]) someInTurn(members []status.Failure, methods []method[T]) (failures []status.Failure, err error) {
 	s, w, chosen := p.s, launch.Scratch{Stream: p.s}, make([]int32, len(members))
 	for i, f := range members {
 		chosen[i] = int32(f.Member)
@@ -92,7 +106,7 @@ func (p leastSquares[T]) someBySVD(members []status.Failure) (failures []status.
 
 	some := leastSquares[T]{s, p.rule, gather(p.a), gather(p.b), launch.Temporary[T](&w, len(chosen), p.x.Rows(), p.x.Cols())}
 	w.Do(func() error {
-		failures, err = some.bySVD()
+		failures, err = some.inTurn(methods...)
 		return err
 	})
 	move(blas.Scatter, some.x, p.x)

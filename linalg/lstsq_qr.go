@@ -7,17 +7,12 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/lstsq"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/status"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/lapack"
 )
 
-const (
-	// fewSides is the most right-hand sides that ride through the factorization as further columns of A.
-	fewSides = 16
-	// squarings gives the Schatten norm of order 64, which is within 3% of the 2-norm for a random matrix of order 2048.
-	squarings = 5
-	// Tighter bounds are found for the whole batch, so they pay if they may spare one member in worthTightening its SVD.
-	worthTightening = 8
-)
+// squarings gives the Schatten norm of order 64, which is within about 3% of the 2-norm for a random matrix of order 2048.
+const squarings = 5
 
 // byQR solves a problem that is not empty, and returns the members whose solutions it cannot vouch for.
 func (p leastSquares[T]) byQR() ([]status.Failure, error) {
@@ -52,7 +47,7 @@ func (p leastSquares[T]) byQR() ([]status.Failure, error) {
 			undecided++
 		}
 	}
-	if undecided*worthTightening >= batch {
+	if undecided*tuning.Lstsq.For(launch.Card(p.s)).TightenShare.Of(device.TypeOf[T]()) >= batch {
 		bounds.tighten()
 		doubtful = finish()
 	}
@@ -77,7 +72,7 @@ func (p leastSquares[T]) factorTall(w *launch.Scratch) factored[T] {
 	s, sides := p.s, p.x.Cols()
 	batch, m, n := p.a.Shape()
 	var work, rhs device.Matrix[T]
-	rides := batch == p.x.Batch() && sides <= fewSides
+	rides := batch == p.x.Batch() && sides <= tuning.Lstsq.For(launch.Card(s)).RidingSides.Of(device.TypeOf[T]())
 	if rides {
 		work = alignedTemporary[T](w, batch, m, n+sides)
 		rhs = work.Slice(0, m, n, n+sides)

@@ -206,14 +206,80 @@ func TestLstsqTakesLargeRandomMatricesByQR(t *testing.T) {
 	wantDoubted(t, "float64")(linalg.DoubtedByQR(s, randomBatch[float64](t, s, 9, 2, n, n), randomBatch[float64](t, s, 10, 1, n, 1)))
 
 	// In float32 their condition numbers lie on both sides of the cut-off.
-	a, b := randomBatch[float32](t, s, 11, 12, n, n), randomBatch[float32](t, s, 12, 1, n, 1)
+	a, b := randomBatch[float32](t, s, 11, 24, n, n), randomBatch[float32](t, s, 12, 1, n, 1)
 	doubted, limit := dt.Must(linalg.DoubtedByQR(s, a, b))(t), float32(1/(n*dt.Epsilon[float32]()))
+	if len(doubted) == a.Batch() {
+		t.Error("QR takes no member")
+	}
 	for member, cond := range dt.Must(linalg.Cond(s, a))(t) {
 		taken := !slices.Contains(doubted, member)
 		t.Logf("member %d: condition %.0f of at most %.0f, taken by QR: %v", member, cond, limit, taken)
 		if taken && cond >= limit || !taken && cond < 0.8*limit {
 			t.Errorf("member %d is on the wrong side", member)
 		}
+	}
+}
+
+func TestLstsqByTheGramMatrixIsAsAccurateAsQR(t *testing.T) {
+	t.Parallel()
+	const m, n = 60, 5
+	s, want := dt.Stream(t), mat.NewDense(n, 2, dt.Random[float64](21, 2*n))
+	leasts := []float64{0.5, 1e-2, 1.5e-4, 1e-6, 0}
+	var members, sides []*mat.Dense
+	columns := mat.NewDiagDense(n, []float64{1, 0x1p-20, 0x1p7, 3, 0x1p-9})
+	for i, least := range leasts {
+		a := withSpectrum(uint64(i), m, n, least)
+		members, sides = append(members, productOf(a, columns)), append(sides, productOf(a, want))
+	}
+	a, b := uploaded[float64](t, s, dt.Padded, members...), uploaded[float64](t, s, dt.Padded, sides...)
+	x, doubted, err := linalg.LstsqByGram(s, a, b)
+	wantDoubted(t, "by condition", 3, 4)(doubted, err)
+	for i, least := range leasts[:3] {
+		// Without its corrections, the error would grow as the square of the condition number.
+		var miss mat.Dense
+		miss.Sub(productOf(columns, onHost(t, s, x, i)), want)
+		dt.WantSmall(t, "x", miss.Norm(2)*least/dt.Epsilon[float64]())
+		wantMatrix[float64](t, "A·x", productOf(members[i], onHost(t, s, x, i)), sides[i])
+	}
+
+	// One A serves a batch, and neither the cut-off nor the ends of the range are left to chance.
+	plain := withSpectrum(22, m, n, 0.125)
+	for _, c := range []struct {
+		scale   float64
+		option  linalg.CutoffOption
+		doubted []int
+	}{{1e100, nil, nil}, {1, linalg.Atol(0.1), nil}, {1, linalg.Atol(0.126), []int{0, 1}}, {1, linalg.Rtol(0.126), []int{0, 1}}, {1e-160, nil, []int{0, 1}}, {1e160, nil, []int{0, 1}}} {
+		var scaled mat.Dense
+		scaled.Scale(c.scale, plain)
+		b := randomBatch[float64](t, s, 23, 2, m, 1)
+		x, doubted, err := linalg.LstsqByGram(s, uploaded[float64](t, s, dt.Padded, &scaled), b, c.option)
+		if wantDoubted(t, c.scale, c.doubted...)(doubted, err); c.doubted == nil {
+			wantMatrix[float64](t, "x", onHost(t, s, x, 1), solvedOnHost(t, &scaled, onHost(t, s, b, 1), n))
+		}
+	}
+}
+
+// The members are left in turn to the Gram matrix, to QR and to the SVD, which refuses the last.
+func TestLstsqOfLargeTallMatrices(t *testing.T) {
+	dt.NeedLarge(t)
+	const m, n = 30000, 40
+	s, data := dt.Stream(t), dt.Random[float64](24, 4*m*n)
+	for i := range m {
+		data[(m+i)*n] = data[(m+i)*n+1] + 1e-6*data[(m+i)*n]
+		data[(2*m+i)*n] = data[(2*m+i)*n+1]
+	}
+	data[len(data)-1] = math.NaN()
+	a, b := dt.Must(device.Upload(s, data, 4, m, n))(t), randomBatch[float64](t, s, 25, 4, m, 2)
+	_, doubted, err := linalg.LstsqByGram(s, a, b)
+	wantDoubted(t, "Gram", 1, 2, 3)(doubted, err)
+	wantDoubted(t, "QR", 2, 3)(linalg.DoubtedByQR(s, a, b))
+	x, err := linalg.Lstsq(s, a, b)
+	wantFailure(t, err, 3, linalg.ErrNotFinite)
+	for member, cond := range []float64{1, 1e6, 1} {
+		var miss mat.Dense
+		want := solvedOnHost(t, onHost(t, s, a, member), onHost(t, s, b, member), n-member/2)
+		miss.Sub(onHost(t, s, x, member), want)
+		dt.WantSmall(t, fmt.Sprint("member ", member), miss.Norm(2)/want.Norm(2)/cond/n/dt.Epsilon[float64]())
 	}
 }
 

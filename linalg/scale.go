@@ -51,6 +51,10 @@ type scales[T Float] struct{ scale, root device.Matrix[T] }
 func scaleDown[T Float](w *launch.Scratch, src, dst device.Matrix[T], count int, info device.Matrix[int32]) scales[T] {
 	s, batch := w.Stream, dst.Batch()
 	by := scales[T]{launch.Temporary[T](w, batch, 1, count), launch.Temporary[T](w, batch, 1, count)}
+	if plan, ok := spectrum.ScaleCopyFor(device.TypeOf[T](), batch, dst.Rows(), dst.Cols(), count, launch.Card(s)); ok {
+		w.Queue(plan, "src", src, "dst", dst, "scale", by.scale, "root", by.root, "info", info, "not_finite", int32(lapack.InfoNotFinite))
+		return by
+	}
 	w.Do(func() error { return blas.MaxAbs(s, src, by.scale) })
 	w.Queue(spectrum.ForEach(spectrum.Scale{DType: device.TypeOf[T]()}, batch, count),
 		"scale", by.scale, "root", by.root, "info", info, "not_finite", int32(lapack.InfoNotFinite))

@@ -35,6 +35,8 @@ func userCalls() []userCall {
 		{"matmul", ofTwo(func(s *device.Stream, a, b doubles) error { return freed(linalg.MatMul(s, a, b)) }), squareProduct, squares},
 		{"qr", ofOne(callQR), nil, squares},
 		{"lstsq", ofSystem(func(s *device.Stream, a, b doubles) (doubles, error) { return linalg.Lstsq(s, a, b) }), setUpGeqrf[float64], append(squares, oneTall)},
+		{"lstsq-ill", nearlyDependent(1e-6), setUpGeqrf[float64], []shape{oneTall}},
+		{"lstsq-deficient", nearlyDependent(0), setUpSVD[float64], []shape{millionOf4, manyOf32, oneTall}},
 		{"svd", ofOne(callSVD), setUpSVD[float64], spectra},
 		{"pinv", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.Pinv(s, a)) }), setUpSVD[float64], spectra},
 		{"rank", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Rank(s, a)) }), nil, spectra},
@@ -86,6 +88,16 @@ func reducing[Result device.Elem](reduce func(*device.Stream, doubles, linalg.Pe
 func throughNpy(s *device.Stream, a doubles) error {
 	var file bytes.Buffer
 	return errors.Join(npy.Write(s, &file, a), freed(npy.Read[float64](s, &file)))
+}
+
+// nearlyDependent sets up Lstsq for a first column that is the second plus that much of a random one.
+func nearlyDependent(distance float64) func(*bench, drawOperand, shape) func() error {
+	return func(b *bench, draw drawOperand, c shape) func() error {
+		a, rhs := draw(c.m, c.n), draw(c.m, 1)
+		b.Do(func() error { return blas.Scal(b.Stream, distance, a.Col(0)) })
+		b.Do(func() error { return blas.Add(b.Stream, a.Col(0), a.Col(1), a.Col(0)) })
+		return func() error { return freed(linalg.Lstsq(b.Stream, a, rhs)) }
+	}
 }
 
 // oneColumn gives a solve one right-hand side.

@@ -11,6 +11,7 @@ import (
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/lapack"
+	"github.com/ptxla/ptxla/linalg"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -37,6 +38,13 @@ func TestEachAllocationOfALargeCallCanFail(t *testing.T) {
 		{"Getrf in parts", "lu_tiled", getrf(sizes{256, 256}, sizes{256, 256})},
 		{"Inv by panels", "invertpanels", inv(sizes{batch, batch}, sizes{145, 145})},
 		{"Inv with a border", "inverse_finish", inv(sizes{batch, batch}, sizes{257, 257})},
+		{"Lstsq by the Gram matrix", "certify_gram", func(o *operands) func() error {
+			tall := o.random(max(2048, 768*batch), 32)
+			return func() error {
+				x, err := linalg.Lstsq(o.s, tall, tall.Col(0))
+				return errors.Join(err, x.Free()) // with no kernels, nothing has written it
+			}
+		}},
 		{"Gesvj that recovers U", "svd_signs", gesvj(sizes{1536, 1536}, sizes{1536, 1536}, lapack.ThinVectors)},
 	})
 }

@@ -18,6 +18,7 @@ import (
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
+	all = append(all, CertifyGram{})
 	for _, t := range kernels.Floats {
 		all = append(all, Certify{t})
 		for _, rows := range kernels.Doublings(leastSmall, mostSmall) {

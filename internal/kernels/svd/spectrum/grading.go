@@ -39,13 +39,14 @@ func (Exchange) Name() string { return "svd-exchange" }
 
 // Write implements [kernels.Variant].
 func (v Exchange) Write(k *builder.Kernel, _ ptx.Class) {
-	e := start(k, "Exchanges p with the transpose of q, in the members whose row_spread is above their col_spread.")
+	const slack = 4 // which leaves alone the members whose rows differ only by chance
+	e := start(k, fmt.Sprintf("Exchanges p with the transpose of q, in the members whose row_spread is over %d above their col_spread.", slack))
 	order := k.Param("order", ptx.S64, "the root of length")
 	rows, cols := declareSpreads(k, e.member)
 	p, q := k.Ptr("p", v.DType, "square members, packed").At(e.index), k.Ptr("q", v.DType, "likewise; may be p").Offset(e.member, e.length)
 	i, j := kernels.DivMod(e.position, order)
 	inPlace := p.Address().Eq(q.At(e.position).Address())
-	k.ReturnIf(rows.Le(cols).Or(inPlace.And(i.Ge(j))))
+	k.ReturnIf(rows.Le(cols.Add(slack)).Or(inPlace.And(i.Ge(j))))
 	q = q.At(j.MulAdd(order, i))
 	x, y := p.Load(0), q.Load(0)
 	p.Store(0, y)

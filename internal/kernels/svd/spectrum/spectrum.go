@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -17,7 +16,7 @@ const threads = 256
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		all = append(all, Scale{t}, Cutoff{t}, Moderate{t}, Status{t}, Spread{t}, Exchange{t}, Resolution{t})
+		all = append(all, Scale{t}, ScaleCopy{t}, Cutoff{t}, Moderate{t}, Status{t}, Spread{t}, Exchange{t}, Resolution{t})
 	}
 	return all
 }
@@ -39,29 +38,6 @@ func start(k *builder.Kernel, summary string) element {
 	k.ReturnIf(index.Ge(count))
 	member, position := kernels.DivMod(index, length)
 	return element{index, member, position, length}
-}
-
-// Scale finds exact scale factors for given magnitudes.
-type Scale struct{ DType ptx.Type }
-
-// Name implements [kernels.Variant].
-func (Scale) Name() string { return "pinv-scale" }
-
-// Write implements [kernels.Variant].
-func (v Scale) Write(k *builder.Kernel, _ ptx.Class) {
-	e := start(k, "Rounds magnitudes to powers of four that are normal floats.")
-	scales := k.Ptr("scale", v.DType, "the magnitudes, packed; receives the powers, or 1 for one that is not finite")
-	roots := k.Ptr("root", v.DType, "receives their square roots")
-	info := k.Ptr("info", ptx.S32, "one for each member; left alone if its magnitudes are finite")
-	notFinite := k.Param("not_finite", ptx.S32, "what info receives otherwise")
-
-	magnitude := scales.Load(e.index).Convert(ptx.F64)
-	finite := magnitude.Lt(math.Inf(1))
-	exponent := magnitude.Max(v.DType.SmallestNormal()).Bitcast(ptx.S64).Shr(ptx.F64.FractionBits()).Sub(ptx.F64.ExponentBias())
-	root := ieee.WidePow2(finite.Select(exponent.Shr(1), 0)).Convert(v.DType)
-	scales.Store(e.index, root.Mul(root))
-	roots.Store(e.index, root)
-	info.When(finite.Not()).Store(e.member, notFinite)
 }
 
 // Cutoff tells the singular values that count from those that do not.
