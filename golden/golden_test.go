@@ -73,8 +73,11 @@ func TestKernelsExplainThemselves(t *testing.T) {
 		if !strings.Contains(header, "//   grid:") || undocumented.MatchString(header) {
 			t.Fatalf("%s does not document its grid and every argument:\n%s", m.fileName(), header)
 		}
+		if _, err := launchOf(m.text); err != nil {
+			t.Errorf("%s: %v", m.fileName(), err)
+		}
 		for _, p := range kernels.Params(m.variant) {
-			if !word.MatchString(p.Value) || p.Name == "sm" {
+			if !word.MatchString(p.Value) || p.Name == "sm" || p.Name == "slow64" {
 				t.Fatalf("%s: %v will not do as a flag", m.fileName(), p)
 			}
 		}

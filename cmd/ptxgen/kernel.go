@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/catalogue"
+	"github.com/ptxla/ptxla/internal/released"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -20,11 +20,11 @@ func printKernel(name string, args []string, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	v, err := choose(name, class, params, values)
+	k, err := choose(released.Offer(class), name, params, values)
 	if err != nil {
 		return err
 	}
-	text, err := kernels.New(v, class).PTX(class.Target)
+	text, err := k.PTX()
 	if err != nil {
 		return err
 	}
@@ -32,47 +32,54 @@ func printKernel(name string, args []string, out io.Writer) error {
 	return err
 }
 
-// paramsOf returns the parameters of the named kernel, which some class has.
+// paramsOf returns the parameters that the named kernel has for any class.
 func paramsOf(name string) (params []string, err error) {
 	var names []string
 	for _, class := range ptx.Classes() {
-		for _, v := range catalogue.Variants(class) {
-			if v.Name() == name {
-				for _, p := range kernels.Params(v) {
-					params = append(params, p.Name)
+		for _, k := range released.Offer(class) {
+			names = appendNew(names, k.Name)
+			for _, p := range k.Params {
+				if k.Name == name {
+					params = appendNew(params, p.Name)
 				}
-				return params, nil
 			}
-			names = appendNew(names, v.Name())
 		}
 	}
-	return nil, fmt.Errorf("%q is not list, all or one of the kernels %s", name, strings.Join(names, ", "))
+	if !slices.Contains(names, name) {
+		return nil, fmt.Errorf("%q is not list, all or one of the kernels %s", name, strings.Join(names, ", "))
+	}
+	return params, nil
 }
 
-// choose returns the first variant that has the given values.
-func choose(name string, class ptx.Class, params []string, values map[string]string) (kernels.Variant, error) {
-	variants := slices.DeleteFunc(catalogue.Variants(class), func(v kernels.Variant) bool { return v.Name() != name })
-	if len(variants) == 0 {
-		return nil, fmt.Errorf("%s does not exist for %v", name, class)
+// choose returns the first of a class's kernels that has the given name and values.
+func choose(offer []released.Kernel, name string, params []string, values map[string]string) (released.Kernel, error) {
+	left := slices.DeleteFunc(slices.Clone(offer), func(k released.Kernel) bool { return k.Name != name })
+	if len(left) == 0 {
+		return released.Kernel{}, fmt.Errorf("%s does not exist for %v", name, offer[0].Class)
 	}
 	chosen := name
-	for i, param := range params {
+	for _, param := range params {
 		want, given := values[param]
 		if !given {
 			continue
 		}
 		var valid []string
-		variants = slices.DeleteFunc(variants, func(v kernels.Variant) bool {
-			value := kernels.Params(v)[i].Value
-			valid = appendNew(valid, value)
-			return value != want
+		left = slices.DeleteFunc(left, func(k released.Kernel) bool {
+			i := slices.IndexFunc(k.Params, func(p kernels.Param) bool { return p.Name == param })
+			if i >= 0 {
+				valid = appendNew(valid, k.Params[i].Value)
+			}
+			return i < 0 || k.Params[i].Value != want
 		})
-		if len(variants) == 0 {
-			return nil, fmt.Errorf("%s: -%s %q is not one of %s", chosen, param, want, strings.Join(valid, ", "))
+		switch {
+		case len(valid) == 0:
+			return released.Kernel{}, fmt.Errorf("%s has no -%s", chosen, param)
+		case len(left) == 0:
+			return released.Kernel{}, fmt.Errorf("%s: -%s %q is not one of %s", chosen, param, want, strings.Join(valid, ", "))
 		}
 		chosen += " -" + param + " " + want
 	}
-	return variants[0], nil
+	return left[0], nil
 }
 
 func appendNew(list []string, s string) []string {

@@ -5,7 +5,8 @@
 //	ptxgen all -sm 90 -o DIR
 //
 // Each line that list prints is the arguments that give that kernel. The
-// comment at the top of a kernel says how to launch it.
+// comment at the top of a kernel says how to launch it. Later releases print a
+// kernel that is launched in the same way, unless its line ends in -may-change.
 package main
 
 import (
@@ -20,8 +21,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/catalogue"
+	"github.com/ptxla/ptxla/internal/released"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -31,7 +31,11 @@ const usage = `usage:
   ptxgen all [-sm N] -o DIR                write every kernel to a file of its own
 -sm is the target, 90 by default. With -sm 80, 90 or 100, -slow64 gives the
 kernels for a card whose float64 is slow, such as an H20 or a B300.
+A kernel that list marks with -may-change may change, or go, in a later release.
 `
+
+// mayChange is a flag that does nothing, so that a line of list which it marks still serves as arguments.
+const mayChange = "may-change"
 
 func main() {
 	out := bufio.NewWriter(os.Stdout)
@@ -67,6 +71,7 @@ func parse(args []string, names ...string) (ptx.Class, map[string]string, error)
 	flags, values := flag.NewFlagSet("ptxgen", flag.ContinueOnError), map[string]string{}
 	flags.SetOutput(io.Discard)
 	sm := flags.String("sm", "90", "")
+	flags.Bool(mayChange, false, "")
 	slow := flags.Bool("slow64", false, "")
 	for _, name := range names {
 		flags.Func(name, "", func(value string) error {
@@ -98,10 +103,10 @@ func list(args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	for _, v := range catalogue.Variants(class) {
-		line := v.Name()
-		for _, p := range kernels.Params(v) {
-			line += " -" + p.Name + " " + p.Value
+	for _, k := range released.Offer(class) {
+		line := k.Command()
+		if k.Promise == nil {
+			line += " -" + mayChange
 		}
 		if _, err := fmt.Fprintln(out, line); err != nil {
 			return err
@@ -121,12 +126,12 @@ func writeAll(args []string) error {
 	if err := os.MkdirAll(values["o"], 0o777); err != nil {
 		return err
 	}
-	for _, v := range catalogue.Variants(class) {
-		text, err := kernels.New(v, class).PTX(class.Target)
+	for _, k := range released.Offer(class) {
+		text, err := k.PTX()
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(values["o"], kernels.Symbol(v)+".ptx"), []byte(text), 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(values["o"], k.Symbol+".ptx"), []byte(text), 0o666); err != nil {
 			return err
 		}
 	}

@@ -3,10 +3,13 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/released"
+	"github.com/ptxla/ptxla/ptx"
 )
 
 func ptxgen(command string) (string, error) {
@@ -76,6 +79,47 @@ func TestMistakesListWhatIsValid(t *testing.T) {
 		dt.WantError(t, err, want)
 		if out != "" {
 			t.Errorf("%q printed %q", command, out)
+		}
+	}
+}
+
+// The golden tests check the text of each of these.
+func TestEveryReleasedCommandStillChoosesItsKernel(t *testing.T) {
+	params := map[string][]string{}
+	for _, target := range ptx.Targets() {
+		offer := released.Offer(target.Class())
+		for _, p := range released.Promises() {
+			if !slices.Contains(p.Targets, target) {
+				continue
+			}
+			words := strings.Fields(p.Command)
+			name := words[0]
+			if _, ok := params[name]; !ok {
+				params[name] = dt.Must(paramsOf(name))(t)
+			}
+			_, values, err := parse(words[1:], params[name]...)
+			dt.Check(t, err)
+			if k := dt.Must(choose(offer, name, params[name], values))(t); k.Symbol != p.Symbol {
+				t.Errorf("%s -sm %d gives %s, want %s", p.Command, target, k.Symbol, p.Symbol)
+			}
+		}
+	}
+}
+
+func TestSaysWhichKernelsMayChange(t *testing.T) {
+	const warning = "may change"
+	lines := strings.Split(strings.TrimSpace(dt.Must(ptxgen("list"))(t)), "\n")
+	for line, want := range map[string]bool{lines[0]: false, lines[len(lines)-1]: true} {
+		if text := dt.Must(ptxgen(line))(t); strings.HasSuffix(line, " -may-change") != want || strings.Contains(text, warning) != want {
+			t.Errorf("%q and its header should both say whether it may change, which is %v", line, want)
+		}
+	}
+}
+
+func TestSlowFloat64HasKernelsOfItsOwn(t *testing.T) {
+	for command, want := range map[string]bool{"": true, " -slow64": false} {
+		if text := dt.Must(ptxgen("trsv -dtype f32 -sm 90" + command))(t); strings.Contains(text, ".f64") != want {
+			t.Errorf("with %q, whether trsv computes in float64 should be %v", command, want)
 		}
 	}
 }

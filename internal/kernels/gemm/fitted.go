@@ -80,10 +80,12 @@ type fittedBlock struct {
 
 // Write implements [kernels.Variant].
 func (v Fitted) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(summary+fmt.Sprintf("\nA block has %d to %d warps, and takes rows = %d * warps rows of C. Its dynamic shared memory holds\n"+
-		"max(stages * (%d + %d * rows), %d * rows) elements, with 1 stage if part_k <= %[5]d, else 2.",
-		v.minWarps(), maxFittedWarps, fittedWarpRows, v.right().Len(), fittedSlab, v.Width),
-		fmt.Sprintf("batch * ceil(m / rows) * ceil(n / %d) x ceil(k / part_k) x 1 blocks", v.Width))
+	k.Doc(summary, fmt.Sprintf(`batch * ceil(m / rows) * ceil(n / %d) x ceil(k / part_k) x 1 blocks
+of 32 * warps threads
+with max(stages * (%d + %d * rows), %[1]d * rows) * %[4]d bytes of dynamic shared memory
+where rows = %d * warps
+where stages = min(2, ceil(part_k / %[3]d))
+where warps is from %[6]d to %d`, v.Width, v.right().Len(), fittedSlab, v.DType.Size(), fittedWarpRows, v.minWarps(), maxFittedWarps))
 	b := fittedBlock{operands: declareOperands(k, v.DType), Fitted: v, k: k, pipeline: tile.Pipeline{K: k, Class: class}}
 	b.shared = k.DynamicShared("stages", v.DType)
 	b.height, b.top = kernels.Over(k.BlockSize(), builder.WarpSize/fittedWarpRows), k.Warp().Mul(fittedWarpRows)

@@ -40,7 +40,7 @@ func SuitsSerial(batch, count, cols, multiprocessors int) bool {
 // Write implements [kernels.Variant].
 func (v Gather) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Interchanges rows i and piv[i] for each i in turn, moving many rows at once.",
-		"batch x (1 to ceil(cols / 16)) x 1 blocks")
+		"batch x shares x 1 blocks\nwhere shares is from 1 to ceil(cols / 16)")
 	k.RequireThreads(gatherThreads)
 	s, cols := declareSwaps(k), declareColumns(k, v.DType)
 	member := k.BlockID(builder.X)

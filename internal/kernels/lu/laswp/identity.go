@@ -28,7 +28,7 @@ func (Identity) Blocks(batch, n, multiprocessors int) (x, y int) {
 func (v Identity) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Sets P to the identity with its rows interchanged. A row whose pivot is not finite\n"+
 		"is NaN, since dividing by an infinity would leave zeros that pass for an answer.",
-		"ceil(batch * ceil(rows / 8) / 32) x (any number) x 1 blocks")
+		"ceil(batch * ceil(rows / 8) / 32) x shares x 1 blocks\nwhere shares is any number")
 	k.RequireThreads(threads)
 	batch := k.Param("batch", ptx.S32, "number of matrices")
 	s := declareSwaps(k)

@@ -63,16 +63,16 @@ type slab struct {
 // Write implements [kernels.Variant].
 func (v Slabs) Write(k *builder.Kernel, class ptx.Class) {
 	t, width := v.DType, maxSlabWidth(class)
+	grid := "slabs x batch x 1 blocks, launched cooperatively\n"
+	if v.OnChip {
+		grid += fmt.Sprintf("with (height / 2 * 2 + 1) * (cols + 2) * %d bytes of dynamic shared memory\n", t.Size())
+	}
 	k.Doc(fmt.Sprintf("Factors a panel of at most %d columns with partial pivoting.", width),
-		fmt.Sprintf("ceil(rows / height) x batch x 1 blocks, at most %d along x, launched cooperatively", maxSlabs))
+		grid+fmt.Sprintf("where slabs = ceil(rows / height)\nwhere slabs is at most %d", maxSlabs))
 	k.RequireThreads(slabThreads)
 	p, out, member := declarePanel(k, t), declarePivots(k), k.BlockID(builder.Y)
 	p.a = p.a.Member(member)
-	heightDoc := []string{"rows of a slab, which takes (height | 1) * (cols + 2) elements"}
-	if v.OnChip {
-		heightDoc = append(heightDoc, "of dynamic shared memory")
-	}
-	height := k.Param("height", ptx.S32, heightDoc...)
+	height := k.Param("height", ptx.S32, "rows of a slab, which takes (height | 1) * (cols + 2) elements")
 	s := slab{
 		warp: warp{k, class}, panel: p, t: t, maxWidth: width,
 		block: k.BlockID(builder.X), blocks: k.GridSize(builder.X),
@@ -95,7 +95,7 @@ func (v Slabs) Write(k *builder.Kernel, class ptx.Class) {
 
 func (s *slab) declareMailbox(member builder.Value) {
 	slots := s.maxWidth * (2 + s.maxWidth)
-	box := mailbox.Declare(s.k, s.t, fmt.Sprintf("batch * (2 + %d * blocks along x) elements", slots))
+	box := mailbox.Declare(s.k, s.t, fmt.Sprintf("batch * (2 + %d * slabs) elements", slots))
 	s.counter = box.Offset(member, s.blocks.MulAdd(slots, 2))
 	s.ballots = s.counter.At(2).As(ieee.BitsType(s.t))
 	s.offers = s.counter.At(s.blocks.MulAdd(2*s.maxWidth, 2))

@@ -53,7 +53,7 @@ type tiledKernel struct {
 
 // Write implements [kernels.Variant].
 func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(v.Job.summary()+"\n"+v.limits(), "batch x 1 x 1 blocks")
+	k.Doc(v.Job.summary(), v.grid())
 	b := tiledKernel{Tiled: v, operands: declareOperands(k, v.DType, v.Job), k: k, class: class, vector: kernels.VectorLength(v.DType)}
 	member := k.BlockID(builder.X)
 	later := member.Add(k.Param("ahead", ptx.S32, "how many members on is one to prefetch, or 0; best the blocks that run at once"))
@@ -80,14 +80,17 @@ func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
 	b.store(place.Get())
 }
 
-func (v Tiled) limits() string {
-	pad, more := kernels.VectorLength(v.DType), " elements"
+func (v Tiled) grid() string {
+	pad, m, narrowRows := kernels.VectorLength(v.DType), "m", "2 * ceil(m / 32)"
 	if v.Job == Invert {
-		more = fmt.Sprintf(" + %[1]d * (M + %[2]d) elements, and %[1]d * M more if it has a warp to spare", tileSize+pad, tileSize)
+		m, narrowRows = "n", fmt.Sprintf("2 * ceil(n / 32) + %d + M + M * (32 * warps > n + 31)", tileSize)
 	}
-	return fmt.Sprintf("A block is up to %d whole warps, with a thread for each row and for each column of A.\n"+
-		"With those rounded up to multiples of %d as M and N, its dynamic shared memory holds\nM * (N + %d) + %d * ceil(M / 32)%s.",
-		maxTiledWarps, tileSize, pad, 2*(tileSize+pad), more)
+	return fmt.Sprintf(`batch x 1 x 1 blocks
+of 32 * warps threads
+with (M * (N + %d) + (%s) * %d) * %d bytes of dynamic shared memory
+where M = %d * ceil(%s / %[5]d)
+where N = %[5]d * ceil(n / %[5]d)
+where warps is at most %[7]d, and gives a thread to each row and to each column`, pad, narrowRows, tileSize+pad, v.DType.Size(), tileSize, m, maxTiledWarps)
 }
 
 func roundUp(n builder.Value, powerOfTwo int) builder.Value {
