@@ -23,33 +23,41 @@ import (
 // an int serves for any integer type that it fits.
 type Arg any
 
-// asMatrix returns what arg views and its element type, or 0 if it is no Matrix. A method
-// call would be shorter, but would put every launch's arguments on the heap.
-func asMatrix(arg Arg) (layout, ptx.Type) {
+// view sets l to what arg views, and returns its element type, or 0 if it is no Matrix. A method
+// of Matrix would be shorter, but would put every launch's arguments on the heap.
+func (l *layout) view(arg Arg) ptx.Type {
 	switch m := arg.(type) {
 	case Matrix[float32]:
-		return m.layout, ptx.F32
+		*l = m.layout
+		return ptx.F32
 	case Matrix[float64]:
-		return m.layout, ptx.F64
+		*l = m.layout
+		return ptx.F64
 	case Matrix[complex64]:
-		return m.layout, ptx.C64
+		*l = m.layout
+		return ptx.C64
 	case Matrix[complex128]:
-		return m.layout, ptx.C128
+		*l = m.layout
+		return ptx.C128
 	case Matrix[int32]:
-		return m.layout, ptx.S32
+		*l = m.layout
+		return ptx.S32
 	case Matrix[int64]:
-		return m.layout, ptx.S64
+		*l = m.layout
+		return ptx.S64
 	case Matrix[uint32]:
-		return m.layout, ptx.U32
+		*l = m.layout
+		return ptx.U32
 	case Matrix[uint64]:
-		return m.layout, ptx.U64
+		*l = m.layout
+		return ptx.U64
 	}
-	return layout{}, 0
+	return 0
 }
 
 // address returns that of the first element, or 0 if there is none.
 func (l *layout) address(t ptx.Type) driver.Address {
-	if l.shape[batchAxis]*l.shape[rowAxis]*l.shape[colAxis] == 0 {
+	if l.count() == 0 {
 		return 0
 	}
 	return l.buffer.address + driver.Address(l.offset*t.Size())
@@ -75,7 +83,9 @@ func newCall(s *Stream, params []ptx.Param) *call {
 
 func (c *call) release() (err error) {
 	for _, b := range c.acquired {
-		err = cmp.Or(err, b.release())
+		if releaseErr := b.release(); releaseErr != nil {
+			err = releaseErr
+		}
 	}
 	clear(c.acquired)
 	*c = call{words: c.words[:0], acquired: c.acquired[:0]}
@@ -109,7 +119,7 @@ func (c *call) bindPlanned(planned *kernels.Call, args []Arg) (err error) {
 		case i == planned.Mailbox:
 			err = c.bindNext(driver.Mailbox(planned.MailboxBytes))
 		case source == 0:
-			err = c.bindInts(planned.Numbers[i])
+			err = c.bindInt(planned.Numbers[i])
 		default:
 			err = c.bindNext(args[source])
 		}
@@ -170,7 +180,7 @@ func (c *call) bindNext(arg Arg) error {
 	}
 	switch arg := arg.(type) {
 	case int:
-		return c.bindInts(arg)
+		return c.bindInt(arg)
 	case driver.Ints:
 		return c.bindInts(arg...)
 	}
@@ -195,14 +205,22 @@ func (c *call) bindComplex(want ptx.Type, arg Arg) error {
 
 func (c *call) bindInts(numbers ...int) error {
 	for _, n := range numbers {
-		switch p := c.next(); {
-		case p.Pointer || !p.Type.IsInt():
-			return bad.Argument("want %v, not int", p.Type)
-		case p.Type == ptx.S32 && n != int(int32(n)) || p.Type == ptx.U32 && n != int(uint32(n)) || p.Type == ptx.U64 && n < 0:
-			return bad.Argument("%d does not fit in %v", n, p.Type)
+		if err := c.bindInt(n); err != nil {
+			return err
 		}
-		c.words = append(c.words, uint64(n))
 	}
+	return nil
+}
+
+func (c *call) bindInt(n int) error {
+	switch p := c.next(); {
+	case p.Pointer || !p.Type.IsInt():
+		return bad.Argument("want %v, not int", p.Type)
+	case uint(n) <= math.MaxInt32: // fits every type
+	case p.Type == ptx.S32 && n != int(int32(n)) || p.Type == ptx.U32 && n != int(uint32(n)) || p.Type == ptx.U64 && n < 0:
+		return bad.Argument("%d does not fit in %v", n, p.Type)
+	}
+	c.words = append(c.words, uint64(n))
 	return nil
 }
 
@@ -212,9 +230,11 @@ func (c *call) bindPointer(want ptx.Type, arg Arg) error {
 	}
 	if arg == nil {
 		c.words = append(c.words, 0)
-		return c.bindFields(&layout{})
+		c.bindFields(&layout{})
+		return nil
 	}
-	l, have := asMatrix(arg)
+	var l layout
+	have := l.view(arg)
 	if have != want {
 		return bad.Argument("want a Matrix of %v, not %v", want, reflect.TypeOf(arg))
 	}
@@ -225,21 +245,22 @@ func (c *call) bindPointer(want ptx.Type, arg Arg) error {
 		return err
 	}
 	c.acquired, c.words = append(c.acquired, l.buffer), append(c.words, uint64(l.address(have)))
-	return c.bindFields(&l)
+	c.bindFields(&l)
+	return nil
 }
 
 // bindFields fills in the strides and sizes that the kernel wants of the matrix just bound.
-func (c *call) bindFields(l *layout) error {
+// Each fits its parameter's type.
+func (c *call) bindFields(l *layout) {
 	fields := [...]int{
 		ptx.BatchStride: l.batchStride(), ptx.RowStride: l.strides[rowAxis], ptx.ColStride: l.strides[colAxis],
 		ptx.Batch: l.shape[batchAxis], ptx.Rows: l.shape[rowAxis], ptx.Cols: l.shape[colAxis],
 	}
-	for c.next().Field != 0 {
-		if err := c.bindInts(fields[c.next().Field]); err != nil {
-			return err
-		}
+	words := c.words
+	for len(words) < len(c.params) && c.params[len(words)].Field != 0 {
+		words = append(words, uint64(fields[c.params[len(words)].Field]))
 	}
-	return nil
+	c.words = words
 }
 
 // scalarBits returns arg's bits and type, or 0 for a type that no parameter has.

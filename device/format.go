@@ -51,10 +51,10 @@ func (e *excerpt[T]) gather(s *Stream, m Matrix[T], axis, offset int) error {
 	if e.shown[axis] == size {
 		return e.gather(s, m, axis+1, offset)
 	}
-	if err := e.gather(s, m.narrow(axis, 0, shownAtEdge), axis+1, offset); err != nil {
+	if err := e.gather(s, m.part(axis, 0, shownAtEdge), axis+1, offset); err != nil {
 		return err
 	}
-	return e.gather(s, m.narrow(axis, size-shownAtEdge, size), axis+1, offset+shownAtEdge*strides[axis])
+	return e.gather(s, m.part(axis, size-shownAtEdge, size), axis+1, offset+shownAtEdge*strides[axis])
 }
 
 // Format implements [fmt.Formatter].

@@ -1,7 +1,6 @@
 package device
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -58,7 +57,11 @@ func (s *Stream) launch(m *module, grid Grid, args []Arg) (err error) {
 	}
 
 	c := newCall(s, m.params)
-	defer func() { err = cmp.Or(err, c.release()) }()
+	defer func() {
+		if releaseErr := c.release(); err == nil {
+			err = releaseErr
+		}
+	}()
 	if err := c.bind(args); err != nil || grid.X == 0 {
 		return err
 	}

@@ -171,7 +171,7 @@ func (m Matrix[T]) Free() error {
 // Err returns why m cannot be used, or nil.
 func (m Matrix[T]) Err() error { return m.check() }
 
-func (l layout) check() error {
+func (l *layout) check() error {
 	switch {
 	case l.err != nil:
 		return l.err
@@ -192,7 +192,9 @@ func (m Matrix[T]) Device() *Device {
 }
 
 // Shape returns the three dimensions.
-func (m Matrix[T]) Shape() (batch, rows, cols int) { return m.Batch(), m.Rows(), m.Cols() }
+func (m Matrix[T]) Shape() (batch, rows, cols int) {
+	return m.shape[batchAxis], m.shape[rowAxis], m.shape[colAxis]
+}
 
 // Batch returns the number of matrices in the batch.
 func (m Matrix[T]) Batch() int { return m.shape[batchAxis] }
@@ -204,7 +206,9 @@ func (m Matrix[T]) Rows() int { return m.shape[rowAxis] }
 func (m Matrix[T]) Cols() int { return m.shape[colAxis] }
 
 // Len returns the number of elements in the whole batch.
-func (m Matrix[T]) Len() int { return m.Batch() * m.Rows() * m.Cols() }
+func (m Matrix[T]) Len() int { return m.count() }
+
+func (l *layout) count() int { return l.shape[batchAxis] * l.shape[rowAxis] * l.shape[colAxis] }
 
 // Strides returns the distance in elements from one member, row and column to
 // the next. The first is 0 for a batch of one, which thereby broadcasts.

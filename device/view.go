@@ -18,31 +18,39 @@ func (m Matrix[T]) invalid(err error) Matrix[T] {
 
 var axisNames = [3]string{"members", "rows", "columns"}
 
-func (m Matrix[T]) narrow(axis, from, to int) Matrix[T] {
+// narrow keeps part of an axis. It works in place, since routines make many views and a copy costs more than the rest.
+func (m *Matrix[T]) narrow(axis, from, to int) {
 	if from < 0 || to < from || to > m.shape[axis] {
-		return m.invalid(bad.Shape("%s [%d, %d) are out of range", axisNames[axis], from, to))
+		*m = m.invalid(bad.Shape("%s [%d, %d) are out of range", axisNames[axis], from, to))
+		return
 	}
 	m.offset += from * m.strides[axis]
 	m.shape[axis] = to - from
+}
+
+func (m Matrix[T]) part(axis, from, to int) Matrix[T] {
+	m.narrow(axis, from, to)
 	return m
 }
 
 // Slice returns rows [row0, row1) and columns [col0, col1) of each member.
 func (m Matrix[T]) Slice(row0, row1, col0, col1 int) Matrix[T] {
-	return m.narrow(rowAxis, row0, row1).narrow(colAxis, col0, col1)
+	m.narrow(rowAxis, row0, row1)
+	m.narrow(colAxis, col0, col1)
+	return m
 }
 
 // Row returns row i of each member, as one row: transpose it for a vector.
-func (m Matrix[T]) Row(i int) Matrix[T] { return m.narrow(rowAxis, i, i+1) }
+func (m Matrix[T]) Row(i int) Matrix[T] { return m.part(rowAxis, i, i+1) }
 
 // Col returns column j of each member, a vector.
-func (m Matrix[T]) Col(j int) Matrix[T] { return m.narrow(colAxis, j, j+1) }
+func (m Matrix[T]) Col(j int) Matrix[T] { return m.part(colAxis, j, j+1) }
 
 // Member returns member i of the batch.
-func (m Matrix[T]) Member(i int) Matrix[T] { return m.narrow(batchAxis, i, i+1) }
+func (m Matrix[T]) Member(i int) Matrix[T] { return m.part(batchAxis, i, i+1) }
 
 // Members returns members [from, to) of the batch.
-func (m Matrix[T]) Members(from, to int) Matrix[T] { return m.narrow(batchAxis, from, to) }
+func (m Matrix[T]) Members(from, to int) Matrix[T] { return m.part(batchAxis, from, to) }
 
 // T returns the transpose of each member.
 func (m Matrix[T]) T() Matrix[T] {

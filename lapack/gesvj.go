@@ -125,7 +125,7 @@ func (p svd[T]) solve(s *device.Stream) error {
 	return p.solveDirectly(s)
 }
 
-func (p svd[T]) solveDirectly(s *device.Stream) error {
+func (p *svd[T]) solveDirectly(s *device.Stream) error {
 	plan, ok := p.problem().Tiny()
 	if !ok {
 		plan, ok = p.problem().Team()
@@ -139,14 +139,14 @@ func (p svd[T]) solveDirectly(s *device.Stream) error {
 }
 
 // needsV reports whether the rotations must be gathered into V, if only for the signs.
-func (p svd[T]) needsV() bool { return p.wantV || p.wantU && !p.signByU }
+func (p *svd[T]) needsV() bool { return p.wantV || p.wantU && !p.signByU }
 
-func (p svd[T]) problem() jacobi.Problem {
+func (p *svd[T]) problem() jacobi.Problem {
 	return jacobi.Problem{Card: p.card, DType: device.TypeOf[T](), Batch: p.sigma.Batch(), Rows: p.a.Rows(), Cols: p.a.Cols(), Vectors: p.needsV()}
 }
 
 // vectors returns u and v for a kernel, with sigma standing in for what is not wanted.
-func (p svd[T]) vectors() (u, v device.Matrix[T]) {
+func (p *svd[T]) vectors() (u, v device.Matrix[T]) {
 	u, v = p.sigma, p.sigma
 	if p.wantU {
 		u = p.u

@@ -17,20 +17,24 @@ func (p svd[T]) worthRecoveringU() bool {
 }
 
 // isNarrow reports whether sweeps cost less than the launches that would save some.
-func (p svd[T]) isNarrow() bool {
+func (p *svd[T]) isNarrow() bool {
 	return p.a.Cols() <= tuning.SVD.For(p.card).NarrowCols.Of(device.TypeOf[T]())
 }
 
 // reducesFirst reports whether to factor A = Q·R and sweep over R.
-func (p svd[T]) reducesFirst() bool {
+func (p *svd[T]) reducesFirst() bool {
 	t, table, rows, cols := device.TypeOf[T](), tuning.SVD.For(p.card), p.a.Rows(), p.a.Cols()
 	if p.wantU && p.u.Cols() > cols {
 		return true // only Q has the further columns
 	}
-	if _, fits := p.problem().Team(); fits {
-		return !p.isNarrow() && rows >= table.TeamAspect.Of(t)*cols
+	inTeam, otherwise := !p.isNarrow() && rows >= table.TeamAspect.Of(t)*cols, cols > table.WideCols.Of(t) || 2*rows >= 3*cols
+	if inTeam == otherwise { // which spares a small call the planning
+		return inTeam
 	}
-	return cols > table.WideCols.Of(t) || 2*rows >= 3*cols
+	if _, fits := p.problem().Team(); fits {
+		return inTeam
+	}
+	return otherwise
 }
 
 // solveReduced decomposes the R of A = Q·R. U is Q times the identity with R's U in its corner.

@@ -19,17 +19,28 @@ type Operand struct {
 }
 
 // In describes a matrix that is only read.
-func In[T device.Scalar](name string, m device.Matrix[T]) Operand {
-	batch, row, col := m.Strides()
-	r := newRegion(int(m.Address()), device.TypeOf[T]().Size(), [3]int{m.Batch(), m.Rows(), m.Cols()}, [3]int{batch, row, col})
-	return Operand{name: name, err: m.Err(), device: m.Device(), region: r}
+func In[T device.Scalar](name string, m device.Matrix[T]) (o Operand) {
+	describe(&o, name, &m)
+	return o
 }
 
 // Out describes a matrix that is written, and perhaps read.
-func Out[T device.Scalar](name string, m device.Matrix[T]) Operand {
-	o := In(name, m)
+func Out[T device.Scalar](name string, m device.Matrix[T]) (o Operand) {
+	describe(&o, name, &m)
 	o.written = true
 	return o
+}
+
+// describe fills o in place, since every call pays for each copy of these structs.
+func describe[T device.Scalar](o *Operand, name string, m *device.Matrix[T]) {
+	r := &o.region
+	o.name, o.device = name, m.Device()
+	if r.address, r.elemSize = int(m.Address()), device.TypeOf[T]().Size(); r.address == 0 {
+		o.err = m.Err()
+	}
+	r.shape[0], r.shape[1], r.shape[2] = m.Shape()
+	r.strides[0], r.strides[1], r.strides[2] = m.Strides()
+	r.findBounds()
 }
 
 // MayAlias allows an input to be the very same view as an output, as in an elementwise update.

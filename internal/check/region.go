@@ -9,13 +9,14 @@ type region struct {
 	low, end          int // the address of the lowest element, and that just past the highest
 }
 
-func newRegion(address, elemSize int, shape, strides [3]int) region {
-	low, end := address, address+elemSize
-	for i := range shape {
-		reach := (shape[i] - 1) * strides[i] * elemSize
+// findBounds sets low and end.
+func (r *region) findBounds() {
+	low, end := r.address, r.address+r.elemSize
+	for i := range r.shape {
+		reach := (r.shape[i] - 1) * r.strides[i] * r.elemSize
 		low, end = low+min(reach, 0), end+max(reach, 0)
 	}
-	return region{address, elemSize, shape, strides, low, end}
+	r.low, r.end = low, end
 }
 
 // axis offers the offsets 0, stride, ..., last·stride.

@@ -14,6 +14,12 @@ func (r *region) addresses() map[int]int {
 	return counts
 }
 
+func newRegion(address, elemSize int, shape, strides [3]int) region {
+	r := region{address: address, elemSize: elemSize, shape: shape, strides: strides}
+	r.findBounds()
+	return r
+}
+
 func TestOverlapAgainstEnumeration(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	draw := func() region {

@@ -2,9 +2,12 @@ package kernels
 
 import (
 	"fmt"
+	"hash/maphash"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -30,11 +33,7 @@ type number struct {
 //
 // Any other value is a mistake in the library, and panics.
 func NewPlan[V Variant](v V, named ...any) (p Plan) {
-	known, ok := entries.Load(v)
-	if !ok { // only here does v go to the heap
-		known, _ = entries.LoadOrStore(v, &entry{variant: v})
-	}
-	p.entry = known.(*entry)
+	p.entry = entryOf(v)
 	p.add(named)
 	return p
 }
@@ -86,6 +85,27 @@ type entry struct {
 }
 
 var entries sync.Map // Variant → *entry
+
+// recentEntries is indexed by a hash of a variant's type and bytes, which takes a third of the time of
+// hashing its fields. Equal variants may differ in their bytes, and then only take two slots.
+var (
+	recentEntries [1024]atomic.Pointer[entry]
+	recentSeed    = maphash.MakeSeed()
+)
+
+func entryOf[V Variant](v V) *entry {
+	hash := maphash.Bytes(recentSeed, unsafe.Slice((*byte)(unsafe.Pointer(&v)), unsafe.Sizeof(v))) + uint64(reflect.ValueOf(reflect.TypeFor[V]()).Pointer()/32)
+	slot := &recentEntries[hash%uint64(len(recentEntries))]
+	if e := slot.Load(); e != nil && e.variant == Variant(v) {
+		return e
+	}
+	known, ok := entries.Load(v)
+	if !ok { // only here does v go to the heap
+		known, _ = entries.LoadOrStore(v, &entry{variant: v})
+	}
+	slot.Store(known.(*entry))
+	return known.(*entry)
+}
 
 // Program returns the program of p's variant for a build. The first time, it asks
 // check whether the variant may be written for that class.

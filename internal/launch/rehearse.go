@@ -1,10 +1,12 @@
 package launch
 
 import (
+	"maps"
 	"math"
 	"math/bits"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/driver"
@@ -67,17 +69,23 @@ func sizeClass[T device.Scalar](m device.Matrix[T]) [3]int {
 	return [3]int{bits.Len(uint(m.Batch())), bits.Len(uint(m.Rows())), bits.Len(uint(m.Cols()))}
 }
 
-var rehearsed = struct {
-	sync.Mutex
-	classes map[callClass]bool
-}{classes: map[callClass]bool{}}
+// rehearsed is replaced and never changed, so that later calls take no lock. Classes are few.
+var rehearsed atomic.Pointer[map[callClass]bool]
 
 func isFirst(class callClass) bool {
-	rehearsed.Lock()
-	defer rehearsed.Unlock()
-	known := rehearsed.classes[class]
-	rehearsed.classes[class] = true
-	return !known
+	for {
+		classes, old := map[callClass]bool(nil), rehearsed.Load()
+		if old != nil {
+			classes = *old
+		}
+		if classes[class] {
+			return false
+		}
+		more := map[callClass]bool{class: true}
+		if maps.Copy(more, classes); rehearsed.CompareAndSwap(old, &more) {
+			return true
+		}
+	}
 }
 
 // stage is the back end of a rehearsal. It describes itself as the real device,
