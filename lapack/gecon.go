@@ -18,7 +18,10 @@ import (
 //
 // Rounding aside, the estimate is never too small, and seldom more than three
 // times too large. Near or below T's epsilon, it says that solutions may have no
-// right digit. It is 0 for a singular matrix, NaN if anorm is, and 1 for an empty one.
+// right digit. It is 0 for a singular matrix, and 1 for an empty one.
+//
+// It is NaN if anorm or a pivot is not finite, as happens when A has elements near T's largest
+// number; but it is 0 if the first pivot is infinite. Package linalg's LU.Rcond holds at any scale.
 func Gecon[T Float](s *device.Stream, norm MatrixNorm, lu, anorm, rcond device.Matrix[T]) error {
 	anorm, rcond = check.PerMember(anorm), check.PerMember(rcond)
 	matrix, norms, result := check.In("lu", lu), check.In("anorm", anorm), check.Out("rcond", rcond)
@@ -58,5 +61,6 @@ func gecon[T Float](s *device.Stream, transposed bool, lu, anorm, rcond device.M
 	}
 	try(factors.Alternating)
 	w.Do(func() error { return step(factors.Signs) }) // takes in the last solution
+	w.Queue(factors.Plan(factors.Guard{DType: device.TypeOf[T]()}, rcond.Batch(), lu.Rows()), "diagonal", lu.Diag(0), "anorm", anorm, "rcond", rcond)
 	return w.Close()
 }

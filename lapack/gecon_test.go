@@ -68,6 +68,10 @@ func testGeconAtTheExtremes[T lapack.Float](t *testing.T, c T) {
 		{[]T{inf, 0, 0, 1}, inf, 0},
 		{[]T{1, nan, 0, nan}, nan, nan},
 		{[]T{-3, 0, 0, 3}, 3, 1},
+		{[]T{c, c, 0, 1}, c, 0.5 / c}, // no product of the substitution may overflow
+		{[]T{c, 0, 1, c}, inf, nan},   // the norm has overflowed
+		{[]T{c, c, -1, inf}, c, nan},  // a pivot has
+		{[]T{c, c, -1, inf}, inf, nan},
 	} {
 		factors, anorm, want = append(factors, member.factors...), append(anorm, member.anorm), append(want, member.rcond)
 	}

@@ -10,10 +10,6 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// maxFusedColumns bounds the right-hand sides that the factoring kernel solves
-// for. It takes them one after another, where Getrs takes them side by side.
-const maxFusedColumns = 8
-
 // Gesv solves A·X = B for each member, where a is n×n. b is n×k, and holds B on
 // entry and X on return. a, piv and info receive what [Getrf] leaves in them; piv and info may be left out.
 //
@@ -35,7 +31,7 @@ func gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32
 		return err
 	}
 	rehearseGesv(s, a, piv, b, info)
-	if a.Len() > 0 && a.Rows() <= smalllu.MaxWarp(device.TypeOf[T]()) && b.Cols() <= maxFusedColumns {
+	if a.Len() > 0 && a.Rows() <= smalllu.MaxWarp(device.TypeOf[T]()) && b.Cols() <= smalllu.MaxColumns {
 		return gesvSmall(s, a, piv, b, info)
 	}
 	if err := Getrf(s, a, piv, info); err != nil {

@@ -33,13 +33,25 @@ func Laswp[T Float](s *device.Stream, trans blas.Transpose, piv device.Matrix[in
 // and piv is as in [Laswp].
 func Permutation(s *device.Stream, piv, perm device.Matrix[int32]) error {
 	pivots, order := check.In("piv", piv), check.Out("perm", perm)
-	batch, err := check.Operands(s, pivots, order)
+	_, err := check.Operands(s, pivots, order)
 	rows := perm.Rows()
 	if err = cmp.Or(err, check.Shape(order, rows, 1), checkPivotsFit(pivots, piv, order, rows)); err == nil && perm.Len() > 0 {
-		err = launch.Run(s, laswp.Permutation{}, device.Grid{X: laswp.Blocks(batch * rows)},
-			batch, rows, 0, 1, piv.Rows(), piv, perm)
+		err = permutation(s, piv, perm)
 	}
 	return check.Named("lapack.Permutation", err)
+}
+
+// permutation has a thread follow each row through as many pivots as suits that,
+// which is all or none, and makes the other interchanges as in a matrix.
+func permutation(s *device.Stream, piv, perm device.Matrix[int32]) error {
+	followed := 0
+	if laswp.SuitsFollowing(launch.Card(s), perm.Len(), piv.Rows()) {
+		followed = piv.Rows()
+	}
+	if err := launch.Run(s, laswp.Permutation{}, device.Grid{X: laswp.Blocks(perm.Len())}, perm.Batch(), perm.Rows(), 0, 1, followed, piv, perm); err != nil {
+		return err
+	}
+	return swapRows(s, kernels.NoTrans, piv, span{followed, piv.Rows()}, perm, span{})
 }
 
 func checkPivotsFit(pivots check.Operand, piv device.Matrix[int32], target check.Operand, rows int) error {
@@ -50,7 +62,7 @@ func checkPivotsFit(pivots check.Operand, piv device.Matrix[int32], target check
 }
 
 // swapRows makes the interchanges of the given rows in all of a's columns but the gap.
-func swapRows[T Float](s *device.Stream, op kernels.Trans, piv device.Matrix[int32], rows span, a device.Matrix[T], gap span) error {
+func swapRows[T device.Scalar](s *device.Stream, op kernels.Trans, piv device.Matrix[int32], rows span, a device.Matrix[T], gap span) error {
 	batch, cols := a.Batch(), a.Cols()-gap.len()
 	if batch == 0 || cols == 0 || rows.len() == 0 {
 		return nil

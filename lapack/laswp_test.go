@@ -16,7 +16,7 @@ type swapCase struct{ batch, rows, cols, pivots int }
 
 func swapCases() []swapCase {
 	return dt.Sizes([]swapCase{{1, 5, 3, 0}, {3, 8, 2, 8}, {70, 12, 3, 9}, {2, 40, 17, 9}, {1, 300, 2, 257}, {1, 20, 270, 20}},
-		swapCase{1, 5000, 700, 4000}, swapCase{65537, 10, 2, 10})
+		swapCase{1, 5000, 700, 4000}, swapCase{65537, 10, 2, 10}, swapCase{2000, 50, 2, 40}, swapCase{1, 1_000_000, 1, 1_000_000})
 }
 
 func (c swapCase) randomPivots() []int32 {

@@ -1,31 +1,41 @@
 package linalg
 
 import (
-	"errors"
-
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/solver"
+	"github.com/ptxla/ptxla/internal/status"
 )
 
-// Det returns the determinant of each n×n member of a. A singular
-// member is no failure, and one with a NaN gives NaN. Determinants of large
-// matrices easily overflow or underflow, and [SlogDet] is for that.
+// Det returns the determinant of each n×n member of a, at any scale of the member or of its
+// rows or columns. A singular member is no failure, and one with a NaN gives NaN.
+// Determinants of large matrices easily overflow or underflow, and [SlogDet] is for that.
+//
+// A member fails, and gives NaN, only if its factors are out of range even once it is balanced: with
+// [ErrNotFinite] if they grow that much, or with [ErrNoConvergence] if it is too large to balance well enough.
 func Det[T Float](s *device.Stream, a device.Matrix[T]) (dets []T, err error) {
-	f, err := factorLU(s, a)
-	if err == nil {
-		dets, err = f.det(s)
-		err = errors.Join(err, f.free())
-	}
-	return dets, check.Named("linalg.Det", err)
+	d, err := det(s, a, solver.Plain)
+	return d.Values, check.Named("linalg.Det", err)
 }
 
-// SlogDet is [Det] in the form sign·exp(logAbs), which overflows only if an element of
-// A's factors does. The sign is 1 or -1, but a singular member has sign 0 and logAbs -Inf.
+// SlogDet is [Det] in the form sign·exp(logAbs), which does not overflow.
+// The sign is 1 or -1, but a singular member has sign 0 and logAbs -Inf.
 func SlogDet[T Float](s *device.Stream, a device.Matrix[T]) (sign, logAbs []T, err error) {
-	f, err := factorLU(s, a)
-	if err == nil {
-		sign, logAbs, err = f.slogDet(s)
-		err = errors.Join(err, f.free())
+	d, err := det(s, a, solver.Logarithmic)
+	return d.Values, d.LogAbs, check.Named("linalg.SlogDet", err)
+}
+
+func det[T Float](s *device.Stream, a device.Matrix[T], form solver.Form) (solver.Dets[T], error) {
+	if err := checkSquare(s, a); err != nil {
+		return solver.Dets[T]{}, err
 	}
-	return sign, logAbs, check.Named("linalg.SlogDet", err)
+	return unlessFatal(solver.Det(s, a, form))
+}
+
+// unlessFatal returns values with the members' failures, or else nothing with err.
+func unlessFatal[V any](values V, failures []status.Failure, err error) (none V, _ error) {
+	if err != nil {
+		return none, err
+	}
+	return values, errorOf(failures, nil)
 }

@@ -1,12 +1,9 @@
 package linalg
 
 import (
-	"cmp"
 	"fmt"
-	"math"
+	"slices"
 
-	"github.com/ptxla/ptxla/blas"
-	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/status"
@@ -32,62 +29,29 @@ func batchError(failures []status.Failure) (failed BatchError) {
 
 // judge waits for st, closes w, and returns its error or else the members' failures.
 func judge(w *launch.Scratch, st status.Status) error {
-	failed := batchError(st.Wait())
-	if err := w.Close(); err != nil || failed == nil {
-		return err
-	}
-	return failed
+	failures := st.Wait()
+	return errorOf(failures, w.Close())
 }
 
 // errOverflow is the failure of a member whose own elements are all finite.
 var errOverflow = fmt.Errorf("elimination overflows, and then %w", ErrNotFinite)
 
-// eliminationFailures waits for the elimination that made eliminated and info of a. It
-// returns the failures among batch results, all of which stand on a's member if it has just one.
-func eliminationFailures[T Float](s *device.Stream, a, eliminated device.Matrix[T], info device.Matrix[int32], batch int) error {
-	before, beforeErr := notFinite(s, a)
-	after, afterErr := notFinite(s, eliminated)
-	statuses, err := device.Download(s, info)
-	if err = cmp.Or(beforeErr, afterErr, err); err != nil {
+// errorOf returns err, or else the failures as a [BatchError], or nil if there are none.
+func errorOf(failures []status.Failure, err error) error {
+	if err != nil || len(failures) == 0 {
 		return err
 	}
-	var failed BatchError
-	for member, status := range statuses {
-		switch {
-		case before[member]:
-			failed = append(failed, &MemberError{member, -1, ErrNotFinite})
-		case status != 0:
-			failed = append(failed, &MemberError{member, int(status) - 1, ErrSingular})
-		case after[member]:
-			failed = append(failed, &MemberError{member, -1, errOverflow})
-		}
-	}
-	return broadcastFailures(failed, a.Batch(), batch)
+	return batchError(failures)
 }
 
-// notFinite tells which members of m have an infinite or NaN element.
-func notFinite[T Float](s *device.Stream, m device.Matrix[T]) ([]bool, error) {
-	found := make([]bool, m.Batch())
-	if m.Len() == 0 {
-		return found, nil
+// broadcast returns the failures of an input's members as those of batch results, which all stand on its member if it has just one.
+func broadcast(failures []status.Failure, members, batch int) []status.Failure {
+	if members == batch || len(failures) == 0 {
+		return failures
 	}
-	largest, err := perMember(s, m.Batch(), func(dst device.Matrix[T]) error { return blas.MaxAbs(s, m, dst) })
-	for member, size := range largest {
-		found[member] = math.IsNaN(float64(size)) || math.IsInf(float64(size), 0)
+	repeated := slices.Repeat(failures, batch)
+	for i := range repeated {
+		repeated[i].Member = i
 	}
-	return found, err
-}
-
-// broadcastFailures returns a copy of the failures among an input's members, as those among batch results, or nil.
-func broadcastFailures(failed BatchError, members, batch int) error {
-	if len(failed) == 0 || batch == 0 {
-		return nil
-	}
-	var results BatchError
-	for _, e := range failed {
-		for member := e.Member; member < batch; member += members {
-			results = append(results, &MemberError{member, e.Pivot, e.Err})
-		}
-	}
-	return results
+	return repeated
 }

@@ -71,7 +71,11 @@ func TestDetOfLongBatches(t *testing.T) {
 	for _, batch := range dt.Sizes([]int{65537}, 65535, 65536, 1_000_000) {
 		data, want := make([]float32, 0, 4*batch), make([]float32, batch)
 		for i := range want {
-			data, want[i] = append(data, 1, float32(i), 2, 0), -2*float32(i)
+			x := float32(i)
+			if i%64 != 0 { // the others are badly scaled, and take far longer on the emulator
+				x /= 256
+			}
+			data, want[i] = append(data, 1, x, 2, 0), -2*x
 		}
 		dt.WantClose(t, dt.Must(linalg.Det(s, dt.Must(device.Upload(s, data, batch, 2, 2))(t)))(t), want, 0)
 	}

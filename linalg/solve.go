@@ -3,11 +3,9 @@ package linalg
 import (
 	"cmp"
 
-	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/launch"
-	"github.com/ptxla/ptxla/lapack"
+	"github.com/ptxla/ptxla/internal/solver"
 )
 
 // Solve returns X such that A·X = B, where a is n×n, and b and X are n×k.
@@ -19,19 +17,8 @@ import (
 // B and X are not checked: an infinity or NaN in B passes into that column of X, and X can overflow.
 func Solve[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.Solve", a, b, checkSystem(a, b), a.Rows(), b.Cols(), func(x device.Matrix[T]) error {
-		w := launch.Scratch{Stream: s}
-		lu := launch.Temporary[T](&w, a.Batch(), a.Rows(), a.Rows())
-		piv, info := launch.Temporary[int32](&w, a.Batch(), a.Rows(), 1), launch.Temporary[int32](&w, a.Batch(), 1, 1)
-		w.Do(func() error { return blas.Copy(s, a, lu) })
-		w.Do(func() error { return blas.Copy(s, b, x) })
-		if a.Batch() == x.Batch() {
-			w.Do(func() error { return lapack.Gesv(s, lu, piv, x, info) })
-		} else {
-			w.Do(func() error { return lapack.Getrf(s, lu, piv, info) })
-			w.Do(func() error { return lapack.Getrs(s, blas.NoTrans, lu, piv, x) })
-		}
-		w.Do(func() error { return eliminationFailures(s, a, lu, info, x.Batch()) })
-		return w.Close()
+		failures, err := solver.Solve(s, a, b, x)
+		return errorOf(broadcast(failures, a.Batch(), x.Batch()), err)
 	})
 }
 
@@ -45,11 +32,7 @@ func Inv[T Float](s *device.Stream, a device.Matrix[T]) (device.Matrix[T], error
 		return check.Failed[T]("linalg.Inv", err)
 	}
 	return unary(s, "linalg.Inv", a, a.Rows(), a.Rows(), func(inv device.Matrix[T]) error {
-		w := launch.Scratch{Stream: s}
-		info := launch.Temporary[int32](&w, a.Batch(), 1, 1)
-		w.Do(func() error { return lapack.Inv(s, a, inv, info) })
-		w.Do(func() error { return eliminationFailures(s, a, inv, info, a.Batch()) })
-		return w.Close()
+		return errorOf(solver.Inv(s, a, inv))
 	})
 }
 

@@ -5,6 +5,14 @@ import "github.com/ptxla/ptxla/ptx"
 // Uplo is the triangle of a matrix that holds its elements.
 type Uplo string
 
+// Other returns the triangle that a transpose turns u into.
+func (u Uplo) Other() Uplo {
+	if u == Lower {
+		return Upper
+	}
+	return Lower
+}
+
 // Trans says whether a matrix is used as it is or transposed.
 type Trans string
 

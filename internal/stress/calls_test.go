@@ -172,6 +172,14 @@ var linalgCalls = []call{
 	{"Mean", "", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.Mean(s, a, linalg.PerRow) })},
 	{"Randn", "normal", ofOne(func(s *device.Stream, a matrix) (matrix, error) { return linalg.Randn[float64](s, 1, a.Rows()) })},
 	{"Det", "", scalars(linalg.Det)},
+	{"Solve in several launches", "laswp_copy", func(o *operands) func() error {
+		a, b := o.nearIdentity(20), o.random(20, 9)
+		return func() error { return o.keep(linalg.Solve(o.s, a, b)) }
+	}},
+	{"Det, badly scaled", "lu_scale", func(o *operands) func() error {
+		a := o.badlyScaled()
+		return func() error { return o.keepScalars(linalg.Det(o.s, a)) }
+	}},
 	{"Trace", "", scalars(linalg.Trace)},
 	{"Cond", "", scalars(linalg.Cond)},
 	{"SlogDet", "", scalars(func(s *device.Stream, a matrix) ([]float64, error) {
@@ -201,18 +209,8 @@ var linalgCalls = []call{
 			return o.keepAll(err, u, sigma, vt)
 		}
 	}},
-	{"NewLU and its methods", "", func(o *operands) func() error {
-		a := o.square()
-		return func() error {
-			f, err := linalg.NewLU(o.s, a)
-			if err != nil {
-				return err
-			}
-			_, logAbs, err := f.SlogDet(o.s)
-			return errors.Join(o.keepScalars(logAbs, err), o.keepScalars(f.Det(o.s)), o.keepScalars(f.Rcond(o.s)),
-				o.keep(f.Solve(o.s, a)), o.keep(f.SolveTransposed(o.s, a)), f.Free())
-		}
-	}},
+	{"NewLU and its methods", "", luMethods((*operands).square)},
+	{"NewLU and its methods, badly scaled", "lu_scale", luMethods((*operands).badlyScaled)},
 }
 
 var sparseCalls = []call{
@@ -327,6 +325,28 @@ func lstsq(m, n int) preparer {
 	return func(o *operands) func() error {
 		a, b := o.random(m, n), o.random(m, 2)
 		return func() error { return o.keep(linalg.Lstsq(o.s, a, b)) }
+	}
+}
+
+// badlyScaled has a row so small that determinants and condition numbers come from a balanced copy.
+func (o *operands) badlyScaled() matrix {
+	a := o.square()
+	dt.Check(o.t, blas.Scal(o.s, 0x1p-40, a.Row(1)))
+	return a
+}
+
+func luMethods(operand func(*operands) matrix) preparer {
+	return func(o *operands) func() error {
+		a := operand(o)
+		return func() error {
+			f, err := linalg.NewLU(o.s, a)
+			if err != nil {
+				return err
+			}
+			_, logAbs, err := f.SlogDet(o.s)
+			return errors.Join(o.keepScalars(logAbs, err), o.keepScalars(f.Det(o.s)), o.keepScalars(f.Rcond(o.s)),
+				o.keep(f.Solve(o.s, a)), o.keep(f.SolveTransposed(o.s, a)), f.Free())
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package tuning
 // Trsv is the table of triangular solves for one vector.
 var Trsv = Table[TrsvRows]{H100: &TrsvRows{
 	OrderPerWarp: Row{96, 160, 160, 160},
+	CheckedOrder: Row{96, 96, 96, 96},
 }}
 
 // TrsvRows are the rows of [Trsv].
@@ -10,6 +11,9 @@ type TrsvRows struct {
 	// OrderPerWarp is the order at which a warp for each system breaks even with a block
 	// for each 64 rows, for each such warp on a multiprocessor.
 	OrderPerWarp Row
+	// CheckedOrder is the order up to which even a lone warp is quicker than
+	// those blocks with a launch to copy b and another to inspect A.
+	CheckedOrder Row
 }
 
 // Trsm is the table of triangular solves for many columns.

@@ -15,6 +15,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/kernels/lu/laswp"
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
+	"github.com/ptxla/ptxla/internal/kernels/lu/scaling"
 	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/qr"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
@@ -44,6 +45,7 @@ var families = []func(ptx.Class) []kernels.Variant{
 	lstsq.Variants,
 	panel.Variants,
 	reduce.Variants,
+	scaling.Variants,
 	smalllu.Variants,
 	spectrum.Variants,
 	sptrsv.Variants,

@@ -1,9 +1,8 @@
 package elementwise
 
 import (
-	"math"
-
 	"github.com/ptxla/ptxla/internal/kernels/failure"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -27,7 +26,7 @@ func (v Inspect) Write(k *builder.Kernel, _ ptx.Class) {
 		x := e.in(src).When(beyond.Ge(0)).LoadOr(0, 1)
 		return func() {
 			vanishes := x.Eq(0).And(beyond.Eq(0)).And(zero.Ne(0))
-			k.If(vanishes.Or(x.Abs().Lt(math.Inf(1)).Not()), func() {
+			k.If(vanishes.Or(ieee.IsFinite(x).Not()), func() {
 				status.ReportAt(e.active, e.number(member), vanishes.Select(zero, notFinite), e.number(pivot).Convert(ptx.S32))
 			})
 		}

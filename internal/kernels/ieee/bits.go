@@ -75,3 +75,15 @@ func RoughMaxAbs(k *builder.Kernel, values []builder.Value) builder.Value {
 	words := kernels.Unroll(len(values), func(i int) builder.Value { return TopWord(values[i]).And(math.MaxInt32) })
 	return FromTopWord(k, values[0].Type(), kernels.Fold(words, tile.Max))
 }
+
+// IsFinite returns whether x is neither infinite nor NaN.
+func IsFinite(x builder.Value) builder.Pred { return x.Abs().Lt(math.Inf(1)) }
+
+// AllFinite returns whether one or more values are all finite.
+func AllFinite(values []builder.Value) builder.Pred {
+	all := IsFinite(values[0])
+	for _, x := range values[1:] {
+		all = all.And(IsFinite(x))
+	}
+	return all
+}

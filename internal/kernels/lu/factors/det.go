@@ -16,7 +16,7 @@ func (Det) Name() string { return "det" }
 func (v Det) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Computes each member's determinant from its LU factors.\nIt overflows or underflows only if the determinant itself does.", grid)
 	t := declareTeam(k, class)
-	d := determinant(t, v.DType)
+	d := t.determinant(t.declareFactors(v.DType))
 	t.result("det", v.DType, "receives the determinants").Store(0, d.value().Convert(v.DType))
 }
 
@@ -30,18 +30,17 @@ func (SlogDet) Name() string { return "slogdet" }
 func (v SlogDet) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Computes the sign of each member's determinant, and the logarithm of its\nmagnitude, from its LU factors.", grid)
 	t := declareTeam(k, class)
-	d := determinant(t, v.DType)
-	sign := d.mantissa.Abs().Gt(0).Select(k.Const(ptx.F64, 1).CopySign(d.mantissa), d.mantissa)
-	t.result("sign", v.DType, "receives 1, -1, 0 or NaN").Store(0, sign.Convert(v.DType))
+	d := t.determinant(t.declareFactors(v.DType))
+	t.result("sign", v.DType, "receives 1, -1, 0 or NaN").Store(0, d.sign(k).Convert(v.DType))
 	t.result("log_abs", v.DType, "receives the natural logarithms").Store(0, d.logAbs(k).Convert(v.DType))
 }
 
-// determinant declares the factors, and gives every lane of the team the
-// product of the diagonal, negated for each swap of rows.
-func determinant(t team, elem ptx.Type) scaled {
-	diagonal := t.vector("diagonal", elem, "the diagonal of U")
-	pivots := t.vector("piv", ptx.S32, "row i was swapped with row piv[i]")
+func (t Team) declareFactors(elem ptx.Type) (diagonal, pivots Vector) {
+	return t.vector("diagonal", elem, "the diagonal of U"), t.vector("piv", ptx.S32, "row i was swapped with row piv[i]")
+}
 
+// determinant gives every lane of the team the product of the diagonal, negated for each swap of rows.
+func (t Team) determinant(diagonal, pivots Vector) scaled {
 	t.k.Comment("Multiply the mantissas and add the exponents.")
 	own := []builder.Var{t.k.Var(ptx.F64, 1), t.k.Var(ptx.S64, 0)}
 	times := func(a, b []builder.Value) []builder.Value { // each a mantissa and an exponent

@@ -3,8 +3,10 @@ package factors
 import (
 	"math"
 
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Probe is a right-hand side with which [Estimate] looks for the largest column of A⁻¹.
@@ -19,11 +21,15 @@ const (
 	Alternating Probe = "alternating" // a ramp of alternating signs, which catches what misleads the search
 )
 
+// probeMargin is how far above the subnormal numbers a probe and its solution are kept.
+const probeMargin = 1 << 10
+
 // Estimate is the work between two solves in Hager's estimate of the condition
 // number, as Higham refined it. It takes in the last solution and writes the Next probe.
 //
-// Probes are scaled by √‖A‖. They then lie as far from 1 as their solutions
-// do, and neither leaves the range of floats unless A is far beyond singular.
+// A probe's 1-norm is the lesser of 1 and ‖A‖. The solution, and its products with
+// A's elements, then stay below the condition number, and overflow only where that does.
+// At the ends of the range the probe is larger, so that neither it nor the solution is lost.
 type Estimate struct {
 	DType ptx.Type
 	Next  Probe
@@ -39,7 +45,7 @@ func (v Estimate) Write(k *builder.Kernel, class ptx.Class) {
 	x := t.vector("x", v.DType, "the last solution on entry, and the next right-hand side on return")
 	norm := t.vector("anorm", v.DType, "the norm of A")(0).When(t.n.Gt(0)).Load(0).Convert(ptx.F64)
 	rcond := t.result("rcond", v.DType, "the least estimate so far")
-	scale, n := norm.Sqrt(), t.n.Convert(ptx.F64)
+	scale, n := norm.Min(1).Max(norm.Max(1).Mul(probeMargin*v.DType.SmallestNormal())), t.n.Convert(ptx.F64)
 	size := func(i builder.Value) builder.Value { return x(i).Load(0).Convert(ptx.F64).Abs() }
 
 	var probe func(i builder.Value) builder.Value
@@ -48,13 +54,13 @@ func (v Estimate) Write(k *builder.Kernel, class ptx.Class) {
 		rcond.Store(0, norm.IsNaN().Select(norm, 1).Convert(v.DType))
 		probe = func(builder.Value) builder.Value { return scale.Div(n) }
 	case Signs:
-		lowerEstimate(t, rcond, scale, size)
+		lowerEstimate(t, rcond, norm.Div(scale), size)
 		probe = func(i builder.Value) builder.Value { return x(i).Load(0).Lt(0).Select(scale.Neg(), scale) }
 	case Peak:
 		peak := findPeak(t, size)
 		probe = func(i builder.Value) builder.Value { return i.Eq(peak).Select(scale, 0) }
 	case Alternating:
-		lowerEstimate(t, rcond, scale, size)
+		lowerEstimate(t, rcond, norm.Div(scale), size)
 		// The ramp from 1 to 2 adds up to 3n/2.
 		unit, slope := scale.Div(n.Mul(1.5)), n.Sub(1).Max(1).Recip()
 		probe = func(i builder.Value) builder.Value {
@@ -67,17 +73,15 @@ func (v Estimate) Write(k *builder.Kernel, class ptx.Class) {
 
 // lowerEstimate lowers rcond to what the last solution shows. One that is not
 // finite shows a singular matrix, and an rcond that is NaN stays so.
-func lowerEstimate(t team, rcond builder.Ptr, scale builder.Value, size func(i builder.Value) builder.Value) {
+func lowerEstimate(t Team, rcond builder.Ptr, normOverProbe builder.Value, size func(i builder.Value) builder.Value) {
 	t.k.Comment("Take the 1-norm of the solution.")
-	sum := t.k.Var(ptx.F64, 0)
-	t.each(func(i builder.Value) { sum.Set(size(i).Add(sum)) })
-	condition := t.Sum(sum.Get()).Mul(scale)
+	condition := t.reduce(ptx.F64, 0, tile.Add, size).Mul(normOverProbe)
 	shown, known := isOrdinary(condition).Select(condition.Recip(), 0).Convert(rcond.Elem()), rcond.Load(0)
 	rcond.Store(0, shown.Lt(known).Select(shown, known))
 }
 
 // findPeak gives every lane of the team the first index where size is greatest.
-func findPeak(t team, size func(i builder.Value) builder.Value) builder.Value {
+func findPeak(t Team, size func(i builder.Value) builder.Value) builder.Value {
 	t.k.Comment("Find the largest element of the solution.")
 	greatest, where := t.k.Var(ptx.F64, math.Inf(-1)), t.k.Var(ptx.S32, 0)
 	t.each(func(i builder.Value) {
@@ -87,4 +91,22 @@ func findPeak(t team, size func(i builder.Value) builder.Value) builder.Value {
 	})
 	_, peak := t.ArgMax([]builder.Value{greatest.Get()}, []builder.Value{where.Get()})
 	return peak
+}
+
+// Guard withdraws the estimates of [Estimate] that rest on a norm or a pivot that has overflowed.
+type Guard struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Guard) Name() string { return "rcond-guard" }
+
+// Write implements [kernels.Variant].
+func (v Guard) Write(k *builder.Kernel, class ptx.Class) {
+	k.Doc("Sets rcond to NaN for each member whose norm or one of whose pivots is not finite.\n"+
+		"It spares those whose first pivot is infinite, since no overflow can have made that.", grid)
+	t := declareTeam(k, class)
+	diagonal, norm := t.vector("diagonal", v.DType, "the diagonal of U"), t.result("anorm", v.DType, "the norm of A")
+	rcond := t.result("rcond", v.DType, "the estimate")
+	largest := t.reduce(v.DType, norm.Load(0), maxOrNaN, func(i builder.Value) builder.Value { return diagonal(i).Load(0).Abs() })
+	givenInfinite := diagonal(0).When(t.leads).Load(0).Abs().Eq(math.Inf(1))
+	rcond.When(ieee.IsFinite(largest).Or(givenInfinite).Not()).Store(0, math.NaN())
 }

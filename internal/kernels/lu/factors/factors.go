@@ -2,7 +2,8 @@
 // triangular factors: a determinant, the first zero pivot, a condition estimate.
 //
 // Each takes a vector for each member, and gives it to a team of up to 32
-// neighbouring lanes. The factorization that came before dwarfs their work.
+// neighbouring lanes. The factorization that came before dwarfs their work. A kernel that
+// has the factors on chip takes the same steps itself, through [Outcome].
 package factors
 
 import (
@@ -16,13 +17,14 @@ import (
 
 const (
 	threads = 128
+	perLane = 8 // elements, up to which a lane needs no partner
 	grid    = "ceil(batch * 2^team_bits / 128) x 1 x 1 blocks"
 )
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		all = append(all, Det{t}, SlogDet{t}, FirstZero{t})
+		all = append(all, Det{t}, SlogDet{t}, FirstZero{t}, Guard{t}, Review{t}, Rescaled{t})
 		for _, next := range []Probe{Even, Signs, Peak, Alternating} {
 			all = append(all, Estimate{t, next})
 		}
@@ -32,39 +34,69 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 
 // Geometry returns the grid and the argument team_bits, for vectors of n elements.
 func Geometry(batch, n int) (blocks, teamBits int) {
-	teamBits = min(bits.Len(uint(n/8)), kernels.WarpBits)
+	teamBits = min(bits.Len(uint(n/perLane)), kernels.WarpBits)
 	return kernels.CeilDiv(batch, threads>>teamBits), teamBits
 }
 
-// team is the lanes that share a member's vector.
-type team struct {
+// Plan plans a launch of one of the family's kernels, for vectors of n elements.
+func Plan[V kernels.Variant](v V, batch, n int) kernels.Plan {
+	_, teamBits := Geometry(batch, n)
+	return kernels.NewPlan(v, "batch", batch, "n", n, "team_bits", teamBits)
+}
+
+// Team is the lanes that share a member's vector.
+type Team struct {
 	tile.Group
 	k         *builder.Kernel
-	member, n builder.Value
-	leads     builder.Pred // the lane writes the member's results
+	class     ptx.Class
+	member    builder.Value
+	length, n builder.Value // of the vector; n is 0 in a team that is not active
+	leads     builder.Pred  // the lane writes the member's results
+}
+
+// Vector returns the pointer to any element of a member's vector.
+type Vector = func(i builder.Operand) builder.Ptr
+
+// NewTeam returns the team of that many lanes, a power of two, that the thread is in. Those
+// that are not active have no member: they stay for the shuffles, with nothing to read.
+func NewTeam(k *builder.Kernel, class ptx.Class, lanes builder.Operand, member, n builder.Value, active builder.Pred) Team {
+	group := tile.Lanes(k, class, lanes)
+	return Team{group, k, class, member, n, active.Select(n, 0), active.And(group.Rank().Eq(0))}
 }
 
 // declareTeam declares the arguments that every kernel starts with.
-func declareTeam(k *builder.Kernel, class ptx.Class) team {
+func declareTeam(k *builder.Kernel, class ptx.Class) Team {
 	k.RequireThreads(threads)
 	batch, n := k.Param("batch", ptx.S64, "number of members"), k.Param("n", ptx.S32, "elements of each member's vector")
 	teamBits := k.Param("team_bits", ptx.S32, "log2 of the lanes that share a member, at most 5")
-	t := team{k: k, Group: tile.Lanes(k, class, k.Const(ptx.S32, 1).Shl(teamBits)), member: k.GlobalID64().Shr(teamBits)}
-	active := t.member.Lt(batch) // teams past the last stay for the shuffles, with nothing to read
-	t.n, t.leads = active.Select(n, 0), active.And(t.Rank().Eq(0))
+	member := k.GlobalID64().Shr(teamBits)
+	return NewTeam(k, class, k.Const(ptx.S32, 1).Shl(teamBits), member, n, member.Lt(batch))
+}
+
+// narrowed returns the part of t that [Geometry] would give its vector, so that a product rounds as it does there.
+func (t Team) narrowed() Team {
+	teamBits := kernels.IndexBits(kernels.Over(t.length, perLane).Add(1))
+	t.Group = tile.Lanes(t.k, t.class, t.k.Const(ptx.S32, 1).Shl(teamBits).Min(t.Size()))
 	return t
 }
 
 // vector declares a view, and returns the pointer to any element of the member's first column.
-func (t team) vector(name string, elem ptx.Type, doc string) func(i builder.Operand) builder.Ptr {
+func (t Team) vector(name string, elem ptx.Type, doc string) Vector {
 	v := tile.DeclareView(t.k, name, elem, doc).Member(t.member)
 	return func(i builder.Operand) builder.Ptr { return v.At(i, 0) }
 }
 
 // result declares a view with a number for each member, which only the leading lane accesses.
-func (t team) result(name string, elem ptx.Type, doc string) builder.Ptr {
+func (t Team) result(name string, elem ptx.Type, doc string) builder.Ptr {
 	return t.vector(name, elem, doc)(0).When(t.leads)
 }
 
 // each visits the lane's share of the vector.
-func (t team) each(visit func(i builder.Value)) { t.k.For(t.Rank(), t.n, t.Size(), visit) }
+func (t Team) each(visit func(i builder.Value)) { t.k.For(t.Rank(), t.n, t.Size(), visit) }
+
+// reduce gives every lane the combination of initial and of term(i) over the vector.
+func (t Team) reduce(elem ptx.Type, initial builder.Operand, combine func(a, b builder.Value) builder.Value, term func(i builder.Value) builder.Value) builder.Value {
+	v := t.k.Var(elem, initial)
+	t.each(func(i builder.Value) { v.Set(combine(term(i), v.Get())) })
+	return t.Reduce(v.Get(), combine)
+}

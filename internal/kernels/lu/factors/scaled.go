@@ -34,6 +34,11 @@ func (s scaled) value() builder.Value {
 	return s.mantissa.Mul(ieee.WidePow2(half)).Mul(ieee.WidePow2(exponent.Sub(half)))
 }
 
+// sign returns 1 or -1, or the number itself if it is 0 or NaN.
+func (s scaled) sign(k *builder.Kernel) builder.Value {
+	return s.mantissa.Abs().Gt(0).Select(k.Const(ptx.F64, 1).CopySign(s.mantissa), s.mantissa)
+}
+
 // logAbs returns the logarithm of the magnitude. With the mantissa m brought
 // within a factor √2 of 1, log m = 2·(z + z³/3 + z⁵/5 + ...) for z = (m-1)/(m+1).
 func (s scaled) logAbs(k *builder.Kernel) builder.Value {

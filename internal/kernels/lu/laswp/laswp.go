@@ -16,9 +16,9 @@ const threads = 256
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		all = append(all, Serial{t}, Gather{t}, Identity{t})
+		all = append(all, Serial{t}, Gather{t}, Identity{t}, Copy{t})
 	}
-	return append(all, Permutation{})
+	return append(all, Serial{ptx.S32}, Gather{ptx.S32}, Permutation{})
 }
 
 // Blocks returns the grid of [Serial] for count columns in the whole batch, and of [Permutation] for count rows.

@@ -1,7 +1,10 @@
 package laswp
 
 import (
+	"math"
+
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -10,12 +13,18 @@ import (
 // Permutation follows every row through the interchanges.
 type Permutation struct{}
 
+// SuitsFollowing reports whether a thread may take each of so many rows or elements through count interchanges.
+// That work goes by their product, so it pays only for few interchanges, or while the device has threads to spare.
+func SuitsFollowing(card tuning.Card, items, count int) bool {
+	const few, oneRound, spareThreads = 32, 256, 256 // the last for each multiprocessor
+	return count <= few || items <= spareThreads*card.Multiprocessors && count <= oneRound
+}
+
 // Name implements [kernels.Variant].
 func (Permutation) Name() string { return "laswp-permutation" }
 
 // Write implements [kernels.Variant].
 func (Permutation) Write(k *builder.Kernel, _ ptx.Class) {
-	const unroll = 8
 	k.Doc("Finds which row the interchanges bring to each place, a thread a row.", "ceil(batch * rows / 256) x 1 x 1 blocks")
 	k.RequireThreads(threads)
 	batch := k.Param("batch", ptx.S32, "number of permutations")
@@ -24,6 +33,12 @@ func (Permutation) Write(k *builder.Kernel, _ ptx.Class) {
 
 	member, start := splitThread(k, batch, s.rows)
 	s.piv = s.piv.Member(member)
+	perm.Member(member).At(s.follow(k, start), 0).Store(0, start)
+}
+
+// follow returns where the interchanges take a row.
+func (s swaps) follow(k *builder.Kernel, start builder.Value) builder.Value {
+	const unroll = 4
 	place := k.Var(ptx.S32, start)
 	k.For(0, s.count, unroll, func(i builder.Value) {
 		for u := range unroll {
@@ -31,5 +46,34 @@ func (Permutation) Write(k *builder.Kernel, _ ptx.Class) {
 			place.Set(kernels.Swapped(place.Get(), row, other))
 		}
 	})
-	perm.Member(member).At(place, 0).Store(0, start)
+	return place.Get()
+}
+
+// Copy copies a matrix and interchanges its rows on the way, by following each element.
+type Copy struct{ DType ptx.Type }
+
+// PlanCopy plans a [Copy] of members that have a pivot for each row, or reports that it does not suit them.
+func PlanCopy(card tuning.Card, t ptx.Type, batch, rows, cols int) (_ kernels.Plan, ok bool) {
+	if rows*cols == 0 || rows*cols > math.MaxInt32 || !SuitsFollowing(card, batch*rows*cols, rows) {
+		return kernels.Plan{}, false
+	}
+	return kernels.NewPlan(Copy{t}, "batch", batch, "rows", rows, "first", 0, "step", 1, "count", rows, "cols", cols), true
+}
+
+// Name implements [kernels.Variant].
+func (Copy) Name() string { return "laswp-copy" }
+
+// Write implements [kernels.Variant].
+func (v Copy) Write(k *builder.Kernel, _ ptx.Class) {
+	k.Doc("Copies src to dst with its rows interchanged, a thread an element.", "ceil(batch * rows * cols / 256) x 1 x 1 blocks")
+	k.RequireThreads(threads)
+	batch := k.Param("batch", ptx.S32, "number of matrices")
+	s, cols := declareSwaps(k), k.Param("cols", ptx.S32, "columns of a member, which has fewer than 2^31 elements")
+	src, dst := tile.DeclareView(k, "src", v.DType, "the matrix"), tile.DeclareView(k, "dst", v.DType, "receives the copy")
+
+	member, element := splitThread(k, batch, s.rows.Mul(cols))
+	i, j := kernels.DivMod(element, cols)
+	s.piv = s.piv.Member(member)
+	value := src.Member(member).At(i, j).Load(0)
+	dst.Member(member).At(s.follow(k, i), j).Store(0, value)
 }

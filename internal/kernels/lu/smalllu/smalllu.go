@@ -22,6 +22,10 @@ import (
 // MaxBlock is the most rows and columns that [Block] takes.
 const MaxBlock = 256
 
+// MaxColumns bounds the right-hand sides that [Warp] should solve for. It
+// takes them one after another, where a triangular solve takes them side by side.
+const MaxColumns = 8
+
 // MaxInvert returns the order up to which [Invert] is faster than [InvertByPanels].
 func MaxInvert(t ptx.Type) int {
 	if !t.IsDouble() {
@@ -80,14 +84,14 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 		for _, job := range []Job{Factor, Invert, InvertByPanels} {
 			for _, size := range job.sizes(t) {
 				if size <= MaxWarp(t) {
-					all = append(all, Warp{t, job, size})
+					all = append(all, Warp{t, job, size}, CheckedWarp{t, job, size})
 				} else {
 					all = append(all, Block{t, job, size})
 				}
 			}
 		}
 		if HasTiled(class) {
-			all = append(all, Tiled{t, Factor}, Tiled{t, Invert})
+			all = append(all, Tiled{t, Factor}, Tiled{t, Invert}, CheckedTiled{t, Factor}, CheckedTiled{t, Invert})
 		}
 	}
 	return all
@@ -107,7 +111,11 @@ func (job Job) sizeClass(t ptx.Type, n int) int {
 type operands struct {
 	rows, cols, steps builder.Value
 	a, out, piv, info tile.View
+	checks            *checks // in place of info, in the kernels of checked.go
 }
+
+// declarer declares a kernel's operands.
+type declarer func(k *builder.Kernel, t ptx.Type, job Job) operands
 
 func declareOperands(k *builder.Kernel, t ptx.Type, job Job) (op operands) {
 	if job != Factor {

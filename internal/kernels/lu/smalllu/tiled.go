@@ -53,12 +53,19 @@ type tiledKernel struct {
 
 // Write implements [kernels.Variant].
 func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(v.Job.summary(), v.grid())
-	b := tiledKernel{Tiled: v, operands: declareOperands(k, v.DType, v.Job), k: k, class: class, vector: kernels.VectorLength(v.DType)}
+	v.write(k, class, v.Job.summary(), v.grid("m"), declareOperands)
+}
+
+func (v Tiled) write(k *builder.Kernel, class ptx.Class, summary, grid string, declare declarer) {
+	k.Doc(summary, grid)
+	b := tiledKernel{Tiled: v, operands: declare(k, v.DType, v.Job), k: k, class: class, vector: kernels.VectorLength(v.DType)}
 	member := k.BlockID(builder.X)
 	later := member.Add(k.Param("ahead", ptx.S32, "how many members on is one to prefetch, or 0; best the blocks that run at once"))
 	coming, comes := b.a.Member(later), later.Gt(member).And(later.Lt(k.GridSize(builder.X)))
-	b.a, b.out, b.info = b.a.Member(member), b.out.Member(member), b.info.Member(member)
+	b.a, b.out = b.a.Member(member), b.out.Member(member)
+	if b.checks == nil {
+		b.info = b.info.Member(member)
+	}
 	if v.Job == Factor {
 		b.piv = b.piv.Member(member)
 	}
@@ -67,6 +74,9 @@ func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
 	b.declareShared()
 
 	b.load()
+	if b.checks != nil && v.Job == Factor {
+		b.measure()
+	}
 	place := k.Var(ptx.S32, b.thread) // of the row that had the thread's number
 	k.For(0, b.steps, tileSize, func(left builder.Value) {
 		b.eliminate(left)
@@ -80,8 +90,9 @@ func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
 	b.store(place.Get())
 }
 
-func (v Tiled) grid() string {
-	pad, m, narrowRows := kernels.VectorLength(v.DType), "m", "2 * ceil(m / 32)"
+// grid states the launch. m names the argument that has the rows of a matrix to factor.
+func (v Tiled) grid(m string) string {
+	pad, narrowRows := kernels.VectorLength(v.DType), "2 * ceil("+m+" / 32)"
 	if v.Job == Invert {
 		m, narrowRows = "n", fmt.Sprintf("2 * ceil(n / 32) + %d + M + M * (32 * warps > n + 31)", tileSize)
 	}

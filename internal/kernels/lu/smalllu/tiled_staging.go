@@ -40,18 +40,30 @@ func (b *tiledKernel) prefetch(a tile.View, top builder.Value) {
 func (b *tiledKernel) store(place builder.Value) {
 	k, zero := b.k, b.firstZero.Load(0)
 	k.Comment("Store the result.")
-	b.info.First.When(b.thread.Eq(0)).Store(0, kernels.Info(zero, MaxBlock))
+	if b.checks == nil {
+		b.info.First.When(b.thread.Eq(0)).Store(0, kernels.Info(zero, MaxBlock))
+	}
 	if b.Job == Invert {
 		pivot := b.pivot(b.thread).When(b.thread.Lt(b.paddedRows))
 		pivot.Store(0, rowScale(pivot.When(b.thread.Lt(b.rows)).LoadOr(0, 1), zero.Lt(MaxBlock)))
 		b.newPosition(b.thread).When(b.thread.Lt(b.rows)).Store(0, place)
 		k.Barrier()
 	}
+	if b.checks == nil {
+		b.storeResult(func(builder.Value, []builder.Value) {})
+	} else {
+		b.storeChecked(zero)
+	}
+}
+
+// storeResult shows inspect each piece that it stores, and how many of its rows exist.
+func (b *tiledKernel) storeResult(inspect func(rows builder.Value, values []builder.Value)) {
 	b.eachPiece(b.cols, func(top, col builder.Value) {
 		values := b.result(top, col)
 		for i, dst := range walk(b.out.At(top, col), b.out.RowStride, tileSize) {
 			dst.When(b.rows.Sub(top).Gt(i)).Store(0, values[i])
 		}
+		inspect(b.rows.Sub(top), values)
 	})
 }
 

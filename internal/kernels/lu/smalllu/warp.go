@@ -75,11 +75,15 @@ type warpKernel struct {
 
 // Write implements [kernels.Variant].
 func (v Warp) Write(k *builder.Kernel, class ptx.Class) {
+	v.write(k, class, v.Job.summary(), declareOperands)
+}
+
+func (v Warp) write(k *builder.Kernel, class ptx.Class, summary string, declare declarer) {
 	perBlock := v.threads() / v.lanes()
-	k.Doc(v.Job.summary()+fmt.Sprintf("\nA has at most %d rows and columns.", v.Size), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", perBlock))
+	k.Doc(summary+fmt.Sprintf("\nA has at most %d rows and columns.", v.Size), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", perBlock))
 	k.RequireThreads(v.threads())
 	batch := k.Param("batch", ptx.S32, "number of matrices, at least 1")
-	w := v.newKernel(k, class)
+	w := v.newKernel(k, class, declare(k, v.DType, v.Job))
 	if w.groups == 1 || perBlock == 1 {
 		w.run(batch, k.BlockID(builder.X).MulAdd(perBlock, k.Warp().Mul(w.matrices())))
 		return
@@ -92,8 +96,8 @@ func (v Warp) Write(k *builder.Kernel, class ptx.Class) {
 	})
 }
 
-func (v Warp) newKernel(k *builder.Kernel, class ptx.Class) warpKernel {
-	w, lanes := warpKernel{operands: declareOperands(k, v.DType, v.Job), size: v.Size, groups: v.groups()}, v.lanes()
+func (v Warp) newKernel(k *builder.Kernel, class ptx.Class, op operands) warpKernel {
+	w, lanes := warpKernel{operands: op, size: v.Size, groups: v.groups()}, v.lanes()
 	if w.groups > 1 {
 		lanes = builder.WarpSize / w.groups
 	}
@@ -114,10 +118,14 @@ func (w *warpKernel) isCrowded() bool { return w.size > builder.WarpSize }
 // run does the job on the warp's matrices, which are the members from first on.
 func (w warpKernel) run(batch, first builder.Value) {
 	w.members, w.a = batch.Sub(first), w.a.Member(first)
+	if w.checks != nil {
+		w.runChecked(first)
+		return
+	}
 	if !w.isCrowded() {
 		w.out = w.out.Member(first)
 	}
-	info := w.eliminate(w.load())
+	info, _ := w.eliminate(w.load())
 	if w.isCrowded() {
 		w.out = w.out.Member(first)
 	}
@@ -127,6 +135,7 @@ func (w warpKernel) run(batch, first builder.Value) {
 	if w.job == Factor {
 		w.storePivots(w.piv.Member(first))
 		count := w.k.Param("nrhs", ptx.S32, "columns of B; 0 only factors, and otherwise m = n")
-		w.solve(tile.DeclareView(w.k, "b", w.t, "B on entry, and the solution of A X = B on return").Member(member), count, present)
+		b := tile.DeclareView(w.k, "b", w.t, "B on entry, and the solution of A X = B on return").Member(member)
+		w.solve(b, b, count, present)
 	}
 }

@@ -7,8 +7,8 @@ import (
 )
 
 // solve substitutes with the factors in shared memory, one column of b after
-// another. Here a lane's rows are positions.
-func (w *warpKernel) solve(b tile.View, count builder.Value, present builder.Pred) {
+// another. The solution may be b. Here a lane's rows are positions.
+func (w *warpKernel) solve(b, solution tile.View, count builder.Value, present builder.Pred) {
 	k, own, n := w.k, w.shared.ofTeam(w.index), w.rows
 	k.Comment("Solve for each right-hand side.")
 	k.For(0, count, 1, func(col builder.Value) {
@@ -29,7 +29,7 @@ func (w *warpKernel) solve(b tile.View, count builder.Value, present builder.Pre
 		})
 		k.SyncWarp() // others have read what this lane overwrites
 		for r, v := range x {
-			b.At(w.row(r), col).When(inside[r]).Store(0, v)
+			solution.At(w.row(r), col).When(inside[r]).Store(0, v)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -100,6 +101,12 @@ func (w *warpKernel) widest(view tile.View, move func(length int)) {
 
 // load returns the team's columns.
 func (w *warpKernel) load() [][]builder.Var {
+	w.stage()
+	return w.stagedColumns()
+}
+
+// stage brings the warp's matrices into shared memory.
+func (w *warpKernel) stage() {
 	w.k.Comment("Load the matrices, padded with zeros.")
 	staged := func(r run) builder.Ptr { return r.team.row(r.i).At(r.j).At(r.skipped * r.team.pitch()) }
 	w.widest(w.a, func(length int) {
@@ -119,6 +126,9 @@ func (w *warpKernel) load() [][]builder.Var {
 	})
 	w.wholeWarp().Commit()
 	w.wholeWarp().Wait(0)
+}
+
+func (w *warpKernel) stagedColumns() [][]builder.Var {
 	rows := w.ownRows(w.shared.ofTeam(w.index))
 	return kernels.Unroll(w.size/w.groups, func(c int) []builder.Var {
 		return w.variables(w.t, func(r int) builder.Operand { return rows[r].At(w.group).Load(c * w.groups) })
@@ -136,7 +146,8 @@ func (w *warpKernel) stageRest(columns [][]builder.Var) {
 }
 
 // stageInverse writes each column where the row of its step's pivot says. Those that no step has stay in the padding.
-func (w *warpKernel) stageInverse(columns [][]builder.Var, scales []builder.Value) {
+// In a checked kernel it returns whether all that it wrote is finite.
+func (w *warpKernel) stageInverse(columns [][]builder.Var, scales []builder.Value) (finite builder.Pred) {
 	own := w.shared.ofTeam(w.index)
 	rows, size := w.ownRows(own), w.k.Const(ptx.S32, w.size)
 	first := w.steps.And(-w.groups).Add(w.group) // the step of the column that is first by now
@@ -144,15 +155,23 @@ func (w *warpKernel) stageInverse(columns [][]builder.Var, scales []builder.Valu
 	if w.isCrowded() {
 		atOnce = 8
 	}
+	if w.checks != nil {
+		finite = ieee.AllFinite(scales)
+	}
 	for some := range slices.Chunk(columns, atOnce) {
 		places := kernels.Unroll(len(some), func(c int) builder.Value { return own.order.Load(kernels.Wrap(first.Add(c*w.groups), size)) })
 		for c, column := range some {
 			for r, row := range rows {
-				row.Store(places[c], column[r].Get().Mul(scales[r]))
+				element := column[r].Get().Mul(scales[r])
+				row.Store(places[c], element)
+				if w.checks != nil {
+					finite = finite.And(ieee.IsFinite(element))
+				}
 			}
 		}
 		first = first.Add(len(some) * w.groups)
 	}
+	return finite
 }
 
 func (w *warpKernel) store() {

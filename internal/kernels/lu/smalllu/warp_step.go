@@ -19,7 +19,8 @@ type elimination struct {
 }
 
 // eliminate leaves the result and the order of its rows in shared memory, and returns LAPACK's info.
-func (w *warpKernel) eliminate(columns [][]builder.Var) builder.Value {
+// For a checked inverse it also returns whether the lane's part of that is finite.
+func (w *warpKernel) eliminate(columns [][]builder.Var) (info builder.Value, finite builder.Pred) {
 	k := w.k
 	e := elimination{warpKernel: w, columns: columns, info: k.Var(ptx.S32, 0), own: w.shared.ofTeam(w.index)}
 	e.tags = w.variables(ptx.S32, func(r int) builder.Operand { return w.startingTag(r) })
@@ -44,12 +45,12 @@ func (w *warpKernel) eliminate(columns [][]builder.Var) builder.Value {
 	}
 	k.SyncWarp()
 	if w.job == Invert {
-		w.stageInverse(columns, w.column(func(r int) builder.Value { return rowScale(e.pivots[r].Get(), e.info.Get().Ne(0)) }))
+		finite = w.stageInverse(columns, w.column(func(r int) builder.Value { return rowScale(e.pivots[r].Get(), e.info.Get().Ne(0)) }))
 	} else {
 		k.If(w.cols.Gt(w.steps), func() { w.stageRest(columns) })
 	}
 	k.SyncWarp()
-	return e.info.Get()
+	return e.info.Get(), finite
 }
 
 // choose finds a column's pivot, and returns its tag, the column divided by it, and which rows the step clears.

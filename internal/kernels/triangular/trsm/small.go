@@ -33,9 +33,13 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
 	if v.Diag == kernels.Unit {
 		doc += " The diagonal is taken to be ones, and is not read."
 	}
+	v.write(k, doc, declareSystem(k, v.DType), nil)
+}
+
+// write solves in place, or if there are checks as [CheckedSmall] does.
+func (v Small) write(k *builder.Kernel, doc string, sys system, checks *checks) {
 	k.Doc(doc, fmt.Sprintf("ceil(batch * ceil(cols / %d) / %d) x 1 x 1 blocks", v.Size, threads/v.Size))
 	k.RequireThreads(threads)
-	sys := declareSystem(k, v.DType)
 
 	k.Comment("Load a column a lane. An idle lane has no rows.")
 	shift, lane := kernels.CeilLog2(v.Size), k.ThreadID().And(v.Size-1)
@@ -46,7 +50,15 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
 	rows, b := col.Lt(sys.cols).Select(order, 0), sys.b.Member(member).From(0, col)
 	x := kernels.Unroll(v.Size, func(i int) builder.Value { return b.At(i, 0).When(rows.Gt(i)).Load(0) })
 
-	column := v.stageTriangle(k, sys.a.Member(member), sys.a.AlongRows(k), order, lane)
+	unit := k.Const(ptx.S32, map[kernels.Diag]int{kernels.Unit: 1}[v.Diag]).Ne(0)
+	if checks != nil {
+		unit, b = checks.unit, checks.x.Member(member).From(0, col)
+	}
+	column, line, pivot := v.stageTriangle(k, sys.a.Member(member), sys.a.AlongRows(k), unit, order, lane)
+	if checks != nil {
+		checks.ReportElements(member, line)
+		checks.ReportPivot(member, lane, sys.n, pivot.Load(0))
+	}
 	k.ReturnIf(rows.Eq(0))
 
 	k.Comment("Substitute.")
@@ -66,8 +78,9 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
 }
 
 // stageTriangle copies a into shared memory, with the identity past its order.
-// It returns a function that reads column j from the diagonal down.
-func (v Small) stageTriangle(k *builder.Kernel, a tile.View, alongRows builder.Pred, order, lane builder.Value) func(j int) []builder.Value {
+// It returns a function that reads column j from the diagonal down, and the
+// lane's share of the triangle: the line that it has copied, and an element of the diagonal.
+func (v Small) stageTriangle(k *builder.Kernel, a tile.View, alongRows, unit builder.Pred, order, lane builder.Value) (column func(j int) []builder.Value, line []builder.Value, pivot builder.Ptr) {
 	k.Comment("Copy the triangle by columns into shared memory, the lanes side by side in global memory.")
 	width := kernels.VectorLength(v.DType)
 	stride := v.Size + width
@@ -77,28 +90,26 @@ func (v Small) stageTriangle(k *builder.Kernel, a tile.View, alongRows builder.P
 	row, col := alongRows.Select(0, lane), alongRows.Select(lane, 0)
 	source, step := a.At(row, col), alongRows.Select(a.RowStride, a.ColStride)
 	target, targetStep := triangle.At(col.MulAdd(stride, row)), alongRows.Select(1, stride)
-	skip := 0 // of the diagonal
-	if v.Diag == kernels.Unit {
-		skip = 1
-	}
+	skip := unit.Select(k.Const(ptx.S32, 1), 0) // of the diagonal
 	// The lane's part of the triangle is [first, first+count) of its line.
 	first := alongRows.Select(lane.Add(skip), 0)
-	count := lane.Lt(order).Select(alongRows.Select(order, lane.Add(1-skip)).Sub(first), 0).Bitcast(ptx.U32)
+	count := lane.Lt(order).Select(alongRows.Select(order, lane.Add(1).Sub(skip)).Sub(first), 0).Bitcast(ptx.U32)
 	elements := kernels.Unroll(v.Size, func(i int) builder.Value {
 		return source.Offset(i, step).When(kernels.InRange(first.Neg().Add(i), count)).Load(0)
 	})
 	for i, element := range elements {
 		target.Offset(i, targetStep).Store(0, element)
 	}
+	pivot = triangle.At(lane.Mul(stride + 1))
 	if v.Diag == kernels.NonUnit {
-		triangle.When(lane.Ge(order)).Store(lane.Mul(stride+1), 1)
+		pivot.When(lane.Ge(order).Or(unit)).Store(0, 1)
 	}
 	k.SyncWarp()
 
 	return func(j int) []builder.Value {
 		top := j - j%width
 		return kernels.LoadRun(triangle.At(j*stride+top), v.Size-top)[j-top:]
-	}
+	}, elements, pivot
 }
 
 // divide returns x/d. It keeps zeros, of which an inverse's right-hand sides are

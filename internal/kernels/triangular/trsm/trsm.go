@@ -28,6 +28,9 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 				all = append(all, Small{t, diag, size})
 			}
 		}
+		for _, size := range kernels.Doublings(minSmall, MaxSmall) {
+			all = append(all, CheckedSmall{t, size})
+		}
 		if hasChain(class) {
 			for _, width := range kernels.Doublings(minWidth, maxWidth) {
 				all = append(all, Chain{t, width})

@@ -4,9 +4,11 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -34,18 +36,26 @@ type walk struct {
 	lane      builder.Value
 	alongRows builder.Pred
 	square    builder.Ptr // row-major
+
+	b      tile.View         // which is x, unless there are checks
+	checks *failure.Triangle // of [CheckedBatched]
+	member builder.Value
 }
 
 // Write implements [kernels.Variant].
 func (v Batched) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc(summary("A", kernels.Lower, v.Diag), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", batchedWarps))
-	k.RequireThreads(batchedWarps * builder.WarpSize)
 	sys := declareStrided(k, v.DType, v.Diag)
+	v.write(k, summary("A", kernels.Lower, v.Diag), sys, sys.x, nil)
+}
+
+func (v Batched) write(k *builder.Kernel, doc string, sys system, b tile.View, checks *failure.Triangle) {
+	k.Doc(doc, fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", batchedWarps))
+	k.RequireThreads(batchedWarps * builder.WarpSize)
 	member := kernels.Over(k.GlobalID64(), builder.WarpSize)
 	k.ReturnIf(member.Ge(sys.batch.Convert(ptx.S64)))
 	sys.a, sys.x = sys.a.Member(member), sys.x.Member(member)
 	squares := k.Shared("squares", v.DType, batchedWarps*side*paddedSide)
-	w := walk{sys, k, k.Lane(), sys.a.AlongRows(k), squares.At(k.Warp().Mul(side * paddedSide))}
+	w := walk{sys, k, k.Lane(), sys.a.AlongRows(k), squares.At(k.Warp().Mul(side * paddedSide)), b.Member(member), checks, member}
 	w.run()
 }
 
@@ -58,22 +68,25 @@ func (w walk) run() {
 		onDiagonal := col.Get().Eq(row)
 		nextRow, nextCol := onDiagonal.Select(row.Get().Add(side), row), onDiagonal.Select(0, col.Get().Add(side))
 		lines := w.load(nextRow, nextCol)
-		b := w.element(nextRow.Add(w.lane), onDiagonal).Load(0)
+		b := w.element(w.b, nextRow.Add(w.lane), onDiagonal).Load(0)
 		k.If(row.Get().Ge(0), func() {
 			k.IfElse(onDiagonal, func() { w.solve(row.Get(), rest) }, func() { w.subtract(part.Get(), rest) })
 		})
 		k.BreakIf(nextRow.Ge(w.n))
-		part.Set(w.element(nextCol.Add(w.lane), nextCol.Lt(nextRow)).Load(0)) // the lane stored it itself
+		part.Set(w.element(w.x, nextCol.Add(w.lane), nextCol.Lt(nextRow)).Load(0)) // the lane stored it itself
 		w.stage(lines)
+		if w.checks != nil {
+			w.checks.ReportElements(w.member, lines)
+		}
 		rest.Set(onDiagonal.Select(b, rest))
 		row.Set(nextRow)
 		col.Set(nextCol)
 	})
 }
 
-// element points at x[i], if it exists and is wanted.
-func (w walk) element(i builder.Value, wanted builder.Pred) builder.Ptr {
-	return w.x.At(i, 0).When(wanted.And(i.Lt(w.n)))
+// element points at v[i], if it exists and is wanted.
+func (w walk) element(v tile.View, i builder.Value, wanted builder.Pred) builder.Ptr {
+	return v.At(i, 0).When(wanted.And(i.Lt(w.n)))
 }
 
 // load returns the lane's element of each line of the square at (row, col), and zero outside the triangle.
@@ -120,7 +133,7 @@ func (w walk) subtract(x builder.Value, rest builder.Var) {
 // It multiplies by the diagonal's reciprocals, unless one is not a normal number.
 func (w walk) solve(row builder.Value, rest builder.Var) {
 	k, rows := w.k, w.n.Sub(row).Min(side)
-	x := w.element(row.Add(w.lane), w.lane.Lt(rows))
+	x := w.element(w.x, row.Add(w.lane), w.lane.Lt(rows))
 	substitute := func(step int, divide func(builder.Value) builder.Value) {
 		k.For(0, rows, step, func(first builder.Value) {
 			own, below := w.square.At(w.lane.MulAdd(paddedSide, first)), w.lane.Sub(first)
@@ -137,6 +150,9 @@ func (w walk) solve(row builder.Value, rest builder.Var) {
 		return
 	}
 	pivot := w.square.When(w.lane.Lt(rows)).LoadOr(w.lane.Mul(paddedSide+1), 1)
+	if w.checks != nil {
+		w.checks.ReportPivot(w.member, row.Add(w.lane), w.n, pivot)
+	}
 	reciprocal := pivot.Recip()
 	k.IfElse(k.All(ieee.IsNormal(reciprocal)),
 		func() { substitute(unrolled, func(v builder.Value) builder.Value { return v.Mul(reciprocal) }) },

@@ -20,14 +20,18 @@ func plan[V kernels.Variant](v V, p Problem) kernels.Plan {
 // InWarps plans for lower triangles that are small or many, so that each takes a warp or less, or reports that they are neither.
 // Against a block for each 64 rows a warp is slow, so the larger the order the more systems it takes. Small orders would leave half of one idle.
 func (p Problem) InWarps(card tuning.Card) (_ kernels.Plan, ok bool) {
-	orderPerWarp := tuning.Trsv.For(card).OrderPerWarp.Of(p.DType)
 	switch {
-	case p.N > side/2 && p.Batch > card.Multiprocessors && p.Batch*orderPerWarp >= p.N*card.Multiprocessors:
+	case p.suitsBatched(card):
 		return plan(Batched{p.DType, p.Diag}, p), true
 	case p.N <= maxSmall:
 		return plan(Small{p.DType, p.Diag, max(minSmall, kernels.CeilPow2(p.N))}, p), true
 	}
 	return kernels.Plan{}, false
+}
+
+func (p Problem) suitsBatched(card tuning.Card) bool {
+	orderPerWarp := tuning.Trsv.For(card).OrderPerWarp.Of(p.DType)
+	return p.N > side/2 && p.Batch > card.Multiprocessors && p.Batch*orderPerWarp >= p.N*card.Multiprocessors
 }
 
 // RowMajor plans for triangles whose rows are contiguous, or those of their transposes.

@@ -26,7 +26,7 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 			for _, size := range kernels.Doublings(minSmall, maxSmall) {
 				all = append(all, Small{t, diag, size})
 			}
-			all = append(all, Batched{t, diag})
+			all = append(all, Batched{t, diag}, CheckedBatched{t, diag})
 		}
 	}
 	return all

@@ -1,0 +1,139 @@
+package factors
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/failure"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
+)
+
+// rowSpreadBits is the base-2 logarithm of the ratio of two rows' sizes up to which they
+// count as alike. Partial pivoting can lose that many bits by choosing a row for its scale.
+const rowSpreadBits = 12
+
+// Outcome is what a call wants to know of a factorization: each member's status and,
+// unless their pointers are null, the norm of A and the determinant.
+type Outcome struct {
+	status failure.Status
+	norm   tile.View
+	dets   determinants
+}
+
+// DeclareOutcome declares the arguments status, norm, det and log_abs.
+func DeclareOutcome(k *builder.Kernel, t ptx.Type) Outcome {
+	return Outcome{failure.Declare(k), tile.DeclareView(k, "norm", t, "receives the 1-norm of A; may be null"), declareDeterminants(k, t)}
+}
+
+// Measures returns whether the norm or the determinant is wanted, for which A must be [Measure]d.
+func (o Outcome) Measures() builder.Pred { return kernels.Given(o.norm).Or(kernels.Given(o.dets.det)) }
+
+// Measure returns the greatest magnitude in row i of an n×n matrix, and the sum of the magnitudes in column i.
+func Measure(k *builder.Kernel, t ptx.Type, n builder.Value, element func(i, j builder.Value) builder.Ptr, i builder.Value) (rowMax, colSum builder.Value) {
+	largest, sum := k.Var(t, 0), k.Var(t, 0)
+	k.For(0, n, 1, func(j builder.Value) {
+		largest.Set(element(i, j).Load(0).Abs().Max(largest))
+		sum.Set(element(j, i).Load(0).Abs().Add(sum))
+	})
+	return largest.Get(), sum.Get()
+}
+
+// StoreNorm stores the greatest of the columns' sums, if that is wanted. It calls colSum once for each column.
+func (o Outcome) StoreNorm(t Team, colSum func(j builder.Value) builder.Value) {
+	norm := t.reduce(o.norm.First.Elem(), 0, maxOrNaN, colSum)
+	o.norm.Member(t.member).First.When(t.leads.And(kernels.Given(o.norm))).Store(0, norm)
+}
+
+func maxOrNaN(a, b builder.Value) builder.Value { return a.Gt(b).Or(a.IsNaN()).Select(a, b) }
+
+// Conclude reports the member's status, and stores its determinant if that is wanted.
+// rowMax is read only if [Outcome.Measures].
+//
+// The diagonal of U is enough to go by. An infinity or NaN anywhere else in A or
+// its factors spreads down its column or along its row, and so reaches a later pivot.
+func (o Outcome) Conclude(t Team, diagonal, pivots, rowMax Vector) {
+	t.k.Comment("Report a pivot that is zero or not finite.")
+	least := t.leastPivot(o.norm.First.Elem(), diagonal, func(i, size builder.Value) {
+		cause := size.Eq(0).Select(int32(failure.Singular), t.k.Const(ptx.S32, int32(failure.Overflow)))
+		o.status.ReportAt(isOrdinary(size).Not(), t.member, cause, i)
+	})
+	t.k.If(o.Measures(), func() {
+		o.status.Report(t.leads.And(t.isBadlyScaled(least, rowMax)), t.member, failure.Undecided)
+		t.k.If(kernels.Given(o.dets.det), func() { o.dets.store(t, t.narrowed().determinant(diagonal, pivots)) })
+	})
+}
+
+// leastPivot shows visit the magnitude of each of the lane's pivots, and returns the least of them.
+func (t Team) leastPivot(elem ptx.Type, diagonal Vector, visit func(i, size builder.Value)) builder.Value {
+	least := t.k.Var(elem, math.Inf(1))
+	t.each(func(i builder.Value) {
+		size := diagonal(i).Load(0).Abs()
+		visit(i, size)
+		least.Set(size.Min(least))
+	})
+	return least.Get()
+}
+
+// isBadlyScaled returns whether the scale of A may have spoilt its factors. It has not if the rows are alike in size,
+// the norm is far from overflow, and no pivot is so small that what underflowed on the way to it could matter.
+func (t Team) isBadlyScaled(leastPivot builder.Value, rowMax Vector) builder.Pred {
+	t.k.Comment("Tell whether the scale of A may have spoilt the factors.")
+	elem := leastPivot.Type()
+	smallest, largest := t.extremes(elem, math.Inf(1), 0, rowMax)
+	tiny := ieee.LeastSafe(elem)
+	return smallest.Mul(1 << rowSpreadBits).Lt(largest).Or(largest.Gt(1 / tiny)).
+		Or(t.Min(leastPivot).Lt(largest.Mul(elem.Epsilon()).Max(tiny)))
+}
+
+// extremes gives every lane the least and the greatest of a vector, starting from top and bottom.
+func (t Team) extremes(elem ptx.Type, top, bottom builder.Operand, v Vector) (least, greatest builder.Value) {
+	low, high := t.k.Var(elem, top), t.k.Var(elem, bottom)
+	t.each(func(i builder.Value) {
+		x := v(i).Load(0)
+		low.Set(x.Min(low))
+		high.Set(x.Max(high))
+	})
+	return t.Min(low.Get()), t.Max(high.Get())
+}
+
+// determinants are the arguments that receive them, in either form.
+type determinants struct{ det, logAbs tile.View }
+
+func declareDeterminants(k *builder.Kernel, t ptx.Type) determinants {
+	return determinants{
+		tile.DeclareView(k, "det", t, "receives the determinant, or with log_abs its sign; may be null"),
+		tile.DeclareView(k, "log_abs", t, "receives the logarithm of its magnitude; may be null"),
+	}
+}
+
+func (d determinants) store(t Team, det scaled) {
+	set := func(v tile.View, x builder.Value) {
+		v.Member(t.member).First.When(t.leads).Store(0, x.Convert(v.First.Elem()))
+	}
+	t.k.IfElse(kernels.Given(d.logAbs), func() {
+		set(d.det, det.sign(t.k))
+		set(d.logAbs, det.logAbs(t.k))
+	}, func() { set(d.det, det.value()) })
+}
+
+// Review gives the [Outcome] of factors that another kernel has made.
+type Review struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (Review) Name() string { return "lu-review" }
+
+// Write implements [kernels.Variant].
+func (v Review) Write(k *builder.Kernel, class ptx.Class) {
+	k.Doc("Reports the members whose LU factors are singular or not finite. If it is to give\n"+
+		"the norm or the determinant, it also reports those that are badly scaled.", grid)
+	t := declareTeam(k, class)
+	diagonal, pivots := t.declareFactors(v.DType)
+	rowMax := t.vector("row_max", v.DType, "the greatest magnitude in each row of A, if norm or det is given")
+	colSum := t.vector("col_sum", v.DType, "the sum of the magnitudes in each column of A, if norm is given")
+	o := DeclareOutcome(k, v.DType)
+	k.If(kernels.Given(o.norm), func() { o.StoreNorm(t, func(j builder.Value) builder.Value { return colSum(j).Load(0) }) })
+	o.Conclude(t, diagonal, pivots, rowMax)
+}

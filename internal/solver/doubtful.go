@@ -1,0 +1,151 @@
+package solver
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels/failure"
+	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
+	"github.com/ptxla/ptxla/internal/kernels/lu/scaling"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/status"
+	"github.com/ptxla/ptxla/lapack"
+)
+
+// doubtful are the finite members of a batch whose factors may be wrong because of their scale: those
+// that are badly scaled, have overflowed, or have a zero pivot, which may be from underflow.
+// Their determinants and condition numbers come from the factors of a balanced copy.
+type doubtful[T Float] struct {
+	a       device.Matrix[T] // those members alone
+	members []int32          // their places in the batch
+	hadZero []int32          // 1 for a zero pivot, else 0
+}
+
+// setAside copies the doubtful members of a, if there are any, into a matrix that outlasts w.
+func setAside[T Float](w *launch.Scratch, a device.Matrix[T], reports []status.Failure) (d doubtful[T]) {
+	for _, r := range reports {
+		switch r.Cause {
+		case failure.NotFinite:
+		case failure.Singular:
+			d.members, d.hadZero = append(d.members, int32(r.Member)), append(d.hadZero, 1)
+		default:
+			d.members, d.hadZero = append(d.members, int32(r.Member)), append(d.hadZero, 0)
+		}
+	}
+	if d.members != nil {
+		d.a = lasting[T](w, len(d.members), a.Rows(), a.Cols())
+		index := upload(w, d.members, len(d.members))
+		w.Do(func() error {
+			return blas.Gather(w.Stream, index, membersAsRows(a), membersAsRows(d.a), device.Matrix[int32]{})
+		})
+	}
+	return d
+}
+
+// membersAsRows exchanges the batch axis with that of the rows.
+func membersAsRows[T Float](m device.Matrix[T]) device.Matrix[T] {
+	batch, row, col := m.Strides()
+	return m.Strided(0, [3]int{m.Rows(), m.Batch(), m.Cols()}, [3]int{row, batch, col})
+}
+
+// upload is [launch.Temporary] with contents.
+func upload(w *launch.Scratch, data []int32, shape ...int) device.Matrix[int32] {
+	m := launch.Temporary[int32](w, shape...)
+	w.Do(func() error { return device.UploadTo(w.Stream, data, m) })
+	return m
+}
+
+// balanced are the LU factors of matrices that package scaling has balanced, with the exponents that it used.
+type balanced[T Float] struct {
+	lu                   device.Matrix[T]
+	piv, rows, cols, top device.Matrix[int32]
+	status               status.Status
+}
+
+// factor balances and factors the members, and sets their determinants unless dets is the zero value.
+func (d doubtful[T]) factor(w *launch.Scratch, dets deviceDets[T]) balanced[T] {
+	t, batch, n := device.TypeOf[T](), d.a.Batch(), d.a.Rows()
+	ints := func(count int) device.Matrix[int32] { return launch.Temporary[int32](w, batch, count, 1) }
+	b := balanced[T]{launch.Temporary[T](w, batch, n, n), ints(n), ints(n), ints(n), ints(1), status.New(w, batch)}
+	unfinished, hadZero := ints(1), upload(w, d.hadZero, batch, 1, 1)
+	w.Queue(scaling.Match{DType: t}.Plan(batch, n), "a", d.a, "rows", b.rows, "cols", b.cols, "top", b.top, "unfinished", unfinished, "work", ints(scaling.WorkRows*n))
+	b.scale(w, scaling.Balance, nil, d.a, b.lu)
+	w.Do(func() error { return lapack.Getrf(w.Stream, b.lu, b.piv, device.Matrix[int32]{}) })
+	w.Queue(factors.Plan(factors.Rescaled{DType: t}, batch, n), "diagonal", b.lu.Diag(0), "piv", b.piv, "rows", b.rows, "cols", b.cols,
+		"unfinished", unfinished, "had_zero", hadZero, "status", b.status.Arg(), "det", optional(dets.det), "log_abs", optional(dets.logAbs))
+	return b
+}
+
+func (b balanced[T]) scale(w *launch.Scratch, step scaling.Step, perm device.Arg, src, dst device.Matrix[T]) {
+	w.Queue(scaling.Apply{DType: device.TypeOf[T](), Step: step}.Plan(src.Batch(), src.Rows()),
+		"rows", b.rows, "cols", b.cols, "top", b.top, "perm", perm, "src", src, "dst", dst)
+}
+
+// correctDets replaces the doubtful members' entries of dets, and returns those that fail.
+func (d doubtful[T]) correctDets(w *launch.Scratch, form Form, dets Dets[T]) []status.Failure {
+	if d.members == nil {
+		return nil
+	}
+	again := newDeviceDets[T](w, len(d.members), form)
+	failures := unanswered(d.factor(w, again).status.Wait())
+	corrected := again.download(w)
+	d.replace(dets.Values, corrected.Values, failures)
+	d.replace(dets.LogAbs, corrected.LogAbs, failures)
+	return d.inBatch(failures)
+}
+
+// correctRconds is [doubtful.correctDets] for estimates of the condition. It takes them of A
+// over a power of two, whose norm is in range, by the balanced factors with their scaling undone.
+func (d doubtful[T]) correctRconds(w *launch.Scratch, rconds []T) []status.Failure {
+	if d.members == nil {
+		return nil
+	}
+	s, batch, n := w.Stream, d.a.Batch(), d.a.Rows()
+	b := d.factor(w, deviceDets[T]{})
+	normalized, norm, perm := launch.Temporary[T](w, batch, n, n), launch.Temporary[T](w, batch, 1, 1), launch.Temporary[int32](w, batch, n, 1)
+	b.scale(w, scaling.Normalize, nil, d.a, normalized)
+	w.Do(func() error { return lapack.Lange(s, lapack.MaxColumnSum, normalized, norm) })
+	w.Do(func() error { return lapack.Permutation(s, b.piv, perm) })
+	b.scale(w, scaling.Restore, perm, b.lu, b.lu)
+	corrected, reports := estimate(w, b.lu, norm), b.status.Wait()
+
+	for i, rcond := range corrected {
+		if math.IsNaN(float64(rcond)) { // the scaling overflowed a pivot, which takes a condition number that overflows
+			corrected[i] = 0
+		}
+	}
+	for _, r := range reports {
+		corrected[r.Member] = 0 // for a singular member; the others fail
+	}
+	failures := unanswered(reports)
+	d.replace(rconds, corrected, failures)
+	return d.inBatch(failures)
+}
+
+// unanswered returns the reports of members that have no answer. A singular one has.
+func unanswered(reports []status.Failure) []status.Failure {
+	return slices.DeleteFunc(reports, func(f status.Failure) bool { return f.Cause == failure.Singular })
+}
+
+// replace puts the corrected values, if there are any, in their places in the batch, and NaN for those that have failed.
+func (d doubtful[T]) replace(values, corrected []T, failures []status.Failure) {
+	if len(corrected) == 0 {
+		return
+	}
+	for _, f := range failures {
+		corrected[f.Member] = T(math.NaN())
+	}
+	for i, member := range d.members {
+		values[member] = corrected[i]
+	}
+}
+
+// inBatch numbers failures by their places in the batch.
+func (d doubtful[T]) inBatch(failures []status.Failure) []status.Failure {
+	for i := range failures {
+		failures[i].Member = int(d.members[failures[i].Member])
+	}
+	return failures
+}
