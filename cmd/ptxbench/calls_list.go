@@ -6,6 +6,8 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/lapack"
 	"github.com/ptxla/ptxla/linalg"
 	"github.com/ptxla/ptxla/npy"
 )
@@ -31,6 +33,9 @@ func userCalls() []userCall {
 		{"solve-triangular", setUpSolveTriangular, oneColumn(setUpTrsm[float64]), squares},
 		{"inv", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.Inv(s, a)) }), setUpInverse[float64], squares},
 		{"det", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Det(s, a)) }), setUpGetrf[float64], squares},
+		{"det-scaled", setUpBadlyScaledDet, setUpGetrf[float64], squares},
+		{"solve-shared", ofSystem(func(s *device.Stream, a, b doubles) (doubles, error) { return linalg.Solve(s, a.Member(0), b) }), nil, []shape{millionOf4, manyOf32}},
+		{"permutation", setUpPermutation, nil, []shape{{batch: 1, m: 1000000, n: 1}}},
 		{"lu", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.NewLU(s, a)) }), setUpGetrf[float64], squares},
 		{"matmul", ofTwo(func(s *device.Stream, a, b doubles) error { return freed(linalg.MatMul(s, a, b)) }), squareProduct, squares},
 		{"qr", ofOne(callQR), nil, squares},
@@ -119,6 +124,20 @@ func setUpSolveTriangular(b *bench, draw drawOperand, c shape) func() error {
 	return func() error {
 		return freed(linalg.SolveTriangular(b.Stream, blas.Lower, blas.NoTrans, blas.NonUnit, a, rhs))
 	}
+}
+
+// setUpBadlyScaledDet times the way by which every member is balanced and factored again.
+func setUpBadlyScaledDet(b *bench, draw drawOperand, c shape) func() error {
+	a := draw(c.m, c.n)
+	b.Do(func() error { return blas.Scal(b.Stream, 1e-30, a.Row(0)) })
+	return func() error { return dropped(linalg.Det(b.Stream, a)) }
+}
+
+// setUpPermutation has every row change places with the last.
+func setUpPermutation(b *bench, _ drawOperand, c shape) func() error {
+	piv, perm := launch.Temporary[int32](&b.Scratch, c.batch, c.m, 1), launch.Temporary[int32](&b.Scratch, c.batch, c.m, 1)
+	b.Do(func() error { return blas.Fill(b.Stream, int32(c.m-1), piv) })
+	return func() error { return lapack.Permutation(b.Stream, piv, perm) }
 }
 
 func callQR(s *device.Stream, a doubles) error {

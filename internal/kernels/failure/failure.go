@@ -16,7 +16,7 @@ import (
 // Cause is why a member failed. A later one takes precedence, since it explains the earlier ones.
 type Cause int32
 
-// The causes. A code has room for seven.
+// The causes. A code has room for fifteen.
 const (
 	None          Cause = iota
 	Undecided           // a quick way could not vouch for the result, and the host must try a slower one
@@ -30,7 +30,7 @@ const (
 
 // A code has the cause above the pivot, which counts down so that the first pivot wins.
 const (
-	pivotBits = 28
+	pivotBits = 27
 	lastPivot = 1<<pivotBits - 1
 )
 
