@@ -24,8 +24,9 @@ const (
 	Lower Uplo = "lower"
 	Upper Uplo = "upper"
 
-	NoTrans    Trans = "n"
-	Transposed Trans = "t"
+	NoTrans        Trans = "n"
+	Transposed     Trans = "t"
+	ConjTransposed Trans = "c" // only for complex types
 
 	NonUnit Diag = "nonunit"
 	Unit    Diag = "unit"

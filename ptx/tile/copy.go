@@ -20,14 +20,12 @@ func (g Group) Copy(dst Shared, src View) {
 		dst, src = dst.T(), src.T()
 	}
 	src = src.around(dst.Shape())
-	switch n, test := src.vector(dst.vector(lowestBit(dst.cols))); {
-	case test:
-		whole, inside := src.AssumeAligned(n), src.Aligned(k, n)
-		for _, a := range src.accesses(k, []int{dst.rows - 1}, []int{dst.cols - 1})[0][0].inside {
-			inside = inside.And(a)
-		}
-		whole.Rows, whole.Cols = nil, nil
-		k.IfElse(inside, func() { g.copyVectors(dst, whole, n) }, func() { g.copyElements(dst, src) })
+	whole := src
+	whole.Rows, whole.Cols, whole.above, whole.below = nil, nil, nil, nil
+	switch n, test := whole.vector(dst.vector(lowestBit(dst.cols))); {
+	case test || n > 1 && src.isTriangle():
+		fits := fold(append(src.covers(k, dst.rows, dst.cols), src.Aligned(k, n)), builder.Pred.And)
+		k.IfElse(fits, func() { g.copyVectors(dst, whole.AssumeAligned(n), n) }, func() { g.copyElements(dst, src) })
 	case n > 1:
 		g.copyVectors(dst, src, n)
 	default:

@@ -48,6 +48,25 @@ func testCopy[T dt.Number](t *testing.T) {
 	})
 }
 
+// A tile that is just inside a triangle moves in vectors, and one that is just not must not.
+func TestCopyNearTheEdgeOfATriangle(t *testing.T) {
+	onEachClass(t, 32, func(r *rig[float32]) {
+		warp, h := r.warp(), integers[float32](15, 8, 8)
+		src := r.input(h, dt.Packed)
+		check := func(what string, src tile.View, want dt.Host[float32]) {
+			dst := tile.DeclareShared(r.Kernel, "tile_"+r.name(), r.elem, tile.RowMajor(8, 8))
+			warp.Copy(dst, src)
+			warp.Commit()
+			warp.Wait(0)
+			r.expectShared(what, dst, want)
+		}
+		for _, d := range []int{6, 7} {
+			check("lower", src.Lower(d), band(h, -8, d, 0))
+			check("upper", src.AssumeAligned(4).Upper(-d), band(h, -d, 8, 0))
+		}
+	})
+}
+
 func TestRing(t *testing.T) {
 	dt.Four(t, testRing[float32], testRing[float64], testRing[complex64], testRing[complex128])
 }

@@ -22,9 +22,10 @@ type Ring struct {
 	starts  []int // of each tile in a stage
 	length  int   // of a stage
 
-	end  builder.Value
-	step int
-	fill func(at builder.Value, stage []Shared)
+	end            builder.Value
+	step           int
+	fill           func(at builder.Value, stage []Shared)
+	current, spent builder.Var // the stages of the next turn and of the last
 }
 
 // Ring declares an array in shared memory for a ring of two or more stages. A block
@@ -64,10 +65,12 @@ func (r *Ring) Start(end builder.Operand, step int, fill func(at builder.Value, 
 		return
 	}
 	r.end, r.step, r.fill = r.group.index(end), step, fill
-	r.group.kernel().For(0, r.stages-1, 1, func(stage builder.Value) {
+	k := r.group.kernel()
+	k.For(0, r.stages-1, 1, func(stage builder.Value) {
 		at := stage.Mul(step)
 		r.load(stage, at, at.Lt(r.end))
 	})
+	r.current, r.spent = k.Var(ptx.S32, 0), k.Var(ptx.S32, r.stages-1)
 }
 
 // load makes a batch of copies, which is empty unless it is wanted: Each counts on one for every turn.
@@ -83,23 +86,31 @@ func (r *Ring) stage(index builder.Value) []Shared {
 
 // Each calls use with each stage of the sequence in turn. When it returns, the ring is free for another [Ring.Start].
 func (r *Ring) Each(use func(at builder.Value, stage []Shared)) {
-	k, ahead := r.group.kernel(), (r.stages-1)*r.step
-	if r.fill == nil {
-		k.Fail("a ring needs a Start before each Each")
+	if !r.isStarted() || !r.group.given(use == nil) {
 		return
 	}
-	if !r.group.given(use == nil) {
-		return
-	}
-	current, spent := k.Var(ptx.S32, 0), k.Var(ptx.S32, r.stages-1)
-	k.For(0, r.end, r.step, func(at builder.Value) {
-		stage := current.Get()
-		r.group.Wait(r.stages - 2)
-		r.load(spent.Get(), at.Add(ahead), r.end.Sub(at).Gt(ahead))
-		spent.Set(stage)
-		current.Set(stage.Eq(r.stages-1).Select(0, stage.Add(1)))
-		use(at, r.stage(stage))
-	})
+	r.group.kernel().For(0, r.end, r.step, func(at builder.Value) { use(at, r.Next(at)) })
 	r.group.Sync()
 	r.fill = nil
+}
+
+// Next takes one turn, for a kernel whose turns are not all alike. at is the next place in the
+// sequence. The stage that it returns is valid until the next turn. Another [Ring.Start] needs a [Group.Sync] first.
+func (r *Ring) Next(at builder.Value) []Shared {
+	if !r.isStarted() {
+		return r.stage(r.group.index(0))
+	}
+	stage, ahead := r.current.Get(), (r.stages-1)*r.step
+	r.group.Wait(r.stages - 2)
+	r.load(r.spent.Get(), at.Add(ahead), r.end.Sub(at).Gt(ahead))
+	r.spent.Set(stage)
+	r.current.Set(stage.Eq(r.stages-1).Select(0, stage.Add(1)))
+	return r.stage(stage)
+}
+
+func (r *Ring) isStarted() bool {
+	if r.fill == nil {
+		r.group.kernel().Fail("a ring needs a Start before each Each, and before Next")
+	}
+	return r.fill != nil
 }

@@ -152,21 +152,28 @@ func (a access) guarded() builder.Ptr {
 // accesses returns the elements in the given rows and columns. It steps from each to the
 // next, since a product for each would take a register that lives through the caller's loops.
 func (v View) accesses(k *builder.Kernel, rows, cols []int) [][]access {
-	exceeds := func(limit builder.Operand, i int) []builder.Pred {
-		if limit == nil {
-			return nil
-		}
-		return []builder.Pred{indexAs(k, ptx.S32, limit).Gt(i)}
-	}
-	hasCol := unroll(len(cols), func(j int) []builder.Pred { return exceeds(v.Cols, cols[j]) })
+	hasCol := unroll(len(cols), func(j int) []builder.Pred { return exceeds(k, v.Cols, cols[j]) })
 	line, lastRow := v.First, 0
 	return unroll(len(rows), func(i int) []access {
 		line, lastRow = line.Offset(rows[i]-lastRow, v.RowStride), rows[i]
-		at, lastCol, hasRow := line, 0, exceeds(v.Rows, rows[i])
+		at, lastCol, hasRow := line, 0, exceeds(k, v.Rows, rows[i])
 		return unroll(len(cols), func(j int) access {
 			at, lastCol = at.Offset(cols[j]-lastCol, v.ColStride), cols[j]
 			diagonal := cols[j] - rows[i]
-			return access{at, slices.Concat(hasRow, hasCol[j], exceeds(v.above, diagonal-1), exceeds(v.below, -diagonal-1))}
+			return access{at, slices.Concat(hasRow, hasCol[j], exceeds(k, v.above, diagonal-1), exceeds(k, v.below, -diagonal-1))}
 		})
 	})
+}
+
+// covers returns the conditions for a whole tile of rows×cols to be inside the shape.
+func (v View) covers(k *builder.Kernel, rows, cols int) []builder.Pred {
+	return slices.Concat(exceeds(k, v.Rows, rows-1), exceeds(k, v.Cols, cols-1), exceeds(k, v.above, cols-2), exceeds(k, v.below, rows-2))
+}
+
+// exceeds returns the condition limit > i, or none if there is no limit.
+func exceeds(k *builder.Kernel, limit builder.Operand, i int) []builder.Pred {
+	if limit == nil {
+		return nil
+	}
+	return []builder.Pred{indexAs(k, ptx.S32, limit).Gt(i)}
 }
