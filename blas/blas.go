@@ -38,7 +38,7 @@ type (
 	Side = blas.Side
 )
 
-// The values of the flags. Elements are real, so ConjTrans is the same as Trans.
+// The values of the flags. For real elements, ConjTrans is the same as Trans.
 const (
 	Lower = blas.Lower
 	Upper = blas.Upper

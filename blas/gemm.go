@@ -11,12 +11,12 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// Gemm sets C = alpha·op(A)·op(B) + beta·C for each member, where each op
-// transposes or not, op(A) is m×k, op(B) is k×n and C is m×n.
+// Gemm sets C = alpha·op(A)·op(B) + beta·C for each member, where each op transposes, conjugates
+// and transposes, or does neither. op(A) is m×k, op(B) is k×n and C is m×n.
 //
 // If beta is 0, c is not read and may hold anything, NaN included. If alpha is
 // 0, neither a nor b is read. The arithmetic has at least T's full precision.
-func Gemm[T Float](s *device.Stream, transA, transB Transpose, alpha T, a, b device.Matrix[T], beta T, c device.Matrix[T]) error {
+func Gemm[T Number](s *device.Stream, transA, transB Transpose, alpha T, a, b device.Matrix[T], beta T, c device.Matrix[T]) error {
 	left, leftErr := newFactor("a", transA, a)
 	right, rightErr := newFactor("b", transB, b)
 	err := cmp.Or(leftErr, rightErr)
@@ -26,12 +26,11 @@ func Gemm[T Float](s *device.Stream, transA, transB Transpose, alpha T, a, b dev
 	return check.Named("blas.Gemm", err)
 }
 
-// Gemv sets y = alpha·op(A)·x + beta·y for each member, where op transposes
-// or not, op(A) is m×n, x is n×1 and y is m×1. A zero alpha or beta
-// means what it does to [Gemm].
-func Gemv[T Float](s *device.Stream, trans Transpose, alpha T, a, x device.Matrix[T], beta T, y device.Matrix[T]) error {
+// Gemv sets y = alpha·op(A)·x + beta·y for each member, where op(A) is m×n, x is n×1
+// and y is m×1. op, and a zero alpha or beta, mean what they do to [Gemm].
+func Gemv[T Number](s *device.Stream, trans Transpose, alpha T, a, x device.Matrix[T], beta T, y device.Matrix[T]) error {
 	matrix, err := newFactor("a", trans, a)
-	vector := factor[T]{check.In("x", x), x}
+	vector := factor[T]{check.In("x", x), x, false}
 	if mismatch := check.Shape(vector.operand, matrix.view.Cols(), 1, matrix.operand); err == nil && mismatch != nil {
 		_, err = check.Operands(s, matrix.operand, vector.operand, check.Out("y", y)) // which may be its cause
 		err = cmp.Or(err, mismatch)
@@ -43,107 +42,105 @@ func Gemv[T Float](s *device.Stream, trans Transpose, alpha T, a, x device.Matri
 }
 
 // factor is a matrix as it enters a product: transposed already, if it is to be.
-type factor[T Float] struct {
-	operand check.Operand
-	view    device.Matrix[T]
+type factor[T Number] struct {
+	operand    check.Operand
+	view       device.Matrix[T]
+	conjugated bool
 }
 
-func newFactor[T Float](name string, trans Transpose, m device.Matrix[T]) (factor[T], error) {
+func newFactor[T Number](name string, trans Transpose, m device.Matrix[T]) (factor[T], error) {
 	op, err := launch.Trans(trans)
-	if err != nil {
+	conjugated := trans == ConjTrans && device.TypeOf[T]().IsComplex()
+	switch {
+	case err != nil:
 		err = fmt.Errorf("for %s, %w", name, err)
-	} else if op == kernels.Transposed {
+	case conjugated:
+		name, m = name+"ᴴ", m.T()
+	case op == kernels.Transposed:
 		name, m = name+"ᵀ", m.T()
 	}
-	return factor[T]{check.In(name, m), m}, err
+	return factor[T]{check.In(name, m), m, conjugated}, err
 }
 
-func checkedMultiply[T Float](s *device.Stream, alpha T, a, b factor[T], beta T, name string, c device.Matrix[T]) error {
+func checkedMultiply[T Number](s *device.Stream, alpha T, a, b factor[T], beta T, name string, c device.Matrix[T]) error {
 	out := check.Out(name, c)
 	_, err := check.Operands(s, a.operand, b.operand, out)
 	if err := cmp.Or(err, check.Product(a.operand, b.operand), check.Shape(out, a.view.Rows(), b.view.Cols(), a.operand, b.operand)); err != nil {
 		return err
 	}
-	return multiply(s, alpha, a.view, b.view, beta, c)
+	return product[T]{a.view, b.view, c, a.conjugated, b.conjugated}.queue(s, alpha, beta)
 }
 
 // multiply is [Gemm] on operands that are known to be right.
-func multiply[T Float](s *device.Stream, alpha T, a, b device.Matrix[T], beta T, c device.Matrix[T]) error {
-	if c.Len() == 0 {
+func multiply[T Number](s *device.Stream, alpha T, a, b device.Matrix[T], beta T, c device.Matrix[T]) error {
+	return product[T]{a: a, b: b, c: c}.queue(s, alpha, beta)
+}
+
+// product is operands that are known to be right.
+type product[T Number] struct {
+	a, b, c      device.Matrix[T]
+	conjA, conjB bool
+}
+
+func (p product[T]) queue(s *device.Stream, alpha, beta T) error {
+	if p.a.Cols() == 0 {
+		alpha = 0
+	}
+	if p.c.Len() == 0 || alpha == 0 && beta == 1 {
 		return nil
 	}
-	a, b, c = arranged(a, b, c)
-	info := s.Device().Info()
-	p := gemm.Problem{
+	card := launch.Card(s)
+	p.joinVectors()
+	if gemm.PrefersTranspose(card, p.c.Rows(), p.c.Cols(), p.a.Cols(), orientation(p.c)) {
+		p = product[T]{p.b.T(), p.a.T(), p.c.T(), p.conjB, p.conjA}
+	}
+	a, b, c := p.a, p.b, p.c
+	problem := gemm.Problem{
 		DType: device.TypeOf[T](), Batch: c.Batch(), M: c.Rows(), N: c.Cols(), K: a.Cols(),
-		TransA: orientation(a), TransB: orientation(b), AlignedA: isAligned(a), AlignedB: isAligned(b), AlignedC: isAligned(c),
-		SingleA: isSingle(a), SingleB: isSingle(b),
-		Class: info.Class(), Multiprocessors: info.Multiprocessors,
+		TransA: orientation(a), TransB: orientation(b), ConjA: p.conjA, ConjB: p.conjB, SingleA: isSingle(a), SingleB: isSingle(b),
+		AlignedA: isAligned(a), AlignedB: isAligned(b), AlignedC: isAligned(c),
 	}
-	if alpha == 0 || p.K == 0 {
-		alpha, p.K = 0, 0
+	if alpha == 0 {
+		problem.K = 0
 	}
-	if p.K == 0 && beta == 1 {
-		return nil
+	plan := problem.Plan(card)
+	parts := plan.Int("parts")
+	if parts <= 1 {
+		return launch.Queue(s, plan, "alpha", alpha, "beta", beta, "c", c, "a", a, "b", b)
 	}
-
-	plan := gemm.PlanFor(p)
-	if _, ok := plan.Variant.(gemm.Tiny); ok {
-		return launch.Run(s, plan.Variant, device.Grid{X: plan.Blocks, SharedBytes: plan.SharedBytes},
-			p.Batch, p.M, p.N, alpha, beta, c, p.K, a, b, plan.BlockBatch, plan.BlockM)
-	}
-	product := func(alpha, beta T, c device.Matrix[T]) error {
-		args := []device.Arg{p.Batch, p.M, p.N, alpha, beta, c, p.K, plan.PartDepth, a, b, plan.Teams.Bits, plan.Teams.GapBits}
-		if _, ok := plan.Variant.(gemm.Dots); !ok {
-			args = args[:len(args)-2]
-		}
-		return launch.Run(s, plan.Variant, device.Grid{X: plan.Blocks, Y: plan.Parts, Threads: plan.Threads, SharedBytes: plan.SharedBytes}, args...)
-	}
-	if plan.Parts == 1 {
-		return product(alpha, beta, c)
-	}
-
-	w, teams := launch.Scratch{Stream: s}, p.SumTeams(plan.Parts)
-	partial := launch.Temporary[T](&w, plan.Parts*p.Batch, p.M, p.N)
-	w.Do(func() error { return product(1, 0, partial) })
-	w.Do(func() error {
-		return launch.Run(s, gemm.Sum{DType: p.DType}, device.Grid{X: teams.Blocks(c.Len())},
-			p.Batch, p.M, p.N, alpha, beta, c, plan.Parts, partial, teams.Bits, teams.GapBits)
-	})
+	w := launch.Scratch{Stream: s}
+	partial := launch.Temporary[T](&w, parts*c.Batch(), c.Rows(), c.Cols())
+	w.Queue(plan, "alpha", T(1), "beta", T(0), "c", partial, "a", a, "b", b)
+	w.Queue(problem.PlanSum(card, parts), "alpha", alpha, "beta", beta, "c", c, "partial", partial)
 	return w.Close()
 }
 
-// arranged returns the same product in the form that the kernels are best at, which may be Cᵀ = Bᵀ·Aᵀ.
-func arranged[T Float](a, b, c device.Matrix[T]) (_, _, _ device.Matrix[T]) {
-	const fewVectors = 8
-	if c.Batch() >= fewVectors { // vectors that meet one matrix make a matrix themselves
-		switch {
-		case c.Cols() == 1 && isSingle(a):
-			a, b, c = a.Member(0), asColumns(b, c.Batch()), asColumns(c, c.Batch())
-		case c.Rows() == 1 && isSingle(b):
-			a, b, c = asColumns(a.T(), c.Batch()).T(), b.Member(0), asColumns(c.T(), c.Batch()).T()
-		}
+// joinVectors makes one matrix of a batch of vectors that all meet the same factor, which is then read once.
+func (p *product[T]) joinVectors() {
+	const few = 8
+	switch batch := p.c.Batch(); {
+	case batch < few:
+	case p.c.Cols() == 1 && isSingle(p.a):
+		p.a, p.b, p.c = p.a.Member(0), asColumns(p.b, batch), asColumns(p.c, batch)
+	case p.c.Rows() == 1 && isSingle(p.b):
+		p.a, p.b, p.c = asColumns(p.a.T(), batch).T(), p.b.Member(0), asColumns(p.c.T(), batch).T()
 	}
-	if gemm.PrefersTranspose(c.Rows(), c.Cols(), a.Cols(), orientation(c)) {
-		return b.T(), a.T(), c.T()
-	}
-	return a, b, c
 }
 
 // isSingle reports whether all members of m are the same matrix.
-func isSingle[T Float](m device.Matrix[T]) bool {
+func isSingle[T Number](m device.Matrix[T]) bool {
 	member, _, _ := m.Strides()
 	return member == 0
 }
 
 // asColumns returns the matrix whose columns are a batch of so many vectors.
-func asColumns[T Float](x device.Matrix[T], batch int) device.Matrix[T] {
+func asColumns[T Number](x device.Matrix[T], batch int) device.Matrix[T] {
 	member, row, _ := x.Strides()
 	return x.Strided(0, [3]int{1, x.Rows(), batch}, [3]int{0, row, member})
 }
 
 // isAligned reports whether m can be read 16 bytes at a time, in its orientation.
-func isAligned[T Float](m device.Matrix[T]) bool {
+func isAligned[T Number](m device.Matrix[T]) bool {
 	if orientation(m) == kernels.Transposed {
 		m = m.T()
 	}

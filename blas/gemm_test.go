@@ -16,50 +16,43 @@ import (
 type gemmCase struct {
 	batch, m, n, k int
 	a, b, c        dt.Layout
-	alpha, beta    float64
+	alpha, beta    complex128
 }
 
-// placeFactor has packed columns reach Gemm through its flags.
-func placeFactor[T blas.Float](t *testing.T, s *device.Stream, layout dt.Layout, data []T, batch, rows, cols int) (device.Matrix[T], blas.Transpose) {
+// placeFactor has packed columns reach Gemm through its flags, as a conjugate transpose.
+func placeFactor[T blas.Number](t *testing.T, s *device.Stream, layout dt.Layout, h dt.Host[T]) (device.Matrix[T], blas.Transpose) {
 	t.Helper()
-	m := dt.Place(t, s, layout, data, batch, rows, cols).Matrix
 	if layout == dt.PackedColumns {
-		return m.T(), blas.Trans
+		return place(t, s, layout, dt.ConjAll(h)).T(), blas.ConjTrans
 	}
-	return m, blas.NoTrans
+	return place(t, s, layout, h).Matrix, blas.NoTrans
 }
 
-func checkGemm[T blas.Float](t *testing.T, s *device.Stream, g gemmCase) {
+func place[T blas.Number](t *testing.T, s *device.Stream, layout dt.Layout, h dt.Host[T]) dt.Placed[T] {
 	t.Helper()
-	a, b, c := dt.Random[T](1, g.batch*g.m*g.k), dt.Random[T](2, g.batch*g.k*g.n), dt.Random[T](3, g.batch*g.m*g.n)
-	before := c
-	if g.beta == 0 {
-		before = slices.Repeat([]T{T(math.NaN())}, len(c))
-	}
-	left, transA := placeFactor(t, s, g.a, a, g.batch, g.m, g.k)
-	right, transB := placeFactor(t, s, g.b, b, g.batch, g.k, g.n)
-	out := dt.Place(t, s, g.c, before, g.batch, g.m, g.n)
-	dt.Check(t, blas.Gemm(s, transA, transB, T(g.alpha), left, right, T(g.beta), out.Matrix))
-	dt.WantSmall(t, fmt.Sprintf("%+v", g), gemmError(g, a, b, c, out.Result(t)))
+	return dt.Place(t, s, layout, h.Data, h.Shape[0], h.Shape[1], h.Shape[2])
 }
 
-// gemmError returns the worst scaled error of every element, or in a large product of a sample.
-func gemmError[T blas.Float](g gemmCase, a, b, c, got []T) (worst float64) {
-	step := 1
-	if len(c)*g.k > 1<<22 {
-		step = min(61*(1+len(c)*g.k>>30), len(c)/16) | 1
-	}
-	for e := 0; e < len(got); e += step {
-		member, i, j := e/(g.m*g.n), e/g.n%g.m, e%g.n
-		want := g.beta * float64(c[e])
-		size := math.Abs(want) + math.SmallestNonzeroFloat64
-		for l := range g.k {
-			term := g.alpha * float64(a[(member*g.m+i)*g.k+l]) * float64(b[(member*g.k+l)*g.n+j])
-			want, size = want+term, size+math.Abs(term)
-		}
-		worst = max(worst, math.Abs(float64(got[e])-want)/size/dt.Epsilon[T]())
-	}
-	return worst
+func randomHost[T blas.Number](seed uint64, shape dt.Shape) dt.Host[T] {
+	return dt.Host[T]{Shape: shape, Data: dt.Random[T](seed, shape.Len())}
+}
+
+func checkGemm[T blas.Number](t *testing.T, s *device.Stream, g gemmCase) {
+	t.Helper()
+	checkGemmOfBatches[T](t, s, g, g.batch, g.batch)
+}
+
+// checkGemmOfBatches gives A and B so many members, which is all or one.
+func checkGemmOfBatches[T blas.Number](t *testing.T, s *device.Stream, g gemmCase, ofA, ofB int) {
+	t.Helper()
+	a, b, c := randomHost[T](1, dt.Shape{ofA, g.m, g.k}), randomHost[T](2, dt.Shape{ofB, g.k, g.n}), randomHost[T](3, dt.Shape{g.batch, g.m, g.n})
+	alpha, beta := dt.As[T](g.alpha), dt.As[T](g.beta)
+	left, transA := placeFactor(t, s, g.a, a)
+	right, transB := placeFactor(t, s, g.b, b)
+	out := place(t, s, g.c, dt.ReadUnlessZero(beta, c))
+	dt.Check(t, blas.Gemm(s, transA, transB, alpha, left, right, beta, out.Matrix))
+	got := dt.Host[T]{Shape: c.Shape, Data: out.Result(t)}
+	dt.WantSmall(t, fmt.Sprintf("%+v, with %d of A and %d of B", g, ofA, ofB), dt.ProductError(got, alpha, a, b, beta, c))
 }
 
 var factorLayouts = append([]dt.Layout{dt.PackedColumns}, dt.Layouts...)
@@ -81,20 +74,49 @@ func testGemm[T blas.Float](t *testing.T) {
 			}
 			checkGemm[T](t, s, gemmCase{
 				shape[0], shape[1], shape[2], shape[3], layout, factorLayouts[(i+j)%len(factorLayouts)], dt.Layouts[(i+2*j)%len(dt.Layouts)],
-				-1.5, float64(j % 3),
+				-1.5, complex(float64(j%3), 0),
 			})
 		}
 	}
 }
 
 func TestGemmOnEachTarget(t *testing.T) {
-	dt.Both(t, testGemmOnEachTarget[float32], testGemmOnEachTarget[float64])
+	dt.Four(t, testGemmOnEachTarget[float32], testGemmOnEachTarget[float64], testGemmOnEachTarget[complex64], testGemmOnEachTarget[complex128])
 }
 
-func testGemmOnEachTarget[T blas.Float](t *testing.T) {
+func testGemmOnEachTarget[T blas.Number](t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		for _, g := range dt.Sizes([]gemmCase{{2, 36, 33, 100, dt.Packed, dt.Padded, dt.Packed, 1, 1}}, gemmCase{1, 1500, 1400, 700, dt.Packed, dt.PackedColumns, dt.Packed, 2, 1}) {
 			checkGemm[T](t, s, g)
+		}
+	})
+}
+
+func TestGemmConjugates(t *testing.T) {
+	t.Parallel()
+	t.Run("c64", testGemmConjugates[complex64])
+	t.Run("c128", testGemmConjugates[complex128])
+}
+
+// The shapes take dot products, tiles, and both with split-K. A column-major C swaps the factors.
+func testGemmConjugates[T device.Complex](t *testing.T) {
+	flags := []blas.Transpose{blas.NoTrans, blas.Trans, blas.ConjTrans}
+	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
+		for i, shape := range dt.Sizes([][3]int{{3, 2, 4}, {5, 1, 20}, {18, 17, 5}, {2, 2, 1100}}, [3]int{40, 40, 9000}, [3]int{700, 520, 100}) {
+			m, n, k := shape[0], shape[1], shape[2]
+			a, b, c := randomHost[T](1, dt.Shape{1, m, k}), randomHost[T](2, dt.Shape{1, k, n}), randomHost[T](3, dt.Shape{1, m, n})
+			for j := range 9 {
+				transA, transB := flags[j/3], flags[j%3]
+				left, right := place(t, s, dt.Packed, stored(transA, a)).Matrix, place(t, s, dt.Packed, stored(transB, b)).Matrix
+				out := place(t, s, []dt.Layout{dt.Packed, dt.PackedColumns}[(i+j)%2], c)
+				if n == 1 && transB == blas.NoTrans {
+					dt.Check(t, blas.Gemv(s, transA, 1-2i, left, right, 0.5i, out.Matrix))
+				} else {
+					dt.Check(t, blas.Gemm(s, transA, transB, 1-2i, left, right, 0.5i, out.Matrix))
+				}
+				got := dt.Host[T]{Shape: c.Shape, Data: out.Result(t)}
+				dt.WantSmall(t, fmt.Sprintf("%v with %c and %c", shape, transA, transB), dt.ProductError(got, 1-2i, a, b, 0.5i, c))
+			}
 		}
 	})
 }
@@ -116,7 +138,7 @@ func testGemv[T blas.Float](t *testing.T) {
 			want[m+e/n] += 2 * a[e] * x[n+e%n]
 		}
 		for j, layout := range factorLayouts {
-			matrix, trans := placeFactor(t, s, layout, a, 1, m, n) // one matrix for both vectors
+			matrix, trans := placeFactor(t, s, layout, dt.Host[T]{Shape: dt.Shape{1, m, n}, Data: a}) // one matrix for both vectors
 			vectors := dt.Layouts[(i+j)%len(dt.Layouts)]
 			y := dt.Place(t, s, vectors, slices.Repeat([]T{1}, 2*m), 2, m, 1)
 			dt.Check(t, blas.Gemv(s, trans, 2, matrix, dt.Place(t, s, vectors, x, 2, n, 1).Matrix, -3, y.Matrix))

@@ -27,35 +27,6 @@ func properties[T blas.Float]() dt.Properties {
 
 func drawFactor(c *dt.Case, name string) float64 { return dt.OneOf(c, name, 1, 1, -1, 0.375, -2.5, 0) }
 
-// anyProduct draws the operands of C = alpha·A·B + beta·C, and has call place A and B and compute it.
-func anyProduct[T blas.Float](c *dt.Case, g gemmCase, call func(alpha T, a, b dt.Host[T], beta T, out device.Matrix[T]) error) {
-	g.alpha, g.beta = drawFactor(c, "alpha"), drawFactor(c, "beta")
-	aScale, bScale := dt.DrawScale[T](c, "scale of a", 2), dt.DrawScale[T](c, "scale of b", 2)
-	a, b := dt.Values[T](c, "a", dt.Shape{g.batch, g.m, g.k}).Scaled(aScale), dt.Values[T](c, "b", dt.Shape{g.batch, g.k, g.n}).Scaled(bScale)
-	before := dt.Values[T](c, "c", dt.Shape{g.batch, g.m, g.n}).Scaled(aScale.Times(bScale))
-	alpha, beta := T(g.alpha), T(g.beta)
-	out := dt.InOut(c, "c", dt.ReadUnlessZero(beta, before))
-	dt.Check(c, call(alpha, dt.ReadUnlessZero(alpha, a), dt.ReadUnlessZero(alpha, b), beta, out.Matrix))
-	dt.WantSmall(c, "c", gemmError(g, a.Data, b.Data, before.Data, out.Result(c)))
-}
-
-func anyGemm[T blas.Float](c *dt.Case) {
-	batch, m, n := c.Shape("c", 10_000)
-	k := c.Size("k", 300_000, batch, max(m, 8), max(n, 8))
-	transA, transB := lutest.DrawTranspose(c, "transA"), lutest.DrawTranspose(c, "transB")
-	anyProduct(c, gemmCase{batch: batch, m: m, n: n, k: k}, func(alpha T, a, b dt.Host[T], beta T, out device.Matrix[T]) error {
-		return blas.Gemm(c.Stream, transA, transB, alpha, dt.Input(c, "a", lutest.Op(transA, a)), dt.Input(c, "b", lutest.Op(transB, b)), beta, out)
-	})
-}
-
-func anyGemv[T blas.Float](c *dt.Case) {
-	batch, m, n := c.Shape("a", 20_000)
-	trans := lutest.DrawTranspose(c, "trans")
-	anyProduct(c, gemmCase{batch: batch, m: m, n: 1, k: n}, func(alpha T, a, x dt.Host[T], beta T, y device.Matrix[T]) error {
-		return blas.Gemv(c.Stream, trans, alpha, dt.Input(c, "a", lutest.Op(trans, a)), dt.Input(c, "x", x), beta, y)
-	})
-}
-
 func wantTriangleSolved[T blas.Float](c *dt.Case, a lutest.Triangle[T], x, b dt.Host[T]) {
 	if x.Shape.Len() > 0 {
 		dt.WantSmall(c, "x", backwardError(triangle{a.Uplo, a.Trans, a.Diag}, x.Shape[0], x.Shape[1], a.Stored.Data, x.Data, b.Data))

@@ -9,7 +9,7 @@ import (
 func isShorter(a, b int) bool { return max(a, -a) < max(b, -b) }
 
 // orientation returns Transposed if m is better read down its columns than along its rows.
-func orientation[T Float](m device.Matrix[T]) kernels.Trans {
+func orientation[T Number](m device.Matrix[T]) kernels.Trans {
 	_, row, col := m.Strides()
 	if m.Rows() > 1 && (m.Cols() == 1 || isShorter(row, col)) {
 		return kernels.Transposed

@@ -19,7 +19,7 @@ func KhatriRao[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[
 }
 
 // MatMul returns the m×n product A·B, where a is m×k and b is k×n.
-func MatMul[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
+func MatMul[T blas.Number](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.MatMul", a, b, check.Product(check.In("a", a), check.In("b", b)), a.Rows(), b.Cols(),
 		func(dst device.Matrix[T]) error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, a, b, 0, dst) })
 }

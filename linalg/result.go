@@ -17,7 +17,7 @@ import (
 
 // compute allocates a result and has fill write it. It returns the result with
 // a [BatchError], and frees it on any other error.
-func compute[T device.Elem](s *device.Stream, batch, rows, cols int, fill func(dst device.Matrix[T]) error) (device.Matrix[T], error) {
+func compute[T device.Scalar](s *device.Stream, batch, rows, cols int, fill func(dst device.Matrix[T]) error) (device.Matrix[T], error) {
 	dst, err := device.New[T](s, batch, rows, cols)
 	if err == nil {
 		err = fill(dst)
@@ -26,7 +26,7 @@ func compute[T device.Elem](s *device.Stream, batch, rows, cols int, fill func(d
 }
 
 // keep returns m with err, unless that is fatal: then it frees m, and returns a matrix that carries err.
-func keep[T device.Elem](m device.Matrix[T], err error) (device.Matrix[T], error) {
+func keep[T device.Scalar](m device.Matrix[T], err error) (device.Matrix[T], error) {
 	if isFatal(err) {
 		err = errors.Join(err, m.Free())
 		return device.Failed[T](err), err
@@ -35,7 +35,7 @@ func keep[T device.Elem](m device.Matrix[T], err error) (device.Matrix[T], error
 }
 
 // named is [keep] that puts a function's name before the error.
-func named[T device.Elem](name string, m device.Matrix[T], err error) (device.Matrix[T], error) {
+func named[T device.Scalar](name string, m device.Matrix[T], err error) (device.Matrix[T], error) {
 	return keep(m, check.Named(name, err))
 }
 
@@ -74,7 +74,7 @@ func unary[T device.Elem](s *device.Stream, name string, a device.Matrix[T], row
 }
 
 // binary is [unary] for two matrices, whose batches broadcast. mismatch is what is wrong with their shapes, or nil.
-func binary[T device.Elem](s *device.Stream, name string, a, b device.Matrix[T], mismatch error, rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
+func binary[T device.Scalar](s *device.Stream, name string, a, b device.Matrix[T], mismatch error, rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
 	left, right := check.In("a", a), check.In("b", b)
 	batch, err := check.Operands(s, left, right)
 	if err = cmp.Or(err, mismatch); err == nil && max(rows, cols) > math.MaxInt32 {

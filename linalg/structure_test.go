@@ -63,6 +63,14 @@ func testProducts[T linalg.Float](t *testing.T) {
 	}
 }
 
+func TestMatMulOfComplexMatrices(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	a := dt.Must(device.Upload(s, []complex64{1i, 2, 0, 1 + 1i}, 2, 2))(t)
+	product := dt.Must(linalg.MatMul(s, a, a.T()))(t)
+	dt.WantClose(t, dt.Must(device.Download(s, product))(t), []complex64{3, 2 + 2i, 2 + 2i, 2i}, 0)
+}
+
 func TestStructureAndProductErrors(t *testing.T) {
 	t.Parallel()
 	s := dt.Stream(t)

@@ -25,16 +25,22 @@ func gemmRows() (rows []row) {
 		{"gemm", 500, 128, 128, 128}, {"gemm", 20000, 32, 32, 32}, {"gemm", 1000000, 4, 4, 4},
 		{"gemv-n", 1, 8192, 1, 8192}, {"gemv-t", 1, 8192, 1, 8192},
 	} {
-		peer := "cublas gemm"
-		switch {
-		case c.batch > 1:
-			peer = "cublas gemmStridedBatched"
-		case c.n == 1:
-			peer = "cublas gemv"
-		}
-		rows = append(rows, both(c.op, c.shape(), peer, benchGemm[float32](c), benchGemm[float64](c))...)
+		rows = append(rows, both(c.op, c.shape(), c.peer(), benchGemm[float32](c), benchGemm[float64](c))...)
+	}
+	for _, c := range []gemmCase{{"gemm", 1, 4096, 4096, 4096}, {"gemm", 1, 2047, 2047, 511}, {"gemm", 5000, 33, 33, 33}, {"gemv-n", 1, 8192, 1, 8192}} {
+		rows = append(rows, bothComplex(c.op, c.shape(), c.peer(), benchGemm[complex64](c), benchGemm[complex128](c))...)
 	}
 	return append(rows, tinyGemmRows()...)
+}
+
+func (c gemmCase) peer() string {
+	switch {
+	case c.batch > 1:
+		return "cublas gemmStridedBatched"
+	case c.n == 1:
+		return "cublas gemv"
+	}
+	return "cublas gemm"
 }
 
 func (c gemmCase) shape() string {
@@ -49,7 +55,7 @@ func (c gemmCase) shape() string {
 }
 
 // benchGemm gives both sides the same matrices: to cuBLAS they are Cᵀ = Bᵀ·Aᵀ + Cᵀ, column-major.
-func benchGemm[T blas.Float](g gemmCase) func(*bench) (result, error) {
+func benchGemm[T blas.Number](g gemmCase) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		s := b.Stream
 		left, right, c := matrix[T](b, g.batch, g.m, g.k), matrix[T](b, g.batch, g.k, g.n), matrix[T](b, g.batch, g.m, g.n)
@@ -70,7 +76,7 @@ func benchGemm[T blas.Float](g gemmCase) func(*bench) (result, error) {
 }
 
 // cublasGemm adds A·B to C with the routine that suits the shapes.
-func cublasGemm[T blas.Float](handle uintptr, a, b, c device.Matrix[T]) error {
+func cublasGemm[T blas.Number](handle uintptr, a, b, c device.Matrix[T]) error {
 	one, m, n, k := &[]T{1}[0], uintptr(c.Rows()), uintptr(c.Cols()), uintptr(a.Cols())
 	switch {
 	case c.Batch() > 1:

@@ -21,10 +21,11 @@ func tinyGemmRows() (rows []row) {
 	} {
 		rows = append(rows, both(c.op, gemmCase(c).shape(), "traffic", benchTinyGemm[float32](c), benchTinyGemm[float64](c))...)
 	}
-	return rows
+	c := tinyCase{"gemm", million, 6, 6, 6}
+	return append(rows, bothComplex(c.op, gemmCase(c).shape(), "traffic", benchTinyGemm[complex64](c), benchTinyGemm[complex128](c))...)
 }
 
-func benchTinyGemm[T blas.Float](g tinyCase) func(*bench) (result, error) {
+func benchTinyGemm[T blas.Number](g tinyCase) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		s, beta := b.Stream, T(0)
 		operand := func(batch, rows, cols int) device.Matrix[T] { return matrix[T](b, batch, rows, cols) }
@@ -57,7 +58,7 @@ func benchTinyGemm[T blas.Float](g tinyCase) func(*bench) (result, error) {
 	}
 }
 
-func everyNthMember[T blas.Float](m device.Matrix[T], n int) device.Matrix[T] {
+func everyNthMember[T blas.Number](m device.Matrix[T], n int) device.Matrix[T] {
 	batch, row, col := m.Strides()
 	return m.Strided(0, [3]int{(m.Batch()-1)/n + 1, m.Rows(), m.Cols()}, [3]int{n * batch, row, col})
 }

@@ -18,7 +18,7 @@ func Uplo(uplo blas.Uplo) (kernels.Uplo, error) {
 	return "", bad.Argument("uplo is %q, not Lower or Upper", rune(uplo))
 }
 
-// Trans is [Uplo] for a transpose. Elements are real, so ConjTrans is Trans.
+// Trans is [Uplo] for a transpose. ConjTrans is Transposed too: conjugating is left to the caller.
 func Trans(trans blas.Transpose) (kernels.Trans, error) {
 	switch trans {
 	case blas.NoTrans:

@@ -16,11 +16,16 @@ func outerProductFragment(t ptx.Type, lanes, rows, cols int) Fragment {
 func fmaStep(t ptx.Type, depth int) int { return lowestBit(depth | vectorLength(t)) }
 
 // addByFMA adds an outer product for each index of a step. left has the lane's rows, and right its columns.
+// It winds back and forth along the rows, so that each instruction reuses an operand of the one before.
+// That saves a read of the register file, whose banks cannot supply three in every cycle.
 func (r Registers) addByFMA(left, right [][]builder.Value) {
 	for d := range left[0] {
 		for i, sums := range r.vars {
-			for j, sum := range sums {
-				sum.Set(left[i][d].MulAdd(right[j][d], sum))
+			for j := range sums {
+				if i%2 == 1 {
+					j = len(sums) - 1 - j
+				}
+				sums[j].Set(left[i][d].MulAdd(right[j][d], sums[j]))
 			}
 		}
 	}

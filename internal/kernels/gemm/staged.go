@@ -2,17 +2,16 @@ package gemm
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/tile"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
-	view "github.com/ptxla/ptxla/ptx/tile"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // staged is a block's part of an operand of [Tiny], and its copy in shared memory.
 // The copy is row-major, and its strides are odd to avoid bank conflicts.
 type staged struct {
 	k                   *builder.Kernel
-	global, shared      view.View
+	global, shared      tile.View
 	members, rows, cols builder.Value
 	memberLen           builder.Value
 }
@@ -21,9 +20,9 @@ type staged struct {
 func stagedLen(rows, cols int) int { return rows*(cols|1) | 1 }
 
 // stage lays out a copy at the given place. A factor that serves all members is kept once.
-func stage(k *builder.Kernel, global view.View, at builder.Ptr, members, rows, cols builder.Value) staged {
+func stage(k *builder.Kernel, global tile.View, at builder.Ptr, members, rows, cols builder.Value) staged {
 	single, memberLen := k.Const(ptx.S64, global.BatchStride).Eq(0), rows.Mul(cols.Or(1)).Or(1)
-	shared := view.View{First: at, BatchStride: single.Select(0, memberLen), RowStride: cols.Or(1), ColStride: 1}
+	shared := tile.View{First: at, BatchStride: single.Select(0, memberLen), RowStride: cols.Or(1), ColStride: 1}
 	return staged{k, global, shared, single.Select(1, members), rows, cols, memberLen}
 }
 
@@ -35,9 +34,9 @@ func (s staged) lines(member builder.Value, rows []builder.Value) []builder.Ptr 
 	return kernels.Unroll(len(rows), func(i int) builder.Ptr { return s.shared.Member(member).At(rows[i].Min(s.rows.Sub(1)), 0) })
 }
 
-func (s staged) load(pipeline tile.Pipeline) {
+func (s staged) load(class ptx.Class) {
 	s.each(func(places []place) {
-		if !pipeline.Class.HasAsyncCopy() {
+		if !class.HasAsyncCopy() {
 			move(places, func(p place) (from, to builder.Ptr) { return p.global, p.shared })
 			return
 		}
@@ -91,11 +90,11 @@ func (s staged) each(visit func([]place)) {
 	k := s.k
 	inner, middle, outer := s.axes()
 	plane := inner.extent.Mul(middle.extent)
-	planes, _ := divMod(k.Const(ptx.S32, tinyThreads), plane)
+	planes, _ := smallDivMod(k.BlockSize(), plane)
 	planes = planes.Max(1)
-	k.For(k.ThreadID(), planes.Mul(plane), tinyThreads, func(e builder.Value) {
-		line, x := divMod(e, inner.extent)
-		z, y := divMod(line, middle.extent)
+	k.For(k.ThreadID(), planes.Mul(plane), k.BlockSize(), func(e builder.Value) {
+		line, x := smallDivMod(e, inner.extent)
+		z, y := smallDivMod(line, middle.extent)
 		global := k.PtrVar(s.global.First.Offset(x, inner.global).Offset(y, middle.global).Offset(z, outer.global))
 		shared := k.PtrVar(s.shared.First.Offset(x, inner.shared).Offset(y, middle.shared).Offset(z, outer.shared))
 		globalStep, sharedStep := planes.Convert(ptx.S64).Mul(outer.global), planes.Mul(outer.shared)

@@ -25,10 +25,10 @@ type place struct {
 
 // newWalk prepares for matrices of at most rows×cols, whose lines are no longer than the block.
 func newWalk(k *builder.Kernel, alongRows builder.Pred, rows, cols builder.Value) walk {
-	length := alongRows.Select(cols, rows).Max(1).Bitcast(ptx.U32)
-	line, position := kernels.DivMod(k.ThreadID().Bitcast(ptx.U32), length)
-	lines := k.BlockSize().Bitcast(ptx.U32).Div(length)
-	return walk{k, alongRows, line.Bitcast(ptx.S32), position.Bitcast(ptx.S32), lines.Bitcast(ptx.S32)}
+	length := alongRows.Select(cols, rows).Max(1)
+	line, position := smallDivMod(k.ThreadID(), length)
+	lines, _ := smallDivMod(k.BlockSize(), length)
+	return walk{k, alongRows, line, position, lines}
 }
 
 // each visits the thread's elements of a rows×cols matrix, so many together.
