@@ -9,6 +9,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/ptxla/ptxla/internal/cuda"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/emu"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -156,6 +159,18 @@ func EmulateSeeded(target ptx.Target, seed uint64) *Device {
 	d, _ := FromBackend(emu.New(target, seed)) // the emulator's streams cannot fail
 	if err := target.Check(); err != nil {
 		d.unusable = bad.Argument("%w", err)
+	}
+	return d
+}
+
+// EmulateCard is [Emulate] posing as a card, with its target, multiprocessors, shared memory and
+// float64 rate, so that routines take the paths that they take there. The cards are "T4", "A100",
+// "L4", "RTX4090", "H100", and with slow float64 "H20" and "B300". For any other, every call fails.
+func EmulateCard(name string) *Device {
+	card, known := tuning.Cards[name]
+	d, _ := FromBackend(emu.Pose(name, card, 1))
+	if !known {
+		d.unusable = bad.Argument("unknown card %q; the cards are %v", name, slices.Sorted(maps.Keys(tuning.Cards)))
 	}
 	return d
 }

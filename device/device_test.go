@@ -197,3 +197,19 @@ func TestEmulatorLimitsFollowItsTarget(t *testing.T) {
 		t.Errorf("got %+v", info)
 	}
 }
+
+func TestEmulateCard(t *testing.T) {
+	for name, want := range map[string]device.Info{
+		"T4":   {Target: ptx.SM75, Multiprocessors: 40, MaxSharedBytes: 64 << 10},
+		"L4":   {Target: ptx.SM89, Multiprocessors: 58, MaxSharedBytes: 99 << 10},
+		"A100": {Target: ptx.SM80, Multiprocessors: 108, MaxSharedBytes: 163 << 10, FastFloat64: true},
+		"B300": {Target: ptx.SM100, Multiprocessors: 148, MaxSharedBytes: 227 << 10},
+	} {
+		want.Name, want.MemoryBytes, want.Emulated = name+" emulator", 4<<30, true
+		if got := device.EmulateCard(name).Info(); got != want || got.Class() != (ptx.Class{Target: want.Target, FastFloat64: want.FastFloat64}) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+	_, err := device.New[float32](device.EmulateCard("V100").Stream(), 1)
+	dt.WantError(t, err, "A100 B300 H100 H20 L4 RTX4090 T4")
+}

@@ -10,14 +10,10 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/gorgoniacu"
-	"github.com/ptxla/ptxla/ptx"
 )
 
 func init() {
-	openers["gorgonia"] = func(t testing.TB, target ptx.Target) *device.Device {
-		if target != newest(t) {
-			t.Skip("this back end takes the GPU's own target")
-		}
+	openOther["gorgonia"] = func(t testing.TB) *device.Device {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		ctx := Must(cu.Device(0).RetainPrimaryCtx())(t)

@@ -11,21 +11,19 @@
 package emu
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/ptxla/ptxla/internal/driver"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// residentBlocks is the number of multiprocessors, each of which runs one block at a time.
-const residentBlocks = 8
-
 // Backend is an emulated device.
 type Backend struct {
-	target ptx.Target
+	name string
+	card tuning.Card // each of whose multiprocessors runs one block at a time
 
 	mu       sync.Mutex
 	random   *rand.Rand
@@ -36,10 +34,20 @@ type Backend struct {
 	handles  uintptr
 }
 
-// New returns a device of the given target whose schedule follows from seed.
+// SmallCard returns the profile of a card with so few multiprocessors that small matrices fill it.
+func SmallCard(class ptx.Class) tuning.Card {
+	return tuning.Card{Class: class, Multiprocessors: 8, SharedBytes: class.MaxSharedBytes()}
+}
+
+// New returns a [SmallCard] of the given target whose schedule follows from seed.
 func New(target ptx.Target, seed uint64) *Backend {
+	return Pose(target.String(), SmallCard(target.Class()), seed)
+}
+
+// Pose is [New] for any card.
+func Pose(name string, card tuning.Card, seed uint64) *Backend {
 	return &Backend{
-		target: target,
+		name: name, card: card,
 		random: rand.New(rand.NewPCG(seed, 0)),
 		memory: memory{allocations: map[uint64][]uint32{}},
 		events: map[driver.Event]time.Time{},
@@ -50,12 +58,12 @@ func New(target ptx.Target, seed uint64) *Backend {
 // Info describes the device.
 func (b *Backend) Info() driver.Info {
 	return driver.Info{
-		Name:            fmt.Sprintf("%v emulator", b.target),
-		Target:          b.target,
-		Multiprocessors: residentBlocks,
-		MaxSharedBytes:  b.target.MaxSharedBytes(),
+		Name:            b.name + " emulator",
+		Target:          b.card.Target,
+		Multiprocessors: b.card.Multiprocessors,
+		MaxSharedBytes:  b.card.SharedBytes,
 		MemoryBytes:     memoryBytes,
-		FastFloat64:     b.target.Class().FastFloat64,
+		FastFloat64:     b.card.FastFloat64,
 		Emulated:        true,
 	}
 }
@@ -133,12 +141,14 @@ func (b *Backend) Load(k *ptx.Kernel, _ string) (driver.Function, error) {
 }
 
 // ResidentBlocks returns how many blocks run at once, whatever the kernel.
-func (b *Backend) ResidentBlocks(driver.Function, int, int) (int, error) { return residentBlocks, nil }
+func (b *Backend) ResidentBlocks(driver.Function, int, int) (int, error) {
+	return b.card.Multiprocessors, nil
+}
 
 // Launch runs a kernel, and returns the first fault that it finds.
 func (b *Backend) Launch(_ driver.Stream, f driver.Function, g driver.Geometry, args []uint64) error {
 	defer b.lock()()
-	l := launch{program: b.programs[f], Geometry: g, args: args, memory: &b.memory, random: b.random}
+	l := launch{program: b.programs[f], Geometry: g, resident: b.card.Multiprocessors, args: args, memory: &b.memory, random: b.random}
 	return l.run()
 }
 

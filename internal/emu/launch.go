@@ -17,9 +17,10 @@ const stuckSteps = 1 << 26
 type launch struct {
 	*program
 	driver.Geometry
-	args   []uint64
-	memory *memory
-	random *rand.Rand
+	resident int // blocks that run at once
+	args     []uint64
+	memory   *memory
+	random   *rand.Rand
 
 	clock    uint64 // warp instructions so far
 	progress uint64 // the clock when memory last changed or a thread ended
@@ -45,7 +46,7 @@ func (l *launch) run() (err error) {
 
 	nextBlock := l.shuffledBlocks()
 	var warps []*warp
-	for range residentBlocks {
+	for range l.resident {
 		if id, ok := nextBlock(); ok {
 			b := newBlock(l)
 			b.start(id)

@@ -7,10 +7,8 @@ import (
 	"testing"
 
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/cuda"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/internal/driver"
-	"github.com/ptxla/ptxla/internal/emu"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -18,7 +16,6 @@ import (
 // of memory, of kernels, and of which stream has waited for which.
 type auditor struct {
 	driver.Backend
-	info driver.Info
 
 	outOfStreams bool
 
@@ -46,12 +43,9 @@ type clock map[driver.Stream]int
 func newAudited(t *testing.T) (*auditor, *device.Device) {
 	t.Helper()
 	a := &auditor{
-		info: driver.Info(dt.Stream(t).Device().Info()), budget: math.MaxInt / 2,
+		Backend: dt.Backend(t), budget: math.MaxInt / 2,
 		live: map[driver.Address]allocation{}, names: map[driver.Function]string{}, launched: map[string]bool{},
 		streams: map[driver.Stream]clock{}, events: map[driver.Event]clock{},
-	}
-	if a.Backend = emu.New(a.info.Target, 1); dt.OnGPU() {
-		a.Backend = dt.Must(cuda.Open(0))(t)
 	}
 	d := dt.Must(device.FromBackend(a))(t)
 	t.Cleanup(func() { dt.Check(t, d.Close()) })
@@ -62,8 +56,6 @@ func (a *auditor) lock() (unlock func()) {
 	a.mu.Lock()
 	return a.mu.Unlock
 }
-
-func (a *auditor) Info() driver.Info { return a.info }
 
 func (a *auditor) Alloc(s driver.Stream, bytes int) (driver.Address, error) {
 	defer a.lock()()

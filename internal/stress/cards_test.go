@@ -23,7 +23,6 @@ import (
 type limited struct {
 	driver.Backend
 	card tuning.Card
-	info driver.Info
 
 	mu       sync.Mutex
 	used     driver.Address
@@ -33,16 +32,17 @@ type limited struct {
 
 func openLimited(t testing.TB, name string) (*limited, *device.Stream) {
 	card := tuning.Cards[name]
-	l := &limited{Backend: emu.New(card.Target, 1), card: card, launched: map[*ptx.Kernel]bool{}, info: driver.Info{
-		Name: name, Target: card.Target, FastFloat64: card.FastFloat64,
-		Multiprocessors: card.Multiprocessors, MaxSharedBytes: card.SharedBytes, MemoryBytes: math.MaxInt,
-	}}
+	l := &limited{Backend: emu.Pose(name, card, 1), card: card, launched: map[*ptx.Kernel]bool{}}
 	d := dt.Must(device.FromBackend(l))(t)
 	t.Cleanup(func() { dt.Check(t, d.Close()) })
 	return l, d.Stream()
 }
 
-func (l *limited) Info() driver.Info { return l.info }
+func (l *limited) Info() driver.Info {
+	info := l.Backend.Info()
+	info.MemoryBytes, info.Emulated = math.MaxInt, false
+	return info
+}
 
 func (l *limited) Alloc(_ driver.Stream, bytes int) (driver.Address, error) {
 	const alignment = 256

@@ -12,7 +12,6 @@ import (
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/lapack"
 	"github.com/ptxla/ptxla/linalg"
-	"github.com/ptxla/ptxla/ptx"
 )
 
 // fork stands among the names of kernels for a stream that a routine has made.
@@ -33,7 +32,7 @@ func TestEachAllocationOfALargeCallCanFail(t *testing.T) {
 	} else {
 		a.Backend = &roster{idle: idle{a.Backend}, unlaunched: map[string]bool{}}
 	}
-	batch := a.info.Multiprocessors
+	batch := a.Info().Multiprocessors
 	failEachAllocation(t, a, d, []call{
 		{"Getrf in parts", "lu_tiled", getrf(sizes{256, 256}, sizes{256, 256})},
 		{"Inv by panels", "invertpanels", inv(sizes{batch, batch}, sizes{145, 145})},
@@ -55,7 +54,7 @@ func failEachAllocation(t *testing.T, a *auditor, d *device.Device, calls []call
 			clear(a.launched)
 			want := attempt(t, a, d, c, func(run func() error) error { return run() })
 			names := strings.Join(slices.Sorted(maps.Keys(a.launched)), " ")
-			if a.info.Emulated && a.info.Target == ptx.SM90 && !strings.Contains(names, c.reaches) {
+			if !dt.OnGPU() && !dt.Posing() && !strings.Contains(names, c.reaches) {
 				t.Errorf("the call reached no %s, only %s", c.reaches, names)
 			}
 			var got outcome
