@@ -5,7 +5,6 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -19,7 +18,7 @@ func Det[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32
 	det = check.PerMember(det)
 	batch, err := checkDet(s, lu, piv, check.Out("det", det))
 	if err == nil {
-		err = runTeams(s, factors.Det{DType: device.TypeOf[T]()}, batch, lu.Diag(0), piv, det)
+		err = launch.Queue(s, factors.Plan(factors.Det{DType: device.TypeOf[T]()}, batch, lu.Rows()), "diagonal", lu.Diag(0), "piv", piv, "det", det)
 	}
 	return check.Named("lapack.Det", err)
 }
@@ -31,7 +30,8 @@ func SlogDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[i
 	sign, logAbs = check.PerMember(sign), check.PerMember(logAbs)
 	batch, err := checkDet(s, lu, piv, check.Out("sign", sign), check.Out("logAbs", logAbs))
 	if err == nil {
-		err = runTeams(s, factors.SlogDet{DType: device.TypeOf[T]()}, batch, lu.Diag(0), piv, sign, logAbs)
+		err = launch.Queue(s, factors.Plan(factors.SlogDet{DType: device.TypeOf[T]()}, batch, lu.Rows()),
+			"diagonal", lu.Diag(0), "piv", piv, "sign", sign, "log_abs", logAbs)
 	}
 	return check.Named("lapack.SlogDet", err)
 }
@@ -44,10 +44,4 @@ func checkDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[
 		err = cmp.Or(err, check.Shape(result, 1, 1))
 	}
 	return batch, err
-}
-
-// runTeams queues a kernel of package factors on a vector for each member.
-func runTeams[T Float](s *device.Stream, v kernels.Variant, batch int, vector device.Matrix[T], rest ...device.Arg) error {
-	blocks, teamBits := factors.Geometry(batch, vector.Rows())
-	return launch.Run(s, v, device.Grid{X: blocks}, append([]device.Arg{batch, vector.Rows(), teamBits, vector}, rest...)...)
 }

@@ -46,11 +46,11 @@ func gecon[T Float](s *device.Stream, transposed bool, lu, anorm, rcond device.M
 	const rounds = 4
 	w := launch.Scratch{Stream: s}
 	x := launch.Temporary[T](&w, rcond.Batch(), lu.Rows(), 1)
-	step := func(next factors.Probe) error {
-		return runTeams(s, factors.Estimate{DType: device.TypeOf[T](), Next: next}, x.Batch(), x, anorm, rcond)
+	step := func(next factors.Probe) {
+		w.Queue(factors.Plan(factors.Estimate{DType: device.TypeOf[T](), Next: next}, x.Batch(), x.Rows()), "x", x, "anorm", anorm, "rcond", rcond)
 	}
 	try := func(probe factors.Probe) {
-		w.Do(func() error { return step(probe) })
+		step(probe)
 		w.Do(func() error { return substitute(s, transposed != (probe == factors.Signs), lu, x) })
 	}
 
@@ -60,7 +60,7 @@ func gecon[T Float](s *device.Stream, transposed bool, lu, anorm, rcond device.M
 		try(factors.Peak)
 	}
 	try(factors.Alternating)
-	w.Do(func() error { return step(factors.Signs) }) // takes in the last solution
+	step(factors.Signs) // takes in the last solution
 	w.Queue(factors.Plan(factors.Guard{DType: device.TypeOf[T]()}, rcond.Batch(), lu.Rows()), "diagonal", lu.Diag(0), "anorm", anorm, "rcond", rcond)
 	return w.Close()
 }

@@ -31,7 +31,7 @@ func gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32
 		return err
 	}
 	rehearseGesv(s, a, piv, b, info)
-	if a.Len() > 0 && a.Rows() <= smalllu.MaxWarp(device.TypeOf[T]()) && b.Cols() <= smalllu.MaxColumns {
+	if a.Len() > 0 && a.Rows() <= smalllu.MaxWarp(device.TypeOf[T]()) && b.Cols() <= smalllu.MaxColumns(launch.Card(s), device.TypeOf[T]()) {
 		return gesvSmall(s, a, piv, b, info)
 	}
 	if err := Getrf(s, a, piv, info); err != nil {

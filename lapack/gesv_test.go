@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
+	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/lutest"
 )
 
@@ -36,12 +37,12 @@ func testGesv[T Float](t *testing.T) {
 	s := dt.Stream(t)
 	for i, n := range warpOrders {
 		launches := s.Device().Stats().Launches
-		checkGesv[T](t, s, dt.Layouts[i%len(dt.Layouts)], raggedBatch(n), n, []int{1, 2, smalllu.MaxColumns}[i%3])
+		checkGesv[T](t, s, dt.Layouts[i%len(dt.Layouts)], raggedBatch(n), n, []int{1, 2, smalllu.MaxColumns(launch.Card(s), device.TypeOf[T]())}[i%3])
 		if launches = s.Device().Stats().Launches - launches; launches != 1 {
 			t.Errorf("n = %d took %d launches", n, launches)
 		}
 	}
-	checkGesv[T](t, s, dt.Padded, 3, 6, smalllu.MaxColumns+1)
+	checkGesv[T](t, s, dt.Padded, 3, 6, smalllu.MaxColumns(launch.Card(s), device.TypeOf[T]())+1)
 	for _, n := range dt.Sizes([]int{64, 65}, 700) {
 		checkGesv[T](t, s, dt.Padded, 2, n, 2)
 	}

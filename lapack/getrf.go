@@ -33,9 +33,9 @@ func getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matri
 	case err != nil:
 	case a.Len() == 0:
 		err = blas.Fill(s, 0, info)
-	case suitsSmallLU(s, smalllu.Factor, a):
+	case smallLU(s, smalllu.Factor, a).Suits():
 		err = getrfSmall(s, a, piv, info)
-	case a.Rows() < a.Cols() && suitsSmallLU(s, smalllu.Factor, a.Slice(0, a.Rows(), 0, a.Rows())):
+	case a.Rows() < a.Cols() && smallLU(s, smalllu.Factor, a.Slice(0, a.Rows(), 0, a.Rows())).Suits():
 		rehearseGetrf(s, a, piv, info)
 		err = getrfWide(s, a, piv, info)
 	default:

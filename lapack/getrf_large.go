@@ -9,14 +9,15 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
 	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // blockedLU queues a right-looking factorization, panel by panel. Its Scratch keeps the first error.
 type blockedLU[T Float] struct {
 	launch.Scratch
-	a   device.Matrix[T]
-	piv device.Matrix[int32]
-	gpu device.Info
+	a    device.Matrix[T]
+	piv  device.Matrix[int32]
+	card tuning.Card
 
 	// The workspaces of panel.Strips and panel.Slabs.
 	multipliers, slabs device.Matrix[T]
@@ -38,13 +39,13 @@ func (f *blockedLU[T]) factorCorner(corner span, info device.Matrix[int32]) {
 			return getrfSmall(s, f.trailing(corner.from), piv.Slice(corner.from, corner.to, 0, 1), info)
 		})
 	}
-	f.run(s, panel.Finish{DType: device.TypeOf[T]()}, device.Grid{X: a.Batch()},
-		piv.Rows(), corner.from, piv, a.Diag(0), info)
+	f.Queue(kernels.NewPlan(panel.Finish{DType: device.TypeOf[T]()}, "batch", a.Batch(), "n", piv.Rows(), "corner", corner.from),
+		"piv", piv, "diagonal", a.Diag(0), "info", info)
 	f.Do(func() error { return swapRows(s, kernels.NoTrans, piv, corner, a, span{corner.from, a.Cols()}) })
 }
 
 func newBlockedLU[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32]) blockedLU[T] {
-	return blockedLU[T]{Scratch: launch.Scratch{Stream: s}, a: a, piv: piv, gpu: s.Device().Info()}
+	return blockedLU[T]{Scratch: launch.Scratch{Stream: s}, a: a, piv: piv, card: launch.Card(s)}
 }
 
 // factorPanels takes all steps but those of a corner that suits the small kernels, which it leaves up to date.
@@ -67,10 +68,6 @@ func (f *blockedLU[T]) factorPanels() (corner span) {
 	return corner
 }
 
-func (f *blockedLU[T]) run(s *device.Stream, v kernels.Variant, grid device.Grid, args ...device.Arg) {
-	f.Do(func() error { return launch.Run(s, v, grid, args...) })
-}
-
 func (f *blockedLU[T]) block(rows, cols span) device.Matrix[T] {
 	return f.a.Slice(rows.from, rows.to, cols.from, cols.to)
 }
@@ -84,9 +81,9 @@ func (f *blockedLU[T]) trailing(steps int) device.Matrix[T] {
 func (f *blockedLU[T]) planPanels() (panels []span, corner span) {
 	const aligned = 8 // columns
 	rest, excess := span{0, f.piv.Rows()}, max(f.a.Rows(), f.a.Cols())-smalllu.MaxBlock
-	for rest.len() > 0 && !suitsSmallLU(f.Stream, smalllu.Factor, f.trailing(rest.from)) {
-		p := span{rest.from, min(rest.to, rest.from+f.panelWidth(f.a.Rows()-rest.from))}
-		if excess > 0 && fillsDevice(f.Stream, f.a.Batch()) { // then the small kernels are so much faster that they get all they can take
+	for rest.len() > 0 && !smallLU(f.Stream, smalllu.Factor, f.trailing(rest.from)).Suits() {
+		p := span{rest.from, min(rest.to, rest.from+panel.Width(f.card, device.TypeOf[T](), f.a.Batch(), f.a.Rows()-rest.from))}
+		if excess > 0 && f.card.FilledBy(f.a.Batch()) { // then the small kernels are so much faster that they get all they can take
 			p.to = min(p.to, kernels.RoundUp(excess, aligned))
 		}
 		panels, rest.from = append(panels, p), p.to
@@ -94,31 +91,9 @@ func (f *blockedLU[T]) planPanels() (panels []span, corner span) {
 	return panels, rest
 }
 
-// fillsDevice reports whether a batch has a member for each multiprocessor.
-func fillsDevice(s *device.Stream, batch int) bool { return batch >= s.Device().Info().Multiprocessors }
-
-// panelWidth makes a panel as wide as its strips can all run at once. But long
-// columns are left to Gemm, since every strip has to read all those before it.
-func (f *blockedLU[T]) panelWidth(rows int) int {
-	const granule, least, depth, huge = 32, 64, 256, 8192 // Gemm is fast from that depth on
-	t := device.TypeOf[T]()
-	switch {
-	case rows > huge: // the update takes all the time, and gains a little more
-		return 2 * depth
-	case rows > panel.MaxStripHeight(t):
-		return depth
-	}
-	atOnce := max(least, f.gpu.Multiprocessors*panel.StripsFor(t, rows).Width()/f.a.Batch()/granule*granule)
-	if rows > panel.MaxStripCols {
-		return min(atOnce, depth)
-	}
-	return min(atOnce, panel.MaxStripCols)
-}
-
 // waitsForPanels reports whether factoring a panel takes longer than updating what is left after that many steps.
 func (f *blockedLU[T]) waitsForPanels(steps int) bool {
-	const elementsPerMultiprocessor = 1 << 17
-	return f.trailing(steps).Len() < elementsPerMultiprocessor*f.gpu.Multiprocessors
+	return f.trailing(steps).Len() < tuning.LU.For(f.card).WaitElements.Of(device.TypeOf[T]())*f.card.Multiprocessors
 }
 
 // factorAhead factors each panel after the first on a stream of its own, as soon as its

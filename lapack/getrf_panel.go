@@ -6,7 +6,6 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
-	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -55,17 +54,16 @@ func allOnes[T Float]() T {
 }
 
 func (f *blockedLU[T]) factorStrips(s *device.Stream, p span) {
-	t, a := device.TypeOf[T](), f.panel(p)
-	batch, rows, cols := a.Shape()
-	strips, collect := panel.StripsFor(t, rows), panel.Collect{DType: t}
-	f.run(s, strips, device.Grid{X: strips.Blocks(batch, cols)},
-		rows, cols, a, p.from, f.piv, f.multipliers, f.places, launch.Mailbox(mailbox.TicketBytes))
-	f.run(s, collect, device.Grid{X: batch, Y: collect.Blocks(rows), Z: collect.Blocks(cols)},
-		rows, cols, a, f.multipliers, f.places)
+	a := f.panel(p)
+	strips, collect := panel.PlanStrips(device.TypeOf[T](), a.Batch(), a.Rows(), a.Cols())
+	f.Do(func() error {
+		return launch.Queue(s, strips, "a", a, "offset", p.from, "piv", f.piv, "columns", f.multipliers, "places", f.places)
+	})
+	f.Do(func() error { return launch.Queue(s, collect, "a", a, "columns", f.multipliers, "places", f.places) })
 }
 
-func (f *blockedLU[T]) planSlabs(p span) panel.SlabPlan {
-	return panel.SlabPlanFor(device.TypeOf[T](), f.gpu.Class(), f.a.Batch(), f.a.Rows()-p.from, p.len(), f.gpu.Multiprocessors)
+func (f *blockedLU[T]) planSlabs(p span) panel.Slabbing {
+	return panel.SlabbingFor(f.card, device.TypeOf[T](), f.a.Batch(), f.a.Rows()-p.from, p.len())
 }
 
 // reserveSlabs allocates a workspace if the first panel, which is the largest, needs one.
@@ -74,25 +72,20 @@ func (f *blockedLU[T]) reserveSlabs(first span) {
 		return
 	}
 	if plan := f.planSlabs(first); !plan.Variant.OnChip {
-		rows, cols := plan.Workspace(f.a.Batch(), f.gpu.Multiprocessors)
+		rows, cols := plan.Workspace(f.card, f.a.Batch())
 		f.slabs = launch.Temporary[T](&f.Scratch, rows, cols)
 	}
 }
 
 // factorSlabs launches as many members at a time as can be resident.
-func (f *blockedLU[T]) factorSlabs(s *device.Stream, p span, plan panel.SlabPlan) {
+func (f *blockedLU[T]) factorSlabs(s *device.Stream, p span, slabbing panel.Slabbing) {
 	a := f.panel(p)
-	batch, rows, cols := a.Shape()
-	grid := device.Grid{X: plan.Blocks(rows), SharedBytes: plan.SharedBytes(cols), Cooperative: true}
-	group := min(batch, f.gpu.Multiprocessors/grid.X)
-	memory := []device.Arg{launch.Mailbox(plan.MailboxBytes(f.gpu.Class(), group, rows))}
-	if !plan.Variant.OnChip {
-		memory = append(memory, f.slabs)
-	}
-	for from := 0; from < batch; from += group {
-		to := min(batch, from+group)
-		grid.Y = to - from
-		args := []device.Arg{rows, cols, a.Members(from, to), p.from, f.piv.Members(from, to), plan.Height}
-		f.run(s, plan.Variant, grid, append(args, memory...)...)
+	for from := 0; from < a.Batch(); {
+		plan := slabbing.Plan(f.card, a.Batch()-from, a.Rows(), a.Cols())
+		to := from + plan.Int("batch")
+		f.Do(func() error {
+			return launch.Queue(s, plan, "a", a.Members(from, to), "offset", p.from, "piv", f.piv.Members(from, to), "work", f.slabs)
+		})
+		from = to
 	}
 }

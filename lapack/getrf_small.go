@@ -6,54 +6,23 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// suitsSmallLU reports whether a job on a's members is best done by a block or less each.
-// A few of the largest that would fit are faster spread over the idle multiprocessors.
-func suitsSmallLU[T Float](s *device.Stream, job smalllu.Job, a device.Matrix[T]) bool {
-	const quickInOneBlock, multiprocessorsEach = 128, 16
-	gpu := s.Device().Info()
-	batch, m, n := a.Shape()
-	few := batch <= max(1, gpu.Multiprocessors/multiprocessorsEach)
-	if job == smalllu.Invert && smalllu.HasTiled(gpu.Class()) { // which makes the way through the factors quick
-		few = !fillsDevice(s, batch)
-	}
-	return suitsTiles(s, job, a) || max(m, n) <= smalllu.MaxBlock && (!few || min(m, n) <= quickInOneBlock)
-}
-
-// suitsTiles reports whether the kernel for the tensor cores is the fastest for a job on a's members.
-func suitsTiles[T Float](s *device.Stream, job smalllu.Job, a device.Matrix[T]) bool {
-	variant := smalllu.Tiled{DType: device.TypeOf[T](), Job: job}
-	return max(a.Rows(), a.Cols()) > smalllu.MaxWarp(variant.DType) && variant.Fits(s.Device().Info().Class(), a.Rows(), a.Cols())
-}
-
-// planTiles returns that kernel with its grid and its last argument.
-func planTiles[T Float](s *device.Stream, job smalllu.Job, a device.Matrix[T]) (_ smalllu.Tiled, _ device.Grid, ahead int) {
-	variant, gpu := smalllu.Tiled{DType: device.TypeOf[T](), Job: job}, s.Device().Info()
-	block := variant.Geometry(gpu.Class(), a.Batch(), a.Rows(), a.Cols(), gpu.Multiprocessors)
-	return variant, device.Grid{X: a.Batch(), Threads: block.Threads, SharedBytes: block.SharedBytes}, block.Ahead
+// smallLU describes a job on a's members for the choosers of the kernels that give each a block or less.
+func smallLU[T Float](s *device.Stream, job smalllu.Job, a device.Matrix[T]) smalllu.Problem {
+	return smalllu.Problem{Card: launch.Card(s), DType: device.TypeOf[T](), Job: job, Batch: a.Batch(), M: a.Rows(), N: a.Cols()}
 }
 
 // getrfSmall is Getrf with a block or less for each member, for checked operands that are not empty.
 func getrfSmall[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
-	const quickByPanels = 192
-	t := device.TypeOf[T]()
-	batch, m, n := a.Shape()
-	switch {
-	case max(m, n) <= smalllu.MaxWarp(t):
-		return gesvSmall(s, a, piv, a.Slice(0, m, 0, 0), info)
-	case suitsTiles(s, smalllu.Factor, a):
-		variant, grid, ahead := planTiles(s, smalllu.Factor, a)
-		return launch.Run(s, variant, grid, m, n, a, piv, info, ahead)
-	case smalllu.HasTiled(s.Device().Info().Class()) && (max(m, n) > quickByPanels || !fillsDevice(s, batch)):
-		return getrfInParts(s, a, piv, info)
+	if p := smallLU(s, smalllu.Factor, a); p.SuitsParts() {
+		return getrfInParts(s, a, span{0, p.FirstPart()}, piv, info)
 	}
-	return launch.Run(s, smalllu.BlockFor(t, smalllu.Factor, max(m, n)), device.Grid{X: batch}, m, n, a, piv, info)
+	return gesvSmall(s, a, piv, a.Slice(0, a.Rows(), 0, 0), info)
 }
 
 // getrfInParts is for members that do not quite fit the kernel for the tensor
 // cores. That factors a first panel as a matrix of its own, and then the corner that is left.
-func getrfInParts[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
-	f, variant := newBlockedLU(s, a, piv), smalllu.Tiled{DType: device.TypeOf[T](), Job: smalllu.Factor}
-	first := span{0, variant.PanelWidth(f.gpu.Class(), a.Rows(), a.Cols())}
+func getrfInParts[T Float](s *device.Stream, a device.Matrix[T], first span, piv, info device.Matrix[int32]) error {
+	f := newBlockedLU(s, a, piv)
 	f.factorLeading(first, info)
 	f.factorCorner(span{first.to, piv.Rows()}, info)
 	return f.Close()
@@ -72,10 +41,8 @@ func (f *blockedLU[T]) factorLeading(first span, info device.Matrix[int32]) {
 	f.update(f.Stream, first, span{0, f.a.Cols()}, first)
 }
 
-// gesvSmall factors a, which fits in a warp, and solves for the columns of b if it has any.
+// gesvSmall factors a in one launch, and solves for the columns of b, which may have some only if a fits in a warp.
 func gesvSmall[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
-	batch, m, n := a.Shape()
-	variant := smalllu.WarpFor(device.TypeOf[T](), smalllu.Factor, max(m, n))
-	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)},
-		batch, m, n, a, piv, info, b.Cols(), b)
+	plan, _ := smallLU(s, smalllu.Factor, a).Plan()
+	return launch.Queue(s, plan, "a", a, "piv", piv, "info", info, "nrhs", b.Cols(), "b", b)
 }

@@ -61,9 +61,8 @@ func solveFactored[T Float](s *device.Stream, op kernels.Trans, lu device.Matrix
 
 // invertFactored is [Getri] for checked operands that are not empty.
 func invertFactored[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
-	variant, batch, n := laswp.Identity{DType: device.TypeOf[T]()}, inv.Batch(), inv.Rows()
-	x, y := variant.Blocks(batch, n, s.Device().Info().Multiprocessors)
-	if err := launch.Run(s, variant, device.Grid{X: x, Y: y}, batch, n, 0, 1, n, piv, lu.Diag(0), inv); err != nil {
+	plan := laswp.PlanIdentity(launch.Card(s), device.TypeOf[T](), inv.Batch(), inv.Rows())
+	if err := launch.Queue(s, plan, "piv", piv, "diagonal", lu.Diag(0), "p", inv); err != nil {
 		return err
 	}
 	return substitute(s, false, lu, inv)

@@ -37,9 +37,9 @@ func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Mat
 	switch {
 	case inv.Rows() == 0:
 		return blas.Fill(s, 0, info)
-	case suitsSmallLU(s, smalllu.Invert, inv):
+	case smallLU(s, smalllu.Invert, inv).Suits():
 		return inverseSmall(s, a, inv, info)
-	case fillsDevice(s, inv.Batch()) && inv.Rows() <= maxBordered:
+	case smallLU(s, smalllu.Invert, inv).SuitsBorder():
 		return inverseBordered(s, a, inv, info)
 	}
 	return inverseFromFactors(s, a, inv, info)
@@ -47,23 +47,13 @@ func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Mat
 
 // inverseSmall is Inv in one launch, for checked operands that are not empty.
 func inverseSmall[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
-	t, batch, n := device.TypeOf[T](), inv.Batch(), inv.Rows()
-	switch {
-	case suitsTiles(s, smalllu.Invert, inv):
-		variant, grid, ahead := planTiles(s, smalllu.Invert, inv)
-		return launch.Run(s, variant, grid, n, a, inv, info, ahead)
-	case n > smalllu.MaxInvert(t):
-		w, variant := launch.Scratch{Stream: s}, smalllu.BlockFor(t, smalllu.InvertByPanels, n)
-		work := launch.Temporary[T](&w, batch, n, variant.Size)
-		w.Do(func() error {
-			return launch.Run(s, variant, device.Grid{X: batch}, n, a, inv, info, work)
-		})
-		return w.Close()
-	case n > smalllu.MaxWarp(t):
-		return launch.Run(s, smalllu.BlockFor(t, smalllu.Invert, n), device.Grid{X: batch}, n, a, inv, info)
+	plan, workCols := smallLU(s, smalllu.Invert, inv).Plan()
+	if workCols == 0 {
+		return launch.Queue(s, plan, "a", a, "inv", inv, "info", info)
 	}
-	variant := smalllu.WarpFor(t, smalllu.Invert, n)
-	return launch.Run(s, variant, device.Grid{X: variant.Blocks(batch)}, batch, n, a, inv, info)
+	w := launch.Scratch{Stream: s}
+	w.Queue(plan, "a", a, "inv", inv, "info", info, "work", launch.Temporary[T](&w, inv.Batch(), inv.Rows(), workCols))
+	return w.Close()
 }
 
 func inverseFromFactors[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {

@@ -5,12 +5,8 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
-	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/launch"
 )
-
-// maxBordered is the order from which the border is most of the work, and Getri does that as fast.
-const maxBordered = 2 * smalllu.MaxBlock
 
 // inverseBordered is Inv for members somewhat too large for inverseSmall. It takes LU's
 // steps until the corner S that is left suits that, and then puts a border round S⁻¹:
@@ -18,7 +14,7 @@ const maxBordered = 2 * smalllu.MaxBlock
 //	P·A = |L₁  |·|U₁ U₂|    A⁻¹ = |U₁ U₂|⁻¹·|  I        |·|L₁  |⁻¹·P
 //	      |L₂ I| |   S |          |   I |   |-S⁻¹·L₂ S⁻¹| |   I|
 func inverseBordered[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
-	f, batch, n := blockedLU[T]{Scratch: launch.Scratch{Stream: s}, gpu: s.Device().Info()}, inv.Batch(), inv.Rows()
+	f, batch, n := blockedLU[T]{Scratch: launch.Scratch{Stream: s}, card: launch.Card(s)}, inv.Batch(), inv.Rows()
 	f.a, f.piv = alignedTemporary[T](&f.Scratch, batch, n), launch.Temporary[int32](&f.Scratch, batch, n, 1)
 	if f.Do(func() error { return blas.Copy(s, a, f.a) }); f.Err() != nil {
 		return f.Close()
@@ -29,7 +25,7 @@ func inverseBordered[T Float](s *device.Stream, a, inv device.Matrix[T], info de
 	factors := f.block(border, border)
 
 	f.Do(func() error { return inverseSmall(s, f.block(corner, corner), x(corner, corner), info) })
-	f.run(s, panel.FinishInverse{DType: device.TypeOf[T]()}, device.Grid{X: batch}, border.len(), factors.Diag(0), info)
+	f.Queue(kernels.NewPlan(panel.FinishInverse{DType: device.TypeOf[T]()}, "batch", batch, "n", border.len()), "diagonal", factors.Diag(0), "info", info)
 	f.Do(func() error {
 		return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, x(corner, corner), f.block(corner, border), 0, x(corner, border))
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/internal/lutest"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // runInverse also checks that the input is left alone.
@@ -173,8 +174,9 @@ func TestInverseBordered(t *testing.T) {
 }
 
 func testInverseBordered[T Float](t *testing.T) {
+	mostBordered := tuning.SmallLU.H100.BorderedOrder.Of(device.TypeOf[T]())
 	s := dt.Stream(t)
-	for i, n := range dt.Sizes([]int{257}, 264, 265, 333, maxBordered, maxBordered+1) {
+	for i, n := range dt.Sizes([]int{257}, 264, 265, 333, mostBordered, mostBordered+1) {
 		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], s.Device().Info().Multiprocessors, n)
 	}
 }

@@ -44,11 +44,8 @@ func Permutation(s *device.Stream, piv, perm device.Matrix[int32]) error {
 // permutation has a thread follow each row through as many pivots as suits that,
 // which is all or none, and makes the other interchanges as in a matrix.
 func permutation(s *device.Stream, piv, perm device.Matrix[int32]) error {
-	followed := 0
-	if laswp.SuitsFollowing(launch.Card(s), perm.Len(), piv.Rows()) {
-		followed = piv.Rows()
-	}
-	if err := launch.Run(s, laswp.Permutation{}, device.Grid{X: laswp.Blocks(perm.Len())}, perm.Batch(), perm.Rows(), 0, 1, followed, piv, perm); err != nil {
+	plan, followed := laswp.PlanPermutation(launch.Card(s), perm.Batch(), perm.Rows(), piv.Rows())
+	if err := launch.Queue(s, plan, "piv", piv, "perm", perm); err != nil {
 		return err
 	}
 	return swapRows(s, kernels.NoTrans, piv, span{followed, piv.Rows()}, perm, span{})
@@ -67,16 +64,9 @@ func swapRows[T device.Scalar](s *device.Stream, op kernels.Trans, piv device.Ma
 	if batch == 0 || cols == 0 || rows.len() == 0 {
 		return nil
 	}
-	first, step := rows.from, 1
+	swaps := laswp.Swaps{Batch: batch, Rows: a.Rows(), First: rows.from, Step: 1, Count: rows.len()}
 	if op == kernels.Transposed {
-		first, step = rows.to-1, -1
+		swaps.First, swaps.Step = rows.to-1, -1
 	}
-	args := []device.Arg{batch, a.Rows(), first, step, rows.len(), piv, cols, gap.from, gap.len(), a}
-
-	t, multiprocessors := device.TypeOf[T](), s.Device().Info().Multiprocessors
-	if laswp.SuitsSerial(batch, rows.len(), cols, multiprocessors) {
-		return launch.Run(s, laswp.Serial{DType: t}, device.Grid{X: laswp.Blocks(batch * cols)}, args...)
-	}
-	variant := laswp.Gather{DType: t}
-	return launch.Run(s, variant, device.Grid{X: batch, Y: variant.Blocks(batch, cols, multiprocessors)}, args[1:]...) // the grid gives the batch
+	return launch.Queue(s, swaps.InColumns(launch.Card(s), device.TypeOf[T](), cols), "piv", piv, "gap_start", gap.from, "gap_width", gap.len(), "a", a)
 }

@@ -30,7 +30,7 @@ func Trtrs[T Float](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag
 	case diag == blas.Unit:
 		err = blas.Fill(s, 0, info)
 	default:
-		err = runTeams(s, factors.FirstZero{DType: device.TypeOf[T]()}, batch, a.Diag(0), info)
+		err = launch.Queue(s, factors.Plan(factors.FirstZero{DType: device.TypeOf[T]()}, batch, a.Rows()), "diagonal", a.Diag(0), "info", info)
 	}
 	return check.Named("lapack.Trtrs", err)
 }

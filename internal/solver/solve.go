@@ -25,7 +25,8 @@ func Solve[T Float](s *device.Stream, a, b, x device.Matrix[T]) ([]status.Failur
 
 func solve[T Float](w *launch.Scratch, a, b, x device.Matrix[T]) status.Status {
 	n := a.Rows()
-	if fitsWarp(a) && x.Cols() <= smalllu.MaxColumns && (a.Batch() == x.Batch() || smalllu.RefactoringPays(launch.Card(w.Stream), x.Batch(), n)) {
+	card, t := launch.Card(w.Stream), device.TypeOf[T]()
+	if fitsWarp(a) && x.Cols() <= smalllu.MaxColumns(card, t) && (a.Batch() == x.Batch() || smalllu.RefactoringPays(card, t, x.Batch(), n)) {
 		st := status.New(w, x.Batch())
 		factorInWarps(w, st, a, results[T]{}, b, x)
 		return st

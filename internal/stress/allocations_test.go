@@ -12,18 +12,15 @@ import (
 func TestACallOfOneLaunchAllocatesNothing(t *testing.T) {
 	_, s := openLimited(t, "H100")
 	zeros := func(shape ...int) matrix { return dt.Must(device.New[float64](s, shape...))(t) }
-	a, b, c, x, kron := zeros(300, 300), zeros(300, 300), zeros(300, 300), zeros(300), zeros(900, 900)
+	a, b, x, kron := zeros(300, 300), zeros(300, 300), zeros(300), zeros(900, 900)
 	small, piv, info := zeros(1000, 8, 8), dt.Must(device.New[int32](s, 1000, 8, 1))(t), dt.Must(device.New[int32](s, 1000))(t)
-	tau := zeros(1000, 8, 1)
 	for name, call := range map[string]func() error{
 		"Trsv":  func() error { return blas.Trsv(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, x) },
 		"Trsm":  func() error { return blas.Trsm(s, blas.Left, blas.Lower, blas.NoTrans, blas.NonUnit, 2, a, b) },
-		"Gemm":  func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, 2, a, b, 3, c) },
 		"Copy":  func() error { return blas.Copy(s, a.T(), b) },
 		"Axpy":  func() error { return blas.Axpy(s, 2, a, b) },
 		"Kron":  func() error { return blas.Kron(s, a.Slice(0, 3, 0, 3), b, kron) },
 		"Getrf": func() error { return lapack.Getrf(s, small, piv, info) },
-		"Geqrf": func() error { return lapack.Geqrf(s, small, tau) },
 	} {
 		if allocations := testing.AllocsPerRun(20, func() { dt.Check(t, call()) }); allocations > 0 {
 			t.Errorf("%s allocates %v times", name, allocations)

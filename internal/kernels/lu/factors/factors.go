@@ -32,16 +32,9 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 	return all
 }
 
-// Geometry returns the grid and the argument team_bits, for vectors of n elements.
-func Geometry(batch, n int) (blocks, teamBits int) {
-	teamBits = min(bits.Len(uint(n/perLane)), kernels.WarpBits)
-	return kernels.CeilDiv(batch, threads>>teamBits), teamBits
-}
-
 // Plan plans a launch of one of the family's kernels, for vectors of n elements.
 func Plan[V kernels.Variant](v V, batch, n int) kernels.Plan {
-	_, teamBits := Geometry(batch, n)
-	return kernels.NewPlan(v, "batch", batch, "n", n, "team_bits", teamBits)
+	return kernels.NewPlan(v, "batch", batch, "n", n, "team_bits", min(bits.Len(uint(n/perLane)), kernels.WarpBits))
 }
 
 // Team is the lanes that share a member's vector.
@@ -73,7 +66,7 @@ func declareTeam(k *builder.Kernel, class ptx.Class) Team {
 	return NewTeam(k, class, k.Const(ptx.S32, 1).Shl(teamBits), member, n, member.Lt(batch))
 }
 
-// narrowed returns the part of t that [Geometry] would give its vector, so that a product rounds as it does there.
+// narrowed returns the part of t that [Plan] would give its vector, so that a product rounds as it does there.
 func (t Team) narrowed() Team {
 	teamBits := kernels.IndexBits(kernels.Over(t.length, perLane).Add(1))
 	t.Group = tile.Lanes(t.k, t.class, t.k.Const(ptx.S32, 1).Shl(teamBits).Min(t.Size()))

@@ -24,19 +24,6 @@ type Gather struct{ DType ptx.Type }
 // Name implements [kernels.Variant].
 func (Gather) Name() string { return "laswp" }
 
-// Blocks returns the grid along Y, which takes one member: no more than keep the device busy.
-func (Gather) Blocks(batch, cols, multiprocessors int) int {
-	return min(kernels.CeilDiv(cols, tileCols), kernels.CeilDiv(2*multiprocessors, batch))
-}
-
-// SuitsSerial reports whether count interchanges are quicker one by one than by [Gather].
-// That takes as long as a few of them to compose, and as long as three for each tile that a block moves.
-func SuitsSerial(batch, count, cols, multiprocessors int) bool {
-	const composing = 8
-	tilesEach := batch * kernels.CeilDiv(cols, tileCols) / (2 * multiprocessors)
-	return count <= composing+3*tilesEach || batch >= 8*multiprocessors
-}
-
 // Write implements [kernels.Variant].
 func (v Gather) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Interchanges rows i and piv[i] for each i in turn, moving many rows at once.",

@@ -18,12 +18,6 @@ type Identity struct{ DType ptx.Type }
 // Name implements [kernels.Variant].
 func (Identity) Name() string { return "laswp-identity" }
 
-// Blocks returns the grid. Y shares out the rows, among no more blocks than keep the device busy.
-func (Identity) Blocks(batch, n, multiprocessors int) (x, y int) {
-	x = Blocks(batch * kernels.RoundUp(n, identityTeam))
-	return x, min(kernels.CeilDiv(n, identityRows), max(1, 2*multiprocessors/x))
-}
-
 // Write implements [kernels.Variant].
 func (v Identity) Write(k *builder.Kernel, _ ptx.Class) {
 	k.Doc("Sets P to the identity with its rows interchanged. A row whose pivot is not finite\n"+

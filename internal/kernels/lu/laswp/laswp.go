@@ -21,9 +21,6 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 	return append(all, Serial{ptx.S32}, Gather{ptx.S32}, Permutation{})
 }
 
-// Blocks returns the grid of [Serial] for count columns in the whole batch, and of [Permutation] for count rows.
-func Blocks(count int) int { return kernels.CeilDiv(count, threads) }
-
 // swaps is a run of interchanges, as a kernel's arguments give it.
 type swaps struct {
 	rows, first, step, count builder.Value

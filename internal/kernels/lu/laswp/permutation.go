@@ -1,10 +1,7 @@
 package laswp
 
 import (
-	"math"
-
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -12,13 +9,6 @@ import (
 
 // Permutation follows every row through the interchanges.
 type Permutation struct{}
-
-// SuitsFollowing reports whether a thread may take each of so many rows or elements through count interchanges.
-// That work goes by their product, so it pays only for few interchanges, or while the device has threads to spare.
-func SuitsFollowing(card tuning.Card, items, count int) bool {
-	const few, oneRound, spareThreads = 32, 256, 256 // the last for each multiprocessor
-	return count <= few || items <= spareThreads*card.Multiprocessors && count <= oneRound
-}
 
 // Name implements [kernels.Variant].
 func (Permutation) Name() string { return "laswp-permutation" }
@@ -51,14 +41,6 @@ func (s swaps) follow(k *builder.Kernel, start builder.Value) builder.Value {
 
 // Copy copies a matrix and interchanges its rows on the way, by following each element.
 type Copy struct{ DType ptx.Type }
-
-// PlanCopy plans a [Copy] of members that have a pivot for each row, or reports that it does not suit them.
-func PlanCopy(card tuning.Card, t ptx.Type, batch, rows, cols int) (_ kernels.Plan, ok bool) {
-	if rows*cols == 0 || rows*cols > math.MaxInt32 || !SuitsFollowing(card, batch*rows*cols, rows) {
-		return kernels.Plan{}, false
-	}
-	return kernels.NewPlan(Copy{t}, "batch", batch, "rows", rows, "first", 0, "step", 1, "count", rows, "cols", cols), true
-}
 
 // Name implements [kernels.Variant].
 func (Copy) Name() string { return "laswp-copy" }

@@ -16,9 +16,6 @@ type Collect struct{ DType ptx.Type }
 // Name implements [kernels.Variant].
 func (Collect) Name() string { return "getrf-collect" }
 
-// Blocks returns the grid along Y for n rows, and along Z for n columns.
-func (Collect) Blocks(n int) int { return kernels.CeilDiv(n, collectTile) }
-
 // Write implements [kernels.Variant].
 func (v Collect) Write(k *builder.Kernel, _ ptx.Class) {
 	const warps, perWarp, pitch = 8, collectTile / 8, collectTile + 1

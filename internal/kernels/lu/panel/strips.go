@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxStripCols is the most columns that [Strips] takes.
-	MaxStripCols = 1024
+	// maxStripCols is the most columns that [Strips] takes.
+	maxStripCols = 1024
 
 	minStripHeight = 256
 	stripBytes     = 128 << 10 // half of a multiprocessor's registers
@@ -26,16 +26,8 @@ type Strips struct {
 	Height int
 }
 
-// StripsFor returns the variant for a panel with that many rows.
-func StripsFor(t ptx.Type, rows int) Strips {
-	return Strips{t, max(minStripHeight, kernels.CeilPow2(rows))}
-}
-
 // Width returns the number of columns that a block takes.
 func (v Strips) Width() int { return min(8, stripBytes/v.Height/v.DType.Size()) }
-
-// Blocks returns the grid.
-func (v Strips) Blocks(batch, cols int) int { return batch * kernels.CeilDiv(cols, v.Width()) }
 
 // threads gives each thread two to four rows, until there are as many as the registers allow.
 func (v Strips) threads() int { return min(max(v.Height/4, min(v.Height/2, 256)), 512) }
@@ -75,7 +67,7 @@ type strip struct {
 // Write implements [kernels.Variant].
 func (v Strips) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(fmt.Sprintf("Factors a panel of at most %d rows and %d columns with partial pivoting. U goes to a,\n"+
-		"and the multipliers to a workspace, from which getrf-collect takes them.", v.Height, MaxStripCols),
+		"and the multipliers to a workspace, from which getrf-collect takes them.", v.Height, maxStripCols),
 		fmt.Sprintf("batch * ceil(cols / %d) x 1 x 1 blocks", v.Width()))
 	k.RequireThreads(v.threads())
 	p, out := declarePanel(k, v.DType), declarePivots(k)
@@ -106,7 +98,7 @@ func (v Strips) takeStrip(k *builder.Kernel, class ptx.Class, p panel, work work
 		pivotRows:  k.Shared("pivot_rows", v.DType, 2*v.Width()),
 		pivotTags:  k.Shared("pivot_tags", ptx.S32, 4),
 		placeOfRow: k.Shared("place_of_row", ptx.S32, v.Height),
-		rowAt:      k.Shared("row_at", ptx.S32, MaxStripCols),
+		rowAt:      k.Shared("row_at", ptx.S32, maxStripCols),
 	}, member
 }
 

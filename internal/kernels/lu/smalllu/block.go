@@ -15,9 +15,6 @@ type Block struct {
 	Size  int
 }
 
-// BlockFor returns the variant for matrices whose longer side is n.
-func BlockFor(t ptx.Type, job Job, n int) Block { return Block{t, job, job.sizeClass(t, n)} }
-
 // Name implements [kernels.Variant].
 func (Block) Name() string { return "lu-block" }
 

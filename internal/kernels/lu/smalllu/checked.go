@@ -5,7 +5,6 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
-	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -17,18 +16,6 @@ import (
 // CheckedWarp is [Warp] for square matrices, checked.
 type CheckedWarp Warp
 
-// PlanCheckedWarp plans a job on members of order 1 to [MaxWarp].
-func PlanCheckedWarp(t ptx.Type, job Job, batch, n int) kernels.Plan {
-	return kernels.NewPlan(CheckedWarp(WarpFor(t, job, n)), "batch", batch, "n", n)
-}
-
-// RefactoringPays reports whether systems that share one A are quickest if [CheckedWarp] factors it
-// for each: where that takes less than further passes over B, or the card has nothing else to do.
-func RefactoringPays(card tuning.Card, batch, n int) bool {
-	const cheapOrder, idleWarps = 8, 4 // on each multiprocessor
-	return n <= cheapOrder || batch <= idleWarps*card.Multiprocessors
-}
-
 // Name implements [kernels.Variant].
 func (CheckedWarp) Name() string { return "lu-warp-checked" }
 
@@ -39,16 +26,6 @@ func (v CheckedWarp) Write(k *builder.Kernel, class ptx.Class) {
 
 // CheckedTiled is [Tiled] for square matrices, checked.
 type CheckedTiled Tiled
-
-// PlanCheckedTiled plans a job on members of order n, or reports that the kernel does not take them.
-func PlanCheckedTiled(card tuning.Card, t ptx.Type, job Job, batch, n int) (_ kernels.Plan, ok bool) {
-	v := Tiled{t, job}
-	if n == 0 || !v.Fits(card.Class, n, n) {
-		return kernels.Plan{}, false
-	}
-	block := v.Geometry(card.Class, batch, n, n, card.Multiprocessors)
-	return kernels.NewPlan(CheckedTiled(v), "batch", batch, "n", n, "ahead", block.Ahead, "warps", block.Threads/builder.WarpSize), true
-}
 
 // Name implements [kernels.Variant].
 func (CheckedTiled) Name() string { return "lu-tiled-checked" }

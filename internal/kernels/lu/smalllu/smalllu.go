@@ -22,18 +22,6 @@ import (
 // MaxBlock is the most rows and columns that [Block] takes.
 const MaxBlock = 256
 
-// MaxColumns bounds the right-hand sides that [Warp] should solve for. It
-// takes them one after another, where a triangular solve takes them side by side.
-const MaxColumns = 8
-
-// MaxInvert returns the order up to which [Invert] is faster than [InvertByPanels].
-func MaxInvert(t ptx.Type) int {
-	if !t.IsDouble() {
-		return 128
-	}
-	return 96
-}
-
 // MaxWarp returns the most rows and columns that [Warp] takes: what fits in a warp's registers.
 func MaxWarp(t ptx.Type) int {
 	if !t.IsDouble() {

@@ -17,9 +17,6 @@ type Warp struct {
 	Size  int
 }
 
-// WarpFor returns the variant for matrices whose longer side is n.
-func WarpFor(t ptx.Type, job Job, n int) Warp { return Warp{t, job, job.sizeClass(t, n)} }
-
 // Name implements [kernels.Variant].
 func (Warp) Name() string { return "lu-warp" }
 
@@ -57,9 +54,6 @@ func (v Warp) threads() int {
 	}
 	return 2 * builder.WarpSize
 }
-
-// Blocks returns the grid.
-func (v Warp) Blocks(batch int) int { return kernels.CeilDiv(batch, v.threads()/v.lanes()) }
 
 // warpKernel is a [Warp] being written. Warps share nothing, and each moves its matrices
 // through shared memory, so that neighbouring lanes touch neighbouring elements of global memory.

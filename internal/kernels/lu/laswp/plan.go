@@ -1,0 +1,57 @@
+package laswp
+
+import (
+	"math"
+
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/tuning"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+// Swaps is Count interchanges in each of Batch members of that many Rows: the first
+// in row First, and each of the others Step rows on. None of the sizes is 0, but for Count.
+type Swaps struct{ Batch, Rows, First, Step, Count int }
+
+func plan[V kernels.Variant](v V, s Swaps) kernels.Plan {
+	return kernels.NewPlan(v, "batch", s.Batch, "rows", s.Rows, "first", s.First, "step", s.Step, "count", s.Count)
+}
+
+// InColumns plans to make them in that many columns: one by one if that is quicker,
+// and otherwise by [Gather], in no more blocks than keep the card busy.
+func (s Swaps) InColumns(card tuning.Card, t ptx.Type, cols int) kernels.Plan {
+	table := tuning.Laswp.For(card)
+	tiles, busy := kernels.CeilDiv(cols, tileCols), table.Blocks.Of(t)*card.Multiprocessors
+	if s.Count <= table.ComposeSwaps.Of(t)+table.TileSwaps.Of(t)*(s.Batch*tiles/busy) || s.Batch >= table.SerialMembers.Of(t)*card.Multiprocessors {
+		return plan(Serial{t}, s).With("cols", cols)
+	}
+	return plan(Gather{t}, s).With("cols", cols, "shares", min(tiles, kernels.CeilDiv(busy, s.Batch)))
+}
+
+// PlanIdentity plans an [Identity] of order n. It shares out the rows among no more blocks than keep the card busy.
+func PlanIdentity(card tuning.Card, t ptx.Type, batch, n int) kernels.Plan {
+	blocks, busy := kernels.CeilDiv(batch*kernels.RoundUp(n, identityTeam), threads), tuning.Laswp.For(card).Blocks.Of(t)*card.Multiprocessors
+	return plan(Identity{t}, Swaps{batch, n, 0, 1, n}).With("shares", min(kernels.CeilDiv(n, identityRows), max(1, busy/blocks)))
+}
+
+// PlanPermutation plans a [Permutation] that follows as many of count interchanges as suits that, which is all or none.
+func PlanPermutation(card tuning.Card, batch, rows, count int) (_ kernels.Plan, followed int) {
+	if suitsFollowing(card, ptx.S32, batch*rows, count) {
+		followed = count
+	}
+	return plan(Permutation{}, Swaps{batch, rows, 0, 1, followed}), followed
+}
+
+// PlanCopy plans a [Copy] of members that have a pivot for each row, or reports that it does not suit them.
+func PlanCopy(card tuning.Card, t ptx.Type, batch, rows, cols int) (_ kernels.Plan, ok bool) {
+	if rows*cols == 0 || rows*cols > math.MaxInt32 || !suitsFollowing(card, t, batch*rows*cols, rows) {
+		return kernels.Plan{}, false
+	}
+	return plan(Copy{t}, Swaps{batch, rows, 0, 1, rows}).With("cols", cols), true
+}
+
+// suitsFollowing reports whether a thread may take each of so many rows or elements through count interchanges. That work goes
+// by their product, so it pays only for few interchanges, or for one round of [Gather] while the card has threads to spare.
+func suitsFollowing(card tuning.Card, t ptx.Type, items, count int) bool {
+	table := tuning.Laswp.For(card)
+	return count <= table.FollowSwaps.Of(t) || items <= table.FollowThreads.Of(t)*card.Multiprocessors && count <= round
+}
