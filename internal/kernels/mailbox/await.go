@@ -11,7 +11,10 @@ import (
 
 // AwaitAll polls runs of n slots of one type together until all are published, and returns
 // their values. With n > 1 it reads vectors, so each first must be aligned for them.
-// Threads that a first's When excludes get zeros at once.
+// Threads that a first's When excludes get zeros.
+//
+// It is a warp operation. Lanes that left the loop one by one would not be sure
+// to meet again, and the shuffles after it would take a much slower path.
 func AwaitAll(k *builder.Kernel, n int, firsts ...builder.Ptr) [][]builder.Value {
 	t := firsts[0].Elem()
 	width := min(n, kernels.VectorLength(t))
@@ -24,13 +27,12 @@ func AwaitAll(k *builder.Kernel, n int, firsts ...builder.Ptr) [][]builder.Value
 			}
 		}
 		kernels.Set(received, bits)
-		k.BreakIf(highestMark(t, bits).Ne(uint32(math.MaxUint32)))
+		k.BreakIf(k.All(highestMark(t, bits).Ne(uint32(math.MaxUint32))))
 	})
 	return slices.Collect(slices.Chunk(fromBits(t, kernels.Get(received)), n))
 }
 
 // AwaitAsWarp is [AwaitAll] for vectors of the given length, with the values in one list.
-// The lanes leave it together, so warp operations after it need not check for divergence.
 func AwaitAsWarp(k *builder.Kernel, length int, vectors ...builder.Ptr) []builder.Value {
 	return Request(k, length, vectors...)()
 }
