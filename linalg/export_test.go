@@ -19,9 +19,9 @@ func LstsqByGram(s *device.Stream, a, b device.Matrix[float64], options ...Cutof
 
 func tryMethod[T Float](s *device.Stream, a, b device.Matrix[T], options []CutoffOption, by method[T]) (x device.Matrix[T], members []int, err error) {
 	x, err = solveBy(s, a, b, options, func(p leastSquares[T]) error {
-		doubtful, err := by(p)
-		for _, f := range doubtful {
-			members = append(members, f.Member)
+		done, err := by(p)
+		for _, member := range done.left {
+			members = append(members, int(member))
 		}
 		return err
 	})
@@ -30,7 +30,9 @@ func tryMethod[T Float](s *device.Stream, a, b device.Matrix[T], options []Cutof
 
 // LstsqBySVD is [Lstsq] with the SVD for every member.
 func LstsqBySVD[T Float](s *device.Stream, a, b device.Matrix[T], options ...CutoffOption) (device.Matrix[T], error) {
-	return solveBy(s, a, b, options, func(p leastSquares[T]) error { return outcomeOfInverting(p.bySVD()) })
+	return solveBy(s, a, b, options, func(p leastSquares[T]) error {
+		return errorOfInverting(p.inTurn([]method[T]{leastSquares[T].bySVD}))
+	})
 }
 
 func solveBy[T Float](s *device.Stream, a, b device.Matrix[T], options []CutoffOption, way func(leastSquares[T]) error) (device.Matrix[T], error) {

@@ -24,11 +24,11 @@ func (p leastSquares[T]) suitsGram() bool {
 
 // byGram solves for a tall A with RᵀR = AᵀA, which one product gives without a copy of A. That squares the
 // condition number, so it corrects X from its residuals, which makes it as accurate as QR would if A is
-// well conditioned but for the scales of its columns. It returns the members that it cannot show to be so.
-func (p leastSquares[T]) byGram() ([]status.Failure, error) {
+// well conditioned but for the scales of its columns. It leaves the members that it cannot show to be so.
+func (p leastSquares[T]) byGram() (progress, error) {
 	s, sides := p.s, p.x.Cols()
 	members, m, n := p.a.Shape()
-	return attempt(s, p.x.Batch(), func(w *launch.Scratch, st status.Status) {
+	return p.try(func(w *launch.Scratch, st status.Status) {
 		gram, diagonal, ignored := launch.Temporary[T](w, members, n, n), launch.Temporary[T](w, members, 1, n), launch.Temporary[int32](w, p.x.Batch())
 		w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, p.a, p.a, 0, gram) })
 		scale := scaleDown(w, gram.Diag(0).T(), diagonal, n, ignored).root

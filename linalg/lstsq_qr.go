@@ -4,6 +4,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/lstsq"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/status"
@@ -14,8 +15,8 @@ import (
 // squarings gives the Schatten norm of order 64, which is within about 3% of the 2-norm for a random matrix of order 2048.
 const squarings = 5
 
-// byQR solves a problem that is not empty, and returns the members whose solutions it cannot vouch for.
-func (p leastSquares[T]) byQR() ([]status.Failure, error) {
+// byQR solves a problem that is not empty.
+func (p leastSquares[T]) byQR() (progress, error) {
 	tall, wide := p.a, p.a.Rows() < p.a.Cols()
 	if wide {
 		tall = tall.T()
@@ -23,7 +24,7 @@ func (p leastSquares[T]) byQR() ([]status.Failure, error) {
 	atol, rtol := safeTolerances(p.a, p.rule)
 	batch, sides := p.x.Batch(), p.x.Cols()
 	if plan, ok := lstsq.SmallFor(device.TypeOf[T](), batch, p.a.Rows(), p.a.Cols(), sides); ok {
-		return attempt(p.s, batch, func(w *launch.Scratch, st status.Status) {
+		return p.try(func(w *launch.Scratch, st status.Status) {
 			w.Queue(plan, "atol", atol, "rtol", rtol, "a", tall, "b", p.b, "x", p.x, "status", st.Arg())
 		})
 	}
@@ -35,29 +36,41 @@ func (p leastSquares[T]) byQR() ([]status.Failure, error) {
 	}
 	f := solve(&w)
 	bounds, root := newBounds(&w, f.r), rootOfRatio(&w, f.ofB, f.ofA)
-	finish := func() []status.Failure {
+	finish := func() (left []int32, undecided int) {
 		st := status.New(&w, batch)
 		bounds.certify(st, batch, atol, rtol, f.ofA.scale)
 		unscale(&w, st, wholeMatrix, f.x, root, p.x)
-		return st.Wait()
+		return st.Members()
 	}
-	doubtful, undecided := finish(), 0
-	for _, member := range doubtful {
-		if isUndecided(member) {
-			undecided++
-		}
-	}
+	left, undecided := finish()
 	if undecided*tuning.Lstsq.For(launch.Card(p.s)).TightenShare.Of(device.TypeOf[T]()) >= batch {
 		bounds.tighten()
-		doubtful = finish()
+		left, _ = finish()
 	}
-	return doubtful, w.Close()
+	done := progress{left: left}
+	if len(left) == batch && !launch.LeftOut(f.reflected) {
+		done = progress{failed: p.bySVDOfR(&w, f, root)}
+	}
+	return done, w.Close()
+}
+
+// bySVDOfR finishes a tall problem from its factors, since the SVD of A would begin by making them again.
+func (p leastSquares[T]) bySVDOfR(w *launch.Scratch, f factored[T], root device.Matrix[T]) []status.Failure {
+	st := status.New(w, p.x.Batch())
+	w.Do(func() error { return blas.Triu(p.s, 0, f.r, f.r) })
+	d := decompose(w, f.r, lapack.ThinVectors, p.rule, false)
+	d.scales = f.ofA
+	st.SVDInfo(d.info)
+	status.Finite(st, p.b, failure.NotFinite)
+	d.solve(w, st, f.reflected, root, p.x)
+	return st.Wait()
 }
 
 // factored is a problem solved as if it had full rank, with A and B scaled.
 type factored[T Float] struct {
-	r, x     device.Matrix[T] // only r's upper triangle counts
-	ofA, ofB scales[T]
+	r, x      device.Matrix[T] // only r's upper triangle counts
+	reflected device.Matrix[T] // the top of Qᵀ·B, if it was kept for the SVD of R
+	ofA, ofB  scales[T]
 }
 
 // scaleInto copies A and B. What is not finite needs no mark, since it spreads to the bounds or to X.
@@ -85,6 +98,10 @@ func (p leastSquares[T]) factorTall(w *launch.Scratch) factored[T] {
 		w.Do(func() error { return lapack.Ormqr(s, blas.Left, blas.Trans, work, tau, rhs) })
 	}
 	f.r, f.x = work.Slice(0, n, 0, n), rhs.Slice(0, n, 0, sides)
+	if m >= 2*n && p.rule.rtol >= defaultRtol(p.a) {
+		f.reflected, f.x = f.x, launch.Temporary[T](w, p.x.Batch(), n, sides)
+		w.Do(func() error { return blas.Copy(s, f.reflected, f.x) })
+	}
 	w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Upper, blas.NoTrans, blas.NonUnit, 1, f.r, f.x) })
 	return f
 }

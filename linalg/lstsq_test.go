@@ -161,6 +161,8 @@ func testLstsqNearTheCutoff[T linalg.Float](t *testing.T) {
 		a, b := uploaded[T](t, s, dt.Padded, members...), randomBatch[T](t, s, 7, len(members), c.m, 2)
 		wantDoubted(t, [2]int{c.m, c.n}, c.doubted...)(linalg.DoubtedByQR(s, a, b, c.option))
 		x := dt.Must(linalg.Lstsq(s, a, b, c.option))(t)
+		cut := dt.Must(linalg.Lstsq(s, a.Member(1), b, c.option))(t) // one deficient A for all
+		wantMatrix[T](t, "shared", onHost(t, s, cut, 1), onHost(t, s, x, 1))
 		for i, multiple := range multiples {
 			rank := min(c.m, c.n)
 			if multiple < 1 {
@@ -308,6 +310,16 @@ func TestLstsqReportsAsTheSVDDoes(t *testing.T) {
 			wantMatrix[float32](t, fmt.Sprint(size, member), onHost(t, s, x, member), onHost(t, s, want, member))
 		}
 		dt.WantClose(t, dt.Must(device.Download(s, x.Member(6)))(t), make([]float32, n), 0)
+
+		// Where QR leaves every member of a tall batch, the SVD goes on from its factors.
+		for _, member := range []int{1, 3, 4, 5} {
+			alone, err := linalg.Lstsq(s, matrix.Member(member), rhs.Member(member))
+			if member == 1 {
+				wantMatrix[float32](t, fmt.Sprint("alone ", size), onHost(t, s, dt.Must(alone, err)(t), 0), onHost(t, s, want, 1))
+			} else if !errors.As(err, &failed) || !errors.Is(failed[0].Err, wantFailed[member-3].Err) {
+				t.Errorf("%v: alone, member %d has the error %v", size, member, err)
+			}
+		}
 
 		// With a shared A, only B is gathered.
 		x, err = linalg.Lstsq(s, matrix.Member(0), rhs)

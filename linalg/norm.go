@@ -44,7 +44,7 @@ func Norm[T Float](s *device.Stream, a device.Matrix[T], kind NormKind) ([]T, er
 		} else if kind != Spectral {
 			return bad.Argument("kind is %d, not Frobenius, Spectral, Nuclear, One, Inf or Max", kind)
 		}
-		return outcome(withSVD(s, a, lapack.NoVectors, cutoff{rtol: defaultRtol(a)}, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
+		return errorOf(withSVD(s, a, lapack.NoVectors, cutoff{rtol: defaultRtol(a)}, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
 			w.Do(func() error { return reduce(s, d.sigma, norms) })
 			if d.isScaled() {
 				w.Do(func() error { return blas.Mul(s, norms, d.scale, norms) })
@@ -59,7 +59,7 @@ func Norm[T Float](s *device.Stream, a device.Matrix[T], kind NormKind) ([]T, er
 // and also if their rows or columns differ so much in scale that the smallest value may have been lost.
 func Cond[T Float](s *device.Stream, a device.Matrix[T]) ([]T, error) {
 	return scalars(s, "linalg.Cond", a, nil, func(conds device.Matrix[T]) error {
-		return outcome(withSVD(s, a, lapack.NoVectors, cutoff{}, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
+		return errorOf(withSVD(s, a, lapack.NoVectors, cutoff{}, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
 			d.truncate(w, device.Matrix[int32]{}, conds)
 		}))
 	})
@@ -70,7 +70,7 @@ func Cond[T Float](s *device.Stream, a device.Matrix[T]) ([]T, error) {
 func Rank[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (ranks []int, err error) {
 	rule, err := cutoffFor(a, options)
 	counts, err := scalars(s, "linalg.Rank", a, err, func(counts device.Matrix[int32]) error {
-		return outcome(withSVD(s, a, lapack.NoVectors, rule, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
+		return errorOf(withSVD(s, a, lapack.NoVectors, rule, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
 			d.truncate(w, counts, device.Matrix[T]{})
 		}))
 	})

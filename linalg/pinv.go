@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/ptxla/ptxla/blas"
@@ -23,7 +24,7 @@ func Pinv[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption
 		return check.Failed[T]("linalg.Pinv", err)
 	}
 	return unary(s, "linalg.Pinv", a, a.Cols(), a.Rows(), func(x device.Matrix[T]) error {
-		return outcomeOfInverting(withSVD(s, a, lapack.ThinVectors, rule, func(w *launch.Scratch, st status.Status, d decomposition[T]) {
+		return errorOfInverting(withSVD(s, a, lapack.ThinVectors, rule, func(w *launch.Scratch, st status.Status, d decomposition[T]) {
 			inverse := d.invert(w)
 			w.Do(func() error { return blas.Mul(s, inverse, d.vt, d.vt) })
 			w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.Trans, 1, d.vt, d.u, 0, x) })
@@ -38,16 +39,16 @@ func Pinv[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption
 // errInverseOverflows matches ErrNotFinite too, as an overflow in Inv or Solve does.
 var errInverseOverflows = fmt.Errorf("%w, and then %w", ErrOverflow, ErrNotFinite)
 
-// outcomeOfInverting is [outcome] for Pinv and Lstsq.
-func outcomeOfInverting(failures []status.Failure, err error) error {
-	if err != nil || len(failures) == 0 {
-		return err
-	}
-	failed := batchError(failures)
-	for i, f := range failures {
-		if f.Cause == failure.OutOfRange {
-			failed[i].Err = errInverseOverflows
+// errorOfInverting is [errorOf] for Pinv and Lstsq.
+func errorOfInverting(failures []status.Failure, err error) error {
+	err = errorOf(failures, err)
+	var failed BatchError
+	if errors.As(err, &failed) {
+		for _, member := range failed {
+			if errors.Is(member, ErrOverflow) {
+				member.Err = errInverseOverflows
+			}
 		}
 	}
-	return failed
+	return err
 }

@@ -43,7 +43,7 @@ func QR[T Float](s *device.Stream, a device.Matrix[T], options ...QROption) (q, 
 		allocate(&w, &q, batch, m, inner)
 	}
 	if err = w.Close(); err == nil {
-		err = outcome(factorQR(s, a, q, r))
+		err = errorOf(factorQR(s, a, q, r))
 	}
 	err = conclude(err, &q, &r)
 	return q, r, check.Named("linalg.QR", err)

@@ -194,8 +194,13 @@ func testScaledRows[T linalg.Float](t *testing.T, spread int) {
 		a := uploaded[T](t, s, dt.Padded, productOf(d, b), productOf(b.T(), d))
 
 		pinv := dt.Must(linalg.Pinv(s, a, exact))(t)
-		wantMatrix[T](t, "the inverse of scaled rows", productOf(onHost(t, s, pinv, 0), d), &inverse)
-		wantMatrix[T](t, "the inverse of scaled columns", productOf(d, onHost(t, s, pinv, 1)), inverse.T())
+		whole := productOf(&inverse, mat.NewDiagDense(n, reciprocals))
+		wantMatrix[T](t, "the inverse of scaled rows", onHost(t, s, pinv, 0), whole)
+		wantMatrix[T](t, "the inverse of scaled columns", onHost(t, s, pinv, 1), whole.T())
+		if n <= 40 { // where no QR comes before the sweeps, the small columns of the inverse are right too
+			wantMatrix[T](t, "its small columns", productOf(onHost(t, s, pinv, 0), d), &inverse)
+			wantMatrix[T](t, "its small rows", productOf(d, onHost(t, s, pinv, 1)), inverse.T())
+		}
 		x := dt.Must(linalg.Lstsq(s, a, uploaded[T](t, s, dt.Padded, productOf(d, b, want)), exact))(t)
 		wantMatrix[T](t, "x", onHost(t, s, x, 0), want)
 		wantRanks(t, n, n)(linalg.Rank(s, a, exact))
@@ -204,7 +209,7 @@ func testScaledRows[T linalg.Float](t *testing.T, spread int) {
 			svd.Factorize(m, mat.SVDNone)
 			return svd.Values(nil)[0]
 		}
-		cond := T(norm(productOf(d, b)) * norm(productOf(&inverse, mat.NewDiagDense(n, reciprocals))))
+		cond := T(norm(productOf(d, b)) * norm(whole))
 		dt.WantClose(t, dt.Must(linalg.Cond(s, a))(t), []T{cond, cond}, dt.Threshold*float64(n)*dt.Epsilon[T]())
 	}
 }
@@ -220,8 +225,6 @@ func testScalesTooFarApart[T linalg.Float](t *testing.T, c T) {
 		_, err := linalg.Pinv(s, a, exact)
 		wantFailure(t, err, 1)
 		dt.WantError(t, err, "differ too much in scale")
-		_, err = linalg.Lstsq(s, a, a.Col(0), exact)
-		wantFailure(t, err, 1)
 		_, err = linalg.Rank(s, a, exact)
 		wantFailure(t, err, 1)
 		_, err = linalg.Cond(s, a)
@@ -231,4 +234,9 @@ func testScalesTooFarApart[T linalg.Float](t *testing.T, c T) {
 		wantRanks(t, 1, 1)(linalg.Rank(s, a))
 		wantRanks(t, 1, 1)(linalg.Rank(s, a, exact, linalg.Atol(float64(c)*1e-3)))
 	}
+
+	// Lstsq can scale equations, but not unknowns.
+	dt.WantClose(t, taken[T](t, s)(linalg.Lstsq(s, rows.Member(1), dt.Must(device.Upload(s, []T{3 * c, 5 / c}))(t), exact)), []T{1, 2}, 16*dt.Epsilon[T]())
+	_, err := linalg.Lstsq(s, rows.T(), rows.T().Col(0), exact)
+	wantFailure(t, err, 1)
 }

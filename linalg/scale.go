@@ -1,13 +1,10 @@
 package linalg
 
 import (
-	"slices"
-
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
-	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/status"
@@ -23,24 +20,21 @@ func attempt(s *device.Stream, batch int, steps func(w *launch.Scratch, st statu
 	return failures, w.Close()
 }
 
-func isUndecided(f status.Failure) bool { return f.Cause == failure.Undecided }
-
 // scaleIfNeeded is [attempt] on the input as it is, which saves the passes that scale it. If the
 // numbers of a member then come near the ends of the range, it takes the steps again with scaling.
 func scaleIfNeeded(s *device.Stream, batch int, steps func(w *launch.Scratch, st status.Status, scaled bool)) ([]status.Failure, error) {
-	failures, err := attempt(s, batch, func(w *launch.Scratch, st status.Status) { steps(w, st, false) })
-	if err != nil || !slices.ContainsFunc(failures, isUndecided) {
+	w := launch.Scratch{Stream: s}
+	st := status.New(&w, batch)
+	steps(&w, st, false)
+	var failures []status.Failure
+	reported, undecided := st.Members()
+	if len(reported) > 0 && undecided == 0 {
+		failures = st.Failures()
+	}
+	if err := w.Close(); err != nil || undecided == 0 {
 		return failures, err
 	}
 	return attempt(s, batch, func(w *launch.Scratch, st status.Status) { steps(w, st, true) })
-}
-
-// outcome returns the error of an attempt, or else its members' failures.
-func outcome(failures []status.Failure, err error) error {
-	if err != nil || len(failures) == 0 {
-		return err
-	}
-	return batchError(failures)
 }
 
 // scales are the powers of four that a matrix was divided by, which is exact, to bring its largest elements near 1.

@@ -36,7 +36,7 @@ func decompose[T Float](w *launch.Scratch, a device.Matrix[T], job lapack.Vector
 			d.grading = measureGrading(w, a, d.scale)
 		}
 	} else {
-		d.scale = launch.Temporary[T](w, batch, 1, 1) // report fills it with ones
+		d.scale = launch.Temporary[T](w, batch, 1, 1) // for report to fill with ones
 	}
 	d.grading.exchange(w, work, work)
 	if job != lapack.NoVectors {

@@ -53,22 +53,46 @@ type Failure struct {
 	Pivot  int // or -1
 }
 
-// Failures waits for the stream, downloads every member's code, and lists the failures in order.
-func (st Status) Failures() (failures []Failure) {
+// codes waits for the stream, and downloads every member's code. After an error there are none.
+func (st Status) codes() (codes []int32) {
 	st.w.Do(func() error {
 		words, err := device.Download(st.w.Stream, st.words)
-		if err != nil {
-			return err
+		if err == nil {
+			codes = words[1:][:st.batch]
 		}
-		for member, code := range words[1:][:st.batch] {
-			if code != 0 {
-				cause, pivot := failure.Decode(code)
-				failures = append(failures, Failure{member, cause, pivot})
+		return err
+	})
+	return codes
+}
+
+// Failures waits for the stream, downloads every member's code, and lists the failures in order.
+func (st Status) Failures() (failures []Failure) {
+	for member, code := range st.codes() {
+		if code != 0 {
+			cause, pivot := failure.Decode(code)
+			failures = append(failures, Failure{member, cause, pivot})
+		}
+	}
+	return failures
+}
+
+// Members is [Status.Wait] for a caller that will try them again, of which there may be
+// millions. It lists just their numbers, and counts those whose gravest report is Undecided.
+func (st Status) Members() (members []int32, undecided int) {
+	if !st.Failed() {
+		return nil, 0
+	}
+	codes := st.codes()
+	members = codes[:0]
+	for member, code := range codes {
+		if code != 0 {
+			members = append(members, int32(member))
+			if cause, _ := failure.Decode(code); cause == failure.Undecided {
+				undecided++
 			}
 		}
-		return nil
-	})
-	return failures
+	}
+	return members, undecided
 }
 
 // Wait is [Status.Failures] for the price of [Status.Failed] if there are none.

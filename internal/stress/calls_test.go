@@ -145,6 +145,15 @@ var linalgCalls = []call{
 		dt.Check(o.t, blas.Identity(o.s, a.Member(0)))
 		return func() error { return o.keep(linalg.Lstsq(o.s, a, b)) }
 	}},
+	{"Lstsq by the SVD of R", "svd_tiny", func(o *operands) func() error {
+		a, b := o.zeros(33, 3), o.random(33, 1)
+		return func() error { return o.keep(linalg.Lstsq(o.s, a, b)) }
+	}},
+	{"Lstsq of scaled rows", "pinv_scale", func(o *operands) func() error {
+		a := o.nearIdentity(3)
+		dt.Check(o.t, blas.Scal(o.s, 1e-30, a.Row(0)))
+		return func() error { return o.keep(linalg.Lstsq(o.s, a, a, linalg.Rtol(0))) }
+	}},
 	{"Pinv of scaled rows", "exchange", func(o *operands) func() error {
 		a := o.nearIdentity(3)
 		dt.Check(o.t, blas.Scal(o.s, 1e-30, a.Row(0)))

@@ -1,8 +1,6 @@
 package elementwise
 
 import (
-	"math"
-
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
@@ -31,7 +29,7 @@ func (v Unscale) Write(k *builder.Kernel, _ ptx.Class) {
 			result := x.Mul(factor).Mul(factor)
 			e.in(dst).Store(0, result)
 			faint := scaled.Not().And(x.Ne(0)).And(x.Abs().Lt(ieee.LeastSafe(v.DType)))
-			k.If(faint.Or(result.Abs().Lt(math.Inf(1)).Not()), func() {
+			k.If(faint.Or(ieee.IsFinite(result).Not()), func() {
 				status.ReportAt(e.active, e.number(member), scaled.Select(int32(failure.OutOfRange), int32(failure.Undecided)), k.Const(ptx.S32, 0))
 			})
 		}

@@ -102,7 +102,7 @@ func (v Small) Write(k *builder.Kernel, class ptx.Class) {
 			own := m.exponentOf(rhs)
 			solution := m.timesPower(solve(times(rhs, ieee.Pow2(k, v.DType, own.Neg()))), own.Sub(exponent))
 			kernels.StoreColumn(group, x.From(0, side), solution, v.Cols)
-			status.Report(ieee.RoughMaxAbs(k, solution).Lt(math.Inf(1)).Not(), member, failure.Undecided)
+			status.Report(ieee.IsFinite(ieee.RoughMaxAbs(k, solution)).Not(), member, failure.Undecided)
 		}
 		k.IfElse(wide, func() { solveBy(m.leastNorm, v.Cols) }, func() { solveBy(m.leastSquares, v.Rows) })
 	})

@@ -2,7 +2,6 @@ package qr
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/failure"
@@ -72,8 +71,8 @@ func (v Small) Write(k *builder.Kernel, class ptx.Class) {
 	tau, overGap := m.eliminate(column)
 	upper := kernels.Unroll(v.Order, func(i int) builder.Value { return lane.Ge(i).Select(column[i].Get().Mul(unscale), 0) })
 	kernels.StoreColumn(group, r, upper, v.Order)
-	k.If(ieee.RoughMaxAbs(k, append(upper, largest)).Lt(math.Inf(1)).Not().And(member.Lt(batch)), func() {
-		finite := largest.Lt(math.Inf(1))
+	k.If(ieee.IsFinite(ieee.RoughMaxAbs(k, append(upper, largest))).Not().And(member.Lt(batch)), func() {
+		finite := ieee.IsFinite(largest)
 		status.Report(finite, member, failure.OutOfRange)
 		status.Report(finite.Not(), member, failure.NotFinite)
 	})

@@ -1,8 +1,6 @@
 package spectrum
 
 import (
-	"math"
-
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/internal/tuning"
@@ -30,14 +28,14 @@ func declareScaleResults(k *builder.Kernel, t ptx.Type, doc string) scaleResults
 
 // rootExponent returns the exponent of the root of a magnitude's scale: a power of four that is a normal float, or 1 if it is not finite.
 func rootExponent(magnitude builder.Value) builder.Value {
-	return magnitude.Lt(math.Inf(1)).Select(ieee.Exponent(magnitude).Max(1).Sub(magnitude.Type().ExponentBias()).Shr(1), 0)
+	return ieee.IsFinite(magnitude).Select(ieee.Exponent(magnitude).Max(1).Sub(magnitude.Type().ExponentBias()).Shr(1), 0)
 }
 
 func (r scaleResults) store(index, member, magnitude builder.Value) {
 	root := ieee.Pow2(r.k, magnitude.Type(), rootExponent(magnitude))
 	r.scales.Store(index, root.Mul(root))
 	r.roots.Store(index, root)
-	r.info.When(magnitude.Lt(math.Inf(1)).Not()).Ordered(ptx.Relaxed, ptx.GPU).Store(member, r.notFinite)
+	r.info.When(ieee.IsFinite(magnitude).Not()).Ordered(ptx.Relaxed, ptx.GPU).Store(member, r.notFinite)
 }
 
 // Scale finds exact scale factors for given magnitudes.
