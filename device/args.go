@@ -141,22 +141,16 @@ func (c *call) position() (n int) {
 }
 
 func (c *call) checkCount(args []Arg) error {
-	count := len(args)
-	for _, arg := range args {
-		if numbers, ok := arg.(driver.Ints); ok {
-			count += len(numbers) - 1
-		}
-	}
 	var names []string
 	for _, p := range c.params {
 		if name, _, ok := p.Argument(); ok {
 			names = append(names, name)
 		}
 	}
-	if count == len(names) {
+	if len(args) == len(names) {
 		return nil
 	}
-	return bad.Argument("takes %d arguments (%s), not %d", len(names), strings.Join(names, ", "), count)
+	return bad.Argument("takes %d arguments (%s), not %d", len(names), strings.Join(names, ", "), len(args))
 }
 
 // surplus stands for the parameters past the last.
@@ -178,11 +172,8 @@ func (c *call) bindNext(arg Arg) error {
 	if p.Part == ptx.RealPart {
 		return c.bindComplex(p.Type.Complex(), arg)
 	}
-	switch arg := arg.(type) {
-	case int:
-		return c.bindInt(arg)
-	case driver.Ints:
-		return c.bindInts(arg...)
+	if n, ok := arg.(int); ok {
+		return c.bindInt(n)
 	}
 	bits, have := scalarBits(arg)
 	if have != p.Type {
@@ -199,15 +190,6 @@ func (c *call) bindComplex(want ptx.Type, arg Arg) error {
 		c.words = append(c.words, math.Float64bits(real(z)), math.Float64bits(imag(z)))
 	} else {
 		return bad.Argument("want %v, not %v", want, reflect.TypeOf(arg))
-	}
-	return nil
-}
-
-func (c *call) bindInts(numbers ...int) error {
-	for _, n := range numbers {
-		if err := c.bindInt(n); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
-	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -127,6 +127,6 @@ func TestEmulatorReportsMailLeftBehind(t *testing.T) {
 	k.TrapIf(box.Load(1).Ne(-1))
 	box.Store(1, 0)
 	for range 2 {
-		dt.WantError(t, s.Launch(k, device.Grid{X: 1, Threads: 1}, launch.Mailbox(8)), "byte 4 of the mailbox was not reset")
+		dt.WantError(t, s.Launch(k, device.Grid{X: 1, Threads: 1}, driver.Mailbox(8)), "byte 4 of the mailbox was not reset")
 	}
 }

@@ -55,9 +55,6 @@ type Geometry struct {
 // pass values to each other an allocation and a fill before each launch.
 type Mailbox int
 
-// Ints is given to a launch in place of as many integer arguments.
-type Ints []int
-
 // Backend runs kernels. Its methods may be called from any goroutine, with
 // arguments that the caller has checked. Those with a Stream queue work on it.
 type Backend interface {

@@ -3,11 +3,9 @@ package launch
 
 import (
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/catalogue"
 	"github.com/ptxla/ptxla/internal/tuning"
-	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 // Card returns the profile of s's device, for choosers.
@@ -25,7 +23,7 @@ const maxNamed = 23
 //	launch.Queue(s, plan, "alpha", alpha, "a", a, "b", b)
 func Queue(s *device.Stream, plan kernels.Plan, named ...any) error {
 	if st := stageOf(s.Device()); st != nil {
-		st.needed[plan.Variant()] = true
+		st.needed[plan.Variant()] = plan
 		return nil
 	}
 	p, err := program(s.Device(), &plan)
@@ -45,21 +43,8 @@ func Queue(s *device.Stream, plan kernels.Plan, named ...any) error {
 }
 
 func program(d *device.Device, plan *kernels.Plan) (*kernels.Program, error) {
-	return plan.Program(build(d), catalogue.Check)
-}
-
-func build(d *device.Device) kernels.Build {
 	info := d.Info()
-	return kernels.Build{Class: info.Class(), Lines: info.Emulated}
-}
-
-// Kernel returns v's kernel for a device.
-func Kernel(d *device.Device, v kernels.Variant) (*builder.Kernel, error) {
-	b := build(d)
-	if err := catalogue.Check(v, b.Class); err != nil {
-		return nil, err
-	}
-	return kernels.Generate(v, b), nil
+	return plan.Program(kernels.Build{Class: info.Class(), Lines: info.Emulated}, catalogue.Check)
 }
 
 // ResidentBlocks returns how many blocks of v the device runs at once. Its
@@ -67,7 +52,7 @@ func Kernel(d *device.Device, v kernels.Variant) (*builder.Kernel, error) {
 func ResidentBlocks[V kernels.Variant](s *device.Stream, v V) (int, error) {
 	plan := kernels.NewPlan(v)
 	if st := stageOf(s.Device()); st != nil {
-		st.needed[plan.Variant()] = true
+		st.needed[plan.Variant()] = plan
 		return st.info.Multiprocessors, nil
 	}
 	p, err := program(s.Device(), &plan)
@@ -77,30 +62,10 @@ func ResidentBlocks[V kernels.Variant](s *device.Stream, v V) (int, error) {
 	return s.Device().ResidentBlocks(p.Kernel, device.Grid{})
 }
 
-// Run queues v on s. Besides what [device.Stream.Launch] takes, an argument may
-// be [Ints] or a [Mailbox].
-func Run(s *device.Stream, v kernels.Variant, grid device.Grid, args ...device.Arg) error {
-	if st := stageOf(s.Device()); st != nil {
-		st.needed[v] = true
-		return nil
-	}
-	k, err := Kernel(s.Device(), v)
-	if err != nil {
-		return err
-	}
-	return s.Launch(k, grid, args...)
-}
-
-// Ints gives numbers as one integer argument each.
-func Ints(numbers []int) device.Arg { return driver.Ints(numbers) }
-
-// Flag gives a condition as an integer argument: 1 if it holds, else 0.
+// Flag returns 1 if the condition holds, else 0.
 func Flag(condition bool) int {
 	if condition {
 		return 1
 	}
 	return 0
 }
-
-// Mailbox gives a pointer argument that many bytes of the stream's mailbox: see package mailbox.
-func Mailbox(bytes int) device.Arg { return driver.Mailbox(bytes) }

@@ -27,7 +27,7 @@ func Rehearse[T device.Scalar](s *device.Stream, name string, a, b device.Matrix
 	if max(a.Rows(), a.Cols()) <= oneKernel || stageOf(d) != nil || !isFirst(callClass{d.Info(), name, device.TypeOf[T](), sizeClass(a), sizeClass(b)}) {
 		return
 	}
-	st := &stage{Backend: emu.New(d.Info().Target, 1), info: driver.Info(d.Info()), needed: map[kernels.Variant]bool{}}
+	st := &stage{Backend: emu.New(d.Info().Target, 1), info: driver.Info(d.Info()), needed: map[kernels.Variant]kernels.Plan{}}
 	st.info.MemoryBytes = math.MaxInt
 	pretend, _ := device.FromBackend(st) // the emulator's streams cannot fail
 	stages.Store(pretend, st)
@@ -36,11 +36,11 @@ func Rehearse[T device.Scalar](s *device.Stream, name string, a, b device.Matrix
 
 	var group sync.WaitGroup
 	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for v := range st.needed {
+	for _, plan := range st.needed {
 		cores <- struct{}{}
 		group.Go(func() {
-			if k, err := Kernel(d, v); err == nil {
-				_ = d.Compile(k)
+			if p, err := program(d, &plan); err == nil {
+				_ = d.Compile(p.Kernel)
 			}
 			<-cores
 		})
@@ -94,7 +94,7 @@ type stage struct {
 	driver.Backend
 	info   driver.Info
 	used   driver.Address
-	needed map[kernels.Variant]bool
+	needed map[kernels.Variant]kernels.Plan
 }
 
 const stageAlignment = 256
