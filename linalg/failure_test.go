@@ -110,7 +110,7 @@ func testFactorsAreThoseOfGetrf[T linalg.Float](t *testing.T) {
 func TestSolveWithASharedMatrix(t *testing.T) {
 	s := dt.Stream(t)
 	batch := 4*s.Device().Info().Multiprocessors + 1
-	for _, c := range []struct{ n, cols int }{{4, 1}, {9, 2}, {3, 9}, {35, 1}} {
+	for _, c := range []struct{ n, cols int }{{4, 1}, {9, 2}, {3, 9}, {2, 70}, {35, 1}} {
 		aData, bData := dt.Random[float32](7, c.n*c.n), dt.Random[float32](8, batch*c.n*c.cols)
 		a, b := dt.Must(device.Upload(s, aData, c.n, c.n))(t), dt.Place(t, s, dt.Layouts[c.n%len(dt.Layouts)], bData, batch, c.n, c.cols)
 		wantSolved(t, s, aData, bData, dt.Must(linalg.Solve(s, a, b.Matrix))(t))
@@ -132,7 +132,7 @@ func TestTriangularReportsAtEverySize(t *testing.T) {
 
 func testTriangularReportsAtEverySize[T linalg.Float](t *testing.T) {
 	s, nan := dt.Stream(t), T(math.NaN())
-	shapes := [][2]int{{3, 1}, {7, 9}, {16, 2}, {29, 1}, {45, 1}, {40, 2}, {100, 1}, {260, 1}} // the last is too large to read twice
+	shapes := [][2]int{{3, 1}, {4, 2}, {6, 1}, {7, 9}, {13, 1}, {16, 2}, {29, 1}, {45, 1}, {40, 2}, {100, 1}, {260, 1}} // the last is too large to read twice
 	if dt.OnGPU() {
 		shapes = append(shapes, [2]int{32, 70}, [2]int{96, 1}, [2]int{300, 40}, [2]int{1000, 3})
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/linalg"
 )
 
@@ -80,8 +81,23 @@ func testMeasuresAtTheEndsOfTheRange[T linalg.Float](t *testing.T, largest, quar
 	}
 
 	// An exact zero stays one, although balancing would change the pivots.
-	for _, singular := range []measures{of(1, 2, 3, 4, 8, 12, 70, 1, 9), of(2, 4, 6, 1, 3, 5, 8, 18, 28), of(0, 0, c, 1/c)} {
-		dt.WantClose(t, slices.Concat(singular.det, singular.sign, singular.logAbs, singular.rcond), []float64{0, 0, math.Inf(-1), 0}, 0)
+	const batch, n = 24, 4
+	random, data := rand.New(rand.NewPCG(3, 4)), make([]T, batch*n*n)
+	for e := range data {
+		if data[e] = T((random.IntN(9) - 4) << (e / n % n * 2)); e/n%n == n-1 {
+			data[e] = data[e-n] + data[e-3*n]
+		}
+	}
+	a := dt.Must(device.Upload(s, data, batch, n, n))(t)
+	_, err := linalg.NewLU(s, a)
+	var singular linalg.BatchError
+	if !errors.As(err, &singular) {
+		t.Fatalf("got %v, want singular members", err)
+	}
+	got := measure(t, s, a)
+	for _, e := range singular {
+		i := e.Member
+		dt.WantClose(t, []float64{got.det[i], got.sign[i], got.logAbs[i], got.rcond[i]}, []float64{0, 0, math.Inf(-1), 0}, 0)
 	}
 }
 
@@ -190,6 +206,22 @@ func testMeasuresAtAnyScale[T linalg.Float](t *testing.T, lowest, highest int) {
 		}
 		dt.WantClose(t, a.Result(t), data, 0)
 	}
+}
+
+// A large member is first just equilibrated. That does for member 1, but loses the diagonal of member 2.
+func TestLargeMembersAreBalancedAsFarAsTheyNeed(t *testing.T) {
+	t.Parallel()
+	const n, c = 65, 0x1p80
+	s, data := dt.Stream(t), slices.Repeat(lutest.Identity[float32](n), 4)
+	data[n*n], data[3*n*n] = c, 0
+	for i := range 3 {
+		data[2*n*n+i*n+i], data[2*n*n+i*n+i+1] = 1/c, c
+	}
+	lu, _ := linalg.NewLU(s, dt.Must(device.Upload(s, data, 4, n, n))(t))
+	_, logAbs, err := lu.SlogDet(s)
+	dt.Check(t, err)
+	dt.WantClose(t, dt.Convert[float64](logAbs), []float64{0, math.Log(c), -3 * math.Log(c), math.Inf(-1)}, 1e-6)
+	dt.WantClose(t, dt.Must(lu.Rcond(s))(t), []float32{1, 1 / c, 0, 0}, 1e-6)
 }
 
 // Partial pivoting doubles the last column of Wilkinson's matrix at each step, whatever its scale.

@@ -21,7 +21,11 @@ type doubtful[T Float] struct {
 	a       device.Matrix[T] // those members alone
 	members []int32          // their places in the batch
 	hadZero []int32          // 1 for a zero pivot, else 0
+	search  bool             // for the best scaling; otherwise the rows and columns are just equilibrated
 }
+
+// quickSearch is the order up to which a search takes less time than trying without one first.
+const quickSearch = 64
 
 // setAside copies the doubtful members of a, if there are any, into a matrix that outlasts w.
 func setAside[T Float](w *launch.Scratch, a device.Matrix[T], reports []status.Failure) (d doubtful[T]) {
@@ -35,6 +39,7 @@ func setAside[T Float](w *launch.Scratch, a device.Matrix[T], reports []status.F
 		}
 	}
 	if d.members != nil {
+		d.search = a.Rows() <= quickSearch
 		d.a = lasting[T](w, len(d.members), a.Rows(), a.Cols())
 		index := upload(w, d.members, len(d.members))
 		w.Do(func() error {
@@ -70,7 +75,7 @@ func (d doubtful[T]) factor(w *launch.Scratch, dets deviceDets[T]) balanced[T] {
 	ints := func(count int) device.Matrix[int32] { return launch.Temporary[int32](w, batch, count, 1) }
 	b := balanced[T]{launch.Temporary[T](w, batch, n, n), ints(n), ints(n), ints(n), ints(1), status.New(w, batch)}
 	unfinished, hadZero := ints(1), upload(w, d.hadZero, batch, 1, 1)
-	w.Queue(scaling.Match{DType: t}.Plan(batch, n), "a", d.a, "rows", b.rows, "cols", b.cols, "top", b.top, "unfinished", unfinished, "work", ints(scaling.WorkRows*n))
+	w.Queue(scaling.Match{DType: t}.Plan(batch, n, d.search), "a", d.a, "rows", b.rows, "cols", b.cols, "top", b.top, "unfinished", unfinished, "work", ints(scaling.WorkRows*n))
 	b.scale(w, scaling.Balance, nil, d.a, b.lu)
 	w.Do(func() error { return lapack.Getrf(w.Stream, b.lu, b.piv, device.Matrix[int32]{}) })
 	w.Queue(factors.Plan(factors.Rescaled{DType: t}, batch, n), "diagonal", b.lu.Diag(0), "piv", b.piv, "rows", b.rows, "cols", b.cols,
@@ -83,69 +88,76 @@ func (b balanced[T]) scale(w *launch.Scratch, step scaling.Step, perm device.Arg
 		"rows", b.rows, "cols", b.cols, "top", b.top, "perm", perm, "src", src, "dst", dst)
 }
 
-// correctDets replaces the doubtful members' entries of dets, and returns those that fail.
-func (d doubtful[T]) correctDets(w *launch.Scratch, form Form, dets Dets[T]) []status.Failure {
-	if d.members == nil {
+// finder returns vectors of results with an entry for each doubtful member, and the reports on their balanced factors.
+type finder[T Float] func(d doubtful[T]) (results [][]T, reports []status.Failure)
+
+// correct replaces the doubtful members' entries of results with what find gives, and returns those that fail, which get NaN.
+func (d doubtful[T]) correct(w *launch.Scratch, results [][]T, find finder[T]) []status.Failure {
+	if d.members == nil || w.Err() != nil {
 		return nil
 	}
-	again := newDeviceDets[T](w, len(d.members), form)
-	failures := unanswered(d.factor(w, again).status.Wait())
-	corrected := again.download(w)
-	d.replace(dets.Values, corrected.Values, failures)
-	d.replace(dets.LogAbs, corrected.LogAbs, failures)
-	return d.inBatch(failures)
-}
-
-// correctRconds is [doubtful.correctDets] for estimates of the condition. It takes them of A
-// over a power of two, whose norm is in range, by the balanced factors with their scaling undone.
-func (d doubtful[T]) correctRconds(w *launch.Scratch, rconds []T) []status.Failure {
-	if d.members == nil {
+	found, reports := find(d)
+	if d.search {
+		reports = slices.DeleteFunc(reports, func(f status.Failure) bool { return f.Cause == failure.Singular || f.Cause == failure.Undecided })
+	} else {
+		rest := setAside(w, d.a, reports)
+		w.Defer(rest.a.Free)
+		rest.search = true
+		for i, member := range rest.members {
+			rest.hadZero[i] = d.hadZero[member]
+		}
+		reports = rest.correct(w, found, find)
+	}
+	if w.Err() != nil {
 		return nil
 	}
-	s, batch, n := w.Stream, d.a.Batch(), d.a.Rows()
-	b := d.factor(w, deviceDets[T]{})
-	normalized, norm, perm := launch.Temporary[T](w, batch, n, n), launch.Temporary[T](w, batch, 1, 1), launch.Temporary[int32](w, batch, n, 1)
-	b.scale(w, scaling.Normalize, nil, d.a, normalized)
-	w.Do(func() error { return lapack.Lange(s, lapack.MaxColumnSum, normalized, norm) })
-	w.Do(func() error { return lapack.Permutation(s, b.piv, perm) })
-	b.scale(w, scaling.Restore, perm, b.lu, b.lu)
-	corrected, reports := estimate(w, b.lu, norm), b.status.Wait()
-
-	for i, rcond := range corrected {
-		if math.IsNaN(float64(rcond)) { // the scaling overflowed a pivot, which takes a condition number that overflows
-			corrected[i] = 0
+	for v, values := range found {
+		for _, f := range reports {
+			values[f.Member] = T(math.NaN())
+		}
+		for i, value := range values {
+			results[v][d.members[i]] = value
 		}
 	}
-	for _, r := range reports {
-		corrected[r.Member] = 0 // for a singular member; the others fail
+	for i := range reports {
+		reports[i].Member = int(d.members[reports[i].Member])
 	}
-	failures := unanswered(reports)
-	d.replace(rconds, corrected, failures)
-	return d.inBatch(failures)
+	return reports
 }
 
-// unanswered returns the reports of members that have no answer. A singular one has.
-func unanswered(reports []status.Failure) []status.Failure {
-	return slices.DeleteFunc(reports, func(f status.Failure) bool { return f.Cause == failure.Singular })
+// correctDets is [doubtful.correct] for determinants.
+func (d doubtful[T]) correctDets(w *launch.Scratch, form Form, dets Dets[T]) []status.Failure {
+	return d.correct(w, [][]T{dets.Values, dets.LogAbs}, func(d doubtful[T]) ([][]T, []status.Failure) {
+		again := newDeviceDets[T](w, len(d.members), form)
+		reports := d.factor(w, again).status.Wait()
+		found := again.download(w)
+		return [][]T{found.Values, found.LogAbs}[:form], reports
+	})
 }
 
-// replace puts the corrected values, if there are any, in their places in the batch, and NaN for those that have failed.
-func (d doubtful[T]) replace(values, corrected []T, failures []status.Failure) {
-	if len(corrected) == 0 {
-		return
-	}
-	for _, f := range failures {
-		corrected[f.Member] = T(math.NaN())
-	}
-	for i, member := range d.members {
-		values[member] = corrected[i]
-	}
-}
+// correctRconds is [doubtful.correct] for estimates of the condition. It takes them of A over
+// a power of two, whose norm is in range, by the balanced factors with their scaling undone.
+func (d doubtful[T]) correctRconds(w *launch.Scratch, rconds []T) []status.Failure {
+	return d.correct(w, [][]T{rconds}, func(d doubtful[T]) ([][]T, []status.Failure) {
+		s, batch, n := w.Stream, d.a.Batch(), d.a.Rows()
+		b := d.factor(w, deviceDets[T]{})
+		normalized, norm, perm := launch.Temporary[T](w, batch, n, n), launch.Temporary[T](w, batch, 1, 1), launch.Temporary[int32](w, batch, n, 1)
+		b.scale(w, scaling.Normalize, nil, d.a, normalized)
+		w.Do(func() error { return lapack.Lange(s, lapack.MaxColumnSum, normalized, norm) })
+		w.Do(func() error { return lapack.Permutation(s, b.piv, perm) })
+		b.scale(w, scaling.Restore, perm, b.lu, b.lu)
+		found, reports := estimate(w, b.lu, norm), b.status.Wait()
 
-// inBatch numbers failures by their places in the batch.
-func (d doubtful[T]) inBatch(failures []status.Failure) []status.Failure {
-	for i := range failures {
-		failures[i].Member = int(d.members[failures[i].Member])
-	}
-	return failures
+		for i, rcond := range found {
+			if math.IsNaN(float64(rcond)) { // the scaling overflowed a pivot, which takes a condition number that overflows
+				found[i] = 0
+			}
+		}
+		for _, r := range reports {
+			if r.Cause == failure.Singular {
+				found[r.Member] = 0
+			}
+		}
+		return [][]T{found}, reports
+	})
 }

@@ -23,7 +23,7 @@ func (Rescaled) Name() string { return "lu-review-rescaled" }
 // Write implements [kernels.Variant].
 func (v Rescaled) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Gives the determinant of A from the LU factors of A balanced. It reports the members\n"+
-		"that are singular, and those whose factors are out of range even so.", grid)
+		"that are singular, whose factors are out of range even so, or that need more balancing.", grid)
 	t := declareTeam(k, class)
 	diagonal, pivots := t.declareFactors(v.DType)
 	rows, cols := t.vector("rows", ptx.S32, "row i was divided by 2^rows[i]"), t.vector("cols", ptx.S32, "column j was divided by 2^cols[j]")
@@ -38,6 +38,7 @@ func (v Rescaled) Write(k *builder.Kernel, class ptx.Class) {
 	noise := t.n.Convert(v.DType).Mul(roundingErrors * v.DType.Epsilon())
 	singular := hadZero.And(t.isMild(v.DType, rows, cols).Or(least.Le(noise)))
 	status.Report(singular, t.member, failure.Singular)
+	status.Report(unfinished.And(least.Lt(1.0/(1<<rowSpreadBits))), t.member, failure.Undecided) // better scaling may gain as many bits
 	status.Report(unfinished.And(least.Lt(ieee.LeastSafe(v.DType))), t.member, failure.NoConvergence)
 
 	k.If(kernels.Given(dets.det), func() {

@@ -38,24 +38,3 @@ func (s swaps) follow(k *builder.Kernel, start builder.Value) builder.Value {
 	})
 	return place.Get()
 }
-
-// Copy copies a matrix and interchanges its rows on the way, by following each element.
-type Copy struct{ DType ptx.Type }
-
-// Name implements [kernels.Variant].
-func (Copy) Name() string { return "laswp-copy" }
-
-// Write implements [kernels.Variant].
-func (v Copy) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc("Copies src to dst with its rows interchanged, a thread an element.", "ceil(batch * rows * cols / 256) x 1 x 1 blocks")
-	k.RequireThreads(threads)
-	batch := k.Param("batch", ptx.S32, "number of matrices")
-	s, cols := declareSwaps(k), k.Param("cols", ptx.S32, "columns of a member, which has fewer than 2^31 elements")
-	src, dst := tile.DeclareView(k, "src", v.DType, "the matrix"), tile.DeclareView(k, "dst", v.DType, "receives the copy")
-
-	member, element := splitThread(k, batch, s.rows.Mul(cols))
-	i, j := kernels.DivMod(element, cols)
-	s.piv = s.piv.Member(member)
-	value := src.Member(member).At(i, j).Load(0)
-	dst.Member(member).At(s.follow(k, i), j).Store(0, value)
-}

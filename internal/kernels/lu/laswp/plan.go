@@ -1,8 +1,6 @@
 package laswp
 
 import (
-	"math"
-
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
@@ -43,13 +41,15 @@ func PlanPermutation(card tuning.Card, batch, rows, count int) (_ kernels.Plan, 
 
 // PlanCopy plans a [Copy] of members that have a pivot for each row, or reports that it does not suit them.
 func PlanCopy(card tuning.Card, t ptx.Type, batch, rows, cols int) (_ kernels.Plan, ok bool) {
-	if rows*cols == 0 || rows*cols > math.MaxInt32 || !suitsFollowing(card, t, batch*rows*cols, rows) {
+	if batch*rows*cols == 0 || rows > round { // up to there, following a row takes far less than solving for it
 		return kernels.Plan{}, false
 	}
-	return plan(Copy{t}, Swaps{batch, rows, 0, 1, rows}).With("cols", cols), true
+	widthBits := min(kernels.CeilLog2(cols), kernels.WarpBits)
+	shares := min(kernels.CeilDiv(cols, 1<<widthBits), kernels.CeilDiv(card.ResidentThreads(), kernels.RoundUp(batch*rows, threads)))
+	return plan(Copy{t}, Swaps{batch, rows, 0, 1, rows}).With("cols", cols, "width_bits", widthBits, "shares", shares), true
 }
 
-// suitsFollowing reports whether a thread may take each of so many rows or elements through count interchanges. That work goes
+// suitsFollowing reports whether a thread may take each of so many rows through count interchanges. That work goes
 // by their product, so it pays only for few interchanges, or for one round of [Gather] while the card has threads to spare.
 func suitsFollowing(card tuning.Card, t ptx.Type, items, count int) bool {
 	table := tuning.Laswp.For(card)

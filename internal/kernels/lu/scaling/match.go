@@ -34,11 +34,15 @@ const (
 // That can take n²/2 steps, so their number is limited. No element is large at any stage.
 type Match struct{ DType ptx.Type }
 
-// Plan plans a launch for n×n members. Up to order 360 or so, the steps cannot run out.
-func (v Match) Plan(batch, n int) kernels.Plan {
+// Plan plans a launch for n×n members. Without the search it only equilibrates
+// the rows and then the columns. With it, the steps cannot run out up to order 360.
+func (v Match) Plan(batch, n int, search bool) kernels.Plan {
 	const mostWarps, leastSteps, stepsPerRow = 32, 1 << 16, 16
-	return kernels.NewPlan(v, "batch", batch, "n", n, "steps", leastSteps+stepsPerRow*n,
-		"warps", min(kernels.CeilDiv(n, builder.WarpSize), mostWarps))
+	steps := 0
+	if search {
+		steps = leastSteps + stepsPerRow*n
+	}
+	return kernels.NewPlan(v, "batch", batch, "n", n, "steps", steps, "warps", min(kernels.CeilDiv(n, builder.WarpSize), mostWarps))
 }
 
 // Name implements [kernels.Variant].
@@ -48,6 +52,7 @@ func (Match) Name() string { return "lu-scale-match" }
 // only it writes that column's entries, except for the one that changes the matches.
 type matching struct {
 	k          *builder.Kernel
+	block      tile.Group
 	n          builder.Value
 	a          tile.View
 	rows, cols builder.Ptr // logarithms, until the end
@@ -60,11 +65,11 @@ type matching struct {
 }
 
 // Write implements [kernels.Variant].
-func (v Match) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Match) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Finds the powers of two by which to divide the rows and columns of each member,\nso that no element is large and those of its determinant's greatest term are near 1.",
 		"batch x 1 x 1 blocks\nof 32 * warps threads\nwhere warps is from 1 to 32")
 	member := k.BlockID(builder.X)
-	m := matching{k: k, n: k.Param("n", ptx.S32, "order of A, at least 1"), a: tile.DeclareView(k, "a", v.DType, "A").Member(member)}
+	m := matching{k: k, block: tile.Block(k, class, 0), n: k.Param("n", ptx.S32, "order of A, at least 1"), a: tile.DeclareView(k, "a", v.DType, "A").Member(member)}
 	steps := k.Var(ptx.S32, k.Param("steps", ptx.S32, "the most rows that the searches may read in all"))
 	vector := func(name, doc string) builder.Ptr {
 		return tile.DeclareView(k, name, ptx.S32, doc).Member(member).First
@@ -117,7 +122,7 @@ func (m matching) equilibrate() builder.Value {
 	k.For(0, m.n, 1, func(i builder.Value) {
 		own := k.Var(ptx.S32, absent)
 		m.eachColumn(func(j builder.Value) { own.Set(m.log(i, j).Max(own)) })
-		largest := k.BlockReduce(own.Get(), tile.Max)
+		largest := m.block.Max(own.Get())
 		overall.Set(largest.Max(overall))
 		m.rows.When(k.ThreadID().Eq(0)).Store(i, orZero(largest))
 		m.eachColumn(func(j builder.Value) {
@@ -169,7 +174,7 @@ func (m matching) relax(row, col, length builder.Value) (nearest, distance build
 		low := m.rowOf.Load(j).Eq(none).Select(j.Bitcast(ptx.U32), j.Bitcast(ptx.U32).Or(uint32(matched)))
 		best.Set(open.Select(k.Join(ptx.S64, low, through.Min(known).Bitcast(ptx.U32)).Min(best), best))
 	})
-	low, high := k.BlockReduce(best.Get(), tile.Min).Split()
+	low, high := m.block.Min(best.Get()).Split()
 	return low.And(matched - 1).Bitcast(ptx.S32), high.Bitcast(ptx.S32)
 }
 

@@ -4,8 +4,10 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -29,15 +31,19 @@ func (Small) Name() string { return "trsv-small" }
 
 // Write implements [kernels.Variant].
 func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc(summary("A", kernels.Lower, v.Diag)+fmt.Sprintf("\nn is at most %d.", v.Size),
+	sys := declareStrided(k, v.DType, v.Diag)
+	v.write(k, summary("A", kernels.Lower, v.Diag), sys, sys.x, nil)
+}
+
+func (v Small) write(k *builder.Kernel, doc string, sys system, b tile.View, checks *failure.Triangle) {
+	k.Doc(doc+fmt.Sprintf("\nn is at most %d.", v.Size),
 		fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", smallThreads/v.Size))
 	k.RequireThreads(smallThreads)
-	sys := declareStrided(k, v.DType, v.Diag)
 
 	k.Comment("Load a row a lane. Idle lanes stay for the shuffles, and solve 1 x = 1.")
 	member, row := kernels.Over(k.GlobalID64(), v.Size), k.ThreadID().And(v.Size-1)
 	active := member.Lt(sys.batch.Convert(ptx.S64)).And(row.Lt(sys.n))
-	a, x := sys.a.Member(member).From(row, 0), sys.x.Member(member).At(row, 0).When(active)
+	a, x := sys.a.Member(member).From(row, 0), b.Member(member).At(row, 0).When(active)
 	columns := active.Select(row, 0)
 	left := kernels.Unroll(v.Size-1, func(j int) builder.Value { return a.At(0, j).When(columns.Gt(j)).Load(0) })
 	var diagonal builder.Value
@@ -47,6 +53,14 @@ func (v Small) Write(k *builder.Kernel, _ ptx.Class) {
 	rest := x.LoadOr(0, 1)
 
 	k.Comment("Substitute. Lanes above the column keep what they have, whatever comes later.")
+	if checks != nil {
+		x = sys.x.Member(member).At(row, 0).When(active)
+		checks.ReportElements(member, left)
+		if !sys.unit {
+			checks.ReportElements(member, []builder.Value{diagonal})
+			checks.ReportPivot(member, row, sys.n, diagonal)
+		}
+	}
 	for j := range v.Size {
 		solved := rest.Shuffle(j, v.Size)
 		if !sys.unit {

@@ -25,6 +25,9 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 			all = append(all, Strided{t, diag})
 			for _, size := range kernels.Doublings(minSmall, maxSmall) {
 				all = append(all, Small{t, diag, size})
+				if size <= maxCheckedSmall {
+					all = append(all, CheckedSmall{t, diag, size})
+				}
 			}
 			all = append(all, Batched{t, diag}, CheckedBatched{t, diag})
 		}
