@@ -15,9 +15,9 @@ import (
 // Upload has returned, or refuse the range. It goes by way of buffers of our own instead.
 const (
 	stageBytes  = 2 << 20
-	maxStages   = 16
-	maxCopiers  = 12       // goroutines of one transfer; one alone copies at a fifth of the bus's speed
-	minPiece    = 1 << 20  // is worth waking a goroutine for
+	maxStages   = 32
+	maxCopiers  = 8        // goroutines of one transfer; one alone copies at a fifth of the bus's speed
+	minShare    = 1 << 20  // of a transfer, that is worth waking a goroutine for
 	inlineBytes = 64 << 10 // up to here, the driver puts an upload of ordinary memory into the stream itself
 )
 
@@ -131,15 +131,15 @@ func (s *Stream) copyIn(dst driver.Address, host []byte) error {
 		}
 		piece := st.bytes[:copy(st.bytes, host[from:to])]
 		return errors.Join(d.backend.CopyIn(s.handle, dst+driver.Address(from), piece), st.occupy(d, s.queue))
-	})
+	}, func(*stage, int, int) error { return nil })
 }
 
 // copyOut waits for the work on s, and copies to the host.
 func (s *Stream) copyOut(host []byte, src driver.Address) error {
 	d := s.device
-	if d.info.Emulated || len(host) > minPiece && d.usePinned(host, s.queue) != nil {
+	if d.info.Emulated || len(host) > minShare && d.usePinned(host, s.queue) != nil {
 		return errors.Join(d.backend.CopyOut(s.handle, host, src), d.backend.Sync(s.handle))
-	} else if len(host) <= minPiece {
+	} else if len(host) <= minShare {
 		st := d.takeStage(s.queue)
 		defer d.putStage(st)
 		if err := cmp.Or(d.backend.CopyOut(s.handle, st.bytes[:len(host)], src), d.backend.Sync(s.handle)); err != nil {
@@ -153,38 +153,53 @@ func (s *Stream) copyOut(host []byte, src driver.Address) error {
 		return err
 	}
 	return s.pipeline(len(host), func(st *stage, from, to int) error {
-		if err := cmp.Or(d.backend.CopyOut(s.handle, st.bytes[:to-from], src+driver.Address(from)), st.occupy(d, s.queue), st.await(d)); err != nil {
-			return err
+		return errors.Join(d.backend.CopyOut(s.handle, st.bytes[:to-from], src+driver.Address(from)), st.occupy(d, s.queue))
+	}, func(st *stage, from, to int) error {
+		err := st.await(d)
+		if err == nil {
+			copy(host[from:to], st.bytes)
 		}
-		copy(host[from:to], st.bytes)
-		return nil
+		return err
 	})
 }
 
-// pipeline has several goroutines, each with a stage, move the pieces of a transfer.
-// While some copy on the host, the pieces of others cross the bus.
-func (s *Stream) pipeline(bytes int, move func(st *stage, from, to int) error) error {
+// pieceStep is part of moving bytes [from, to) of a transfer through a stage.
+type pieceStep func(st *stage, from, to int) error
+
+// pipeline has several goroutines move the pieces of a transfer. Each has a double buffer of
+// stages, and starts a piece before it finishes the one before, so it copies while the bus does.
+func (s *Stream) pipeline(bytes int, start, finish pieceStep) error {
 	const cacheLine = 64
-	copiers := min(maxCopiers, max(2, runtime.GOMAXPROCS(0)), (bytes+minPiece-1)/minPiece)
-	piece := min(stageBytes, (bytes/copiers+cacheLine)/cacheLine*cacheLine)
-	var next atomic.Int64
-	errs := make([]error, copiers)
-	work := func(copier int) {
-		st := s.device.takeStage(s.queue)
-		defer s.device.putStage(st)
-		for errs[copier] == nil {
-			from := int(next.Add(int64(piece))) - piece
-			if from >= bytes {
-				return
+	copiers := min(maxCopiers, runtime.GOMAXPROCS(0), (bytes+minShare-1)/minShare)
+	piece := min(stageBytes, max(minShare/2, (bytes/copiers/2+cacheLine)/cacheLine*cacheLine))
+	var taken atomic.Int64
+	work := func() error {
+		var stages [2]*stage
+		previous := 0
+		for turn := 0; ; turn++ {
+			from := int(taken.Add(int64(piece))) - piece
+			var err error
+			if from < bytes {
+				if turn < len(stages) {
+					stages[turn] = s.device.takeStage(s.queue)
+					defer s.device.putStage(stages[turn])
+				}
+				err = start(stages[turn%2], from, min(from+piece, bytes))
 			}
-			errs[copier] = move(st, from, min(from+piece, bytes))
+			if err == nil && turn > 0 {
+				err = finish(stages[(turn-1)%2], previous, min(previous+piece, bytes))
+			}
+			if previous = from; err != nil || from >= bytes {
+				return err
+			}
 		}
 	}
+	errs := make([]error, copiers)
 	var group sync.WaitGroup
 	for copier := 1; copier < copiers; copier++ {
-		group.Go(func() { work(copier) })
+		group.Go(func() { errs[copier] = work() })
 	}
-	work(0)
+	errs[0] = work()
 	group.Wait()
 	return cmp.Or(errs...)
 }

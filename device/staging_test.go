@@ -2,6 +2,7 @@ package device_test
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 	"testing"
 	"unsafe"
@@ -96,6 +97,17 @@ func TestManyTransfersAtOnce(t *testing.T) {
 	eachRig(t, func(r *rig) { roundTrips(r, dt.Sizes(transferLengths, 10_000_019)) })
 }
 
+func TestATransferReusesItsBuffers(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	backend := newLagging()
+	s := fakeRig(t, backend).device.Stream()
+	x := dt.Must(device.Upload(s, numberFrom(1, make([]int32, 4_000_037))))(t)
+	wantNumbered(t, 1, dt.Must(device.Download(s, x))(t))
+	if pinned := backend.pinnedBytes(); pinned == 0 || pinned > 8<<20 {
+		t.Errorf("%d bytes are pinned, want two buffers for each of two goroutines at most", pinned)
+	}
+}
+
 func TestTransfersWhereNothingCanBePinned(t *testing.T) {
 	backend := newLagging()
 	backend.pinErr = device.ErrOutOfMemory
@@ -115,8 +127,8 @@ func TestTransfersOfAHeldUpStreamDelayNoOthers(t *testing.T) {
 		for i, x := range uploaded {
 			wantNumbered(r, i, dt.Must(device.Download(slow, x))(r))
 		}
-		if fake, ok := r.backend.(*lagging); ok && fake.pinnedBytes() != 32<<20 {
-			r.Errorf("%d bytes are pinned, want 32 MiB", fake.pinnedBytes())
+		if fake, ok := r.backend.(*lagging); ok && fake.pinnedBytes() != 64<<20 {
+			r.Errorf("%d bytes are pinned, want 64 MiB", fake.pinnedBytes())
 		}
 	})
 }
