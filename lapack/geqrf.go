@@ -52,13 +52,17 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 		if grouped {
 			width *= group
 		}
+		if width == n && !grouped {
+			w.factorPanel(variant, team, f, nil)
+			return
+		}
 		panel := reflectors[T]{f.a.Slice(0, m, 0, width), f.tau.Slice(0, min(m, width), 0, 1)}
 		rest := f.a.Slice(0, m, width, n)
 		switch {
 		case grouped:
 			w.factor(panel)
 			w.multiply(panel, blas.Trans, rest)
-		case width == n || w.appliesSingly(panel, rest):
+		case w.appliesSingly(panel, rest):
 			w.factorPanel(variant, team, panel, nil)
 			w.multiply(panel, blas.Trans, rest)
 		default:

@@ -47,54 +47,57 @@ func (s Space) Run(card tuning.Card, plan kernels.Plan, queue func(Launch) error
 	if s.count() == 0 {
 		return nil
 	}
-	s.simplified().split(maxCount, func(piece Space) bool {
-		err = queue(piece.plan(card, &plan))
+	s.simplify()
+	s.split(maxCount, func(piece Space) bool {
+		var l Launch
+		piece.plan(&l, card, &plan)
+		err = queue(l)
 		return err == nil
 	})
 	return err
 }
 
-func (s Space) plan(card tuning.Card, plan *kernels.Plan) Launch {
-	if m, ok := plan.Variant().(Map); ok && m.Op == Copy {
-		if tiled, ok := (Transpose{m.DType}).plan(card, s); ok {
-			return tiled
-		}
+// plan fills in l. It and the steps below work in place, since copies of these structs would be most of a small call's cost.
+func (s *Space) plan(l *Launch, card tuning.Card, plan *kernels.Plan) {
+	if m, ok := plan.Variant().(Map); ok && m.Op == Copy && (Transpose{m.DType}).plan(l, card, *s) {
+		return
 	}
-	return s.launch(plan.With("count", s.count(), "size_j", s.Shape[1], "size_k", s.Shape[2]))
+	l.Plan = plan.With("count", s.count(), "size_j", s.Shape[1], "size_k", s.Shape[2])
+	s.listWalks(&l.Walks)
 }
 
-func (s Space) count() int { return s.Shape[0] * s.Shape[1] * s.Shape[2] }
+func (s *Space) count() int { return s.Shape[0] * s.Shape[1] * s.Shape[2] }
 
 func abs(n int) int { return max(n, -n) }
 
-func (s Space) permuted(axes [3]int) Space {
-	permute := func(of [3]int) [3]int { return [3]int{of[axes[0]], of[axes[1]], of[axes[2]]} }
-	s.Shape = permute(s.Shape)
+func (s *Space) swapAxes(a, b int) {
+	s.Shape[a], s.Shape[b] = s.Shape[b], s.Shape[a]
 	for i := range s.operands {
-		s.walks[i].Strides = permute(s.walks[i].Strides)
+		strides := &s.walks[i].Strides
+		strides[a], strides[b] = strides[b], strides[a]
 	}
-	return s
 }
 
-// sorted puts axes of size 1 first, and then the others by falling stride in the last operand.
-func (s Space) sorted() Space {
-	axes, strides := [3]int{0, 1, 2}, s.walks[s.operands-1].Strides
-	slices.SortStableFunc(axes[:], func(a, b int) int {
-		return cmp.Or(min(s.Shape[a], 2)-min(s.Shape[b], 2), abs(strides[b])-abs(strides[a]))
-	})
-	return s.permuted(axes)
+// sort puts axes of size 1 first, and then the others by falling stride in the last operand. It is stable.
+func (s *Space) sort() {
+	strides := &s.walks[s.operands-1].Strides
+	for _, a := range [...]int{0, 1, 0} {
+		if cmp.Or(min(s.Shape[a], 2)-min(s.Shape[a+1], 2), abs(strides[a+1])-abs(strides[a])) > 0 {
+			s.swapAxes(a, a+1)
+		}
+	}
 }
 
-// simplified sorts the axes, and joins neighbours that every operand walks as one.
-func (s Space) simplified() Space {
-	s = s.sorted()
+// simplify sorts the axes, and joins neighbours that every operand walks as one.
+func (s *Space) simplify() {
+	s.sort()
 	for inner := 1; inner < 3; inner++ {
 		jumps := func(w Walk) bool { return w.Strides[inner-1] != s.Shape[inner]*w.Strides[inner] }
 		if !slices.ContainsFunc(s.walks[:s.operands], jumps) {
 			s.Shape[inner-1], s.Shape[inner] = 1, s.Shape[inner-1]*s.Shape[inner]
 		}
 	}
-	return s.sorted()
+	s.sort()
 }
 
 // split halves the outermost axis until no piece has more than limit elements.
@@ -112,11 +115,11 @@ func (s Space) split(limit int, yield func(Space) bool) bool {
 	return s.split(limit, yield) && rest.split(limit, yield)
 }
 
-func (s Space) launch(plan kernels.Plan) Launch {
-	l := Launch{Plan: plan, Walks: kernels.Tail{Count: 4 * s.operands}}
-	for i, w := range s.walks[:s.operands] {
-		l.Walks.Values[4*i] = w.Start
-		copy(l.Walks.Values[4*i+1:], w.Strides[:])
+func (s *Space) listWalks(list *kernels.Tail) {
+	list.Count = 4 * s.operands
+	for i := range s.operands {
+		w := &s.walks[i]
+		list.Values[4*i] = w.Start
+		*(*[3]int)(list.Values[4*i+1:]) = w.Strides
 	}
-	return l
 }

@@ -24,7 +24,9 @@ func TestPiecesVisitEveryIndexOnce(t *testing.T) {
 		for _, from := range strides {
 			for _, to := range strides {
 				space, got := Space{Shape: shape}.With(Walk{2, from}, Walk{0, to}), map[[2]int]int{}
-				space.simplified().split(6, func(piece Space) bool {
+				simple := space
+				simple.simplify()
+				simple.split(6, func(piece Space) bool {
 					visits(piece, got)
 					return piece.count() <= 6
 				})
@@ -38,7 +40,9 @@ func TestPiecesVisitEveryIndexOnce(t *testing.T) {
 
 func TestPackedOperandsBecomeOneAxis(t *testing.T) {
 	columnMajor := Walk{Strides: [3]int{35, 1, 5}}
-	if got := (Space{Shape: [3]int{3, 5, 7}}).With(columnMajor, columnMajor).simplified().Shape; got != [3]int{1, 1, 105} {
+	space := Space{Shape: [3]int{3, 5, 7}}.With(columnMajor, columnMajor)
+	space.simplify()
+	if got := space.Shape; got != [3]int{1, 1, 105} {
 		t.Errorf("the shape is %v", got)
 	}
 }

@@ -22,7 +22,7 @@ type Transpose struct{ DType ptx.Type }
 func (Transpose) Name() string { return "elementwise-transpose" }
 
 // plan returns the launch for a copy, if it reads against the grain and gains by tiles.
-func (v Transpose) plan(card tuning.Card, s Space) (_ Launch, ok bool) {
+func (v Transpose) plan(l *Launch, card tuning.Card, s Space) (ok bool) {
 	strides, fastest := s.walks[0].Strides, 2
 	for axis := range 2 {
 		if s.Shape[axis] > 1 && strides[axis] != 0 && abs(strides[axis]) < abs(strides[fastest]) {
@@ -31,22 +31,26 @@ func (v Transpose) plan(card tuning.Card, s Space) (_ Launch, ok bool) {
 	}
 	span, table := s.Shape[2]*abs(strides[2]), tuning.Copy.For(card)
 	if fastest == 2 || span <= table.FastSpan.Of(v.DType) {
-		return Launch{}, false
+		return false
 	}
-	tiled, tiles := v.tile(s.permuted([3]int{1 - fastest, fastest, 2}))
-	return tiled, span > table.CachedSpan.Of(v.DType) || tiles <= 2*kernels.CeilDiv(s.count(), tileSize)
+	if fastest == 0 {
+		s.swapAxes(0, 1)
+	}
+	tiles := v.tile(l, &s)
+	return span > table.CachedSpan.Of(v.DType) || tiles <= 2*kernels.CeilDiv(s.count(), tileSize)
 }
 
 // tile chooses the sides of the tiles, and returns how many there are.
-func (v Transpose) tile(s Space) (_ Launch, tiles int) {
+func (v Transpose) tile(l *Launch, s *Space) (tiles int) {
 	all, needJ, needK := kernels.CeilLog2(tileSize), kernels.CeilLog2(s.Shape[1]), kernels.CeilLog2(s.Shape[2])
 	bitsK := min(needK, all-min(needJ, kernels.WarpBits))
 	bitsJ := min(needJ, all-bitsK)
 	bitsI := all - bitsJ - bitsK
 	tilesJ, tilesK := kernels.CeilDiv(s.Shape[1], 1<<bitsJ), kernels.CeilDiv(s.Shape[2], 1<<bitsK)
-	plan := kernels.NewPlan(v, "size_i", s.Shape[0], "bits_i", bitsI, "size_j", s.Shape[1], "bits_j", bitsJ,
+	l.Plan = kernels.NewPlan(v, "size_i", s.Shape[0], "bits_i", bitsI, "size_j", s.Shape[1], "bits_j", bitsJ,
 		"size_k", s.Shape[2], "bits_k", bitsK, "tiles_j", tilesJ, "tiles_k", tilesK)
-	return s.launch(plan), kernels.CeilDiv(s.Shape[0], 1<<bitsI) * tilesJ * tilesK
+	s.listWalks(&l.Walks)
+	return kernels.CeilDiv(s.Shape[0], 1<<bitsI) * tilesJ * tilesK
 }
 
 // Write implements [kernels.Variant].
