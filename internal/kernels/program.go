@@ -3,7 +3,9 @@ package kernels
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/ptxla/ptxla/internal/kernels/geometry"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -25,6 +27,9 @@ type Program struct {
 	integers  uint64 // and for each that it must give as an int, since it is computed with
 	divisors  uint64 // and for each that is followed by its magic number and shift
 	mailbox   int    // the index of that argument, or -1
+
+	// hints has the slot of the name that the last call gave at each position, since a launcher keeps its order.
+	hints [maxNames]atomic.Uint32
 
 	build Build
 	next  *Program
@@ -92,7 +97,7 @@ type Tail struct {
 // The two must give every argument and free variable once between them. They
 // may give more, so that unlike variants can share a launcher.
 func (p *Program) Bind(c *Call, plan *Plan, named ...any) error {
-	b := binding{names: p.formulas.Names}
+	b := binding{names: p.formulas.Names, hints: &p.hints}
 	for i := range plan.count {
 		if slot, ok := b.take(plan.numbers[i].name); ok {
 			c.Numbers[slot] = plan.numbers[i].value
@@ -129,24 +134,22 @@ func (p *Program) Bind(c *Call, plan *Plan, named ...any) error {
 // binding keeps track of the names that a call has given.
 type binding struct {
 	names           []string
-	next            int // where the search starts, since names mostly come in the kernel's order
+	hints           *[maxNames]atomic.Uint32
+	position        int
 	given, repeated uint64
 }
 
 func (b *binding) take(name string) (slot int, ok bool) {
-	slot = b.next
-	for range b.names {
-		if slot >= len(b.names) {
-			slot = 0
+	hint := &b.hints[b.position%maxNames]
+	b.position++
+	if slot = int(hint.Load()); slot >= len(b.names) || b.names[slot] != name {
+		if slot = slices.Index(b.names, name); slot < 0 {
+			return 0, false
 		}
-		if b.names[slot] == name {
-			b.next = slot + 1
-			b.mark(1 << slot)
-			return slot, true
-		}
-		slot++
+		hint.Store(uint32(slot))
 	}
-	return 0, false
+	b.mark(1 << slot)
+	return slot, true
 }
 
 func (b *binding) mark(slots uint64) { b.given, b.repeated = b.given|slots, b.repeated|b.given&slots }

@@ -31,7 +31,9 @@ func Rehearse[T device.Scalar](s *device.Stream, name string, a, b device.Matrix
 	st.info.MemoryBytes = math.MaxInt
 	pretend, _ := device.FromBackend(st) // the emulator's streams cannot fail
 	stages.Store(pretend, st)
+	rehearsals.Add(1)
 	_ = routine(pretend.Stream())
+	rehearsals.Add(-1)
 	stages.Delete(pretend)
 
 	var group sync.WaitGroup
@@ -99,10 +101,16 @@ type stage struct {
 
 const stageAlignment = 256
 
-var stages sync.Map // *device.Device → *stage
+var (
+	stages     sync.Map     // *device.Device → *stage
+	rehearsals atomic.Int64 // under way, so that other launches seldom have to look there
+)
 
 // stageOf returns the back end of d, or nil unless that is a stage.
 func stageOf(d *device.Device) *stage {
+	if rehearsals.Load() == 0 {
+		return nil
+	}
 	if st, ok := stages.Load(d); ok {
 		return st.(*stage)
 	}
