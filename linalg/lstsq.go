@@ -54,7 +54,7 @@ func (p leastSquares[T]) methods() []method[T] {
 	case p.suitsGram():
 		return []method[T]{leastSquares[T].byGram, byQR, bySVD}
 	case p.rule == cutoff{} && p.a.Rows() <= p.a.Cols():
-		return []method[T]{byQR, leastSquares[T].byScaledRows, bySVD}
+		return []method[T]{leastSquares[T].byScaledRows, bySVD}
 	}
 	return []method[T]{byQR, bySVD}
 }

@@ -214,6 +214,20 @@ func testScaledRows[T linalg.Float](t *testing.T, spread int) {
 	}
 }
 
+// These rows are within the default cut-off, so QR would take them as they are, and lose the digits of the small ones.
+func TestLstsqScalesItsEquationsIfNothingIsCutOff(t *testing.T) {
+	s := dt.Stream(t)
+	for _, n := range []int{5, 33} {
+		scales := make([]float64, n)
+		for i := range scales {
+			scales[i] = math.Ldexp(1, 38*i/(n-1))
+		}
+		a, want := productOf(mat.NewDiagDense(n, scales), withSpectrum(26, n, n, 0.5)), mat.NewDense(n, 1, dt.Random[float64](27, n))
+		x, err := linalg.Lstsq(s, uploaded[float64](t, s, dt.Padded, a), uploaded[float64](t, s, dt.Padded, productOf(a, want)), linalg.Rtol(0))
+		wantMatrix[float64](t, "x", onHost(t, s, dt.Must(x, err)(t), 0), want)
+	}
+}
+
 func TestScalesTooFarApartAreAnError(t *testing.T) {
 	dt.Both(t, func(t *testing.T) { testScalesTooFarApart[float32](t, 1e25) }, func(t *testing.T) { testScalesTooFarApart[float64](t, 1e200) })
 }
