@@ -11,7 +11,7 @@ import (
 	"github.com/ptxla/ptxla/lapack"
 )
 
-// Loading a module waits for the whole GPU, so these tests use each kernel once before they hold a stream up.
+// Loading a module may wait for the whole GPU, so these tests use each kernel once before they hold a stream up.
 
 func TestFactorizationsOnTwoStreamsAreIndependent(t *testing.T) {
 	const n = 1400
