@@ -17,6 +17,7 @@ func TestACallOfOneLaunchAllocatesNothing(t *testing.T) {
 	for name, call := range map[string]func() error{
 		"Trsv":  func() error { return blas.Trsv(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, x) },
 		"Trsm":  func() error { return blas.Trsm(s, blas.Left, blas.Lower, blas.NoTrans, blas.NonUnit, 2, a, b) },
+		"Gemm":  func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, 2, a, a, 3, b) },
 		"Copy":  func() error { return blas.Copy(s, a.T(), b) },
 		"Axpy":  func() error { return blas.Axpy(s, 2, a, b) },
 		"Kron":  func() error { return blas.Kron(s, a.Slice(0, 3, 0, 3), b, kron) },

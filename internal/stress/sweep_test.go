@@ -7,6 +7,8 @@ import (
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/lapack"
+	"github.com/ptxla/ptxla/linalg"
+	"github.com/ptxla/ptxla/sparse"
 )
 
 // sweptSides lie on both sides of the edges of tiles and size classes, and go up to what a large card holds.
@@ -15,26 +17,38 @@ var sweptSides = []int{
 	385, 512, 513, 1000, 1024, 1025, 2049, 4096, 4097, 8193, 16384, 70_000, 1_000_000,
 }
 
-// sweepRoutines calls the dense routines on one in every so many of the shapes, by rows and by columns in turn.
-func sweepRoutines[T blas.Float](t *testing.T, s *device.Stream, every int) {
-	const mostElements = 1 << 30
+// sweep visits one in every so many of the shapes, by rows and by columns in turn.
+func sweep[T blas.Number](t *testing.T, s *device.Stream, every int, visit func(sweptShape[T])) {
 	count := 0
 	for _, batch := range []int{1, 7, 150, 3000, 1_000_000} {
 		for _, m := range sweptSides {
 			for _, n := range sweptSides {
-				if batch*m*n > mostElements {
+				if batch*m*n > mostSweptElements {
 					continue
 				}
 				if count++; count%every == 0 {
-					sweptShape[T]{t, s, batch, m, n, count/every%2 == 1}.callAll()
+					visit(sweptShape[T]{t, s, batch, m, n, count/every%2 == 1})
 				}
 			}
 		}
 	}
 }
 
+const mostSweptElements = 1 << 30
+
+// sweepPrecision calls the routines in a real type, and in the complex type Z of the same precision.
+func sweepPrecision[T blas.Float, Z blas.Number](t *testing.T, s *device.Stream, every int) {
+	sweep(t, s, every, callAnyType[Z])
+	sweep(t, s, every, func(c sweptShape[T]) {
+		callAnyType(c)
+		callReal(c)
+		callLinalg(c)
+		callSparse(c)
+	})
+}
+
 // sweptShape is a batch of m×n matrices.
-type sweptShape[T blas.Float] struct {
+type sweptShape[T blas.Number] struct {
 	t           *testing.T
 	s           *device.Stream
 	batch, m, n int
@@ -58,23 +72,30 @@ func (c sweptShape[T]) want(routine string, err error) {
 	}
 }
 
-func (c sweptShape[T]) callAll() {
+func (c sweptShape[T]) fitsSquares() bool { return c.batch*c.m*c.m <= mostSweptElements }
+
+func callAnyType[T blas.Number](c sweptShape[T]) {
 	s, m, n, k := c.s, c.m, c.n, min(c.m, c.n)
-	a, tau, info := c.matrix(m, n), c.matrix(k, 1), c.ints(1)
+	a := c.matrix(m, n)
 	c.want("Copy", blas.Copy(s, a.T(), c.matrix(n, m)))
-	c.want("Nrm2", blas.Nrm2(s, a, c.matrix(m, 1)))
-	c.want("Kron", blas.Kron(s, a, c.matrix(3, 1), c.matrix(3*m, n)))
-	c.want("KhatriRao", blas.KhatriRao(s, a, c.matrix(2, n), c.matrix(2*m, n)))
 	c.want("Gemv", blas.Gemv(s, blas.NoTrans, 1, a, c.matrix(n, 1), 0, c.matrix(m, 1)))
 	c.want("Gemm", blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, c.matrix(m, k), c.matrix(k, n), 1, a))
 	c.want("Gemm", blas.Gemm(s, blas.NoTrans, blas.Trans, 1, c.matrix(k, m+n-k), c.matrix(k, m+n-k), 0, c.matrix(k, k)))
+}
+
+func callReal[T blas.Float](c sweptShape[T]) {
+	s, m, n, k := c.s, c.m, c.n, min(c.m, c.n)
+	a, tau, info := c.matrix(m, n), c.matrix(k, 1), c.ints(1)
+	c.want("Nrm2", blas.Nrm2(s, a, c.matrix(m, 1)))
+	c.want("Kron", blas.Kron(s, a, c.matrix(3, 1), c.matrix(3*m, n)))
+	c.want("KhatriRao", blas.KhatriRao(s, a, c.matrix(2, n), c.matrix(2*m, n)))
 	c.want("Getrf", lapack.Getrf(s, a, c.ints(k), info))
 	c.want("Geqrf", lapack.Geqrf(s, a, tau))
 	c.want("Ormqr", lapack.Ormqr(s, blas.Left, blas.Trans, a, tau, c.matrix(m, n)))
 	c.want("Orgqr", lapack.Orgqr(s, a, tau, c.matrix(m, k)))
 	c.want("Gesvj", lapack.Gesvj(s, lapack.ThinVectors, lapack.ThinVectors, a, tau, c.matrix(m, k), c.matrix(k, n), info))
 	c.want("Gesvj", lapack.Gesvj(s, lapack.NoVectors, lapack.NoVectors, a, tau, a, a, info))
-	if c.batch*m*m > 1<<30 {
+	if !c.fitsSquares() {
 		return
 	}
 	square, piv := c.matrix(m, m), c.ints(m)
@@ -89,4 +110,38 @@ func (c sweptShape[T]) callAll() {
 	c.want("Permutation", lapack.Permutation(s, piv, c.ints(m)))
 	c.want("Gecon", lapack.Gecon(s, lapack.MaxColumnSum, square, c.matrix(1, 1), c.matrix(1, 1)))
 	c.want("SlogDet", lapack.SlogDet(s, square, piv, c.matrix(1, 1), c.matrix(1, 1)))
+}
+
+// callLinalg takes the paths on which no member fails, since every download gives zeros.
+func callLinalg[T blas.Float](c sweptShape[T]) {
+	s, a := c.s, c.matrix(c.m, c.n)
+	_, _, err := linalg.QR(s, a)
+	c.want("QR", err)
+	_, _, _, err = linalg.SVD(s, a)
+	c.want("SVD", err)
+	_, err = linalg.Lstsq(s, a, c.matrix(c.m, 2))
+	c.want("Lstsq", err)
+	_, err = linalg.Pinv(s, a)
+	c.want("Pinv", err)
+	if !c.fitsSquares() {
+		return
+	}
+	square := c.matrix(c.m, c.m)
+	_, err = linalg.Solve(s, square, a)
+	c.want("Solve", err)
+	_, err = linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, square, a)
+	c.want("SolveTriangular", err)
+	if c.n <= 3 {
+		_, err = linalg.Inv(s, square)
+		c.want("linalg.Inv", err)
+	}
+}
+
+// callSparse takes a matrix without entries, which leaves the grids as large as they get for its order.
+func callSparse[T blas.Float](c sweptShape[T]) {
+	a := dt.Must(sparse.UploadCSR(c.s, c.m, c.m, make([]int32, c.m+1), nil, []T{}))(c.t)
+	c.want("SpMV", sparse.SpMV(c.s, sparse.NoTrans, 1, a, c.matrix(c.m, c.n), 0, c.matrix(c.m, c.n)))
+	plan, err := sparse.Analyze(c.s, sparse.Lower, sparse.NoTrans, sparse.Unit, a)
+	c.want("Analyze", err)
+	c.want("Plan.Solve", plan.Solve(c.s, c.matrix(c.m, c.n)))
 }
