@@ -41,7 +41,7 @@ func TestGesvjOnEachTarget(t *testing.T) {
 func TestGesvjOfABatchThatFillsTheDevice(t *testing.T) {
 	t.Parallel()
 	s := dt.Stream(t)
-	for _, c := range dt.Sizes([]svdCall{thinSVD(27, 25), thinSVD(42, 20)}, thinSVD(32, 32), thinSVD(33, 32), thinSVD(64, 64), thinSVD(80, 40)) {
+	for _, c := range dt.Sizes([]svdCall{thinSVD(27, 25), thinSVD(42, 20), thinSVD(50, 12)}, thinSVD(32, 32), thinSVD(33, 32), thinSVD(64, 64), thinSVD(80, 40)) {
 		const random = 5 // members; the rest are zeros, which take few sweeps
 		batch := s.Device().Info().Multiprocessors * 13
 		r := runSVD(t, s, c, append(dt.Random[float32](11, random*c.m*c.n), make([]float32, (batch-random)*c.m*c.n)...))

@@ -11,6 +11,7 @@ import (
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/lapack"
+	"github.com/ptxla/ptxla/ptx"
 )
 
 // luShape is a batch of m×n matrices.
@@ -77,6 +78,7 @@ func TestGetrfOnEachTarget(t *testing.T) {
 		checkRandomGetrf[float64](t, s, dt.Padded, luShape{1, 4100, 18})
 	})
 	checkRandomGetrf[float64](t, dt.Stream(t), dt.Packed, luShape{1, 4100, 35})
+	checkRandomGetrf[float32](t, dt.StreamFor(t, ptx.SM75), dt.Packed, luShape{1, 8300, 16})
 }
 
 func TestGetrfBreaksTiesAsLAPACK(t *testing.T) {

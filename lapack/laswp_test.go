@@ -67,7 +67,8 @@ func testLaswp[T lapack.Float](t *testing.T) {
 
 func TestPermutation(t *testing.T) {
 	s := dt.Stream(t)
-	for i, c := range swapCases() {
+	crowd := swapCase{batch: 8 * s.Device().Info().Multiprocessors, rows: 40, pivots: 40} // a thread for each member
+	for i, c := range append(swapCases(), crowd) {
 		layout, pivots := dt.Layouts[i%len(dt.Layouts)], c.randomPivots()
 		perm := dt.Place(t, s, layout, slices.Repeat([]int32{-7}, c.batch*c.rows), c.batch, c.rows, 1)
 		dt.Check(t, lapack.Permutation(s, dt.Place(t, s, layout, pivots, c.batch, c.pivots, 1).Matrix, perm.Matrix))
