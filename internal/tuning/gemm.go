@@ -24,9 +24,11 @@ func (r *GemmRows) Tilings(t ptx.Type) []Tiling { return r.tilings[t] }
 type GemmCommon struct {
 	// Products with no more than TinySide columns and terms are staged through shared memory if their rows have
 	// TinyElements elements. Fewer are done sooner as dot products. TinyBlocks blocks of TinyThreads share the memory.
-	TinySide, TinyElements, TinyBlocks, TinyThreads int
+	TinySide, TinyElements  int
+	TinyBlocks, TinyThreads Row
+	// Tiles reuse too little if no side, or the count of C's elements, is above DotSide.
 	// DotThreads threads of dot products keep the memory busy.
-	DotThreads int
+	DotSide, DotThreads int
 	// Cycles to allocate the partial products of split-K and launch their sum, and those
 	// that are negligible beside a launch, so that a better plan would not repay the search for it.
 	SplitCycles, NegligibleCycles int
@@ -37,8 +39,8 @@ type GemmCommon struct {
 }
 
 var gemmCommon = GemmCommon{
-	TinySide: 16, TinyElements: 4096, TinyBlocks: 5, TinyThreads: 128,
-	DotThreads:  1536,
+	TinySide: 20, TinyElements: 4096, TinyBlocks: Row{5, 4, 4, 4}, TinyThreads: Row{128, 256, 256, 128},
+	DotSide: 16, DotThreads: 1536,
 	SplitCycles: 16000, NegligibleCycles: 6000,
 	Latency: 700, StepLatency: 7,
 	UnalignedElements: 24, UnalignedBytes: 16,
@@ -88,17 +90,17 @@ var (
 
 	fmaTilings = map[ptx.Type][]Tiling{
 		ptx.F32: {
-			{Block: Tile{32, 32}, Warp: Tile{16, 16}, Stages: 2, Depth: 16, Step: 1, Costs: Costs{Resident: 4, Term: 18, Epilogue: 250}},
-			{Block: Tile{64, 64}, Warp: Tile{32, 32}, Stages: 2, Depth: 16, Step: 1, Costs: Costs{Resident: 4, Term: 44, Epilogue: 1000}},
-			{Block: Tile{128, 128}, Warp: Tile{32, 64}, Stages: 2, Depth: 16, Step: 1, Costs: Costs{Resident: 2, Term: 150, Epilogue: 4000}},
+			{Block: Tile{32, 32}, Warp: Tile{16, 16}, Stages: 2, Depth: 16, Step: 1, Costs: Costs{Resident: 4, Term: 21, Epilogue: 500}},
+			{Block: Tile{64, 64}, Warp: Tile{32, 32}, Stages: 2, Depth: 16, Step: 1, Costs: Costs{Resident: 4, Term: 46, Epilogue: 1400}},
+			{Block: Tile{128, 128}, Warp: Tile{32, 64}, Stages: 2, Depth: 16, Step: 1, Costs: Costs{Resident: 2, Term: 148, Epilogue: 5000}},
 		},
 		ptx.F64: {
 			{Block: Tile{32, 32}, Warp: Tile{16, 16}, Stages: 2, Depth: 16, Step: 1, Costs: Costs{Resident: 4, Term: 512, Epilogue: 500}},
 			{Block: Tile{64, 64}, Warp: Tile{32, 32}, Stages: 2, Depth: 16, Step: 1, Costs: Costs{Resident: 2, Term: 2048, Epilogue: 2000}},
 		},
 		ptx.C64: {
-			{Block: Tile{32, 32}, Warp: Tile{16, 16}, Stages: 3, Depth: 8, Step: 1, Costs: Costs{Resident: 4, Term: 44, Epilogue: 500}},
-			{Block: Tile{64, 64}, Warp: Tile{32, 32}, Stages: 3, Depth: 8, Step: 1, Costs: Costs{Resident: 3, Term: 150, Epilogue: 2000}},
+			{Block: Tile{32, 32}, Warp: Tile{16, 16}, Stages: 3, Depth: 8, Step: 1, Costs: Costs{Resident: 4, Term: 51, Epilogue: 500}},
+			{Block: Tile{64, 64}, Warp: Tile{32, 32}, Stages: 3, Depth: 8, Step: 1, Costs: Costs{Resident: 3, Term: 174, Epilogue: 2000}},
 		},
 		ptx.C128: {
 			{Block: Tile{32, 32}, Warp: Tile{16, 16}, Stages: 2, Depth: 8, Step: 1, Costs: Costs{Resident: 4, Term: 2048, Epilogue: 2000}},

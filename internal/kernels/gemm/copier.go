@@ -19,9 +19,9 @@ type copier struct {
 	lines, length int  // of a slice
 	vector        int  // elements in a wide piece; 1 if the copy transposes
 
-	whole, wide builder.Pred  // whether the tile is inside the matrix, and whether pieces are wide
+	rows        builder.Value // of the tile that are inside the matrix
+	whole, wide builder.Pred  // whether that is all, and whether pieces are wide
 	line, place builder.Value // of the thread's first piece in a slice
-	linesLeft   builder.Value // from there to the edge of the matrix
 
 	first, next builder.PtrVar // the thread's first piece of the slice, and its next
 	pieceStride builder.Value
@@ -34,24 +34,31 @@ func (b *tiledBlock) newCopier(dst tile.Shared, src tile.View, rows builder.Valu
 	k := b.k
 	c := &copier{tiledBlock: b, transposed: colMajor, vector: 1, sliceStride: k.Const(ptx.S64, src.ColStride).Mul(b.Depth)}
 	c.lines, c.length = dst.Shape()
-	c.whole = rows.Ge(c.lines)
-	lines, length := rows, k.Const(ptx.S32, b.Depth)
+	c.rows, c.whole = rows, rows.Ge(c.lines)
 	if c.transposed {
-		src, lines, length, c.lines, c.length = src.T(), length, lines, c.length, c.lines
+		src, c.lines, c.length = src.T(), c.length, c.lines
 	}
 	if colMajor || b.class.HasFloat64MMA() { // dst lies the same way
 		c.vector = kernels.VectorLength(dst.Type())
 	}
 	width := k.Const(ptx.S32, 1)
 	if c.vector > 1 {
+		_, length := c.oriented(k.Const(ptx.S32, b.Depth))
 		c.wide = src.Aligned(k, c.vector).And(length.And(c.vector - 1).Eq(0))
 		width = c.wide.Select(c.vector, 1)
 	}
 	c.line, c.place = kernels.Coordinates(k.ThreadID().Mul(width), c.length)
-	c.linesLeft = c.place.Lt(length).Select(lines.Sub(c.line), 0)
 	c.first = k.PtrVar(src.At(c.line, c.place))
 	c.pieceStride = width.Mul(c.linesAtOnce(1)).Convert(ptx.S64).Mul(src.RowStride)
 	return c
+}
+
+// oriented returns the number of lines and their length, in a part of the factor of the given depth.
+func (c *copier) oriented(depth builder.Value) (lines, length builder.Value) {
+	if c.transposed {
+		return depth, c.rows
+	}
+	return c.rows, depth
 }
 
 // linesAtOnce returns how many lines the block covers with pieces of the given width.
@@ -74,7 +81,8 @@ func (c *copier) copyPart(dst tile.Shared, part, parts int) {
 // an edge is left as it is, since it reaches no sum that is stored. The guards depend on
 // how much of the inner dimension is left, or the compiler would keep them all in registers around the loop.
 func (c *copier) copyGuardedPart(dst tile.Shared, depthLeft builder.Value, part, parts int) {
-	linesLeft := depthLeft.Ge(c.Depth).Select(c.linesLeft, 0)
+	lines, length := c.oriented(depthLeft)
+	linesLeft := c.place.Lt(length).Select(lines.Sub(c.line), 0)
 	copyIf := func(i, width int, linesLeft builder.Value) {
 		if line := i * c.linesAtOnce(width); line < c.lines {
 			to, from := c.piece(dst, i, width).When(linesLeft.Gt(line)), c.next.Get()

@@ -34,11 +34,10 @@ func PrefersTranspose(card tuning.Card, m, n, k int, c kernels.Trans) bool {
 // Plan chooses the kernel and its grid. If the plan has several "parts", it leaves partial products for [Problem.PlanSum].
 func (p *Problem) Plan(card tuning.Card) kernels.Plan {
 	table := tuning.Gemm.For(card)
-	narrow := p.K > 0 && max(p.N, p.K) <= table.TinySide
 	switch {
-	case narrow && p.Batch*p.M*(p.N+p.K) >= table.TinyElements*card.Multiprocessors:
+	case p.K > 0 && max(p.N, p.K) <= table.TinySide && p.Batch*p.M*(p.N+p.K) >= table.TinyElements*card.Multiprocessors:
 		return p.planTiny(card)
-	case narrow && p.M <= table.TinySide || p.K == 0 || p.N == 1 || p.M*p.N <= table.TinySide:
+	case max(p.M, p.N, p.K) <= table.DotSide || p.K == 0 || p.N == 1 || p.M*p.N <= table.DotSide:
 		return p.planDots(card)
 	}
 	return p.planTiles(card)
@@ -61,9 +60,10 @@ func (p *Problem) partDepth(parts, shortest int) int {
 // planTiny gives a block as much as its share of shared memory holds, unless that leaves multiprocessors idle.
 func (p *Problem) planTiny(card tuning.Card) kernels.Plan {
 	table := tuning.Gemm.For(card)
-	room, blocks := (card.SharedBytes/table.TinyBlocks-1<<10)/p.DType.Size(), table.TinyBlocks*card.Multiprocessors
+	resident, threads := table.TinyBlocks.Of(p.DType), table.TinyThreads.Of(p.DType)
+	room, blocks := (card.SharedBytes/resident-1<<10)/p.DType.Size(), resident*card.Multiprocessors
 	fitting := (room - stagedLen(p.N, p.K)) / ((p.K | 1) + (p.N | 1))
-	parts := kernels.CeilDiv(p.M, min(fitting, max(table.TinyThreads, p.Batch*p.M/blocks)))
+	parts := kernels.CeilDiv(p.M, min(fitting, max(threads, p.Batch*p.M/blocks)))
 	rows := kernels.CeilDiv(p.M, parts)
 	each := stagedLen(rows, p.N)
 	add := func(length int, single bool) {
@@ -76,6 +76,9 @@ func (p *Problem) planTiny(card tuning.Card) kernels.Plan {
 	add(stagedLen(rows, p.K), p.SingleA)
 	add(stagedLen(p.N, p.K), p.SingleB)
 	members := max(1, min(room/each, p.Batch/blocks))
+	if members > 1 { // a thread for each element of a member, so that the copies are set up once
+		threads = min(max(threads, rows*p.K, p.K*p.N, rows*p.N), maxTinyWarps*builder.WarpSize)
+	}
 	held := func(single bool) int {
 		if single {
 			return 1
@@ -83,7 +86,7 @@ func (p *Problem) planTiny(card tuning.Card) kernels.Plan {
 		return members
 	}
 	return plan(Tiny{p.DType}, p, p.K).With("block_batch", members, "block_m", rows, "m_blocks", kernels.CeilDiv(p.M, rows),
-		"warps", table.TinyThreads/builder.WarpSize, "a_members", held(p.SingleA), "b_members", held(p.SingleB))
+		"warps", kernels.CeilDiv(threads, builder.WarpSize), "a_members", held(p.SingleA), "b_members", held(p.SingleB))
 }
 
 func (p *Problem) planDots(card tuning.Card) kernels.Plan {

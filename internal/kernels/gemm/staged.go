@@ -63,23 +63,27 @@ func move(places []place, ends func(place) (from, to builder.Ptr)) {
 }
 
 // axis is one dimension of a staged operand, with its strides.
-type axis struct{ extent, global, shared builder.Value }
+type axis struct{ extent, global, shared builder.Var }
 
-// axes returns the dimensions from the shortest stride in global memory to the longest.
+// axes returns the dimensions from the shortest stride in global memory to the longest. Those of extent 1 come first.
 func (s staged) axes() (inner, middle, outer axis) {
+	k := s.k
 	newAxis := func(extent builder.Value, global, shared builder.Operand) axis {
-		return axis{extent, extent.Gt(1).Select(s.k.Const(ptx.S64, global), 0), s.k.Const(ptx.S32, shared)}
+		return axis{k.Var(ptx.S32, extent), k.Var(ptx.S64, extent.Gt(1).Select(global, 0)), k.Var(ptx.S32, shared)}
 	}
-	sorted := func(a, b axis) (axis, axis) {
-		keep := a.global.Abs().Le(b.global.Abs())
-		either := func(a, b axis) axis {
-			return axis{keep.Select(a.extent, b.extent), keep.Select(a.global, b.global), keep.Select(a.shared, b.shared)}
+	inner = newAxis(s.cols, s.global.ColStride, s.shared.ColStride)
+	middle = newAxis(s.rows, s.global.RowStride, s.shared.RowStride)
+	outer = newAxis(s.members, s.global.BatchStride, s.shared.BatchStride)
+	isSorted := inner.global.Get().Ge(0).And(inner.global.Get().Le(middle.global)).And(middle.global.Get().Le(outer.global))
+	k.If(isSorted.Not(), func() {
+		for _, pair := range [][2]axis{{inner, middle}, {middle, outer}, {inner, middle}} {
+			a, b := pair[0], pair[1]
+			keep := a.global.Get().Abs().Le(b.global.Get().Abs())
+			for _, field := range [][]builder.Var{{a.extent, b.extent}, {a.global, b.global}, {a.shared, b.shared}} {
+				kernels.Set(field, []builder.Value{keep.Select(field[0], field[1]), keep.Select(field[1], field[0])})
+			}
 		}
-		return either(a, b), either(b, a)
-	}
-	inner, middle = sorted(newAxis(s.cols, s.global.ColStride, s.shared.ColStride), newAxis(s.rows, s.global.RowStride, s.shared.RowStride))
-	middle, outer = sorted(middle, newAxis(s.members, s.global.BatchStride, s.shared.BatchStride))
-	inner, middle = sorted(inner, middle)
+	})
 	return inner, middle, outer
 }
 
@@ -89,20 +93,21 @@ func (s staged) each(visit func([]place)) {
 	const together = 4
 	k := s.k
 	inner, middle, outer := s.axes()
-	plane := inner.extent.Mul(middle.extent)
+	plane := inner.extent.Get().Mul(middle.extent)
 	planes, _ := smallDivMod(k.BlockSize(), plane)
 	planes = planes.Max(1)
 	k.For(k.ThreadID(), planes.Mul(plane), k.BlockSize(), func(e builder.Value) {
-		line, x := smallDivMod(e, inner.extent)
-		z, y := smallDivMod(line, middle.extent)
-		global := k.PtrVar(s.global.First.Offset(x, inner.global).Offset(y, middle.global).Offset(z, outer.global))
-		shared := k.PtrVar(s.shared.First.Offset(x, inner.shared).Offset(y, middle.shared).Offset(z, outer.shared))
-		globalStep, sharedStep := planes.Convert(ptx.S64).Mul(outer.global), planes.Mul(outer.shared)
+		line, x := smallDivMod(e, inner.extent.Get())
+		z, y := smallDivMod(line, middle.extent.Get())
+		wide := func(i builder.Value) builder.Value { return i.Bitcast(ptx.U32).Convert(ptx.S64) }
+		global := k.PtrVar(s.global.First.At(wide(x).MulAdd(inner.global, wide(y).MulAdd(middle.global, wide(z).Mul(outer.global)))))
+		shared := k.PtrVar(s.shared.First.At(x.MulAdd(inner.shared, y.MulAdd(middle.shared, z.Mul(outer.shared)))))
+		globalStep, sharedStep := wide(planes).Mul(outer.global), planes.Mul(outer.shared)
 		k.For(z, outer.extent, planes.Mul(together), func(z builder.Value) {
 			visit(kernels.Unroll(together, func(i int) place {
 				defer global.Advance(globalStep)
 				defer shared.Advance(sharedStep)
-				return place{global.Get(), shared.Get(), z.Lt(outer.extent.Sub(planes.Mul(i)))}
+				return place{global.Get(), shared.Get(), z.Lt(outer.extent.Get().Sub(planes.Mul(i)))}
 			}))
 		})
 	})

@@ -9,7 +9,10 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-const tinyTile = 4 // a thread sums so many rows and columns
+const (
+	tinyTile     = 4 // a thread sums so many rows and columns
+	maxTinyWarps = 8
+)
 
 // Tiny serves products that memory bounds: long batches of small members, and tall
 // matrices times small ones. A block takes several whole members, or some rows of one.
@@ -25,11 +28,11 @@ func (v Tiny) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(summary, fmt.Sprintf(`ceil(batch / block_batch) * m_blocks x 1 x 1 blocks
 of 32 * warps threads
 with %d * (a_members * a_len + b_members * b_len + block_batch * c_len) bytes of dynamic shared memory
-where warps is from 1 to 8
+where warps is from 1 to %d
 where a_members is 1 if a_batch is 0 and else block_batch, and b_members is alike
 where a_len = block_m * (k / 2 * 2 + 1) / 2 * 2 + 1
 where b_len = n * (k / 2 * 2 + 1) / 2 * 2 + 1
-where c_len = block_m * (n / 2 * 2 + 1) / 2 * 2 + 1`, v.DType.Size()))
+where c_len = block_m * (n / 2 * 2 + 1) / 2 * 2 + 1`, v.DType.Size(), maxTinyWarps))
 	o := declareResult(k, v.DType)
 	o.declareDepth()
 	o.declareFactors()
@@ -63,15 +66,7 @@ func (o *operands) multiplyStaged(a, b, c staged) {
 		member, i := smallDivMod(line, down)
 		rows := kernels.Unroll(tinyTile, func(e int) builder.Value { return down.MulAdd(e, i) })
 		cols := kernels.Unroll(tinyTile, func(e int) builder.Value { return across.MulAdd(e, j) })
-		left, right := a.lines(member, rows), b.lines(member, cols)
-		sums := kernels.Filled(k, o.alpha.Type(), tinyTile*tinyTile, 0)
-		k.For(0, o.depth, 1, func(at builder.Value) {
-			x := kernels.Unroll(tinyTile, func(e int) builder.Value { return left[e].Load(at) })
-			y := kernels.Unroll(tinyTile, func(e int) builder.Value { return o.conjRight.Apply(right[e].Load(at)) })
-			for e, sum := range sums {
-				sum.Set(x[e/tinyTile].MulAdd(y[e%tinyTile], sum))
-			}
-		})
+		sums := o.dotProducts(a.lines(member, rows), b.lines(member, cols))
 		update := func(old func(builder.Ptr) builder.Value) {
 			for i, line := range c.lines(member, rows) {
 				k.If(rows[i].Lt(o.m), func() {
@@ -86,4 +81,28 @@ func (o *operands) multiplyStaged(a, b, c staged) {
 			func() { update(func(builder.Ptr) builder.Value { return k.Const(o.beta.Type(), 0) }) },
 			func() { update(func(at builder.Ptr) builder.Value { return at.Load(0) }) })
 	})
+}
+
+// dotProducts returns the dot product of each line on the left with each on the right, row by row.
+func (o *operands) dotProducts(left, right []builder.Ptr) []builder.Var {
+	k, sums := o.k, kernels.Filled(o.k, o.alpha.Type(), len(left)*len(right), 0)
+	add := func(at builder.Value, terms int) {
+		for term := range terms {
+			x := kernels.Unroll(len(left), func(i int) builder.Value { return left[i].At(at).Load(term) })
+			y := kernels.Unroll(len(right), func(j int) builder.Value { return o.conjRight.Apply(right[j].At(at).Load(term)) })
+			for e, sum := range sums {
+				sum.Set(x[e/len(y)].MulAdd(y[e%len(y)], sum))
+			}
+		}
+	}
+	unrolled := 1 // wider elements leave time for the loop's own cost, and need the registers
+	if o.alpha.Type().Size() == 4 {
+		unrolled = 4
+	}
+	whole := o.depth.And(-unrolled)
+	k.For(0, whole, unrolled, func(at builder.Value) { add(at, unrolled) })
+	if unrolled > 1 {
+		k.For(whole, o.depth, 1, func(at builder.Value) { add(at, 1) })
+	}
+	return sums
 }
