@@ -24,7 +24,8 @@ type copier struct {
 	line, place builder.Value // of the thread's first piece in a slice
 
 	first, next builder.PtrVar // the thread's first piece of the slice, and its next
-	pieceStride builder.Value
+	pieceStride builder.Value  // for the width that the factor allows
+	lineStride  builder.Operand
 	sliceStride builder.Value
 }
 
@@ -50,6 +51,7 @@ func (b *tiledBlock) newCopier(dst tile.Shared, src tile.View, rows builder.Valu
 	c.line, c.place = kernels.Coordinates(k.ThreadID().Mul(width), c.length)
 	c.first = k.PtrVar(src.At(c.line, c.place))
 	c.pieceStride = width.Mul(c.linesAtOnce(1)).Convert(ptx.S64).Mul(src.RowStride)
+	c.lineStride = src.RowStride
 	return c
 }
 
@@ -110,7 +112,11 @@ func (c *copier) eachPiece(width, part, parts int, visit func(i int)) {
 	pieces := c.lines / c.linesAtOnce(width)
 	for i := kernels.CeilDiv(part*pieces, parts); i < kernels.CeilDiv((part+1)*pieces, parts); i++ {
 		visit(i)
-		c.next.Advance(c.pieceStride)
+		if width > 1 { // a stride that is known to be uniform takes no register
+			c.next.Set(c.next.Get().Offset(c.linesAtOnce(width), c.lineStride))
+		} else {
+			c.next.Advance(c.pieceStride)
+		}
 	}
 	if part == parts-1 {
 		c.first.Advance(c.sliceStride)
