@@ -68,17 +68,17 @@ func (p *Plan[T]) fits(s *device.Stream, a *CSR[T]) error {
 	return nil
 }
 
-// maxBoardSlots bounds a solve's workspace, unless one right-hand side needs more.
-const maxBoardSlots = 1 << 26
+// maxPublished bounds a solve's workspace, unless one right-hand side needs more.
+const maxPublished = 1 << 26
 
 // Solve solves op(A)·X = B for each member, with the n×n op(A) of [Analyze]. b is n×k,
 // and holds B on entry and X on return. The number of launches does not depend on
 // the number of levels.
 func (p *Plan[T]) Solve(s *device.Stream, b device.Matrix[T]) error {
-	return check.Named("sparse.Plan.Solve", p.solve(s, b, maxBoardSlots))
+	return check.Named("sparse.Plan.Solve", p.solve(s, b, maxPublished))
 }
 
-func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], boardSlots int) error {
+func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], mostPublished int) error {
 	rhs := check.Out("b", b)
 	_, err := check.Operands(s, rhs)
 	switch err = cmp.Or(p.usable(s), err); {
@@ -91,14 +91,14 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], boardSlots int) er
 	}
 
 	t, j := device.TypeOf[T](), newJob(s)
-	atOnce := max(1, boardSlots/p.slots)
+	atOnce := max(1, mostPublished/p.slots)
 	cols := min(b.Cols(), atOnce)
 	members := min(b.Batch(), atOnce/cols)
-	boards := j.temporary(members*cols, p.slots, t.Size()/4)
+	published := j.temporary(members*cols, p.slots, t.Size()/4)
 	for part := range parts(b.Batch(), b.Cols(), members, cols) {
 		x := partOf(b, part)
 		j.Queue(kernels.NewPlan(sptrsv.Solve{DType: t, Entries: p.layout.Entries}, "slots", p.slots, "systems", x.Batch()*x.Cols(), "cols", x.Cols()),
-			"links", p.links, "coefficients", p.coefficients, "pieces", p.pieces, "gates", p.gates, "b", x, "boards", j.fill(boards, -1))
+			"links", p.links, "coefficients", p.coefficients, "pieces", p.pieces, "gates", p.gates, "b", x, "boards", j.fill(published, -1))
 	}
 	return j.finish()
 }
