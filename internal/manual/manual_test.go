@@ -34,7 +34,7 @@ func TestMatMulIsShort(t *testing.T) {
 func TestMatMul(t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		matMul := manual.MatMul(s.Device().Info().Class())
-		for i, c := range dt.Sizes([][4]int{{1, 130, 66, 18}, {2, 3, 5, 81}, {1, 2, 1, 0}, {1, 0, 4, 4}, {1, 9, 7, 1}}, [4]int{3, 300, 257, 515}) {
+		for i, c := range dt.Sizes([][4]int{{1, 130, 130, 34}, {2, 3, 5, 131}, {1, 2, 1, 0}, {1, 0, 4, 4}, {1, 9, 7, 1}}, [4]int{3, 300, 257, 515}) {
 			batch, m, n, k := c[0], c[1], c[2], c[3]
 			layout := func(operand int) dt.Layout { return dt.Layouts[i*(operand+1)%len(dt.Layouts)] }
 			a, b := dt.Host[float64]{Shape: dt.Shape{batch, m, k}, Data: dt.Random[float64](1, batch*m*k)}, dt.Host[float64]{Shape: dt.Shape{1, k, n}, Data: dt.Random[float64](2, k*n)}

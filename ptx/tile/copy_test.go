@@ -91,3 +91,21 @@ func testRing[T dt.Number](t *testing.T) {
 		}
 	})
 }
+
+func TestStaggeredRing(t *testing.T) {
+	onEachClass(t, 256, func(r *rig[float64]) {
+		block, h := tile.Block(r.Kernel, r.class, 256), integers[float64](15, 8, 7*32)
+		// Each warp copies a row, and reads one of the other half's.
+		src, row, other := r.input(h, dt.Packed).AssumeAligned(1), tile.Blocked(tile.Spread{Size: 1}, tile.Spread{Size: 32, Lanes: 32}), r.Warp().Xor(4)
+		for _, stages := range []int{2, 3} {
+			ring := block.Ring(fmt.Sprint("stages", stages), r.elem, stages, tile.RowMajor(8, 32)).Staggered()
+			for _, end := range []int{32, 7 * 32} {
+				dst := r.expect(fmt.Sprint(stages, " stages to ", end), window(window(h, 0, 0, 8, end, 0), 0, 0, 8, 7*32, unset[float64]()))
+				ring.Start(end, 32, func(at builder.Value, stage []tile.Shared) { block.Copy(stage[0], src.From(0, at)) })
+				ring.Each(func(at builder.Value, stage []tile.Shared) {
+					block.Warp().Load(stage[0].Tile(other, 0, 1, 32), row).Store(dst.From(other, at))
+				})
+			}
+		}
+	})
+}

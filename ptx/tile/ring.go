@@ -22,6 +22,9 @@ type Ring struct {
 	starts  []int // of each tile in a stage
 	length  int   // of a stage
 
+	staggered bool
+	isLate    builder.Pred // whether the warp copies at the end of a turn
+
 	end            builder.Value
 	step           int
 	fill           func(at builder.Value, stage []Shared)
@@ -57,6 +60,16 @@ func (g Group) newRing(t ptx.Type, stages int, layouts []Layout) *Ring {
 	return r
 }
 
+// Staggered returns the ring with warps 4 to 7 of every 8 starting their copies after they have used a stage, and
+// the rest before. Each of a multiprocessor's four schedulers then has arithmetic to issue while a warp copies.
+// That pays for three or more stages in a block that has the multiprocessor to itself. The code of fill, which
+// must have no barrier, is written once more.
+func (r *Ring) Staggered() *Ring {
+	staggered := *r
+	staggered.staggered, staggered.fill = true, nil
+	return &staggered
+}
+
 // Start begins the sequence at = 0, step, 2·step, ... below end, an S32 that is the same in all threads.
 // fill starts the copies of one stage. Start calls it for the first stages, and [Ring.Each] for the rest.
 func (r *Ring) Start(end builder.Operand, step int, fill func(at builder.Value, stage []Shared)) {
@@ -66,7 +79,13 @@ func (r *Ring) Start(end builder.Operand, step int, fill func(at builder.Value, 
 	}
 	r.end, r.step, r.fill = r.group.index(end), step, fill
 	k := r.group.kernel()
-	k.For(0, r.stages-1, 1, func(stage builder.Value) {
+	var filled builder.Operand = r.stages - 1
+	if r.staggered { // late warps leave the last of these to the first turn
+		const schedulers = 4
+		r.isLate = k.Warp().Uniform().And(schedulers).Ne(0)
+		filled = r.isLate.Select(r.stages-2, r.stages-1)
+	}
+	k.For(0, filled, 1, func(stage builder.Value) {
 		at := stage.Mul(step)
 		r.load(stage, at, at.Lt(r.end))
 	})
@@ -100,9 +119,19 @@ func (r *Ring) Next(at builder.Value) []Shared {
 	if !r.isStarted() {
 		return r.stage(r.group.index(0))
 	}
-	stage, ahead := r.current.Get(), (r.stages-1)*r.step
-	r.group.Wait(r.stages - 2)
-	r.load(r.spent.Get(), at.Add(ahead), r.end.Sub(at).Gt(ahead))
+	k, stage := r.group.kernel(), r.current.Get()
+	loadAhead := func(stage builder.Value, turns int) {
+		r.load(stage, at.Add(turns*r.step), r.end.Sub(at).Gt(turns*r.step))
+	}
+	refill := func() { loadAhead(r.spent.Get(), r.stages-1) }
+	if r.staggered { // late warps make up the turn before, so all have the same batches when they wait
+		k.If(r.isLate, func() { loadAhead(r.spent.Get().Eq(0).Select(r.stages-1, r.spent.Get().Sub(1)), r.stages-2) })
+		r.group.Wait(r.stages - 2)
+		k.If(r.isLate.Not(), refill)
+	} else {
+		r.group.Wait(r.stages - 2)
+		refill()
+	}
 	r.spent.Set(stage)
 	r.current.Set(stage.Eq(r.stages-1).Select(0, stage.Add(1)))
 	return r.stage(stage)
