@@ -8,7 +8,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"time"
@@ -38,20 +38,14 @@ func main() {
 func run(s *device.Stream, out io.Writer, side int) ([]float64, error) {
 	p := newProblem(side)
 	n := len(p.b)
-	a, aErr := sparse.UploadCSR(s, n, n, p.rowPtr, p.colIdx, p.values)
-	b, bErr := device.Upload(s, p.b)
-	if err := errors.Join(aErr, bErr); err != nil {
-		return nil, err
-	}
+	a, uploadErr := sparse.UploadCSR(s, n, n, p.rowPtr, p.colIdx, p.values)
+	b, _ := device.Upload(s, p.b)
 	fmt.Fprintf(out, "grid: %d³, matrix: %v\n", side, a)
 
 	start := time.Now()
-	m, err := newPreconditioner(s, a)
-	if err != nil {
-		return nil, err
-	}
+	m, factorErr := newPreconditioner(s, a)
 	it, err := newIteration(s, a, m, b)
-	if err != nil {
+	if err := cmp.Or(uploadErr, factorErr, err); err != nil {
 		return nil, err
 	}
 	fmt.Fprintf(out, "set-up: %v, with compilation; ILU(0) has %d levels\n", time.Since(start).Round(time.Microsecond), m.lower.Levels())

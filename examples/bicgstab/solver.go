@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,23 +18,20 @@ type matrix = device.Matrix[float64]
 type preconditioner struct{ lower, upper *sparse.Plan[float64] }
 
 func newPreconditioner(s *device.Stream, a *sparse.CSR[float64]) (m preconditioner, err error) {
-	lu, cloneErr := a.Clone(s)
-	info, infoErr := device.New[int32](s, 1)
-	defer func() { err = errors.Join(err, lu.Free(), info.Free()) }() // the plans keep their own values
-	m.lower, err = sparse.Analyze(s, sparse.Lower, sparse.NoTrans, sparse.Unit, a)
-	if err := errors.Join(cloneErr, infoErr, err); err != nil {
-		return m, err
-	}
-	if err := errors.Join(sparse.ILU0(s, m.lower, lu, info), m.lower.Update(s, lu)); err != nil {
-		return m, err
-	}
-	m.upper, err = sparse.Analyze(s, sparse.Upper, sparse.NoTrans, sparse.NonUnit, lu) // this reports a zero pivot
+	err = s.Scope(func(s *device.Stream) error { // frees lu, since the plans keep their own values
+		lu, cloneErr := a.Clone(s)
+		lower, lowerErr := sparse.Analyze(s, sparse.Lower, sparse.NoTrans, sparse.Unit, a)
+		factorErr := cmp.Or(sparse.ILU0(s, lower, lu, device.Matrix[int32]{}), lower.Update(s, lu))
+		upper, upperErr := sparse.Analyze(s, sparse.Upper, sparse.NoTrans, sparse.NonUnit, lu) // this reports a zero pivot
+		m = preconditioner{device.Keep(s, lower), device.Keep(s, upper)}
+		return cmp.Or(cloneErr, lowerErr, factorErr, upperErr)
+	})
 	return m, err
 }
 
 // apply sets dst = U⁻¹·L⁻¹·src.
 func (m preconditioner) apply(s *device.Stream, src, dst matrix) error {
-	return errors.Join(blas.Copy(s, src, dst), m.lower.Solve(s, dst), m.upper.Solve(s, dst))
+	return cmp.Or(blas.Copy(s, src, dst), m.lower.Solve(s, dst), m.upper.Solve(s, dst))
 }
 
 // iteration is the state of van der Vorst's BiCGSTAB, preconditioned from the right.
@@ -47,19 +45,13 @@ type iteration struct {
 	step *device.Graph
 }
 
-func newIteration(s *device.Stream, a *sparse.CSR[float64], m preconditioner, b matrix) (*iteration, error) {
-	vectors, vectorErr := device.Zeros[float64](s, 7, b.Rows(), 1)
-	scalars, scalarErr := device.Zeros[float64](s, 5, 1, 1)
-	err := errors.Join(vectorErr, scalarErr)
-	if err != nil {
-		return nil, err
+func newIteration(s *device.Stream, a *sparse.CSR[float64], m preconditioner, b matrix) (it *iteration, err error) {
+	it = &iteration{a: a, m: m, b: b}
+	for _, vector := range []*matrix{&it.x, &it.r, &it.shadow, &it.p, &it.v, &it.t, &it.z} {
+		*vector, _ = device.Zeros[float64](s, a.Rows()) // a failure is carried to the first use
 	}
-	it := &iteration{a: a, m: m, b: b}
-	for i, vector := range []*matrix{&it.x, &it.r, &it.shadow, &it.p, &it.v, &it.t, &it.z} {
-		*vector = vectors.Member(i)
-	}
-	for i, scalar := range []*matrix{&it.rho, &it.alpha, &it.omega, &it.beta, &it.norm} {
-		*scalar = scalars.Member(i)
+	for _, scalar := range []*matrix{&it.rho, &it.alpha, &it.omega, &it.beta, &it.norm} {
+		*scalar, _ = device.Zeros[float64](s, 1)
 	}
 	it.step, err = s.Device().Capture(it.queueStep)
 	return it, err
@@ -67,14 +59,14 @@ func newIteration(s *device.Stream, a *sparse.CSR[float64], m preconditioner, b 
 
 // restart starts the recurrences from the true residual of x.
 func (it *iteration) restart(s *device.Stream) error {
-	return errors.Join(
+	return cmp.Or(
 		blas.Copy(s, it.b, it.r), sparse.SpMV(s, sparse.NoTrans, -1, it.a, it.x, 1, it.r),
 		blas.Copy(s, it.r, it.shadow), blas.Copy(s, it.r, it.p),
 		blas.Dot(s, it.shadow, it.r, it.rho), blas.Nrm2(s, it.r, it.norm))
 }
 
 func (it *iteration) queueStep(s *device.Stream) error {
-	return errors.Join(
+	return cmp.Or(
 		// Along z = M⁻¹·p, by α = ρ / (shadow·v) with v = A·z.
 		it.m.apply(s, it.p, it.z), sparse.SpMV(s, sparse.NoTrans, 1, it.a, it.z, 0, it.v),
 		blas.Dot(s, it.shadow, it.v, it.beta), blas.Div(s, it.rho, it.beta, it.alpha),
@@ -94,7 +86,7 @@ func (it *iteration) queueStep(s *device.Stream) error {
 // residualAfter returns the norm of r, once the work whose error is err is done.
 func (it *iteration) residualAfter(s *device.Stream, err error) (float64, error) {
 	var norm [1]float64
-	err = errors.Join(err, device.DownloadTo(s, it.norm, norm[:]))
+	err = cmp.Or(err, device.DownloadTo(s, it.norm, norm[:]))
 	if err == nil && math.IsNaN(norm[0]) {
 		err = errors.New("the iteration broke down")
 	}
