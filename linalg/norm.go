@@ -1,7 +1,8 @@
 package linalg
 
 import (
-	"slices"
+	"math"
+	"unsafe"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -69,14 +70,21 @@ func Cond[T Float](s *device.Stream, a device.Matrix[T]) ([]T, error) {
 // [CutoffOption]. Members fail as in [Cond], and one that is not finite has rank 0.
 func Rank[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (ranks []int, err error) {
 	rule, err := cutoffFor(a, options)
-	counts, err := scalars(s, "linalg.Rank", a, err, func(counts device.Matrix[int32]) error {
+	counts, err := scalars(s, "linalg.Rank", a, err, func(counts device.Matrix[int64]) error {
 		return errorOf(withSVD(s, a, lapack.NoVectors, rule, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
-			d.truncate(w, counts, device.Matrix[T]{})
+			narrow := launch.Temporary[int32](w, a.Batch(), 1, 1)
+			d.truncate(w, narrow, device.Matrix[T]{})
+			w.Do(func() error { return blas.Convert(s, narrow, counts) })
 		}))
 	})
-	ranks = slices.Grow(ranks, len(counts))
-	for _, count := range counts {
-		ranks = append(ranks, int(count))
+	return asInts(counts), err
+}
+
+// asInts views values as ints. For a large batch, converting them on the host would take longer than the SVD.
+func asInts(values []int64) []int {
+	const _ = int(math.MaxInt64) // which compiles only where the two types are alike
+	if len(values) == 0 {
+		return nil
 	}
-	return ranks, err
+	return unsafe.Slice((*int)(unsafe.Pointer(&values[0])), len(values))
 }
