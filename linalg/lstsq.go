@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/solver"
 	"github.com/ptxla/ptxla/internal/status"
 	"github.com/ptxla/ptxla/lapack"
 )
@@ -131,7 +132,9 @@ func (p leastSquares[T]) someInTurn(chosen []int32, methods []method[T]) (failur
 	index := launch.Temporary[int32](&w, len(chosen))
 	w.Do(func() error { return device.UploadTo(s, chosen, index) })
 	move := func(by func(*device.Stream, device.Matrix[int32], device.Matrix[T], device.Matrix[T], device.Matrix[int32]) error, src, dst device.Matrix[T]) {
-		w.Do(func() error { return by(s, index, membersAsRows(src), membersAsRows(dst), device.Matrix[int32]{}) })
+		w.Do(func() error {
+			return by(s, index, solver.MembersAsRows(src), solver.MembersAsRows(dst), device.Matrix[int32]{})
+		})
 	}
 	gather := func(m device.Matrix[T]) device.Matrix[T] {
 		if m.Batch() == 1 {
@@ -152,10 +155,4 @@ func (p leastSquares[T]) someInTurn(chosen []int32, methods []method[T]) (failur
 		failures[i].Member = int(chosen[f.Member])
 	}
 	return failures, w.Close()
-}
-
-// membersAsRows exchanges the first two axes, so that what chooses rows chooses members.
-func membersAsRows[T Float](m device.Matrix[T]) device.Matrix[T] {
-	member, row, col := m.Strides()
-	return m.Strided(0, [3]int{m.Rows(), m.Batch(), m.Cols()}, [3]int{row, member, col})
 }

@@ -43,14 +43,14 @@ func setAside[T Float](w *launch.Scratch, a device.Matrix[T], reports []status.F
 		d.a = lasting[T](w, len(d.members), a.Rows(), a.Cols())
 		index := upload(w, d.members, len(d.members))
 		w.Do(func() error {
-			return blas.Gather(w.Stream, index, membersAsRows(a), membersAsRows(d.a), device.Matrix[int32]{})
+			return blas.Gather(w.Stream, index, MembersAsRows(a), MembersAsRows(d.a), device.Matrix[int32]{})
 		})
 	}
 	return d
 }
 
-// membersAsRows exchanges the batch axis with that of the rows.
-func membersAsRows[T Float](m device.Matrix[T]) device.Matrix[T] {
+// MembersAsRows exchanges the first two axes, so that what chooses rows chooses members.
+func MembersAsRows[T Float](m device.Matrix[T]) device.Matrix[T] {
 	batch, row, col := m.Strides()
 	return m.Strided(0, [3]int{m.Rows(), m.Batch(), m.Cols()}, [3]int{row, batch, col})
 }
