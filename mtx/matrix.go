@@ -1,9 +1,10 @@
 package mtx
 
 import (
-	"errors"
 	"fmt"
 	"math"
+
+	"github.com/ptxla/ptxla/internal/bad"
 )
 
 // Entry is one value of a matrix and its 0-based position.
@@ -62,7 +63,7 @@ func (m *Matrix) Dense() ([]float64, error) {
 // validate guards against a Matrix that the caller filled in wrongly.
 func (m *Matrix) validate() error {
 	if m == nil {
-		return errors.New("matrix is nil")
+		return bad.Argument("matrix is nil")
 	}
 	if err := checkDimensions(int64(m.Rows), int64(m.Cols)); err != nil {
 		return err

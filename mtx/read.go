@@ -2,10 +2,11 @@ package mtx
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/ptxla/ptxla/internal/bad"
 )
 
 // Read reads one Matrix Market file from r, to its end. Errors name the line.
@@ -41,7 +42,7 @@ func ReadFile(name string) (*Matrix, error) {
 
 func read(r io.Reader) (*Matrix, error) {
 	if r == nil {
-		return nil, errors.New("the reader is nil")
+		return nil, bad.Argument("the reader is nil")
 	}
 	p := parser{lines: newLineReader(r)}
 	parseErr := p.parse()

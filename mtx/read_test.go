@@ -13,6 +13,8 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/ptxla/ptxla/internal/bad"
 )
 
 const (
@@ -170,10 +172,11 @@ func TestReadFile(t *testing.T) {
 	wantError(t, err, name+": line 3: ")
 }
 
-func TestNilReaderAndWriter(t *testing.T) {
+func TestNilIsABadArgument(t *testing.T) {
 	_, readErr := Read(nil)
-	for _, err := range []error{readErr, Write(nil, &Matrix{}, Layout{})} {
-		if err == nil || !strings.Contains(err.Error(), "is nil") {
+	_, denseErr := (*Matrix)(nil).Dense()
+	for _, err := range []error{readErr, denseErr, Write(nil, &Matrix{}, Layout{})} {
+		if !errors.Is(err, bad.ErrArgument) || !strings.Contains(err.Error(), "is nil") {
 			t.Errorf("got %v", err)
 		}
 	}

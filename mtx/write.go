@@ -2,10 +2,11 @@ package mtx
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
+
+	"github.com/ptxla/ptxla/internal/bad"
 )
 
 // Write writes m to w in the given layout.
@@ -26,7 +27,7 @@ func Write(w io.Writer, m *Matrix, layout Layout) error {
 
 func write(w io.Writer, m *Matrix, layout Layout) error {
 	if w == nil {
-		return errors.New("the writer is nil")
+		return bad.Argument("the writer is nil")
 	}
 	if err := layout.validate(); err != nil {
 		return err
