@@ -71,11 +71,6 @@ func checkedMultiply[T Number](s *device.Stream, alpha T, a, b factor[T], beta T
 	return product[T]{a.view, b.view, c, a.conjugated, b.conjugated}.queue(s, alpha, beta)
 }
 
-// multiply is [Gemm] on operands that are known to be right.
-func multiply[T Number](s *device.Stream, alpha T, a, b device.Matrix[T], beta T, c device.Matrix[T]) error {
-	return product[T]{a: a, b: b, c: c}.queue(s, alpha, beta)
-}
-
 // product is operands that are known to be right.
 type product[T Number] struct {
 	a, b, c      device.Matrix[T]

@@ -48,7 +48,7 @@ func KhatriRao[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
 }
 
 // columnsAsBatch views the columns of a single matrix as a batch of vectors.
-func columnsAsBatch[T Float](m device.Matrix[T]) device.Matrix[T] {
+func columnsAsBatch[T Number](m device.Matrix[T]) device.Matrix[T] {
 	_, row, col := m.Strides()
 	return m.Strided(0, [3]int{m.Cols(), m.Rows(), 1}, [3]int{col, row, 1})
 }

@@ -9,18 +9,18 @@ import (
 )
 
 // system is a·x = b for a triangular a, with x in place of b.
-type system[T Float] struct {
-	a, x  device.Matrix[T]
-	lower bool
-	diag  kernels.Diag
+type system[T Number] struct {
+	a, x        device.Matrix[T]
+	lower, conj bool // conj is whether a stands for its conjugate
+	diag        kernels.Diag
 }
 
 // newSystem checks the flags, and applies the transpose to the view.
-func newSystem[T Float](uplo Uplo, trans Transpose, diag Diag, a, x device.Matrix[T]) (system[T], error) {
+func newSystem[T Number](uplo Uplo, trans Transpose, diag Diag, a, x device.Matrix[T]) (system[T], error) {
 	fill, uploErr := launch.Uplo(uplo)
 	op, transErr := launch.Trans(trans)
 	diagonal, diagErr := launch.Diag(diag)
-	sys := system[T]{a, x, fill == kernels.Lower, diagonal}
+	sys := system[T]{a, x, fill == kernels.Lower, trans == ConjTrans && device.TypeOf[T]().IsComplex(), diagonal}
 	if op == kernels.Transposed {
 		sys.a, sys.lower = a.T(), !sys.lower
 	}
@@ -29,7 +29,7 @@ func newSystem[T Float](uplo Uplo, trans Transpose, diag Diag, a, x device.Matri
 
 // reversed returns the same system with its equations and unknowns in the opposite order.
 func (sys system[T]) reversed() system[T] {
-	return system[T]{sys.a.ReverseRows().ReverseCols(), sys.x.ReverseRows(), !sys.lower, sys.diag}
+	return system[T]{sys.a.ReverseRows().ReverseCols(), sys.x.ReverseRows(), !sys.lower, sys.conj, sys.diag}
 }
 
 // asLower returns the same system with a lower triangle.

@@ -11,20 +11,20 @@ import (
 )
 
 // Trsm solves op(A)·X = alpha·B if side is Left, or X·op(A) = alpha·B if it is
-// Right, for each member. A is the uplo triangle of the n×n matrix a, and op
-// transposes or not. b is n×k for Left and k×n for Right, and holds B on entry and X on return.
+// Right, for each member. A is the uplo triangle of the n×n matrix a, and op transposes,
+// conjugates and transposes, or does nothing. b is n×k for Left and k×n for Right, and holds B on entry and X on return.
 //
 // The other triangle is never read, nor with Unit is the diagonal. If alpha is 0,
 // X is 0 and nothing is read. The solve is backward stable however
 // ill-conditioned A is. As in any BLAS, a zero on the diagonal is no error: it
 // gives infinities or NaN.
-func Trsm[T Float](s *device.Stream, side Side, uplo Uplo, trans Transpose, diag Diag, alpha T, a, b device.Matrix[T]) error {
+func Trsm[T Number](s *device.Stream, side Side, uplo Uplo, trans Transpose, diag Diag, alpha T, a, b device.Matrix[T]) error {
 	matrix, rhs := check.In("a", a), check.Out("b", b)
 	sys, flagErr := newSystem(uplo, trans, diag, a, b)
 	rows, cols := b.Rows(), b.Cols()
 	right, sideErr := launch.Side(side)
 	if right {
-		sys, cols = system[T]{sys.a.T(), b.T(), !sys.lower, sys.diag}, a.Rows()
+		sys, cols = system[T]{sys.a.T(), b.T(), !sys.lower, sys.conj, sys.diag}, a.Rows()
 	} else {
 		rows = a.Rows()
 	}
@@ -41,7 +41,7 @@ func Trsm[T Float](s *device.Stream, side Side, uplo Uplo, trans Transpose, diag
 
 // solve solves a system that is not empty, for alpha times its right-hand sides.
 func (sys system[T]) solve(s *device.Stream, alpha T) error {
-	card, p := launch.Card(s), trsm.Problem{DType: device.TypeOf[T](), Diag: sys.diag}
+	card, p := launch.Card(s), trsm.Problem{DType: device.TypeOf[T](), Diag: sys.diag, Conj: sys.conj}
 	switch p.Batch, p.N, p.Cols = sys.x.Shape(); {
 	case alpha == 1 && p.Cols == 1:
 		return sys.solveVector(s)
@@ -60,11 +60,9 @@ func (sys system[T]) solve(s *device.Stream, alpha T) error {
 // solveHalves solves for one half of the unknowns, takes them out of the other
 // half's equations with a product, and solves those.
 func (sys system[T]) solveHalves(s *device.Stream, alpha T) error {
-	n, step := sys.x.Rows(), trsm.MaxSmall
-	for 4*step <= n && step < 2*trsm.Tile { // whole tiles for the kernels below
-		step *= 2
-	}
-	middle := kernels.RoundUp(n/2, step)
+	const wholeTiles = 128 // of Trsm's kernels and of Gemm's
+	n := sys.x.Rows()
+	middle := kernels.RoundUp(n/2, wholeTiles)
 	first, second, between := sys.part(0, middle), sys.part(middle, n), sys.a.Slice(middle, n, 0, middle)
 	if !sys.lower {
 		first, second, between = second, first, sys.a.Slice(0, middle, middle, n)
@@ -72,7 +70,7 @@ func (sys system[T]) solveHalves(s *device.Stream, alpha T) error {
 	if err := first.solve(s, alpha); err != nil {
 		return err
 	}
-	if err := multiply(s, -1, between, first.x, alpha, second.x); err != nil {
+	if err := (product[T]{a: between, b: first.x, c: second.x, conjA: sys.conj}).queue(s, -1, alpha); err != nil {
 		return err
 	}
 	return second.solve(s, 1)

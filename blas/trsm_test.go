@@ -19,7 +19,7 @@ type trsmCase struct {
 	triangle
 	n, cols          int
 	right            bool
-	alpha            float64
+	alpha            complex128 // without its imaginary part for a real type
 	aLayout, bLayout dt.Layout
 }
 
@@ -27,14 +27,18 @@ func plainTrsm(n, cols int) trsmCase {
 	return trsmCase{plainLower, n, cols, false, 1, dt.Packed, dt.Packed}
 }
 
-func trsm[T blas.Float](t *testing.T, s *device.Stream, c trsmCase, a, b []T) []T {
+func trsm[T blas.Number](t *testing.T, s *device.Stream, c trsmCase, a, b []T) []T {
 	t.Helper()
 	matrix := dt.Place(t, s, c.aLayout, a, len(a)/(c.n*c.n), c.n, c.n)
 	x := dt.Place(t, s, c.bLayout, b, len(b)/(c.n*c.cols), c.n, c.cols)
-	if c.right {
-		dt.Check(t, blas.Trsm(s, blas.Right, c.uplo, lutest.Opposite(c.trans), c.diag, T(c.alpha), matrix.Matrix, x.T()))
-	} else {
-		dt.Check(t, blas.Trsm(s, blas.Left, c.uplo, c.trans, c.diag, T(c.alpha), matrix.Matrix, x.Matrix))
+	switch {
+	case c.right && c.trans == blas.ConjTrans:
+		other := map[blas.Uplo]blas.Uplo{blas.Lower: blas.Upper, blas.Upper: blas.Lower}[c.uplo]
+		dt.Check(t, blas.Trsm(s, blas.Right, other, c.trans, c.diag, dt.As[T](c.alpha), matrix.T(), x.T()))
+	case c.right:
+		dt.Check(t, blas.Trsm(s, blas.Right, c.uplo, lutest.Opposite(c.trans), c.diag, dt.As[T](c.alpha), matrix.Matrix, x.T()))
+	default:
+		dt.Check(t, blas.Trsm(s, blas.Left, c.uplo, c.trans, c.diag, dt.As[T](c.alpha), matrix.Matrix, x.Matrix))
 	}
 	result := x.Result(t)
 	dt.Check(t, matrix.Free())
@@ -43,7 +47,7 @@ func trsm[T blas.Float](t *testing.T, s *device.Stream, c trsmCase, a, b []T) []
 }
 
 // sampleColumns keeps about 40 columns of a large matrix, the first and last among them.
-func sampleColumns[T blas.Float](m []T, cols int, factor T) (sample []T) {
+func sampleColumns[T blas.Number](m []T, cols int, factor T) (sample []T) {
 	step := cols/40 | 1
 	for i, v := range m {
 		if j := i % cols; j%step == 0 || j == cols-1 {
@@ -53,31 +57,36 @@ func sampleColumns[T blas.Float](m []T, cols int, factor T) (sample []T) {
 	return sample
 }
 
-func checkTrsm[T blas.Float](t *testing.T, s *device.Stream, c trsmCase, a, b []T) {
+func checkTrsm[T blas.Number](t *testing.T, s *device.Stream, c trsmCase, a, b []T) {
 	t.Helper()
 	x, batch := trsm(t, s, c, a, b), len(b)/(c.n*c.cols)
-	dt.WantSmall(t, fmt.Sprintf("%#v", c), backwardError(c.triangle, batch, c.n, a, sampleColumns(x, c.cols, 1), sampleColumns(b, c.cols, T(c.alpha))))
+	dt.WantSmall(t, fmt.Sprintf("%#v", c), backwardError(c.triangle, batch, c.n, a, sampleColumns(x, c.cols, 1), sampleColumns(b, c.cols, dt.As[T](c.alpha))))
 }
 
-func checkRandomTrsm[T blas.Float](t *testing.T, s *device.Stream, c trsmCase, batch int) {
+func checkRandomTrsm[T blas.Number](t *testing.T, s *device.Stream, c trsmCase, batch int) {
 	t.Helper()
 	checkTrsm(t, s, c, randomTriangles[T](c.triangle, batch, c.n), dt.Random[T](1, batch*c.n*c.cols))
 }
 
-func TestTrsm(t *testing.T) { dt.Both(t, testTrsm[float32], testTrsm[float64]) }
+func TestTrsm(t *testing.T) {
+	dt.Four(t, testTrsm[float32], testTrsm[float64], testTrsm[complex64], testTrsm[complex128])
+}
 
-func testTrsm[T blas.Float](t *testing.T) {
+func testTrsm[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	shapes := dt.Sizes([][3]int{
 		{1, 1, 5}, {40, 3, 2}, {3, 4, 4}, {2, 5, 130}, {5, 9, 1}, {3, 16, 17}, {2, 17, 3}, {1, 32, 33},
 		{2, 33, 1}, {1, 63, 16}, {35, 40, 20}, {1, 64, 17}, {2, 65, 9}, {6, 100, 65}, {1, 129, 40}, {1, 200, 2},
 	}, [3]int{1, 700, 33}, [3]int{30, 130, 70})
 	for i, shape := range shapes {
-		for j, tri := range triangles() {
+		for j, tri := range someTriangles[T](i) {
+			if dt.IsComplex[T]() && !dt.Large() && shape[0]*shape[1]*shape[2] > 5000 && j != i%4 {
+				continue // the emulator takes long
+			}
 			// Over the shapes, each triangle meets each side and layout several times.
 			checkRandomTrsm[T](t, s, trsmCase{
 				triangle: tri, n: shape[1], cols: shape[2],
-				right: (i+j/2)%2 == 1, alpha: []float64{1, -0.5, 1}[(i+j)%3],
+				right: (i+j/2)%2 == 1, alpha: []complex128{1, -0.5 + 2i, 1}[(i+j)%3],
 				aLayout: dt.Layouts[(i+j)%len(dt.Layouts)], bLayout: dt.Layouts[(i+2*j)%len(dt.Layouts)],
 			}, shape[0])
 		}
@@ -108,13 +117,39 @@ func TestTrsmOfFewColumns(t *testing.T) {
 }
 
 func TestTrsmOnEachTarget(t *testing.T) {
+	dt.Four(t, testTrsmOnEachTarget[float32], testTrsmOnEachTarget[float64], testTrsmOnEachTarget[complex64], testTrsmOnEachTarget[complex128])
+}
+
+// Alpha and the triangles are complex, so no dropped conjugate can pass. Nor can an inverse, in the wider strips.
+func testTrsmOnEachTarget[T blas.Number](t *testing.T) {
+	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
+		tile, target := 64/device.TypeOf[T]().Parts(), s.Device().Info().Target
+		long := trsmCase{triangle{blas.Lower, blas.ConjTrans, blas.NonUnit}, 4*tile + 9, 13, false, 2 - 1i, dt.Packed, dt.Packed}
+		checkRandomTrsm[T](t, s, long, 1) // which is relayed round all the mailbox's buffers
+		if target != ptx.SM75 && target != ptx.SM90 {
+			return // the others differ from those in nothing that depends on the width
+		}
+		for i, width := range []int{32, 64} {
+			c := trsmCase{triangle{blas.Upper, blas.ConjTrans, blas.NonUnit}, 2*tile - 5, width - 3, i == 0, 2 - 1i, dt.Layouts[i+1], dt.Packed}
+			a := illConditionedTriangle[T](c.triangle, c.n)
+			b, _ := multiplyTriangle(c.triangle, c.n, a, dt.Random[T](4, c.n*c.cols))
+			// So many members leave no room for narrower strips.
+			checkTrsm(t, s, c, a, slices.Repeat(dt.Convert[T](b), s.Device().Info().Multiprocessors+1))
+		}
+	})
+}
+
+func TestTrsmIsOneLaunch(t *testing.T) {
 	t.Parallel()
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
-		for i, tri := range []triangle{plainLower, {blas.Upper, blas.NoTrans, blas.Unit}} {
-			c := trsmCase{tri, 150, 19, i == 1, 2, dt.Padded, dt.Packed}
-			checkRandomTrsm[float32](t, s, c, 2)
-			c.n, c.cols = 65, 530
-			checkRandomTrsm[float64](t, s, c, 1)
+		const n = 300
+		a, b := dt.Must(device.Upload(s, identity[float32](n), n, n))(t), dt.Must(device.Zeros[float32](s, n, 16))(t)
+		solve := func() { dt.Check(t, blas.Trsm(s, blas.Left, blas.Lower, blas.NoTrans, blas.NonUnit, 2, a, b)) }
+		solve() // which also fills the stream's mailbox
+		before := s.Device().Stats().Launches
+		solve()
+		if launches := s.Device().Stats().Launches - before; launches != 1 {
+			t.Errorf("got %d launches, want 1", launches)
 		}
 	})
 }
@@ -131,14 +166,14 @@ func TestTrsmWithMoreBlocksThanRunAtOnce(t *testing.T) {
 }
 
 func TestTrsmIllConditioned(t *testing.T) {
-	dt.Both(t, testTrsmIllConditioned[float32], testTrsmIllConditioned[float64])
+	dt.Four(t, testTrsmIllConditioned[float32], testTrsmIllConditioned[float64], testTrsmIllConditioned[complex64], testTrsmIllConditioned[complex128])
 }
 
 // With B made from a modest X, applying an inverse would leave a residual as large as the condition number.
-func testTrsmIllConditioned[T blas.Float](t *testing.T) {
+func testTrsmIllConditioned[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, n := range []int{30, 100} {
-		for i, tri := range triangles() {
+		for i, tri := range someTriangles[T](n) {
 			c := plainTrsm(n, 5)
 			if c.triangle = tri; i == 1 {
 				c.cols = manyColumns(s)
@@ -151,10 +186,10 @@ func testTrsmIllConditioned[T blas.Float](t *testing.T) {
 }
 
 func TestTrsmExtremeScales(t *testing.T) {
-	dt.Both(t, testTrsmExtremeScales[float32], testTrsmExtremeScales[float64])
+	dt.Four(t, testTrsmExtremeScales[float32], testTrsmExtremeScales[float64], testTrsmExtremeScales[complex64], testTrsmExtremeScales[complex128])
 }
 
-func testTrsmExtremeScales[T blas.Float](t *testing.T) {
+func testTrsmExtremeScales[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	eachExtremeSystem(t, func(t *testing.T, n int, a, b, want []T) {
 		for _, cols := range []int{3, manyColumns(s)} {
@@ -169,52 +204,65 @@ func testTrsmExtremeScales[T blas.Float](t *testing.T) {
 	})
 }
 
-// A subnormal pivot sends its tile down the slow path, with blocks above and below that take the fast one.
 func TestTrsmWithASubnormalPivotMidway(t *testing.T) {
-	t.Parallel()
+	dt.Four(t, testSubnormalPivot[float32], testSubnormalPivot[float64], testSubnormalPivot[complex64], testSubnormalPivot[complex128])
+}
+
+// It sends its tile down the slow path, with blocks above and below that take the fast one.
+func testSubnormalPivot[T blas.Number](t *testing.T) {
 	const n, row = 200, 70
-	s, a := dt.Stream(t), randomTriangles[float64](plainLower, 1, n)
-	clear(a[row*n:][:row])
-	a[row*n+row] = 0x1p-1030
-	for _, cols := range []int{3, 17, 130} {
-		b := dt.Random[float64](8, n*cols)
-		for j := range cols {
-			b[row*cols+j] = float64(j%4) * a[row*n+row]
+	tri := triangle{blas.Upper, blas.ConjTrans, blas.NonUnit}
+	a, tiny := randomTriangles[T](tri, 1, n), dt.As[T](device.TypeOf[T]().SmallestNormal()/256)
+	for i := range row {
+		a[i*n+row] = 0
+	}
+	a[row*n+row] = dt.As[T](1+1i) * tiny
+	for target, widths := range map[ptx.Target][]int{ptx.SM75: {3}, ptx.SM90: {3, 17, 130}} {
+		s := dt.StreamFor(t, target)
+		for _, cols := range widths {
+			c, b := plainTrsm(n, cols), dt.Random[T](8, n*cols)
+			for j := range cols {
+				b[row*cols+j] = dt.As[T](float64(j%4)) * tiny
+			}
+			c.triangle, c.alpha = tri, -1
+			checkTrsm(t, s, c, a, b)
 		}
-		checkTrsm(t, s, plainTrsm(n, cols), a, b)
 	}
 }
 
 func TestTrsmNotFinite(t *testing.T) {
-	dt.Both(t, testTrsmNotFinite[float32], testTrsmNotFinite[float64])
+	dt.Four(t, testTrsmNotFinite[float32], testTrsmNotFinite[float64], testTrsmNotFinite[complex64], testTrsmNotFinite[complex128])
 }
 
 // A bad number reaches neither the other members nor the rows before it, and one in B no other column.
-func testTrsmNotFinite[T blas.Float](t *testing.T) {
-	s := dt.Stream(t)
+func testTrsmNotFinite[T blas.Number](t *testing.T) {
+	s, tolerance := dt.Stream(t), 1e-9
+	if !device.TypeOf[T]().IsDouble() && !s.Device().Info().Class().HasFloat64MMA() {
+		tolerance = 1e-3 // the spoilt tile divides, which rounds differently, here in single precision
+	}
 	for n, cols := range map[int]int{7: 3, 21: manyColumns(s), 140: 3} {
 		c, row := plainTrsm(n, cols), n/2+1
 		a, b := randomTriangles[T](plainLower, 3, n), dt.Random[T](5, 3*n*cols)
 		clean, at := trsm(t, s, c, a, b), (n+row)*cols
 		for name, spoil := range map[string]func(a, b []T){
-			"NaN in b":   func(_, b []T) { b[at] = T(math.NaN()) },
-			"Inf in b":   func(_, b []T) { b[at] = T(math.Inf(1)) },
-			"NaN in a":   func(a, _ []T) { a[(n+row)*n] = T(math.NaN()) },
+			"NaN in b":   func(_, b []T) { b[at] = dt.As[T](math.NaN()) },
+			"Inf in b":   func(_, b []T) { b[at] = dt.As[T](math.Inf(1)) },
+			"NaN in a":   func(a, _ []T) { a[(n+row)*n] = dt.As[T](math.NaN()) },
 			"zero pivot": func(a, _ []T) { a[(n+row)*n+row] = 0 },
 			"0/0":        func(a, b []T) { clear(a[(n+row)*n:][:row+1]); b[at] = 0 },
 		} {
 			spoiltA, spoiltB := slices.Clone(a), slices.Clone(b)
 			spoil(spoiltA, spoiltB)
 			x := trsm(t, s, c, spoiltA, spoiltB)
-			if spoilt := float64(x[at]); !math.IsNaN(spoilt) && !math.IsInf(spoilt, 0) {
-				t.Errorf("%s, n = %d: x[%d, 0] = %v", name, n, row, spoilt)
+			if isFinite(x[at]) {
+				t.Errorf("%s, n = %d: x[%d, 0] = %v", name, n, row, x[at])
 			}
 			for i := at; i < 2*n*cols; i++ {
 				if i%cols == 0 || name[len(name)-1] != 'b' {
 					x[i] = clean[i]
 				}
 			}
-			dt.WantClose(t, x, clean, 1e-9)
+			dt.WantClose(t, x, clean, tolerance)
 		}
 		dt.WantClose(t, trsm(t, s, c, a, b), clean, 0)
 	}

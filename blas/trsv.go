@@ -11,12 +11,12 @@ import (
 )
 
 // Trsv solves op(A)·x = b for each member, where A is the uplo triangle of the
-// n×n matrix a, and op transposes or not. x is n×1, and holds b on entry and the solution on return.
+// n×n matrix a, and op is as for [Trsm]. x is n×1, and holds b on entry and the solution on return.
 //
 // The other triangle is never read, nor with Unit is the diagonal. The solve is
 // backward stable however ill-conditioned A is. As in any BLAS, a zero on the
 // diagonal is no error: it gives infinities or NaN.
-func Trsv[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a, x device.Matrix[T]) error {
+func Trsv[T Number](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a, x device.Matrix[T]) error {
 	matrix, vector := check.In("a", a), check.Out("x", x)
 	sys, flagErr := newSystem(uplo, trans, diag, a, x)
 	_, err := check.Operands(s, matrix, vector)
@@ -28,7 +28,7 @@ func Trsv[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a, x
 
 // solveVector solves a system of one column that is not empty.
 func (sys system[T]) solveVector(s *device.Stream) error {
-	p := trsv.Problem{DType: device.TypeOf[T](), Diag: sys.diag, Batch: sys.x.Batch(), N: sys.x.Rows()}
+	p := trsv.Problem{DType: device.TypeOf[T](), Diag: sys.diag, Conj: sys.conj, Batch: sys.x.Batch(), N: sys.x.Rows()}
 	if plan, ok := p.InWarps(launch.Card(s)); ok {
 		return sys.asLower().queueVector(s, plan)
 	}
@@ -36,16 +36,17 @@ func (sys system[T]) solveVector(s *device.Stream) error {
 	if row == -1 || col == -1 {
 		sys, row, col = sys.reversed(), -row, -col
 	}
-	// A column-major triangle is the transpose of the other row-major one.
 	uplo := kernels.Upper
-	if sys.lower == (col == 1) {
+	if sys.lower {
 		uplo = kernels.Lower
 	}
 	switch {
-	case col == 1:
+	case col == 1 && !sys.conj:
 		return sys.queueVector(s, p.RowMajor(uplo, kernels.NoTrans).With("lda", row))
+	case row == 1 && !sys.conj: // a column-major triangle is the transpose of the other row-major one
+		return sys.queueVector(s, p.RowMajor(uplo.Other(), kernels.Transposed).With("lda", col))
 	case row == 1:
-		return sys.queueVector(s, p.RowMajor(uplo, kernels.Transposed).With("lda", col))
+		return sys.queueVector(s, p.RowMajor(uplo.Other(), kernels.ConjTransposed).With("lda", col))
 	}
 	return sys.asLower().queueVector(s, p.Strided())
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // trsv solves a batch of systems laid out as given, and returns x.
-func trsv[T blas.Float](t *testing.T, s *device.Stream, tri triangle, aLayout, xLayout dt.Layout, n int, a, b []T) []T {
+func trsv[T blas.Number](t *testing.T, s *device.Stream, tri triangle, aLayout, xLayout dt.Layout, n int, a, b []T) []T {
 	t.Helper()
 	matrix, x := dt.Place(t, s, aLayout, a, len(a)/(n*n), n, n), dt.Place(t, s, xLayout, b, len(b)/n, n, 1)
 	dt.Check(t, blas.Trsv(s, tri.uplo, tri.trans, tri.diag, matrix.Matrix, x.Matrix))
@@ -21,18 +21,20 @@ func trsv[T blas.Float](t *testing.T, s *device.Stream, tri triangle, aLayout, x
 	return result
 }
 
-func checkTrsv[T blas.Float](t *testing.T, s *device.Stream, tri triangle, aLayout, xLayout dt.Layout, n int, a, b []T) {
+func checkTrsv[T blas.Number](t *testing.T, s *device.Stream, tri triangle, aLayout, xLayout dt.Layout, n int, a, b []T) {
 	t.Helper()
 	x := trsv(t, s, tri, aLayout, xLayout, n, a, b)
 	dt.WantSmall(t, fmt.Sprintf("%v, n = %d, a %s, x %s", tri, n, aLayout, xLayout), backwardError(tri, len(b)/n, n, a, x, b))
 }
 
-func TestTrsv(t *testing.T) { dt.Both(t, testTrsv[float32], testTrsv[float64]) }
+func TestTrsv(t *testing.T) {
+	dt.Four(t, testTrsv[float32], testTrsv[float64], testTrsv[complex64], testTrsv[complex128])
+}
 
-func testTrsv[T blas.Float](t *testing.T) {
+func testTrsv[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, n := range dt.Sizes([]int{1, 3, 4, 5, 9, 16, 17, 32, 33, 63, 64, 65, 128, 129, 200, 257}, 1000, 1537) {
-		for j, tri := range triangles() {
+		for j, tri := range someTriangles[T](i) {
 			// Over the sizes, each triangle meets each layout several times.
 			aLayout, xLayout := dt.Layouts[(i+j)%len(dt.Layouts)], dt.Layouts[i%len(dt.Layouts)]
 			batch := 1 + (i+j)%2*(1+100/n)
@@ -45,14 +47,14 @@ func testTrsv[T blas.Float](t *testing.T) {
 func manySystems(s *device.Stream) int { return 4*s.Device().Info().Multiprocessors + 1 }
 
 func TestTrsvOfManySystems(t *testing.T) {
-	dt.Both(t, testTrsvOfManySystems[float32], testTrsvOfManySystems[float64])
+	dt.Four(t, testTrsvOfManySystems[float32], testTrsvOfManySystems[float64], testTrsvOfManySystems[complex64], testTrsvOfManySystems[complex128])
 }
 
-func testTrsvOfManySystems[T blas.Float](t *testing.T) {
+func testTrsvOfManySystems[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	batch := manySystems(s)
 	for i, n := range dt.Sizes([]int{16, 17, 32, 33, 65}, 200) {
-		for j, tri := range triangles() {
+		for j, tri := range someTriangles[T](i) {
 			aLayout, xLayout := dt.Layouts[(i+j)%len(dt.Layouts)], dt.Layouts[j%len(dt.Layouts)]
 			checkTrsv(t, s, tri, aLayout, xLayout, n, randomTriangles[T](tri, batch, n), dt.Random[T](1, batch*n))
 		}
@@ -85,14 +87,14 @@ func TestTrsvConjTransIsTrans(t *testing.T) {
 }
 
 func TestTrsvIllConditioned(t *testing.T) {
-	dt.Both(t, testTrsvIllConditioned[float32], testTrsvIllConditioned[float64])
+	dt.Four(t, testTrsvIllConditioned[float32], testTrsvIllConditioned[float64], testTrsvIllConditioned[complex64], testTrsvIllConditioned[complex128])
 }
 
 // With b made from a modest x, applying an inverse would leave a residual as large as the condition number.
-func testTrsvIllConditioned[T blas.Float](t *testing.T) {
+func testTrsvIllConditioned[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, n := range []int{30, 100} {
-		for _, tri := range triangles() {
+		for _, tri := range someTriangles[T](n) {
 			a := illConditionedTriangle[T](tri, n)
 			b, _ := multiplyTriangle(tri, n, a, dt.Random[T](4, n))
 			checkTrsv(t, s, tri, dt.Packed, dt.Packed, n, a, dt.Convert[T](b))
@@ -101,19 +103,19 @@ func testTrsvIllConditioned[T blas.Float](t *testing.T) {
 }
 
 func TestTrsvOnBothSidesOfItsResidualCheck(t *testing.T) {
-	dt.Both(t, testTrsvOnBothSidesOfItsResidualCheck[float32], testTrsvOnBothSidesOfItsResidualCheck[float64])
+	dt.Four(t, testTrsvOnBothSidesOfItsResidualCheck[float32], testTrsvOnBothSidesOfItsResidualCheck[float64], testTrsvOnBothSidesOfItsResidualCheck[complex64], testTrsvOnBothSidesOfItsResidualCheck[complex128])
 }
 
 // The third diagonal tile goes from one whose inverse will do to one whose inverse
 // is useless. The blocks below start on its first answer, and must take that back.
-func testTrsvOnBothSidesOfItsResidualCheck[T blas.Float](t *testing.T) {
+func testTrsvOnBothSidesOfItsResidualCheck[T blas.Number](t *testing.T) {
 	const n, tile = 300, 64
 	s := dt.Stream(t)
 	for _, below := range []float64{0.02, 0.05, 0.1, 0.2, 0.5} {
 		a := randomTriangles[T](plainLower, 1, n)
 		for i := 2 * tile; i < 3*tile; i++ {
 			for j := 2 * tile; j < i; j++ {
-				a[i*n+j] = -T(below) * a[j*n+j] * (1 + a[i*n+j])
+				a[i*n+j] = -dt.As[T](below) * a[j*n+j] * (1 + a[i*n+j])
 			}
 		}
 		b, _ := multiplyTriangle(plainLower, n, a, dt.Random[T](4, n))
@@ -124,7 +126,7 @@ func testTrsvOnBothSidesOfItsResidualCheck[T blas.Float](t *testing.T) {
 // An inverse's errors are as large as the large unknowns, which the rows of the small ones would show.
 func TestTrsvOfAGradedSolution(t *testing.T) {
 	const n = 200
-	a := fillTriangles[float64](plainLower, 1, n, func(i, j int, random float64) float64 {
+	a := fillTriangles(plainLower, 1, n, func(i, j int, random float64) float64 {
 		return []float64{1, 0.25 + random/8, 0}[min(i-j, 2)]
 	})
 	x := dt.Random[float64](5, n)
@@ -132,22 +134,21 @@ func TestTrsvOfAGradedSolution(t *testing.T) {
 		x[i] = math.Ldexp(x[i], -8*(i%16))
 	}
 	b, _ := multiplyTriangle(plainLower, n, a, x)
-	checkTrsv(t, dt.Stream(t), plainLower, dt.Packed, dt.Packed, n, a, b)
+	checkTrsv(t, dt.Stream(t), plainLower, dt.Packed, dt.Packed, n, a, dt.Convert[float64](b))
 }
 
 // A block cannot tell from x that the one above has finished.
 func TestTrsvThatLeavesXAsItIs(t *testing.T) {
 	const n = 200
-	identity := fillTriangles[float32](plainLower, 1, n, func(i, j int, _ float64) float64 { return float64(1 - min(i-j, 1)) })
 	b := dt.Random[float32](6, n)
-	dt.WantClose(t, trsv(t, dt.Stream(t), plainLower, dt.Packed, dt.Packed, n, identity, b), b, 0)
+	dt.WantClose(t, trsv(t, dt.Stream(t), plainLower, dt.Packed, dt.Packed, n, identity[float32](n), b), b, 0)
 }
 
 func TestTrsvExtremeScales(t *testing.T) {
-	dt.Both(t, testTrsvExtremeScales[float32], testTrsvExtremeScales[float64])
+	dt.Four(t, testTrsvExtremeScales[float32], testTrsvExtremeScales[float64], testTrsvExtremeScales[complex64], testTrsvExtremeScales[complex128])
 }
 
-func testTrsvExtremeScales[T blas.Float](t *testing.T) {
+func testTrsvExtremeScales[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	eachExtremeSystem(t, func(t *testing.T, n int, a, b, want []T) {
 		dt.WantClose(t, trsv(t, s, plainLower, dt.Packed, dt.Packed, n, a, b), want, 0)
@@ -155,12 +156,12 @@ func testTrsvExtremeScales[T blas.Float](t *testing.T) {
 }
 
 func TestTrsvNotFinite(t *testing.T) {
-	dt.Both(t, testTrsvNotFinite[float32], testTrsvNotFinite[float64])
+	dt.Four(t, testTrsvNotFinite[float32], testTrsvNotFinite[float64], testTrsvNotFinite[complex64], testTrsvNotFinite[complex128])
 }
 
-func testTrsvNotFinite[T blas.Float](t *testing.T) {
+func testTrsvNotFinite[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
-	allOnes := T(math.Float64frombits(math.MaxUint64)) // the NaN that marks an empty mailbox
+	allOnes := dt.As[T](complex(math.Float64frombits(math.MaxUint64), math.Float64frombits(math.MaxUint64))) // the NaN that marks an empty mailbox
 	for _, tri := range []triangle{plainLower, {blas.Lower, blas.NoTrans, blas.Unit}} {
 		for _, c := range []struct{ batch, n, row int }{{3, 7, 2}, {3, 150, 50}, {3, 150, 70}, {manySystems(s), 40, 13}} {
 			n, row := c.n, c.row
@@ -168,7 +169,7 @@ func testTrsvNotFinite[T blas.Float](t *testing.T) {
 			clean := trsv(t, s, tri, dt.Packed, dt.Packed, n, a, b)
 			for name, spoil := range map[string]func(a, b []T){
 				"NaN in b":   func(_, b []T) { b[row] = allOnes },
-				"Inf in b":   func(_, b []T) { b[row] = T(math.Inf(1)) },
+				"Inf in b":   func(_, b []T) { b[row] = dt.As[T](math.Inf(1)) },
 				"NaN in a":   func(a, _ []T) { a[row*n] = allOnes },
 				"zero pivot": func(a, _ []T) { a[row*n+row] = 0 },
 			} {
@@ -180,8 +181,8 @@ func testTrsvNotFinite[T blas.Float](t *testing.T) {
 				x := trsv(t, s, tri, dt.Packed, dt.Packed, n, a, b)
 				dt.WantClose(t, slices.Concat(x[:n], x[2*n:]), slices.Concat(clean[:n], clean[2*n:]), 0)
 				dt.WantClose(t, x[n:][:row], clean[n:][:row], 1e-3)
-				if spoilt := float64(x[n+row]); !math.IsNaN(spoilt) && !math.IsInf(spoilt, 0) {
-					t.Errorf("%s, %v, n = %d: x[%d] = %v", name, tri, n, row, spoilt)
+				if isFinite(x[n+row]) {
+					t.Errorf("%s, %v, n = %d: x[%d] = %v", name, tri, n, row, x[n+row])
 				}
 			}
 			dt.WantClose(t, trsv(t, s, tri, dt.Packed, dt.Packed, n, a, b), clean, 0)

@@ -15,7 +15,7 @@ import (
 //
 // info receives 0, or with NonUnit 1 + the index of the first zero on the
 // diagonal. The X of such a member holds infinities or NaN. info may be left out.
-func Trtrs[T Float](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag blas.Diag, a, b device.Matrix[T], info device.Matrix[int32]) error {
+func Trtrs[T blas.Number](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag blas.Diag, a, b device.Matrix[T], info device.Matrix[int32]) error {
 	if launch.LeftOut(info) {
 		return check.Named("lapack.Trtrs", blas.Trsm(s, blas.Left, uplo, trans, diag, 1, a, b))
 	}

@@ -11,10 +11,10 @@ import (
 )
 
 func TestTrtrsFindsTheFirstZero(t *testing.T) {
-	dt.Both(t, testTrtrsFindsTheFirstZero[float32], testTrtrsFindsTheFirstZero[float64])
+	dt.Four(t, testTrtrsFindsTheFirstZero[float32], testTrtrsFindsTheFirstZero[float64], testTrtrsFindsTheFirstZero[complex64], testTrtrsFindsTheFirstZero[complex128])
 }
 
-func testTrtrsFindsTheFirstZero[T lapack.Float](t *testing.T) {
+func testTrtrsFindsTheFirstZero[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, n := range []int{3, 20, 140} {
 		diagonals := slices.Repeat([]T{2}, 4*n)

@@ -43,7 +43,7 @@ func checkSquare[T Float](s *device.Stream, a device.Matrix[T]) error {
 }
 
 // checkSystem checks the shapes of A·X = B.
-func checkSystem[T Float](a, b device.Matrix[T]) error {
+func checkSystem[T device.Scalar](a, b device.Matrix[T]) error {
 	matrix := check.In("a", a)
 	return cmp.Or(check.Square(matrix), check.Shape(check.In("b", b), a.Rows(), b.Cols(), matrix))
 }

@@ -177,6 +177,43 @@ func testSolveTriangular[T linalg.Float](t *testing.T) {
 	dt.WantClose(t, dt.Must(device.Download(s, b))(t), []T{2, 9, 16}, 0)
 }
 
+func TestSolveTriangularOfComplexMatrices(t *testing.T) {
+	dt.Both(t, testSolveTriangularOfComplexMatrices[complex64], testSolveTriangularOfComplexMatrices[complex128])
+}
+
+// The shapes take each kernel that reports failures itself, and then the way by Trsm.
+func testSolveTriangularOfComplexMatrices[T device.Complex](t *testing.T) {
+	s := dt.Stream(t)
+	shapes := [][2]int{{3, 1}, {8, 1}, {16, 1}, {40, 1}, {3, 2}, {8, 2}, {16, 3}, {40, 2}}
+	for i := range 2 * len(shapes) {
+		shape := shapes[i/2]
+		n, cols, diag := shape[0], shape[1], []blas.Diag{blas.NonUnit, blas.Unit}[i%2]
+		random := dt.Random[T](1, n*n)
+		lower := dt.Tabulate(dt.Shape{3, n, n}, func(_, i, j int) T {
+			switch {
+			case i > j:
+				return random[i*n+j] / 4
+			case i < j:
+				return 0
+			case diag == blas.Unit:
+				return 1
+			}
+			return 2 + random[i*n+j]
+		})
+		b := dt.Host[T]{Shape: dt.Shape{1, n, cols}, Data: dt.Random[T](2, n*cols)}
+		lower.Member(1)[n*n-n] = T(complex(1, math.Inf(1)))
+		lower.Member(2)[n+1] = 0
+		want := []linalg.MemberError{{Member: 1, Pivot: -1, Err: linalg.ErrNotFinite}, singularAt(2, 1)}[:2-i%2]
+
+		a, rhs := dt.Must(device.Upload(s, lower.Data, 3, n, n))(t), dt.Must(device.Upload(s, b.Data, n, cols))(t)
+		x, err := linalg.SolveTriangular(s, blas.Lower, blas.ConjTrans, diag, a, rhs)
+		wantFailures(t, err, want...)
+		first := dt.Host[T]{Shape: dt.Shape{1, n, n}, Data: lower.Member(0)}
+		solved := dt.Host[T]{Shape: b.Shape, Data: dt.Must(device.Download(s, x.Member(0)))(t)}
+		dt.WantSmall(t, fmt.Sprint("the first member of ", shape), dt.SolveError(dt.ConjAll(first.T()), solved, b))
+	}
+}
+
 func TestSolveEmpty(t *testing.T) {
 	s := dt.Stream(t)
 	for _, shape := range [][3]int{{2, 0, 3}, {2, 3, 0}, {0, 3, 3}} {

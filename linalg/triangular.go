@@ -11,12 +11,12 @@ import (
 )
 
 // SolveTriangular returns X such that op(A)·X = B, where A is the uplo triangle
-// of the n×n matrix a, and op transposes or not. b and X are n×k. The other
+// of the n×n matrix a, and op is as for [blas.Trsm]. b and X are n×k. The other
 // triangle is never read, nor with [blas.Unit] is the diagonal.
 //
 // A member fails with [ErrNotFinite] if an element that is read is infinite or
 // NaN, and with [ErrSingular] if it has a zero on the diagonal. As in [Solve], B and X are not checked.
-func SolveTriangular[T Float](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag blas.Diag, a, b device.Matrix[T]) (device.Matrix[T], error) {
+func SolveTriangular[T blas.Number](s *device.Stream, uplo blas.Uplo, trans blas.Transpose, diag blas.Diag, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	triangle, uploErr := launch.Uplo(uplo)
 	op, transErr := launch.Trans(trans)
 	diagonal, diagErr := launch.Diag(diag)
@@ -25,7 +25,7 @@ func SolveTriangular[T Float](s *device.Stream, uplo blas.Uplo, trans blas.Trans
 		if op != kernels.NoTrans {
 			a, triangle = a.T(), triangle.Other()
 		}
-		failures, err := solver.SolveTriangular(s, triangle, diagonal, a, b, x)
+		failures, err := solver.SolveTriangular(s, triangle, diagonal, trans == blas.ConjTrans, a, b, x)
 		return errorOf(broadcast(failures, a.Batch(), x.Batch()), err)
 	})
 }

@@ -22,11 +22,12 @@ func trsmRows() (rows []row) {
 			shape, peer = fmt.Sprintf("%dx%s", c.batch, shape), "cublas trsmBatched"
 		}
 		rows = append(rows, both("trsm", shape, peer, benchTrsm[float32](c), benchTrsm[float64](c))...)
+		rows = append(rows, bothComplex("trsm", shape, peer, benchTrsm[complex64](c), benchTrsm[complex128](c))...)
 	}
 	return rows
 }
 
-func benchTrsm[T blas.Float](c trsmCase) func(*bench) (result, error) {
+func benchTrsm[T blas.Number](c trsmCase) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		s, rhs := b.Stream, matrix[T](b, c.batch, c.n, c.cols)
 		b.Do(func() error { return randomize(s, rhs, 3, 0, 1) })
@@ -44,7 +45,7 @@ func benchTrsm[T blas.Float](c trsmCase) func(*bench) (result, error) {
 	}
 }
 
-func cublasTrsm[T blas.Float](b *bench, a, x device.Matrix[T]) func() error {
+func cublasTrsm[T blas.Number](b *bench, a, x device.Matrix[T]) func() error {
 	const left = 0
 	handle, one := b.handle(cublas), T(1)
 	name, aArg, xArg := typed[T]("cublas?trsm_v2"), a.Address(), x.Address()
@@ -59,6 +60,6 @@ func cublasTrsm[T blas.Float](b *bench, a, x device.Matrix[T]) func() error {
 }
 
 // someColumns views up to 128 of m's columns, evenly spread, since checking thousands takes long.
-func someColumns[T blas.Float](m device.Matrix[T]) device.Matrix[T] {
+func someColumns[T blas.Number](m device.Matrix[T]) device.Matrix[T] {
 	return everyNthColumn(m, m.Cols()/64|1)
 }

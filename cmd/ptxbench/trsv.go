@@ -34,6 +34,9 @@ func trsvRows() (rows []row) {
 				for _, trans := range []blas.Transpose{blas.NoTrans, blas.Trans} {
 					c := trsvCase{n, uplo, trans, diag}
 					rows = append(rows, both(c.op(), strconv.Itoa(n), "cublas trsv", benchTrsv[float32](c), benchTrsv[float64](c))...)
+					if uplo == blas.Lower && diag == blas.NonUnit && n <= 16384 {
+						rows = append(rows, bothComplex(c.op(), strconv.Itoa(n), "cublas trsv", benchTrsv[complex64](c), benchTrsv[complex128](c))...)
+					}
 				}
 			}
 		}
@@ -42,12 +45,12 @@ func trsvRows() (rows []row) {
 }
 
 // randomTriangle fills a so that solutions neither overflow nor vanish at any size.
-func randomTriangle[T blas.Float](b *bench, a device.Matrix[T]) {
+func randomTriangle[T blas.Number](b *bench, a device.Matrix[T]) {
 	b.Do(func() error { return randomize(b.Stream, a, 1, 0, 1/math.Sqrt(float64(a.Rows()))) })
 	b.Do(func() error { return randomize(b.Stream, a.Diag(0), 2, 1.5, 0.5) })
 }
 
-func benchTrsv[T blas.Float](c trsvCase) func(*bench) (result, error) {
+func benchTrsv[T blas.Number](c trsvCase) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		s, n := b.Stream, c.n
 		ours, theirs, rhs, x := matrix[T](b, n, n), columnMajor[T](b, 1, n, n), matrix[T](b, n), matrix[T](b, n)

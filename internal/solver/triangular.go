@@ -11,14 +11,14 @@ import (
 	"github.com/ptxla/ptxla/internal/status"
 )
 
-// SolveTriangular sets x so that A·X = B, where A is the uplo triangle of a.
-func SolveTriangular[T Float](s *device.Stream, uplo kernels.Uplo, diag kernels.Diag, a, b, x device.Matrix[T]) ([]status.Failure, error) {
+// SolveTriangular sets x so that A·X = B, where A is the uplo triangle of a, or with conj its conjugate.
+func SolveTriangular[T blas.Number](s *device.Stream, uplo kernels.Uplo, diag kernels.Diag, conj bool, a, b, x device.Matrix[T]) ([]status.Failure, error) {
 	if x.Batch() == 0 {
 		return nil, nil
 	}
-	plan, ok := planTriangular(s, diag, x)
+	plan, ok := planTriangular(s, diag, conj, x)
 	if !ok {
-		return solveTriangularInPlace(s, uplo, diag, a, b, x)
+		return solveTriangularInPlace(s, uplo, diag, conj, a, b, x)
 	}
 	if uplo == kernels.Upper {
 		a, b, x = a.ReverseRows().ReverseCols(), b.ReverseRows(), x.ReverseRows()
@@ -31,28 +31,31 @@ func SolveTriangular[T Float](s *device.Stream, uplo kernels.Uplo, diag kernels.
 }
 
 // planTriangular plans a solve by one kernel that reports, if there is one.
-func planTriangular[T Float](s *device.Stream, diag kernels.Diag, x device.Matrix[T]) (kernels.Plan, bool) {
+func planTriangular[T blas.Number](s *device.Stream, diag kernels.Diag, conj bool, x device.Matrix[T]) (kernels.Plan, bool) {
 	t := device.TypeOf[T]()
 	batch, n, cols := x.Shape()
 	if x.Len() == 0 {
 		return kernels.Plan{}, false
 	}
 	if cols == 1 {
-		if plan, ok := (trsv.Problem{DType: t, Diag: diag, Batch: batch, N: n}).Checked(launch.Card(s)); ok {
+		if plan, ok := (trsv.Problem{DType: t, Diag: diag, Conj: conj, Batch: batch, N: n}).Checked(launch.Card(s)); ok {
 			return plan, true
 		}
 	}
-	return trsm.Problem{DType: t, Diag: diag, Batch: batch, N: n, Cols: cols}.Checked()
+	return trsm.Problem{DType: t, Diag: diag, Conj: conj, Batch: batch, N: n, Cols: cols}.Checked()
 }
 
 // solveTriangularInPlace solves in a copy of b, and inspects A by other kernels.
 //
 // A large A is not read a second time unless its diagonal or X is suspect: an infinity or NaN
 // off the diagonal shows in every column of X. So does one in B, which is no failure.
-func solveTriangularInPlace[T Float](s *device.Stream, uplo kernels.Uplo, diag kernels.Diag, a, b, x device.Matrix[T]) ([]status.Failure, error) {
+func solveTriangularInPlace[T blas.Number](s *device.Stream, uplo kernels.Uplo, diag kernels.Diag, conj bool, a, b, x device.Matrix[T]) ([]status.Failure, error) {
 	const cheaperThanALaunch = 1 << 18 // elements to read
-	blasUplo, blasDiag := blas.Lower, blas.NonUnit
-	if uplo == kernels.Upper {
+	stored, trans, blasUplo, blasDiag := a, blas.NoTrans, blas.Lower, blas.NonUnit
+	if conj { // which Trsm does only with a transpose
+		stored, trans = a.T(), blas.ConjTrans
+	}
+	if (uplo == kernels.Upper) != conj {
 		blasUplo = blas.Upper
 	}
 	if diag == kernels.Unit {
@@ -61,7 +64,7 @@ func solveTriangularInPlace[T Float](s *device.Stream, uplo kernels.Uplo, diag k
 	w := launch.Scratch{Stream: s}
 	st := status.New(&w, a.Batch())
 	w.Do(func() error { return blas.Copy(s, b, x) })
-	w.Do(func() error { return blas.Trsm(s, blas.Left, blasUplo, blas.NoTrans, blasDiag, 1, a, x) })
+	w.Do(func() error { return blas.Trsm(s, blas.Left, blasUplo, trans, blasDiag, 1, stored, x) })
 	if x.Len() > 0 && a.Len() > cheaperThanALaunch {
 		status.Finite(st, x.Members(0, a.Batch()).Col(0), failure.Undecided)
 		if diag == kernels.NonUnit {

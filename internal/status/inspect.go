@@ -30,17 +30,17 @@ func (st Status) fromInfo(info device.Matrix[int32], cause failure.Cause, notFin
 }
 
 // Finite reports cause for each member of m that has an infinity or a NaN.
-func Finite[T device.Elem](st Status, m device.Matrix[T], cause failure.Cause) {
+func Finite[T device.Scalar](st Status, m device.Matrix[T], cause failure.Cause) {
 	inspect(st, m, elementwise.Walk{}, cause, failure.None)
 }
 
 // Pivots reports Singular for the first zero in each member's vector, and cause for an infinity or a NaN.
-func Pivots[T device.Elem](st Status, diagonal device.Matrix[T], cause failure.Cause) {
+func Pivots[T device.Scalar](st Status, diagonal device.Matrix[T], cause failure.Cause) {
 	inspect(st, diagonal, elementwise.Walk{}, cause, failure.Singular)
 }
 
 // Triangle reads what a triangular solve would of m, and reports NotFinite, or Singular for the first zero on the diagonal.
-func Triangle[T device.Elem](st Status, uplo kernels.Uplo, diag kernels.Diag, m device.Matrix[T]) {
+func Triangle[T device.Scalar](st Status, uplo kernels.Uplo, diag kernels.Diag, m device.Matrix[T]) {
 	distance, zero := elementwise.Walk{Strides: [3]int{0, 1, -1}}, failure.Singular
 	if uplo == kernels.Upper {
 		distance.Strides = [3]int{0, -1, 1}
@@ -51,7 +51,7 @@ func Triangle[T device.Elem](st Status, uplo kernels.Uplo, diag kernels.Diag, m 
 	inspect(st, m, distance, failure.NotFinite, zero)
 }
 
-func inspect[T device.Elem](st Status, m device.Matrix[T], distance elementwise.Walk, notFinite, zero failure.Cause) {
+func inspect[T device.Scalar](st Status, m device.Matrix[T], distance elementwise.Walk, notFinite, zero failure.Cause) {
 	batch, row, col := m.Strides()
 	member, pivot := elementwise.Walk{Strides: [3]int{1, 0, 0}}, elementwise.Walk{Strides: [3]int{0, 1, 0}}
 	space := elementwise.Space{Shape: [3]int{st.batch, m.Rows(), m.Cols()}}.With(member, distance, pivot, elementwise.Walk{Strides: [3]int{batch, row, col}})

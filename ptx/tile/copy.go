@@ -92,9 +92,10 @@ func (g Group) copyGrid(dst Shared, src View, row, col builder.Value, across, n 
 	dst.row, dst.col = dst.row.plus(row, 1<<log2(down)-1), dst.col.plus(col, width-n)
 
 	var copies []transfer
+	element := dst.elements()
 	for i, top := range rows {
 		for j, left := range cols {
-			to, from := access{at: dst.element(top, left)}, sources[i][j]
+			to, from := access{at: element(top, left)}, sources[i][j]
 			if top+down > dst.rows {
 				to.inside = append(to.inside, row.Lt(dst.rows-top))
 			}

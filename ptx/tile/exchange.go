@@ -7,8 +7,13 @@ import (
 
 // read returns the lane's elements of the part of r from (row, col) on, as fragment f has them.
 func (r Registers) read(_ Group, f Fragment, row, col int) [][]builder.Value {
+	k := r.group.kernel()
+	flipped := once(func(flips weights) func(int) builder.Value {
+		sum := k.Const(ptx.S32, flips.sum(k))
+		return once(func(lane int) builder.Value { return sum.Xor(lane) })
+	})
 	return tabulate(f.rows.count(), f.cols.count(), func(i, j int) builder.Value {
-		return r.fetch(func(lane int) (int, int) {
+		return r.fetch(flipped, func(lane int) (int, int) {
 			return row + f.rows.weights.of(lane) + f.rows.offset(i), col + f.cols.weights.of(lane) + f.cols.offset(j)
 		})
 	})
@@ -29,7 +34,8 @@ func (r Registers) holderOf(row, col, near int) holder {
 //
 // Every bit of an index is a bit of a lane's number or of a variable's. So each bit of the lane that
 // wants flips at most one bit of the lane that holds, and at most one of its variable.
-func (r Registers) fetch(wanted func(lane int) (row, col int)) builder.Value {
+// flipped gives the lane that holds, from those flips and the one that lane 0 wants.
+func (r Registers) fetch(flipped func(weights) func(lane int) builder.Value, wanted func(lane int) (row, col int)) builder.Value {
 	k := r.group.kernel()
 	holderFor := func(lane int) holder {
 		row, col := wanted(lane)
@@ -53,7 +59,7 @@ func (r Registers) fetch(wanted func(lane int) (row, col int)) builder.Value {
 		h := holderFor(lane)
 		v := r.vars[h.i][h.j].Get()
 		if moves {
-			v = v.Shuffle(k.Const(ptx.S32, flips.sum(k)).Xor(first.lane), builder.WarpSize)
+			v = v.Shuffle(flipped(flips)(first.lane), builder.WarpSize)
 		}
 		return v
 	}

@@ -153,3 +153,15 @@ func fold[T any](items []T, combine func(a, b T) T) T {
 	}
 	return items[0]
 }
+
+// once returns f with its results remembered. Code that asks for the same address or condition
+// for many elements then computes it once, which keeps the PTX short and quick to compile.
+func once[K comparable, V any](f func(K) V) func(K) V {
+	known := map[K]V{}
+	return func(key K) V {
+		if _, ok := known[key]; !ok {
+			known[key] = f(key)
+		}
+		return known[key]
+	}
+}

@@ -125,8 +125,8 @@ func (v View) store(r Registers) {
 func (s Shared) places(k *builder.Kernel, f Fragment) places {
 	n := s.vector(f.cols.vector())
 	s.row, s.col = s.row.plus(f.rows.weights.sum(k), f.rows.weights.bits()), s.col.plus(f.cols.weights.sum(k), f.cols.weights.bits())
-	rows, cols := f.rows.offsets(1), f.cols.offsets(n)
-	return places{tabulate(len(rows), len(cols), func(i, j int) access { return access{at: s.element(rows[i], cols[j])} }), n}
+	rows, cols, element := f.rows.offsets(1), f.cols.offsets(n), s.elements()
+	return places{tabulate(len(rows), len(cols), func(i, j int) access { return access{at: element(rows[i], cols[j])} }), n}
 }
 
 func (s Shared) fits(k *builder.Kernel, f Fragment) bool {

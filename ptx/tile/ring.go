@@ -85,10 +85,15 @@ func (r *Ring) Start(end builder.Operand, step int, fill func(at builder.Value, 
 		r.isLate = k.Warp().Uniform().And(schedulers).Ne(0)
 		filled = r.isLate.Select(r.stages-2, r.stages-1)
 	}
-	k.For(0, filled, 1, func(stage builder.Value) {
+	start := func(stage builder.Value) {
 		at := stage.Mul(step)
 		r.load(stage, at, at.Lt(r.end))
-	})
+	}
+	if isOne(filled) { // the assembler does not see through a loop of one turn
+		start(r.group.index(0))
+	} else {
+		k.For(0, filled, 1, start)
+	}
 	r.current, r.spent = k.Var(ptx.S32, 0), k.Var(ptx.S32, r.stages-1)
 }
 

@@ -107,26 +107,37 @@ func (s Shared) Conj() Shared {
 }
 
 // At returns the pointer to element (row, col). It conjugates nothing.
-func (s Shared) At(row, col builder.Operand) builder.Ptr { return s.Tile(row, col, 1, 1).element(0, 0) }
+func (s Shared) At(row, col builder.Operand) builder.Ptr {
+	return s.Tile(row, col, 1, 1).elements()(0, 0)
+}
 
-// element returns the element at a constant distance from the first. As much of the distance as
-// the swizzle allows stays constant, so that a thread's accesses share few computed addresses.
-func (s Shared) element(row, col int) builder.Ptr {
+// elements returns a function for the element at a constant distance from the first. As much of the distance
+// as the swizzle allows stays constant, so that a thread's accesses share few computed addresses.
+func (s Shared) elements() func(row, col int) builder.Ptr {
 	if s.layout.colMajor {
-		return s.T().element(col, row)
+		element := s.T().elements()
+		return func(row, col int) builder.Ptr { return element(col, row) }
 	}
 	k, l := kernelOr(s.k), s.layout
-	row, col = row+s.row.constant, col+s.col.constant
-	line, within := s.row.variable(k), s.col.variable(k)
-	if l.period > 1 {
-		swizzle, near := line.Add(row%l.period).And(l.period-1).Mul(l.granule), col%(l.period*l.granule)
-		if col -= near; near&s.col.bits == 0 {
-			within = swizzle.Xor(within).Xor(near)
-		} else {
-			within = swizzle.Xor(within.Add(near))
+	computed := once(func(near [2]int) builder.Ptr { // the parts of the row and column that the swizzle sees
+		line, within := s.row.variable(k), s.col.variable(k)
+		if l.period > 1 {
+			swizzle := line.Add(near[0]).And(l.period - 1).Mul(l.granule)
+			if near[1]&s.col.bits == 0 {
+				within = swizzle.Xor(within).Xor(near[1])
+			} else {
+				within = swizzle.Xor(within.Add(near[1]))
+			}
 		}
+		return s.first.At(line.MulAdd(l.pitch, within))
+	})
+	return func(row, col int) builder.Ptr {
+		var near [2]int
+		if row, col = row+s.row.constant, col+s.col.constant; l.period > 1 {
+			near = [2]int{row % l.period, col % (l.period * l.granule)}
+		}
+		return computed(near).At(row*l.pitch + col - near[1])
 	}
-	return s.first.At(line.MulAdd(l.pitch, within)).At(row*l.pitch + col)
 }
 
 // vector returns how many neighbours in a row one access can move, up to most, which is a power of two.

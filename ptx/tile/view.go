@@ -153,16 +153,28 @@ func (a access) guarded() builder.Ptr {
 // next, since a product for each would take a register that lives through the caller's loops.
 func (v View) accesses(k *builder.Kernel, rows, cols []int) [][]access {
 	hasCol := unroll(len(cols), func(j int) []builder.Pred { return exceeds(k, v.Cols, cols[j]) })
+	hasDiagonal := once(func(d int) []builder.Pred { return slices.Concat(exceeds(k, v.above, d-1), exceeds(k, v.below, -d-1)) })
+	down, across := stepper(k, v.RowStride), stepper(k, v.ColStride)
 	line, lastRow := v.First, 0
 	return unroll(len(rows), func(i int) []access {
-		line, lastRow = line.Offset(rows[i]-lastRow, v.RowStride), rows[i]
+		line, lastRow = down(line, rows[i]-lastRow), rows[i]
 		at, lastCol, hasRow := line, 0, exceeds(k, v.Rows, rows[i])
 		return unroll(len(cols), func(j int) access {
-			at, lastCol = at.Offset(cols[j]-lastCol, v.ColStride), cols[j]
-			diagonal := cols[j] - rows[i]
-			return access{at, slices.Concat(hasRow, hasCol[j], exceeds(k, v.above, diagonal-1), exceeds(k, v.below, -diagonal-1))}
+			at, lastCol = across(at, cols[j]-lastCol), cols[j]
+			return access{at, slices.Concat(hasRow, hasCol[j], hasDiagonal(cols[j]-rows[i]))}
 		})
 	})
+}
+
+// stepper returns a function that moves a pointer on by n times the stride.
+func stepper(k *builder.Kernel, stride builder.Operand) func(p builder.Ptr, n int) builder.Ptr {
+	distance := once(func(n int) builder.Value { return indexAs(k, ptx.S64, stride).Mul(n) })
+	return func(p builder.Ptr, n int) builder.Ptr {
+		if _, known := constant(stride); known || n == 0 {
+			return p.Offset(n, stride)
+		}
+		return p.At(distance(n))
+	}
 }
 
 // covers returns the conditions for a whole tile of rows×cols to be inside the shape.

@@ -84,7 +84,7 @@ func Variants(ptx.Class) []kernels.Variant {
 		}
 	}
 	for _, t := range []ptx.Type{ptx.C64, ptx.C128} {
-		all = append(all, Map{Copy, t}, Map{Fill, t}, Map{Scale, t}, Transpose{t})
+		all = append(all, Map{Copy, t}, Map{Fill, t}, Map{Scale, t}, Transpose{t}, Inspect{t})
 	}
 	return all
 }

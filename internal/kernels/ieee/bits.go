@@ -62,9 +62,9 @@ func WidePow2(n builder.Value) builder.Value {
 	return n.Add(ptx.F64.ExponentBias()).Shl(ptx.F64.FractionBits()).Bitcast(ptx.F64)
 }
 
-// IsNormal returns whether x is finite, and neither zero nor subnormal.
+// IsNormal returns whether x is finite, and neither zero nor subnormal. A complex x goes by |re| + |im|.
 func IsNormal(x builder.Value) builder.Pred {
-	return x.Abs().Ge(x.Type().SmallestNormal()).And(x.Abs().Lt(math.Inf(1)))
+	return x.Abs1().Ge(x.Type().SmallestNormal()).And(x.Abs1().Lt(math.Inf(1)))
 }
 
 // LeastSafe returns the least magnitude whose rounding errors are still normal numbers.
@@ -76,8 +76,13 @@ func RoughMaxAbs(k *builder.Kernel, values []builder.Value) builder.Value {
 	return FromTopWord(k, values[0].Type(), kernels.Fold(words, tile.Max))
 }
 
-// IsFinite returns whether x is neither infinite nor NaN.
-func IsFinite(x builder.Value) builder.Pred { return x.Abs().Lt(math.Inf(1)) }
+// IsFinite returns whether no part of x is infinite or NaN.
+func IsFinite(x builder.Value) builder.Pred {
+	if x.Type().IsComplex() {
+		return AllFinite(x.Parts())
+	}
+	return x.Abs().Lt(math.Inf(1))
+}
 
 // AllFinite returns whether one or more values are all finite.
 func AllFinite(values []builder.Value) builder.Pred {

@@ -24,7 +24,7 @@ const (
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
-		all = append(all, Det{t}, SlogDet{t}, FirstZero{t}, Guard{t}, Review{t}, Rescaled{t})
+		all = append(all, Det{t}, SlogDet{t}, FirstZero{t}, FirstZero{t.Complex()}, Guard{t}, Review{t}, Rescaled{t})
 		for _, next := range []Probe{Even, Signs, Peak, Alternating} {
 			all = append(all, Estimate{t, next})
 		}

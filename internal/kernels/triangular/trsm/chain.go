@@ -10,20 +10,10 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-const (
-	// Tile is the number of rows that a block of [Chain] solves.
-	Tile = 64
-	// maxWidth is the most columns that it takes.
-	maxWidth = warps * pieceCols
-	minWidth = pieceCols
+const minWidth, maxWidth = warpCols, warps * warpCols
 
-	pieces     = Tile / pieceRows
-	tileStride = Tile + 8 // so that a warp reads a piece without bank conflicts
-	tileArea   = Tile * tileStride
-)
-
-// Chain solves systems of any order in one launch, on the float64 tensor cores.
-// It computes in float64 whatever DType is. Width is a power of two.
+// Chain solves systems of any order in one launch. Width is a power of two.
+// On float64 tensor cores it computes in double precision, whatever DType is.
 type Chain struct {
 	DType ptx.Type
 	Width int
@@ -32,169 +22,118 @@ type Chain struct {
 // Name implements [kernels.Variant].
 func (Chain) Name() string { return "trsm" }
 
-// chain writes a solve in which a block owns 64 rows of a strip of Width columns.
-// It takes away the tiles to the left of its diagonal tile, each times its part
-// of X, as the blocks above hand those over; then it substitutes, and hands over
-// its own part. Blocks take their rows by ticket, from the top down, so those
-// that one waits for are running.
+// tileSize returns the order of the tiles of A. Two of them must fit in any card's
+// shared memory, and a warp's columns of two tiles of B in its registers.
+func tileSize(class ptx.Class, t ptx.Type) int {
+	if t.IsComplex() || t.IsDouble() && !class.HasFloat64MMA() {
+		return 32
+	}
+	return 64
+}
+
+// chain writes one block's work. B is cut into strips of Width columns, and a block owns one
+// tile of a strip. It subtracts each tile of A that is left of the diagonal, times the tile of X that
+// a block above has solved, and then solves with the diagonal tile. Blocks take their tiles by
+// ticket, from the top down, so all that a block waits for are running.
 //
-// A warp owns 16 columns, and in a narrow strip only a band of their rows. Tiles
-// of A pass through two buffers in shared memory, one ahead of the wait. X goes
-// from global memory straight into the registers of the warps that use it.
+// A warp keeps 16 columns of the tile in registers: all their rows in the widest strip, and else a band of them.
+//
+//	Width 64   0 1 2 3     Width 32   0 1     Width 16   0
+//	           0 1 2 3                0 1                1
+//	           0 1 2 3                2 3                2
+//	           0 1 2 3                2 3                3
+//
+// A conjugated system is solved as A·conj(X) = conj(alpha·B), so X and B are conjugated on their way to and from memory.
 type chain struct {
-	handover
 	solver
-	width int
-	bands int // of the tile's rows, each with warps of its own
+	progress
+	block                        tile.Group
+	size, width, bands, bandRows int
 
-	index      builder.Value // of the block in its strip
-	rows, cols builder.Value // from the block's first to the system's last
-	a          tile.View     // from the block's first row
-	b          tile.View     // from the strip's first column
-	alongRows  builder.Pred
-	tiles      builder.Ptr
+	index, top, rows builder.Value // the tile's number in its strip, its first row, and how many A has from there on
+	band, across     builder.Value // the warp's place in the diagram
+	a                tile.View     // from the block's first row, below the diagonal
+	strip, b         tile.View     // from the first column of the block, and of the warp
 
-	group, band builder.Value // which columns and rows the warp owns
-	sums        []pieceVar    // from the band's top down: A·X - alpha·B so far, and in the end X
+	sums tile.Registers // the warp's part of alpha·B - A·X so far, and in the end of X
 }
 
 // Write implements [kernels.Variant].
 func (v Chain) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(summary, fmt.Sprintf("batch * ceil(cols / %d) * ceil(n / %d) x 1 x 1 blocks", v.Width, Tile))
-	k.RequireThreads(threads)
-	k.FitBlocks(map[ptx.Type]int{ptx.F32: 3, ptx.F64: 2}[v.DType]) // shared memory holds no more in float64
-	sys := declareSystem(k, v.DType)
-	unit := declareUnit(k)
-	relay := k.Param("relay", ptx.S32, "1 to pass X on through the mailbox too, which is faster for few columns, else 0")
-	box := mailbox.Declare(k, ptx.S32, fmt.Sprintf("%d + (n > %d) * batch * ceil(cols / %d) * (%d + relay * %d) bytes",
-		mailbox.TicketLineBytes, Tile, v.Width, progressBytes, relaySlots*Tile*v.Width*v.DType.Size()))
+	size := tileSize(class, v.DType)
+	k.Doc(summary, fmt.Sprintf("batch * ceil(cols / %d) * ceil(n / %d) x 1 x 1 blocks", v.Width, size))
+	sys, unit := declareSystem(k, v.DType), declareUnit(k)
+	c := v.takeTile(k, class, sys, size)
+	k.FitBlocks(map[int]int{4: 3, 8: 2, 16: 2}[v.DType.Size()]) // shared memory or the sums leave room for no more
 
-	c := v.takeTile(k, class, sys, box, relay)
-	c.stageTile(k.Const(ptx.S32, 0))
-	c.loadSums(sys.alpha)
-	diagonal := c.prepareDiagonal(unit)
-	c.addLeftTiles()
-	diagonal.solve()
+	ring := c.block.Ring("tiles", c.t, 2, c.layout(class))
+	ring.Start(c.top.Add(1), size, func(at builder.Value, stage []tile.Shared) { c.block.Copy(stage[0], c.a.From(0, at)) })
+	next := func(at builder.Value) tile.Shared { return ring.Next(at)[0].Tile(c.band, 0, c.bandRows, size) }
+
+	k.Comment("Load the warp's part of B.")
+	c.sums = c.warp.Load(c.own(), c.fragment(c.bandRows))
+	diagonal := c.prepareDiagonal(unit) // whose loads start before those of B have arrived
+	c.sums = c.sums.Convert(c.sumType).Scale(sys.alpha).Map(c.conj.Apply)
+
+	relayed := c.relays.And(c.index.Gt(0))
+	stored := relayed.Select(c.top.Sub(size), c.top).Uniform()
+	k.For(0, stored, size, func(at builder.Value) {
+		x := c.awaitStored(at) // before the turn, or its loads would queue behind the next tile's
+		c.sums.MulSub(next(at), x)
+	})
+	k.If(k.All(relayed), func() { c.subtractRelayed(next(stored)) })
+	diagonal.solve(next(c.top))
 	c.finish()
 }
 
-func (v Chain) takeTile(k *builder.Kernel, class ptx.Class, sys system, box builder.Ptr, relay builder.Value) *chain {
+func (v Chain) takeTile(k *builder.Kernel, class ptx.Class, sys system, size int) *chain {
+	c := &chain{block: tile.Block(k, class, threads), size: size, width: v.Width, bands: maxWidth / v.Width}
+	relay, box := v.declareMailbox(k, size)
 	k.Comment("Take the next tile of B, going through all the strips of the batch before the next rows.")
 	ticket := k.Var(ptx.S32, k.BlockID(builder.X))
-	k.If(sys.n.Gt(Tile), func() { ticket.Set(mailbox.Ticket(k, box)) })
-	perMember := sys.cols.Sub(1).Div(v.Width).Add(1)
+	k.If(sys.n.Gt(size), func() { ticket.Set(mailbox.Ticket(k, box)) })
+	perMember := kernels.Over(sys.cols.Sub(1), v.Width).Add(1)
 	strips := perMember.Mul(sys.batch)
-	index, strip := ticket.Get().Div(strips), ticket.Get().Rem(strips)
-	member, firstCol := strip.Div(perMember), strip.Rem(perMember).Mul(v.Width)
-	groups := v.Width / pieceCols
-	return &chain{
-		solver: newSolver(k, class, v.DType), width: v.Width, bands: warps / groups,
-		index: index, rows: sys.n.Sub(index.Mul(Tile)), cols: sys.cols.Sub(firstCol),
-		a:         sys.a.Member(member).From(index.Mul(Tile), 0),
-		b:         sys.b.Member(member).From(0, firstCol),
-		alongRows: sys.a.AlongRows(k),
-		handover:  v.newHandover(k, box, relay, strip, strips),
-		tiles:     k.Shared("tiles", v.DType, 2*tileArea),
-		group:     k.Warp().And(groups - 1), band: k.Warp().Div(groups),
+	index, strip := kernels.DivMod(ticket.Get(), strips)
+	member, firstCol := kernels.DivMod(strip, perMember)
+
+	c.solver, c.progress = newSolver(k, class, sys, size), v.progressOf(k, box, relay, strip, strips, size)
+	c.index, c.top, c.bandRows = index, index.Mul(size), size/c.bands
+	if c.bands == 1 {
+		c.rowLanes = microRows
+	}
+	c.band, c.across = kernels.Coordinates(k.Warp(), warps/c.bands)
+	c.rows, c.a = sys.n.Sub(c.top), sys.a.Member(member).Lower(-1).From(c.top, 0)
+	c.strip = sys.b.Member(member).From(0, firstCol.Mul(v.Width))
+	c.b = c.strip.From(0, c.across.Mul(warpCols))
+	return c
+}
+
+// layout returns that of a tile of A. For tensor cores a lane reads two neighbours of a row, where X has two rows.
+func (c *chain) layout(class ptx.Class) tile.Layout {
+	switch vector := kernels.VectorLength(c.t); {
+	case !c.tensorCores:
+		return tile.LeftFactor(class, c.t, c.size, c.size)
+	case vector == 1:
+		return tile.RowMajor(c.size, c.size).Padded(1)
+	default:
+		return tile.RowMajor(c.size, c.size).Swizzled(vector, microRows)
 	}
 }
 
-// bandTop returns the warp's first row in the tile.
-func (c *chain) bandTop() builder.Value { return c.band.Mul(Tile / c.bands) }
+// own returns the warp's part of B.
+func (c *chain) own() tile.View { return c.b.From(c.band.MulAdd(c.bandRows, c.top), 0) }
 
-// buffer returns where tile t of the block's rows lies in shared memory.
-func (c *chain) buffer(t builder.Value) builder.Ptr { return c.tiles.At(t.And(1).Mul(tileArea)) }
-
-// stageTile starts to copy tile t, with zeros for all that is not below A's diagonal.
-func (c *chain) stageTile(t builder.Value) {
-	c.k.Comment("Start to copy a tile of A. The threads cover a patch of it at a time, in the order of memory.")
-	const patchRows, patchCols = 8, threads / 8
-	id := c.k.ThreadID()
-	row := c.alongRows.Select(id.Shr(4), id.And(3).Or(id.Shr(2).And(4)))
-	col := c.alongRows.Select(id.And(15), id.Shr(2).And(3).Or(id.Shr(3).And(12)))
-	source, target := c.a.From(row, t.MulAdd(Tile, col)), c.buffer(t).At(row.MulAdd(tileStride, col))
-	rowsHere, depth := c.rows.Sub(row), c.index.Sub(t).MulAdd(Tile, row.Sub(col))
-	for i := 0; i < Tile; i += patchRows {
-		from, length := source.First, rowsHere.Gt(i).Select(depth.Add(i), 0)
-		for j := 0; j < Tile; j += patchCols {
-			c.k.CopyAsync(target.At(i*tileStride+j), from.When(length.Gt(j)), 1, 1)
-			from = from.Offset(patchCols, source.ColStride)
-		}
-		source = source.From(patchRows, 0)
+// preload reads a left factor into registers, to have it at hand after a wait.
+func (c *chain) preload(a tile.Shared) tile.Factor {
+	if !c.tensorCores {
+		return a
 	}
-	c.k.CommitAsync()
+	return c.warp.Load(a, tile.MMAFragment(a.Shape())).Convert(c.sumType)
 }
 
-// stageNext is stageTile with 16 bytes at a time, for a whole and aligned tile left of the diagonal.
-// float64 gains nothing by that.
-func (c *chain) stageNext(t builder.Value) {
-	if c.t.IsDouble() {
-		c.stageTile(t)
-		return
-	}
-	whole := c.a.Aligned(c.k, kernels.VectorLength(c.t)).And(t.Lt(c.index)).And(c.rows.Ge(Tile))
-	c.k.IfElse(c.k.All(whole), func() {
-		vector := kernels.VectorLength(c.t)
-		row, col := kernels.Coordinates(c.k.ThreadID().Mul(vector), Tile)
-		source, target := c.a.From(row, t.MulAdd(Tile, col)), c.buffer(t).At(row.MulAdd(tileStride, col))
-		for i, step := 0, threads*vector/Tile; i < Tile; i += step {
-			c.k.CopyAsync(target.At(i*tileStride), source.First, vector, vector)
-			source = source.From(step, 0)
-		}
-		c.k.CommitAsync()
-	}, func() { c.stageTile(t) })
-}
-
-// eachOwn visits the lane's sums, each with its element of B if it has one.
-func (c *chain) eachOwn(visit func(sum *builder.Var, element builder.Ptr)) {
-	row, col := c.q.MulAdd(2, c.bandTop()), c.group.MulAdd(pieceCols, c.g)
-	b, rows, cols := c.b.From(c.index.MulAdd(Tile, row), col), c.rows.Sub(row), c.cols.Sub(col)
-	for p := range c.sums {
-		for e := range c.sums[p] {
-			i, j := e%2, e/2*8
-			visit(&c.sums[p][e], b.At(i, j).When(rows.Gt(p*pieceRows+i).And(cols.Gt(j))))
-		}
-		b = b.From(pieceRows, 0)
-	}
-}
-
-func (c *chain) loadSums(alpha builder.Value) {
-	c.k.Comment("Load the block's part of B.")
-	factor := alpha.Convert(ptx.F64).Neg()
-	c.sums = make([]pieceVar, pieces/c.bands)
-	c.eachOwn(func(sum *builder.Var, element builder.Ptr) {
-		*sum = c.k.Var(ptx.F64, element.Load(0).Convert(ptx.F64).Mul(factor))
-	})
-}
-
-func (c *chain) addLeftTiles() {
-	k := c.k
-	k.For(0, c.index, 1, func(t builder.Value) {
-		stored := k.All(c.relays.Not().Or(t.Add(1).Lt(c.index)))
-		k.Comment("Wait for a part of X. Blocks far down the chain poll seldom, to leave the way free for the next.")
-		k.If(stored.And(k.ThreadID().Eq(0)), func() { c.awaitBlock(t, c.index.Sub(t).Gt(3).Select(500, 0)) })
-		k.Barrier() // and every warp has done with the other buffer
-		x := c.loadStored(t, stored)
-		c.stageNext(t.Add(1))
-		k.WaitAsync(1)
-		k.Barrier()
-		tile := c.buffer(t).At(c.bandTop().Mul(tileStride))
-		k.IfElse(stored, func() {
-			for p := range x {
-				c.addProducts(c.sums, c.readFactors(len(c.sums), tile.At(p*pieceRows)), x[p].get().convert(ptx.F64))
-			}
-		}, func() { c.addRelayed(t, tile) })
-	})
-	k.WaitAsync(0)
-	k.Barrier()
-}
-
-// readEarly returns read, having made its first calls at once if the strip
-// is narrow. That leaves registers enough to hold the results through a wait.
-func readEarly[T any](c *chain, calls int, read func(int) T) func(int) T {
-	if c.width > minWidth {
-		return read
-	}
-	results := kernels.Unroll(calls, read)
-	return func(i int) T { return results[i] }
+// subtractAfterWait subtracts a product, unless the warp's band is past the last row.
+// Without that branch, the assembler would put off a preload until after the wait.
+func (c *chain) subtractAfterWait(a, x tile.Factor) {
+	c.k.If(c.k.All(c.band.Mul(c.bandRows).Lt(c.rows)), func() { c.sums.MulSub(a, x) })
 }

@@ -18,7 +18,7 @@ type CheckedSmall struct {
 
 // Checked plans a solve by [CheckedSmall], or reports that the order is too large for that.
 func (p Problem) Checked() (_ kernels.Plan, ok bool) {
-	if p.N > MaxSmall {
+	if p.N > maxSmall(p.DType) {
 		return kernels.Plan{}, false
 	}
 	return plan(CheckedSmall{p.DType, max(minSmall, kernels.CeilPow2(p.N))}, p), true

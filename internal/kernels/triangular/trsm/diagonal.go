@@ -1,101 +1,133 @@
 package trsm
 
 import (
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// diagonalTile solves a block's diagonal tile by substitution: within a piece by
-// shuffles, and from one piece to those below it on the tensor cores.
-// Where the scaled triangles are out of range, it divides by a slow way.
+// diagonalTile solves with a block's tile on the diagonal of A. A warp solves its micro-tiles from the top down,
+// and subtracts each one's product from the rows below. The bands take turns as producer and consumers:
+// a warp puts each micro-tile of X into shared memory for the bands below, and goes on without waiting for them.
 type diagonalTile struct {
 	*chain
-	triangle func(p int) triangle // beside the warp's pth piece
-	inRange  builder.Pred         // whether the triangles are
+	count     int          // of micro-tiles in a band
+	inRange   builder.Pred // whether all the triangles could be scaled
+	preloaded []triangle   // of the warp's micro-tiles, in the narrowest strip
+	solved    tile.Shared  // the micro-tiles of X of all bands but the last, side by side
 }
 
+// prepareDiagonal does all that needs no X, and so can be done before any wait.
 func (c *chain) prepareDiagonal(unit builder.Pred) diagonalTile {
-	d, triangles := diagonalTile{chain: c}, c.k.Shared("triangles", ptx.F64, Tile*pieceRows)
-	inRange := c.layOutTriangles(triangles, c.a.From(0, c.index.Mul(Tile)), c.rows, c.k.ThreadID(), unit)
-	if c.t.IsDouble() {
-		d.inRange = c.k.BarrierCount(inRange).Eq(threads)
-	} else if c.width == minWidth {
-		c.k.Barrier()
+	k, solved := c.k, tile.RowMajor(microRows, c.size/microRows*warpCols)
+	if c.tensorCores {
+		solved = tile.ColMajor(solved.Shape())
 	}
-	d.triangle = readEarly(c, len(c.sums), func(p int) triangle { return c.readTriangle(triangles, c.bandTop().Add(p*pieceRows)) })
+	d := diagonalTile{chain: c, count: c.bandRows / microRows, solved: tile.DeclareShared(k, "solved", c.sumType, solved)}
+	inRange := k.Var(ptx.S32, 1)
+	k.If(k.ThreadID().Lt(2*c.size), func() {
+		inRange.Set(c.scaleTriangles(c.a.From(0, c.top), c.rows, k.ThreadID(), unit).Select(1, 0))
+	})
+	if !c.widens() {
+		d.inRange = k.BarrierCount(inRange.Get().Ne(0)).Eq(threads)
+	} else if c.width == minWidth {
+		c.block.Sync()
+	}
+	if c.width == minWidth {
+		d.preloaded = kernels.Unroll(d.count, d.triangle)
+	}
 	return d
 }
 
-// solve turns the sums into the block's part of X, and relays and stores it.
-func (d diagonalTile) solve() {
-	if !d.t.IsDouble() {
-		d.substitute()
+// triangle returns that of the warp's ith micro-tile.
+func (d diagonalTile) triangle(i int) triangle {
+	if d.preloaded != nil {
+		return d.preloaded[i]
+	}
+	return d.loadTriangle(microTile(d.sums, i), d.band.MulAdd(d.bandRows, i*microRows))
+}
+
+// solve turns the sums into X, and relays and stores it. a is the warp's band of the tile.
+func (d diagonalTile) solve(a tile.Shared) {
+	substitute := func() {
+		d.subtractBandsAbove(a)
+		d.solveBand(a.Tile(0, d.band, d.bandRows, d.bandRows))
+	}
+	if d.widens() {
+		substitute()
 	} else {
-		d.k.If(d.k.All(d.inRange), d.substitute)
+		d.k.If(d.k.All(d.inRange), substitute)
 	}
 	d.k.Comment("Store.")
-	d.eachOwn(func(sum *builder.Var, element builder.Ptr) { element.Store(0, sum.Get().Convert(d.t)) })
-	if d.t.IsDouble() {
-		d.k.If(d.inRange.Not(), d.substituteDividing)
+	d.sums.Convert(d.t).Map(d.conj.Apply).Store(d.own())
+	if !d.widens() {
+		d.k.If(d.inRange.Not(), d.solveDividing)
 	}
 }
 
-// substitute has the bands take turns. Each hands its pieces of X to those below
-// through the spare buffer, and does not wait for them: it only arrives at a barrier for each piece.
-// The branches also keep the compiler from putting off one piece until the next.
-func (d diagonalTile) substitute() {
-	k, tile := d.k, d.buffer(d.index).At(d.bandTop().Mul(tileStride))
-	own := d.bandTop().Uniform()
+// passed returns where the warp's columns of a band's ith micro-tile pass to the bands below,
+// and how many threads meet for it at barrier 1+i: those of that band, and of the ones below.
+func (d diagonalTile) passed(band builder.Value, i int) (x tile.Shared, meeting builder.Value) {
+	return d.solved.Tile(0, band.MulAdd(d.count, i).MulAdd(warps/d.bands, d.across), microRows, warpCols), band.MulAdd(-threads/d.bands, threads)
+}
+
+// subtractBandsAbove is the consumer. A barrier serves the next band only after this one has passed it.
+func (d diagonalTile) subtractBandsAbove(a tile.Shared) {
 	if d.bands == 1 {
-		d.solveBand(tile, func(int, piece) {})
 		return
 	}
-	const half = 2 * builder.WarpSize // of a piece, so that the lanes' vectors are adjacent
-	spare := d.buffer(d.index.Add(1)).As(ptx.F64).At(d.group.MulAdd(Tile*pieceCols, k.Lane().Mul(2)))
-	threadsFrom := func(top builder.Value) builder.Value { return top.MulAdd(-threads/Tile, threads) }
-	k.For(0, own, Tile/d.bands, func(top builder.Value) {
-		solved := spare.At(top.Mul(pieceCols))
-		for p := range d.sums {
-			factors := d.readFactors(len(d.sums), tile.At(top).At(p*pieceRows))
-			k.NamedBarrier(1+p, threadsFrom(top))
-			k.If(k.All(own.Lt(d.rows)), func() {
-				d.addProducts(d.sums, factors, piece(append(solved.LoadVec(2*p*half, 2), solved.LoadVec((2*p+1)*half, 2)...)))
-			})
+	d.k.For(0, d.band.Uniform(), 1, func(band builder.Value) {
+		for i := range d.count {
+			factor := d.preload(a.Tile(0, band.MulAdd(d.count, i), d.bandRows, microRows))
+			x, meeting := d.passed(band, i)
+			d.k.NamedBarrier(1+i, meeting)
+			d.subtractAfterWait(factor, x)
 		}
-	})
-	solved := spare.At(own.Mul(pieceCols))
-	d.solveBand(tile.At(own), func(p int, x piece) {
-		k.If(k.All(own.Lt(Tile-Tile/d.bands)), func() {
-			solved.StoreVec(2*p*half, x[:2]...)
-			solved.StoreVec((2*p+1)*half, x[2:]...)
-			k.Arrive(1+p, threadsFrom(own))
-		})
 	})
 }
 
-// solveBand solves the warp's triangle, which starts at corner. It relays each piece of X, and gives it to share.
-func (d diagonalTile) solveBand(corner builder.Ptr, share func(p int, x piece)) {
-	run := min(together, len(d.sums))
-	for p, sum := range d.sums {
-		below := d.readFactors(len(d.sums)-p-1, corner.At((p+1)*pieceRows*tileStride+p*pieceRows))
-		x := d.solvePiece(d.triangle(p), sum.get())
-		sum.set(x)
-		d.addProducts(d.sums[p+1:], below, x)
-		share(p, x)
-		if first := p + 1 - run; first%run == 0 {
-			d.relay(first, d.sums[first:p+1])
+// solveBand is the producer. a is the band's square on the diagonal.
+func (d diagonalTile) solveBand(a tile.Shared) {
+	k, together := d.k, min(d.bandRows, d.size/2) // the rows that it relays at once
+	for i := range d.count {
+		k.Comment("Solve a micro-tile.")
+		x := microTile(d.sums, i)
+		d.triangle(i).solve(x)
+		factor := d.asFactor(x)
+		for below := i + 1; below < d.count; below++ {
+			microTile(d.sums, below).MulSub(a.Tile(below, i, microRows, microRows), factor)
+		}
+		if d.bands > 1 {
+			k.If(k.All(d.band.Lt(d.bands-1)), func() {
+				place, meeting := d.passed(d.band, i)
+				x.Store(place)
+				k.Arrive(1+i, meeting)
+			})
+		}
+		if end := (i + 1) * microRows; end%together == 0 {
+			d.relay(end-together, d.sums.Tile(end/together-1, 0, together, warpCols))
 		}
 	}
 }
 
-func (d diagonalTile) substituteDividing() {
-	d.k.Comment("The triangles are out of range. Solve from the stored sums, a thread a column, and divide.")
-	d.k.Barrier()
-	d.k.If(d.k.ThreadID().Lt(d.cols.Min(d.width)), func() {
-		top := d.index.Mul(Tile)
-		d.divideDown(d.a.From(0, top), d.b.From(top, d.k.ThreadID()), d.rows.Min(Tile), -1)
+// asFactor has the lanes exchange a micro-tile once for all its products. Tensor cores take it as it lies.
+func (d diagonalTile) asFactor(x tile.Registers) tile.Registers {
+	if d.tensorCores {
+		return x
+	}
+	columns := d.warp.Zeros(d.t, tile.Blocked(tile.Spread{Size: microRows}, d.columns()))
+	columns.Set(x)
+	return columns
+}
+
+func (d diagonalTile) solveDividing() {
+	k := d.k
+	k.Comment("The triangles are out of range. Solve from the stored sums, a thread a column, and divide.")
+	d.block.Sync()
+	k.If(k.ThreadID().Lt(k.Const(ptx.S32, d.strip.Cols).Min(d.width)), func() {
+		d.solveColumn(d.a.From(0, d.top), d.strip.From(d.top, k.ThreadID()), d.rows.Min(d.size), 1)
 	})
-	d.k.Barrier()
-	d.eachOwn(func(sum *builder.Var, element builder.Ptr) { sum.Set(element.Load(0)) })
-	d.relay(0, d.sums)
+	d.block.Sync()
+	d.relay(0, d.warp.Load(d.own().AssumeAligned(1), d.sums.Fragment()).Map(d.conj.Apply))
 }

@@ -10,17 +10,15 @@ import (
 )
 
 const (
-	// maxMedium is the largest order that [Medium] solves.
-	maxMedium = 144
-
-	maxMediumWarps = 8 // which fit however many registers they take
-	squareArea     = pieceRows * pieceRows
+	maxMedium      = 144 // the largest order that [Medium] solves
+	maxMediumWarps = 8   // which fit however many registers they take
+	squareArea     = microRows * microRows
 )
 
 // mediumClasses has each size with the warps that its registers leave room for on a multiprocessor.
 var mediumClasses = []struct{ size, resident int }{{24, 28}, {40, 20}, {72, 16}, {104, 12}, {maxMedium, 8}}
 
-// Medium solves systems of order at most Size on the float64 tensor cores, in a time
+// Medium solves real systems of order at most Size on the float64 tensor cores, in a time
 // that goes by the order rounded up to 8. It computes in float64 whatever DType is.
 type Medium struct {
 	DType ptx.Type
@@ -32,16 +30,11 @@ func (Medium) Name() string { return "trsm-medium" }
 
 // medium writes a solve in which a block keeps all of A in shared memory, and
 // each warp has 16 whole columns of B in its registers. No warp waits for another.
-//
-// A turn solves the top piece and takes it out of those below, which thereby move
-// up one place. So the loop stays rolled, and ends where the system does.
 type medium struct {
 	solver
-	system // a is the block's member, b starts at the lane's first element, and cols counts from the warp's
-
-	triangles builder.Ptr // on the diagonal
-	squares   builder.Ptr // the 8×8 blocks below it, packed, one column of them after another
-	count     builder.Value
+	a, b           tile.View     // the block's member, and the warp's columns of it
+	n, cols, count builder.Value // b's shape, and its micro-tiles
+	squares        builder.Ptr   // the 8×8 blocks below A's triangles, packed, one column of them after another
 }
 
 // Write implements [kernels.Variant].
@@ -50,113 +43,72 @@ func (v Medium) Write(k *builder.Kernel, class ptx.Class) {
 of 32 * warps threads
 with %d * p * (p - 1) bytes of dynamic shared memory
 where p = ceil(n / %d)
-where warps is from 1 to %d`, pieceCols, squareArea/2*v.DType.Size(), pieceRows, maxMediumWarps))
-	m := medium{solver: newSolver(k, class, v.DType), system: declareSystem(k, v.DType)}
-	unit := declareUnit(k)
-	m.triangles, m.squares = k.Shared("triangles", ptx.F64, v.Size*pieceRows), k.DynamicShared("squares", v.DType)
-	m.count = kernels.Over(m.n.Add(pieceRows-1), pieceRows)
+where warps is from 1 to %d`, warpCols, squareArea/2*v.DType.Size(), microRows, maxMediumWarps))
+	sys, unit := declareSystem(k, v.DType), declareUnit(k)
+	m := medium{solver: newSolver(k, class, sys, v.Size), n: sys.n, squares: k.DynamicShared("squares", v.DType)}
+	width := kernels.Over(k.BlockSize(), builder.WarpSize/warpCols).Bitcast(ptx.U32)
+	member, strip := kernels.DivMod(k.BlockID(builder.X).Bitcast(ptx.U32), sys.cols.Sub(1).Bitcast(ptx.U32).Div(width).Add(1))
+	first := k.Warp().MulAdd(warpCols, strip.Mul(width).Bitcast(ptx.S32))
+	m.a, m.b, m.cols = sys.a.Member(member), sys.b.Member(member).From(0, first), sys.cols.Sub(first)
+	m.count = kernels.Over(m.n.Add(microRows-1), microRows)
 
-	m.narrowToWarp()
-	m.stageSquares()
-	loaded := m.load(v.Size / pieceRows)
-	inRange := m.stageTriangles(unit)
+	m.copySquares()
+	k.Comment("Load the warp's columns of B.")
+	b, lost := m.warp.Load(m.b, m.fragment(v.Size)), k.Var(ptx.S32, 0)
+	k.For(k.ThreadID(), m.count.Mul(2*microRows), k.BlockSize(), func(halfColumn builder.Value) {
+		lost.Set(m.scaleTriangles(m.a, m.n, halfColumn, unit).Select(lost, 1))
+	})
 	k.WaitAsync(0)
-	if !v.DType.IsDouble() {
+	if m.widens() {
 		k.Barrier()
 	} else {
-		k.If(k.BarrierCount(inRange.Not()).Ne(0), m.solveDividing)
+		k.If(k.BarrierCount(lost.Get().Ne(0)).Ne(0), func() {
+			k.Comment("The triangles are out of range. Solve a lane a column, and divide.")
+			k.If(k.Lane().Lt(m.cols.Min(warpCols)), func() { m.solveColumn(m.a, m.b.From(0, k.Lane()), m.n, sys.alpha) })
+			k.Return()
+		})
 	}
 	k.ReturnIf(k.All(m.cols.Le(0)))
-	m.solve(loaded)
+	m.solve(b.Convert(m.sumType).Scale(sys.alpha))
 }
 
-func (m *medium) narrowToWarp() {
-	width := kernels.Over(m.k.BlockSize(), builder.WarpSize/pieceCols).Bitcast(ptx.U32)
-	member, strip := kernels.DivMod(m.k.BlockID(builder.X).Bitcast(ptx.U32), m.cols.Sub(1).Bitcast(ptx.U32).Div(width).Add(1))
-	first := m.k.Warp().MulAdd(pieceCols, strip.Mul(width).Bitcast(ptx.S32))
-	m.a, m.b, m.cols = m.a.Member(member), m.b.Member(member).From(m.q.Mul(2), first.Add(m.g)), m.cols.Sub(first)
+func (m medium) square(first builder.Ptr) tile.Shared {
+	return tile.RowMajor(microRows, microRows).In(m.k, first)
 }
 
-// stageSquares leaves the rows past the last as they are: they reach no unknown.
-func (m *medium) stageSquares() {
+func (m medium) copySquares() {
 	k := m.k
-	k.Comment("Start to copy what lies below the diagonal's 8x8 triangles, a warp to each column of squares.")
-	alongRows, line, position := m.a.AlongRows(k), k.Lane().Shr(2), k.Lane().And(3)
-	row, col := alongRows.Select(line, position), alongRows.Select(position, line)
-	down, across := alongRows.Select(0, 4), alongRows.Select(4, 0) // to the lane's second element
-	second, rows := k.Const(ptx.S64, alongRows.Select(m.a.ColStride, m.a.RowStride)).Mul(4), m.n.Sub(row)
+	k.Comment("Start to copy the squares, a warp to each column of them.")
 	k.For(k.Warp(), m.count.Sub(1), k.BlockSize().Shr(kernels.WarpBits), func(j builder.Value) {
-		before, top := m.count.Mul(2).Sub(j).Sub(1).Mul(j).Mul(squareArea/2), j.MulAdd(pieceRows, pieceRows)
-		source := k.PtrVar(m.a.At(top.Add(row), j.MulAdd(pieceRows, col)))
-		target := k.PtrVar(m.squares.At(row.MulAdd(pieceRows, col).Add(before)))
-		k.For(top, rows, pieceRows, func(i builder.Value) {
-			k.CopyAsync(target.Get(), source.Get(), 1, 1)
-			k.CopyAsync(target.Get().At(down.MulAdd(pieceRows, across)).When(i.Add(down).Lt(rows)), source.Get().At(second), 1, 1)
-			source.Set(source.Get().Offset(pieceRows, m.a.RowStride))
+		before, top := m.count.Mul(2).Sub(j).Sub(1).Mul(j), j.MulAdd(microRows, microRows) // twice the squares to the left
+		target, source := k.PtrVar(m.squares.At(before.Mul(squareArea/2))), k.PtrVar(m.a.At(top, j.Mul(microRows)))
+		k.For(top, m.n, microRows, func(i builder.Value) {
+			square := m.a.From(i, 0).AssumeAligned(1)
+			square.First = source.Get()
+			m.warp.Copy(m.square(target.Get()), square)
+			source.Set(square.At(microRows, 0))
 			target.Advance(squareArea)
 		})
 	})
-	k.CommitAsync()
+	m.warp.Commit()
 }
 
-// own returns the lane's elements of the piece at which b starts, with so many rows from there on.
-func (m *medium) own(b tile.View, rows builder.Value) (elements [len(piece{})]builder.Ptr) {
-	for e := range elements {
-		i, j := e%2, e/2*8
-		elements[e] = b.At(i, j).When(m.q.MulAdd(2, i).Lt(rows).And(m.g.Add(j).Lt(m.cols)))
-	}
-	return elements
-}
+// solve takes a turn for each micro-tile. It solves the top one and takes it out of those below,
+// which thereby move up one place. So the loop stays rolled, and ends where the system does.
+func (m medium) solve(sums tile.Registers) {
+	k, squares := m.k, m.k.PtrVar(m.squares)
+	size, _ := sums.Shape()
+	k.For(0, m.n, microRows, func(top builder.Value) {
+		rows, below := m.n.Sub(top), squares.Get()
+		squares.Advance(kernels.Over(rows.Sub(1), microRows).Mul(squareArea))
 
-func (m *medium) load(count int) []piece {
-	m.k.Comment("Load the warp's columns of B.")
-	b := m.b
-	return kernels.Unroll(count, func(p int) (loaded piece) {
-		for e, element := range m.own(b, m.n.Sub(p*pieceRows)) {
-			loaded[e] = element.Load(0)
-		}
-		b = b.From(pieceRows, 0)
-		return loaded
-	})
-}
-
-// stageTriangles returns whether all that the thread laid out is in range.
-func (m *medium) stageTriangles(unit builder.Pred) builder.Pred {
-	lost := m.k.Var(ptx.S32, 0)
-	m.k.For(m.k.ThreadID(), m.count.Mul(2*pieceRows), m.k.BlockSize(), func(half builder.Value) {
-		lost.Set(m.layOutTriangles(m.triangles, m.a, m.n, half, unit).Select(lost, 1))
-	})
-	return lost.Get().Eq(0)
-}
-
-func (m *medium) solve(loaded []piece) {
-	k, factor := m.k, m.alpha.Convert(ptx.F64).Neg()
-	sums := kernels.Unroll(len(loaded), func(p int) (sum pieceVar) {
-		for e, element := range loaded[p].convert(ptx.F64) {
-			sum[e] = k.Var(ptx.F64, element.Mul(factor))
-		}
-		return sum
-	})
-	next, squares := k.PtrVar(m.b.First), k.PtrVar(m.squares.At(k.Lane().Mul(2)))
-	k.For(0, m.n, pieceRows, func(top builder.Value) {
-		rows, b, below := m.n.Sub(top), m.b, squares.Get()
-		b.First = next.Get()
-		next.Set(b.At(pieceRows, 0))
-		squares.Advance(kernels.Over(rows.Sub(1), pieceRows).Mul(squareArea))
-
-		x := m.solvePiece(m.readTriangle(m.triangles, top), sums[0].get())
-		for e, element := range m.own(b, rows) {
-			element.Store(0, x[e].Convert(m.t))
-		}
-		for p, sum := range sums[1:] {
-			k.ContinueIf(rows.Le((p + 1) * pieceRows))
-			sums[p].set(m.multiply(loadPair(below.At(p*squareArea)), x, sum.get()))
+		x := microTile(sums, 0).Convert(m.sumType)
+		m.loadTriangle(x, top).solve(x)
+		x.Store(m.b.From(top, 0))
+		for i := 1; i < size/microRows; i++ {
+			k.ContinueIf(rows.Le(i * microRows))
+			microTile(sums, i-1).Set(microTile(sums, i))
+			microTile(sums, i-1).MulSub(m.square(below.At((i-1)*squareArea)), x)
 		}
 	})
-}
-
-func (m *medium) solveDividing() {
-	m.k.Comment("The triangles are out of range. Solve a lane a column, and divide.")
-	m.k.If(m.k.Lane().Lt(m.cols.Min(pieceCols)), func() { m.divideDown(m.a, m.b.From(m.q.Mul(-2), m.k.Lane().Sub(m.g)), m.n, m.alpha) })
-	m.k.Return()
 }

@@ -10,6 +10,7 @@ import (
 type Problem struct {
 	DType          ptx.Type
 	Diag           kernels.Diag
+	Conj           bool // whether A is conjugated
 	Batch, N, Cols int
 }
 
@@ -17,24 +18,29 @@ type Problem struct {
 func (p Problem) SuitsTrsv(card tuning.Card) bool {
 	table := tuning.Trsm.For(card)
 	return p.Batch == 1 && p.N > table.VectorOrder.Of(p.DType) && p.Cols <= table.VectorCols.Of(p.DType) &&
-		p.Cols*kernels.CeilDiv(p.N, Tile) <= table.VectorBlocks.Of(p.DType)*card.Multiprocessors
+		p.Cols*p.tiles(card) <= table.VectorBlocks.Of(p.DType)*card.Multiprocessors
 }
 
 // Plan plans a solve in one launch, or reports that it is better cut in halves, with a product between them.
 func (p Problem) Plan(card tuning.Card) (_ kernels.Plan, ok bool) {
 	switch {
-	case hasChain(card.Class) && p.suitsMedium(card):
+	case hasMedium(card.Class, p.DType) && p.suitsMedium(card):
 		return p.planMedium(), true
-	case p.N <= MaxSmall:
+	case p.N <= maxSmall(p.DType):
 		return plan(Small{p.DType, p.Diag, max(minSmall, kernels.CeilPow2(p.N))}, p), true
-	case hasChain(card.Class) && !p.isMostlyProducts(card):
+	case !p.isMostlyProducts(card):
 		return p.planChain(card), true
 	}
 	return kernels.Plan{}, false
 }
 
 func plan[V kernels.Variant](v V, p Problem) kernels.Plan {
-	return kernels.NewPlan(v, "batch", p.Batch, "n", p.N, "cols", p.Cols, "unit", p.Diag == kernels.Unit)
+	return kernels.NewPlan(v, "batch", p.Batch, "n", p.N, "cols", p.Cols, "unit", p.Diag == kernels.Unit, "conj", p.Conj)
+}
+
+// tiles returns how many blocks of [Chain] a strip takes.
+func (p Problem) tiles(card tuning.Card) int {
+	return kernels.CeilDiv(p.N, tileSize(card.Class, p.DType))
 }
 
 // strips returns how many strips of that many columns the whole batch has.
@@ -44,12 +50,12 @@ func (p Problem) strips(width int) int { return p.Batch * kernels.CeilDiv(p.Cols
 // lower latency, and as much speed where the order nearly fills their size or tiles.
 func (p Problem) suitsMedium(card tuning.Card) bool {
 	switch table := tuning.Trsm.For(card); {
-	case p.N <= MaxSmall/2 || p.N > maxMedium || p.strips(pieceCols) < table.MediumWarps.Of(p.DType)*card.Multiprocessors:
+	case p.N <= maxSmall(p.DType)/2 || p.N > maxMedium || p.strips(warpCols) < table.MediumWarps.Of(p.DType)*card.Multiprocessors:
 		return false
-	case p.N <= MaxSmall:
+	case p.N <= maxSmall(p.DType):
 		return p.N <= table.MediumSmall.Of(p.DType)
 	}
-	return kernels.RoundUp(p.N, Tile)-p.N >= pieceRows
+	return kernels.RoundUp(p.N, tileSize(card.Class, p.DType))-p.N >= microRows
 }
 
 // planMedium shares out a member's columns evenly, among more blocks than need be if those fill a multiprocessor better.
@@ -58,13 +64,13 @@ func (p Problem) planMedium() kernels.Plan {
 	for i := 1; class.size < p.N; i++ {
 		class = mediumClasses[i]
 	}
-	groups := kernels.CeilDiv(p.Cols, pieceCols)
-	resident := func(strips int) int { return class.resident / kernels.CeilDiv(groups, strips) }
-	strips := kernels.CeilDiv(groups, maxMediumWarps)
+	needed := kernels.CeilDiv(p.Cols, warpCols) // warps
+	resident := func(strips int) int { return class.resident / kernels.CeilDiv(needed, strips) }
+	strips := kernels.CeilDiv(needed, maxMediumWarps)
 	if resident(2*strips) > 2*resident(strips) {
 		strips *= 2
 	}
-	return plan(Medium{p.DType, class.size}, p).With("warps", kernels.CeilDiv(groups, strips))
+	return plan(Medium{p.DType, class.size}, p).With("warps", kernels.CeilDiv(needed, strips))
 }
 
 func (p Problem) isMostlyProducts(card tuning.Card) bool {
@@ -76,7 +82,7 @@ func (p Problem) isMostlyProducts(card tuning.Card) bool {
 // A less often. It relays only for few strips, since with more the card has other work while a block waits.
 func (p Problem) planChain(card tuning.Card) kernels.Plan {
 	table, width := tuning.Trsm.For(card), minWidth
-	for width < min(p.Cols, maxWidth) && p.strips(width)*kernels.CeilDiv(p.N, Tile) > table.ChainBlocks.Of(p.DType)*card.Multiprocessors {
+	for width < min(p.Cols, maxWidth) && p.strips(width)*p.tiles(card) > table.ChainBlocks.Of(p.DType)*card.Multiprocessors {
 		width *= 2
 	}
 	return plan(Chain{p.DType, width}, p).With("relay", p.strips(width)*table.RelayShare.Of(p.DType) <= card.Multiprocessors)

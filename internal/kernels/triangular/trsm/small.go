@@ -9,11 +9,10 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-const (
-	// MaxSmall is the largest order that [Small] solves.
-	MaxSmall = builder.WarpSize
-	minSmall = 4
-)
+const minSmall = 4
+
+// maxSmall returns the largest order that [Small] solves. Complex triangles of order 32 would not fit in shared memory.
+func maxSmall(t ptx.Type) int { return builder.WarpSize / t.Parts() }
 
 // Small solves systems of order at most Size. A group of Size lanes takes Size
 // columns of one member: a lane holds its column in registers, and the group
@@ -54,7 +53,7 @@ func (v Small) write(k *builder.Kernel, doc string, sys system, checks *checks) 
 	if checks != nil {
 		unit, b = checks.unit, checks.x.Member(member).From(0, col)
 	}
-	column, line, pivot := v.stageTriangle(k, sys.a.Member(member), sys.a.AlongRows(k), unit, order, lane)
+	column, line, pivot := v.stageTriangle(k, sys.a.Member(member), sys.conj, unit, order, lane)
 	if checks != nil {
 		checks.ReportElements(member, line)
 		checks.ReportPivot(member, lane, sys.n, pivot.Load(0))
@@ -72,7 +71,7 @@ func (v Small) write(k *builder.Kernel, doc string, sys system, checks *checks) 
 		}
 		b.At(j, 0).When(rows.Gt(j)).Store(0, x[j])
 		for i := j + 1; i < v.Size; i++ {
-			x[i] = below[i-j].Neg().MulAdd(x[j], x[i])
+			x[i] = below[i-j].MulSub(x[j], x[i])
 		}
 	}
 }
@@ -80,9 +79,9 @@ func (v Small) write(k *builder.Kernel, doc string, sys system, checks *checks) 
 // stageTriangle copies a into shared memory, with the identity past its order.
 // It returns a function that reads column j from the diagonal down, and the
 // lane's share of the triangle: the line that it has copied, and an element of the diagonal.
-func (v Small) stageTriangle(k *builder.Kernel, a tile.View, alongRows, unit builder.Pred, order, lane builder.Value) (column func(j int) []builder.Value, line []builder.Value, pivot builder.Ptr) {
+func (v Small) stageTriangle(k *builder.Kernel, a tile.View, conj kernels.Conjugation, unit builder.Pred, order, lane builder.Value) (column func(j int) []builder.Value, line []builder.Value, pivot builder.Ptr) {
 	k.Comment("Copy the triangle by columns into shared memory, the lanes side by side in global memory.")
-	width := kernels.VectorLength(v.DType)
+	width, alongRows := kernels.VectorLength(v.DType), a.AlongRows(k)
 	stride := v.Size + width
 	area := v.Size*stride + width // the padding puts neighbouring groups in other banks
 	triangle := k.Shared("triangles", v.DType, threads/v.Size*area).At(k.ThreadID().Div(v.Size).Mul(area))
@@ -98,7 +97,7 @@ func (v Small) stageTriangle(k *builder.Kernel, a tile.View, alongRows, unit bui
 		return source.Offset(i, step).When(kernels.InRange(first.Neg().Add(i), count)).Load(0)
 	})
 	for i, element := range elements {
-		target.Offset(i, targetStep).Store(0, element)
+		target.Offset(i, targetStep).Store(0, conj.Apply(element))
 	}
 	pivot = triangle.At(lane.Mul(stride + 1))
 	if v.Diag == kernels.NonUnit {
@@ -115,6 +114,9 @@ func (v Small) stageTriangle(k *builder.Kernel, a tile.View, alongRows, unit bui
 // divide returns x/d. It keeps zeros, of which an inverse's right-hand sides are
 // full, off the slow path of the hardware's division.
 func divide(x, d builder.Value) builder.Value {
+	if x.Type().IsComplex() {
+		return x.Div(d)
+	}
 	zero := x.Eq(0)
 	quotient := zero.Select(d.Eq(0).Or(d.IsNaN()).Select(x, 1), x).Div(d)
 	return zero.And(quotient.IsNaN().Not()).Select(x, quotient)

@@ -3,6 +3,9 @@
 // They all run forward substitution on a lower triangle with any strides, to
 // which swapped and negated strides reduce every other case. None inverts a
 // block, so they are backward stable whatever the triangle's condition.
+//
+// [Chain] solves any system. [Small] and [Medium] are faster for many systems of low order. The
+// latter is only for real types on tensor cores: elsewhere Chain's smaller tiles or slower products leave it little to gain.
 package trsm
 
 import (
@@ -22,20 +25,15 @@ const (
 
 // Variants lists the family.
 func Variants(class ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
-		for _, diag := range kernels.Diags {
-			for _, size := range kernels.Doublings(minSmall, MaxSmall) {
-				all = append(all, Small{t, diag, size})
-			}
+	for _, t := range kernels.Numbers {
+		for _, size := range kernels.Doublings(minSmall, maxSmall(t)) {
+			all = append(all, Small{t, kernels.NonUnit, size}, Small{t, kernels.Unit, size}, CheckedSmall{t, size})
 		}
-		for _, size := range kernels.Doublings(minSmall, MaxSmall) {
-			all = append(all, CheckedSmall{t, size})
+		for _, width := range kernels.Doublings(minWidth, maxWidth) {
+			all = append(all, Chain{t, width})
 		}
-		if hasChain(class) {
-			for _, width := range kernels.Doublings(minWidth, maxWidth) {
-				all = append(all, Chain{t, width})
-			}
-			for _, medium := range mediumClasses {
+		for _, medium := range mediumClasses {
+			if hasMedium(class, t) {
 				all = append(all, Medium{t, medium.size})
 			}
 		}
@@ -43,24 +41,27 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 	return all
 }
 
-// hasChain reports whether class has the tensor cores and the shared memory for [Chain].
-func hasChain(class ptx.Class) bool { return class.HasFloat64MMA() }
+func hasMedium(class ptx.Class, t ptx.Type) bool { return class.HasFloat64MMA() && !t.IsComplex() }
 
 // system is a batch of lower triangular systems as a kernel's arguments give it.
 type system struct {
 	batch, n, cols, alpha builder.Value
 	a, b                  tile.View
+	conj                  kernels.Conjugation // of A
 }
 
 func declareSystem(k *builder.Kernel, t ptx.Type) system {
-	return system{
+	sys := system{
 		batch: k.Param("batch", ptx.S32, "number of systems, at least 1"),
 		n:     k.Param("n", ptx.S32, "order of each, at least 1"),
 		cols:  k.Param("cols", ptx.S32, "columns of B, at least 1"),
 		alpha: k.Param("alpha", t, "the factor of B"),
 		a:     tile.DeclareView(k, "a", t, "A; swap or negate strides for a transposed or upper triangle"),
 		b:     tile.DeclareView(k, "b", t, "B on entry, and X on return"),
+		conj:  kernels.DeclareConjugation(k, t, "A"),
 	}
+	sys.a.Rows, sys.b.Rows, sys.b.Cols = sys.n, sys.n, sys.cols
+	return sys
 }
 
 func declareUnit(k *builder.Kernel) builder.Pred {

@@ -115,7 +115,7 @@ func (w walk) stage(lines []builder.Value) {
 	w.k.SyncWarp()
 	next, apart := w.square.At(w.lane.Mul(w.alongRows.Select(1, paddedSide))), w.alongRows.Select(paddedSide, 1)
 	for _, element := range lines {
-		next.Store(0, element)
+		next.Store(0, w.conj.Apply(element))
 		next = next.At(apart)
 	}
 	w.k.SyncWarp()
@@ -125,7 +125,7 @@ func (w walk) stage(lines []builder.Value) {
 func (w walk) subtract(x builder.Value, rest builder.Var) {
 	own := w.square.At(w.lane.Mul(paddedSide))
 	for j := range side {
-		rest.Set(own.Load(j).Neg().MulAdd(x.Shuffle(j, side), rest))
+		rest.Set(own.Load(j).MulSub(x.Shuffle(j, side), rest))
 	}
 }
 
@@ -139,7 +139,7 @@ func (w walk) solve(row builder.Value, rest builder.Var) {
 			own, below := w.square.At(w.lane.MulAdd(paddedSide, first)), w.lane.Sub(first)
 			for j, element := range kernels.Unroll(step, func(j int) builder.Value { return own.Load(j) }) {
 				solved := divide(rest.Get()).Shuffle(first.Add(j), side)
-				rest.Set(below.Gt(j).Select(element.Neg().MulAdd(solved, rest), rest))
+				rest.Set(below.Gt(j).Select(element.MulSub(solved, rest), rest))
 			}
 		})
 		x.Store(0, divide(rest.Get()))

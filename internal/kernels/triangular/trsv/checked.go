@@ -20,7 +20,7 @@ const maxCheckedSmall = side / 2
 
 // Checked plans a solve by one of those two, or reports that neither suits.
 func (p Problem) Checked(card tuning.Card) (_ kernels.Plan, ok bool) {
-	if p.suitsBatched(card) || p.N > maxSmall && p.N <= tuning.Trsv.For(card).CheckedOrder.Of(p.DType) {
+	if p.suitsBatched(card) || p.N > maxSmall(p.DType) && p.N <= tuning.Trsv.For(card).CheckedOrder.Of(p.DType) {
 		return plan(CheckedBatched{p.DType, p.Diag}, p), true
 	}
 	if p.N <= maxCheckedSmall {
@@ -49,6 +49,7 @@ func writeChecked(k *builder.Kernel, v CheckedBatched, write func(k *builder.Ker
 	sys.a = tile.DeclareView(k, "a", v.DType, "A; swap or negate strides for a transposed or upper triangle")
 	b := tile.DeclareView(k, "b", v.DType, "the vector b")
 	sys.x = tile.DeclareView(k, "x", v.DType, "receives the vector x")
+	sys.conj = kernels.DeclareConjugation(k, v.DType, "A")
 	checks := failure.DeclareTriangle(k)
 	write(k, "Solves A x = b for each member of a batch, and reports those whose\nlower triangle is singular or not finite.", sys, b, &checks)
 }

@@ -10,21 +10,22 @@ import (
 type Problem struct {
 	DType    ptx.Type
 	Diag     kernels.Diag
+	Conj     bool // whether A is conjugated
 	Batch, N int
 }
 
 func plan[V kernels.Variant](v V, p Problem) kernels.Plan {
-	return kernels.NewPlan(v, "batch", p.Batch, "n", p.N)
+	return kernels.NewPlan(v, "batch", p.Batch, "n", p.N, "conj", p.Conj)
 }
 
 // InWarps plans for lower triangles that are small or many, so that each takes a warp or less, or reports that they are neither.
-// Against a block for each 64 rows a warp is slow, so the larger the order the more systems it takes. Small orders would leave half of one idle.
+// Against a block for each tile's rows a warp is slow, so the larger the order the more systems it takes. Small orders would leave half of one idle.
 func (p Problem) InWarps(card tuning.Card) (_ kernels.Plan, ok bool) {
-	switch {
-	case p.suitsBatched(card):
-		return plan(Batched{p.DType, p.Diag}, p), true
-	case p.N <= maxSmall:
+	switch many := p.suitsBatched(card); {
+	case !many && p.N <= maxSmall(p.DType):
 		return plan(Small{p.DType, p.Diag, max(minSmall, kernels.CeilPow2(p.N))}, p), true
+	case many || p.N <= side:
+		return plan(Batched{p.DType, p.Diag}, p), true
 	}
 	return kernels.Plan{}, false
 }

@@ -10,13 +10,10 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-const (
-	// maxSmall is the largest order that [Small] solves.
-	maxSmall = builder.WarpSize
-	minSmall = 4
+const minSmall, smallThreads = 4, 128
 
-	smallThreads = 128
-)
+// maxSmall returns the largest order that [Small] solves. Its code has a division for each row, and a complex one is long.
+func maxSmall(t ptx.Type) int { return builder.WarpSize / t.Parts() }
 
 // Small solves many lower triangular systems of order at most Size, with any
 // strides. A system has Size lanes of a warp, and a lane holds a row. No system waits for another.
@@ -50,7 +47,7 @@ func (v Small) write(k *builder.Kernel, doc string, sys system, b tile.View, che
 	if !sys.unit {
 		diagonal = a.At(0, row).When(active).LoadOr(0, 1)
 	}
-	rest := x.LoadOr(0, 1)
+	rest := sys.conj.Apply(x.LoadOr(0, 1))
 
 	k.Comment("Substitute. Lanes above the column keep what they have, whatever comes later.")
 	if checks != nil {
@@ -69,8 +66,8 @@ func (v Small) write(k *builder.Kernel, doc string, sys system, b tile.View, che
 			rest = row.Eq(j).Select(solved, rest)
 		}
 		if j < len(left) {
-			rest = row.Gt(j).Select(left[j].Neg().MulAdd(solved, rest), rest)
+			rest = row.Gt(j).Select(left[j].MulSub(solved, rest), rest)
 		}
 	}
-	x.Store(0, rest)
+	x.Store(0, sys.conj.Apply(rest))
 }

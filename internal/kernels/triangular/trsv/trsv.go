@@ -15,15 +15,19 @@ import (
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
+	for _, t := range kernels.Numbers {
+		transposes := kernels.Transposes
+		if t.IsComplex() {
+			transposes = []kernels.Trans{kernels.NoTrans, kernels.Transposed, kernels.ConjTransposed}
+		}
 		for _, diag := range kernels.Diags {
 			for _, uplo := range kernels.Uplos {
-				for _, trans := range kernels.Transposes {
+				for _, trans := range transposes {
 					all = append(all, RowMajor{t, uplo, trans, diag})
 				}
 			}
 			all = append(all, Strided{t, diag})
-			for _, size := range kernels.Doublings(minSmall, maxSmall) {
+			for _, size := range kernels.Doublings(minSmall, maxSmall(t)) {
 				all = append(all, Small{t, diag, size})
 				if size <= maxCheckedSmall {
 					all = append(all, CheckedSmall{t, diag, size})
@@ -48,24 +52,26 @@ func (RowMajor) Name() string { return "trsv" }
 
 // Write implements [kernels.Variant].
 func (v RowMajor) Write(k *builder.Kernel, class ptx.Class) {
-	operator := map[kernels.Trans]string{kernels.NoTrans: "A", kernels.Transposed: "transpose(A)"}[v.Trans]
-	k.Doc(summary(operator, v.Uplo, v.Diag), chainGrid)
+	operator := map[kernels.Trans]string{kernels.NoTrans: "A", kernels.Transposed: "transpose(A)", kernels.ConjTransposed: "conj(transpose(A))"}[v.Trans]
 	sys := declareSizes(k, v.Diag)
 	first := k.Ptr("a", v.DType, "A, row-major")
 	member, lda := k.Param("a_batch", ptx.S64, "elements from one A to the next; 0 shares one"), k.Param("lda", ptx.S64, "elements from one row of A to the next")
 	sys.a = tile.View{First: first, BatchStride: member, RowStride: lda, ColStride: 1}
 	sys.x = declareVector(k, v.DType)
 
-	if (v.Uplo == kernels.Upper) != (v.Trans == kernels.Transposed) {
+	if (v.Uplo == kernels.Upper) != (v.Trans != kernels.NoTrans) {
 		last := sys.n.Sub(1)
 		sys.a = tile.View{First: sys.a.At(last, last), BatchStride: member, RowStride: lda.Neg(), ColStride: -1}
 		sys.x.First, sys.x.RowStride = sys.x.At(last, 0), k.Const(ptx.S64, sys.x.RowStride).Neg()
 	}
-	if v.Trans == kernels.Transposed {
+	if v.Trans != kernels.NoTrans {
 		sys.a = sys.a.T()
 	}
-	writeChain(k, class, sys, v.Trans == kernels.NoTrans)
-	k.FitBlocks(map[ptx.Type]int{ptx.F32: 2, ptx.F64: 1}[v.DType]) // a block has five tiles in registers
+	if v.Trans == kernels.ConjTransposed {
+		sys.conj = kernels.ConjugationIf(k, k.Const(ptx.U32, 1))
+	}
+	writeChain(k, class, summary(operator, v.Uplo, v.Diag), sys, v.Trans == kernels.NoTrans)
+	k.FitBlocks(map[int]int{4: 2, 8: 1, 16: 2}[v.DType.Size()]) // a block has five tiles in registers
 }
 
 // Strided solves large lower triangular systems with any strides.
@@ -79,8 +85,7 @@ func (Strided) Name() string { return "trsv-strided" }
 
 // Write implements [kernels.Variant].
 func (v Strided) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(summary("A", kernels.Lower, v.Diag), chainGrid)
-	writeChain(k, class, declareStrided(k, v.DType, v.Diag), true)
+	writeChain(k, class, summary("A", kernels.Lower, v.Diag), declareStrided(k, v.DType, v.Diag), true)
 	k.FitBlocks(1) // the strides leave no room for two
 }
 
@@ -89,6 +94,7 @@ type system struct {
 	batch, n builder.Value
 	a, x     tile.View
 	unit     bool
+	conj     kernels.Conjugation // of A
 }
 
 func summary(operator string, uplo kernels.Uplo, diag kernels.Diag) string {
@@ -119,6 +125,6 @@ func declareVector(k *builder.Kernel, t ptx.Type) tile.View {
 func declareStrided(k *builder.Kernel, t ptx.Type, diag kernels.Diag) system {
 	sys := declareSizes(k, diag)
 	sys.a = tile.DeclareView(k, "a", t, "A; swap or negate strides for a transposed or upper triangle")
-	sys.x = declareVector(k, t)
+	sys.x, sys.conj = declareVector(k, t), kernels.DeclareConjugation(k, t, "A")
 	return sys
 }
