@@ -25,11 +25,11 @@ func (g Group) Copy(dst Shared, src View) {
 	switch n, test := whole.vector(dst.vector(lowestBit(dst.cols))); {
 	case test || n > 1 && src.isTriangle():
 		fits := fold(append(src.covers(k, dst.rows, dst.cols), src.Aligned(k, n)), builder.Pred.And)
-		k.IfElse(fits, func() { g.copyVectors(dst, whole.AssumeAligned(n), n) }, func() { g.copyElements(dst, src) })
+		k.IfElse(fits, func() { g.byVectors(dst, whole.AssumeAligned(n), n).copy(dst) }, func() { g.byElements(dst, src).copy(dst) })
 	case n > 1:
-		g.copyVectors(dst, src, n)
+		g.byVectors(dst, src, n).copy(dst)
 	default:
-		g.copyElements(dst, src)
+		g.byElements(dst, src).copy(dst)
 	}
 }
 
@@ -54,16 +54,30 @@ func (g Group) threads() int {
 	return span / stride
 }
 
-// copyVectors has neighbouring threads take neighbouring vectors of n elements.
-func (g Group) copyVectors(dst Shared, src View, n int) {
-	across := min(1<<log2(dst.cols/n), lowestBit(g.threads()))
-	row, col := divMod(g.Rank(), across)
-	g.copyGrid(dst, src, row, col, across, n)
+// grid is a group's threads, laid over a corner of a tile. It is so many threads across, a power
+// of two. The thread is at (row, col) of it, and copies n elements wherever the grid is put.
+type grid struct {
+	group     Group
+	row, col  builder.Value // in elements
+	across, n int
+	src       View // from the thread's place on
 }
 
-// copyElements lays the threads out in a grid that covers 32 bytes or more in both directions,
+func (g Group) newGrid(src View, row, col builder.Value, across, n int) grid {
+	col = col.Mul(n)
+	return grid{g, row, col, across, n, src.From(row, col)}
+}
+
+// byVectors has neighbouring threads take neighbouring vectors of n elements.
+func (g Group) byVectors(dst Shared, src View, n int) grid {
+	across := min(1<<log2(dst.cols/n), lowestBit(g.threads()))
+	row, col := divMod(g.Rank(), across)
+	return g.newGrid(src, row, col, across, n)
+}
+
+// byElements lays the threads out in a grid that covers 32 bytes or more in both directions,
 // where they are enough. They are numbered along whichever direction src is contiguous in.
-func (g Group) copyElements(dst Shared, src View) {
+func (g Group) byElements(dst Shared, src View) grid {
 	threads, sector := g.threads(), 2*vectorLength(dst.Type())
 	widest := min(1<<log2(dst.cols), lowestBit(threads))
 	across := widest
@@ -78,17 +92,16 @@ func (g Group) copyElements(dst Shared, src View) {
 		alongRows := src.AlongRows(g.k)
 		row, col = alongRows.Select(row, rowDown), alongRows.Select(col, colDown)
 	}
-	g.copyGrid(dst, src, row, col, across, 1)
+	return g.newGrid(src, row, col, across, 1)
 }
 
-// copyGrid moves a grid of the group's threads over the tile. It is so many threads across,
-// a power of two, and the thread at (row, col) of it copies n elements at each stop.
-func (g Group) copyGrid(dst Shared, src View, row, col builder.Value, across, n int) {
-	down, width := g.threads()/across, across*n
+// copy moves the grid over the whole tile.
+func (t grid) copy(dst Shared) {
+	g, row, col, n := t.group, t.row, t.col, t.n
+	down, width := g.threads()/t.across, t.across*n
 	rows := unroll(roundUp(dst.rows, down)/down, func(i int) int { return i * down })
 	cols := unroll(roundUp(dst.cols, width)/width, func(j int) int { return j * width })
-	col = col.Mul(n)
-	sources := src.From(row, col).accesses(g.k, rows, cols)
+	sources := t.src.accesses(g.k, rows, cols)
 	dst.row, dst.col = dst.row.plus(row, 1<<log2(down)-1), dst.col.plus(col, width-n)
 
 	var copies []transfer

@@ -48,6 +48,28 @@ func testCopy[T dt.Number](t *testing.T) {
 	})
 }
 
+func TestCopier(t *testing.T) { dt.Both(t, testCopier[float32], testCopier[float64]) }
+
+func testCopier[T dt.Number](t *testing.T) {
+	onEachClass(t, 32, func(r *rig[T]) {
+		warp, h := r.warp(), integers[T](16, 12, 20)
+		check := func(what string, layout tile.Layout, src tile.View) {
+			both := tile.DeclareShared(r.Kernel, "tile_"+r.name(), r.elem, layout)
+			copier := warp.Copier(both.Tile(0, 0, 4, 16), src)
+			copier.Copy(both.Tile(0, 0, 4, 16), 6, r.Const(ptx.S32, 8))
+			copier.Copy(both.Tile(1, 0, 4, 16), r.Const(ptx.S32, 10), 8)
+			warp.Commit()
+			warp.Wait(0)
+			r.expectShared(what, both, window(h, 6, 8, 8, 16, 0))
+		}
+		swizzled := tile.RowMajor(8, 16).Swizzled(4, 4)
+		check("in vectors", swizzled, r.input(h, dt.Packed).AssumeAligned(4))
+		check("in vectors by columns", tile.ColMajor(8, 16), r.input(h, dt.PackedColumns).T().AssumeAligned(2).T())
+		check("padded", swizzled, r.input(h, dt.Padded))
+		check("transposing", tile.ColMajor(8, 16), r.input(h, dt.Packed))
+	})
+}
+
 // A tile that is just inside a triangle moves in vectors, and one that is just not must not.
 func TestCopyNearTheEdgeOfATriangle(t *testing.T) {
 	onEachClass(t, 32, func(r *rig[float32]) {

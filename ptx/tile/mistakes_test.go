@@ -57,6 +57,12 @@ func TestMistakenLayouts(t *testing.T) {
 	wantMistake(t, "cannot be used as", func(p parts) { p.view.Tile("1", 0, 8, 8) })
 }
 
+func TestMistakenCopiers(t *testing.T) {
+	wantMistake(t, "that it was made for", func(p parts) { p.block.Copier(p.shared, p.view).Copy(p.shared.Tile(0, 0, 8, 8), 0, 0) })
+	wantMistake(t, "that it was made for", func(p parts) { p.block.Copier(p.shared, p.view).Copy(p.shared.T(), 0, 0) })
+	wantMistake(t, "zero Group", func(p parts) { tile.Copier{}.Copy(p.shared, 0, 0) })
+}
+
 func TestMistakenFragments(t *testing.T) {
 	type spread = tile.Spread
 	wantMistake(t, "8 lanes cannot share 12", func(p parts) { p.warp.Accumulator(ptx.F64, 12, 8).MulAdd(p.shared, p.shared) })
