@@ -26,7 +26,7 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 	orthogonalizer := newOrthogonalizer(&w, variant, x, wHeight, 1+jacobi.MaxRefills)
 	sweep := func(members device.Matrix[int32], refill int) {
 		orthogonalizer.run(floors, members, p.sweeps)
-		w.Queue(jacobi.Plan(jacobi.Measure{DType: t}, shape), "extents", extents, "x", x, "norms", norms, "round", refill, "floors", floors, "refilled", refilled)
+		w.Queue(jacobi.Plan(jacobi.Measure{DType: t}, shape), "extents", extents, "x", x, "norms", norms, "attempt", refill, "floors", floors, "refilled", refilled)
 	}
 
 	w.Queue(jacobi.Plan(jacobi.Survey{DType: t}, shape), "extents", extents, "a", p.a)

@@ -19,15 +19,15 @@ type column struct {
 	group
 	member, j  builder.Value
 	rows, cols builder.Value
-	extent     builder.Ptr
+	exponents  builder.Ptr
 }
 
 // declareColumn declares the arguments that all but [Order] and [Signs] start with.
-func declareColumn(k *builder.Kernel, summary string) column {
-	c, batch := column{group: newGroup(k, builder.WarpSize)}, declareBatch(k)
+func declareColumn(k *builder.Kernel, class ptx.Class, summary string) column {
+	c, batch := column{group: newGroup(k, class, builder.WarpSize)}, declareBatch(k)
 	c.rows, c.cols = declareShape(k)
 	c.member, c.j = dealColumns(k, summary, batch, c.cols)
-	c.extent = k.Ptr("extents", ptx.S32, "two for each member: its largest exponent, and how low its smallest is").Offset(c.member, 2)
+	c.exponents = k.Ptr("extents", ptx.S32, "two for each member: its largest exponent, and how low its smallest is").Offset(c.member, 2)
 	return c
 }
 
@@ -52,7 +52,9 @@ func (c column) declareWork(t ptx.Type) builder.Ptr {
 	return c.declare("x", t, "W above V, with contiguous columns").First
 }
 
-func (c column) scaling(t ptx.Type) scaling { return newScaling(c.k, t, loadExtent(c.extent), c.rows) }
+func (c column) scaling(t ptx.Type) scaling {
+	return newScaling(c.k, t, loadExponents(c.exponents), c.rows)
+}
 
 // Order sorts the columns of each member by their sizes.
 type Order struct{ DType ptx.Type }
@@ -61,14 +63,14 @@ type Order struct{ DType ptx.Type }
 func (Order) Name() string { return "svd-order" }
 
 // Write implements [kernels.Variant].
-func (v Order) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Order) Write(k *builder.Kernel, class ptx.Class) {
 	batch, cols := declareBatch(k), k.Param("cols", ptx.S32, "columns of each member, at least 1")
 	member, j := dealColumns(k, "Finds the stable order of each member's columns, largest first.", batch, cols)
 	sizes := k.Ptr("sizes", v.DType, "cols for each member").Offset(member, cols)
 	order := k.Ptr("order", ptx.S32, "gets the column that has each rank").Offset(member, cols)
 	ranks := k.Ptr("ranks", ptx.S32, "gets the rank of each column").Offset(member, cols)
 
-	rank := newGroup(k, builder.WarpSize).rank(sizes, cols, j)
+	rank := newGroup(k, class, builder.WarpSize).sortedPlace(sizes, cols, j)
 	k.ReturnIf(k.Lane().Ne(0))
 	order.Store(rank, j)
 	ranks.Store(j, rank)
@@ -81,13 +83,12 @@ type Survey struct{ DType ptx.Type }
 func (Survey) Name() string { return "svd-survey" }
 
 // Write implements [kernels.Variant].
-func (v Survey) Write(k *builder.Kernel, _ ptx.Class) {
-	c := declareColumn(k, "Raises extents, which start as zeros, to span the exponents of each A.")
+func (v Survey) Write(k *builder.Kernel, class ptx.Class) {
+	c := declareColumn(k, class, "Raises extents, which start as zeros, to span the exponents of each A.")
 	a := c.declare("a", v.DType, "A")
-	own := survey(k, func(visit func(builder.Value)) {
-		c.each(c.rows, func(i builder.Value) { visit(a.At(i, 0).Load(0)) })
-	})
-	extent{c.max(own.height), c.max(own.depth)}.mergeInto(c.extent.When(c.lane.Eq(0)))
+	own := newSurvey(k)
+	c.each(c.rows, func(i builder.Value) { own.add(a.At(i, 0).Load(0)) })
+	exponents{c.Max(own.highest.Get()), c.Max(own.depth.Get())}.mergeInto(c.exponents.When(c.lane.Eq(0)))
 }
 
 // Scale makes the working copy.
@@ -97,8 +98,8 @@ type Scale struct{ DType ptx.Type }
 func (Scale) Name() string { return "svd-scale" }
 
 // Write implements [kernels.Variant].
-func (v Scale) Write(k *builder.Kernel, _ ptx.Class) {
-	c := declareColumn(k, "Sets W to A times a power of two, and V to the identity, in an x that starts as zeros.")
+func (v Scale) Write(k *builder.Kernel, class ptx.Class) {
+	c := declareColumn(k, class, "Sets W to A times a power of two, and V to the identity, in an x that starts as zeros.")
 	a, x, vStart := c.declare("a", v.DType, "A"), c.declareWork(v.DType), declareVStart(k)
 	floors := k.Ptr("floors", v.DType, "gets the squared norm up to which each member's columns are dead")
 	pending := k.Ptr("pending", ptx.S32, "gets 1 for each finite member, and 0 for the others")
@@ -123,19 +124,19 @@ type Measure struct{ DType ptx.Type }
 func (Measure) Name() string { return "svd-measure" }
 
 // Write implements [kernels.Variant].
-func (v Measure) Write(k *builder.Kernel, _ ptx.Class) {
-	c := declareColumn(k, "Finds the squared norms of the columns of W. Then it may refill the dead ones with noise.")
+func (v Measure) Write(k *builder.Kernel, class ptx.Class) {
+	c := declareColumn(k, class, "Finds the squared norms of the columns of W. Then it may refill the dead ones with noise.")
 	x := c.declareWork(v.DType)
 	norms := k.Ptr("norms", v.DType, "gets cols squared norms for each member")
-	round := k.Param("round", ptx.S32, "which refill this is, from 1, or 0 to refill nothing")
+	attempt := k.Param("attempt", ptx.S32, "which refill this is, from 1, or 0 to refill nothing")
 	floors := k.Ptr("floors", v.DType, "the squared norm up to which each member's columns are dead")
 	refilled := k.Ptr("refilled", ptx.S32, "is set to 1 for each member that is refilled")
 
 	s := c.scaling(v.DType)
 	norm := c.squaredNorm(x, c.rows)
 	norms.Offset(c.member, c.cols).When(c.lane.Eq(0)).Store(c.j, norm)
-	k.If(round.Ne(0).And(s.finite).And(norm.Le(floors.Load(c.member))), func() {
-		c.refill(x, c.rows, c.j, round, s, s.loudestNoise)
+	k.If(attempt.Ne(0).And(s.finite).And(norm.Le(floors.Load(c.member))), func() {
+		c.refill(x, c.rows, c.j, attempt, s, s.loudestNoise)
 		refilled.When(c.lane.Eq(0)).AtomicOr(c.member, 1)
 	})
 }
@@ -147,23 +148,23 @@ type Finish struct{ DType ptx.Type }
 func (Finish) Name() string { return "svd-finish" }
 
 // Write implements [kernels.Variant].
-func (v Finish) Write(k *builder.Kernel, _ ptx.Class) {
-	c := declareColumn(k, "Sorts and normalises the orthogonal columns of W, and stores the decomposition.")
+func (v Finish) Write(k *builder.Kernel, class ptx.Class) {
+	c := declareColumn(k, class, "Sorts and normalises the orthogonal columns of W, and stores the decomposition.")
 	x, vStart := c.declareWork(v.DType), declareVStart(k)
 	norms := k.Ptr("norms", v.DType, "cols squared norms for each member").Offset(c.member, c.cols)
 	pending := k.Ptr("pending", ptx.S32, "nonzero for each member whose sweeps ran out")
 	refilled := k.Ptr("refilled", ptx.S32, "nonzero for each member whose U could not be completed")
 	signByU, out := declareSignByU(k), declareResults(k, v.DType).member(c.member)
 
-	s, norm, rank := c.scaling(v.DType), norms.Load(c.j), c.rank(norms, c.cols, c.j)
+	s, norm, place := c.scaling(v.DType), norms.Load(c.j), c.sortedPlace(norms, c.cols, c.j)
 	converged := pending.Load(c.member).Or(refilled.Load(c.member)).Eq(0)
 	out.info.First.When(c.lane.Or(c.j).Eq(0)).Store(0, status(s.finite, converged))
-	out.sigma.At(rank, 0).When(c.lane.Eq(0)).Store(0, s.value(norm))
+	out.sigma.At(place, 0).When(c.lane.Eq(0)).Store(0, s.value(norm))
 	k.ReturnIf(out.wantU.Or(out.wantV).Not())
 
 	sign := s.orNaN(c.sign(x.At(signByU.Select(0, vStart)), signByU.Select(c.rows, c.cols)))
 	store := func(dst tile.View, rows builder.Value, from builder.Ptr, factor builder.Value) {
-		c.each(rows, func(i builder.Value) { dst.At(i, rank).Store(0, from.Load(i).Mul(factor)) })
+		c.each(rows, func(i builder.Value) { dst.At(i, place).Store(0, from.Load(i).Mul(factor)) })
 	}
 	k.If(out.wantU, func() { store(out.u, c.rows, x, sign.Mul(ieee.Rsqrt(norm))) })
 	k.If(out.wantV, func() { store(out.v, c.cols, x.At(vStart), sign) })

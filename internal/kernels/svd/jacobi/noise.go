@@ -17,9 +17,9 @@ const MaxRefills = 4
 
 // noise returns a number in [-1, 1] that looks random as its arguments vary.
 // A member of zeros gets the identity instead, which needs no sweeps.
-func (s scaling) noise(round, row, col builder.Value) builder.Value {
+func (s scaling) noise(attempt, row, col builder.Value) builder.Value {
 	t := s.floor.Type()
-	x := round.MulAdd(0x2c1b3c6d, col).MulAdd(0x297a2d39, row).Bitcast(ptx.U32)
+	x := attempt.MulAdd(0x2c1b3c6d, col).MulAdd(0x297a2d39, row).Bitcast(ptx.U32)
 	x = x.Xor(x.Shr(16)).Mul(0x7feb352d)
 	x = x.Xor(x.Shr(15)).Mul(0x846ca68b)
 	random := x.Xor(x.Shr(16)).Bitcast(ptx.S32)

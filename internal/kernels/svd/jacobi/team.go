@@ -18,14 +18,6 @@ type Team struct {
 	Deep  bool // gives a lane twice the rows, and keeps V's in registers too; for blocks of up to 256 threads
 }
 
-// rows returns how many rows of W a lane is meant for, and how many of W and V it keeps in registers.
-func (v Team) rows() (usual, held int) {
-	if v.Deep {
-		return 2 * laneRows, 4 * laneRows
-	}
-	return laneRows, laneRows
-}
-
 // Name implements [kernels.Variant].
 func (Team) Name() string { return "svd-team" }
 
@@ -35,10 +27,10 @@ func (Team) Name() string { return "svd-team" }
 // together, and those with nothing to do change nothing.
 type team struct {
 	group
-	t                       ptx.Type
+	Team
+	block                   tile.Group
 	rows, cols              builder.Value
 	wHeight, height, stride builder.Value
-	usualRows, heldRows     int
 
 	active       builder.Pred  // false in threads that have no member
 	groups, pair builder.Value // how many groups the team has, and which this is
@@ -46,9 +38,9 @@ type team struct {
 
 	columns builder.Ptr // each is W's, followed by V's
 	norms   builder.Ptr // squared, by column
-	// By rank: where the column starts, and what makes it U's and V's.
+	// By sorted place: where the column starts, and what makes it U's and V's.
 	starts, uFactors, vFactors builder.Ptr
-	extent, failed             builder.Ptr
+	exponents, failed          builder.Ptr
 }
 
 // Write implements [kernels.Variant].
@@ -56,22 +48,22 @@ func (v Team) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(summary, fmt.Sprintf(`ceil(batch / members) x 1 x 1 blocks
 of 32 * ceil(members * max(1, cols / 2) * %d / 32) threads
 with members * size * %d bytes of dynamic shared memory`, v.Lanes, v.DType.Size()))
-	m, member := v.declare(k)
+	m, member := v.declare(k, class)
 	sweeps, tolerance := declareSweeps(k), k.Param("tolerance", v.DType, "the largest cosine between orthogonal columns")
 	signByU := declareSignByU(k)
 	a, out := tile.DeclareView(k, "a", v.DType, "A").Member(member), declareResults(k, v.DType)
 
 	k.Comment("Load A above the identity, and scale it.")
-	m.load(a, class)
+	m.load(a)
 	scale := m.scale()
 
 	k.Comment("Sweep, and again after each refill.")
-	floor, round := k.Var(v.DType, scale.floor), k.Var(ptx.S32, 0)
+	floor, attempt := k.Var(v.DType, scale.floor), k.Var(ptx.S32, 0)
 	k.Loop(func() {
-		m.sweep(sweeps, floor.Get(), tolerance, round.Get().Eq(0))
-		round.Set(round.Get().Add(1))
-		refilled := m.measure(scale, out.wantU, floor.Get(), round.Get())
-		k.BreakIf(refilled.Not().Or(round.Get().Gt(MaxRefills)))
+		m.sweep(sweeps, floor.Get(), tolerance, attempt.Get().Eq(0))
+		attempt.Set(attempt.Get().Add(1))
+		refilled := m.measure(scale, out.wantU, floor.Get(), attempt.Get())
+		k.BreakIf(refilled.Not().Or(attempt.Get().Gt(MaxRefills)))
 		floor.Set(scale.finite.Select(v.DType.SmallestNormal(), floor))
 	})
 
@@ -82,33 +74,32 @@ with members * size * %d bytes of dynamic shared memory`, v.Lanes, v.DType.Size(
 	k.If(out.wantV, func() { m.store(out.v, m.cols, m.columns.At(m.wHeight), m.vFactors) })
 }
 
-func (v Team) declare(k *builder.Kernel) (m team, member builder.Value) {
-	chunk := kernels.VectorLength(v.DType)
-	m = team{group: newGroup(k, v.Lanes), t: v.DType}
-	m.usualRows, m.heldRows = v.rows()
+func (v Team) declare(k *builder.Kernel, class ptx.Class) (m team, member builder.Value) {
+	vector := kernels.VectorLength(v.DType)
+	m = team{group: newGroup(k, class, v.Lanes), Team: v, block: tile.Block(k, class, 0)}
 	batch := declareBatch(k)
 	m.rows, m.cols = declareShape(k)
 	members := k.Param("members", ptx.S32, "members in a block")
-	m.wHeight = k.Param("w_height", ptx.S32, fmt.Sprintf("rows, rounded up to a multiple of %d", chunk))
+	m.wHeight = k.Param("w_height", ptx.S32, fmt.Sprintf("rows, rounded up to a multiple of %d", vector))
 	m.height = k.Param("height", ptx.S32, "w_height, plus cols rounded up likewise if V is wanted or decides the signs")
-	m.stride = k.Param("stride", ptx.S32, fmt.Sprintf("elements from one shared column to the next: a multiple of %d, at least height", chunk))
-	size := k.Param("size", ptx.S32, fmt.Sprintf("shared elements for a member: a multiple of %d, at least cols * (stride + %d) + %d", chunk, notes, flags*chunk))
+	m.stride = k.Param("stride", ptx.S32, fmt.Sprintf("elements from one shared column to the next: a multiple of %d, at least height", vector))
+	size := k.Param("size", ptx.S32, fmt.Sprintf("shared elements for a member: a multiple of %d, at least cols * (stride + %d) + %d", vector, perColumn, vector))
 
 	m.groups = m.cols.Shr(1).Max(1)
 	m.size = m.groups.Mul(v.Lanes)
-	slot, thread := kernels.DivMod(k.ThreadID(), m.size)
+	index, thread := kernels.DivMod(k.ThreadID(), m.size)
 	m.thread, m.pair = thread, thread.Div(v.Lanes)
 	first := k.BlockID(builder.X).Mul(members)
-	m.active = slot.Lt(members.Min(batch.Sub(first)))
+	m.active = index.Lt(members.Min(batch.Sub(first)))
 
-	m.columns = k.DynamicShared("memory", v.DType).At(slot.Mul(size))
+	m.columns = k.DynamicShared("memory", v.DType).At(index.Mul(size))
 	m.norms = m.columns.At(m.cols.Mul(m.stride))
 	m.uFactors = m.norms.At(m.cols)
 	m.vFactors = m.uFactors.At(m.cols)
 	m.starts = m.vFactors.At(m.cols).As(ptx.S32)
-	m.extent = m.starts.At(m.cols).When(m.active)
-	m.failed = m.extent.At(2)
-	return m, first.Add(slot)
+	m.exponents = m.starts.At(m.cols).When(m.active)
+	m.failed = m.exponents.At(2)
+	return m, first.Add(index)
 }
 
 // eachColumn deals the columns out to the groups. Every thread takes every
@@ -138,19 +129,19 @@ func (m team) eachElement(view tile.View, rows builder.Value, visit func(i, j bu
 	})
 }
 
-func (m team) load(a tile.View, class ptx.Class) {
-	k, block := m.k, tile.Block(m.k, class, 0)
+func (m team) load(a tile.View) {
+	k, block := m.k, m.block
 	m.eachElement(a, m.rows, func(i, j builder.Value, element builder.Ptr) {
 		block.CopyVector(m.columns.At(j.MulAdd(m.stride, i)), element, 1)
 	})
 	m.eachColumn(func(j builder.Value, _ builder.Pred, column builder.Ptr) {
-		k.For(m.rows.Add(m.lane), m.height, m.lanes, func(i builder.Value) {
-			column.Store(i, i.Eq(m.wHeight.Add(j)).Select(k.Const(m.t, 1), 0))
+		k.For(m.rows.Add(m.lane), m.height, m.Lanes, func(i builder.Value) {
+			column.Store(i, i.Eq(m.wHeight.Add(j)).Select(k.Const(m.DType, 1), 0))
 		})
 	})
 	k.If(m.thread.Eq(0), func() {
-		m.extent.Store(0, 0)
-		m.extent.Store(1, 0)
+		m.exponents.Store(0, 0)
+		m.exponents.Store(1, 0)
 		m.failed.Store(0, 0)
 	})
 	block.Commit()
@@ -161,59 +152,55 @@ func (m team) load(a tile.View, class ptx.Class) {
 func (m team) scale() scaling {
 	eachOfW := func(visit func(element builder.Ptr)) {
 		m.eachColumn(func(_ builder.Value, _ builder.Pred, column builder.Ptr) {
-			m.eachChunk(0, m.wHeight, func(row builder.Value) { visit(column.At(row)) })
+			m.eachVector(0, m.wHeight, func(row builder.Value) { visit(column.At(row)) })
 		})
 	}
-	survey(m.k, func(visit func(builder.Value)) {
-		eachOfW(func(p builder.Ptr) {
-			for _, x := range p.LoadVec(0, m.chunk()) {
-				visit(x)
-			}
-		})
-	}).mergeInto(m.extent)
-	m.k.Barrier()
+	own := newSurvey(m.k)
+	eachOfW(func(p builder.Ptr) { own.add(p.LoadVec(0, m.vector())...) })
+	own.result().mergeInto(m.exponents)
+	m.block.Sync()
 
-	s := newScaling(m.k, m.t, loadExtent(m.extent), m.rows)
+	s := newScaling(m.k, m.DType, loadExponents(m.exponents), m.rows)
 	eachOfW(func(p builder.Ptr) {
-		x := p.LoadVec(0, m.chunk())
+		x := p.LoadVec(0, m.vector())
 		p.StoreVec(0, kernels.Unroll(len(x), func(i int) builder.Value { return s.apply(x[i]) })...)
 	})
-	m.k.Barrier()
+	m.block.Sync()
 	return s
 }
 
-// measure notes the norms and, if complete, refills the dead columns. It reports whether the block had any.
-func (m team) measure(s scaling, complete builder.Pred, floor, round builder.Value) builder.Pred {
+// measure stores the norms and, if complete, refills the dead columns. It reports whether the block had any.
+func (m team) measure(s scaling, complete builder.Pred, floor, attempt builder.Value) builder.Pred {
 	k := m.k
 	refilled := k.Var(ptx.S32, 0)
 	m.eachColumn(func(j builder.Value, owned builder.Pred, column builder.Ptr) {
 		norm := m.squaredNorm(column, m.rows)
 		m.norms.When(owned.And(m.lane.Eq(0))).Store(j, norm)
 		k.If(owned.And(s.finite).And(complete).And(norm.Le(floor)), func() {
-			m.refill(column, m.rows, j, round, s, faintestNoise(m.t))
+			m.refill(column, m.rows, j, attempt, s, faintestNoise(m.DType))
 			refilled.Set(1)
 		})
 	})
-	k.If(refilled.Get().Ne(0).And(round.Gt(MaxRefills)), func() { m.failed.AtomicOr(0, 1) })
+	k.If(refilled.Get().Ne(0).And(attempt.Gt(MaxRefills)), func() { m.failed.AtomicOr(0, 1) })
 	return k.Any(k.BarrierCount(refilled.Get().Ne(0)).Ne(0))
 }
 
-// sort stores the values and the status, and notes how to store the vectors.
+// sort stores the values and the status, and leaves the starts and factors with which to store U and V.
 func (m team) sort(out results, s scaling, signByU builder.Pred) {
 	signStart, signRows := signByU.Select(0, m.wHeight), out.wantU.Or(out.wantV).Select(signByU.Select(m.rows, m.cols), 0)
 	m.eachColumn(func(j builder.Value, owned builder.Pred, column builder.Ptr) {
-		rank := m.rank(m.norms.When(owned), m.cols, j)
+		place := m.sortedPlace(m.norms.When(owned), m.cols, j)
 		sign := s.orNaN(m.sign(column.At(signStart), signRows))
 		m.k.If(owned.And(m.lane.Eq(0)), func() {
 			norm := m.norms.Load(j)
-			out.sigma.At(rank, 0).Store(0, s.value(norm))
-			m.starts.Store(rank, j.Mul(m.stride))
-			m.uFactors.Store(rank, sign.Mul(ieee.Rsqrt(norm)))
-			m.vFactors.Store(rank, sign)
+			out.sigma.At(place, 0).Store(0, s.value(norm))
+			m.starts.Store(place, j.Mul(m.stride))
+			m.uFactors.Store(place, sign.Mul(ieee.Rsqrt(norm)))
+			m.vFactors.Store(place, sign)
 		})
 	})
 	out.info.First.When(m.active.And(m.thread.Eq(0))).Store(0, status(s.finite, m.failed.Load(0).Eq(0)))
-	m.k.Barrier()
+	m.block.Sync()
 }
 
 func (m team) store(dst tile.View, rows builder.Value, from, factors builder.Ptr) {

@@ -15,11 +15,11 @@ const (
 	laneRows = 8
 	// maxTeam leaves a thread 128 registers.
 	maxTeam = 512
-	// bankChunks is how many 16-byte pieces span the banks of shared memory.
-	bankChunks = 8
-	// After its columns, a member's memory has notes elements for each: its norm, start and
-	// two factors. Then come flags pieces of 16 bytes, for its extent and whether it has failed.
-	notes, flags = 4, 1
+	// bankVectors is how many vectors of 16 bytes span the banks of shared memory.
+	bankVectors = 8
+	// After its columns, a member's memory has perColumn elements for each: its norm, start and
+	// two factors. Then comes one vector, for its exponents and whether it has failed.
+	perColumn = 4
 )
 
 // deepLanes lists the [Team] variants that may be Deep. Only float32 has the registers.
@@ -75,20 +75,20 @@ func (p Problem) isNarrow() bool {
 
 // Team lays members out in a block, if one is narrow enough and fits in shared memory. Lengths count elements.
 func (p Problem) Team() (_ kernels.Plan, ok bool) {
-	v, chunk, pairs := p.teamFor(), kernels.VectorLength(p.DType), max(1, p.Cols/2)
-	wHeight := kernels.RoundUp(p.Rows, chunk)
+	v, vector, pairs := p.teamFor(), kernels.VectorLength(p.DType), max(1, p.Cols/2)
+	wHeight := kernels.RoundUp(p.Rows, vector)
 	height := wHeight
 	if p.Vectors {
-		height += kernels.RoundUp(p.Cols, chunk)
+		height += kernels.RoundUp(p.Cols, vector)
 	}
 	// Neighbouring groups work on neighbouring columns, and should start in different banks.
-	stride := (height/chunk | 1) * chunk
-	if v.Lanes < bankChunks {
-		stride = (kernels.CeilDiv(height, v.Lanes*chunk) | 1) * v.Lanes * chunk
+	stride := (height/vector | 1) * vector
+	if v.Lanes < bankVectors {
+		stride = (kernels.CeilDiv(height, v.Lanes*vector) | 1) * v.Lanes * vector
 	}
-	size := kernels.RoundUp(p.Cols*(stride+notes), chunk) + flags*chunk
-	for (size-pairs*stride)%(bankChunks*chunk) != 0 {
-		size += chunk
+	size := kernels.RoundUp(p.Cols*(stride+perColumn), vector) + vector
+	for (size-pairs*stride)%(bankVectors*vector) != 0 {
+		size += vector
 	}
 	bytes := size * p.DType.Size()
 	if !p.isNarrow() || bytes > p.Card.SharedBytes {

@@ -55,60 +55,48 @@ func (v Tiny) Write(k *builder.Kernel, _ ptx.Class) {
 }
 
 func (m *tiny) load(a tile.View) {
+	k, own := m.k, newSurvey(m.k)
 	elements := kernels.Unroll(m.Rows*m.Cols, func(e int) builder.Value { return a.At(e%m.Rows, e/m.Rows).Load(0) })
-	span := extentOf(elements[0])
-	for _, x := range elements[1:] {
-		span = span.join(extentOf(x))
+	own.add(elements...)
+	m.scaling = newScaling(k, m.DType, own.result(), k.Const(ptx.S32, m.Rows))
+	for j := range m.Cols {
+		w := kernels.Unroll(m.Rows, func(i int) builder.Value { return m.scaling.apply(elements[j*m.Rows+i]) })
+		v := kernels.Filled(k, m.DType, m.Cols, 0)
+		v[j].Set(1)
+		m.columns = append(m.columns, append(kernels.Vars(k, w), v...))
 	}
-	m.scaling = newScaling(m.k, m.DType, span, m.k.Const(ptx.S32, m.Rows))
-	m.columns = kernels.Unroll(m.Cols, func(j int) []builder.Var {
-		return kernels.Unroll(m.Rows+m.Cols, func(i int) builder.Var {
-			switch {
-			case i < m.Rows:
-				return m.k.Var(m.DType, m.scaling.apply(elements[j*m.Rows+i]))
-			case i == m.Rows+j:
-				return m.k.Var(m.DType, 1)
-			}
-			return m.k.Var(m.DType, 0)
-		})
-	})
 }
 
 func (m *tiny) dot(p, q int) builder.Value {
-	x, y := m.columns[p], m.columns[q]
-	total := x[0].Get().Mul(y[0])
-	for i := 1; i < m.Rows; i++ {
-		total = x[i].Get().MulAdd(y[i], total)
-	}
-	return total
+	return kernels.Dot(kernels.Get(m.columns[p][:m.Rows]), kernels.Get(m.columns[q][:m.Rows]))
 }
 
 // solve reports whether the columns of W became orthogonal and, if complete, are all alive.
 func (m *tiny) solve(sweeps builder.Value, complete builder.Pred) builder.Pred {
 	k := m.k
-	floor, round, changed := k.Var(m.DType, m.scaling.floor), k.Var(ptx.S32, 0), k.Var(ptx.S32, 1)
+	floor, attempt, changed := k.Var(m.DType, m.scaling.floor), k.Var(ptx.S32, 0), k.Var(ptx.S32, 1)
 	k.Loop(func() {
 		k.For(0, sweeps, 1, func(builder.Value) {
 			changed.Set(0)
 			for p := range m.Cols {
 				for q := p + 1; q < m.Cols; q++ {
-					m.rotate(p, q, floor.Get(), round.Get().Eq(0), changed)
+					m.rotate(p, q, floor.Get(), attempt.Get().Eq(0), changed)
 				}
 			}
 			k.BreakIf(changed.Get().Eq(0))
 		})
 		k.BreakIf(changed.Get().Ne(0).Or(complete.And(m.scaling.finite).Not()))
 
-		round.Set(round.Get().Add(1))
+		attempt.Set(attempt.Get().Add(1))
 		for j, column := range m.columns {
 			k.If(m.dot(j, j).Le(floor), func() {
 				changed.Set(1)
 				for i, x := range column[:m.Rows] {
-					x.Set(m.scaling.noise(round.Get(), k.Const(ptx.S32, i), k.Const(ptx.S32, j)).Mul(faintestNoise(m.DType)))
+					x.Set(m.scaling.noise(attempt.Get(), k.Const(ptx.S32, i), k.Const(ptx.S32, j)).Mul(faintestNoise(m.DType)))
 				}
 			})
 		}
-		k.BreakIf(changed.Get().Eq(0).Or(round.Get().Gt(MaxRefills)))
+		k.BreakIf(changed.Get().Eq(0).Or(attempt.Get().Gt(MaxRefills)))
 		floor.Set(m.DType.SmallestNormal())
 	})
 	return changed.Get().Eq(0)
@@ -143,21 +131,21 @@ func (m *tiny) store(out results, count builder.Value) {
 
 	warp := staged.At(k.Warp().Mul(builder.WarpSize * size))
 	// A lane stores the same element of every few members.
-	send := func(dst tile.View, first, rows int) {
-		abreast, line := builder.WarpSize/(rows*m.Cols), k.Lane().Div(m.Cols)
+	storeAll := func(dst tile.View, first, rows int) {
+		atOnce, line := builder.WarpSize/(rows*m.Cols), k.Lane().Div(m.Cols)
 		member, i, j := line.Div(rows), line.Rem(rows), k.Lane().Rem(m.Cols)
-		remaining := member.Lt(abreast).Select(count.Sub(member), 0)
+		remaining := member.Lt(atOnce).Select(count.Sub(member), 0)
 		from, to := warp.At(member.MulAdd(size, j.MulAdd(height, i))), dst.Member(member).At(i, j)
-		step := k.Const(ptx.S64, dst.BatchStride).Mul(abreast)
-		for done := 0; done < builder.WarpSize; done += abreast {
+		step := k.Const(ptx.S64, dst.BatchStride).Mul(atOnce)
+		for done := 0; done < builder.WarpSize; done += atOnce {
 			exists := remaining.Gt(done)
 			to.When(exists).Store(0, from.When(exists).Load(done*size+first))
 			to = to.At(step)
 		}
 	}
-	send(out.sigma.T(), height-1, 1)
-	k.If(out.wantU, func() { send(out.u, 0, m.Rows) })
-	k.If(out.wantV, func() { send(out.v, m.Rows, m.Cols) })
+	storeAll(out.sigma.T(), height-1, 1)
+	k.If(out.wantU, func() { storeAll(out.u, 0, m.Rows) })
+	k.If(out.wantV, func() { storeAll(out.v, m.Rows, m.Cols) })
 }
 
 // stage writes the finished columns in their order, height apart.
@@ -165,12 +153,12 @@ func (m *tiny) stage(to builder.Ptr, height int) {
 	k := m.k
 	norms := kernels.Unroll(m.Cols, func(j int) builder.Value { return m.scaling.finite.Select(m.dot(j, j), 0) })
 	for j, column := range m.columns {
-		rank := k.Const(ptx.S32, 0)
+		place := k.Const(ptx.S32, 0)
 		for i, norm := range norms {
 			if i < j {
-				rank = norm.Ge(norms[j]).Select(rank.Add(1), rank)
+				place = norm.Ge(norms[j]).Select(place.Add(1), place)
 			} else if i > j {
-				rank = norm.Gt(norms[j]).Select(rank.Add(1), rank)
+				place = norm.Gt(norms[j]).Select(place.Add(1), place)
 			}
 		}
 		above, below := k.Const(m.DType, 0), k.Const(m.DType, 0)
@@ -178,13 +166,13 @@ func (m *tiny) stage(to builder.Ptr, height int) {
 			above, below = above.Max(x), below.Max(x.Get().Neg())
 		}
 		sign := m.scaling.orNaN(signOfLarger(k, above, below))
-		factor, place := sign.Mul(ieee.Rsqrt(norms[j])), to.At(rank.Mul(height))
+		factor, sorted := sign.Mul(ieee.Rsqrt(norms[j])), to.At(place.Mul(height))
 		for i, x := range column {
 			if i == m.Rows {
 				factor = sign
 			}
-			place.Store(i, factor.Mul(x))
+			sorted.Store(i, factor.Mul(x))
 		}
-		place.Store(height-1, m.scaling.value(norms[j]))
+		sorted.Store(height-1, m.scaling.value(norms[j]))
 	}
 }

@@ -9,29 +9,22 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// group is some lanes of a warp that share the work on a contiguous column.
-// Whole warps must call its reductions, and exclude groups by [builder.Ptr.When].
+// group is the lanes that share the work on a contiguous column. Whole
+// warps must call its reductions, and exclude groups by [builder.Ptr.When].
 type group struct {
-	k     *builder.Kernel
-	lanes int
-	lane  builder.Value
+	tile.Group
+	k    *builder.Kernel
+	lane builder.Value // its rank, which the assembler would compute again in loops
 }
 
-func newGroup(k *builder.Kernel, lanes int) group {
-	return group{k, lanes, k.ThreadID().And(lanes - 1)}
+func newGroup(k *builder.Kernel, class ptx.Class, lanes int) group {
+	g := tile.Lanes(k, class, lanes)
+	return group{g, k, g.Rank()}
 }
 
 // each visits this lane's share of the indices below n.
 func (g group) each(n builder.Value, visit func(i builder.Value)) {
-	g.k.For(g.lane, n, g.lanes, visit)
-}
-
-func (g group) sum(x builder.Value) builder.Value {
-	return g.k.Reduce(x, g.lanes, tile.Add)
-}
-
-func (g group) max(x builder.Value) builder.Value {
-	return g.k.Reduce(x, g.lanes, tile.Max)
+	g.k.For(g.lane, n, g.Size(), visit)
 }
 
 func (g group) squaredNorm(column builder.Ptr, n builder.Value) builder.Value {
@@ -40,25 +33,25 @@ func (g group) squaredNorm(column builder.Ptr, n builder.Value) builder.Value {
 		x := column.Load(i)
 		total.Set(x.MulAdd(x, total))
 	})
-	return g.sum(total.Get())
+	return g.Sum(total.Get())
 }
 
 // refill overwrites column j of a member with noise of the given level.
-func (g group) refill(column builder.Ptr, n, j, round builder.Value, s scaling, level builder.Operand) {
-	g.each(n, func(i builder.Value) { column.Store(i, s.noise(round, i, j).Mul(level)) })
+func (g group) refill(column builder.Ptr, n, j, attempt builder.Value, s scaling, level builder.Operand) {
+	g.each(n, func(i builder.Value) { column.Store(i, s.noise(attempt, i, j).Mul(level)) })
 }
 
-// rank returns the place of keys[j] in a stable sort of n keys, largest first. NaN counts as +Inf.
-func (g group) rank(keys builder.Ptr, n, j builder.Value) builder.Value {
+// sortedPlace returns the place of keys[j] in a stable sort of n keys, largest first. NaN counts as +Inf.
+func (g group) sortedPlace(keys builder.Ptr, n, j builder.Value) builder.Value {
 	own, ahead := keys.Load(j).Min(math.Inf(1)), g.k.Var(ptx.S32, 0)
 	g.each(n, func(i builder.Value) {
 		key := keys.Load(i).Min(math.Inf(1))
 		ahead.Set(kernels.Outranks(key, i, own, j).Select(1, 0).Add(ahead))
 	})
-	return g.sum(ahead.Get())
+	return g.Sum(ahead.Get())
 }
 
-// sign returns the sign, ±1, of the column's element of largest magnitude.
+// sign returns the sign, ±1, of the column's element of largest magnitude. Unlike an arg-max it gives 1 for a tie.
 func (g group) sign(column builder.Ptr, n builder.Value) builder.Value {
 	above, below := g.k.Var(column.Elem(), 0), g.k.Var(column.Elem(), 0)
 	g.each(n, func(i builder.Value) {
@@ -66,7 +59,7 @@ func (g group) sign(column builder.Ptr, n builder.Value) builder.Value {
 		above.Set(x.Max(above))
 		below.Set(x.Neg().Max(below))
 	})
-	return signOfLarger(g.k, g.max(above.Get()), g.max(below.Get()))
+	return signOfLarger(g.k, g.Max(above.Get()), g.Max(below.Get()))
 }
 
 // signOfLarger returns 1 if a column reaches at least as far above 0 as below it, and else -1.
