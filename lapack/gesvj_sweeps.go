@@ -29,9 +29,9 @@ func newOrthogonalizer[T Float](w *launch.Scratch, variant blockjacobi.Sweeps, x
 		}
 		return err
 	})
-	crews := o.plan.Int("crews")
-	if o.counters = zeros[int32](w, runs, x.Batch()+crews, 1); o.plan.Int("slices") > 1 {
-		o.partial = launch.Temporary[T](w, crews*o.plan.Int("crew_size"), width, width)
+	members := o.plan.Int("members_at_once")
+	if o.counters = zeros[int32](w, runs, x.Batch()+members, 1); o.plan.Int("splits") > 1 {
+		o.partial = launch.Temporary[T](w, members*o.plan.Int("member_blocks"), width, width)
 	}
 	return o
 }

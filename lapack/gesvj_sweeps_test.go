@@ -23,26 +23,29 @@ func TestGesvjSharesPanelsOutInEveryWay(t *testing.T) {
 		width, batch, m, n int
 		quick              bool
 	}{
-		{ptx.SM90, 64, 1, 128, 128, false}, // slices of two pairs
+		{ptx.SM90, 64, 1, 128, 128, false}, // splits of two pairs
 		{ptx.SM80, 32, 3, 96, 96, false},   // on the emulator, a block takes several pairs
 		{ptx.SM75, 32, 10, 32, 32, false},  // and here several members
-		{ptx.SM86, 32, 1, 64, 32, false},   // two slices
-		{ptx.SM90, 32, 1, 288, 32, true},   // slices of unequal length
-		{ptx.SM90, 32, 1, 64, 48, true},    // an odd number of panels, in slices
+		{ptx.SM86, 32, 1, 64, 32, false},   // two splits
+		{ptx.SM90, 32, 1, 288, 32, true},   // splits of unequal length
+		{ptx.SM90, 32, 1, 64, 48, true},    // an odd number of panels, in splits
 		{ptx.SM75, 32, 3, 96, 80, false},   // and whole
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			checkOrthogonalize(t, dt.StreamFor(t, c.target), blockjacobi.Sweeps{DType: ptx.F64, Width: c.width, Quick: c.quick}, c.batch, c.m, c.n)
+			checkOrthogonalize[float64](t, dt.StreamFor(t, c.target), blockjacobi.Sweeps{DType: ptx.F64, Width: c.width, Quick: c.quick}, c.batch, c.m, c.n)
 		})
+	}
+	for _, width := range []int{32, 64} {
+		checkOrthogonalize[float32](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.F32, Width: width}, 1, 2*width, width)
 	}
 }
 
 // checkOrthogonalize uses columns that differ in length, and are oblique only to a
 // few in other panels. They converge in few sweeps, and only if all panels meet.
-func checkOrthogonalize(t *testing.T, s *device.Stream, variant blockjacobi.Sweeps, batch, m, n int) {
+func checkOrthogonalize[T Float](t *testing.T, s *device.Stream, variant blockjacobi.Sweeps, batch, m, n int) {
 	t.Helper()
 	height := m + kernels.RoundUp(n, variant.Width)
-	start := tabulate[float64](height, n, func(i, j int) float64 {
+	start := tabulate[T](height, n, func(i, j int) float64 {
 		switch {
 		case i == j:
 			return float64(n - j)
@@ -51,21 +54,22 @@ func checkOrthogonalize(t *testing.T, s *device.Stream, variant blockjacobi.Swee
 		}
 		return 0
 	})
-	x := dt.Must(device.New[float64](s, batch, n, height))(t).T()
+	x := dt.Must(device.New[T](s, batch, n, height))(t).T()
 	dt.Check(t, device.UploadTo(s, slices.Repeat(start, batch), x))
 	flags := slices.Repeat([]int32{1}, batch)
 	flags[batch/2] = int32(launch.Flag(batch == 1))
-	pending, floors := dt.Must(device.Upload(s, flags))(t), dt.Must(device.Upload(s, slices.Repeat([]float64{1e-300}, batch)))(t)
+	pending, floors := dt.Must(device.Upload(s, flags))(t), dt.Must(device.Upload(s, slices.Repeat([]T{1e-30}, batch)))(t)
 	scratch := launch.Scratch{Stream: s}
-	newOrthogonalizer(&scratch, variant, x, m, 1).run(floors, pending, maxSweeps(launch.Card(s), ptx.F64, x.Cols()))
+	newOrthogonalizer(&scratch, variant, x, m, 1).run(floors, pending, maxSweeps(launch.Card(s), variant.DType, x.Cols()))
 	dt.Check(t, scratch.Close())
 	dt.WantClose(t, dt.Must(device.Download(s, pending))(t), make([]int32, batch), 0)
 
 	got := dt.Must(device.Download(s, x.Member(0)))(t)
 	for member, flag := range flags {
-		dt.WantClose(t, dt.Must(device.Download(s, x.Member(member)))(t), [][]float64{start, got}[flag], 0)
+		dt.WantClose(t, dt.Must(device.Download(s, x.Member(member)))(t), [][]T{start, got}[flag], 0)
 	}
-	a, w, v := mat.NewDense(m, n, start[:m*n]), mat.NewDense(m, n, got[:m*n]), mat.NewDense(n, n, got[m*n:][:n*n])
+	before, after := dt.Convert[float64](start), dt.Convert[float64](got)
+	a, w, v := mat.NewDense(m, n, before[:m*n]), mat.NewDense(m, n, after[:m*n]), mat.NewDense(n, n, after[m*n:][:n*n])
 	var residual, gramW, gramV mat.Dense
 	residual.Mul(a, v)
 	residual.Sub(&residual, w)
@@ -78,7 +82,7 @@ func checkOrthogonalize(t *testing.T, s *device.Stream, variant blockjacobi.Swee
 			worst = max(worst, math.Abs(gramV.At(i, j)), math.Abs(gramW.At(i, j))/math.Sqrt(gramW.At(i, i)*gramW.At(j, j)))
 		}
 	}
-	dt.WantSmall(t, "residual and cosines", worst/dt.Epsilon[float64]())
+	dt.WantSmall(t, "residual and cosines", worst/dt.Epsilon[T]())
 }
 
 func TestGesvjOfManyPanels(t *testing.T) {

@@ -31,6 +31,6 @@ type SVDRows struct {
 	// SpareRows is how many rows of a lane may go through shared memory before twice the lanes cost less.
 	SpareRows Row
 
-	// Block Jacobi takes wide pairs beyond WidePairCols columns in a member and WidePairTotal in the batch.
+	// Block Jacobi takes wide panel pairs beyond WidePairCols columns in a member and WidePairTotal in the batch.
 	WidePairCols, WidePairTotal Row
 }

@@ -62,3 +62,9 @@ func AwaitCount(k *builder.Kernel, slot builder.Ptr, least, pause builder.Value)
 	})
 	return count.Get()
 }
+
+// AwaitCountAsWarp is [AwaitCount] with no pause, for all lanes of a warp. They leave
+// it together, for the reason that [AwaitAll] gives.
+func AwaitCountAsWarp(k *builder.Kernel, slot builder.Ptr, least builder.Value) {
+	k.Loop(func() { k.BreakIf(k.All(slot.Ordered(ptx.AcquireRelease, ptx.GPU).Load(0).Ge(least))) })
+}

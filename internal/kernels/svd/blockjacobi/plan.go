@@ -8,7 +8,7 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// SweepsFor returns the variant for a batch with so many columns. Narrow pairs are
+// SweepsFor returns the variant for a batch with so many columns. Narrow panel pairs are
 // quicker to sweep over, and wide ones halve the passes over memory.
 func SweepsFor(card tuning.Card, t ptx.Type, batch, cols int) Sweeps {
 	table := tuning.SVD.For(card)
@@ -18,22 +18,23 @@ func SweepsFor(card tuning.Card, t ptx.Type, batch, cols int) Sweeps {
 	return Sweeps{t, narrow, batch*kernels.CeilDiv(cols, narrow) <= quickBlocks[t]*card.Multiprocessors}
 }
 
-// mostSlices is how many Gram matrices the kernel can add. More would take longer than they save.
-const mostSlices = 8
+// mostSplits is how many partial Gram matrices the kernel can add. More would take longer than they save.
+const mostSplits = 8
 
 // Plan shares a batch among the resident blocks that the card runs at once. Members are
 // height×cols, and their dot products run over the first rows.
 func (v Sweeps) Plan(batch, height, cols, rows, resident int) kernels.Plan {
 	plan, pairs := kernels.NewPlan(v, "batch", batch, "height", height, "cols", cols, "rows", rows), cols/v.Width
-	if slices := min(resident/(batch*pairs), rows/v.Width, mostSlices); slices > 1 {
-		return plan.With("crews", batch, "crew_size", pairs*slices, "slices", slices)
+	if splits := min(resident/(batch*pairs), rows/v.Width, mostSplits); splits > 1 {
+		return plan.With("members_at_once", batch, "member_blocks", pairs*splits, "splits", splits)
 	}
-	bestCrews, bestSize, fewest := 0, 0, math.MaxInt
-	for size := 1; size <= min(pairs, resident); size++ {
-		crews := min(batch, resident/size)
-		if turns := kernels.CeilDiv(batch, crews) * kernels.CeilDiv(pairs, size); turns < fewest {
-			bestCrews, bestSize, fewest = crews, size, turns
+	// Otherwise the busiest block should have the fewest panel pairs for each round of the batch.
+	bestMembers, bestBlocks, fewest := 0, 0, math.MaxInt
+	for blocks := 1; blocks <= min(pairs, resident); blocks++ {
+		members := min(batch, resident/blocks)
+		if work := kernels.CeilDiv(batch, members) * kernels.CeilDiv(pairs, blocks); work < fewest {
+			bestMembers, bestBlocks, fewest = members, blocks, work
 		}
 	}
-	return plan.With("crews", bestCrews, "crew_size", bestSize, "slices", 1)
+	return plan.With("members_at_once", bestMembers, "member_blocks", bestBlocks, "splits", 1)
 }
