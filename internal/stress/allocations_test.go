@@ -21,6 +21,7 @@ func TestACallOfOneLaunchAllocatesNothing(t *testing.T) {
 		"Copy":  func() error { return blas.Copy(s, a.T(), b) },
 		"Axpy":  func() error { return blas.Axpy(s, 2, a, b) },
 		"Kron":  func() error { return blas.Kron(s, a.Slice(0, 3, 0, 3), b, kron) },
+		"Potrf": func() error { return lapack.Potrf(s, blas.Lower, small, info) },
 		"Getrf": func() error { return lapack.Getrf(s, small, piv, info) },
 	} {
 		if allocations := testing.AllocsPerRun(20, func() { dt.Check(t, call()) }); allocations > 0 {

@@ -49,6 +49,10 @@ var spreadCalls = []call{
 	{"Getrf that looks ahead", fork, getrf(sizes{520, 1400}, sizes{130, 1400})},
 	{"Getrf by slabs", "onchip", getrf(sizes{4100, 30_000}, sizes{5, 64})},
 	{"Getrf by slabs in a workspace", "slabs", getrf(sizes{13_000, 220_000}, sizes{16, 16})},
+	{"Potrf", "potrf", func(o *operands) func() error {
+		a, info := o.nearIdentity(size(140, 2000)), o.ints(1)
+		return func() error { return lapack.Potrf(o.s, blas.Lower, a, info) }
+	}},
 	{"Geqrf by strips", "geqrf_strips", geqrf(sizes{130, 1000}, sizes{70, 1000})},
 	{"Geqrf across blocks", "grid", geqrf(sizes{1100, 20_000}, sizes{9, 64})},
 	{"Geqrf that streams", "stream", geqrf(sizes{17_000, 300_000}, sizes{5, 8})},

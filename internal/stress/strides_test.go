@@ -80,6 +80,7 @@ var stridedRoutines = []struct {
 	{"Getrf", [][2]int{{5, 5}, {50, 5}, {390, 9}, {4100, 2}}, func(p spreader, m, n int) error {
 		return lapack.Getrf(p.s, p.matrix(m, n).ReverseRows(), p.pivots(n), p.ints(2))
 	}},
+	{"Potrf", [][2]int{{5, 5}, {70, 70}}, func(p spreader, n, _ int) error { return lapack.Potrf(p.s, blas.Lower, p.matrix(n, n), p.ints(2)) }},
 	{"Laswp", [][2]int{{5, 3}, {20, 3}}, func(p spreader, m, n int) error {
 		return lapack.Laswp(p.s, blas.NoTrans, p.scrambled(m), p.matrix(m, n))
 	}},

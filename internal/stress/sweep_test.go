@@ -81,6 +81,7 @@ func callAnyType[T blas.Number](c sweptShape[T]) {
 	c.want("Gemv", blas.Gemv(s, blas.NoTrans, 1, a, c.matrix(n, 1), 0, c.matrix(m, 1)))
 	c.want("Gemm", blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, c.matrix(m, k), c.matrix(k, n), 1, a))
 	c.want("Gemm", blas.Gemm(s, blas.NoTrans, blas.Trans, 1, c.matrix(k, m+n-k), c.matrix(k, m+n-k), 0, c.matrix(k, k)))
+	c.want("Potrf", lapack.Potrf(s, blas.Lower, c.matrix(k, k), c.ints(1)))
 }
 
 func callReal[T blas.Float](c sweptShape[T]) {

@@ -27,6 +27,10 @@ func TestOutputsCanBeLeftOut(t *testing.T) {
 		"Trtrs": func(o *operands, _, info ints) error {
 			return lapack.Trtrs(o.s, blas.Upper, blas.NoTrans, blas.NonUnit, o.nearIdentity(n), o.random(batch*n, 2).Reshape(batch, n, 2), info)
 		},
+		"Potrf": func(o *operands, _, info ints) error {
+			a := o.zeros(batch, n, n)
+			return errors.Join(blas.Copy(o.s, o.nearIdentity(n), a), lapack.Potrf(o.s, blas.Lower, a, info))
+		},
 		"Gesvj": func(o *operands, _, info ints) error {
 			return lapack.Gesvj(o.s, lapack.NoVectors, lapack.NoVectors, o.random(batch*n, n).Reshape(batch, n, n), o.zeros(batch, n, 1), matrix{}, matrix{}, info)
 		},

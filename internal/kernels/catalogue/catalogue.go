@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/cholesky"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
@@ -32,6 +33,7 @@ import (
 
 var families = []func(ptx.Class) []kernels.Variant{
 	blockjacobi.Variants,
+	cholesky.Variants,
 	csr.Variants,
 	elementwise.Variants,
 	factors.Variants,

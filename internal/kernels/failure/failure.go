@@ -25,6 +25,7 @@ const (
 	Overflow            // the input is finite, and a result is not
 	NoConvergence       // an iteration ran out of steps
 	Singular            // a pivot is zero
+	NotPositive         // a pivot of a Cholesky factorization is not positive and finite
 	NotFinite           // the input has an infinity or a NaN
 )
 
@@ -36,7 +37,7 @@ const (
 
 // Decode takes a member's code apart. The pivot is -1 for a cause that has none.
 func Decode(code int32) (cause Cause, pivot int) {
-	if cause = Cause(code >> pivotBits); cause != Singular {
+	if cause = Cause(code >> pivotBits); cause != Singular && cause != NotPositive {
 		return cause, -1
 	}
 	return cause, int(lastPivot - code&lastPivot)
@@ -49,9 +50,17 @@ type Status struct {
 }
 
 // Declare declares the argument status.
-func Declare(k *builder.Kernel) Status {
-	return Status{k, k.Ptr("status", ptx.S32, "1 + batch zeros; a failure sets the first to 1, and raises that of its member to a code")}
+func Declare(k *builder.Kernel) Status { return Status{k, k.Ptr("status", ptx.S32, statusDoc)} }
+
+const statusDoc = "1 + batch zeros; a failure sets the first to 1, and raises that of its member to a code"
+
+// DeclareOptional is [Declare] for a kernel that reports only where [Status.Given] holds.
+func DeclareOptional(k *builder.Kernel) Status {
+	return Status{k, k.Ptr("status", ptx.S32, statusDoc+";", "it may be null")}
 }
+
+// Given returns whether the launch gave a status, and not nil.
+func (s Status) Given() builder.Pred { return s.words.Address().Ne(0) }
 
 // Report notes, in the threads where failed holds, that a member has failed.
 func (s Status) Report(failed builder.Pred, member builder.Value, cause Cause) {

@@ -51,6 +51,17 @@ func Raise(slot builder.Ptr, count builder.Value) {
 	slot.Ordered(ptx.AcquireRelease, ptx.GPU).Store(0, count)
 }
 
+// AwaitCounts is [AwaitCount] for all lanes of a warp, each with a slot of its own. They leave it together.
+func AwaitCounts(k *builder.Kernel, slot builder.Ptr, least, pause builder.Value) builder.Value {
+	count := k.Var(ptx.S32, 0)
+	k.Loop(func() {
+		count.Set(slot.Ordered(ptx.AcquireRelease, ptx.GPU).Load(0))
+		k.BreakIf(k.All(count.Get().Ge(least)))
+		k.If(pause.Gt(0), func() { k.Sleep(pause) })
+	})
+	return count.Get()
+}
+
 // AwaitCount waits until a slot is raised to least or more, acquires the writes
 // that came before, and returns the count. It sleeps for pause nanoseconds between polls.
 func AwaitCount(k *builder.Kernel, slot builder.Ptr, least, pause builder.Value) builder.Value {

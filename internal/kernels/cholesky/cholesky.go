@@ -1,0 +1,49 @@
+// Package cholesky generates the kernels that factor a positive definite matrix as L·Lᴴ.
+//
+// They read and write a lower triangle with any strides. An upper one is the lower
+// triangle of the transposed view, and needs no conjugation: A = Uᴴ·U gives Aᵀ = Uᵀ·(Uᵀ)ᴴ.
+package cholesky
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/failure"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
+)
+
+const summary = "Factors each member of a batch as A = L L^H. Only the lower triangle of A is read, and only\n" +
+	"the real parts of its diagonal. From a pivot that is not positive and finite on, L holds NaN."
+
+// Variants lists the family.
+func Variants(class ptx.Class) (all []kernels.Variant) {
+	for _, t := range kernels.Numbers {
+		for _, height := range kernels.Doublings(minHeight, maxHeight(class, t)) {
+			all = append(all, Tiled{t, kernels.NoTrans, height}, Tiled{t, kernels.Transposed, height})
+		}
+	}
+	return all
+}
+
+// operands are the arguments of a factorization.
+type operands struct {
+	batch, n builder.Value
+	a, l     tile.View
+	zeros    builder.Pred
+	info     tile.View
+	status   failure.Status
+}
+
+func declareOperands(k *builder.Kernel, t ptx.Type) operands {
+	o := operands{
+		batch:  k.Param("batch", ptx.S32, "number of members, at least 1"),
+		n:      k.Param("n", ptx.S32, "order of each, at least 1"),
+		a:      tile.DeclareView(k, "a", t, "A; swap the strides for an upper triangle"),
+		l:      tile.DeclareView(k, "l", t, "receives L; it is a, or does not overlap it"),
+		zeros:  k.Param("zeros", ptx.S32, "1 to write zeros above the diagonal of l, and 0 to leave that alone").Ne(0),
+		info:   tile.DeclareView(k, "info", ptx.S32, "receives 0, or 1 + the first pivot that failed; it may be null"),
+		status: failure.DeclareOptional(k),
+	}
+	o.a.Rows, o.a.Cols, o.l.Rows, o.l.Cols = o.n, o.n, o.n, o.n
+	return o
+}

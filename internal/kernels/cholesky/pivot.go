@@ -1,0 +1,17 @@
+package cholesky
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// pivotRoot returns √pivot and its reciprocal, with no division and no branch. Both are
+// NaN unless the pivot is positive and finite, and so is then every pivot after it.
+func pivotRoot(pivot builder.Value) (root, overRoot builder.Value) {
+	const lift = 0x1p32 // whose square makes a subnormal number normal, as the seed needs
+	subnormal := pivot.Lt(pivot.Type().SmallestNormal())
+	overRoot = ieee.Rsqrt(subnormal.Select(pivot.Mul(lift*lift), pivot))
+	overRoot = subnormal.Select(overRoot.Mul(lift), overRoot)
+	rough := pivot.Mul(overRoot)
+	return rough.MulSub(rough, pivot).MulAdd(overRoot.Mul(0.5), rough), overRoot
+}
