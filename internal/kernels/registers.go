@@ -45,3 +45,12 @@ func LoadRun(first builder.Ptr, n int) (run []builder.Value) {
 	}
 	return run[:n]
 }
+
+// StoreRun stores whole vectors of 16 bytes, for which first must be aligned. It
+// starts with the last, since the first values tend to be the latest to be ready.
+func StoreRun(first builder.Ptr, values []builder.Value) {
+	vector := VectorLength(first.Elem())
+	for i := len(values) - vector; i >= 0; i -= vector {
+		first.StoreVec(i, values[i:i+vector]...)
+	}
+}

@@ -45,8 +45,8 @@ func (g Group) ArgMaxAbs(values, indices []builder.Value) (magnitude, index buil
 
 // GuessArgMaxAbs is [Group.ArgMaxAbs] in one reduction of 32 bits, for distinct indices below bound, a
 // power of two. It compares the top 32 bits of the magnitudes, of which the index replaces the lowest;
-// roughly is the winner's, as a float. The index is right unless doubt holds in some thread
-// of the group, which it does where two magnitudes are too close to tell apart:
+// roughly is the winner's, as a float, or has its sign bit set if no value takes part.
+// The index is right unless doubt holds in some thread of the group, which it does where two magnitudes are too close to tell apart:
 //
 //	_, guess, doubt := g.GuessArgMaxAbs(column, rows, 32)
 //	pivot := k.Var(ptx.S32, guess)

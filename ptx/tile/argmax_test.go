@@ -142,6 +142,12 @@ func testGuess[T dt.Number](t *testing.T) {
 				}
 				return -2
 			})
+			expectEach(r, g, "sign", r.Const(roughly.Type(), 1).CopySign(roughly).Convert(ptx.S32), func(_ int, members []int) int32 {
+				if _, index := c.best(members, abs1); index < 0 {
+					return -1
+				}
+				return 1
+			})
 			expectEach(r, g, "magnitude", index.Lt(0).Select(0, roughly.Convert(ptx.S32)), func(_ int, members []int) int32 {
 				best, _ := c.best(members, abs1)
 				return int32(best)

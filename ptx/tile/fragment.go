@@ -62,8 +62,15 @@ func Blocked(rows, cols Spread) Fragment {
 //
 // The order of a sum's terms is free, so sums also serve as a left factor where they are,
 // and transposed as a right one.
-func MMAFragment(rows, cols int) Fragment {
-	f := Blocked(Spread{rows, 8, 1}, Spread{cols, 4, 2})
+func MMAFragment(rows, cols int) Fragment { return MMAFragmentInRuns(rows, cols, mmaRun) }
+
+// MMAFragmentInRuns is [MMAFragment] with run neighbours in a row for each lane, in place of 2. A lane
+// gets longer runs of the left factor too, so with 4 both move 16 bytes at a time in float32.
+func MMAFragmentInRuns(rows, cols, run int) Fragment {
+	if run < mmaRun {
+		return Fragment{mistake: fmt.Sprintf("tensor cores need runs of %d or more, not of %d", mmaRun, run)}
+	}
+	f := Blocked(Spread{rows, 8, 1}, Spread{cols, 4, run})
 	f.forMMA = true
 	return f
 }

@@ -18,6 +18,7 @@ type Group struct {
 	firstWarp builder.Operand // nil for a group within a warp
 	barrier   int
 	isBlock   bool
+	scratch   map[scratchKey]builder.Ptr // that the reductions of several warps share
 }
 
 // Lanes divides each warp into groups of n neighbours, a power of two that is at most
@@ -37,7 +38,7 @@ func Block(k *builder.Kernel, class ptx.Class, threads int) Group {
 		k.Fail("a block's group needs whole warps, not %d threads", threads)
 		threads = builder.WarpSize
 	}
-	g := Group{k: k, class: class, span: threads, stride: 1, firstWarp: 0, isBlock: true}
+	g := Group{k: k, class: class, span: threads, stride: 1, firstWarp: 0, isBlock: true, scratch: map[scratchKey]builder.Ptr{}}
 	if threads == 0 {
 		g.span = k.BlockSize()
 	} else {
@@ -53,7 +54,7 @@ func Warps(k *builder.Kernel, class ptx.Class, first, count builder.Operand, bar
 		k.Fail("a group has 1 to 32 warps, not %d", c)
 		count = 1
 	}
-	return Group{k: k, class: class, span: times(narrow(count), builder.WarpSize), stride: 1, firstWarp: narrow(first), barrier: barrier}
+	return Group{k: k, class: class, span: times(narrow(count), builder.WarpSize), stride: 1, firstWarp: narrow(first), barrier: barrier, scratch: map[scratchKey]builder.Ptr{}}
 }
 
 // Warp returns the group of the thread's own warp.

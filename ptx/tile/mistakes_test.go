@@ -86,6 +86,8 @@ func TestMistakenShapesAndTypes(t *testing.T) {
 	wantMistake(t, "16×8 in shared memory does not match", func(p parts) { p.sums.Store(p.shared) })
 	wantMistake(t, "16×8 in shared memory does not match", func(p parts) { p.warp.Load(p.shared, p.sums.Fragment()) })
 	wantMistake(t, "8×16 in shared memory does not match", func(p parts) { p.sums.Left(p.shared.T()) })
+	wantMistake(t, "must be a positive constant", func(p parts) { p.sums.Right(tile.View{First: p.shared.At(0, 0)}) })
+	wantMistake(t, "runs of 2 or more", func(p parts) { p.warp.Zeros(ptx.F64, tile.MMAFragmentInRuns(8, 8, 1)) })
 	wantMistake(t, "16×16 cannot be set to one of 8×16", func(p parts) { p.sums.Set(p.sums.Tile(0, 0, 8, 16)) })
 	wantMistake(t, "cannot be zipped with one of 8×16", func(p parts) { p.sums.Zip(p.sums.Tile(0, 0, 8, 16), tile.Add) })
 	wantMistake(t, "f64 cannot be copied to one of f32", func(p parts) { p.block.Copy(tile.RowMajor(1, 1).In(p.k, p.k.Scratch(ptx.F32, 1)), p.view) })

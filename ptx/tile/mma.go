@@ -7,6 +7,7 @@ import (
 
 const (
 	mmaDepth      = 4    // the inner dimension of the smallest instruction, which lanes 0 to 3 share
+	mmaRun        = 2    // the neighbours in a row of the sums that an instruction gives a lane
 	mmaInnerLanes = 0b11 // the bits of a lane's number that tell those apart
 )
 

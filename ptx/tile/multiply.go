@@ -46,28 +46,48 @@ func (r Registers) MulAdd(a, b Factor) { r.accumulate(a, b, false) }
 func (r Registers) MulSub(a, b Factor) { r.accumulate(a, b, true) }
 
 // Left loads a left factor of r into registers, to serve many products, or to be read ahead of its use.
-func (r Registers) Left(a Shared) Registers {
-	if r.isTransposedMMA() {
-		return r.T().Right(a.T()).T()
-	}
-	left, _ := r.factorFragments(r.innerAxis(a.cols))
+// A view must have a constant number of columns, as [View.Tile] gives one that has no shape.
+func (r Registers) Left(a Memory) Registers {
+	_, depth := shapeOf(a)
+	left, _ := r.loadedFragments(depth)
 	return r.loadFactor(a, left)
 }
 
-// Right is [Registers.Left] for a right factor.
-func (r Registers) Right(b Shared) Registers {
-	if r.isTransposedMMA() {
-		return r.T().Left(b.T()).T()
-	}
-	_, right := r.factorFragments(r.innerAxis(b.rows))
+// Right is [Registers.Left] for a right factor, whose number of rows must be constant.
+func (r Registers) Right(b Memory) Registers {
+	depth, _ := shapeOf(b)
+	_, right := r.loadedFragments(depth)
 	return r.loadFactor(b, right)
 }
 
-func (r Registers) loadFactor(s Shared, f Fragment) Registers {
-	if !s.fits(r.group.k, f) {
+// shapeOf returns 0 for a size that is no constant.
+func shapeOf(m Memory) (rows, cols int) {
+	switch m := m.(type) {
+	case Shared:
+		return m.Shape()
+	case View:
+		rows, _ = constant(m.Rows)
+		cols, _ = constant(m.Cols)
+	}
+	return rows, cols
+}
+
+func (r Registers) loadedFragments(depth int) (left, right Fragment) {
+	if r.isTransposedMMA() {
+		right, left = r.T().loadedFragments(depth)
+		return left.T(), right.T()
+	}
+	return r.factorFragments(r.innerAxis(depth))
+}
+
+func (r Registers) loadFactor(m Memory, f Fragment) Registers {
+	if s, ok := m.(Shared); ok && !s.fits(r.group.k, f) {
+		return r
+	} else if min(f.rows.size, f.cols.size) < 1 {
+		r.group.kernel().Fail("the inner dimension of a factor must be a positive constant")
 		return r
 	}
-	return r.group.Load(s, f)
+	return r.group.Load(m, f)
 }
 
 // innerAxis returns how the lanes share the inner dimension. Tensor cores take its terms in any order
@@ -80,6 +100,9 @@ func (r Registers) innerAxis(depth int, held ...axis) axis {
 		if a.lanes() == mmaInnerLanes {
 			return a
 		}
+	}
+	if run := r.fragment.cols.run; run > mmaRun && depth%(mmaDepth*run) == 0 {
+		return Spread{depth, mmaDepth, run}.axis(0)
 	}
 	return Spread{depth, mmaDepth, 1}.axis(0)
 }

@@ -57,6 +57,16 @@ func testAnyFragment[T dt.Number](t *testing.T) {
 			sums.Store(r.expect(f.name, plusProduct(c, -1, a, b)).AssumeAligned(1))
 		}
 
+		// Factors may come straight from a view, and sums may have longer runs.
+		shapeless := func(h dt.Host[T]) tile.View {
+			v := r.input(h, dt.Padded).AssumeAligned(1)
+			v.Rows, v.Cols = nil, nil
+			return v.Tile(0, 0, 16, 16)
+		}
+		inRuns := warp.Load(start, tile.MMAFragmentInRuns(16, 16, 4)).Convert(warp.Accumulator(r.elem, 8, 8).Type())
+		inRuns.MulSub(inRuns.Left(shapeless(a)), inRuns.Right(shapeless(b)))
+		inRuns.Store(r.expect("in runs", plusProduct(c, -1, a, b)).AssumeAligned(1))
+
 		// Each group of 4 lanes has a product of its own.
 		quad := tile.Lanes(r.Kernel, r.class, 4)
 		sums := quad.Accumulator(r.elem, 2, 16)

@@ -105,10 +105,22 @@ func (g Group) reduceWarps(ofWarp []builder.Value, meet func(own []builder.Value
 	return unroll(len(values), func(i int) builder.Value { return values[i].Shuffle(0, builder.WarpSize) })
 }
 
+// scratchKey names the array for the nth value of a reduction.
+type scratchKey struct {
+	n int
+	t ptx.Type
+}
+
 // gather gives lane i of every warp the values of the group's warp i, or of its last if it has no more.
 func (g Group) gather(ofWarp []builder.Value) []builder.Value {
 	k := g.kernel()
-	slots := unroll(len(ofWarp), func(i int) builder.Ptr { return k.Scratch(ofWarp[i].Type(), builder.WarpSize) })
+	slots := unroll(len(ofWarp), func(i int) builder.Ptr {
+		key := scratchKey{i, ofWarp[i].Type()}
+		if _, ok := g.scratch[key]; !ok {
+			g.scratch[key] = k.Scratch(key.t, builder.WarpSize)
+		}
+		return g.scratch[key]
+	})
 	for i, slot := range slots {
 		slot.When(k.Lane().Eq(0)).Store(k.Warp(), ofWarp[i])
 	}
