@@ -20,7 +20,7 @@ type blockedLU[T Float] struct {
 	card tuning.Card
 
 	// The workspaces of panel.Strips and panel.Slabs.
-	multipliers, slabs device.Matrix[T]
+	multipliers, bands device.Matrix[T]
 	places             device.Matrix[int32]
 }
 
@@ -53,7 +53,7 @@ func (f *blockedLU[T]) factorPanels() (corner span) {
 	s := f.Stream
 	panels, corner := f.planPanels()
 	f.reserveStrips(panels)
-	f.reserveSlabs(panels[0])
+	f.reserveBands(panels[0])
 	f.factorPanel(s, panels[0])
 	switch len(panels) {
 	case 1:

@@ -22,10 +22,10 @@ func (f *blockedLU[T]) factorPanel(s *device.Stream, p span) {
 		f.factorStrips(s, p)
 		return
 	}
-	plan := f.planSlabs(p)
+	plan := f.planBands(p)
 	for from := p.from; from < p.to; from += plan.Width {
 		part := span{from, min(p.to, from+plan.Width)}
-		f.factorSlabs(s, part, plan)
+		f.factorBands(s, part, plan)
 		f.update(s, part, p, part)
 	}
 }
@@ -62,29 +62,29 @@ func (f *blockedLU[T]) factorStrips(s *device.Stream, p span) {
 	f.Do(func() error { return launch.Queue(s, collect, "a", a, "columns", f.multipliers, "places", f.places) })
 }
 
-func (f *blockedLU[T]) planSlabs(p span) panel.Slabbing {
-	return panel.SlabbingFor(f.card, device.TypeOf[T](), f.a.Batch(), f.a.Rows()-p.from, p.len())
+func (f *blockedLU[T]) planBands(p span) panel.Bands {
+	return panel.BandsFor(f.card, device.TypeOf[T](), f.a.Batch(), f.a.Rows()-p.from, p.len())
 }
 
-// reserveSlabs allocates a workspace if the first panel, which is the largest, needs one.
-func (f *blockedLU[T]) reserveSlabs(first span) {
+// reserveBands allocates a workspace if the first panel, which is the largest, needs one.
+func (f *blockedLU[T]) reserveBands(first span) {
 	if f.fitsStrips(first) {
 		return
 	}
-	if plan := f.planSlabs(first); !plan.Variant.OnChip {
+	if plan := f.planBands(first); !plan.Variant.OnChip {
 		rows, cols := plan.Workspace(f.card, f.a.Batch())
-		f.slabs = launch.Temporary[T](&f.Scratch, rows, cols)
+		f.bands = launch.Temporary[T](&f.Scratch, rows, cols)
 	}
 }
 
-// factorSlabs launches as many members at a time as can be resident.
-func (f *blockedLU[T]) factorSlabs(s *device.Stream, p span, slabbing panel.Slabbing) {
+// factorBands launches as many members at a time as can be resident.
+func (f *blockedLU[T]) factorBands(s *device.Stream, p span, bands panel.Bands) {
 	a := f.panel(p)
 	for from := 0; from < a.Batch(); {
-		plan := slabbing.Plan(f.card, a.Batch()-from, a.Rows(), a.Cols())
+		plan := bands.Plan(f.card, a.Batch()-from, a.Rows(), a.Cols())
 		to := from + plan.Int("batch")
 		f.Do(func() error {
-			return launch.Queue(s, plan, "a", a.Members(from, to), "offset", p.from, "piv", f.piv.Members(from, to), "work", f.slabs)
+			return launch.Queue(s, plan, "a", a.Members(from, to), "offset", p.from, "piv", f.piv.Members(from, to), "work", f.bands)
 		})
 		from = to
 	}

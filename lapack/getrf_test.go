@@ -54,7 +54,7 @@ func checkRandomGetrf[T lapack.Float](t *testing.T, s *device.Stream, layout dt.
 	}
 }
 
-// panelShapes reach each kind of panel cheaply: strips, and slabs.
+// panelShapes reach each kind of panel cheaply: strips, and bands.
 var panelShapes = []luShape{{1, 390, 19}, {1, 8200, 11}}
 
 func TestGetrfShapes(t *testing.T) { dt.Both(t, testGetrfShapes[float32], testGetrfShapes[float64]) }
@@ -70,7 +70,7 @@ func testGetrfShapes[T lapack.Float](t *testing.T) {
 	}
 }
 
-// The tall shapes take slabs of several widths and, where shared memory is small, slabs in a workspace.
+// The tall shapes take bands of several widths and, where shared memory is small, bands in a workspace.
 func TestGetrfOnEachTarget(t *testing.T) {
 	t.Parallel()
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {

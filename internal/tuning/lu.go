@@ -31,12 +31,12 @@ type SmallLURows struct {
 
 // LU is the table of the blocked factorization.
 var LU = Table[LURows]{H100: &LURows{
-	LeastPanel:   Row{64, 64, 64, 64},
-	DeepPanel:    Row{256, 256, 256, 256},
-	HugeRows:     Row{8192, 8192, 8192, 8192},
-	HugePanel:    Row{512, 512, 512, 512},
-	WaitElements: Row{1 << 17, 1 << 17, 1 << 17, 1 << 17},
-	LeastSlab:    Row{16, 16, 16, 16},
+	LeastPanel:    Row{64, 64, 64, 64},
+	DeepPanel:     Row{256, 256, 256, 256},
+	HugeRows:      Row{8192, 8192, 8192, 8192},
+	HugePanel:     Row{512, 512, 512, 512},
+	WaitElements:  Row{1 << 17, 1 << 17, 1 << 17, 1 << 17},
+	LeastBandCols: Row{16, 16, 16, 16},
 }}
 
 // LURows are the rows of [LU].
@@ -47,8 +47,8 @@ type LURows struct {
 	HugeRows, HugePanel Row
 	// With fewer than WaitElements left for each multiprocessor, a panel takes longer than the update.
 	WaitElements Row
-	// LeastSlab is the narrowest slab that is worth keeping in shared memory.
-	LeastSlab Row
+	// LeastBandCols is the width of the narrowest band of getrf-slabs that is worth keeping in shared memory.
+	LeastBandCols Row
 }
 
 // Laswp is the table of row interchanges.

@@ -15,9 +15,9 @@ func (Det) Name() string { return "det" }
 // Write implements [kernels.Variant].
 func (v Det) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Computes each member's determinant from its LU factors.\nIt overflows or underflows only if the determinant itself does.", grid)
-	t := declareTeam(k, class)
-	d := t.determinant(t.declareFactors(v.DType))
-	t.result("det", v.DType, "receives the determinants").Store(0, d.value().Convert(v.DType))
+	g := declareGroup(k, class)
+	d := g.determinant(g.declareFactors(v.DType))
+	g.result("det", v.DType, "receives the determinants").Store(0, d.value().Convert(v.DType))
 }
 
 // SlogDet computes the signs and logarithms of determinants from LU factors.
@@ -29,29 +29,29 @@ func (SlogDet) Name() string { return "slogdet" }
 // Write implements [kernels.Variant].
 func (v SlogDet) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Computes the sign of each member's determinant, and the logarithm of its\nmagnitude, from its LU factors.", grid)
-	t := declareTeam(k, class)
-	d := t.determinant(t.declareFactors(v.DType))
-	t.result("sign", v.DType, "receives 1, -1, 0 or NaN").Store(0, d.sign(k).Convert(v.DType))
-	t.result("log_abs", v.DType, "receives the natural logarithms").Store(0, d.logAbs(k).Convert(v.DType))
+	g := declareGroup(k, class)
+	d := g.determinant(g.declareFactors(v.DType))
+	g.result("sign", v.DType, "receives 1, -1, 0 or NaN").Store(0, d.sign(k).Convert(v.DType))
+	g.result("log_abs", v.DType, "receives the natural logarithms").Store(0, d.logAbs(k).Convert(v.DType))
 }
 
-func (t Team) declareFactors(elem ptx.Type) (diagonal, pivots Vector) {
-	return t.vector("diagonal", elem, "the diagonal of U"), t.vector("piv", ptx.S32, "row i was swapped with row piv[i]")
+func (g Group) declareFactors(elem ptx.Type) (diagonal, pivots Vector) {
+	return g.vector("diagonal", elem, "the diagonal of U"), g.vector("piv", ptx.S32, "row i was swapped with row piv[i]")
 }
 
-// determinant gives every lane of the team the product of the diagonal, negated for each swap of rows.
-func (t Team) determinant(diagonal, pivots Vector) scaled {
-	t.k.Comment("Multiply the mantissas and add the exponents.")
-	own := []builder.Var{t.k.Var(ptx.F64, 1), t.k.Var(ptx.S64, 0)}
+// determinant gives every lane of the group the product of the diagonal, negated for each swap of rows.
+func (g Group) determinant(diagonal, pivots Vector) scaled {
+	g.k.Comment("Multiply the mantissas and add the exponents.")
+	own := []builder.Var{g.k.Var(ptx.F64, 1), g.k.Var(ptx.S64, 0)}
 	times := func(a, b []builder.Value) []builder.Value { // each a mantissa and an exponent
 		product := split(b[0].Mul(a[0]))
 		return []builder.Value{product.mantissa, product.exponent.Add(b[1]).Add(a[1])}
 	}
-	t.each(func(i builder.Value) {
+	g.each(func(i builder.Value) {
 		u := diagonal(i).Load(0).Convert(ptx.F64)
 		factor := split(pivots(i).Load(0).Eq(i).Select(u, u.Neg()))
 		kernels.Set(own, times(kernels.Get(own), []builder.Value{factor.mantissa, factor.exponent}))
 	})
-	total := t.ReduceMany(kernels.Get(own), times)
+	total := g.ReduceMany(kernels.Get(own), times)
 	return scaled{total[0].Add(0), total[1]} // adding 0 turns -0 into 0
 }

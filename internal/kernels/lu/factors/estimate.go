@@ -41,11 +41,11 @@ func (Estimate) Name() string { return "rcond-step" }
 // Write implements [kernels.Variant].
 func (v Estimate) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("One step of the estimate of each member's reciprocal condition number.\nIt replaces the last solution with the probe \""+string(v.Next)+"\".", grid)
-	t := declareTeam(k, class)
-	x := t.vector("x", v.DType, "the last solution on entry, and the next right-hand side on return")
-	norm := t.vector("anorm", v.DType, "the norm of A")(0).When(t.n.Gt(0)).Load(0).Convert(ptx.F64)
-	rcond := t.result("rcond", v.DType, "the least estimate so far")
-	scale, n := norm.Min(1).Max(norm.Max(1).Mul(probeMargin*v.DType.SmallestNormal())), t.n.Convert(ptx.F64)
+	g := declareGroup(k, class)
+	x := g.vector("x", v.DType, "the last solution on entry, and the next right-hand side on return")
+	norm := g.vector("anorm", v.DType, "the norm of A")(0).When(g.n.Gt(0)).Load(0).Convert(ptx.F64)
+	rcond := g.result("rcond", v.DType, "the least estimate so far")
+	scale, n := norm.Min(1).Max(norm.Max(1).Mul(probeMargin*v.DType.SmallestNormal())), g.n.Convert(ptx.F64)
 	size := func(i builder.Value) builder.Value { return x(i).Load(0).Convert(ptx.F64).Abs() }
 
 	var probe func(i builder.Value) builder.Value
@@ -54,13 +54,13 @@ func (v Estimate) Write(k *builder.Kernel, class ptx.Class) {
 		rcond.Store(0, norm.IsNaN().Select(norm, 1).Convert(v.DType))
 		probe = func(builder.Value) builder.Value { return scale.Div(n) }
 	case Signs:
-		lowerEstimate(t, rcond, norm.Div(scale), size)
+		lowerEstimate(g, rcond, norm.Div(scale), size)
 		probe = func(i builder.Value) builder.Value { return x(i).Load(0).Lt(0).Select(scale.Neg(), scale) }
 	case Peak:
-		peak := findPeak(t, size)
+		peak := findPeak(g, size)
 		probe = func(i builder.Value) builder.Value { return i.Eq(peak).Select(scale, 0) }
 	case Alternating:
-		lowerEstimate(t, rcond, norm.Div(scale), size)
+		lowerEstimate(g, rcond, norm.Div(scale), size)
 		// The ramp from 1 to 2 adds up to 3n/2.
 		unit, slope := scale.Div(n.Mul(1.5)), n.Sub(1).Max(1).Recip()
 		probe = func(i builder.Value) builder.Value {
@@ -68,28 +68,28 @@ func (v Estimate) Write(k *builder.Kernel, class ptx.Class) {
 		}
 	}
 	k.Comment("Write the next probe.")
-	t.each(func(i builder.Value) { x(i).Store(0, probe(i).Convert(v.DType)) })
+	g.each(func(i builder.Value) { x(i).Store(0, probe(i).Convert(v.DType)) })
 }
 
 // lowerEstimate lowers rcond to what the last solution shows. One that is not
 // finite shows a singular matrix, and an rcond that is NaN stays so.
-func lowerEstimate(t Team, rcond builder.Ptr, normOverProbe builder.Value, size func(i builder.Value) builder.Value) {
-	t.k.Comment("Take the 1-norm of the solution.")
-	condition := t.reduce(ptx.F64, 0, tile.Add, size).Mul(normOverProbe)
+func lowerEstimate(g Group, rcond builder.Ptr, normOverProbe builder.Value, size func(i builder.Value) builder.Value) {
+	g.k.Comment("Take the 1-norm of the solution.")
+	condition := g.reduce(ptx.F64, 0, tile.Add, size).Mul(normOverProbe)
 	shown, known := isOrdinary(condition).Select(condition.Recip(), 0).Convert(rcond.Elem()), rcond.Load(0)
 	rcond.Store(0, shown.Lt(known).Select(shown, known))
 }
 
-// findPeak gives every lane of the team the first index where size is greatest.
-func findPeak(t Team, size func(i builder.Value) builder.Value) builder.Value {
-	t.k.Comment("Find the largest element of the solution.")
-	greatest, where := t.k.Var(ptx.F64, math.Inf(-1)), t.k.Var(ptx.S32, 0)
-	t.each(func(i builder.Value) {
+// findPeak gives every lane of the group the first index where size is greatest.
+func findPeak(g Group, size func(i builder.Value) builder.Value) builder.Value {
+	g.k.Comment("Find the largest element of the solution.")
+	greatest, where := g.k.Var(ptx.F64, math.Inf(-1)), g.k.Var(ptx.S32, 0)
+	g.each(func(i builder.Value) {
 		v := size(i)
 		where.Set(v.Gt(greatest).Select(i, where))
 		greatest.Set(v.Max(greatest))
 	})
-	_, peak := t.ArgMax([]builder.Value{greatest.Get()}, []builder.Value{where.Get()})
+	_, peak := g.ArgMax([]builder.Value{greatest.Get()}, []builder.Value{where.Get()})
 	return peak
 }
 
@@ -103,10 +103,10 @@ func (Guard) Name() string { return "rcond-guard" }
 func (v Guard) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Sets rcond to NaN for each member whose norm or one of whose pivots is not finite.\n"+
 		"It spares those whose first pivot is infinite, since no overflow can have made that.", grid)
-	t := declareTeam(k, class)
-	diagonal, norm := t.vector("diagonal", v.DType, "the diagonal of U"), t.result("anorm", v.DType, "the norm of A")
-	rcond := t.result("rcond", v.DType, "the estimate")
-	largest := t.reduce(v.DType, norm.Load(0), maxOrNaN, func(i builder.Value) builder.Value { return diagonal(i).Load(0).Abs() })
-	givenInfinite := diagonal(0).When(t.leads).Load(0).Abs().Eq(math.Inf(1))
+	g := declareGroup(k, class)
+	diagonal, norm := g.vector("diagonal", v.DType, "the diagonal of U"), g.result("anorm", v.DType, "the norm of A")
+	rcond := g.result("rcond", v.DType, "the estimate")
+	largest := g.reduce(v.DType, norm.Load(0), maxOrNaN, func(i builder.Value) builder.Value { return diagonal(i).Load(0).Abs() })
+	givenInfinite := diagonal(0).When(g.leads).Load(0).Abs().Eq(math.Inf(1))
 	rcond.When(ieee.IsFinite(largest).Or(givenInfinite).Not()).Store(0, math.NaN())
 }

@@ -1,7 +1,7 @@
 // Package factors generates the kernels that read one number off each member's
 // triangular factors: a determinant, the first zero pivot, a condition estimate.
 //
-// Each takes a vector for each member, and gives it to a team of up to 32
+// Each takes a vector for each member, and gives it to a group of up to 32
 // neighbouring lanes. The factorization that came before dwarfs their work. A kernel that
 // has the factors on chip takes the same steps itself, through [Outcome].
 package factors
@@ -37,59 +37,59 @@ func Plan[V kernels.Variant](v V, batch, n int) kernels.Plan {
 	return kernels.NewPlan(v, "batch", batch, "n", n, "team_bits", min(bits.Len(uint(n/perLane)), kernels.WarpBits))
 }
 
-// Team is the lanes that share a member's vector.
-type Team struct {
+// Group is the lanes that share a member's vector.
+type Group struct {
 	tile.Group
 	k         *builder.Kernel
 	class     ptx.Class
 	member    builder.Value
-	length, n builder.Value // of the vector; n is 0 in a team that is not active
+	length, n builder.Value // of the vector; n is 0 in a group that is not active
 	leads     builder.Pred  // the lane writes the member's results
 }
 
 // Vector returns the pointer to any element of a member's vector.
 type Vector = func(i builder.Operand) builder.Ptr
 
-// NewTeam returns the team of that many lanes, a power of two, that the thread is in. Those
+// NewGroup returns the group of that many lanes, a power of two, that the thread is in. Those
 // that are not active have no member: they stay for the shuffles, with nothing to read.
-func NewTeam(k *builder.Kernel, class ptx.Class, lanes builder.Operand, member, n builder.Value, active builder.Pred) Team {
+func NewGroup(k *builder.Kernel, class ptx.Class, lanes builder.Operand, member, n builder.Value, active builder.Pred) Group {
 	group := tile.Lanes(k, class, lanes)
-	return Team{group, k, class, member, n, active.Select(n, 0), active.And(group.Rank().Eq(0))}
+	return Group{group, k, class, member, n, active.Select(n, 0), active.And(group.Rank().Eq(0))}
 }
 
-// declareTeam declares the arguments that every kernel starts with.
-func declareTeam(k *builder.Kernel, class ptx.Class) Team {
+// declareGroup declares the arguments that every kernel starts with.
+func declareGroup(k *builder.Kernel, class ptx.Class) Group {
 	k.RequireThreads(threads)
 	batch, n := k.Param("batch", ptx.S64, "number of members"), k.Param("n", ptx.S32, "elements of each member's vector")
-	teamBits := k.Param("team_bits", ptx.S32, "log2 of the lanes that share a member, at most 5")
-	member := k.GlobalID64().Shr(teamBits)
-	return NewTeam(k, class, k.Const(ptx.S32, 1).Shl(teamBits), member, n, member.Lt(batch))
+	groupBits := k.Param("team_bits", ptx.S32, "log2 of the lanes that share a member, at most 5")
+	member := k.GlobalID64().Shr(groupBits)
+	return NewGroup(k, class, k.Const(ptx.S32, 1).Shl(groupBits), member, n, member.Lt(batch))
 }
 
-// narrowed returns the part of t that [Plan] would give its vector, so that a product rounds as it does there.
-func (t Team) narrowed() Team {
-	teamBits := kernels.IndexBits(kernels.Over(t.length, perLane).Add(1))
-	t.Group = tile.Lanes(t.k, t.class, t.k.Const(ptx.S32, 1).Shl(teamBits).Min(t.Size()))
-	return t
+// narrowed returns the part of g that [Plan] would give its vector, so that a product rounds as it does there.
+func (g Group) narrowed() Group {
+	groupBits := kernels.IndexBits(kernels.Over(g.length, perLane).Add(1))
+	g.Group = tile.Lanes(g.k, g.class, g.k.Const(ptx.S32, 1).Shl(groupBits).Min(g.Size()))
+	return g
 }
 
 // vector declares a view, and returns the pointer to any element of the member's first column.
-func (t Team) vector(name string, elem ptx.Type, doc string) Vector {
-	v := tile.DeclareView(t.k, name, elem, doc).Member(t.member)
+func (g Group) vector(name string, elem ptx.Type, doc string) Vector {
+	v := tile.DeclareView(g.k, name, elem, doc).Member(g.member)
 	return func(i builder.Operand) builder.Ptr { return v.At(i, 0) }
 }
 
 // result declares a view with a number for each member, which only the leading lane accesses.
-func (t Team) result(name string, elem ptx.Type, doc string) builder.Ptr {
-	return t.vector(name, elem, doc)(0).When(t.leads)
+func (g Group) result(name string, elem ptx.Type, doc string) builder.Ptr {
+	return g.vector(name, elem, doc)(0).When(g.leads)
 }
 
 // each visits the lane's share of the vector.
-func (t Team) each(visit func(i builder.Value)) { t.k.For(t.Rank(), t.n, t.Size(), visit) }
+func (g Group) each(visit func(i builder.Value)) { g.k.For(g.Rank(), g.n, g.Size(), visit) }
 
 // reduce gives every lane the combination of initial and of term(i) over the vector.
-func (t Team) reduce(elem ptx.Type, initial builder.Operand, combine func(a, b builder.Value) builder.Value, term func(i builder.Value) builder.Value) builder.Value {
-	v := t.k.Var(elem, initial)
-	t.each(func(i builder.Value) { v.Set(combine(term(i), v.Get())) })
-	return t.Reduce(v.Get(), combine)
+func (g Group) reduce(elem ptx.Type, initial builder.Operand, combine func(a, b builder.Value) builder.Value, term func(i builder.Value) builder.Value) builder.Value {
+	v := g.k.Var(elem, initial)
+	g.each(func(i builder.Value) { v.Set(combine(term(i), v.Get())) })
+	return g.Reduce(v.Get(), combine)
 }

@@ -42,9 +42,9 @@ func Measure(k *builder.Kernel, t ptx.Type, n builder.Value, element func(i, j b
 }
 
 // StoreNorm stores the greatest of the columns' sums, if that is wanted. It calls colSum once for each column.
-func (o Outcome) StoreNorm(t Team, colSum func(j builder.Value) builder.Value) {
-	norm := t.reduce(o.norm.First.Elem(), 0, maxOrNaN, colSum)
-	o.norm.Member(t.member).First.When(t.leads.And(kernels.Given(o.norm))).Store(0, norm)
+func (o Outcome) StoreNorm(g Group, colSum func(j builder.Value) builder.Value) {
+	norm := g.reduce(o.norm.First.Elem(), 0, maxOrNaN, colSum)
+	o.norm.Member(g.member).First.When(g.leads.And(kernels.Given(o.norm))).Store(0, norm)
 }
 
 func maxOrNaN(a, b builder.Value) builder.Value { return a.Gt(b).Or(a.IsNaN()).Select(a, b) }
@@ -54,22 +54,22 @@ func maxOrNaN(a, b builder.Value) builder.Value { return a.Gt(b).Or(a.IsNaN()).S
 //
 // The diagonal of U is enough to go by. An infinity or NaN anywhere else in A or
 // its factors spreads down its column or along its row, and so reaches a later pivot.
-func (o Outcome) Conclude(t Team, diagonal, pivots, rowMax Vector) {
-	t.k.Comment("Report a pivot that is zero or not finite.")
-	least := t.leastPivot(o.norm.First.Elem(), diagonal, func(i, size builder.Value) {
-		cause := size.Eq(0).Select(int32(failure.Singular), t.k.Const(ptx.S32, int32(failure.Overflow)))
-		o.status.ReportAt(isOrdinary(size).Not(), t.member, cause, i)
+func (o Outcome) Conclude(g Group, diagonal, pivots, rowMax Vector) {
+	g.k.Comment("Report a pivot that is zero or not finite.")
+	least := g.leastPivot(o.norm.First.Elem(), diagonal, func(i, size builder.Value) {
+		cause := size.Eq(0).Select(int32(failure.Singular), g.k.Const(ptx.S32, int32(failure.Overflow)))
+		o.status.ReportAt(isOrdinary(size).Not(), g.member, cause, i)
 	})
-	t.k.If(o.Measures(), func() {
-		o.status.Report(t.leads.And(t.isBadlyScaled(least, rowMax)), t.member, failure.Undecided)
-		t.k.If(kernels.Given(o.dets.det), func() { o.dets.store(t, t.narrowed().determinant(diagonal, pivots)) })
+	g.k.If(o.Measures(), func() {
+		o.status.Report(g.leads.And(g.isBadlyScaled(least, rowMax)), g.member, failure.Undecided)
+		g.k.If(kernels.Given(o.dets.det), func() { o.dets.store(g, g.narrowed().determinant(diagonal, pivots)) })
 	})
 }
 
 // leastPivot shows visit the magnitude of each of the lane's pivots, and returns the least of them.
-func (t Team) leastPivot(elem ptx.Type, diagonal Vector, visit func(i, size builder.Value)) builder.Value {
-	least := t.k.Var(elem, math.Inf(1))
-	t.each(func(i builder.Value) {
+func (g Group) leastPivot(elem ptx.Type, diagonal Vector, visit func(i, size builder.Value)) builder.Value {
+	least := g.k.Var(elem, math.Inf(1))
+	g.each(func(i builder.Value) {
 		size := diagonal(i).Load(0).Abs()
 		visit(i, size)
 		least.Set(size.Min(least))
@@ -79,24 +79,24 @@ func (t Team) leastPivot(elem ptx.Type, diagonal Vector, visit func(i, size buil
 
 // isBadlyScaled returns whether the scale of A may have spoilt its factors. It has not if the rows are alike in size,
 // the norm is far from overflow, and no pivot is so small that what underflowed on the way to it could matter.
-func (t Team) isBadlyScaled(leastPivot builder.Value, rowMax Vector) builder.Pred {
-	t.k.Comment("Tell whether the scale of A may have spoilt the factors.")
+func (g Group) isBadlyScaled(leastPivot builder.Value, rowMax Vector) builder.Pred {
+	g.k.Comment("Tell whether the scale of A may have spoilt the factors.")
 	elem := leastPivot.Type()
-	smallest, largest := t.extremes(elem, math.Inf(1), 0, rowMax)
+	smallest, largest := g.extremes(elem, math.Inf(1), 0, rowMax)
 	tiny := ieee.LeastSafe(elem)
 	return smallest.Mul(1 << rowSpreadBits).Lt(largest).Or(largest.Gt(1 / tiny)).
-		Or(t.Min(leastPivot).Lt(largest.Mul(elem.Epsilon()).Max(tiny)))
+		Or(g.Min(leastPivot).Lt(largest.Mul(elem.Epsilon()).Max(tiny)))
 }
 
 // extremes gives every lane the least and the greatest of a vector, starting from top and bottom.
-func (t Team) extremes(elem ptx.Type, top, bottom builder.Operand, v Vector) (least, greatest builder.Value) {
-	low, high := t.k.Var(elem, top), t.k.Var(elem, bottom)
-	t.each(func(i builder.Value) {
+func (g Group) extremes(elem ptx.Type, top, bottom builder.Operand, v Vector) (least, greatest builder.Value) {
+	low, high := g.k.Var(elem, top), g.k.Var(elem, bottom)
+	g.each(func(i builder.Value) {
 		x := v(i).Load(0)
 		low.Set(x.Min(low))
 		high.Set(x.Max(high))
 	})
-	return t.Min(low.Get()), t.Max(high.Get())
+	return g.Min(low.Get()), g.Max(high.Get())
 }
 
 // determinants are the arguments that receive them, in either form.
@@ -109,13 +109,13 @@ func declareDeterminants(k *builder.Kernel, t ptx.Type) determinants {
 	}
 }
 
-func (d determinants) store(t Team, det scaled) {
+func (d determinants) store(g Group, det scaled) {
 	set := func(v tile.View, x builder.Value) {
-		v.Member(t.member).First.When(t.leads).Store(0, x.Convert(v.First.Elem()))
+		v.Member(g.member).First.When(g.leads).Store(0, x.Convert(v.First.Elem()))
 	}
-	t.k.IfElse(kernels.Given(d.logAbs), func() {
-		set(d.det, det.sign(t.k))
-		set(d.logAbs, det.logAbs(t.k))
+	g.k.IfElse(kernels.Given(d.logAbs), func() {
+		set(d.det, det.sign(g.k))
+		set(d.logAbs, det.logAbs(g.k))
 	}, func() { set(d.det, det.value()) })
 }
 
@@ -129,11 +129,11 @@ func (Review) Name() string { return "lu-review" }
 func (v Review) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Reports the members whose LU factors are singular or not finite. If it is to give\n"+
 		"the norm or the determinant, it also reports those that are badly scaled.", grid)
-	t := declareTeam(k, class)
-	diagonal, pivots := t.declareFactors(v.DType)
-	rowMax := t.vector("row_max", v.DType, "the greatest magnitude in each row of A, if norm or det is given")
-	colSum := t.vector("col_sum", v.DType, "the sum of the magnitudes in each column of A, if norm is given")
+	g := declareGroup(k, class)
+	diagonal, pivots := g.declareFactors(v.DType)
+	rowMax := g.vector("row_max", v.DType, "the greatest magnitude in each row of A, if norm or det is given")
+	colSum := g.vector("col_sum", v.DType, "the sum of the magnitudes in each column of A, if norm is given")
 	o := DeclareOutcome(k, v.DType)
-	k.If(kernels.Given(o.norm), func() { o.StoreNorm(t, func(j builder.Value) builder.Value { return colSum(j).Load(0) }) })
-	o.Conclude(t, diagonal, pivots, rowMax)
+	k.If(kernels.Given(o.norm), func() { o.StoreNorm(g, func(j builder.Value) builder.Value { return colSum(j).Load(0) }) })
+	o.Conclude(g, diagonal, pivots, rowMax)
 }

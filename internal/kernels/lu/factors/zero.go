@@ -15,11 +15,11 @@ func (FirstZero) Name() string { return "first-zero" }
 // Write implements [kernels.Variant].
 func (v FirstZero) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Finds the first zero in each member's vector.", grid)
-	t := declareTeam(k, class)
-	diagonal := t.vector("diagonal", v.DType, "the vectors")
-	info := t.result("info", ptx.S32, "receives 1 + the index of the first zero, or 0 if there is none")
+	g := declareGroup(k, class)
+	diagonal := g.vector("diagonal", v.DType, "the vectors")
+	info := g.result("info", ptx.S32, "receives 1 + the index of the first zero, or 0 if there is none")
 
-	first := k.Var(ptx.S32, t.n)
-	t.each(func(i builder.Value) { first.Set(diagonal(i).Load(0).Eq(0).Select(i.Min(first), first)) })
-	info.Store(0, kernels.Info(t.Min(first.Get()), t.n))
+	first := k.Var(ptx.S32, g.n)
+	g.each(func(i builder.Value) { first.Set(diagonal(i).Load(0).Eq(0).Select(i.Min(first), first)) })
+	info.Store(0, kernels.Info(g.Min(first.Get()), g.n))
 }

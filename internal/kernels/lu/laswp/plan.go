@@ -27,7 +27,7 @@ func (s Swaps) InColumns(card tuning.Card, t ptx.Type, cols int) kernels.Plan {
 
 // PlanIdentity plans an [Identity] of order n. It shares out the rows among no more blocks than keep the card busy.
 func PlanIdentity(card tuning.Card, t ptx.Type, batch, n int) kernels.Plan {
-	blocks, busy := kernels.CeilDiv(batch*kernels.RoundUp(n, identityTeam), threads), tuning.Laswp.For(card).Blocks.Of(t)*card.Multiprocessors
+	blocks, busy := kernels.CeilDiv(batch*kernels.RoundUp(n, identityLanes), threads), tuning.Laswp.For(card).Blocks.Of(t)*card.Multiprocessors
 	return plan(Identity{t}, Swaps{batch, n, 0, 1, n}).With("shares", min(kernels.CeilDiv(n, identityRows), max(1, busy/blocks)))
 }
 

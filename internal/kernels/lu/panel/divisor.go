@@ -1,19 +1,16 @@
 package panel
 
-import (
-	"github.com/ptxla/ptxla/ptx"
-	"github.com/ptxla/ptxla/ptx/builder"
-)
+import "github.com/ptxla/ptxla/ptx/builder"
 
 // divisor divides by a pivot's magnitude with two products. The first is exact,
 // and lifts a subnormal pivot to where its reciprocal does not overflow.
 // A zero pivot has only zeros below it, which stay as they are.
 type divisor struct{ lift, reciprocal builder.Value }
 
-func newDivisor(k *builder.Kernel, t ptx.Type, key builder.Value) divisor {
-	magnitude := key.Bitcast(t)
+func newDivisor(k *builder.Kernel, magnitude builder.Value) divisor {
+	t := magnitude.Type()
 	lift := magnitude.Lt(t.SmallestNormal()).Select(k.Const(t, 1/t.Epsilon()), 1)
-	return divisor{lift, key.Eq(0).Select(1, magnitude.Mul(lift)).Recip()}
+	return divisor{lift, magnitude.Eq(0).Select(1, magnitude.Mul(lift)).Recip()}
 }
 
 // multiplier returns element / pivot.

@@ -2,8 +2,8 @@
 // run of columns from the diagonal down, with partial pivoting.
 //
 // Its time is that of the chain from one pivot to the next. [Strips] keeps that
-// chain inside a block, which holds every row of a few columns. A panel too tall
-// for that goes to [Slabs], whose blocks hold some rows of every column.
+// chain inside a block, which holds a strip: every row of a few columns. A panel too
+// tall for that goes to [Slabs], whose blocks each hold a band: some rows of every column.
 //
 // Neither moves a row until the end. Each row has a place, the index that it
 // would have after the interchanges so far, and is finished once that is a pivot's.

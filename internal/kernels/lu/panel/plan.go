@@ -33,48 +33,48 @@ func PlanStrips(t ptx.Type, batch, rows, cols int) (strips, collect kernels.Plan
 	return kernels.NewPlan(stripsFor(t, rows), "batch", batch, "rows", rows, "cols", cols), kernels.NewPlan(Collect{t}, "batch", batch, "rows", rows, "cols", cols)
 }
 
-// Slabbing is how a tall panel is divided for [Slabs].
-type Slabbing struct {
+// Bands is how a tall panel is divided for [Slabs].
+type Bands struct {
 	Variant Slabs
-	Height  int // of a slab
+	Height  int // of a band
 	Width   int // the most columns for one launch
 }
 
-// SlabbingFor takes the widest slabs that fit in shared memory, a block to a
+// BandsFor takes the widest bands that fit in shared memory, a block to a
 // multiprocessor. If only narrow ones would, they go to a workspace instead.
-func SlabbingFor(card tuning.Card, t ptx.Type, batch, rows, cols int) Slabbing {
+func BandsFor(card tuning.Card, t ptx.Type, batch, rows, cols int) Bands {
 	const smallArrays = 1 << 10
-	narrowest, widest, most := tuning.LU.For(card).LeastSlab.Of(t), maxSlabWidth(card.Class), min(card.Multiprocessors, maxSlabs)
+	narrowest, widest, most := tuning.LU.For(card).LeastBandCols.Of(t), maxBandWidth(card.Class), min(card.Multiprocessors, maxBands)
 	room := (card.SharedBytes-smallArrays)/t.Size() - widest*widest
-	// Lower slabs are faster, but members of a batch have to share the multiprocessors.
-	wanted := max(slabWorkers, kernels.CeilDiv(rows, max(1, most/batch)))
+	// Lower bands are faster, but members of a batch have to share the multiprocessors.
+	wanted := max(columnThreads, kernels.CeilDiv(rows, max(1, most/batch)))
 	for limit := widest; limit >= narrowest; limit /= 2 {
 		width := min(cols, limit)
-		height := min(wanted, room/slabElements(1, width)-1)
+		height := min(wanted, room/bandElements(1, width)-1)
 		if kernels.CeilDiv(rows, height) <= most {
-			return Slabbing{Slabs{t, true}, height, width}
+			return Bands{Slabs{t, true}, height, width}
 		}
 	}
-	return Slabbing{Slabs{t, false}, wanted, min(cols, narrowest)}
+	return Bands{Slabs{t, false}, wanted, min(cols, narrowest)}
 }
 
 // Plan plans a cooperative launch on as many members of the batch as can be resident, which is the plan's "batch".
-func (p Slabbing) Plan(card tuning.Card, batch, rows, cols int) kernels.Plan {
+func (p Bands) Plan(card tuning.Card, batch, rows, cols int) kernels.Plan {
 	return kernels.NewPlan(p.Variant, "rows", rows, "cols", cols, "height", p.Height, "batch", min(batch, card.Multiprocessors/kernels.CeilDiv(rows, p.Height)))
 }
 
-// Workspace returns the shape of the workspace for slabs that are not on chip: a row for each block that can run at once.
-func (p Slabbing) Workspace(card tuning.Card, batch int) (rows, cols int) {
-	return min(card.Multiprocessors, batch*maxSlabs), slabElements(p.Height, p.Width)
+// Workspace returns the shape of the workspace for bands that are not on chip: a row for each block that can run at once.
+func (p Bands) Workspace(card tuning.Card, batch int) (rows, cols int) {
+	return min(card.Multiprocessors, batch*maxBands), bandElements(p.Height, p.Width)
 }
 
-// maxSlabWidth returns the most columns that [Slabs] takes. Every block keeps all of U.
-func maxSlabWidth(class ptx.Class) int {
+// maxBandWidth returns the most columns that [Slabs] takes. Every block keeps all of U.
+func maxBandWidth(class ptx.Class) int {
 	if class.MaxSharedBytes() < 128<<10 {
 		return 32
 	}
 	return 64
 }
 
-// slabElements returns the size of a slab: its columns, the sums and the places.
-func slabElements(height, cols int) int { return (height | 1) * (cols + 2) }
+// bandElements returns the size of a band: its columns, the sums and the places.
+func bandElements(height, cols int) int { return (height | 1) * (cols + 2) }

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
@@ -42,11 +43,12 @@ func (Strips) Name() string { return "getrf-strips" }
 // running, and only one step in Width has a trip through the L2 cache on the chain.
 //
 // Each pivot row goes through shared memory, and from there to its place in U;
-// its registers then hold rubbish. Steps use two buffers in turn, so a barrier
+// its registers then hold rubbish. Steps take turns in a double buffer, so a barrier
 // lies between the last read of one and the next write. Only ties need the
 // rows' places, so one thread keeps those in shared memory.
 type strip struct {
-	warp
+	k     *builder.Kernel
+	block tile.Group
 	panel
 	workspace
 	t                      ptx.Type
@@ -92,7 +94,7 @@ func (v Strips) takeStrip(k *builder.Kernel, class ptx.Class, p panel, work work
 	member = ticket.Div(strips)
 	p.a = p.a.Member(member)
 	return &strip{
-		warp: warp{k, class}, panel: p, workspace: work.member(member, p.cols),
+		k: k, block: tile.Block(k, class, v.threads()), panel: p, workspace: work.member(member, p.cols),
 		t: v.DType, threads: v.threads(), width: v.Width(), length: min(perThread, kernels.VectorLength(v.DType)),
 		firstCol:   ticket.Rem(strips).Mul(v.Width()),
 		pivotRows:  k.Shared("pivot_rows", v.DType, 2*v.Width()),

@@ -21,7 +21,7 @@ func (s *strip) follow() {
 	s.k.For(0, s.firstCol, 1, func(step builder.Value) {
 		multipliers := mailbox.AwaitAsWarp(s.k, s.length, s.slots(step)...)
 		isPivot := func(r int) builder.Pred { return s.isMarked(r, multipliers[r]) }
-		s.k.If(s.k.Any(kernels.Fold(kernels.Unroll(len(multipliers), isPivot), builder.Pred.Or)), func() { s.offerPivotRow(step, isPivot) })
+		s.k.If(s.k.Any(kernels.Fold(kernels.Unroll(len(multipliers), isPivot), builder.Pred.Or)), func() { s.sharePivotRow(step, isPivot) })
 		s.k.Barrier()
 		s.eliminate(multipliers, s.readPivotRow(step), 0)
 		s.finishStep(step, 0)
@@ -34,14 +34,12 @@ func (s *strip) pivotRow(step builder.Value) builder.Ptr {
 }
 func (s *strip) pivotTag(step builder.Value) builder.Ptr { return s.pivotTags.At(step.And(1).Mul(2)) }
 
-// offerPivotRow has the thread that holds the pivot's row put it in shared memory, and count it as finished.
-func (s *strip) offerPivotRow(step builder.Value, isPivot func(r int) builder.Pred) {
-	n, buffer, found := kernels.VectorLength(s.t), s.pivotRow(step), s.k.Const(ptx.S32, -1)
+// sharePivotRow has the thread that holds the pivot's row put it in shared memory, and count it as finished.
+func (s *strip) sharePivotRow(step builder.Value, isPivot func(r int) builder.Pred) {
+	buffer, found := s.pivotRow(step), s.k.Const(ptx.S32, -1)
 	for r, row := range s.elements {
 		holds := isPivot(r)
-		for j := 0; j < s.width; j += n {
-			buffer.When(holds).StoreVec(j, kernels.Get(row[j:j+n])...)
-		}
+		kernels.StoreRun(buffer.When(holds), kernels.Get(row))
 		s.masks[r].Set(holds.Select(0, s.masks[r]))
 		found = holds.Select(s.offset(r), found)
 	}
@@ -56,7 +54,7 @@ func (s *strip) readPivotRow(step builder.Value) []builder.Value {
 func (s *strip) eliminate(multipliers, u []builder.Value, shift int) {
 	for j := shift; j < s.width; j++ {
 		for r, row := range s.elements {
-			row[j-shift].Set(multipliers[r].Neg().MulAdd(u[j], row[j]))
+			row[j-shift].Set(multipliers[r].MulSub(u[j], row[j]))
 		}
 	}
 }

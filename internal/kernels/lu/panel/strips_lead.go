@@ -53,20 +53,21 @@ func (s *strip) lead() builder.Value {
 	return steps.Get()
 }
 
-// searchRoughly compares only the elements' top words, which takes one reduction
-// in the warps and one across them. If a single row wins, and its element is of
-// moderate size, that row is offered and the element replaced to yield the mark.
+// searchRoughly compares only the elements' top words, which takes one reduction in the warps and one
+// across them. Unlike [tile.Group.GuessArgMaxAbs] it gives up no bits for the row, of which there are thousands.
+// If a single row wins, and its element is of
+// moderate size, that row is shared and the element replaced to yield the mark.
 func (s *strip) searchRoughly(step builder.Value) {
 	s.k.Comment("Search the column by its top words.")
 	warps := s.threads / builder.WarpSize
 	tops := s.k.Shared("tops", ptx.S32, warps)
 	words := kernels.Unroll(len(s.elements), func(r int) builder.Value { return ieee.TopWord(s.elements[r][0].Get()).And(s.masks[r]) })
 	own := kernels.Fold(words, tile.Max)
-	tops.When(s.k.Lane().Eq(0)).Store(s.k.Warp(), s.max(own))
+	tops.When(s.k.Lane().Eq(0)).Store(s.k.Warp(), s.block.Warp().Max(own))
 	s.k.Barrier()
 
 	rival := tops.Load(s.k.Lane().And(warps - 1))
-	top := s.max(rival)
+	top := s.block.Warp().Max(rival)
 	lanes := s.k.Ballot(own.Eq(top))
 	s.k.If(lanes.Ne(0), func() {
 		rows := kernels.Sum(kernels.Unroll(len(words), func(r int) builder.Value { return words[r].Eq(top).Select(1, 0) })...)
@@ -74,7 +75,7 @@ func (s *strip) searchRoughly(step builder.Value) {
 		tiny := s.t.SmallestNormal()
 		wanted := alone.And(top.Ge(ieee.TopWordOf(s.t, tiny))).And(top.Lt(ieee.TopWordOf(s.t, 1/tiny))).Select(top, -1)
 		isPivot := func(r int) builder.Pred { return words[r].Eq(wanted) }
-		s.offerPivotRow(step, isPivot)
+		s.sharePivotRow(step, isPivot)
 		marked := ieee.FromTopWord(s.k, s.t, top).Mul(pivotMark)
 		for r, row := range s.elements {
 			row[0].Set(isPivot(r).Select(marked, row[0]))
@@ -87,28 +88,14 @@ func (s *strip) searchRoughly(step builder.Value) {
 // returns the pivot's row, and turns the first column into the multipliers itself.
 func (s *strip) searchExactly(step builder.Value) []builder.Value {
 	s.k.Comment("Search the column exactly.")
-	warps := s.threads / builder.WarpSize
-	ballots := s.k.Shared("candidates", ieee.BitsType(s.t), 2*warps)
-	places := s.placeOfRow.At(s.firstRow())
-	place := func(r int) builder.Value { return places.When(s.masks[r].Get().Ne(0)).LoadOr(s.offset(r), -1) }
-	var own candidate
-	for r, row := range s.elements { // one by one, for want of registers
-		c := newCandidate(row[0].Get(), place(r), s.k.Lane(), s.masks[r].Get().Ne(0))
-		if r > 0 {
-			c = better(own, c)
-		}
-		own = c
-	}
-	own.key, own.place = s.elect(own)
-	ballots.When(s.k.Lane().Eq(0)).StoreVec(s.k.Warp().Mul(2), own.message()...)
+	own := s.placeOfRow.At(s.firstRow())
+	place := func(r int) builder.Value { return own.When(s.masks[r].Get().Ne(0)).LoadOr(s.offset(r), -1) }
+	column := kernels.Unroll(len(s.elements), func(r int) builder.Value { return s.elements[r][0].Get() })
+	magnitude, pivotPlace := s.block.ArgMaxAbs(column, kernels.Unroll(len(column), place))
+	s.sharePivotRow(step, func(r int) builder.Pred { return place(r).Eq(pivotPlace) })
 	s.k.Barrier()
 
-	from := s.k.Lane().And(warps - 1)
-	key, pivotPlace := s.elect(fromMessage(ballots.LoadVec(from.Mul(2), 2), from))
-	s.offerPivotRow(step, func(r int) builder.Pred { return place(r).Eq(pivotPlace) })
-	s.k.Barrier()
-
-	u, pivotOffset, by := s.readPivotRow(step), s.pivotTag(step).Load(0).Sub(s.firstRow()), newDivisor(s.k, s.t, key)
+	u, pivotOffset, by := s.readPivotRow(step), s.pivotTag(step).Load(0).Sub(s.firstRow()), newDivisor(s.k, magnitude)
 	for r, row := range s.elements {
 		row[0].Set(pivotOffset.Eq(s.offset(r)).Select(pivotMark, by.multiplier(row[0].Get(), u[0])))
 	}

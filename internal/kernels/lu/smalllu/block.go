@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // Block gives each matrix of at most Size rows and columns to a block.
@@ -40,19 +41,20 @@ func (v Block) shape() blockShape {
 func (s blockShape) threads() int    { return s.warps * builder.WarpSize }
 func (s blockShape) panelWidth() int { return s.warps * s.width }
 
-// blockKernel is a [Block] being written. Each warp is a team with every
+// blockKernel is a [Block] being written. Each warp is a lane group with every
 // warps-th column of a panel, so it has its own part of the pivot's row, and
 // needs only the multipliers from the warp that has the pivot's column.
 //
 // Invert has one panel. The other jobs take one after another, and each first
 // goes through all earlier steps, whose multipliers it reads from global memory.
 type blockKernel struct {
-	team
+	laneGroup
 	operands
 	blockShape
-	size int // rows in registers
-	warp builder.Value
-	work builder.Ptr // a column of size elements for each step, for InvertByPanels
+	block tile.Group
+	size  int // rows in registers
+	warp  builder.Value
+	work  builder.Ptr // a column of size elements for each step, for InvertByPanels
 
 	// In shared memory.
 	buffer      builder.Ptr // for whatever is on its way between registers and global memory
@@ -73,13 +75,10 @@ type panel struct {
 func (v Block) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(v.Job.summary()+fmt.Sprintf("\nA has at most %d rows and columns.", v.Size), "batch x 1 x 1 blocks")
 	b := blockKernel{operands: declareOperands(k, v.DType, v.Job), blockShape: v.shape()}
-	depth := kernels.CeilDiv(v.Size, builder.WarpSize)
-	b.size = depth * builder.WarpSize
-	k.RequireThreads(b.threads())
-	b.team = team{k, class, v.DType, v.Job, builder.WarpSize, depth, k.Lane(), true}
-	b.warp = k.Warp().Uniform()
+	b.laneGroup, b.block = newLaneGroup(k, class, v.DType, v.Job, builder.WarpSize, v.Size), tile.Block(k, class, b.threads())
+	b.size, b.warp = b.depth*builder.WarpSize, k.Warp().Uniform()
 	member := k.BlockID(builder.X)
-	b.a, b.out = b.a.Member(member), b.out.Member(member)
+	b.operands = b.ofMember(member)
 	b.declareShared()
 
 	switch v.Job {
@@ -94,26 +93,26 @@ func (v Block) Write(k *builder.Kernel, class ptx.Class) {
 		b.work = work.Offset(member, b.cols.Mul(b.size))
 		b.invertByPanels()
 	}
-	b.report(member)
+	b.report()
 }
 
-func (b *blockKernel) report(member builder.Value) {
+func (b *blockKernel) report() {
 	k := b.k
 	k.Comment("Report the pivots and the first that is zero.")
 	if b.job == Factor {
 		k.For(k.ThreadID(), b.steps, b.threads(), func(step builder.Value) {
-			b.piv.Member(member).At(step, 0).Store(0, b.choice(step).position())
+			b.piv.At(step, 0).Store(0, b.choice(step).position())
 		})
 	}
 	zero := b.firstZero.Load(0)
-	b.info.Member(member).First.When(k.ThreadID().Eq(0)).Store(0, kernels.Info(zero, b.size))
+	b.info.First.When(k.ThreadID().Eq(0)).Store(0, kernels.Info(zero, b.size))
 }
 
 // declareShared declares the shared arrays and sets their first values, which the barriers in load publish.
 func (b *blockKernel) declareShared() {
 	k := b.k
 	b.buffer, b.multipliers = k.Shared("buffer", b.t, b.bufferLength()), k.Shared("multipliers", b.t, 2*b.size)
-	b.positions, b.choices = k.Shared("positions", ptx.S32, b.size), k.Shared("choices", ptx.U32, b.size)
+	b.positions, b.choices = k.Shared("positions", ptx.S32, b.size), k.Shared("choices", ptx.S32, b.size)
 	if b.job != Factor {
 		b.pivots = k.Shared("pivots", b.t, b.size)
 	}

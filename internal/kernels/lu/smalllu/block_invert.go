@@ -47,9 +47,6 @@ func (b *blockKernel) columnIndex(left builder.Value, c int) builder.Value {
 
 // newPanel makes the panel at left from its columns, padded with copies of the matrix's last.
 func (b *blockKernel) newPanel(left builder.Value, column func(j builder.Value) []builder.Value) panel {
-	columns := kernels.Unroll(b.width, func(c int) []builder.Var {
-		values := column(b.columnIndex(left, c).Min(b.cols.Sub(1)))
-		return b.variables(b.t, func(r int) builder.Operand { return values[r] })
-	})
+	columns := kernels.Unroll(b.width, func(c int) []builder.Var { return kernels.Vars(b.k, column(b.columnIndex(left, c).Min(b.cols.Sub(1)))) })
 	return panel{columns, left, b.cols.Sub(left).Min(b.panelWidth())}
 }

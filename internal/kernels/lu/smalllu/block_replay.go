@@ -7,60 +7,47 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// replayBatch is how many steps' multipliers are fetched together: 64 bytes of each row.
-func (b *blockKernel) replayBatch() int { return 64 / b.t.Size() }
+// chunkSteps is how many steps' multipliers are fetched together: 64 bytes of each row.
+func (b *blockKernel) chunkSteps() int { return 64 / b.t.Size() }
 
-// replayPitch is padded where multipliers arrive by rows.
-func (b *blockKernel) replayPitch() int {
+// chunkLayout has a column for each of those steps. It is padded where multipliers arrive by rows.
+func (b *blockKernel) chunkLayout() tile.Layout {
 	if b.job == Factor {
-		return b.size + 2
+		return tile.ColMajor(b.size, b.chunkSteps()).Padded(2)
 	}
-	return b.size
+	return tile.ColMajor(b.size, b.chunkSteps())
 }
 
-// replay applies to a panel the steps from start, a multiple of the batch, to end.
-// Warps need nothing from each other for that but a share in fetching: one half
-// of the buffer fills with multipliers while they use the other.
+// replay applies to a panel the steps from start to end. Warps need nothing from each other for that
+// but a share in fetching the multipliers, into a ring of two stages. No warp may still be using the buffer.
 func (b *blockKernel) replay(p panel, start, end builder.Value) {
-	k, batch, fetch := b.k, b.replayBatch(), b.fetchFromL
+	b.k.Comment("Apply steps that have been taken before.")
+	ring, fetch := b.block.RingIn(b.buffer, 2, b.chunkLayout()), b.fetchFromL
 	if b.job == InvertByPanels {
 		fetch = b.fetchFromWork
 	}
-	k.Comment("Apply steps that have been taken before.")
-	half := func(first builder.Value) builder.Ptr { return b.buffer.Offset(first.And(batch), b.replayPitch()) }
-	k.For(start.Sub(batch), end, batch, func(first builder.Value) {
-		block := tile.Block(k, b.class, 0)
-		block.Commit()
-		block.Wait(0)
-		next := first.Add(batch)
-		k.If(next.Lt(end), func() { fetch(half(next), next, end) })
-		k.For(first.Max(start), next.Min(end), 1, func(step builder.Value) {
-			multipliers := b.loadColumn(half(first).Offset(step.Sub(first), b.replayPitch()))
+	ring.Start(end.Sub(start), b.chunkSteps(), func(done builder.Value, stage []tile.Shared) { fetch(stage[0], start.Add(done), end) })
+	ring.Each(func(done builder.Value, stage []tile.Shared) {
+		first := start.Add(done)
+		b.k.For(first, first.Add(b.chunkSteps()).Min(end), 1, func(step builder.Value) {
+			multipliers := b.loadColumn(stage[0].At(0, step.Sub(first)))
 			b.update(p.columns, b.choice(step).row(), multipliers, func(_ int, u builder.Value) builder.Value { return u })
 		})
 	})
-	k.Barrier()
 }
 
-// fetchFromL starts to copy a batch of columns of L. Rows that were pivots by then get zero.
-func (b *blockKernel) fetchFromL(dst builder.Ptr, first, steps builder.Value) {
-	batch, thread := b.replayBatch(), b.k.ThreadID()
-	col, row, down := thread.And(batch-1), kernels.Over(thread, batch), b.threads()/batch
-	step := first.Add(col)
-	src, rowStep, after := b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.RowStride), step.Lt(steps).Select(step, b.size)
-	dst, positions := dst.Offset(col, b.replayPitch()).At(row), b.positions.At(row)
-	for skipped := 0; skipped < b.size; skipped += down {
-		b.wholeWarp().CopyVector(dst.At(skipped), src.When(positions.Load(skipped).Gt(after)), 1)
-		src = src.At(rowStep)
+// fetchFromL starts to copy a chunk of columns of L. Rows that were pivot rows by then get zero.
+func (b *blockKernel) fetchFromL(dst tile.Shared, first, end builder.Value) {
+	row, col := kernels.Coordinates(b.k.ThreadID(), b.chunkSteps())
+	step, down := first.Add(col), b.threads()/b.chunkSteps()
+	to, positions, after := dst.At(row, col), b.positions.At(row), step.Lt(end).Select(step, b.size)
+	for i, src := range walk(b.a.At(row, step), b.k.Const(ptx.S64, down).Mul(b.a.RowStride), b.size/down) {
+		b.block.CopyVector(to.At(i*down), src.When(positions.Load(i*down).Gt(after)), 1)
 	}
 }
 
-// fetchFromWork starts to copy the multipliers of a batch of steps, 16 bytes at a time.
-func (b *blockKernel) fetchFromWork(dst builder.Ptr, first, end builder.Value) {
-	vector := kernels.VectorLength(b.t)
-	own := b.k.ThreadID().Mul(vector)
-	dst, src, rest := dst.At(own), b.workColumn(first).At(own), end.Sub(first).Mul(b.size).Sub(own)
-	for skipped := 0; skipped < b.replayBatch()*b.size; skipped += b.threads() * vector {
-		b.wholeWarp().CopyVector(dst.At(skipped), src.At(skipped).When(rest.Gt(skipped)), vector)
-	}
+// fetchFromWork starts to copy the multipliers of a chunk of steps.
+func (b *blockKernel) fetchFromWork(dst tile.Shared, first, end builder.Value) {
+	steps := tile.View{First: b.workColumn(first), RowStride: b.size, Rows: end.Sub(first)}
+	b.block.Copy(dst.T(), steps.AssumeAligned(kernels.VectorLength(b.t)))
 }

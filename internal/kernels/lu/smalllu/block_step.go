@@ -2,6 +2,8 @@ package smalllu
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
+	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
@@ -25,7 +27,7 @@ func (b *blockKernel) eliminate(p panel, steps builder.Value) {
 		}
 		return steps.Add(1).Min(rounds.Sub(narrower).Mul(b.warps))
 	}
-	b.inStages(1, 1, b.width, 4, end, func(j builder.Value, width, narrower int) {
+	b.inNarrowingLoops(1, 1, b.width, 4, end, func(j builder.Value, width, narrower int) {
 		chooser, previous := j.And(b.warps-1), p.left.Add(j).Sub(1)
 		k.If(chooser.Eq(0), func() { b.rotate(p) })
 		if b.job != Invert {
@@ -79,29 +81,58 @@ func (b *blockKernel) multipliersOf(step builder.Value) builder.Ptr {
 // stepBarrier is named, since warps may reach it at different places.
 func (b *blockKernel) stepBarrier() { b.k.NamedBarrier(1, b.threads()) }
 
+// choice names a pivot in an S32. From the top, it has the row's position, so
+// that the least choice is LAPACK's on a tie; the row; and the pivot's sign.
+type choice struct{ builder.Value }
+
+const choicePosition = 2 * MaxBlock // the weight of the position
+
+func (c choice) row() builder.Value      { return c.Shr(1).And(MaxBlock - 1) }
+func (c choice) position() builder.Value { return kernels.Over(c.Value, choicePosition) }
+
+// search returns the pivot of a column. Positions count from the step in the search, which leaves out the rows above.
+func (b *blockKernel) search(column, positions []builder.Value, step builder.Value) (magnitude builder.Value, _ choice) {
+	magnitude, best := b.ArgMaxAbs(column, b.column(func(r int) builder.Value {
+		sign := ieee.TopWord(column[r]).Bitcast(ptx.U32).Shr(31).Bitcast(ptx.S32)
+		return positions[r].Sub(step).MulAdd(choicePosition, b.row(r).Mul(2)).Add(sign)
+	}))
+	return magnitude, choice{step.MulAdd(choicePosition, best)}
+}
+
 // choose finds the pivot in the warp's first column, and tells the block.
 func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Value) {
-	column := kernels.Get(p.columns[0])
-	found := b.search(column, positions, step)
-	b.storeColumn(b.positions, b.swap(found, positions, step))
-	leader := b.lane.Eq(0)
+	column, leader := kernels.Get(p.columns[0]), b.lane.Eq(0)
+	magnitude, found := b.search(column, positions, step)
+	vacated, sign := found.position(), ieee.FromTopWord(b.k, b.t, found.Shl(31))
+	isPivot := kernels.Unroll(b.depth, func(r int) builder.Pred { return positions[r].Eq(vacated) })
+	b.storeColumn(b.positions, b.column(func(r int) builder.Value {
+		return isPivot[r].Select(step, positions[r].Eq(step).Select(vacated, positions[r]))
+	}))
 	b.choices.When(leader).Store(step, found.Value)
-	multipliers, factored := b.divide(found, column)
+
+	divided := quotients(b.k, column, magnitude, sign)
+	cleared := kernels.Unroll(b.depth, func(r int) builder.Pred {
+		if b.job == Factor { // which spares the earlier pivot rows too
+			return isPivot[r].Not().And(positions[r].Ge(step))
+		}
+		return isPivot[r].Not()
+	})
+	multipliers := b.column(func(r int) builder.Value { return cleared[r].Select(divided[r], 0) })
 	b.storeColumn(b.multipliersOf(step), multipliers)
 	switch b.job {
 	case Factor:
 		b.stepBarrier()
-		kernels.Set(p.columns[0], factored)
-	case Invert:
-		kernels.Set(p.columns[0], b.unit(found)) // which the step turns into a column of the inverse
+		kernels.Set(p.columns[0], b.column(func(r int) builder.Value { return cleared[r].Select(divided[r], column[r]) }))
+	case Invert: // The step turns this column of the identity into one of the inverse.
+		kernels.Set(p.columns[0], b.column(func(r int) builder.Value { return isPivot[r].Select(b.k.Const(b.t, 1), 0) }))
 	case InvertByPanels:
 		b.stepBarrier()
 		b.storeColumn(b.workColumn(step), multipliers)
 	}
 	if b.job != Factor {
-		b.pivots.When(leader).Store(step, b.signed(found, found.magnitude))
+		b.pivots.When(leader).Store(step, magnitude.CopySign(sign))
 	}
-	b.firstZero.When(leader.And(found.magnitude.Eq(0))).AtomicMin(0, step)
+	b.firstZero.When(leader.And(magnitude.Eq(0))).AtomicMin(0, step)
 }
 
 // rotate moves the warp's first column to the back.
@@ -120,7 +151,7 @@ func (b *blockKernel) broadcastRow(columns [][]builder.Var, row builder.Value) [
 	holder := row.And(b.lanes - 1)
 	b.branchToRow(row, func(r int) {
 		for c, column := range columns {
-			elements[c].Set(column[r].Get().Shuffle(holder, b.lanes))
+			elements[c].Set(b.Broadcast(column[r].Get(), holder))
 		}
 	})
 	return kernels.Get(elements)

@@ -65,7 +65,8 @@ func (w warpKernel) runChecked(first builder.Value) {
 		w.factorChecked(first)
 		return
 	}
-	info, finite := w.eliminate(w.load())
+	w.load()
+	info, finite := w.eliminate()
 	w.out = w.out.Member(first)
 	w.store()
 	member, present := first.Add(w.index), w.index.Lt(w.members)
@@ -75,36 +76,36 @@ func (w warpKernel) runChecked(first builder.Value) {
 
 // factorChecked keeps each row's greatest magnitude in the row's padding in shared memory.
 func (w warpKernel) factorChecked(first builder.Value) {
-	k, own, outcome := w.k, w.shared.ofTeam(w.index), w.checks.outcome
+	k, own, outcome := w.k, w.shared.ofMatrix(w.index), w.checks.outcome
 	member, present := first.Add(w.index), w.index.Lt(w.members)
 	count := k.Param("nrhs", ptx.S32, "columns of B, or 0")
 	b, x := tile.DeclareView(k, "b", w.t, "B"), tile.DeclareView(k, "x", w.t, "receives the solution of A X = B")
-	team := factors.NewTeam(k, w.class, w.lanes, member, w.rows, present)
+	group := factors.NewGroup(k, w.class, w.lanes, member, w.rows, present)
 	rowMax := func(i builder.Operand) builder.Ptr { return own.row(i).At(w.size) }
 
 	b.Member(member).At(w.lane, 0).When(present.And(w.lane.Lt(w.rows)).And(count.Gt(0))).Prefetch(0)
-	w.stage()
+	w.load()
 	k.If(outcome.Measures(), func() {
 		k.Comment("Measure the rows and columns.")
-		outcome.StoreNorm(team, func(i builder.Value) builder.Value {
+		outcome.StoreNorm(group, func(i builder.Value) builder.Value {
 			largest, sum := factors.Measure(k, w.t, w.rows, func(i, j builder.Value) builder.Ptr { return own.row(i).At(j) }, i)
 			rowMax(i).Store(0, largest)
 			return sum
 		})
 		k.SyncWarp()
 	})
-	w.eliminate(w.stagedColumns())
+	w.eliminate()
 	k.If(kernels.Given(w.out), func() {
 		w.out = w.out.Member(first)
 		w.store()
 		w.storePivots(w.piv.Member(first))
 	})
 	w.solve(b.Member(member), x.Member(member), count, present)
-	outcome.Conclude(team, func(i builder.Operand) builder.Ptr { return own.row(own.order.Load(i)).At(i) }, own.swaps.At, rowMax)
+	outcome.Conclude(group, func(i builder.Operand) builder.Ptr { return own.row(own.order.Load(i)).At(i) }, own.swaps.At, rowMax)
 }
 
 // rowMax and colSum are what a checked factorization keeps in the padding of the matrix's rows.
-func (b *tiledKernel) rowMax(i builder.Operand) builder.Ptr { return b.matrix.row(i).At(b.paddedCols) }
+func (b *tiledKernel) rowMax(i builder.Operand) builder.Ptr { return b.matrix.At(i, b.paddedCols) }
 
 func (b *tiledKernel) colSum(j builder.Operand) builder.Ptr { return b.rowMax(j).At(1) }
 
@@ -114,7 +115,7 @@ func (b *tiledKernel) measure() {
 	k.If(b.checks.outcome.Measures(), func() {
 		k.Comment("Measure the rows and columns.")
 		k.If(b.thread.Lt(b.rows), func() {
-			largest, sum := factors.Measure(k, b.DType, b.rows, func(i, j builder.Value) builder.Ptr { return b.matrix.row(i).At(j) }, b.thread)
+			largest, sum := factors.Measure(k, b.DType, b.rows, func(i, j builder.Value) builder.Ptr { return b.matrix.At(i, j) }, b.thread)
 			b.rowMax(b.thread).Store(0, largest)
 			b.colSum(b.thread).Store(0, sum)
 		})
@@ -135,11 +136,11 @@ func (b *tiledKernel) storeChecked(zero builder.Value) {
 	}
 	// The last warp concludes, since it has the least to store.
 	k.If(b.warp.Eq(kernels.Over(k.BlockSize(), builder.WarpSize).Sub(1)), func() {
-		team, outcome := factors.NewTeam(k, b.class, builder.WarpSize, member, b.rows, b.rows.Gt(0)), b.checks.outcome
+		group, outcome := factors.NewGroup(k, b.class, builder.WarpSize, member, b.rows, b.rows.Gt(0)), b.checks.outcome
 		k.If(outcome.Measures(), func() {
-			outcome.StoreNorm(team, func(j builder.Value) builder.Value { return b.colSum(j).Load(0) })
+			outcome.StoreNorm(group, func(j builder.Value) builder.Value { return b.colSum(j).Load(0) })
 		})
-		outcome.Conclude(team, func(i builder.Operand) builder.Ptr { return b.matrix.row(i).At(i) },
+		outcome.Conclude(group, func(i builder.Operand) builder.Ptr { return b.matrix.At(i, i) },
 			func(i builder.Operand) builder.Ptr { return b.piv.At(i, 0) }, b.rowMax)
 	})
 	k.If(kernels.Given(b.out), func() { b.storeResult(func(builder.Value, []builder.Value) {}) })

@@ -102,6 +102,16 @@ type operands struct {
 	checks            *checks // in place of info, in the kernels of checked.go
 }
 
+// ofMember returns the operands of one member. It leaves alone the views that the kernel lacks.
+func (op operands) ofMember(i builder.Value) operands {
+	for _, v := range []*tile.View{&op.a, &op.out, &op.piv, &op.info} {
+		if v.BatchStride != nil {
+			*v = v.Member(i)
+		}
+	}
+	return op
+}
+
 // declarer declares a kernel's operands.
 type declarer func(k *builder.Kernel, t ptx.Type, job Job) operands
 
@@ -126,4 +136,13 @@ func (job Job) summary() string {
 		return "Inverts each member of a batch by Gauss-Jordan elimination with partial pivoting."
 	}
 	return "Factors each member of a batch as P A = L U, with partial pivoting."
+}
+
+// walk returns n pointers a stride apart.
+func walk(first builder.Ptr, stride builder.Operand, n int) []builder.Ptr {
+	all := []builder.Ptr{first}
+	for len(all) < n {
+		all = append(all, all[len(all)-1].At(stride))
+	}
+	return all
 }

@@ -6,15 +6,16 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 const (
-	tileSize      = 16 // the steps in a panel, and the rows that the tensor cores update at a time
+	tileSize      = 16 // the columns of a panel, and the side of a tile for the tensor cores
 	maxTiledWarps = 12 // which leave a thread 168 registers
 )
 
-// Tiled gives each matrix to a block, which keeps it in shared memory and applies
-// a panel of steps at a time on the float64 tensor cores. Job is Factor or Invert.
+// Tiled gives each matrix to a block, which keeps it in shared memory and eliminates a
+// panel at a time, with the trailing update on the float64 tensor cores. Job is Factor or Invert.
 type Tiled struct {
 	DType ptx.Type
 	Job   Job
@@ -26,29 +27,32 @@ func HasTiled(class ptx.Class) bool { return class.HasFloat64MMA() && class.Targ
 // Name implements [kernels.Variant].
 func (Tiled) Name() string { return "lu-tiled" }
 
-// tiledKernel is a [Tiled] being written.
+// tiledKernel writes a [Tiled]: right-looking elimination by panels of 16 columns. The
+// panel that starts at column left takes three phases, and each divides the work in its own way.
 //
-// For each panel, a thread first has one of its rows and takes the steps. Then it has a
-// column of the matrix, in which it swaps, and finds what the pivots' rows held at
-// their steps. Last, the warps subtract the product of the multipliers and those rows.
+//	       left
+//	+------+----+----------+
+//	|   finished rows      |    1. factorPanel     a thread has a row of the panel, and finds L₁ and L₂.
+//	+------+----+----------+
+//	|      | L₁ |    U     |    2. swapAndSolve    a thread has a column outside the panel. It swaps the
+//	|  L   +----+----------+                       pivot rows to the 16 top rows, and finds U = L₁⁻¹·those.
+//	|      | L₂ | trailing |
+//	|      |    | matrix   |    3. updateTrailing  a warp has some columns, from which it subtracts L₂·U.
+//	+------+----+----------+
+//
+// That is Factor. Invert is Gauss-Jordan elimination in place. Its steps clear all rows but the
+// pivot's, so its multipliers go to an array of their own. The panel's columns of the matrix are then
+// free, and become the columns of the identity that have their ones in the pivot rows. Phases 2 and 3
+// cover the whole matrix, and so turn those into columns of the inverse. No row is divided by its
+// pivot, and no column is put in its place, until the result is stored.
 type tiledKernel struct {
 	Tiled
 	operands
+	tiledMemory
 	k                      *builder.Kernel
 	class                  ptx.Class
-	vector                 int
 	thread, warp           builder.Value
-	paddedRows, paddedCols builder.Value // in whole tiles
-
-	// In shared memory. Rows are 16 bytes longer than their tiles, which spreads a column over the banks.
-	matrix    array         // padded with zeros
-	panel     array         // for Invert, the multipliers
-	oddPanel  builder.Value // the row of panel where those of odd panels start: 0 without spare warps
-	corner    array         // for Invert, those that the panel's pivots' rows took before their steps
-	bids      array         // each warp's best row, in an even step and in an odd one
-	maxima    builder.Ptr   // of each warp, in each round of an exact search
-	moves     builder.Ptr   // where each of the panel's top rows comes from, and then where it goes
-	firstZero builder.Ptr   // the first step whose pivot is zero, or MaxBlock
+	paddedRows, paddedCols builder.Value // rounded up to whole tiles
 }
 
 // Write implements [kernels.Variant].
@@ -58,18 +62,11 @@ func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
 
 func (v Tiled) write(k *builder.Kernel, class ptx.Class, summary, grid string, declare declarer) {
 	k.Doc(summary, grid)
-	b := tiledKernel{Tiled: v, operands: declare(k, v.DType, v.Job), k: k, class: class, vector: kernels.VectorLength(v.DType)}
 	member := k.BlockID(builder.X)
+	b := tiledKernel{Tiled: v, operands: declare(k, v.DType, v.Job), k: k, class: class, thread: k.ThreadID(), warp: k.Warp().Uniform()}
 	later := member.Add(k.Param("ahead", ptx.S32, "how many members on is one to prefetch, or 0; best the blocks that run at once"))
-	coming, comes := b.a.Member(later), later.Gt(member).And(later.Lt(k.GridSize(builder.X)))
-	b.a, b.out = b.a.Member(member), b.out.Member(member)
-	if b.checks == nil {
-		b.info = b.info.Member(member)
-	}
-	if v.Job == Factor {
-		b.piv = b.piv.Member(member)
-	}
-	b.thread, b.warp = k.ThreadID(), k.Warp().Uniform()
+	laterA, prefetches := b.a.Member(later), later.Gt(member).And(later.Lt(k.GridSize(builder.X)))
+	b.operands = b.ofMember(member)
 	b.paddedRows, b.paddedCols = roundUp(b.rows, tileSize), roundUp(b.cols, tileSize)
 	b.declareShared()
 
@@ -77,17 +74,19 @@ func (v Tiled) write(k *builder.Kernel, class ptx.Class, summary, grid string, d
 	if b.checks != nil && v.Job == Factor {
 		b.measure()
 	}
-	place := k.Var(ptx.S32, b.thread) // of the row that had the thread's number
+	position := k.Var(ptx.S32, b.thread) // for Invert, where the swaps have taken the row of A with the thread's number
 	k.For(0, b.steps, tileSize, func(left builder.Value) {
-		b.eliminate(left)
-		k.If(comes.And(b.thread.Ge(k.BlockSize().Sub(builder.WarpSize))), func() { b.prefetch(coming, left) })
-		k.Barrier()
+		b.factorPanel(left)
+		k.If(prefetches.And(b.thread.Ge(k.BlockSize().Sub(builder.WarpSize))), func() { b.prefetch(laterA, left) })
+		k.Barrier() // The panel is factored, and the last trailing update is complete, look-ahead or not.
 		if v.Job == Invert {
-			place.Set(b.newPosition(place.Get()).When(b.thread.Lt(b.rows)).Load(0))
+			position.Set(b.newPosition(position.Get()).When(b.thread.Lt(b.rows)).Load(0))
 		}
-		b.update(left)
+		b.swapAndSolve(left)
+		k.Barrier() // U is complete, and the next panel may overwrite the swaps and L₁.
+		k.If(b.firstUpdated(left).Lt(b.steps), func() { b.updateTrailing(left) })
 	})
-	b.store(place.Get())
+	b.store(position.Get())
 }
 
 // grid states the launch. m names the argument that has the rows of a matrix to factor.
@@ -104,40 +103,28 @@ where N = %[5]d * ceil(n / %[5]d)
 where warps is at most %[7]d, and gives a thread to each row and to each column`, pad, narrowRows, tileSize+pad, v.DType.Size(), tileSize, m, maxTiledWarps)
 }
 
+// firstActive returns the first row that the steps of the panel at left change.
+func (b *tiledKernel) firstActive(left builder.Value) builder.Value {
+	if b.Job == Invert {
+		return b.k.Const(ptx.S32, 0)
+	}
+	return left
+}
+
+// firstUpdated returns the first row and column of the trailing matrix of the panel at left.
+func (b *tiledKernel) firstUpdated(left builder.Value) builder.Value {
+	return b.firstActive(left.Add(tileSize))
+}
+
+// panelWarps returns the group that factors the panel at left: the block's first warps, with a thread for each active row.
+func (b *tiledKernel) panelWarps(left builder.Value) tile.Group {
+	return tile.Warps(b.k, b.class, 0, warpsFor(b.rows.Sub(b.firstActive(left))), 1)
+}
+
+func warpsFor(threads builder.Value) builder.Value {
+	return kernels.Over(threads.Add(builder.WarpSize-1), builder.WarpSize)
+}
+
 func roundUp(n builder.Value, powerOfTwo int) builder.Value {
 	return n.Add(powerOfTwo - 1).And(-powerOfTwo)
-}
-
-func (b *tiledKernel) declareShared() {
-	k := b.k
-	b.maxima, b.moves = k.Shared("maxima", ptx.U32, 3*maxTiledWarps), k.Shared("moves", ptx.S32, 2*tileSize)
-	b.firstZero = k.Shared("first_zero", ptx.S32, 1)
-	free := k.DynamicShared("arrays", b.DType)
-	take := func(rows, pitch builder.Operand) array {
-		taken := array{free, pitch}
-		free = taken.row(rows)
-		return taken
-	}
-	if b.Job == Invert {
-		b.oddPanel = k.BlockSize().Gt(roundUp(b.rows, builder.WarpSize)).Select(b.paddedRows, 0)
-		b.corner, b.panel = take(tileSize, tileSize+b.vector), take(b.paddedRows.Add(b.oddPanel), tileSize+b.vector)
-	}
-	b.bids = take(kernels.Over(roundUp(b.rows, builder.WarpSize), builder.WarpSize/2), tileSize+b.vector)
-	b.matrix = take(b.paddedRows, b.paddedCols.Add(b.vector))
-}
-
-// pivot and newPosition are what Invert keeps in the padding of the panel's rows:
-// a step's pivot, and where the last panel's steps have moved a row.
-func (b *tiledKernel) pivot(step builder.Value) builder.Ptr { return b.panel.row(step).At(tileSize) }
-
-func (b *tiledKernel) newPosition(row builder.Value) builder.Ptr {
-	return b.pivot(row).At(1).As(ptx.S32)
-}
-
-// multipliers returns where those of the panel at left are.
-func (b *tiledKernel) multipliers(left builder.Value) array {
-	if b.Job == Invert {
-		return b.panel.from(left.And(tileSize).Eq(0).Select(0, b.oddPanel), 0)
-	}
-	return b.matrix.from(0, left)
 }

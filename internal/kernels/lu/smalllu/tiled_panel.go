@@ -4,124 +4,116 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// tiledPanel is a panel whose steps are being taken, by the warps that have rows of it.
+// tiledPanel is a panel that is being factored. Thread t of its group keeps the tth active row in
+// registers. That row stays with the thread: a swap changes only its position. After each step
+// the row moves one register to the left, so that x[0] is always in the pivot's column.
 type tiledPanel struct {
 	*tiledKernel
-	left    builder.Value
-	threads builder.Value // in those warps
-	row     builder.Value // the thread's
-	exists  builder.Pred  // whether that is a row of the padded matrix
+	group  tile.Group
+	left   builder.Value
+	row    builder.Value // where the thread's row lies in shared memory
+	exists builder.Pred  // whether that is inside the padded matrix
 
-	x         []builder.Var // the row's elements, from the pivot's column on
-	position  builder.Var   // that LAPACK's swaps would have given it
-	keyMask   builder.Var   // what counts of its key: nothing, unless it may still be a pivot
-	key, best builder.Var   // the row's, and the greatest of the warp's
+	x         []builder.Var
+	position  builder.Var // that LAPACK's swaps would have given the row
+	candidate builder.Var // the thread's lane as long as its row may be a pivot row, and otherwise -1
+	guess     warpGuess
+	half      builder.Var // of the slots that the step uses, as an offset
 }
 
-// top returns the first row that the steps of the panel at left change.
-func (b *tiledKernel) top(left builder.Value) builder.Value {
-	if b.Job == Invert {
-		return b.k.Const(ptx.S32, 0)
-	}
-	return left
-}
+// factorPanel is phase 1. It leaves the multipliers of the panel at left in the rows' new order, and the swaps in moves.
+func (b *tiledKernel) factorPanel(left builder.Value) {
+	k := b.k
+	p := tiledPanel{tiledKernel: b, group: b.panelWarps(left), left: left, row: b.firstActive(left).Add(b.thread)}
+	p.exists = p.row.Lt(b.paddedRows)
+	k.If(b.warp.Mul(builder.WarpSize).Lt(p.group.Size()), func() {
+		k.Comment("Factor the panel.")
+		p.x, p.position = kernels.Vars(k, kernels.LoadRun(b.matrix.At(p.row, left).When(p.exists), tileSize)), k.Var(ptx.S32, p.row)
+		p.candidate = k.Var(ptx.S32, p.row.Ge(left).And(p.row.Lt(b.rows)).Select(k.Lane(), -1))
+		p.guess = warpGuess{k.Var(ptx.S32, 0), k.Var(ptx.S32, 0), k.Var(b.DType, 0)}
+		p.half = k.Var(ptx.S32, 0)
+		p.guessInWarp()
 
-// panelThreads returns how many threads are in the warps that have those rows.
-func (b *tiledKernel) panelThreads(left builder.Value) builder.Value {
-	return roundUp(b.rows.Sub(b.top(left)), builder.WarpSize)
-}
-
-// eliminate takes the steps of the panel at left, and leaves its multipliers in the rows' new order.
-func (b *tiledKernel) eliminate(left builder.Value) {
-	k, top := b.k, b.top(left)
-	p := tiledPanel{tiledKernel: b, left: left, row: top.Add(b.thread)}
-	p.threads, p.exists = b.panelThreads(left), p.row.Lt(b.paddedRows)
-	k.If(b.warp.Mul(builder.WarpSize).Lt(p.threads), func() {
-		own := b.multipliers(left).row(p.row).When(p.exists)
-		p.x, p.position = kernels.Vars(k, kernels.LoadRun(b.matrix.from(p.row, left).first.When(p.exists), tileSize)), k.Var(ptx.S32, p.row)
-		p.keyMask = k.Var(ptx.U32, p.row.Ge(left).And(p.row.Lt(b.rows)).Select(k.Const(ptx.U32, keyBits), 0))
-		p.key, p.best = k.Var(ptx.U32, 0), k.Var(ptx.U32, 0)
-		p.startSearch()
-		swapped, count := p.takeSteps(own)
-		if b.Job == Factor {
-			b.piv.At(p.row, 0).When(b.thread.Lt(count)).Store(0, swapped)
-		}
-		p.reorder(kernels.LoadRun(own, tileSize))
+		finished := b.multipliersOf(left).At(p.row, 0).When(p.exists)
+		p.takeSteps(finished)
+		p.reorder(kernels.LoadRun(finished, tileSize))
 	})
 }
 
-func (p *tiledPanel) barrier() { p.k.NamedBarrier(1, p.threads) }
-
-// takeSteps stores each column in the thread's row as it is finished. It returns
-// the number of steps, and to thread j the row that step j swapped with.
-func (p *tiledPanel) takeSteps(own builder.Ptr) (swapped, count builder.Value) {
-	const shrink = 4 // columns that each loop has fewer than the last
-	k := p.k
-	k.Comment("Eliminate. Each step moves the columns one register to the left.")
-	j, pivot := k.Var(ptx.S32, 0), k.Var(ptx.S32, 0)
-	count = p.steps.Sub(p.left).Min(tileSize)
+// takeSteps stores the elements of the thread's row as they are finished, and for Factor the pivots.
+// The steps are in four rolled loops, each of which updates four columns fewer than the last.
+func (p *tiledPanel) takeSteps(finished builder.Ptr) {
+	const shrink = 4
+	k, count := p.k, p.steps.Sub(p.left).Min(tileSize)
+	j, swapped := k.Var(ptx.S32, 0), k.Var(ptx.S32, 0) // thread j keeps the row that step j swaps with
 	for width := tileSize; width > 0; width -= shrink {
 		end := count.Min(tileSize - width + shrink)
 		k.While(func() builder.Pred { return j.Get().Lt(end) }, func() {
-			finished, vacated := p.step(p.left.Add(j), width)
-			own.Store(j, finished)
-			pivot.Set(p.thread.Eq(j).Select(vacated, pivot))
+			step := p.left.Add(j)
+			pivot := p.findPivot(step, width)
+			finished.Store(j, p.eliminate(step, width, pivot))
+			swapped.Set(p.thread.Eq(j).Select(pivot.position, swapped))
+			p.half.Set(p.half.Get().Xor(p.slots.RowStride))
 			j.Set(j.Get().Add(1))
 		})
 	}
-	k.If(count.Lt(tileSize), func() {
+	k.If(count.Lt(tileSize), func() { // The last panel may have columns that get no step.
 		for c, v := range p.x[:tileSize-1] {
-			own.At(count).When(count.Lt(tileSize-c)).Store(c, v)
+			finished.At(count).When(count.Lt(tileSize-c)).Store(c, v)
 		}
 	})
-	return pivot.Get(), count
-}
-
-// step returns what becomes of the pivot's column, and the position that the pivot's row had.
-// The next search starts as soon as its column is ready, and hides the update of the others.
-func (p *tiledPanel) step(step builder.Value, width int) (finished, vacated builder.Value) {
-	x := kernels.Get(p.x[:width])
-	won := p.search(step, x)
-	chosen, vacated := p.position.Get().Eq(won.position), won.position.Get()
-	cleared := chosen.Not()
 	if p.Job == Factor {
-		cleared = cleared.And(p.position.Get().Ge(step))
+		p.piv.At(p.row, 0).When(p.thread.Lt(count)).Store(0, swapped)
 	}
-	multiplier := cleared.Select(won.quotient, 0)
-	p.keyMask.Set(chosen.Select(0, p.keyMask))
-	p.x[0].Set(multiplier.Neg().MulAdd(won.near[0], x[1]))
-	p.startSearch()
-	for c, u := range append(kernels.Get(won.near[1:]), kernels.LoadRun(won.row.Get().At(p.vector), width-p.vector)...) {
-		p.x[c+1].Set(multiplier.Neg().MulAdd(u, x[c+2]))
-	}
-	p.position.Set(kernels.Swapped(p.position.Get(), step, vacated))
-	if p.Job == Invert {
-		p.pivot(step).When(chosen).Store(0, x[0])
-		return multiplier, vacated
-	}
-	return cleared.Select(multiplier, x[0]), vacated
 }
 
-// reorder moves the thread's row of multipliers to its position, and tells the block what has moved.
-func (p *tiledPanel) reorder(values []builder.Value) {
-	k, position, width := p.k, p.position.Get(), p.k.Const(ptx.S32, tileSize)
+// eliminate subtracts a multiple of the pivot row from the thread's, and returns what becomes of the element
+// in the pivot's column. The next column goes first, so that the update of the others hides its search.
+func (p *tiledPanel) eliminate(step builder.Value, width int, pivot pivotRow) (finished builder.Value) {
+	x, position := kernels.Get(p.x[:width]), p.position.Get()
+	isPivot := position.Eq(pivot.position)
+	cleared := isPivot.Not()
+	if p.Job == Factor { // which spares the earlier pivot rows too
+		cleared = cleared.And(position.Ge(step))
+	}
+	multiplier := cleared.Select(pivot.quotient, 0)
+	p.candidate.Set(isPivot.Select(-1, p.candidate))
+	p.position.Set(kernels.Swapped(position, step, pivot.position.Get()))
+
+	p.x[0].Set(multiplier.MulSub(pivot.head[0], x[1]))
+	p.guessInWarp()
+	for c, u := range pivot.rest(width) {
+		p.x[c+1].Set(multiplier.MulSub(u, x[c+2]))
+	}
+	if p.Job == Invert {
+		p.pivots().At(step, 0).When(isPivot).Store(0, x[0])
+		return multiplier
+	}
+	return cleared.Select(multiplier, x[0])
+}
+
+// reorder moves the thread's finished row to its position, and records the swaps. Every row
+// that moves either arrives in the panel's 16 top rows or leaves them.
+func (p *tiledPanel) reorder(finished []builder.Value) {
+	k, position, height := p.k, p.position.Get(), p.k.Const(ptx.S32, tileSize)
 	k.Comment("Put the panel's rows in order.")
 	from, to := p.row.Sub(p.left), position.Sub(p.left)
-	arrives, leaves := kernels.InRange(to, width), kernels.InRange(from, width)
+	arrives, leaves := kernels.InRange(to, height), kernels.InRange(from, height)
+	p.group.Sync() // Every thread has read the last pivot row and its own finished row, so both may be overwritten.
 	p.moves.When(arrives).Store(to, p.row)
 	p.moves.At(tileSize).When(leaves).Store(from, position)
-	p.barrier()
 	if p.Job == Invert {
 		p.newPosition(p.row).When(p.exists).Store(0, position)
-		identity := p.matrix.row(p.row)
-		storeRun(identity.At(p.left).When(p.exists), kernels.Unroll(tileSize, func(int) builder.Value { return k.Const(p.DType, 0) }))
-		identity.When(arrives).Store(position, 1)
-		storeRun(p.corner.row(to).When(arrives), values)
-		for j, v := range values { // which update applies in its substitution, and must not again
-			values[j] = arrives.Select(to, -1).Gt(j).Select(0, v)
+		kernels.StoreRun(p.matrix.At(p.row, p.left).When(p.exists), kernels.Get(kernels.Filled(k, p.DType, tileSize, 0)))
+		p.matrix.At(p.row, position).When(arrives).Store(0, 1) // the identity, which phase 2 swaps like any column
+		// The steps before a pivot row's own are applied to it by L₁, so the trailing update must apply only the later ones.
+		kernels.StoreRun(p.corner.At(to, 0).When(arrives), finished)
+		for j, v := range finished {
+			finished[j] = arrives.Select(to, -1).Gt(j).Select(0, v)
 		}
 	}
-	storeRun(p.multipliers(p.left).row(position).When(arrives.Or(leaves)), values)
+	kernels.StoreRun(p.multipliersOf(p.left).At(position, 0).When(arrives.Or(leaves)), finished)
 }

@@ -34,7 +34,7 @@ func (p Problem) FirstPart() int {
 
 // resident returns how many blocks of [Tiled] with m×n matrices a multiprocessor has the shared memory for.
 func (p Problem) resident(m, n int, spareWarps bool) int {
-	const smallArrays = 320 // bytes
+	static := builder.WarpSize*(p.DType.Size()+4) + 64 // bytes, mostly for the exact search
 	rows, pad := kernels.RoundUp(m, tileSize), kernels.VectorLength(p.DType)
 	narrowRows := 2 * kernels.CeilDiv(m, builder.WarpSize)
 	if p.Job == Invert {
@@ -43,5 +43,5 @@ func (p Problem) resident(m, n int, spareWarps bool) int {
 	if p.Job == Invert && spareWarps {
 		narrowRows += rows
 	}
-	return p.Card.BlocksWithShared(smallArrays + (rows*(kernels.RoundUp(n, tileSize)+pad)+narrowRows*(tileSize+pad))*p.DType.Size())
+	return p.Card.BlocksWithShared(static + (rows*(kernels.RoundUp(n, tileSize)+pad)+narrowRows*(tileSize+pad))*p.DType.Size())
 }

@@ -38,7 +38,7 @@ func (v Warp) lanes() int {
 	return builder.WarpSize
 }
 
-// groups returns into how many teams a matrix's lanes divide, each with every groups-th column.
+// groups returns into how many groups a matrix's lanes divide, each with every groups-th column.
 // One shuffle then serves a column of each, for the price of passing the pivot's column
 // between them. That pays only in Invert, whose rows do not grow shorter.
 func (v Warp) groups() int {
@@ -58,10 +58,10 @@ func (v Warp) threads() int {
 // warpKernel is a [Warp] being written. Warps share nothing, and each moves its matrices
 // through shared memory, so that neighbouring lanes touch neighbouring elements of global memory.
 type warpKernel struct {
-	team
+	laneGroup
 	operands
 	size, groups int
-	group        builder.Value // which of its matrix's teams the lane is in
+	group        builder.Value // which of its matrix's groups the lane is in
 	members      builder.Value // of the batch, from the warp's first on
 	index        builder.Value // of the matrix in its warp
 	shared       staging       // of the warp's first matrix
@@ -82,7 +82,7 @@ func (v Warp) write(k *builder.Kernel, class ptx.Class, summary string, declare 
 		w.run(batch, k.BlockID(builder.X).MulAdd(perBlock, k.Warp().Mul(w.matrices())))
 		return
 	}
-	// Teams in groups take the whole warp, and so the block's matrices in turn.
+	// A matrix's several groups take the whole warp, and so the block's matrices in turn.
 	first := k.BlockID(builder.X).Mul(perBlock)
 	k.For(first, first.Add(batch.Sub(first).Min(perBlock)), 1, func(member builder.Value) {
 		w.run(batch, member)
@@ -95,19 +95,19 @@ func (v Warp) newKernel(k *builder.Kernel, class ptx.Class, op operands) warpKer
 	if w.groups > 1 {
 		lanes = builder.WarpSize / w.groups
 	}
-	w.team = team{k, class, v.DType, v.Job, lanes, kernels.CeilDiv(v.Size, lanes), k.Lane().And(lanes - 1), lanes*w.groups == builder.WarpSize}
+	w.laneGroup = newLaneGroup(k, class, v.DType, v.Job, lanes, v.Size)
 	w.index, w.group = kernels.Coordinates(kernels.Over(k.Lane(), lanes), w.groups)
 	s, count := staging{size: v.Size, lanes: lanes}, v.threads()/(lanes*w.groups)
 	s.matrix, s.order, s.swaps = k.Shared("matrices", v.DType, count*s.stride()), k.Shared("order", ptx.S32, count*s.pitch()), k.Shared("swaps", ptx.S32, count*s.pitch())
-	w.shared = s.ofTeam(k.Warp().Mul(w.matrices()))
+	w.shared = s.ofMatrix(k.Warp().Mul(w.matrices()))
 	return w
 }
 
 // matrices returns how many a warp has at a time.
 func (w *warpKernel) matrices() int { return builder.WarpSize / (w.lanes * w.groups) }
 
-// isCrowded reports whether the matrix leaves no registers to work out addresses early, which is quicker.
-func (w *warpKernel) isCrowded() bool { return w.size > builder.WarpSize }
+// lacksRegisters reports whether the matrix leaves no registers to work out addresses early, which is quicker.
+func (w *warpKernel) lacksRegisters() bool { return w.size > builder.WarpSize }
 
 // run does the job on the warp's matrices, which are the members from first on.
 func (w warpKernel) run(batch, first builder.Value) {
@@ -116,11 +116,12 @@ func (w warpKernel) run(batch, first builder.Value) {
 		w.runChecked(first)
 		return
 	}
-	if !w.isCrowded() {
+	if !w.lacksRegisters() {
 		w.out = w.out.Member(first)
 	}
-	info, _ := w.eliminate(w.load())
-	if w.isCrowded() {
+	w.load()
+	info, _ := w.eliminate()
+	if w.lacksRegisters() {
 		w.out = w.out.Member(first)
 	}
 	w.store()

@@ -1,8 +1,6 @@
 package smalllu
 
 import (
-	"math"
-
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
@@ -35,22 +33,18 @@ func (w *warpKernel) nextTag(tag, pivot builder.Value) builder.Value {
 
 // findPivot returns the tag of the pivot's row, and the column divided by the pivot.
 //
-// It compares keys, which are the top of a magnitude over a tag. Only where they
-// cannot tell, or the reciprocal would be no normal number, does the warp search exactly.
-func (w *warpKernel) findPivot(column, tags []builder.Value, zero func(builder.Pred)) (tag builder.Value, quotients []builder.Value) {
-	k, tagEnd := w.k, w.tagUnit()*w.tagUnit()
-	keys := w.column(func(r int) builder.Value { return ieee.TopWord(column[r]).And(math.MaxInt32 & -tagEnd).Or(tags[r]) })
-	best := w.greatest(keys)
-	gaps := w.column(func(r int) builder.Value { return best.Sub(1).Sub(keys[r]).Bitcast(ptx.U32) }) // huge for the best itself
-	doubt := kernels.Fold(gaps, tile.Min).Lt(tagEnd).Or(isExtreme(w.t, best))
-
-	won, reciprocal := k.Var(ptx.S32, best.And(tagEnd-1)), ieee.Recip(w.broadcast(column, w.tagRow(best)))
-	divided := w.variables(w.t, func(r int) builder.Operand { return column[r].Mul(reciprocal) })
-	k.If(k.Any(doubt), func() {
-		p := w.search(column, w.column(func(r int) builder.Value { return w.tagPosition(tags[r], 0) }), k.Const(ptx.S32, 0))
-		won.Set(p.position().MulAdd(w.tagUnit(), p.row()))
-		kernels.Set(divided, w.quotients(p, column))
-		zero(p.magnitude.Eq(0))
+// It goes by the top bits of the magnitudes. Only where they cannot tell, or the reciprocal would be
+// no normal number, does the warp search exactly. The lowest tag wins a tie, which is LAPACK's choice.
+func (w *warpKernel) findPivot(column, tags []builder.Value, zero func(builder.Pred)) (tag builder.Value, divided []builder.Value) {
+	k, searchers := w.k, tile.Lanes(w.k, w.class, w.lanes*w.groups) // a whole warp reduces fastest, even over copies
+	roughly, guess, doubt := searchers.GuessArgMaxAbs(column, tags, w.tagUnit()*w.tagUnit())
+	best, reciprocal := k.Var(ptx.S32, guess), ieee.Recip(w.broadcast(column, w.tagRow(guess)))
+	results := w.variables(func(r int) builder.Value { return column[r].Mul(reciprocal) })
+	k.If(k.Any(doubt.Or(isExtreme(w.t, ieee.TopWord(roughly)))), func() {
+		magnitude, exact := searchers.ArgMaxAbs(column, tags)
+		best.Set(exact)
+		kernels.Set(results, quotients(k, column, magnitude, w.broadcast(column, w.tagRow(exact))))
+		zero(magnitude.Eq(0))
 	})
-	return won.Get(), kernels.Get(divided)
+	return best.Get(), kernels.Get(results)
 }

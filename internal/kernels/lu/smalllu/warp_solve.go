@@ -9,12 +9,12 @@ import (
 // solve substitutes with the factors in shared memory, one column of b after
 // another. The solution may be b. Here a lane's rows are positions.
 func (w *warpKernel) solve(b, solution tile.View, count builder.Value, present builder.Pred) {
-	k, own, n := w.k, w.shared.ofTeam(w.index), w.rows
+	k, own, n := w.k, w.shared.ofMatrix(w.index), w.rows
 	k.Comment("Solve for each right-hand side.")
 	k.For(0, count, 1, func(col builder.Value) {
 		inside := kernels.Unroll(w.depth, func(r int) builder.Pred { return present.And(w.row(r).Lt(n)) })
 		origins := w.column(func(r int) builder.Value { return own.order.When(inside[r]).Load(w.row(r)) })
-		x := w.variables(w.t, func(r int) builder.Operand { return b.At(origins[r], col).When(inside[r]).Load(0) })
+		x := w.variables(func(r int) builder.Value { return b.At(origins[r], col).When(inside[r]).Load(0) })
 		without := func(j, solved builder.Value) []builder.Value {
 			return w.subtract(kernels.Get(x), solved, w.column(func(r int) builder.Value { return own.row(origins[r]).Load(j) }))
 		}

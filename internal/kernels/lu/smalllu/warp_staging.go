@@ -11,7 +11,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// staging is a team's shared memory.
+// staging is a matrix's shared memory.
 type staging struct {
 	matrix      builder.Ptr // rows in their original order
 	order       builder.Ptr // the row at each position
@@ -24,7 +24,7 @@ func (s staging) pitch() int { return s.size + 1 }
 // stride is an odd multiple of the lanes, which with an odd pitch gives each lane of the warp a bank.
 func (s staging) stride() int { return (kernels.CeilDiv(s.size*s.pitch(), s.lanes) | 1) * s.lanes }
 
-func (s staging) ofTeam(i builder.Operand) staging {
+func (s staging) ofMatrix(i builder.Operand) staging {
 	s.matrix, s.order, s.swaps = s.matrix.Offset(i, s.stride()), s.order.Offset(i, s.pitch()), s.swaps.Offset(i, s.pitch())
 	return s
 }
@@ -46,7 +46,7 @@ func (w *warpKernel) ownRows(own staging) []builder.Ptr {
 
 // run is some neighbours in a row, which a lane moves between global and shared memory.
 type run struct {
-	team    staging
+	staging staging
 	i, j    builder.Value
 	skipped int         // rows below i
 	global  builder.Ptr // with a When for the matrix's bounds
@@ -62,17 +62,17 @@ func (w *warpKernel) eachRun(view tile.View, length int, move func(group []run))
 	down := min(builder.WarpSize/across, evenPart)
 	digit := func(weight, base int) builder.Value { return kernels.Over(w.k.Lane(), weight).And(base - 1) }
 	together := builder.WarpSize / (across * down) // matrices that one access covers
-	firstTeam, i := digit(across*down, together), digit(across, down)
+	firstMatrix, i := digit(across*down, together), digit(across, down)
 	rowStep := w.k.Const(ptx.S64, down).Mul(view.RowStride)
 	for left := 0; left < w.size; left += across * length {
 		j := digit(1, across).MulAdd(length, left)
-		corner, shared := view.Member(firstTeam).From(i, j), w.shared.ofTeam(firstTeam)
+		corner, shared := view.Member(firstMatrix).From(i, j), w.shared.ofMatrix(firstMatrix)
 		visit := func() {
 			var runs []run
 			for t := 0; t < w.matrices(); t += together {
-				rows := firstTeam.Add(t).Lt(w.members).And(j.Lt(w.cols)).Select(w.rows.Sub(i), 0)
+				rows := firstMatrix.Add(t).Lt(w.members).And(j.Lt(w.cols)).Select(w.rows.Sub(i), 0)
 				for n, global := range walk(corner.Member(t).First, rowStep, w.size/down) {
-					runs = append(runs, run{shared.ofTeam(t), i, j, n * down, global.When(rows.Gt(n * down))})
+					runs = append(runs, run{shared.ofMatrix(t), i, j, n * down, global.When(rows.Gt(n * down))})
 				}
 			}
 			for group := range slices.Chunk(runs, 8) {
@@ -99,21 +99,15 @@ func (w *warpKernel) widest(view tile.View, move func(length int)) {
 	w.k.IfElse(whole.And(view.Aligned(w.k, vector)), func() { move(vector) }, func() { move(1) })
 }
 
-// load returns the team's columns.
-func (w *warpKernel) load() [][]builder.Var {
-	w.stage()
-	return w.stagedColumns()
-}
-
-// stage brings the warp's matrices into shared memory.
-func (w *warpKernel) stage() {
+// load brings the warp's matrices into shared memory.
+func (w *warpKernel) load() {
 	w.k.Comment("Load the matrices, padded with zeros.")
-	staged := func(r run) builder.Ptr { return r.team.row(r.i).At(r.j).At(r.skipped * r.team.pitch()) }
+	staged := func(r run) builder.Ptr { return r.staging.row(r.i).At(r.j).At(r.skipped * r.staging.pitch()) }
 	w.widest(w.a, func(length int) {
 		w.eachRun(w.a, length, func(group []run) {
 			if length == 1 {
 				for _, r := range group {
-					w.wholeWarp().CopyVector(staged(r), r.global, 1)
+					w.Warp().CopyVector(staged(r), r.global, 1)
 				}
 				return
 			}
@@ -124,20 +118,20 @@ func (w *warpKernel) stage() {
 			}
 		})
 	})
-	w.wholeWarp().Commit()
-	w.wholeWarp().Wait(0)
+	w.Warp().Commit()
+	w.Warp().Wait(0)
 }
 
 func (w *warpKernel) stagedColumns() [][]builder.Var {
-	rows := w.ownRows(w.shared.ofTeam(w.index))
+	rows := w.ownRows(w.shared.ofMatrix(w.index))
 	return kernels.Unroll(w.size/w.groups, func(c int) []builder.Var {
-		return w.variables(w.t, func(r int) builder.Operand { return rows[r].At(w.group).Load(c * w.groups) })
+		return w.variables(func(r int) builder.Value { return rows[r].At(w.group).Load(c * w.groups) })
 	})
 }
 
 // stageRest writes the columns of a wide matrix that no step has.
 func (w *warpKernel) stageRest(columns [][]builder.Var) {
-	rows, left := w.ownRows(w.shared.ofTeam(w.index)), w.cols.Sub(w.steps)
+	rows, left := w.ownRows(w.shared.ofMatrix(w.index)), w.cols.Sub(w.steps)
 	for r, row := range rows {
 		for c, column := range columns[:w.size-1] {
 			row.At(w.steps).When(left.Gt(c)).Store(c, column[r])
@@ -148,11 +142,11 @@ func (w *warpKernel) stageRest(columns [][]builder.Var) {
 // stageInverse writes each column where the row of its step's pivot says. Those that no step has stay in the padding.
 // In a checked kernel it returns whether all that it wrote is finite.
 func (w *warpKernel) stageInverse(columns [][]builder.Var, scales []builder.Value) (finite builder.Pred) {
-	own := w.shared.ofTeam(w.index)
+	own := w.shared.ofMatrix(w.index)
 	rows, size := w.ownRows(own), w.k.Const(ptx.S32, w.size)
 	first := w.steps.And(-w.groups).Add(w.group) // the step of the column that is first by now
 	atOnce := len(columns)
-	if w.isCrowded() {
+	if w.lacksRegisters() {
 		atOnce = 8
 	}
 	if w.checks != nil {
@@ -180,7 +174,7 @@ func (w *warpKernel) store() {
 		w.eachRun(w.out, length, func(group []run) {
 			values := kernels.Unroll(len(group), func(n int) []builder.Value {
 				r := group[n]
-				first := r.team.matrix.At(r.j).Offset(r.team.order.At(r.i).Load(r.skipped), r.team.pitch())
+				first := r.staging.matrix.At(r.j).Offset(r.staging.order.At(r.i).Load(r.skipped), r.staging.pitch())
 				return kernels.Unroll(length, func(e int) builder.Value { return first.Load(e) })
 			})
 			for n, r := range group {
@@ -195,6 +189,6 @@ func (w *warpKernel) storePivots(piv tile.View) {
 		element := w.k.Lane().Add(first)
 		t, step := element.Div(w.size), element.Rem(w.size)
 		inside := t.Lt(w.members.Min(w.matrices())).And(step.Lt(w.steps))
-		piv.Member(t).At(step, 0).When(inside).Store(0, w.shared.ofTeam(t).swaps.When(inside).Load(step))
+		piv.Member(t).At(step, 0).When(inside).Store(0, w.shared.ofMatrix(t).swaps.When(inside).Load(step))
 	}
 }

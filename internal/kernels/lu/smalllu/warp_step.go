@@ -11,24 +11,23 @@ import (
 // elimination is what a lane carries from step to step.
 type elimination struct {
 	*warpKernel
-	columns [][]builder.Var // the team's. They move one to the left after each team has had a step.
+	columns [][]builder.Var // the group's. They move one to the left after each group has had a step.
 	tags    []builder.Var
 	pivots  []builder.Var // for Invert, of each row
 	info    builder.Var
 	own     staging
 }
 
-// eliminate leaves the result and the order of its rows in shared memory, and returns LAPACK's info.
+// eliminate replaces the matrix in shared memory by the result, notes the order of its rows, and returns LAPACK's info.
 // For a checked inverse it also returns whether the lane's part of that is finite.
-func (w *warpKernel) eliminate(columns [][]builder.Var) (info builder.Value, finite builder.Pred) {
-	k := w.k
-	e := elimination{warpKernel: w, columns: columns, info: k.Var(ptx.S32, 0), own: w.shared.ofTeam(w.index)}
-	e.tags = w.variables(ptx.S32, func(r int) builder.Operand { return w.startingTag(r) })
-	e.pivots = kernels.Filled(k, w.t, w.depth, 1)
+func (w *warpKernel) eliminate() (info builder.Value, finite builder.Pred) {
+	k, columns := w.k, w.stagedColumns()
+	e := elimination{warpKernel: w, columns: columns, info: k.Var(ptx.S32, 0), own: w.shared.ofMatrix(w.index)}
+	e.tags, e.pivots = w.variables(w.startingTag), kernels.Filled(k, w.t, w.depth, 1)
 
 	k.Comment("Eliminate.")
 	end := func(narrower int) builder.Value { return w.steps.Min(w.cols.Sub(narrower)) }
-	w.inStages(0, w.groups, len(columns), max(4, w.size/6), end, func(step builder.Value, width, _ int) {
+	w.inNarrowingLoops(0, w.groups, len(columns), max(4, w.size/6), end, func(step builder.Value, width, _ int) {
 		if w.job == Factor {
 			e.factorStep(step, width)
 			return
@@ -54,11 +53,11 @@ func (w *warpKernel) eliminate(columns [][]builder.Var) (info builder.Value, fin
 }
 
 // choose finds a column's pivot, and returns its tag, the column divided by it, and which rows the step clears.
-func (e *elimination) choose(step builder.Value, column []builder.Value) (pivot builder.Value, quotients []builder.Value, cleared []builder.Pred) {
-	pivot, quotients = e.findPivot(column, kernels.Get(e.tags), func(zero builder.Pred) {
+func (e *elimination) choose(step builder.Value, column []builder.Value) (pivot builder.Value, divided []builder.Value, cleared []builder.Pred) {
+	pivot, divided = e.findPivot(column, kernels.Get(e.tags), func(zero builder.Pred) {
 		e.info.Set(zero.And(e.info.Get().Eq(0)).Select(step.Add(1), e.info))
 	})
-	return pivot, quotients, kernels.Unroll(e.depth, func(r int) builder.Pred {
+	return pivot, divided, kernels.Unroll(e.depth, func(r int) builder.Pred {
 		chosen := e.tags[r].Get().Eq(pivot)
 		e.tags[r].Set(e.nextTag(e.tags[r].Get(), pivot))
 		if e.job == Invert {
@@ -71,22 +70,22 @@ func (e *elimination) choose(step builder.Value, column []builder.Value) (pivot 
 // factorStep finishes the first column, and stores it.
 func (e *elimination) factorStep(step builder.Value, width int) {
 	column := kernels.Get(e.columns[0])
-	pivot, quotients, cleared := e.choose(step, column)
-	e.update(e.columns[1:width], pivot, quotients, cleared)
+	pivot, divided, cleared := e.choose(step, column)
+	e.update(e.columns[1:width], pivot, divided, cleared)
 	e.own.swaps.When(e.lane.Eq(0)).Store(step, e.tagPosition(pivot, step))
 	for r, row := range e.ownRows(e.own) {
-		row.Store(step, cleared[r].Select(quotients[r], column[r]))
+		row.Store(step, cleared[r].Select(divided[r], column[r]))
 	}
 }
 
-// invertStep replaces the first column of the owner's team with one of the inverse. Every team searches a copy of it.
+// invertStep replaces the first column of the owner's group with one of the inverse. Every group searches a copy of it.
 func (e *elimination) invertStep(step builder.Value, owner int) {
 	first := kernels.Get(e.columns[0])
 	column := first
 	if e.groups > 1 {
-		column = e.column(func(r int) builder.Value { return first[r].Shuffle(e.lane.Add(owner*e.lanes), builder.WarpSize) })
+		column = e.column(func(r int) builder.Value { return e.Warp().Broadcast(first[r], e.lane.Add(owner*e.lanes)) })
 	}
-	pivot, quotients, cleared := e.choose(step, column)
+	pivot, divided, cleared := e.choose(step, column)
 	kernels.Set(e.pivots, e.column(func(r int) builder.Value { return cleared[r].Select(e.pivots[r], column[r]) }))
 
 	from, replaced := e.columns, e.columns[0]
@@ -96,9 +95,9 @@ func (e *elimination) invertStep(step builder.Value, owner int) {
 			from = append(from, kernels.Vars(e.k, first))
 		}
 	}
-	e.update(from, pivot, quotients, cleared)
+	e.update(from, pivot, divided, cleared)
 	kernels.Set(replaced, e.column(func(r int) builder.Value {
-		inverse := cleared[r].Select(quotients[r].Neg(), 1)
+		inverse := cleared[r].Select(divided[r].Neg(), 1)
 		if e.groups == 1 {
 			return inverse
 		}
@@ -107,8 +106,8 @@ func (e *elimination) invertStep(step builder.Value, owner int) {
 }
 
 // update applies a step to some columns, and makes the results the first.
-func (e *elimination) update(from [][]builder.Var, pivot builder.Value, quotients []builder.Value, cleared []builder.Pred) {
-	pivotRow, multipliers := e.tagRow(pivot), e.column(func(r int) builder.Value { return cleared[r].Select(quotients[r], 0) })
+func (e *elimination) update(from [][]builder.Var, pivot builder.Value, divided []builder.Value, cleared []builder.Pred) {
+	pivotRow, multipliers := e.tagRow(pivot), e.column(func(r int) builder.Value { return cleared[r].Select(divided[r], 0) })
 	among := func(first, end int) {
 		for c, column := range from {
 			values := kernels.Get(column)
@@ -116,7 +115,7 @@ func (e *elimination) update(from [][]builder.Var, pivot builder.Value, quotient
 		}
 	}
 	// A branch saves the selections, but needs the whole warp to want the same row.
-	if e.uniform && e.depth*e.groups > 2 {
+	if e.matrices() == 1 && e.depth*e.groups > 2 {
 		e.branchToRow(pivotRow, func(r int) { among(r, r+1) })
 	} else {
 		among(0, e.depth)
