@@ -55,37 +55,39 @@ func (b *tiledBlock) mainLoop(v Tiled) {
 	b.group.Wait(b.Stages - 2)
 	p := progress{k.Var(ptx.S32, b.depth), k.Var(ptx.S32, 0), k.Var(ptx.S32, (b.Stages-1)*b.stageLen()), b.read(0, 0)}
 
-	turnWhileOver := func(end builder.Operand, copyPart func(c *copier, to tile.Shared, part, parts int)) {
+	// Copies are spread over all steps but the last, unless they are awaited in the same turn or are many.
+	parts := b.Depth/b.Step - 1
+	early := min(parts, 2)
+	if b.Stages == 2 {
+		parts = early
+	}
+	turnWhileOver := func(end builder.Operand, parts int, copyPart func(c *copier, to tile.Shared, part, parts int)) {
 		k.While(func() builder.Pred { return k.All(p.remaining.Get().Gt(end)) }, func() {
 			left, right := b.stage(p.spent)
-			b.turn(p, func(part, parts int) {
+			b.turn(p, parts, func(part int) {
 				copyPart(copyA, left, part, parts)
 				copyPart(copyB, right.T(), part, parts)
 			})
 		})
 	}
 	k.Comment("Multiply, and copy with no guards.")
-	turnWhileOver(unguardedEnd, (*copier).copyPart)
+	turnWhileOver(unguardedEnd, parts, (*copier).copyPart)
 	b.prefetch(b.threads, b.depth.Gt(unguardedEnd), b.Block.Cols)
 	k.Comment("Multiply, and copy for a tile at an edge or out of alignment.")
-	turnWhileOver(ahead, func(c *copier, to tile.Shared, part, parts int) {
+	turnWhileOver(ahead, early, func(c *copier, to tile.Shared, part, parts int) {
 		c.copyGuardedPart(to, p.remaining.Get(), part, parts)
 	})
 	k.Comment("Multiply the slices that are left in the ring.")
-	turnWhileOver(0, func(*copier, tile.Shared, int, int) {})
+	turnWhileOver(0, parts, func(*copier, tile.Shared, int, int) {})
 }
 
-// turn multiplies one slice, and spreads the parts of a later one's copy among its steps.
-func (b *tiledBlock) turn(p progress, copyPart func(part, parts int)) {
+// turn multiplies one slice, and starts a part of a later one's copy before each of its first steps.
+func (b *tiledBlock) turn(p progress, parts int, copyPart func(part int)) {
 	multiply := func(f fragments) { b.sums.MulAdd(f.left, f.right.Map(b.conjRight.Apply)) }
 	current, now, steps := p.stage.Get(), p.fragments, b.Depth/b.Step
-	parts := steps - 1
-	if b.Stages == 2 { // the copy is awaited in this same turn
-		parts = 2
-	}
 	for step := range steps - 1 {
 		if step < parts {
-			copyPart(step, parts)
+			copyPart(step)
 		}
 		if step == parts-1 {
 			b.group.Commit()
