@@ -11,7 +11,7 @@ import (
 
 // fewFloat64Steps are the float32 kernels that may compute in float64 on any card, since they
 // take a few steps for each row of a matrix and none for each element.
-var fewFloat64Steps = []string{"det", "slogdet", "pinv-cutoff", "rcond-step", "lu-review", "lu-review-rescaled", "lu-warp-checked"}
+var fewFloat64Steps = []string{"det", "slogdet", "pinv-cutoff", "rcond-step", "rcond-step-definite", "logdet-definite", "hermitian-norm", "lu-review", "lu-review-rescaled", "lu-warp-checked"}
 
 var float64Instruction = regexp.MustCompile(`(?m)^\s+(@\S+ )?[a-z]\S*\.f64\b.*`)
 

@@ -31,6 +31,18 @@ func BenchmarkCrossover(b *testing.B) {
 			i.Dtrsm(blas.Left, blas.Lower, blas.NoTrans, blas.Unit, n, n, 1, a, n, x, n)
 		}},
 		{"getrf", cubic, func(i impl, n int, _, x, _, _ []float64) { i.Dgetrf(n, n, x, n, make([]int, n)) }},
+		{"potrf", cubic, func(i impl, n int, _, x, _, _ []float64) {
+			for d := range n {
+				x[d*n+d] = float64(n)
+			}
+			i.Dpotrf(blas.Upper, n, x, n)
+		}},
+		{"pocon", []int{128, 256, 512, 1024}, func(i impl, n int, a, _, _, work []float64) {
+			for d := range n {
+				a[d*n+d] = float64(n)
+			}
+			i.Dpocon(blas.Upper, n, a, n, float64(n*n), work, make([]int, n))
+		}},
 		{"geqrf", cubic, func(i impl, n int, _, x, y, work []float64) { i.Dgeqrf(n, n, x, n, y[:n], work, len(work)) }},
 		{"gesvd", cubic[:4], func(i impl, n int, _, x, y, work []float64) {
 			i.Dgesvd(lapack.SVDStore, lapack.SVDStore, n, n, x, n, make([]float64, n), y, n, make([]float64, n*n), n, work, len(work))

@@ -9,8 +9,10 @@ func soundTrans(t blas.Transpose) bool {
 	return t == blas.NoTrans || t == blas.Trans || t == blas.ConjTrans
 }
 
+func soundUplo(uplo blas.Uplo) bool { return uplo == blas.Lower || uplo == blas.Upper }
+
 func soundTriangle(uplo blas.Uplo, t blas.Transpose, diag blas.Diag) bool {
-	return (uplo == blas.Lower || uplo == blas.Upper) && soundTrans(t) && (diag == blas.Unit || diag == blas.NonUnit)
+	return soundUplo(uplo) && soundTrans(t) && (diag == blas.Unit || diag == blas.NonUnit)
 }
 
 // transposed returns rows and cols, swapped if t says so.

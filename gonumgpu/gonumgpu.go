@@ -66,12 +66,14 @@ func New(dev *device.Device, options ...Option) Implementation {
 
 // The sizes from which the device is faster, by BenchmarkCrossover: see docs/gonum.md.
 const (
-	gemmFrom  = 64
-	trsmFrom  = 80
-	luFrom    = 112
-	qrFrom    = 112
-	svdFrom   = 32
-	neverPays = math.MaxInt // each element of the matrix is copied to be used once
+	gemmFrom      = 64
+	trsmFrom      = 80
+	luFrom        = 112
+	choleskyFrom  = 128
+	conditionFrom = 512
+	qrFrom        = 112
+	svdFrom       = 32
+	neverPays     = math.MaxInt // each element of the matrix is copied to be used once
 )
 
 // offload does a call with the given dimensions on the device, if it is sound

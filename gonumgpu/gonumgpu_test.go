@@ -52,6 +52,21 @@ var matJobs = []struct {
 		logAbs, sign := mat.LogDet(a)
 		result.CloneFrom(mat.NewVecDense(2, []float64{logAbs, sign}))
 	}},
+	{"Cholesky", func(t testing.TB, a, b, result *mat.Dense) {
+		n := a.RawMatrix().Rows
+		definite := mat.NewSymDense(n, slices.Clone(a.RawMatrix().Data))
+		for i := range n {
+			definite.SetSym(i, i, float64(n))
+		}
+		var cholesky mat.Cholesky
+		if !cholesky.Factorize(definite) {
+			t.Fatal("the factorization failed")
+		}
+		dt.Check(t, cholesky.SolveTo(result, b))
+		dt.Check(t, cholesky.InverseTo(definite))
+		result.Add(result, definite)
+		result.Set(0, 0, cholesky.LogDet())
+	}},
 	{"QR", func(_ testing.TB, a, _, result *mat.Dense) {
 		var qr mat.QR
 		qr.Factorize(a)
@@ -91,6 +106,29 @@ func TestSingularMatrix(t *testing.T) {
 		}
 		dt.WantClose(t, a, []float64{2, 4, 0.5, 0}, 0)
 	})
+}
+
+func TestMatrixThatIsNotPositiveDefinite(t *testing.T) {
+	onDevice(t, func(impl gonumgpu.Implementation) {
+		a := []float64{1, 7, 2, 1}
+		if impl.Dpotrf(blas.Lower, 2, a, 2) || impl.Dpotri(blas.Upper, 2, []float64{1, 2, 3, 0}, 2) {
+			t.Error("the matrix was not reported")
+		}
+		dt.WantClose(t, a[:3], []float64{1, 7, 2}, 0)
+	})
+}
+
+// The order is that of two bands of the download.
+func TestDpotrfLeavesTheOtherTriangle(t *testing.T) {
+	const n, stride = 257, 260
+	want := dt.Random[float64](1, n*stride)
+	for i := range n {
+		want[i*stride+i] = n
+	}
+	got := slices.Clone(want)
+	cpuLAPACK.Dpotrf(blas.Upper, n, want, stride)
+	onDevice(t, func(impl gonumgpu.Implementation) { impl.Dpotrf(blas.Upper, n, got, stride) })
+	dt.WantClose(t, got, want, 1e-9)
 }
 
 func TestSizeDecides(t *testing.T) {
@@ -163,6 +201,11 @@ func TestPanicsAndWorkspaceAreGonums(t *testing.T) {
 		},
 		"zero increment": func(b blas.Float64, _ lapack.Float64, _ []float64) {
 			b.Dtrsv(blas.Lower, n, blas.Unit, 3, a(), 3, a(), 0)
+		},
+		"bad uplo": func(_ blas.Float64, l lapack.Float64, _ []float64) { l.Dpotrf(blas.All, 3, a(), 3) },
+		"short b":  func(_ blas.Float64, l lapack.Float64, _ []float64) { l.Dpotrs(blas.Lower, 3, 3, a(), 3, a()[1:], 3) },
+		"negative norm": func(_ blas.Float64, l lapack.Float64, w []float64) {
+			l.Dpocon(blas.Lower, 3, a(), 3, -1, w, make([]int, 3))
 		},
 		"long pivots": func(_ blas.Float64, l lapack.Float64, _ []float64) { l.Dgetrf(3, 3, a(), 3, make([]int, 4)) },
 		"small lwork": func(_ blas.Float64, l lapack.Float64, w []float64) { l.Dgetri(3, a(), 3, []int{0, 1, 2}, w, 2) },

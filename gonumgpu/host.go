@@ -39,6 +39,16 @@ func (h host[T]) row(i int) []T {
 	return h.data[i*h.stride:][:h.cols]
 }
 
+// hasZeroOnDiagonal is for a square h. gonum reports such a factor as singular before it does any work.
+func (h host[T]) hasZeroOnDiagonal() bool {
+	for i := range h.rows {
+		if h.row(i)[i] == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (h host[T]) uploadTo(s *device.Stream, m device.Matrix[T]) error {
 	if h.stride == h.cols {
 		return device.UploadTo(s, h.data[:m.Len()], m)
@@ -86,6 +96,25 @@ func download[T blas.Float](c *call, h host[T], m device.Matrix[T]) {
 		c.written = true
 		return h.downloadFrom(c.Stream, m)
 	})
+}
+
+// downloadTriangle is download that leaves the other triangle alone. Bands of rows pass through one buffer, which stays in the cache.
+func downloadTriangle[T blas.Float](c *call, uplo blas.Uplo, h host[T], m device.Matrix[T]) {
+	const bandElements = 1 << 16
+	n := h.rows
+	height := min(n, max(1, bandElements/n))
+	band := make([]T, height*n)
+	for top := 0; top < n && c.Err() == nil; top += height {
+		bottom := min(top+height, n)
+		download(c, general(bottom-top, n, band, n), m.Slice(top, bottom, 0, n))
+		for i := top; i < bottom && c.Err() == nil; i++ {
+			from, to := 0, i+1
+			if uplo == blas.Upper {
+				from, to = i, n
+			}
+			copy(h.row(i)[from:to], band[(i-top)*n+from:])
+		}
+	}
 }
 
 func (c *call) integers(n int) device.Matrix[int32] { return launch.Temporary[int32](&c.Scratch, n) }

@@ -50,10 +50,7 @@ func (impl Implementation) Dgetrs(trans blas.Transpose, n, nrhs int, a []float64
 // Dgetri is [lapack.Getri] on the host's data.
 func (impl Implementation) Dgetri(n int, a []float64, lda int, ipiv []int, work []float64, lwork int) (ok bool) {
 	factors := general(n, n, a, lda)
-	sound := factors.sound() && soundPivots(ipiv, n) && soundWork(work, lwork, n)
-	for i := 0; sound && i < n; i++ {
-		sound = factors.row(i)[i] != 0 // gonum reports a singular matrix before it does any work
-	}
+	sound := factors.sound() && soundPivots(ipiv, n) && soundWork(work, lwork, n) && !factors.hasZeroOnDiagonal()
 	if impl.offload(sound, luFrom, [3]int{n, n, n}, func(w *call) {
 		lu, piv, inverse := upload(w, factors), w.uploadPivots(ipiv), allocate(w, factors)
 		w.Do(func() error { return lapack.Getri(w.Stream, lu, piv, inverse) })

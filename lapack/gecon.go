@@ -5,7 +5,6 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -26,10 +25,8 @@ func Gecon[T Float](s *device.Stream, norm MatrixNorm, lu, anorm, rcond device.M
 	anorm, rcond = check.PerMember(anorm), check.PerMember(rcond)
 	matrix, norms, result := check.In("lu", lu), check.In("anorm", anorm), check.Out("rcond", rcond)
 	_, err := check.Operands(s, matrix, norms, result)
-	switch err = cmp.Or(err, check.Square(matrix), check.Shape(norms, 1, 1), check.Shape(result, 1, 1)); {
+	switch err = cmp.Or(err, check.Square(matrix), check.Shape(norms, 1, 1), check.Shape(result, 1, 1), checkSumNorm(norm)); {
 	case err != nil:
-	case norm != MaxColumnSum && norm != MaxRowSum:
-		err = bad.Argument("norm is %q, not MaxColumnSum or MaxRowSum", rune(norm))
 	case lu.Len() == 0:
 		err = blas.Fill(s, 1, rcond)
 	default:
@@ -40,27 +37,16 @@ func Gecon[T Float](s *device.Stream, norm MatrixNorm, lu, anorm, rcond device.M
 }
 
 // gecon works in the 1-norm, on A or its transpose. Swapping rows changes no
-// norm, so the pivots play no part. The host cannot see when the search has
-// settled, so it always makes the most rounds that LAPACK would.
+// norm, so the pivots play no part.
 func gecon[T Float](s *device.Stream, transposed bool, lu, anorm, rcond device.Matrix[T]) error {
-	const rounds = 4
 	w := launch.Scratch{Stream: s}
 	x := launch.Temporary[T](&w, rcond.Batch(), lu.Rows(), 1)
-	step := func(next factors.Probe) {
-		w.Queue(factors.Plan(factors.Estimate{DType: device.TypeOf[T](), Next: next}, x.Batch(), x.Rows()), "x", x, "anorm", anorm, "rcond", rcond)
+	for i, probe := range factors.Search {
+		w.Queue(factors.Plan(factors.Estimate{DType: device.TypeOf[T](), Next: probe}, x.Batch(), x.Rows()), "x", x, "anorm", anorm, "rcond", rcond)
+		if i < len(factors.Search)-1 {
+			w.Do(func() error { return substitute(s, transposed != (probe == factors.Signs), lu, x) })
+		}
 	}
-	try := func(probe factors.Probe) {
-		step(probe)
-		w.Do(func() error { return substitute(s, transposed != (probe == factors.Signs), lu, x) })
-	}
-
-	try(factors.Even)
-	for range rounds {
-		try(factors.Signs)
-		try(factors.Peak)
-	}
-	try(factors.Alternating)
-	step(factors.Signs) // takes in the last solution
 	w.Queue(factors.Plan(factors.Guard{DType: device.TypeOf[T]()}, rcond.Batch(), lu.Rows()), "diagonal", lu.Diag(0), "anorm", anorm, "rcond", rcond)
 	return w.Close()
 }

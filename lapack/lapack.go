@@ -1,4 +1,4 @@
-// Package lapack factors dense matrices on a GPU: LU, QR and the SVD, with the
+// Package lapack factors dense matrices on a GPU: LU, Cholesky, QR and the SVD, with the
 // solves, inverses and norms that go with them.
 //
 // Routines follow package blas: they take batches and any view, check their

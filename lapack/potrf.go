@@ -6,8 +6,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/cholesky"
+	"github.com/ptxla/ptxla/internal/definite"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -25,18 +24,14 @@ func Potrf[T blas.Number](s *device.Stream, uplo blas.Uplo, a device.Matrix[T], 
 }
 
 func potrf[T blas.Number](s *device.Stream, uplo blas.Uplo, a device.Matrix[T], info device.Matrix[int32]) error {
-	matrix, status := check.Out("a", a), check.Out("info", info)
-	_, err := check.Operands(s, matrix, status)
-	triangle, errUplo := launch.Uplo(uplo)
-	switch err = cmp.Or(err, errUplo, check.Square(matrix), check.Shape(status, 1, 1)); {
+	status := check.Out("info", info)
+	triangle, err := checkTriangle(s, uplo, check.Out("a", a), status)
+	switch err = cmp.Or(err, check.Shape(status, 1, 1)); {
 	case err != nil:
 		return err
 	case a.Len() == 0:
 		return blas.Fill(s, 0, info)
-	case triangle == kernels.Upper:
-		a = a.T()
 	}
-	_, row, col := a.Strides()
-	p := cholesky.Problem{DType: device.TypeOf[T](), Batch: a.Batch(), N: a.Rows(), ByColumns: max(row, -row) < max(col, -col)}
-	return launch.Queue(s, p.Plan(launch.Card(s)), "a", a, "l", a, "info", info, "status", nil)
+	l := definite.Lower(triangle, a)
+	return definite.Factor(s, l, l, false, info, nil)
 }

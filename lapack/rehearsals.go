@@ -69,3 +69,23 @@ func rehearseGesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, 
 		return Gesvj(s, jobU, jobVT, launch.StandIn(s, a), launch.StandIn(s, sigma), launch.StandIn(s, u), launch.StandIn(s, vt), launch.StandIn(s, info))
 	})
 }
+
+func rehearsePotrs[T blas.Number](s *device.Stream, uplo blas.Uplo, a, b device.Matrix[T]) {
+	launch.Rehearse(s, "Potrs", a, b, func(s *device.Stream) error { return Potrs(s, uplo, launch.StandIn(s, a), launch.StandIn(s, b)) })
+}
+
+func rehearsePosv[T blas.Number](s *device.Stream, uplo blas.Uplo, a, b device.Matrix[T], info device.Matrix[int32]) {
+	launch.Rehearse(s, "Posv", a, b, func(s *device.Stream) error {
+		return Posv(s, uplo, launch.StandIn(s, a), launch.StandIn(s, b), launch.StandIn(s, info))
+	})
+}
+
+func rehearsePotri[T blas.Number](s *device.Stream, uplo blas.Uplo, a device.Matrix[T]) {
+	launch.Rehearse(s, "Potri", a, a, func(s *device.Stream) error { return Potri(s, uplo, launch.StandIn(s, a)) })
+}
+
+func rehearsePocon[R Float, T blas.Number](s *device.Stream, uplo blas.Uplo, a device.Matrix[T], anorm, rcond device.Matrix[R]) {
+	launch.Rehearse(s, "Pocon", a, a, func(s *device.Stream) error {
+		return Pocon(s, uplo, launch.StandIn(s, a), launch.StandIn(s, anorm), launch.StandIn(s, rcond))
+	})
+}

@@ -16,6 +16,7 @@ var causes = map[failure.Cause]error{
 	failure.Overflow:      errOverflow,
 	failure.NoConvergence: ErrNoConvergence,
 	failure.Singular:      ErrSingular,
+	failure.NotPositive:   ErrNotPositiveDefinite,
 	failure.NotFinite:     ErrNotFinite,
 }
 

@@ -22,16 +22,17 @@ type Float = blas.Float
 
 // Why a member can fail. Test for them with [errors.Is].
 var (
-	ErrSingular      = errors.New("the matrix is singular")
-	ErrNotFinite     = errors.New("the matrix has an infinite or NaN element")
-	ErrNoConvergence = errors.New("the iteration did not converge")
-	ErrOverflow      = errors.New("the result is too large for its type")
+	ErrSingular            = errors.New("the matrix is singular")
+	ErrNotPositiveDefinite = errors.New("the matrix is not positive definite")
+	ErrNotFinite           = errors.New("the matrix has an infinite or NaN element")
+	ErrNoConvergence       = errors.New("the iteration did not converge")
+	ErrOverflow            = errors.New("the result is too large for its type")
 )
 
 // MemberError is the failure of one member of a batch.
 type MemberError struct {
 	Member int
-	Pivot  int // with ErrSingular, the first zero pivot or diagonal element; else -1
+	Pivot  int // the first pivot that is zero with ErrSingular, or that fails with ErrNotPositiveDefinite; else -1
 	Err    error
 }
 

@@ -61,7 +61,7 @@ func perMember[T device.Elem](s *device.Stream, batch int, fill func(dst device.
 }
 
 // unary is [compute] for a function of one matrix, and puts the function's name before its errors.
-func unary[T device.Elem](s *device.Stream, name string, a device.Matrix[T], rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
+func unary[T device.Scalar](s *device.Stream, name string, a device.Matrix[T], rows, cols int, fill func(dst device.Matrix[T]) error) (dst device.Matrix[T], err error) {
 	matrix := check.In("a", a)
 	batch, err := check.Operands(s, matrix)
 	if err == nil && max(rows, cols) > math.MaxInt32 {
@@ -91,7 +91,7 @@ func tooLarge(operands string, rows, cols int) error {
 }
 
 // scalars is [unary] for a number of each member. invalid is what is wrong with the other arguments, or nil.
-func scalars[T Float, Scalar device.Elem](s *device.Stream, name string, a device.Matrix[T], invalid error, fill func(device.Matrix[Scalar]) error) (values []Scalar, err error) {
+func scalars[T device.Scalar, Scalar device.Elem](s *device.Stream, name string, a device.Matrix[T], invalid error, fill func(device.Matrix[Scalar]) error) (values []Scalar, err error) {
 	batch, err := check.Operands(s, check.In("a", a))
 	if err = cmp.Or(err, invalid); err == nil {
 		values, err = perMember(s, batch, fill)
@@ -100,7 +100,7 @@ func scalars[T Float, Scalar device.Elem](s *device.Stream, name string, a devic
 }
 
 // allocate makes one of several results, which outlasts w.
-func allocate[T Float](w *launch.Scratch, result *device.Matrix[T], shape ...int) {
+func allocate[T device.Scalar](w *launch.Scratch, result *device.Matrix[T], shape ...int) {
 	w.Do(func() (err error) {
 		*result, err = device.New[T](w.Stream, shape...)
 		return err

@@ -36,7 +36,7 @@ func Inv[T Float](s *device.Stream, a device.Matrix[T]) (device.Matrix[T], error
 	})
 }
 
-func checkSquare[T Float](s *device.Stream, a device.Matrix[T]) error {
+func checkSquare[T device.Scalar](s *device.Stream, a device.Matrix[T]) error {
 	matrix := check.In("a", a)
 	_, err := check.Operands(s, matrix)
 	return cmp.Or(err, check.Square(matrix))

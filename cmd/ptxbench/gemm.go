@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"unsafe"
 
 	"github.com/ptxla/ptxla/blas"
@@ -67,7 +66,7 @@ func benchGemm[T blas.Number](g gemmCase) func(*bench) (result, error) {
 		prepare := func() error { return randomize(s, c, 3, 0, 0) }
 		check := func() (float64, error) { // of rows spread over all of C
 			step := max(1, g.m/64) | 1
-			return residual(s, part{math.MinInt32, math.MaxInt32, false}, everyNthRow(left, step), right, everyNthRow(c, step))
+			return residual(s, wholeMatrix, everyNthRow(left, step), right, everyNthRow(c, step))
 		}
 		return b.compare(
 			side{prepare, func() error { return cublasGemm(handle, left, right, c) }, check},

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -44,7 +43,7 @@ func benchTinyGemm[T blas.Number](g tinyCase) func(*bench) (result, error) {
 			check: func() (float64, error) { // of members or rows spread over all of C
 				a, x, y := everyNthMember(left, 997), everyNthMember(right, 997), everyNthMember(c, 997)
 				step := max(1, g.m/1024) | 1
-				return residual(s, part{math.MinInt32, math.MaxInt32, false}, everyNthRow(a, step), x, everyNthRow(y, step))
+				return residual(s, wholeMatrix, everyNthRow(a, step), x, everyNthRow(y, step))
 			},
 		}
 		if g.n == 1 {

@@ -32,7 +32,7 @@ func benchManualMatMul(m, n, k int, transposed bool) func(*bench) (result, error
 		prepare := func() error { return randomize(s, c, 3, 0, 1) }
 		check := func() (float64, error) { // of rows spread over all of C
 			step := max(1, m/64) | 1
-			return residual(s, part{math.MinInt32, math.MaxInt32, false}, everyNthRow(left, step), right, everyNthRow(c, step))
+			return residual(s, wholeMatrix, everyNthRow(left, step), right, everyNthRow(c, step))
 		}
 		matMul := manual.MatMul(s.Device().Info().Class())
 		return b.compare(

@@ -36,13 +36,15 @@ func potrfRows() (rows []row) {
 	const lower, upper = blas.Lower, blas.Upper
 	for _, c := range []potrfCase{
 		{1, 256, lower}, {1, 1024, lower}, {1, 4096, lower}, {1, 8192, lower}, {1, 16384, lower},
+		{1000000, 4, lower}, {100000, 8, lower}, {100000, 16, lower}, {100000, 32, lower},
+		{1000000, 3, upper}, {100000, 17, lower}, {100000, 32, upper},
 		{10000, 64, lower}, {2000, 128, lower}, {500, 256, lower},
 		{1, 4097, lower}, {1, 8192, upper}, {10000, 33, lower}, {10000, 65, lower}, {8, 2000, lower}, // awkward ones
 	} {
 		op, shape, peer := c.labels()
 		rows = append(rows, both(op, shape, peer, benchPotrf[float32](c), benchPotrf[float64](c))...)
 	}
-	for _, c := range []potrfCase{{1, 4096, lower}, {10000, 64, lower}} {
+	for _, c := range []potrfCase{{1, 4096, lower}, {100000, 16, lower}, {10000, 64, lower}} {
 		op, shape, peer := c.labels()
 		rows = append(rows, bothComplex(op, shape, peer, benchPotrf[complex64](c), benchPotrf[complex128](c))...)
 	}

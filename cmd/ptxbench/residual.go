@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"math"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -18,6 +19,8 @@ type part struct {
 	lowest, highest int
 	unit            bool
 }
+
+var wholeMatrix = part{math.MinInt32, math.MaxInt32, false}
 
 func triangle(uplo blas.Uplo, diag blas.Diag) part {
 	const far = 1 << 30

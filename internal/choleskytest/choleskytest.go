@@ -56,3 +56,61 @@ func FactorError[T dt.Number](a, l dt.Host[T]) (worst float64) {
 	}
 	return worst / dt.Epsilon[T]()
 }
+
+// Whole returns the Hermitian matrices of the given lower triangles.
+func Whole[T dt.Number](lower dt.Host[T]) dt.Host[T] {
+	return dt.Tabulate(lower.Shape, func(member, i, j int) T {
+		switch x := lower.At(member, max(i, j), min(i, j)); {
+		case i == j:
+			return dt.As[T](real(dt.As[complex128](x)))
+		case i < j:
+			return dt.Conj(x)
+		default:
+			return x
+		}
+	})
+}
+
+// Norms returns the 1-norm of each member.
+func Norms[T dt.Number](h dt.Host[T]) []float64 {
+	norms := make([]float64, h.Shape[0])
+	for member := range norms {
+		for j := range h.Shape[2] {
+			sum := 0.0
+			for i := range h.Shape[1] {
+				sum += dt.Abs(h.At(member, i, j))
+			}
+			norms[member] = max(norms[member], sum)
+		}
+	}
+	return norms
+}
+
+// SolveError returns the largest ‖B - A·X‖ / (ε·‖A‖·‖X‖) in the 1-norm, where A is given by its lower triangle.
+func SolveError[T dt.Number](lower, x, b dt.Host[T]) (worst float64) {
+	a := Whole(lower)
+	residuals := Norms(dt.Tabulate(x.Shape, func(member, i, j int) complex128 {
+		rest := dt.As[complex128](b.At(member, i, j))
+		for k := range x.Shape[1] {
+			rest -= dt.As[complex128](a.At(member, i, k)) * dt.As[complex128](x.At(member, k, j))
+		}
+		return rest
+	}))
+	ofA, ofX := Norms(a), Norms(x)
+	for member, residual := range residuals {
+		if residual != 0 {
+			worst = max(worst, residual/(ofA[member%len(ofA)]*ofX[member]))
+		}
+	}
+	return worst / dt.Epsilon[T]()
+}
+
+// InverseError is [SolveError] for a B that is the identity.
+func InverseError[T dt.Number](lower, inv dt.Host[T]) float64 {
+	return SolveError(lower, inv, dt.Tabulate(inv.Shape, func(_, i, j int) (x T) {
+		if i == j {
+			x = 1
+		}
+		return x
+	}))
+}

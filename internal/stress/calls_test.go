@@ -116,6 +116,20 @@ var lapackCalls = []call{
 		lu, norm, rcond := o.nearIdentity(size(70, 600)), o.nearIdentity(1), o.zeros(1)
 		return func() error { return lapack.Gecon(o.s, lapack.MaxColumnSum, lu, norm, rcond) }
 	}},
+	{"Posv in one launch", "posv_small", posv(7)},
+	{"Posv", "trsm", posv(40)},
+	{"Potri", "hermitian_copy", func(o *operands) func() error {
+		l := o.nearIdentity(size(40, 600))
+		return func() error { return lapack.Potri(o.s, blas.Upper, l) }
+	}},
+	{"Pocon", "trsv", func(o *operands) func() error {
+		l, norm, rcond := o.nearIdentity(size(40, 600)), o.nearIdentity(1), o.zeros(1)
+		return func() error { return lapack.Pocon(o.s, blas.Lower, l, norm, rcond) }
+	}},
+	{"Lanhe", "hermitian_norm", func(o *operands) func() error {
+		a, norm := o.square(), o.zeros(1)
+		return func() error { return lapack.Lanhe(o.s, lapack.MaxRowSum, blas.Lower, a, norm) }
+	}},
 	{"Ormqr", "unpack", func(o *operands) func() error {
 		m, n := size(1030, 3000), size(6, 200)
 		a, tau := o.reflectors(m, n)
@@ -220,6 +234,20 @@ var linalgCalls = []call{
 		return func() error {
 			u, sigma, vt, err := linalg.SVD(o.s, a)
 			return o.keepAll(err, u, sigma, vt)
+		}
+	}},
+	{"Cholesky", "potrf_small", func(o *operands) func() error {
+		a := o.nearIdentity(9)
+		return func() error { return o.keep(linalg.Cholesky(o.s, a)) }
+	}},
+	{"NewCholesky and its methods", "logdet", func(o *operands) func() error {
+		a := o.nearIdentity(size(34, 300))
+		return func() error {
+			f, err := linalg.NewCholesky(o.s, a)
+			if err != nil {
+				return err
+			}
+			return errors.Join(o.keepScalars(f.LogDet(o.s)), o.keepScalars(f.Rcond(o.s)), o.keep(f.Solve(o.s, a)), o.keep(f.Inv(o.s)), f.Free())
 		}
 	}},
 	{"NewLU and its methods", "", luMethods((*operands).square)},
@@ -346,6 +374,13 @@ func (o *operands) badlyScaled() matrix {
 	a := o.square()
 	dt.Check(o.t, blas.Scal(o.s, 0x1p-40, a.Row(1)))
 	return a
+}
+
+func posv(n int) preparer {
+	return func(o *operands) func() error {
+		a, b := o.nearIdentity(n), o.random(n, 2)
+		return func() error { return lapack.Posv(o.s, blas.Lower, a, b, device.Matrix[int32]{}) }
+	}
 }
 
 func luMethods(operand func(*operands) matrix) preparer {

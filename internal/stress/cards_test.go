@@ -111,10 +111,11 @@ func TestPlansKeepToEachCardsLimits(t *testing.T) {
 	}
 }
 
-// wantSinglePrecision allows float64 only in the float32 variants that package golden allows a few steps of it.
+// wantSinglePrecision allows float64 only in the single-precision variants that package golden allows a few steps of it.
 func wantSinglePrecision(t *testing.T, l *limited) {
 	for k := range l.launched {
-		text, isSingle := dt.Must(k.Print())(t), strings.Contains(k.Name, "_f32") && !strings.Contains(k.Name, "_f64")
+		has := func(dtype string) bool { return strings.Contains(k.Name, "_"+dtype) }
+		text, isSingle := dt.Must(k.Print())(t), (has("f32") || has("c64")) && !has("f64")
 		if strings.Contains(text, "mma.") || !isSingle && strings.Contains(text, ".f64") {
 			t.Errorf("a float32 call launched %s, which computes in float64", k.Name)
 		}

@@ -23,6 +23,7 @@ var denseRoutines = []any{
 	lapack.Det[float64], lapack.SlogDet[float64], lapack.Gecon[float64], lapack.Geqrf[float64], lapack.Gesv[float64],
 	lapack.Gesvj[float64], lapack.Getrf[float64], lapack.Getrs[float64], lapack.Getri[float64], lapack.Inv[float64],
 	lapack.Lange[float64], lapack.Laswp[float64], lapack.Permutation, lapack.Ormqr[float64], lapack.Orgqr[float64], lapack.Trtrs[float64],
+	lapack.Potrs[float64], lapack.Posv[float64], lapack.Potri[float64], lapack.Pocon[float64, float64], lapack.Lanhe[float64, float64],
 	lapack.Potrf[float64],
 
 	linalg.Add[float64, matrix], linalg.Div[float64, float64], linalg.Det[float64], linalg.SlogDet[float64], linalg.Full[float64],
@@ -30,6 +31,7 @@ var denseRoutines = []any{
 	linalg.Lstsq[float64], linalg.Kron[float64], linalg.KhatriRao[float64], linalg.MatMul[float64], linalg.QR[float64], linalg.SVD[float64],
 	linalg.Sum[float64], linalg.ArgMax[float64], linalg.Dot[float64], linalg.Solve[float64], linalg.Inv[float64],
 	linalg.SolveTriangular[float64], linalg.Eye[float64], linalg.Diag[float64], linalg.DiagFlat[float64], linalg.Triu[float64], linalg.Trace[float64],
+	linalg.Cholesky[float64], linalg.NewCholesky[float64],
 }
 
 var soundFlags = []any{blas.Left, blas.Lower, blas.NoTrans, blas.NonUnit, lapack.MaxColumnSum, lapack.ThinVectors, linalg.Frobenius, linalg.PerRow, 1}

@@ -57,6 +57,10 @@ func TestAFirstCallCompilesJustItsKernelsBeforeItLaunches(t *testing.T) {
 	for name, call := range map[string]func(o *operands) error{
 		"Getrf": func(o *operands) error { return lapack.Getrf(o.s, o.zeros(n, n).T(), o.ints(n), o.ints(1)) },
 		"Getrs": func(o *operands) error { return lapack.Getrs(o.s, blas.Trans, o.zeros(n, n), o.ints(n), o.zeros(n, 3)) },
+		"Posv":  func(o *operands) error { return lapack.Posv(o.s, blas.Lower, o.zeros(n, n), o.zeros(n, 3), o.ints(1)) },
+		"Potrs": func(o *operands) error { return lapack.Potrs(o.s, blas.Upper, o.zeros(n, n), o.zeros(n, 1)) },
+		"Potri": func(o *operands) error { return lapack.Potri(o.s, blas.Lower, o.zeros(n, n)) },
+		"Pocon": func(o *operands) error { return lapack.Pocon(o.s, blas.Lower, o.zeros(n, n), o.zeros(1), o.zeros(1)) },
 		"Getri": func(o *operands) error { return lapack.Getri(o.s, o.zeros(n, n), o.ints(n), o.zeros(n, n)) },
 		"Gesv":  func(o *operands) error { return lapack.Gesv(o.s, o.zeros(n, n), o.ints(n), o.zeros(n), o.ints(1)) },
 		"Inv":   func(o *operands) error { return lapack.Inv(o.s, o.zeros(n, n).ReverseRows(), o.zeros(n, n), o.ints(1)) },

@@ -81,6 +81,13 @@ var stridedRoutines = []struct {
 		return lapack.Getrf(p.s, p.matrix(m, n).ReverseRows(), p.pivots(n), p.ints(2))
 	}},
 	{"Potrf", [][2]int{{5, 5}, {70, 70}}, func(p spreader, n, _ int) error { return lapack.Potrf(p.s, blas.Lower, p.matrix(n, n), p.ints(2)) }},
+	{"Lanhe, Posv, Pocon and Potri", [][2]int{{5, 3}, {33, 2}}, func(p spreader, m, n int) error {
+		a, norm := p.matrix(m, m), p.matrix(1, 1)
+		dt.Check(p.t, lapack.Lanhe(p.s, lapack.MaxRowSum, blas.Lower, a, norm))
+		dt.Check(p.t, lapack.Posv(p.s, blas.Lower, a, p.matrix(m, n), p.ints(2)))
+		dt.Check(p.t, lapack.Pocon(p.s, blas.Lower, a, norm, p.matrix(1, 1)))
+		return lapack.Potri(p.s, blas.Lower, a)
+	}},
 	{"Laswp", [][2]int{{5, 3}, {20, 3}}, func(p spreader, m, n int) error {
 		return lapack.Laswp(p.s, blas.NoTrans, p.scrambled(m), p.matrix(m, n))
 	}},

@@ -75,6 +75,7 @@ func (c sweptShape[T]) want(routine string, err error) {
 func (c sweptShape[T]) fitsSquares() bool { return c.batch*c.m*c.m <= mostSweptElements }
 
 func callAnyType[T blas.Number](c sweptShape[T]) {
+	callDefinite(c)
 	s, m, n, k := c.s, c.m, c.n, min(c.m, c.n)
 	a := c.matrix(m, n)
 	c.want("Copy", blas.Copy(s, a.T(), c.matrix(n, m)))
@@ -82,6 +83,22 @@ func callAnyType[T blas.Number](c sweptShape[T]) {
 	c.want("Gemm", blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, c.matrix(m, k), c.matrix(k, n), 1, a))
 	c.want("Gemm", blas.Gemm(s, blas.NoTrans, blas.Trans, 1, c.matrix(k, m+n-k), c.matrix(k, m+n-k), 0, c.matrix(k, k)))
 	c.want("Potrf", lapack.Potrf(s, blas.Lower, c.matrix(k, k), c.ints(1)))
+}
+
+func callDefinite[T blas.Number](c sweptShape[T]) {
+	if !c.fitsSquares() {
+		return
+	}
+	s, square := c.s, c.matrix(c.m, c.m)
+	c.want("Posv", lapack.Posv(s, blas.Lower, square, c.matrix(c.m, c.n), c.ints(1)))
+	if c.n > 3 { // the rest do not depend on n
+		return
+	}
+	c.want("Potri", lapack.Potri(s, blas.Lower, square))
+	f, err := linalg.NewCholesky(s, square)
+	c.want("NewCholesky", err)
+	_, err = f.Rcond(s)
+	c.want("Rcond", err)
 }
 
 func callReal[T blas.Float](c sweptShape[T]) {

@@ -31,6 +31,10 @@ func TestOutputsCanBeLeftOut(t *testing.T) {
 			a := o.zeros(batch, n, n)
 			return errors.Join(blas.Copy(o.s, o.nearIdentity(n), a), lapack.Potrf(o.s, blas.Lower, a, info))
 		},
+		"Posv": func(o *operands, _, info ints) error {
+			a := o.zeros(batch, n, n)
+			return errors.Join(blas.Copy(o.s, o.nearIdentity(n), a), lapack.Posv(o.s, blas.Lower, a, o.random(batch*n, 2).Reshape(batch, n, 2), info))
+		},
 		"Gesvj": func(o *operands, _, info ints) error {
 			return lapack.Gesvj(o.s, lapack.NoVectors, lapack.NoVectors, o.random(batch*n, n).Reshape(batch, n, n), o.zeros(batch, n, 1), matrix{}, matrix{}, info)
 		},

@@ -18,6 +18,10 @@ const summary = "Factors each member of a batch as A = L L^H. Only the lower tri
 // Variants lists the family.
 func Variants(class ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Numbers {
+		all = append(all, HermitianCopy{t}, HermitianNorm{t})
+		for _, size := range kernels.Doublings(minSmall, MaxSmall) {
+			all = append(all, Small{t, size}, SmallSolve{t, size}, SmallInverse{t, size})
+		}
 		for _, height := range kernels.Doublings(minHeight, maxHeight(class, t)) {
 			all = append(all, Tiled{t, kernels.NoTrans, height}, Tiled{t, kernels.Transposed, height})
 		}
@@ -34,10 +38,15 @@ type operands struct {
 	status   failure.Status
 }
 
+func declareSizes(k *builder.Kernel) (batch, n builder.Value) {
+	return k.Param("batch", ptx.S32, "number of members, at least 1"), k.Param("n", ptx.S32, "order of each, at least 1")
+}
+
 func declareOperands(k *builder.Kernel, t ptx.Type) operands {
+	batch, n := declareSizes(k)
 	o := operands{
-		batch:  k.Param("batch", ptx.S32, "number of members, at least 1"),
-		n:      k.Param("n", ptx.S32, "order of each, at least 1"),
+		batch:  batch,
+		n:      n,
 		a:      tile.DeclareView(k, "a", t, "A; swap the strides for an upper triangle"),
 		l:      tile.DeclareView(k, "l", t, "receives L; it is a, or does not overlap it"),
 		zeros:  k.Param("zeros", ptx.S32, "1 to write zeros above the diagonal of l, and 0 to leave that alone").Ne(0),

@@ -16,6 +16,9 @@ type Problem struct {
 
 // Plan plans the one launch, whose operands are a, l, info and status. The last two may be nil.
 func (p Problem) Plan(card tuning.Card) kernels.Plan {
+	if p.N <= MaxSmall {
+		return kernels.NewPlan(Small{p.DType, smallSize(p.N)}, "batch", p.Batch, "n", p.N, "zeros", p.Zeros)
+	}
 	table, v, span := tuning.Cholesky.For(card), Tiled{p.DType, kernels.NoTrans, minHeight}, 1
 	if p.ByColumns {
 		v.Trans = kernels.Transposed

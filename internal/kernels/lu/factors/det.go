@@ -41,6 +41,14 @@ func (g Group) declareFactors(elem ptx.Type) (diagonal, pivots Vector) {
 
 // determinant gives every lane of the group the product of the diagonal, negated for each swap of rows.
 func (g Group) determinant(diagonal, pivots Vector) scaled {
+	return g.product(func(i builder.Value) builder.Value {
+		u := diagonal(i).Load(0).Convert(ptx.F64)
+		return pivots(i).Load(0).Eq(i).Select(u, u.Neg())
+	})
+}
+
+// product gives every lane of the group the product of an F64 for each element of the vector.
+func (g Group) product(term func(i builder.Value) builder.Value) scaled {
 	g.k.Comment("Multiply the mantissas and add the exponents.")
 	own := []builder.Var{g.k.Var(ptx.F64, 1), g.k.Var(ptx.S64, 0)}
 	times := func(a, b []builder.Value) []builder.Value { // each a mantissa and an exponent
@@ -48,8 +56,7 @@ func (g Group) determinant(diagonal, pivots Vector) scaled {
 		return []builder.Value{product.mantissa, product.exponent.Add(b[1]).Add(a[1])}
 	}
 	g.each(func(i builder.Value) {
-		u := diagonal(i).Load(0).Convert(ptx.F64)
-		factor := split(pivots(i).Load(0).Eq(i).Select(u, u.Neg()))
+		factor := split(term(i))
 		kernels.Set(own, times(kernels.Get(own), []builder.Value{factor.mantissa, factor.exponent}))
 	})
 	total := g.ReduceMany(kernels.Get(own), times)

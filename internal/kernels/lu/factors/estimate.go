@@ -21,6 +21,12 @@ const (
 	Alternating Probe = "alternating" // a ramp of alternating signs, which catches what misleads the search
 )
 
+var probes = []Probe{Even, Signs, Peak, Alternating}
+
+// Search lists the probes in the order in which they are tried. The host cannot see when the search has settled,
+// so it has the most rounds that LAPACK would make. The last only takes in the solution before it, and needs none itself.
+var Search = []Probe{Even, Signs, Peak, Signs, Peak, Signs, Peak, Signs, Peak, Alternating, Signs}
+
 // probeMargin is how far above the subnormal numbers a probe and its solution are kept.
 const probeMargin = 1 << 10
 
@@ -44,31 +50,57 @@ func (v Estimate) Write(k *builder.Kernel, class ptx.Class) {
 	g := declareGroup(k, class)
 	x := g.vector("x", v.DType, "the last solution on entry, and the next right-hand side on return")
 	norm := g.vector("anorm", v.DType, "the norm of A")(0).When(g.n.Gt(0)).Load(0).Convert(ptx.F64)
-	rcond := g.result("rcond", v.DType, "the least estimate so far")
-	scale, n := norm.Min(1).Max(norm.Max(1).Mul(probeMargin*v.DType.SmallestNormal())), g.n.Convert(ptx.F64)
-	size := func(i builder.Value) builder.Value { return x(i).Load(0).Convert(ptx.F64).Abs() }
+	estimator{g, v.DType, x, g.result("rcond", v.DType, "the least estimate so far"), norm, k.Const(ptx.F64, 1)}.step(v.Next)
+}
+
+// estimator is a group's view of a member's estimate.
+type estimator struct {
+	Group
+	elem  ptx.Type
+	x     Vector
+	rcond builder.Ptr
+
+	// The norm of A is the product of these two F64s, and so may be beyond that type's range.
+	norm, normFactor builder.Value
+}
+
+// step takes in the last solution, and replaces it by the next probe.
+func (e estimator) step(next Probe) {
+	g, least := e.Group, probeMargin*e.elem.SmallestNormal()
+	scale, n := e.norm.Mul(e.normFactor).Min(1).Max(e.norm.Mul(least).Mul(e.normFactor).Max(least)), g.n.Convert(ptx.F64)
+	element := func(i builder.Value) builder.Value { return e.x(i).Load(0).Convert(e.elem.Double()) }
+	size := func(i builder.Value) builder.Value { return element(i).Abs() }
 
 	var probe func(i builder.Value) builder.Value
-	switch v.Next {
+	switch next {
 	case Even:
-		rcond.Store(0, norm.IsNaN().Select(norm, 1).Convert(v.DType))
+		e.rcond.Store(0, e.norm.IsNaN().Select(e.norm, 1).Convert(e.rcond.Elem()))
 		probe = func(builder.Value) builder.Value { return scale.Div(n) }
 	case Signs:
-		lowerEstimate(g, rcond, norm.Div(scale), size)
-		probe = func(i builder.Value) builder.Value { return x(i).Load(0).Lt(0).Select(scale.Neg(), scale) }
+		lowerEstimate(g, e.rcond, e.norm.Div(scale).Mul(e.normFactor), size)
+		probe = func(i builder.Value) builder.Value { return withSign(scale, element(i)) }
 	case Peak:
 		peak := findPeak(g, size)
 		probe = func(i builder.Value) builder.Value { return i.Eq(peak).Select(scale, 0) }
 	case Alternating:
-		lowerEstimate(g, rcond, norm.Div(scale), size)
+		lowerEstimate(g, e.rcond, e.norm.Div(scale).Mul(e.normFactor), size)
 		// The ramp from 1 to 2 adds up to 3n/2.
 		unit, slope := scale.Div(n.Mul(1.5)), n.Sub(1).Max(1).Recip()
 		probe = func(i builder.Value) builder.Value {
 			return i.Convert(ptx.F64).MulAdd(slope, 1).Mul(i.And(1).Eq(0).Select(unit, unit.Neg()))
 		}
 	}
-	k.Comment("Write the next probe.")
-	g.each(func(i builder.Value) { x(i).Store(0, probe(i).Convert(v.DType)) })
+	g.k.Comment("Write the next probe.")
+	g.each(func(i builder.Value) { e.x(i).Store(0, probe(i).Convert(e.elem)) })
+}
+
+// withSign returns the number of that magnitude which points the way x does, or is positive if x has no direction.
+func withSign(magnitude, x builder.Value) builder.Value {
+	if !x.Type().IsComplex() {
+		return x.Lt(0).Select(magnitude.Neg(), magnitude)
+	}
+	size := x.Abs()
+	return isOrdinary(size).Select(x.Div(size).Mul(magnitude), magnitude)
 }
 
 // lowerEstimate lowers rcond to what the last solution shows. One that is not

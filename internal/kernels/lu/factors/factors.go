@@ -25,9 +25,12 @@ const (
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Floats {
 		all = append(all, Det{t}, SlogDet{t}, FirstZero{t}, FirstZero{t.Complex()}, Guard{t}, Review{t}, Rescaled{t})
-		for _, next := range []Probe{Even, Signs, Peak, Alternating} {
+		for _, next := range probes {
 			all = append(all, Estimate{t, next})
 		}
+	}
+	for _, t := range kernels.Numbers {
+		all = append(all, DefiniteEstimate{t}, DefiniteLogDet{t})
 	}
 	return all
 }
