@@ -175,7 +175,7 @@ func TestInverseBordered(t *testing.T) {
 
 func testInverseBordered[T Float](t *testing.T) {
 	mostBordered := tuning.SmallLU.H100.BorderedOrder.Of(device.TypeOf[T]())
-	s := dt.Stream(t)
+	s := dt.SmallStream(t)
 	for i, n := range dt.Sizes([]int{257}, 264, 265, 333, mostBordered, mostBordered+1) {
 		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], s.Device().Info().Multiprocessors, n)
 	}

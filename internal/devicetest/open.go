@@ -29,6 +29,13 @@ func Stream(t testing.TB) *device.Stream {
 	return open(t, chosenCard(t))
 }
 
+// SmallStream is [Stream] with the emulator's few multiprocessors, whatever card it
+// poses as. It is for tests that fill the card, and would take minutes to fill a real one.
+func SmallStream(t testing.TB) *device.Stream {
+	t.Helper()
+	return open(t, withClass(t, chosenCard(t).Class))
+}
+
 // StreamFor is [Stream] for the usual class of a target, whatever the settings choose.
 // It skips the test on a GPU that is too old, or has too little shared memory.
 func StreamFor(t testing.TB, target ptx.Target) *device.Stream {

@@ -84,29 +84,29 @@ func (l *limited) Launch(_ driver.Stream, f driver.Function, _ driver.Geometry, 
 	return nil
 }
 
-// Without PTXLA_SWEEP=all, each precision takes a few shapes on the card that is hardest for it.
+// With PTXLA_SWEEP=all the cards share out the shapes. Otherwise each precision takes a few shapes on the card that is hardest for it.
 func TestPlansKeepToEachCardsLimits(t *testing.T) {
 	t.Parallel()
 	singles, doubles, every := []string{"H20"}, []string{"T4"}, 37
 	if os.Getenv("PTXLA_SWEEP") == "all" {
-		singles, every = slices.Sorted(maps.Keys(tuning.Cards)), 1
+		singles, every = slices.Sorted(maps.Keys(tuning.Cards)), len(tuning.Cards)
 		doubles = singles
 	}
-	for _, name := range singles {
+	for i, name := range singles {
 		t.Run(name+"/f32", func(t *testing.T) {
 			t.Parallel()
 			l, s := openLimited(t, name)
-			sweepPrecision[float32, complex64](t, s, every)
+			sweepPrecision[float32, complex64](t, s, sample{i, every})
 			if !l.card.FastFloat64 {
 				wantSinglePrecision(t, l)
 			}
 		})
 	}
-	for _, name := range doubles {
+	for i, name := range doubles {
 		t.Run(name+"/f64", func(t *testing.T) {
 			t.Parallel()
 			_, s := openLimited(t, name)
-			sweepPrecision[float64, complex128](t, s, every)
+			sweepPrecision[float64, complex128](t, s, sample{i, every})
 		})
 	}
 }

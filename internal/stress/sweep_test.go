@@ -17,8 +17,11 @@ var sweptSides = []int{
 	385, 512, 513, 1000, 1024, 1025, 2049, 4096, 4097, 8193, 16384, 70_000, 1_000_000,
 }
 
-// sweep visits one in every so many of the shapes, by rows and by columns in turn.
-func sweep[T blas.Number](t *testing.T, s *device.Stream, every int, visit func(sweptShape[T])) {
+// sample is one in every so many of the shapes, from the first on.
+type sample struct{ first, every int }
+
+// sweep visits a sample of the shapes, by rows and by columns in turn.
+func sweep[T blas.Number](t *testing.T, s *device.Stream, of sample, visit func(sweptShape[T])) {
 	count := 0
 	for _, batch := range []int{1, 7, 150, 3000, 1_000_000} {
 		for _, m := range sweptSides {
@@ -26,8 +29,8 @@ func sweep[T blas.Number](t *testing.T, s *device.Stream, every int, visit func(
 				if batch*m*n > mostSweptElements {
 					continue
 				}
-				if count++; count%every == 0 {
-					visit(sweptShape[T]{t, s, batch, m, n, count/every%2 == 1})
+				if count++; count%of.every == of.first {
+					visit(sweptShape[T]{t, s, batch, m, n, count/of.every%2 == 1})
 				}
 			}
 		}
@@ -37,9 +40,9 @@ func sweep[T blas.Number](t *testing.T, s *device.Stream, every int, visit func(
 const mostSweptElements = 1 << 30
 
 // sweepPrecision calls the routines in a real type, and in the complex type Z of the same precision.
-func sweepPrecision[T blas.Float, Z blas.Number](t *testing.T, s *device.Stream, every int) {
-	sweep(t, s, every, callAnyType[Z])
-	sweep(t, s, every, func(c sweptShape[T]) {
+func sweepPrecision[T blas.Float, Z blas.Number](t *testing.T, s *device.Stream, of sample) {
+	sweep(t, s, of, callAnyType[Z])
+	sweep(t, s, of, func(c sweptShape[T]) {
 		callAnyType(c)
 		callReal(c)
 		callLinalg(c)
