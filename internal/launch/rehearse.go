@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"maps"
 	"math"
 	"math/bits"
 	"runtime"
@@ -71,23 +70,14 @@ func sizeClass[T device.Scalar](m device.Matrix[T]) [3]int {
 	return [3]int{bits.Len(uint(m.Batch())), bits.Len(uint(m.Rows())), bits.Len(uint(m.Cols()))}
 }
 
-// rehearsed is replaced and never changed, so that later calls take no lock. Classes are few.
-var rehearsed atomic.Pointer[map[callClass]bool]
+var rehearsed sync.Map // callClass → nil
 
 func isFirst(class callClass) bool {
-	for {
-		classes, old := map[callClass]bool(nil), rehearsed.Load()
-		if old != nil {
-			classes = *old
-		}
-		if classes[class] {
-			return false
-		}
-		more := map[callClass]bool{class: true}
-		if maps.Copy(more, classes); rehearsed.CompareAndSwap(old, &more) {
-			return true
-		}
+	_, known := rehearsed.Load(class)
+	if !known { // only here does class go to the heap
+		_, known = rehearsed.LoadOrStore(class, nil)
 	}
+	return !known
 }
 
 // stage is the back end of a rehearsal. It describes itself as the real device,
