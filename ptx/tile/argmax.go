@@ -45,8 +45,9 @@ func (g Group) ArgMaxAbs(values, indices []builder.Value) (magnitude, index buil
 
 // GuessArgMaxAbs is [Group.ArgMaxAbs] in one reduction of 32 bits, for distinct indices below bound, a
 // power of two. It compares the top 32 bits of the magnitudes, of which the index replaces the lowest;
-// roughly is the winner's, as a float, or has its sign bit set if no value takes part.
-// The index is right unless doubt holds in some thread of the group, which it does where two magnitudes are too close to tell apart:
+// roughly is the winner's, as a float. If no value takes part, that has its sign bit set, and the index
+// is any from 0 to bound-1. Otherwise the index is right unless doubt holds in some thread of the group,
+// which it does where two magnitudes are too close to tell apart:
 //
 //	_, guess, doubt := g.GuessArgMaxAbs(column, rows, 32)
 //	pivot := k.Var(ptx.S32, guess)
@@ -73,7 +74,7 @@ func (g Group) GuessArgMaxAbs(values, indices []builder.Value, bound int) (rough
 	} else {
 		roughly = best.Bitcast(t)
 	}
-	return roughly, best.And(math.MinInt32 | (bound - 1)), fold(gaps, Min).Lt(bound)
+	return roughly, best.And(bound - 1), fold(gaps, Min).Lt(bound)
 }
 
 func (g Group) checkCandidates(values, indices []builder.Value) bool {

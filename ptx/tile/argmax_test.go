@@ -135,20 +135,14 @@ func testGuess[T dt.Number](t *testing.T) {
 				return count
 			}
 			roughly, index, doubt := g.GuessArgMaxAbs(c.values, c.indices, 512)
-			doubted := g.Max(doubt.Select(1, 0)).Ne(0)
-			expectEach(r, g, "index", index.Lt(0).Select(-1, doubted.Select(-2, index)), func(_ int, members []int) int32 {
+			doubted, none := g.Max(doubt.Select(1, 0)).Ne(0), r.Const(roughly.Type(), 1).CopySign(roughly).Lt(0)
+			expectEach(r, g, "index", none.Select(-1, doubted.Select(-2, index)), func(_ int, members []int) int32 {
 				if _, index := c.best(members, abs1); tied(members) < 2 {
 					return index
 				}
 				return -2
 			})
-			expectEach(r, g, "sign", r.Const(roughly.Type(), 1).CopySign(roughly).Convert(ptx.S32), func(_ int, members []int) int32 {
-				if _, index := c.best(members, abs1); index < 0 {
-					return -1
-				}
-				return 1
-			})
-			expectEach(r, g, "magnitude", index.Lt(0).Select(0, roughly.Convert(ptx.S32)), func(_ int, members []int) int32 {
+			expectEach(r, g, "magnitude", none.Select(0, roughly.Convert(ptx.S32)), func(_ int, members []int) int32 {
 				best, _ := c.best(members, abs1)
 				return int32(best)
 			})

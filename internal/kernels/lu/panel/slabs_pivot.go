@@ -30,8 +30,8 @@ func (b *band) bestHolder(bound int, candidates ...candidate) builder.Value {
 	for _, c := range candidates {
 		magnitudes, places, holders = append(magnitudes, c.magnitude), append(places, c.place), append(holders, c.place.Lt(0).Select(-1, c.holder))
 	}
-	_, guess, doubt := b.warp.GuessArgMaxAbs(magnitudes, holders, bound)
-	best := b.k.Var(ptx.S32, b.k.Any(doubt).Select(-1, guess.Max(0)))
+	roughly, guess, doubt := b.warp.GuessArgMaxAbs(magnitudes, holders, bound)
+	best := b.k.Var(ptx.S32, b.k.Any(doubt).Select(-1, ieee.TopWord(roughly).Lt(0).Select(0, guess)))
 	// This runs at most once. As an If it would be predicated, and take its time on every call.
 	b.k.While(func() builder.Pred { return best.Get().Lt(0) }, func() {
 		_, place := b.warp.ArgMaxAbs(magnitudes, places)

@@ -3,7 +3,6 @@ package smalllu
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
-	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
@@ -93,8 +92,7 @@ func (c choice) position() builder.Value { return kernels.Over(c.Value, choicePo
 // search returns the pivot of a column. Positions count from the step in the search, which leaves out the rows above.
 func (b *blockKernel) search(column, positions []builder.Value, step builder.Value) (magnitude builder.Value, _ choice) {
 	magnitude, best := b.ArgMaxAbs(column, b.column(func(r int) builder.Value {
-		sign := ieee.TopWord(column[r]).Bitcast(ptx.U32).Shr(31).Bitcast(ptx.S32)
-		return positions[r].Sub(step).MulAdd(choicePosition, b.row(r).Mul(2)).Add(sign)
+		return positions[r].Sub(step).MulAdd(choicePosition, b.row(r).Mul(2)).Add(signBit(column[r]))
 	}))
 	return magnitude, choice{step.MulAdd(choicePosition, best)}
 }

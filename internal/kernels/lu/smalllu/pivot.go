@@ -15,6 +15,11 @@ func isExtreme(t ptx.Type, word builder.Value) builder.Pred {
 	return word.Bitcast(ptx.U32).Sub(least).Ge(most - least)
 }
 
+// signBit returns 0 or 1. As the last bit of an index, it goes through a search with its number.
+func signBit(x builder.Value) builder.Value {
+	return ieee.TopWord(x).Bitcast(ptx.U32).Shr(31).Bitcast(ptx.S32)
+}
+
 // quotients divides a column by a pivot of any magnitude, which has the sign of sign. It scales by a power
 // of two first, since the reciprocal of a subnormal pivot could overflow. A pivot of zero, below which
 // all is zero already, gives zeros. Unlike a division it has no branch, so it overlaps the end of a search.

@@ -11,7 +11,7 @@ import (
 // their rows has 16 bytes of padding, which spreads a column over the banks.
 type tiledMemory struct {
 	matrix tile.View // filled up to whole tiles with zeros
-	slots  tile.View // through which the panel's warps exchange candidates: see [tiledPanel.slot]
+	slots  tile.View // through which the panel's warps exchange candidates: see [slot]
 
 	// The panel's swaps: the row that arrives in each of its top rows, and then the row to which each
 	// of those goes. They lie over the slots, which are idle from a panel's last step until phase 2 has ended.

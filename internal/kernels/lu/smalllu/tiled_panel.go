@@ -7,7 +7,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// tiledPanel is a panel that is being factored. Thread t of its group keeps the tth active row in
+// tiledPanel is a panel that is being factored. Thread t of its group keeps active row t in
 // registers. That row stays with the thread: a swap changes only its position. After each step
 // the row moves one register to the left, so that x[0] is always in the pivot's column.
 type tiledPanel struct {
@@ -21,7 +21,7 @@ type tiledPanel struct {
 	position  builder.Var // that LAPACK's swaps would have given the row
 	candidate builder.Var // the thread's lane as long as its row may be a pivot row, and otherwise -1
 	guess     warpGuess
-	half      builder.Var // of the slots that the step uses, as an offset
+	current   stepSlots
 }
 
 // factorPanel is phase 1. It leaves the multipliers of the panel at left in the rows' new order, and the swaps in moves.
@@ -33,8 +33,9 @@ func (b *tiledKernel) factorPanel(left builder.Value) {
 		k.Comment("Factor the panel.")
 		p.x, p.position = kernels.Vars(k, kernels.LoadRun(b.matrix.At(p.row, left).When(p.exists), tileSize)), k.Var(ptx.S32, p.row)
 		p.candidate = k.Var(ptx.S32, p.row.Ge(left).And(p.row.Lt(b.rows)).Select(k.Lane(), -1))
-		p.guess = warpGuess{k.Var(ptx.S32, 0), k.Var(ptx.S32, 0), k.Var(b.DType, 0)}
-		p.half = k.Var(ptx.S32, 0)
+		p.guess = warpGuess{k.Var(ptx.S32, 0), k.Var(ptx.S32, 0), k.Var(ptx.S32, 0)}
+		p.current = stepSlots{k.PtrVar(b.slots.First), k.PtrVar(b.slots.First)}
+		p.turnSlots(k.Const(ptx.S32, 0))
 		p.guessInWarp()
 
 		finished := b.multipliersOf(left).At(p.row, 0).When(p.exists)
@@ -56,8 +57,8 @@ func (p *tiledPanel) takeSteps(finished builder.Ptr) {
 			pivot := p.findPivot(step, width)
 			finished.Store(j, p.eliminate(step, width, pivot))
 			swapped.Set(p.thread.Eq(j).Select(pivot.position, swapped))
-			p.half.Set(p.half.Get().Xor(p.slots.RowStride))
 			j.Set(j.Get().Add(1))
+			p.turnSlots(j.Get())
 		})
 	}
 	k.If(count.Lt(tileSize), func() { // The last panel may have columns that get no step.
@@ -83,7 +84,7 @@ func (p *tiledPanel) eliminate(step builder.Value, width int, pivot pivotRow) (f
 	p.candidate.Set(isPivot.Select(-1, p.candidate))
 	p.position.Set(kernels.Swapped(position, step, pivot.position.Get()))
 
-	p.x[0].Set(multiplier.MulSub(pivot.head[0], x[1]))
+	p.x[0].Set(multiplier.MulSub(pivot.head[1], x[1]))
 	p.guessInWarp()
 	for c, u := range pivot.rest(width) {
 		p.x[c+1].Set(multiplier.MulSub(u, x[c+2]))

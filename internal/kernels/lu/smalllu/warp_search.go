@@ -38,12 +38,13 @@ func (w *warpKernel) nextTag(tag, pivot builder.Value) builder.Value {
 func (w *warpKernel) findPivot(column, tags []builder.Value, zero func(builder.Pred)) (tag builder.Value, divided []builder.Value) {
 	k, searchers := w.k, tile.Lanes(w.k, w.class, w.lanes*w.groups) // a whole warp reduces fastest, even over copies
 	roughly, guess, doubt := searchers.GuessArgMaxAbs(column, tags, w.tagUnit()*w.tagUnit())
-	best, reciprocal := k.Var(ptx.S32, guess), ieee.Recip(w.broadcast(column, w.tagRow(guess)))
+	row := w.tagRow(ieee.TopWord(roughly)) // which ends in the guess, and is ready an instruction sooner
+	best, reciprocal := k.Var(ptx.S32, guess), ieee.Recip(w.broadcast(column, row))
 	results := w.variables(func(r int) builder.Value { return column[r].Mul(reciprocal) })
 	k.If(k.Any(doubt.Or(isExtreme(w.t, ieee.TopWord(roughly)))), func() {
-		magnitude, exact := searchers.ArgMaxAbs(column, tags)
-		best.Set(exact)
-		kernels.Set(results, quotients(k, column, magnitude, w.broadcast(column, w.tagRow(exact))))
+		magnitude, exact := searchers.ArgMaxAbs(column, w.column(func(r int) builder.Value { return tags[r].MulAdd(2, signBit(column[r])) }))
+		best.Set(exact.Shr(1))
+		kernels.Set(results, quotients(k, column, magnitude, ieee.FromTopWord(k, w.t, exact.Shl(31))))
 		zero(magnitude.Eq(0))
 	})
 	return best.Get(), kernels.Get(results)
