@@ -9,7 +9,7 @@ var Trsv = Table[TrsvRows]{H100: &TrsvRows{
 // TrsvRows are the rows of [Trsv].
 type TrsvRows struct {
 	// OrderPerWarp is the order at which a warp for each system breaks even with a block
-	// for each 64 rows, for each such warp on a multiprocessor.
+	// for each tile's rows, for each such warp on a multiprocessor.
 	OrderPerWarp Row
 	// CheckedOrder is the order up to which even a lone warp is quicker than
 	// those blocks with a launch to copy b and another to inspect A.
@@ -17,26 +17,40 @@ type TrsvRows struct {
 }
 
 // Trsm is the table of triangular solves for many columns.
-var Trsm = Table[TrsmRows]{H100: &TrsmRows{
-	VectorCols:   Row{0, 16, 0, 0},
-	VectorOrder:  Row{128, 128, 128, 128},
-	VectorBlocks: Row{6, 6, 6, 6},
+var Trsm = Table[TrsmRows]{
+	H100: &TrsmRows{
+		VectorCols:   Row{0, 16, 16, 16},
+		VectorOrder:  Row{128, 128, 128, 128},
+		VectorBlocks: Row{6, 6, 16, 12},
 
-	MediumWarps: Row{2, 2, 2, 2},
-	MediumSmall: Row{24, 32, 32, 32},
+		MediumWarps: Row{2, 2, 2, 2},
+		MediumSmall: Row{24, 32, 32, 32},
 
-	ChainBlocks: Row{4, 4, 4, 4},
-	RelayShare:  Row{2, 2, 2, 2},
+		ChainBlocks: Row{4, 4, 4, 4},
+		RelayShare:  Row{2, 2, 2, 2},
 
-	ProductOrder:    Row{512, 512, 512, 512},
-	ProductElements: Row{1 << 16, 1 << 15, 1 << 15, 1 << 15},
-}}
+		ProductOrder:    Row{512, 512, 512, 512},
+		ProductElements: Row{1 << 16, 1 << 15, 1 << 14, 1 << 14},
+	},
+	// Only float32 was measured, on an H100 with the kernels of sm_89. This class has no medium kernel.
+	FMA: &TrsmRows{
+		VectorCols:   Row{16, 16, 16, 16},
+		VectorOrder:  Row{128, 128, 128, 128},
+		VectorBlocks: Row{6, 12, 12, 12},
+
+		ChainBlocks: Row{4, 4, 4, 4},
+		RelayShare:  Row{2, 2, 2, 2},
+
+		ProductOrder:    Row{512, 512, 512, 512},
+		ProductElements: Row{1 << 14, 1 << 14, 1 << 14, 1 << 14},
+	},
+}
 
 // TrsmRows are the rows of [Trsm]. Counts of blocks, warps and elements are for each multiprocessor.
 type TrsmRows struct {
 	// Trsv's shorter steps make up for reading A once for each column, for at most VectorCols columns
-	// of an order above VectorOrder in at most VectorBlocks blocks. Not so in float32,
-	// which Trsv would solve less accurately, without widening it.
+	// of an order above VectorOrder, and at most VectorBlocks columns times tiles. Not so for
+	// float32 on tensor cores, which Trsv would solve less accurately, without widening it.
 	VectorCols, VectorOrder, VectorBlocks Row
 	// The medium kernel needs MediumWarps warps to hide its latency. Of the orders that the
 	// small kernel takes too, it is the faster up to MediumSmall.
