@@ -16,10 +16,21 @@ func testTrsmConjugatesInEveryKernel[T device.Complex](t *testing.T) {
 	s := dt.Stream(t)
 	for i, n := range []int{4, 8, 16, 30, 100} {
 		for _, diag := range []blas.Diag{blas.NonUnit, blas.Unit} {
-			c := trsmCase{triangle{blas.Lower, blas.ConjTrans, diag}, n, 3, (i%2 == 0) == (diag == blas.Unit), 1i, dt.Packed, dt.Packed}
+			c := trsmCase{triangle{blas.Lower, blas.ConjTrans, diag}, n, 3, (i%2 == 0) == (diag == blas.Unit), 2 + 1i, dt.Packed, dt.Packed}
 			checkRandomTrsm[T](t, s, c, 2)
 		}
 	}
+	for i, n := range []int{17, 40, 41} {
+		checkRandomTrsm[T](t, s, trsmCase{triangle{blas.Upper, blas.ConjTrans, blas.NonUnit}, n, manyColumns(s), i == 1, 2 + 1i, dt.Layouts[i], dt.Packed}, 1)
+	}
+}
+
+// So many columns are solved for in halves, with a product between them.
+func TestTrsmConjugatesInHalves(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	cols := max(65, 32*s.Device().Info().Multiprocessors)
+	checkRandomTrsm[complex64](t, s, trsmCase{triangle{blas.Lower, blas.ConjTrans, blas.NonUnit}, 513, cols, false, 2 + 1i, dt.Packed, dt.Packed}, 1)
 }
 
 func TestComplexTrsmProperties(t *testing.T) {

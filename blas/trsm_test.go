@@ -210,23 +210,23 @@ func TestTrsmWithASubnormalPivotMidway(t *testing.T) {
 
 // It sends its tile down the slow path, with blocks above and below that take the fast one.
 func testSubnormalPivot[T blas.Number](t *testing.T) {
-	const n, row = 200, 70
-	tri := triangle{blas.Upper, blas.ConjTrans, blas.NonUnit}
-	a, tiny := randomTriangles[T](tri, 1, n), dt.As[T](device.TypeOf[T]().SmallestNormal()/256)
-	for i := range row {
-		a[i*n+row] = 0
-	}
-	a[row*n+row] = dt.As[T](1+1i) * tiny
-	for target, widths := range map[ptx.Target][]int{ptx.SM75: {3}, ptx.SM90: {3, 17, 130}} {
-		s := dt.StreamFor(t, target)
-		for _, cols := range widths {
-			c, b := plainTrsm(n, cols), dt.Random[T](8, n*cols)
-			for j := range cols {
-				b[row*cols+j] = dt.As[T](float64(j%4)) * tiny
-			}
-			c.triangle, c.alpha = tri, -1
-			checkTrsm(t, s, c, a, b)
+	check := func(s *device.Stream, n, cols int) {
+		c := trsmCase{triangle{blas.Upper, blas.ConjTrans, blas.NonUnit}, n, cols, false, -1, dt.Packed, dt.Packed}
+		a, b := randomTriangles[T](c.triangle, 1, n), dt.Random[T](8, n*cols)
+		row, tiny := n*7/20, dt.As[T](device.TypeOf[T]().SmallestNormal()/256)
+		for i := range row {
+			a[i*n+row] = 0
 		}
+		a[row*n+row] = dt.As[T](1+1i) * tiny
+		for j := range cols {
+			b[row*cols+j] = dt.As[T](float64(j%4)) * tiny
+		}
+		checkTrsm(t, s, c, a, b)
+	}
+	check(dt.StreamFor(t, ptx.SM75), 200, 3)
+	s := dt.Stream(t)
+	for _, shape := range [][2]int{{200, 3}, {200, 17}, {200, 130}, {20, manyColumns(s)}} {
+		check(s, shape[0], shape[1])
 	}
 }
 

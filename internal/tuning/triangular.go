@@ -36,7 +36,7 @@ var Trsm = Table[TrsmRows]{
 	FMA: &TrsmRows{
 		VectorCols:   Row{16, 16, 16, 16},
 		VectorOrder:  Row{128, 128, 128, 128},
-		VectorBlocks: Row{6, 12, 12, 12},
+		VectorBlocks: Row{12, 12, 12, 12},
 
 		ChainBlocks: Row{4, 4, 4, 4},
 		RelayShare:  Row{2, 2, 2, 2},

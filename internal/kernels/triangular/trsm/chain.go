@@ -42,8 +42,6 @@ func tileSize(class ptx.Class, t ptx.Type) int {
 //	           0 1 2 3                0 1                1
 //	           0 1 2 3                2 3                2
 //	           0 1 2 3                2 3                3
-//
-// A conjugated system is solved as A·conj(X) = conj(alpha·B), so X and B are conjugated on their way to and from memory.
 type chain struct {
 	solver
 	progress
@@ -66,24 +64,36 @@ func (v Chain) Write(k *builder.Kernel, class ptx.Class) {
 	c := v.takeTile(k, class, sys, size)
 	k.FitBlocks(map[int]int{4: 3, 8: 2, 16: 2}[v.DType.Size()]) // shared memory or the sums leave room for no more
 
-	ring := c.block.Ring("tiles", c.t, 2, c.layout(class))
-	ring.Start(c.top.Add(1), size, func(at builder.Value, stage []tile.Shared) { c.block.Copy(stage[0], c.a.From(0, at)) })
-	next := func(at builder.Value) tile.Shared { return ring.Next(at)[0].Tile(c.band, 0, c.bandRows, size) }
-
-	k.Comment("Load the warp's part of B.")
+	k.Comment("Load the warp's part of B. It is first used when the loads of A have started too.")
 	c.sums = c.warp.Load(c.own(), c.fragment(c.bandRows))
-	diagonal := c.prepareDiagonal(unit) // whose loads start before those of B have arrived
+	next := c.startRing(class)
+	diagonal := c.prepareDiagonal(unit)
 	c.sums = c.sums.Convert(c.sumType).Scale(sys.alpha).Map(c.conj.Apply)
 
 	relayed := c.relays.And(c.index.Gt(0))
 	stored := relayed.Select(c.top.Sub(size), c.top).Uniform()
 	k.For(0, stored, size, func(at builder.Value) {
 		x := c.awaitStored(at) // before the turn, or its loads would queue behind the next tile's
-		c.sums.MulSub(next(at), x)
+		c.sums.MulSub(next(at, true), x)
 	})
-	k.If(k.All(relayed), func() { c.subtractRelayed(next(stored)) })
-	diagonal.solve(next(c.top))
+	k.If(k.All(relayed), func() { c.subtractRelayed(next(stored, false)) })
+	diagonal.solve(next(c.top, false))
 	c.finish()
+}
+
+// startRing starts to pass the block's tiles of A through shared memory. next returns the warp's band of the one at the given column.
+//
+// Copies of single elements go through the L1 cache, which serves all the strips on a multiprocessor.
+// Vectors bypass it, and pay only for float32, in the turns that stream tiles.
+func (c *chain) startRing(class ptx.Class) (next func(at builder.Value, streaming bool) tile.Shared) {
+	ring, a := c.block.Ring("tiles", c.t, 2, c.layout(class)), c.a.AssumeAligned(1)
+	ring.Start(c.top.Add(1), c.size, func(at builder.Value, stage []tile.Shared) { c.block.Copy(stage[0], a.From(0, at)) })
+	return func(at builder.Value, streaming bool) tile.Shared {
+		if a = c.a; !streaming || c.t != ptx.F32 {
+			a = a.AssumeAligned(1)
+		}
+		return ring.Next(at)[0].Tile(c.band, 0, c.bandRows, c.size)
+	}
 }
 
 func (v Chain) takeTile(k *builder.Kernel, class ptx.Class, sys system, size int) *chain {

@@ -82,7 +82,7 @@ func (d diagonalTile) subtractBandsAbove(a tile.Shared) {
 			factor := d.preload(a.Tile(0, band.MulAdd(d.count, i), d.bandRows, microRows))
 			x, meeting := d.passed(band, i)
 			d.k.NamedBarrier(1+i, meeting)
-			d.subtractAfterWait(factor, x)
+			d.subtractAfterWait(factor, d.warp.Load(x, d.factorFragment()))
 		}
 	})
 }
@@ -94,13 +94,14 @@ func (d diagonalTile) solveBand(a tile.Shared) {
 		k.Comment("Solve a micro-tile.")
 		x := microTile(d.sums, i)
 		d.triangle(i).solve(x)
-		factor := d.asFactor(x)
+		factor := d.warp.Zeros(d.sumType, d.factorFragment())
+		factor.Set(x) // the lanes exchange it once for all its products
 		for below := i + 1; below < d.count; below++ {
 			microTile(d.sums, below).MulSub(a.Tile(below, i, microRows, microRows), factor)
 		}
 		if d.bands > 1 {
+			place, meeting := d.passed(d.band, i)
 			k.If(k.All(d.band.Lt(d.bands-1)), func() {
-				place, meeting := d.passed(d.band, i)
 				x.Store(place)
 				k.Arrive(1+i, meeting)
 			})
@@ -111,14 +112,12 @@ func (d diagonalTile) solveBand(a tile.Shared) {
 	}
 }
 
-// asFactor has the lanes exchange a micro-tile once for all its products. Tensor cores take it as it lies.
-func (d diagonalTile) asFactor(x tile.Registers) tile.Registers {
+// factorFragment returns how a product takes a micro-tile of X: as it lies on tensor cores, and else with whole columns in each lane.
+func (d diagonalTile) factorFragment() tile.Fragment {
 	if d.tensorCores {
-		return x
+		return d.fragment(microRows)
 	}
-	columns := d.warp.Zeros(d.t, tile.Blocked(tile.Spread{Size: microRows}, d.columns()))
-	columns.Set(x)
-	return columns
+	return tile.Blocked(tile.Spread{Size: microRows}, d.columns())
 }
 
 func (d diagonalTile) solveDividing() {

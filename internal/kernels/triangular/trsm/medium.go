@@ -10,16 +10,23 @@ import (
 )
 
 const (
-	maxMedium      = 144 // the largest order that [Medium] solves
-	maxMediumWarps = 8   // which fit however many registers they take
+	maxMediumWarps = 8 // which fit however many registers they take
 	squareArea     = microRows * microRows
 )
 
-// mediumClasses has each size with the warps that its registers leave room for on a multiprocessor.
-var mediumClasses = []struct{ size, resident int }{{24, 28}, {40, 20}, {72, 16}, {104, 12}, {maxMedium, 8}}
+// mediumClasses has each size with the warps that its registers leave room for on a multiprocessor, in real types.
+var mediumClasses = []struct{ size, resident int }{{24, 28}, {40, 20}, {72, 16}, {104, 12}, {144, 8}}
 
-// Medium solves real systems of order at most Size on the float64 tensor cores, in a time
-// that goes by the order rounded up to 8. It computes in float64 whatever DType is.
+// maxMedium returns the largest order that [Medium] solves, which is 0 without tensor cores.
+func maxMedium(class ptx.Class, t ptx.Type) int {
+	if !class.HasFloat64MMA() {
+		return 0
+	}
+	return 144 / t.Parts()
+}
+
+// Medium solves systems of order at most Size on the float64 tensor cores, in a time
+// that goes by the order rounded up to 8. It computes in double precision whatever DType is.
 type Medium struct {
 	DType ptx.Type
 	Size  int
@@ -69,7 +76,7 @@ where warps is from 1 to %d`, warpCols, squareArea/2*v.DType.Size(), microRows, 
 		})
 	}
 	k.ReturnIf(k.All(m.cols.Le(0)))
-	m.solve(b.Convert(m.sumType).Scale(sys.alpha))
+	m.solve(b.Convert(m.sumType).Scale(sys.alpha).Map(m.conj.Apply))
 }
 
 func (m medium) square(first builder.Ptr) tile.Shared {
@@ -104,7 +111,7 @@ func (m medium) solve(sums tile.Registers) {
 
 		x := microTile(sums, 0).Convert(m.sumType)
 		m.loadTriangle(x, top).solve(x)
-		x.Store(m.b.From(top, 0))
+		x.Map(m.conj.Apply).Store(m.b.From(top, 0))
 		for i := 1; i < size/microRows; i++ {
 			k.ContinueIf(rows.Le(i * microRows))
 			microTile(sums, i-1).Set(microTile(sums, i))

@@ -24,7 +24,7 @@ func (p Problem) SuitsTrsv(card tuning.Card) bool {
 // Plan plans a solve in one launch, or reports that it is better cut in halves, with a product between them.
 func (p Problem) Plan(card tuning.Card) (_ kernels.Plan, ok bool) {
 	switch {
-	case hasMedium(card.Class, p.DType) && p.suitsMedium(card):
+	case p.suitsMedium(card):
 		return p.planMedium(), true
 	case p.N <= maxSmall(p.DType):
 		return plan(Small{p.DType, p.Diag, max(minSmall, kernels.CeilPow2(p.N))}, p), true
@@ -47,15 +47,15 @@ func (p Problem) tiles(card tuning.Card) int {
 func (p Problem) strips(width int) int { return p.Batch * kernels.CeilDiv(p.Cols, width) }
 
 // suitsMedium reports whether [Medium] is faster than the other kernels. They have the
-// lower latency, and as much speed where the order nearly fills their size or tiles.
+// lower latency, and as much speed where a real order nearly fills their size or tiles.
 func (p Problem) suitsMedium(card tuning.Card) bool {
 	switch table := tuning.Trsm.For(card); {
-	case p.N <= maxSmall(p.DType)/2 || p.N > maxMedium || p.strips(warpCols) < table.MediumWarps.Of(p.DType)*card.Multiprocessors:
+	case p.N <= 2*microRows || p.N > maxMedium(card.Class, p.DType) || p.strips(warpCols) < table.MediumWarps.Of(p.DType)*card.Multiprocessors:
 		return false
 	case p.N <= maxSmall(p.DType):
 		return p.N <= table.MediumSmall.Of(p.DType)
 	}
-	return kernels.RoundUp(p.N, tileSize(card.Class, p.DType))-p.N >= microRows
+	return p.DType.IsComplex() || kernels.RoundUp(p.N, tileSize(card.Class, p.DType))-p.N >= microRows
 }
 
 // planMedium shares out a member's columns evenly, among more blocks than need be if those fill a multiprocessor better.
@@ -65,7 +65,9 @@ func (p Problem) planMedium() kernels.Plan {
 		class = mediumClasses[i]
 	}
 	needed := kernels.CeilDiv(p.Cols, warpCols) // warps
-	resident := func(strips int) int { return class.resident / kernels.CeilDiv(needed, strips) }
+	resident := func(strips int) int {
+		return max(maxMediumWarps, class.resident/p.DType.Parts()) / kernels.CeilDiv(needed, strips)
+	}
 	strips := kernels.CeilDiv(needed, maxMediumWarps)
 	if resident(2*strips) > 2*resident(strips) {
 		strips *= 2

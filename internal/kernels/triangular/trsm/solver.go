@@ -16,6 +16,8 @@ const microRows, warpCols = 8, 16
 // A warp solves a micro-tile with the 8×8 triangle beside it on A's diagonal. The triangle's columns
 // are multiplied beforehand by the reciprocals of their pivots. That leaves a unit triangle, whose
 // solution times the same reciprocals is X, so no division lies between one row and the next.
+//
+// A conjugated system is solved as A·conj(X) = conj(alpha·B), so X and B are conjugated on their way to and from memory.
 type solver struct {
 	k           *builder.Kernel
 	warp        tile.Group
@@ -60,8 +62,8 @@ func (s solver) scaleTriangles(a tile.View, order, halfColumn builder.Value, uni
 	top := col.And(-microRows).Add(halfColumn.And(1).Mul(half))
 	source, diagonal, rows := a.From(top, col), col.Sub(top), order.Sub(top)
 
-	pivot := source.At(diagonal, 0).When(col.Lt(order).And(unit.Not())).LoadOr(0, 1)
 	elements := kernels.Unroll(half, func(i int) builder.Value { return source.At(i, 0).When(diagonal.Lt(i).And(rows.Gt(i))).Load(0) })
+	pivot := source.At(diagonal, 0).When(col.Lt(order).And(unit.Not())).LoadOr(0, 1)
 	reciprocal := pivot.Convert(s.sumType).Recip()
 	inRange := ieee.IsNormal(reciprocal)
 	for i, element := range elements {

@@ -4,8 +4,7 @@
 // which swapped and negated strides reduce every other case. None inverts a
 // block, so they are backward stable whatever the triangle's condition.
 //
-// [Chain] solves any system. [Small] and [Medium] are faster for many systems of low order. The
-// latter is only for real types on tensor cores: elsewhere Chain's smaller tiles or slower products leave it little to gain.
+// [Chain] solves any system. [Small] and [Medium] are faster for many systems of low order.
 package trsm
 
 import (
@@ -33,15 +32,13 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 			all = append(all, Chain{t, width})
 		}
 		for _, medium := range mediumClasses {
-			if hasMedium(class, t) {
+			if medium.size <= maxMedium(class, t) {
 				all = append(all, Medium{t, medium.size})
 			}
 		}
 	}
 	return all
 }
-
-func hasMedium(class ptx.Class, t ptx.Type) bool { return class.HasFloat64MMA() && !t.IsComplex() }
 
 // system is a batch of lower triangular systems as a kernel's arguments give it.
 type system struct {

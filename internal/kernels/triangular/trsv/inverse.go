@@ -18,17 +18,17 @@ const tolerance = 4
 // below starts on that guess, and starts again if what is published differs.
 func (d *diagonalTile) tryInverse(b builder.Value, near tile.Registers) {
 	k, above, inverse := d.k, d.speculate(), d.invert()
+	slot := d.mail.At(d.index.MulAdd(d.size, d.row())).When(d.leads().And(d.rows.Gt(d.size)))
+	inPlace := d.ownElement()
 	var triangle tile.Registers
 	loadTriangle := func() { triangle = d.warp.Load(d.below.Tile(d.band, 0, bandLines, d.size), d.productFragment()) }
-	if !d.t.IsComplex() { // complex tiles leave too few registers to hold it while the far ones pass
+	if !d.t.IsComplex() { // after the far tiles it lengthens the chain, but complex ones leave too few registers to hold it
 		loadTriangle()
 	}
 	factor, term := d.factor(d.row()), d.subtractFarTiles(b)
 	if d.t.IsComplex() {
 		loadTriangle()
 	}
-	inPlace := d.ownElement()
-	slot := d.mail.At(d.index.MulAdd(d.size, d.row())).When(d.leads().And(d.rows.Gt(d.size)))
 	k.Loop(func() {
 		guess := above.await()
 		rhs := d.subtractNearTile(near, term, d.segment(above.above))
