@@ -50,7 +50,7 @@ func TestPotrf(t *testing.T) {
 func testPotrf[T blas.Number](t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		for _, uplo := range uplos {
-			wantCholesky(t, s, uplo, dt.Packed, choleskytest.Definite[T](1, 1, 132))
+			wantCholesky(t, s, uplo, dt.Packed, choleskytest.Definite[T](1, 1, 76))
 		}
 	})
 	s := dt.Stream(t)
@@ -159,6 +159,37 @@ func testPotrfFailures[T blas.Number](t *testing.T) {
 	}
 }
 
+func TestPotrfOfManyMembers(t *testing.T) {
+	dt.Four(t, testManyPotrf[float32], testManyPotrf[float64], testManyPotrf[complex64], testManyPotrf[complex128])
+}
+
+// A batch that fills the card gets a warp for each member. Member i fails at pivot i, and the next is diagonal and subnormal.
+func testManyPotrf[T blas.Number](t *testing.T) {
+	s, tiny := dt.Stream(t), device.TypeOf[T]().SmallestNormal()/0x1p10
+	for i, n := range dt.Sizes([]int{33}, 56, 64, 65, 88, 104, 119, 160) {
+		batch := n + 2*s.Device().Info().Multiprocessors
+		sound, want := choleskytest.Definite[T](6, batch, n), make([]int32, batch)
+		a := dt.Tabulate(sound.Shape, func(member, i, j int) (zero T) {
+			switch {
+			case member == i && i == j:
+				want[member] = int32(1 + i)
+				return dt.As[T]([]float64{-1, 0, math.NaN(), math.Inf(1)}[i%4])
+			case member == n && i == j:
+				return dt.As[T](tiny)
+			case member == n:
+				return zero
+			}
+			return sound.At(member, i, j)
+		})
+		l, info := runPotrf(t, s, uplos[i%2], dt.Layouts[i%len(dt.Layouts)], a)
+		dt.WantClose(t, info, want, 0)
+		rest := func(h dt.Host[T]) dt.Host[T] {
+			return dt.Host[T]{Shape: dt.Shape{batch - n, n, n}, Data: h.Data[n*n*n:]}
+		}
+		dt.WantSmall(t, fmt.Sprint("the factors of order ", n), choleskytest.FactorError(rest(a), rest(l)))
+	}
+}
+
 func TestPotrfOfLargeOrders(t *testing.T) {
 	dt.NeedLarge(t)
 	dt.Four(t, testLargePotrf[float32], testLargePotrf[float64], testLargePotrf[complex64], testLargePotrf[complex128])
@@ -182,10 +213,13 @@ func testLargePotrf[T blas.Number](t *testing.T) {
 		dt.Check(t, blas.Gemm(s, blas.NoTrans, blas.ConjTrans, 1, l, l, 0, view))
 		dt.Check(t, lapack.Potrf(s, blas.Lower, view, device.Matrix[int32]{}))
 		got := dt.Must(device.Download(s, view))(t)
+		worst := 0.0
 		for i := range n {
-			clear(got[i*n+i+1 : (i+1)*n])
+			for j, x := range want.Data[i*n:][:i+1] {
+				worst = max(worst, dt.Abs(got[i*n+j]-x)/(dt.Abs(x)+1/float64(n)))
+			}
 		}
-		dt.WantClose(t, got, want.Data, 30*dt.Epsilon[T]())
+		dt.WantSmall(t, "the error in L", worst/dt.Epsilon[T]())
 	}
 }
 

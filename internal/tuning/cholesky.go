@@ -2,13 +2,18 @@ package tuning
 
 // Cholesky is the table of Cholesky factorizations.
 var Cholesky = Table[CholeskyRows]{H100: &CholeskyRows{
-	TallOrder: Row{6000, 6000, 3000, 3000},
-	Span:      Row{2, 2, 2, 2},
+	MediumBatch:  Row{2, 2, 2, 2},
+	MediumBlocks: Row{4, 4, 4, 3},
+	PairedOrder:  Row{1024, 1024, 1024, 1024},
+	LargeOrder:   Row{4000, 6000, 6000, 6000},
 }}
 
 // CholeskyRows are the rows of [Cholesky].
 type CholeskyRows struct {
-	// Above TallOrder the time goes to products, and not to the chain along the diagonal. Tiles are then
-	// as high as can be, and groups of Span times so many columns share their rows of L in the cache.
-	TallOrder, Span Row
+	// A warp for each member pays for more than MediumBatch members on each
+	// multiprocessor, if the shared memory of that holds MediumBlocks of them.
+	MediumBatch, MediumBlocks Row
+	// Above PairedOrder, two columns of the smaller tiles go together, and share their rows of L in the cache.
+	// Above LargeOrder the time goes to products and not to the chain along the diagonal, so the larger tiles pay.
+	PairedOrder, LargeOrder Row
 }

@@ -2,6 +2,8 @@
 //
 // They read and write a lower triangle with any strides. An upper one is the lower
 // triangle of the transposed view, and needs no conjugation: A = Uᴴ·U gives Aᵀ = Uᵀ·(Uᵀ)ᴴ.
+//
+// [Tiled] factors any matrix. [Small] and [Medium] are faster for low orders and for long batches of middling ones.
 package cholesky
 
 import (
@@ -25,8 +27,17 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 		for _, height := range kernels.Doublings(minHeight, maxHeight(class, t)) {
 			all = append(all, Tiled{t, kernels.NoTrans, height}, Tiled{t, kernels.Transposed, height})
 		}
+		all = append(all, Medium{t})
 	}
 	return all
+}
+
+// sumType returns the type in which products are summed: tensor cores take double precision.
+func sumType(class ptx.Class, t ptx.Type) ptx.Type {
+	if class.HasFloat64MMA() {
+		return t.Double()
+	}
+	return t
 }
 
 // operands are the arguments of a factorization.

@@ -19,12 +19,27 @@ func (p Problem) Plan(card tuning.Card) kernels.Plan {
 	if p.N <= MaxSmall {
 		return kernels.NewPlan(Small{p.DType, smallSize(p.N)}, "batch", p.Batch, "n", p.N, "zeros", p.Zeros)
 	}
-	table, v, span := tuning.Cholesky.For(card), Tiled{p.DType, kernels.NoTrans, minHeight}, 1
+	table := tuning.Cholesky.For(card)
+	if p.suitsMedium(card, table) {
+		return kernels.NewPlan(Medium{p.DType}, "batch", p.Batch, "n", p.N, "zeros", p.Zeros)
+	}
+	v, span := Tiled{p.DType, kernels.NoTrans, minHeight}, 1
 	if p.ByColumns {
 		v.Trans = kernels.Transposed
 	}
-	if p.N > table.TallOrder.Of(p.DType) {
-		v.Height, span = maxHeight(card.Class, p.DType), table.Span.Of(p.DType)
+	if p.N > table.LargeOrder.Of(p.DType) {
+		v.Height = maxHeight(card.Class, p.DType)
+	}
+	if p.N > table.PairedOrder.Of(p.DType) && v.Height == minHeight {
+		span = 2
 	}
 	return kernels.NewPlan(v, "batch", p.Batch, "n", p.N, "zeros", p.Zeros, "span", span)
+}
+
+// suitsMedium reports whether [Medium] is faster than [Tiled]. That has the lower latency,
+// and the greater speed where the order nearly fills more than one of its tiles.
+func (p Problem) suitsMedium(card tuning.Card, table *tuning.CholeskyRows) bool {
+	return p.Batch > table.MediumBatch.Of(p.DType)*card.Multiprocessors &&
+		card.BlocksWithShared(Medium{p.DType}.sharedBytes(p.N)) >= table.MediumBlocks.Of(p.DType) &&
+		(p.N <= minHeight || kernels.RoundUp(p.N, minHeight)-p.N >= panelCols)
 }

@@ -49,7 +49,7 @@ func (b *tiledBlock) takeTile() {
 	b.rows = top.Add(b.Height).Min(b.n).Sub(b.top)
 	k.ReturnIf(k.All(b.rows.Le(0)))
 
-	b.a, b.l, b.info = b.a.Member(member), b.l.Member(member), b.info.Member(member)
+	b.a, b.l = b.a.Member(member), b.l.Member(member)
 	b.progress = progress{box.At(mailbox.TicketLineBytes/4).Offset(member.Mul(tileRows), counterBytes/4), k.Shared("seen", ptx.S32, 1)}
 }
 
@@ -64,23 +64,22 @@ func (b *tiledBlock) await(row, otherRow, col builder.Value) (stored builder.Val
 	k := b.k
 	k.If(k.All(k.Warp().Eq(0)), func() {
 		counter := b.counter(k.Lane().And(1).Eq(0).Select(row, otherRow))
-		pause := b.left.Sub(col).Gt(2*b.width).Select(400, 0) // to leave the way free for the blocks that are next
-		last := mailbox.AwaitCounts(k, counter, kernels.Over(col, b.width), pause)
+		last := mailbox.AwaitCountAsWarp(k, counter, kernels.Over(col, b.width))
 		b.seen.When(k.Lane().Eq(0)).Store(0, last.Min(last.ShuffleXor(1)))
 	})
 	b.block.Sync()
 	return b.seen.Load(0).Uniform().MulAdd(b.width, b.width)
 }
 
-// finish counts the tile as stored. The last tile of a member depends on all the
+// countTile counts the tile as stored. The last tile of a member depends on all the
 // others, whose blocks are therefore done with the counters, and it empties those instead.
-func (b *tiledBlock) finish() {
+func (b *tiledBlock) countTile() {
 	k := b.k
 	k.Comment("Count the tile as stored.")
 	b.block.Sync()
 	k.IfElse(b.n.Sub(b.left).Gt(b.width), func() {
 		mailbox.Raise(b.counter(b.top).When(k.ThreadID().Eq(0)), kernels.Over(b.left, b.width))
 	}, func() {
-		k.For(k.ThreadID().Mul(b.Height), b.left.Gt(0).Select(b.n, 0), threads*b.Height, func(row builder.Value) { mailbox.Empty(b.counter(row)) })
+		k.For(k.ThreadID().Mul(b.Height), b.left.Gt(0).Select(b.n, 0), b.threads*b.Height, func(row builder.Value) { mailbox.Empty(b.counter(row)) })
 	})
 }

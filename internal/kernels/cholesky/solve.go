@@ -7,6 +7,11 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
+// solveLen returns the room in shared memory for the tile on the diagonal, and after it for its scaled triangles.
+func (b *tiledBlock) solveLen() int {
+	return b.layout(b.width, b.width).Len() + b.width*panelCols*sumType(b.class, b.DType).Size()/b.DType.Size()
+}
+
 // solve finishes a tile below the diagonal, as the X for which X·Dᴴ = T. Rows do not depend on each other, so
 // each warp solves its band alone, a panel a turn. It substitutes: the inverse of a triangle would not be backward stable.
 func (b *tiledBlock) solve() {
@@ -29,7 +34,9 @@ func (b *tiledBlock) solve() {
 		x.Store(l.From(0, at))
 		x, step := b.asLeftFactor(x), kernels.Over(at, panelCols)
 		for i := 1; i < b.width/panelCols; i++ {
-			k.ContinueIf(at.Ge(b.width - i*panelCols))
+			if (i-1)%4 == 0 { // in between, a few products that nothing needs cost less than the branches would
+				k.ContinueIf(at.Ge(b.width - i*panelCols))
+			}
 			b.eliminate(i, x, d.Tile(step.Add(i).And(b.width/panelCols-1), step, panelCols, panelCols))
 		}
 	})
@@ -38,8 +45,8 @@ func (b *tiledBlock) solve() {
 // scaleTriangles puts the conjugates of the 8×8 triangles on d's diagonal into shared memory, by columns. It multiplies each column
 // by the reciprocal of its diagonal element, and puts that in the element's place. Substitution then needs no division.
 func (b *tiledBlock) scaleTriangles(d tile.View) (triangles builder.Ptr) {
-	k, each := b.k, b.width*panelCols/threads
-	triangles = k.Shared("triangles", b.sums.Type(), b.width*panelCols)
+	k, each := b.k, b.width*panelCols/b.threads
+	triangles = b.shared.At(b.layout(b.width, b.width).Len()).As(b.sums.Type())
 	col, row := kernels.Coordinates(k.ThreadID().Mul(each), panelCols)
 	source, diagonal := d.From(col.And(-panelCols).Add(row), col), col.And(panelCols-1).Sub(row)
 	root := source.At(diagonal, 0).Load(0)

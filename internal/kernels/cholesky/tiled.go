@@ -9,13 +9,6 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-const (
-	warps     = 4
-	threads   = warps * builder.WarpSize
-	minHeight = 64 // of a tile
-	panelCols = 8  // that are finished at a time
-)
-
 // Tiled factors matrices of any order in one launch, with a block for each tile of Height rows. It is fastest if the rows
 // of L are contiguous, or with Transposed its columns. On float64 tensor cores it sums in double precision, whatever DType is.
 type Tiled struct {
@@ -27,19 +20,9 @@ type Tiled struct {
 // Name implements [kernels.Variant].
 func (Tiled) Name() string { return "potrf" }
 
-// tileWidth and maxHeight keep a warp's sums within its registers.
-func tileWidth(t ptx.Type) int { return minHeight / t.Parts() }
-
-func maxHeight(class ptx.Class, t ptx.Type) int {
-	if t.IsComplex() || t.IsDouble() && !class.HasFloat64MMA() {
-		return minHeight
-	}
-	return 2 * minHeight
-}
-
-// tiledBlock writes one block's work, in a left-looking factorization. The block keeps its tile T in registers,
-// where each warp has a band of its rows. It subtracts P·Qᴴ, as other blocks finish the tiles of those. Then it
-// solves with the factor D on the diagonal or, if T is that tile and P is Q, factors T.
+// tiledBlock writes one block's work, in a left-looking factorization. The block keeps its tile T in registers.
+// It subtracts P·Qᴴ, as other blocks finish the tiles of those. Then, with a band of T's rows in each
+// warp, it solves with the factor D on the diagonal or, if T is that tile and P is Q, factors T.
 //
 //	x
 //	x x
@@ -47,60 +30,52 @@ func maxHeight(class ptx.Class, t ptx.Type) int {
 //	x x x x
 //	P P T x x
 //
-// So a tile is read once and written once, and the order of its sums does not depend on timing.
+// So a tile is written once, and the order of its sums does not depend on timing.
 // A tile that is higher than wide may cross the diagonal, and then starts there.
 type tiledBlock struct {
 	Tiled
-	operands // of the block's member
+	tiling
+	operands // with a and l at the block's member
 	progress
-	k           *builder.Kernel
-	class       ptx.Class
-	block, warp tile.Group
-	width, band int // the columns of a tile, and the rows of a warp
+	k             *builder.Kernel
+	class         ptx.Class
+	block, warp   tile.Group
+	threads, band int         // of the block, and the rows of a warp
+	shared        builder.Ptr // the memory that each phase uses in turn
 
 	member, top, left builder.Value  // the tile's place
 	rows, cols        builder.Value  // its shape, which is less at an edge
-	shared            builder.Ptr    // the memory that each phase uses in turn
 	sums              tile.Registers // the warp's band
 }
 
 // Write implements [kernels.Variant].
 func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
-	b := &tiledBlock{Tiled: v, k: k, class: class, width: tileWidth(v.DType), band: v.Height / warps}
+	b := &tiledBlock{Tiled: v, tiling: v.tiling(class), k: k, class: class}
+	b.threads, b.band = b.warps*builder.WarpSize, v.Height/b.warps
 	k.Doc(summary, fmt.Sprintf(`batch * span * %d * (groups * p - span * groups * (groups - 1) / 2) x 1 x 1 blocks
 where p = ceil(n / %d)
 where groups = ceil(p / span)`, v.Height/b.width, v.Height))
-	b.operands, b.block, b.warp = declareOperands(k, v.DType), tile.Block(k, class, threads), tile.Lanes(k, class, builder.WarpSize)
-	k.FitBlocks(b.resident())
-	b.shared = k.Shared("tiles", v.DType, max(b.ringLen(), b.layout(b.width, b.width).Len(), 2*b.panelLayout().Len()))
+	b.operands, b.block, b.warp = declareOperands(k, v.DType), tile.Block(k, class, b.threads), tile.Lanes(k, class, builder.WarpSize)
+	k.FitBlocks(b.resident)
+	b.shared = k.Shared("tiles", v.DType, max(b.ringLen(), b.solveLen(), 2*b.panelLayout().Len()))
+
 	b.takeTile()
-
-	k.Comment("Load the warp's band of A.")
-	b.sums = b.warp.Load(b.bandOf(b.a.Lower(0)), tile.MMAFragment(b.band, b.width))
-	if class.HasFloat64MMA() {
-		b.sums = b.sums.Convert(v.DType.Double())
-	}
-	b.subtractProducts()
-	k.IfElse(k.All(b.top.Eq(b.left)), b.factor, b.solve)
-	b.finish()
 	k.If(b.zeros, b.zeroMirror)
+	b.sums = b.inBands(b.subtractProducts())
+	k.IfElse(k.All(b.top.Eq(b.left)), b.factor, b.solve)
+	b.countTile()
 }
 
-// resident returns how many blocks the sums leave room for on a multiprocessor.
-func (b *tiledBlock) resident() int {
-	if b.Height > minHeight {
-		return 2
-	}
-	return 3
-}
-
-// bandOf returns the warp's band of the tile in m.
-func (b *tiledBlock) bandOf(m tile.View) tile.View {
+// tileOf returns the block's tile in m.
+func (b *tiledBlock) tileOf(m tile.View) tile.View {
 	m.Rows = b.top.Add(b.rows)
-	return m.From(b.bandTop().Add(b.top), b.left).AssumeAligned(1)
+	return m.From(b.top, b.left).AssumeAligned(1)
 }
 
-func (b *tiledBlock) bandTop() builder.Value { return b.k.Warp().Mul(b.band) }
+// bandOf returns the warp's band of that tile.
+func (b *tiledBlock) bandOf(m tile.View) tile.View {
+	return b.tileOf(m).From(b.k.Warp().Mul(b.band), 0)
+}
 
 // panel returns the ith panel of the warp's band.
 func (b *tiledBlock) panel(i int) tile.Registers { return b.sums.Tile(0, i, b.band, panelCols) }
@@ -116,6 +91,6 @@ func (b *tiledBlock) eliminate(i int, x tile.Registers, l tile.Shared) {
 func (b *tiledBlock) zeroMirror() {
 	mirror := b.bandOf(b.l.T().Lower(-1))
 	b.k.For(0, b.cols, panelCols, func(at builder.Value) {
-		b.warp.Zeros(b.DType, b.panel(0).Fragment()).Store(mirror.From(0, at))
+		b.warp.Zeros(b.DType, tile.MMAFragment(b.band, panelCols)).Store(mirror.From(0, at))
 	})
 }

@@ -15,27 +15,30 @@ import (
 	"github.com/ptxla/ptxla/internal/status"
 )
 
-// Plans choose the higher tiles and the wider groups only at orders that are too large to emulate.
-func TestEveryTiledVariant(t *testing.T) {
-	dt.Four(t, testTiled[float32], testTiled[float64], testTiled[complex64], testTiled[complex128])
+// Plans choose some of these only for problems that are too large to emulate.
+func TestMediumAndTiledVariants(t *testing.T) {
+	dt.Four(t, testVariants[float32], testVariants[float64], testVariants[complex64], testVariants[complex128])
 }
 
-func testTiled[T blas.Number](t *testing.T) {
-	s := dt.Stream(t)
-	for _, v := range cholesky.Variants(launch.Card(s).Class) {
-		v, ok := v.(cholesky.Tiled)
-		switch {
-		case !ok || v.DType != device.TypeOf[T]():
-		case v.Trans == kernels.NoTrans:
-			wantCopyFactored[T](t, s, v, 1, 2*v.Height+4, 2, dt.Packed)
-		default:
-			wantCopyFactored[T](t, s, v, 2, v.Height+12, 1, dt.PackedColumns)
+func testVariants[T blas.Number](t *testing.T) {
+	typ := device.TypeOf[T]()
+	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
+		wantCopyFactored[T](t, s, cholesky.Medium{DType: typ}, 2, 43, 1, dt.ColumnMajor)
+		large := cholesky.Tiled{DType: typ, Trans: kernels.NoTrans, Height: 128}
+		if slices.Contains(cholesky.Variants(launch.Card(s).Class), kernels.Variant(large)) {
+			wantCopyFactored[T](t, s, large, 1, 140, 1, dt.Packed)
+			large.Trans = kernels.Transposed
+			wantCopyFactored[T](t, s, large, 2, 131, 1, dt.PackedColumns)
 		}
-	}
+	})
+	s := dt.Stream(t)
+	wantCopyFactored[T](t, s, cholesky.Medium{DType: typ}, 1, 80, 1, dt.Packed)
+	wantCopyFactored[T](t, s, cholesky.Tiled{DType: typ, Trans: kernels.NoTrans, Height: 64}, 1, 200, 2, dt.Packed)
+	wantCopyFactored[T](t, s, cholesky.Tiled{DType: typ, Trans: kernels.Transposed, Height: 64}, 2, 76, 1, dt.PackedColumns)
 }
 
 // wantCopyFactored has the kernel read A, write L elsewhere with zeros above it, and report that every member but the first fails.
-func wantCopyFactored[T blas.Number](t *testing.T, s *device.Stream, v cholesky.Tiled, batch, n, span int, layout dt.Layout) {
+func wantCopyFactored[T blas.Number](t *testing.T, s *device.Stream, v kernels.Variant, batch, n, span int, layout dt.Layout) {
 	h, failing := choleskytest.Definite[T](1, batch, n), n-3
 	var want []status.Failure
 	for member := 1; member < batch; member++ {

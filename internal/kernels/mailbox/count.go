@@ -51,17 +51,6 @@ func Raise(slot builder.Ptr, count builder.Value) {
 	slot.Ordered(ptx.AcquireRelease, ptx.GPU).Store(0, count)
 }
 
-// AwaitCounts is [AwaitCount] for all lanes of a warp, each with a slot of its own. They leave it together.
-func AwaitCounts(k *builder.Kernel, slot builder.Ptr, least, pause builder.Value) builder.Value {
-	count := k.Var(ptx.S32, 0)
-	k.Loop(func() {
-		count.Set(slot.Ordered(ptx.AcquireRelease, ptx.GPU).Load(0))
-		k.BreakIf(k.All(count.Get().Ge(least)))
-		k.If(pause.Gt(0), func() { k.Sleep(pause) })
-	})
-	return count.Get()
-}
-
 // AwaitCount waits until a slot is raised to least or more, acquires the writes
 // that came before, and returns the count. It sleeps for pause nanoseconds between polls.
 func AwaitCount(k *builder.Kernel, slot builder.Ptr, least, pause builder.Value) builder.Value {
@@ -74,8 +63,13 @@ func AwaitCount(k *builder.Kernel, slot builder.Ptr, least, pause builder.Value)
 	return count.Get()
 }
 
-// AwaitCountAsWarp is [AwaitCount] with no pause, for all lanes of a warp. They leave
-// it together, for the reason that [AwaitAll] gives.
-func AwaitCountAsWarp(k *builder.Kernel, slot builder.Ptr, least builder.Value) {
-	k.Loop(func() { k.BreakIf(k.All(slot.Ordered(ptx.AcquireRelease, ptx.GPU).Load(0).Ge(least))) })
+// AwaitCountAsWarp is [AwaitCount] with no pause, for all lanes of a warp, which may poll
+// different slots. They leave it together, for the reason that [AwaitAll] gives.
+func AwaitCountAsWarp(k *builder.Kernel, slot builder.Ptr, least builder.Value) builder.Value {
+	count := k.Var(ptx.S32, 0)
+	k.Loop(func() {
+		count.Set(slot.Ordered(ptx.AcquireRelease, ptx.GPU).Load(0))
+		k.BreakIf(k.All(count.Get().Ge(least)))
+	})
+	return count.Get()
 }
