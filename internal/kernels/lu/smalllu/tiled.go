@@ -35,7 +35,7 @@ func (Tiled) Name() string { return "lu-tiled" }
 //	|   finished rows      |    1. factorPanel     a thread has a row of the panel, and finds L₁ and L₂.
 //	+------+----+----------+
 //	|      | L₁ |    U     |    2. swapAndSolve    a thread has a column outside the panel. It swaps the
-//	|  L   +----+----------+                       pivot rows to the 16 top rows, and finds U = L₁⁻¹·those.
+//	|  L   +----+----------+                       pivot rows into the 16 rows of L₁, and finds U = L₁⁻¹·those.
 //	|      | L₂ | trailing |
 //	|      |    | matrix   |    3. updateTrailing  a warp has some columns, from which it subtracts L₂·U.
 //	+------+----+----------+
@@ -45,6 +45,10 @@ func (Tiled) Name() string { return "lu-tiled" }
 // free, and become the columns of the identity that have their ones in the pivot rows. Phases 2 and 3
 // cover the whole matrix, and so turn those into columns of the inverse. No row is divided by its
 // pivot, and no column is put in its place, until the result is stored.
+//
+// The matrix is padded with zeros to whole tiles. A row of padding is never a pivot row, and the steps end
+// after min(m, n). A NaN wins the search for a pivot. A row that a step should spare gets the multiplier 0 and not
+// a branch, so an infinity or a NaN can also spread to the panel's earlier pivot rows.
 type tiledKernel struct {
 	Tiled
 	operands
@@ -77,8 +81,9 @@ func (v Tiled) write(k *builder.Kernel, class ptx.Class, summary, grid string, d
 	position := k.Var(ptx.S32, b.thread) // for Invert, where the swaps have taken the row of A with the thread's number
 	k.For(0, b.steps, tileSize, func(left builder.Value) {
 		b.factorPanel(left)
+		// The last warp prefetches, since it is the least likely to have rows of the panel.
 		k.If(prefetches.And(b.thread.Ge(k.BlockSize().Sub(builder.WarpSize))), func() { b.prefetch(laterA, left) })
-		k.Barrier() // The panel is factored, and the last trailing update is complete, look-ahead or not.
+		k.Barrier() // The panel is factored, and the previous trailing update is complete, look-ahead or not.
 		if v.Job == Invert {
 			position.Set(b.newPosition(position.Get()).When(b.thread.Lt(b.rows)).Load(0))
 		}

@@ -16,7 +16,7 @@ type tiledMemory struct {
 	// The panel's swaps: the row that arrives in each of its top rows, and then the row to which each
 	// of those goes. They lie over the slots, which are idle from a panel's last step until phase 2 has ended.
 	moves     builder.Ptr
-	firstZero builder.Ptr // the first step whose pivot is zero, or MaxBlock
+	firstZero builder.Ptr // the first step whose pivot is zero, or MaxBlock: no matrix that fits has so many steps
 
 	// For Invert.
 	corner      tile.View     // L₁, below its diagonal

@@ -44,7 +44,7 @@ func (b *tiledKernel) factorPanel(left builder.Value) {
 	})
 }
 
-// takeSteps stores the elements of the thread's row as they are finished, and for Factor the pivots.
+// takeSteps stores the elements of the thread's row as they are finished, and for Factor the pivot rows' numbers in piv.
 // The steps are in four rolled loops, each of which updates four columns fewer than the last.
 func (p *tiledPanel) takeSteps(finished builder.Ptr) {
 	const shrink = 4

@@ -13,7 +13,7 @@ import (
 // warpGuess is a warp's best candidate in the next step's column, going by the top 32 bits of the magnitudes.
 type warpGuess struct {
 	lane    builder.Var // that has it, or any lane if the warp has no candidate
-	top     builder.Var // its top bits, or 0 for none
+	top     builder.Var // those bits of its magnitude, or 0 for none
 	isRival builder.Var // 1 if the thread's own element is too close to it to tell them apart
 }
 
@@ -114,8 +114,9 @@ func (p *tiledPanel) guessAmongWarps() (warp, top builder.Value, doubt builder.P
 	return warp, ieee.TopWord(roughly), doubt.Or(from.Eq(warp).And(seen.Lt(0)))
 }
 
-// findPivotExactly is for near ties, and for a pivot whose reciprocal is no normal number. The pivot row goes
-// through warp 0's slot, with the pivot itself first. The barriers in ArgMaxAbs show that all have read what that held.
+// findPivotExactly is for near ties, and for a pivot that is zero, infinite, NaN, or so small or large that it or its reciprocal
+// is subnormal. A zero pivot gives multipliers of zero. The pivot row goes through warp 0's slot, with
+// the pivot itself in place of its reciprocal. The barriers in ArgMaxAbs show that all have read what the slot held.
 func (p *tiledPanel) findPivotExactly(step builder.Value, x []builder.Value, pivot pivotRow) {
 	_, position := p.group.ArgMaxAbs(x[:1], []builder.Value{p.candidate.Get().Lt(0).Select(-1, p.position)})
 	isPivot, first := position.Eq(p.position), p.slot(0)

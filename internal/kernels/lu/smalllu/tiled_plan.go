@@ -10,7 +10,8 @@ func (p Problem) fitsTiles(m, n int) bool {
 	return HasTiled(p.Card.Class) && max(m, n) <= maxTiledWarps*builder.WarpSize && p.resident(m, n, false) > 0
 }
 
-// planTiles gives a block spare warps where too few others would use its multiprocessor while it waits for pivots.
+// planTiles gives a block spare warps where too few other blocks would use its multiprocessor while it waits for pivots.
+// Spare warps are those beyond a thread for each row and each column, and a lean block has none.
 func planTiles[V kernels.Variant](v V, p Problem) kernels.Plan {
 	warps, enough, ahead := kernels.CeilDiv(max(p.M, p.N), builder.WarpSize), p.table().EnoughWarps.Of(p.DType), 0
 	switch lean, spare := p.resident(p.M, p.N, false), p.resident(p.M, p.N, true); {
@@ -23,7 +24,7 @@ func planTiles[V kernels.Variant](v V, p Problem) kernels.Plan {
 }
 
 // FirstPart returns how many columns to factor first, for [Problem.SuitsParts]: as
-// many as fit, but no more than leaves a corner of which a multiprocessor holds two.
+// many as fit, but no more than leaves a trailing matrix of which a multiprocessor holds two.
 func (p Problem) FirstPart() int {
 	width := tileSize
 	for p.resident(p.M-width, p.N-width, false) < 2 && p.fitsTiles(p.M, width+tileSize) {

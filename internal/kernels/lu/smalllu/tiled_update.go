@@ -26,6 +26,7 @@ func (b *tiledKernel) swapAndSolve(left builder.Value) {
 }
 
 // swap returns a column's elements in the pivot rows, which the caller puts in the top rows, and moves those that they displace.
+// It also stores those that stay within the top rows, which is harmless, since the caller overwrites them all.
 func (b *tiledKernel) swap(column tile.View, left builder.Value) (arriving []builder.Value) {
 	for _, origin := range kernels.LoadRun(b.moves, tileSize) {
 		arriving = append(arriving, column.At(origin, 0).Load(0))
@@ -61,7 +62,8 @@ func solveUnitLower(l tile.View, u []builder.Var) {
 //	        +--------+--------+--------+
 //
 // Each updates just the rows that it will factor, so it needs no barrier before it goes on to phase 1. That
-// phase writes only its own columns, and for Invert the other half of the multipliers, which no strip reads.
+// phase writes nothing that the other warps' update reads: of the matrix only the next panel's
+// columns, and of Invert's multipliers only the other half of the double buffer.
 func (b *tiledKernel) updateTrailing(left builder.Value) {
 	k, first, next, own := b.k, b.firstUpdated(left), left.Add(tileSize), b.warp.Mul(builder.WarpSize)
 	k.Comment("Update the trailing matrix.")

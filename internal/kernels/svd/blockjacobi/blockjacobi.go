@@ -1,5 +1,5 @@
 // Package blockjacobi generates the kernel that makes the columns of a large
-// matrix X orthogonal, by one-sided block Jacobi.
+// matrix X orthogonal, by one-sided block Jacobi. Each member of a batch is one such matrix.
 //
 // The columns are cut into panels. In a round the panels meet two by two, and in a sweep
 // of rounds each meets every other. With P for the columns of a panel pair, side by side:
@@ -8,7 +8,7 @@
 //	    for each panel pair of the round, in parallel
 //	        G = Pᵀ·P, the Gram matrix                                 products.go, splitk.go
 //	        if a cosine in G is above the tolerance
-//	            Q = the product of the rotations of a sweep over G    inner.go
+//	            Q = the product of an inner sweep's rotations of G    inner.go
 //	            P = P·Q, with the longest column first                products.go
 //	    wait for the member's other blocks
 //
@@ -19,6 +19,9 @@
 // X stays in global memory. Only its first rows count in G: those below are merely
 // multiplied by Q, which is how the caller gets the right singular vectors. G and Q
 // belong to one block of threads, and lie in its shared memory.
+//
+// The kernel has no ragged edges, since the caller pads X with zeros to whole panels and tiles. The caller also scales X so
+// that G cannot overflow, and leaves out a member that is not finite: a cosine that is NaN would pass for orthogonal.
 //
 // Many branches go by a vote on a condition that a warp's lanes share anyway. That
 // shows the assembler that they stay together, which makes barriers and shuffles cheaper.
@@ -67,12 +70,13 @@ func (v Sweeps) threads() int {
 // quickBlocks is how many Quick blocks a multiprocessor has the registers for.
 var quickBlocks = map[ptx.Type]int{ptx.F32: 3, ptx.F64: 2}
 
-// padding follows each row of G and of Q, so that a left factor is read with no bank conflicts.
+// padding follows each row of G and of Q, so that the left factor of a matrix product is read with no bank conflicts.
 const padding = 4
 
 func (v Sweeps) square() tile.Layout { return tile.RowMajor(v.Width, v.Width).Padded(padding) }
 
-// stages returns how many tiles of P fit in shared memory beside G and Q. As a left factor, a tile takes no more room.
+// stages returns how many tiles of P fit in shared memory beside G and Q. It goes by a tile's layout
+// as the right factor of the update, since the Gram product's layout takes no more room.
 func (v Sweeps) stages(class ptx.Class) int {
 	const mostStages, smallArrays = 4, 4096
 	room := (class.MaxSharedBytes()-smallArrays)/v.DType.Size() - 2*v.square().Len()
@@ -134,6 +138,7 @@ func (v Sweeps) Write(k *builder.Kernel, class ptx.Class) {
 	counters := k.Ptr("counters", ptx.S32, "batch + members_at_once zeros")
 	partial := k.Ptr("partial", t, "with several splits, room for a Gram matrix a block")
 
+	// The counters are a lastChange for each member (see runRounds), and then the arrivals of each set of blocks that share members.
 	id := k.BlockID(builder.X)
 	firstMember, membersAtOnce := id.Div(b.blocks), k.GridSize(builder.X).Div(b.blocks)
 	b.panels, b.rank = cols.Div(b.width/2), id.Rem(b.blocks)

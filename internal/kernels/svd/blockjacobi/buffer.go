@@ -13,7 +13,7 @@ type buffer struct {
 	entries builder.Ptr // G off its diagonal, before the rotations of step s
 	rough   builder.Ptr // those rotations: a cosine and a sine for each pair
 	norms   builder.Ptr // G's diagonal after them, by position
-	exact   builder.Ptr // the rotations of step s-1: a sine and a half tangent for each pair
+	exact   builder.Ptr // the rotations of step s-1: for each pair, the sine and the tangent of half the angle
 }
 
 // declareBuffers borrows Q's memory, which is free until the inner sweep ends. The norms and

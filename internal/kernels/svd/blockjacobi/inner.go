@@ -16,8 +16,9 @@ import (
 //	Gram consumer   a few 2×2 submatrices of G      G = R(s-1)ᵀ·G·R(s-1), and makes R(s-1) exact
 //	Q consumer      a row of Q                      Q = Q·R(s-2)
 //
-// In a step each role writes to one half of a double buffer, waits at a barrier, and reads from that half.
+// In a step the first two roles write to one half of a double buffer, all wait at a barrier, and all read from that half.
 // One barrier is enough: the half is written again only after the next, which a thread reaches with its reads done.
+// The Q consumers get the exact R(s-1) at the barrier of step s, and so apply it while the others work on step s+1.
 func (b *block) innerSweep() {
 	b.k.Comment("Sweep over the Gram matrix.")
 	// The first half of the block are Gram consumers, the next warp is the producer, and the Q consumers follow.

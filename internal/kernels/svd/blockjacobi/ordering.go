@@ -7,7 +7,10 @@ import (
 
 // ordering is a round-robin ordering of P's columns. They stand in positions, which make up one
 // tournament or two. A pair is two opposite positions of a tournament, and a step rotates every
-// pair. Before each step the columns in a tournament's first positions, its cycle, move down by one.
+// pair. It is not to be confused with a panel pair, which is all of P.
+//
+// A tournament's first positions are its cycle. Before each step the columns in the
+// cycle move to the next lower position, and the one in the lowest goes round to the end.
 // So a thread uses the same addresses in every step. After as many steps as the cycle is long,
 // the columns are home again. For panels of columns 0 to 3 and 4 to 7:
 //

@@ -78,7 +78,8 @@ func (r producer) rotated(i int, x, opposite builder.Value) builder.Value {
 // choose returns the rough rotation that makes two columns orthogonal, and their new squared norms. Once a
 // panel pair needs any rotation, it gets them down to the rounding errors, far below the tolerance.
 func (b *block) choose(g jacobi.Gram) (cos, sin builder.Value, after jacobi.Gram) {
-	// The angle of (x, y) is twice the rotation's. Any unit near the inverse of the larger norm keeps their squares in range.
+	// Up to signs, the point (x, y) is (YY - XX, 2·XY) times a unit, and its angle is twice the rotation's.
+	// Any unit near the inverse of the larger squared norm keeps x² and y² in range.
 	unit := ieee.FromTopWord(b.k, b.t, ieee.TopWord(g.XX).Max(ieee.TopWord(g.YY)).Neg().Add(2*ieee.TopWordOf(b.t, 1)))
 	difference := g.YY.Sub(g.XX)
 	x, y := difference.Abs().Mul(unit), unit.Add(unit).CopySign(difference).Mul(g.XY)

@@ -7,7 +7,8 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// Both products pass P through a ring in square tiles, which are dealt to the splits in turn. A stage
+// Both products pass P through a [tile.Ring], a pipeline of copies to shared memory, in square
+// tiles. Those are dealt in turn to the splits, the blocks that share a panel pair. A stage of the ring
 // holds a tile's transpose T, so that G is the sum of all T·Tᵀ, and Qᵀ·T is the updated T. The Gram
 // product goes down the tiles and the update comes up, so each starts with what the other has left in the L2 cache.
 
@@ -23,7 +24,8 @@ func (b *block) orderTiles(rows, height builder.Value) {
 	b.up.first = b.down.row(b.up.count.Sub(1))
 }
 
-// startTiles starts the copies of P's first tiles, half from each panel. The ring's memory must be free.
+// startTiles starts the copies of P's first tiles, half from each panel. The ring's memory
+// is free by then, because [tile.Ring.Each] ends the product before with a barrier of the block.
 func (b *block) startTiles(p panelPair, layout tile.Layout, order tileOrder) *tile.Ring {
 	ring, half := b.all.RingIn(b.ring, b.stages, layout), b.width/2
 	panels := kernels.Unroll(2, func(h int) tile.Copier {

@@ -33,7 +33,8 @@ func (b *block) runRounds(sweeps builder.Value, lastChange builder.Ptr) builder.
 		})
 		round.Set(kernels.Wrap(round.Get().Add(1), rounds))
 		b.memberBarrier()
-		unchanged.Set(unchanged.Get().Add(1)) // at most; memory is only asked if that would end the rounds
+		// unchanged is an upper bound on the rounds since X last changed. It is made exact only when it would end the loop.
+		unchanged.Set(unchanged.Get().Add(1))
 		k.If(unchanged.Get().Ge(rounds), func() { unchanged.Set(count.Get().Sub(lastChange.Load(0))) })
 	})
 	return unchanged.Get().Ge(rounds)

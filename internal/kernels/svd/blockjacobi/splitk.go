@@ -15,7 +15,8 @@ import (
 // and polls those of all. It publishes before it polls, so none can wait for ever, and the
 // barrier that ends the round keeps it from overwriting sums that another has yet to read.
 //
-// A mailbox would have to be emptied between rounds, at the price of another barrier. Instead the lowest bit
+// Package mailbox tells that a value has arrived by its slot not being empty. Such slots would
+// have to be emptied between rounds, at the price of another barrier. Instead the lowest bit
 // of each sum is the parity of its round, which tells it from the last round's. G can spare that bit.
 
 // slots returns the vectors that hold the thread's sums in a split. A thread has the same entries of G in every split.
