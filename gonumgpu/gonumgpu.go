@@ -69,8 +69,8 @@ const (
 	gemmFrom      = 64
 	trsmFrom      = 80
 	luFrom        = 112
-	choleskyFrom  = 128
-	conditionFrom = 512
+	choleskyFrom  = 144
+	conditionFrom = 256
 	qrFrom        = 112
 	svdFrom       = 32
 	neverPays     = math.MaxInt // each element of the matrix is copied to be used once

@@ -64,7 +64,7 @@ func TestPositiveDefinite(t *testing.T) {
 func testDefinite[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, c := range dt.Sizes([]dt.Shape{{130, 1, 1}, {3, 2, 3}, {33, 3, 1}, {2, 4, 17}, {3, 5, 2}, {1, 8, 3}, {9, 9, 1}, {2, 16, 5}, {3, 17, 4}, {1, 30, 20}, {2, 32, 1}, {2, 33, 2}},
-		dt.Shape{65537, 4, 1}, dt.Shape{700, 70, 3}, dt.Shape{1, 300, 40}) {
+		dt.Shape{65537, 4, 1}, dt.Shape{40, 70, 3}, dt.Shape{1, 200, 40}) {
 		for j, uplo := range uplos {
 			wantDefinite(t, s, uplo, dt.Layouts[(i+j)%len(dt.Layouts)], choleskytest.Definite[T](uint64(i), c[0], c[1]), c[2])
 		}

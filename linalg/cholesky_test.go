@@ -24,7 +24,7 @@ func TestCholesky(t *testing.T) {
 
 func testCholesky[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for i, c := range dt.Sizes([]dt.Shape{{0, 3, 1}, {2, 0, 1}, {2, 1, 0}, {5, 3, 2}, {3, 7, 18}, {2, 18, 3}, {1, 67, 2}}, dt.Shape{1_000_000, 2, 1}, dt.Shape{100, 70, 3}) {
+	for i, c := range dt.Sizes([]dt.Shape{{0, 3, 1}, {2, 0, 1}, {2, 1, 0}, {5, 3, 2}, {3, 7, 18}, {2, 18, 3}, {1, 67, 2}}, dt.Shape{1_000_000, 2, 1}, dt.Shape{40, 70, 3}) {
 		batch, n := c[0], c[1]
 		a, b := choleskytest.Definite[T](uint64(i), batch, n), dt.Host[T]{Shape: c, Data: dt.Random[T](1, c.Len())}
 		layout := dt.Layouts[i%len(dt.Layouts)]

@@ -2,7 +2,7 @@ package tuning
 
 // Definite is the table of solves and inverses by Cholesky factors.
 var Definite = Table[DefiniteRows]{H100: &DefiniteRows{
-	SmallColumns:   Row{8, 8, 8, 8},
+	SmallColumns:   Row{16, 16, 16, 16},
 	Strips:         Row{4, 4, 4, 4},
 	FillingColumns: Row{2048, 2048, 2048, 2048},
 }}
