@@ -97,10 +97,10 @@ func (p *tiledPanel) findPivot(step builder.Value, width int) pivotRow {
 	if p.Job == Invert {
 		amongWarps()
 	} else { // The last 32 rows are in one warp, whose guess is final.
-		k.IfElse(p.group.Size().Gt(builder.WarpSize), amongWarps, func() {
+		k.IfElse(p.group.Size().Le(builder.WarpSize), func() {
 			k.SyncWarp()
 			choose(0, top, hasRival)
-		})
+		}, amongWarps)
 	}
 	pivot.quotient.Set(x[0].Mul(pivot.head[0]))
 	k.If(k.Any(inDoubt.Get().Ne(0)), func() { p.findPivotExactly(step, x, pivot) })
