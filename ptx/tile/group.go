@@ -160,5 +160,6 @@ func (g Group) Broadcast(v builder.Value, rank builder.Operand) builder.Value {
 	case ok && stride == 1:
 		return v.Shuffle(rank, span)
 	}
-	return v.Shuffle(g.index(rank).Sub(g.Rank()).MulAdd(g.stride, k.Lane()), builder.WarpSize)
+	first := k.Lane().And(g.index(minus(g.span, g.stride)).Not()) // the lane's number without the bits of its rank
+	return v.Shuffle(g.index(rank).MulAdd(g.stride, first), builder.WarpSize)
 }

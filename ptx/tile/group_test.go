@@ -31,6 +31,7 @@ func groupings(k *builder.Kernel, class ptx.Class) []grouping {
 		{"8 lanes at launch", tile.Lanes(k, class, late(8)), runs(8)},
 		{"interleaved", tile.Lanes(k, class, 16).Interleaved(4), interleaved},
 		{"interleaved at launch", tile.Lanes(k, class, late(16)).Interleaved(late(4)), interleaved},
+		{"16 lanes, interleaved at launch", tile.Lanes(k, class, 16).Interleaved(late(4)), interleaved},
 		{"2 and 3 warps", tile.Warps(k, class, upper.Select(2, 0), upper.Select(3, 2), 0), func(thread int) int { return min(thread/64, 1) }},
 		{"block at launch", tile.Block(k, class, 0), runs(groupThreads)},
 		{"block", tile.Block(k, class, groupThreads), runs(groupThreads)},
@@ -68,7 +69,7 @@ func TestRanks(t *testing.T) {
 		for i, g := range groupings(r.Kernel, r.class) {
 			expectEach(r, g, "size", g.Size(), func(_ int, members []int) int32 { return int32(len(members)) })
 			expectEach(r, g, "rank", g.Rank(), func(thread int, members []int) int32 { return int32(slices.Index(members, thread)) })
-			if i < 6 {
+			if i < 7 {
 				expectEach(r, g, "index", g.Index(), func(thread int, _ []int) int32 { return int32(g.number(thread)) })
 			}
 			expectEach(r, g, "sum", g.Sum(v), over(func(a, b int32) int32 { return a + b }))

@@ -36,13 +36,18 @@ func (r Registers) Store(dst Memory) {
 
 // places is where a lane's elements lie: by its rows, and along those n at a time.
 type places struct {
-	accesses [][]access
-	n        int
+	rows int
+	row  func(i int) []access // called for each row in turn
+	n    int
+}
+
+func placesOf(accesses [][]access, n int) places {
+	return places{len(accesses), func(i int) []access { return accesses[i] }, n}
 }
 
 func (p places) load(outside builder.Operand) [][]builder.Value {
-	return unroll(len(p.accesses), func(i int) (row []builder.Value) {
-		for _, a := range p.accesses[i] {
+	return unroll(p.rows, func(i int) (row []builder.Value) {
+		for _, a := range p.row(i) {
 			run := a.guarded().LoadVec(0, p.n)
 			if c, ok := constant(outside); (!ok || c != 0) && len(a.inside) > 0 {
 				inside := fold(a.inside, builder.Pred.And)
@@ -61,8 +66,8 @@ func (p places) store(r Registers) {
 	if copies := (lanes - 1) &^ r.fragment.lanes(); copies != 0 {
 		isFirst = append(isFirst, r.group.kernel().Lane().And(copies).Eq(0))
 	}
-	for i, line := range p.accesses {
-		for j, a := range line {
+	for i := range p.rows {
+		for j, a := range p.row(i) {
 			a.inside = slices.Concat(a.inside, isFirst)
 			a.guarded().StoreVec(0, unroll(p.n, func(e int) builder.Value { return r.vars[i][j*p.n+e].Get().Convert(a.at.Elem()) })...)
 		}
@@ -72,7 +77,12 @@ func (p places) store(r Registers) {
 func (v View) places(k *builder.Kernel, f Fragment) places {
 	n, _ := v.vector(f.cols.vector())
 	own := v.around(f.Shape()).From(f.rows.weights.sum(k), f.cols.weights.sum(k))
-	return places{own.accesses(k, f.rows.offsets(1), f.cols.offsets(n)), n}
+	rows, cols := f.rows.offsets(1), f.cols.offsets(n)
+	if f.cols.count() == 1 {
+		// A column has an address and a guard for every element. Computed ahead of the accesses, they would all be live at once.
+		return places{len(rows), own.walk(k, rows, cols), n}
+	}
+	return placesOf(own.accesses(k, rows, cols), n)
 }
 
 func (v View) exists(k *builder.Kernel) bool {
@@ -126,7 +136,7 @@ func (s Shared) places(k *builder.Kernel, f Fragment) places {
 	n := s.vector(f.cols.vector())
 	s.row, s.col = s.row.plus(f.rows.weights.sum(k), f.rows.weights.bits()), s.col.plus(f.cols.weights.sum(k), f.cols.weights.bits())
 	rows, cols, element := f.rows.offsets(1), f.cols.offsets(n), s.elements()
-	return places{tabulate(len(rows), len(cols), func(i, j int) access { return access{at: element(rows[i], cols[j])} }), n}
+	return placesOf(tabulate(len(rows), len(cols), func(i, j int) access { return access{at: element(rows[i], cols[j])} }), n)
 }
 
 func (s Shared) fits(k *builder.Kernel, f Fragment) bool {

@@ -54,6 +54,8 @@ func TestMistakenLayouts(t *testing.T) {
 	wantMistake(t, "no part (0, 8) of 1×1", func(p parts) { p.shared.At(0, 8) })
 	wantMistake(t, "must be an integer", func(p parts) { p.shared.At(p.x, 0) })
 	wantMistake(t, "must be an integer", func(p parts) { p.shared.Tile(0, 0.5, 8, 8) })
+	wantMistake(t, "step of 3 is no power of two", func(p parts) { p.view.Every(p.k, 1, 3) })
+	wantMistake(t, "cannot follow Lower", func(p parts) { p.view.Lower(0).Every(p.k, 2, 2) })
 	wantMistake(t, "cannot be used as", func(p parts) { p.view.Tile("1", 0, 8, 8) })
 }
 
@@ -74,6 +76,8 @@ func TestMistakenFragments(t *testing.T) {
 	wantMistake(t, "far beyond its registers", func(p parts) { p.warp.Accumulator(ptx.F64, 4096, 4096) })
 	wantMistake(t, "use Lanes", func(p parts) { p.block.Accumulator(ptx.F64, 64, 64) })
 	wantMistake(t, "cannot be cut into tiles of 4×8", func(p parts) { p.sums.Tile(0, 0, 4, 8) })
+	wantMistake(t, "cannot be cut into tiles of 12×16", func(p parts) { p.sums.From(4, 0) })
+	wantMistake(t, "no part (0, 16)", func(p parts) { p.sums.From(0, 16) })
 	wantMistake(t, "no part (-1, 0)", func(p parts) { p.sums.Tile(-1, 0, 8, 8) })
 }
 

@@ -80,14 +80,31 @@ func (g Group) ReduceMany(values []builder.Value, combine func(a, b []builder.Va
 	}
 	held := unroll(len(values), func(i int) builder.Var { return k.Var(values[i].Type(), values[i]) })
 	get := func() []builder.Value { return unroll(len(held), func(i int) builder.Value { return held[i].Get() }) }
-	distance := k.Var(ptx.S32, g.stride)
-	k.While(func() builder.Pred { return distance.Get().Lt(g.span) }, func() {
+	g.eachDistance(func(distance builder.Operand) {
 		for i, v := range meet(get(), distance) {
 			held[i].Set(v)
 		}
-		distance.Set(distance.Get().Shl(1))
 	})
 	return get()
+}
+
+// eachDistance visits the distances at which lanes meet in a reduction, for a group that the launch
+// shapes. If only the stride is open, the rounds are unrolled, and one branch skips all that are not needed.
+func (g Group) eachDistance(visit func(distance builder.Operand)) {
+	k := g.kernel()
+	if span, known := constant(g.span); !known {
+		distance := k.Var(ptx.S32, g.stride)
+		k.While(func() builder.Pred { return distance.Get().Lt(g.span) }, func() {
+			visit(distance)
+			distance.Set(distance.Get().Shl(1))
+		})
+	} else if span > 1 {
+		k.If(g.index(g.stride).Lt(span), func() {
+			visit(span / 2)
+			g.span = span / 2
+			g.eachDistance(visit)
+		})
+	}
 }
 
 // reduceWarps combines the results of the group's warps. Each warp does so for itself. Their number

@@ -90,17 +90,33 @@ func (r Registers) T() Registers { return Registers{r.group, r.fragment.T(), tra
 // Tile cuts r into tiles of rows×cols, and returns the jth of the ith row of them, in the same
 // variables. Each size is a multiple of that after which the fragment repeats.
 func (r Registers) Tile(i, j, rows, cols int) Registers {
-	k, f := r.group.kernel(), r.fragment
-	if !hasTile(k, f.rows.size, f.cols.size, i, j, rows, cols) {
+	if !hasTile(r.group.kernel(), r.fragment.rows.size, r.fragment.cols.size, i, j, rows, cols) {
 		return r
 	}
+	return r.part(i*rows, j*cols, rows, cols)
+}
+
+// From returns the part of r from element (row, col) on, in the same variables: what is left to update in
+// a factorization. Each index is a multiple of the size after which the fragment repeats.
+func (r Registers) From(row, col int) Registers {
+	rows, cols := r.Shape()
+	if !hasTile(r.group.kernel(), rows, cols, row, col, 1, 1) {
+		return r
+	}
+	return r.part(row, col, rows-row, cols-col)
+}
+
+// part returns rows×cols of r from (row, col) on. If the sizes are multiples of the fragment's periods, so are those indices.
+func (r Registers) part(row, col, rows, cols int) Registers {
+	k, f := r.group.kernel(), r.fragment
 	if rows%f.rows.period != 0 || cols%f.cols.period != 0 {
 		k.Fail("a fragment that repeats after %d×%d cannot be cut into tiles of %d×%d", f.rows.period, f.cols.period, rows, cols)
 		return r
 	}
 	f.rows.size, f.cols.size = rows, cols
-	down, across := f.rows.count(), f.cols.count()
-	return Registers{r.group, f, tabulate(down, across, func(m, n int) builder.Var { return r.vars[i*down+m][j*across+n] })}
+	_, top := f.rows.locate(row)
+	_, left := f.cols.locate(col)
+	return Registers{r.group, f, tabulate(f.rows.count(), f.cols.count(), func(i, j int) builder.Var { return r.vars[top+i][left+j] })}
 }
 
 // Set copies a tile of the same shape into r, and converts it to r's type. Lanes exchange what the fragments disagree on.

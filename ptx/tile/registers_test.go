@@ -45,6 +45,7 @@ func testRegisters[T dt.Number](t *testing.T) {
 		expect("map", x.Map(func(v builder.Value) builder.Value { return v.Mul(v) }), func(i, j int) T { return at(i, j) * at(i, j) })
 		expect("scale", x.Convert(r.elem.Double()).Scale(src.At(1, 2).Load(0)).Scale(2), func(i, j int) T { return 2 * at(1, 2) * at(i, j) })
 		expect("zip", x.Zip(x.T(), func(a, b builder.Value) builder.Value { return a.Sub(b) }), func(i, j int) T { return at(i, j) - at(j, i) })
+		expect("from", x.From(8, 0).T().From(8, 0), func(i, j int) T { return at(8+j, 8+i) })
 		x.Tile(1, 0, 8, 8).Each(func(row, col builder.Value, element builder.Var) {
 			element.Set(row.MulAdd(100, col).Convert(r.elem.Real()))
 		})

@@ -63,6 +63,39 @@ func (v View) Tile(i, j builder.Operand, rows, cols int) View {
 	return v
 }
 
+// Every returns the view of every so many rows and columns, from the first on. The steps are powers
+// of two, which a launch may choose. That gives a thread its own elements of a cyclic layout, which
+// it can hold as a group of one lane. In a grid of down×across threads, thread (i, j) has
+//
+//	v.From(i, j).Every(k, down, across)
+//
+// The result may be cut by [View.Lower] and [View.Upper], but v may not.
+func (v View) Every(k *builder.Kernel, rowStep, colStep builder.Operand) View {
+	if v.isTriangle() {
+		k.Fail("Every cannot follow Lower or Upper")
+	}
+	v.RowStride, v.Rows = every(k, rowStep, v.RowStride, v.Rows)
+	if v.ColStride, v.Cols = every(k, colStep, v.ColStride, v.Cols); !isOne(colStep) {
+		v.alignment = min(v.alignment, 1)
+	}
+	return v
+}
+
+// every is [View.Every] for one axis, and returns its stride and its size.
+func every(k *builder.Kernel, step, stride, size builder.Operand) (_, _ builder.Operand) {
+	c, known := constant(step)
+	if known && !isPow2(c) {
+		k.Fail("a step of %d is no power of two", c)
+		return stride, size
+	} else if c == 1 {
+		return stride, size
+	}
+	if size != nil {
+		size = indexAs(k, ptx.S32, size).Sub(1).Shr(indexAs(k, ptx.S32, step).TrailingZeros()).Add(1)
+	}
+	return indexAs(k, ptx.S64, step).Mul(indexAs(k, ptx.S64, stride)), size
+}
+
 // At returns the pointer to element (row, col), whether or not that is inside the shape.
 func (v View) At(row, col builder.Operand) builder.Ptr {
 	return v.First.Offset(row, v.RowStride).Offset(col, v.ColStride)
@@ -149,21 +182,26 @@ func (a access) guarded() builder.Ptr {
 	return a.at.When(fold(a.inside, builder.Pred.And))
 }
 
-// accesses returns the elements in the given rows and columns. It steps from each to the
-// next, since a product for each would take a register that lives through the caller's loops.
+// accesses returns the elements in the given rows and columns.
 func (v View) accesses(k *builder.Kernel, rows, cols []int) [][]access {
+	return unroll(len(rows), v.walk(k, rows, cols))
+}
+
+// walk is [View.accesses] for a row at a time, in their order. It steps from each element to the
+// next, since a product for each would take a register that lives through the caller's loops.
+func (v View) walk(k *builder.Kernel, rows, cols []int) func(i int) []access {
 	hasCol := unroll(len(cols), func(j int) []builder.Pred { return exceeds(k, v.Cols, cols[j]) })
 	hasDiagonal := once(func(d int) []builder.Pred { return slices.Concat(exceeds(k, v.above, d-1), exceeds(k, v.below, -d-1)) })
 	down, across := stepper(k, v.RowStride), stepper(k, v.ColStride)
 	line, lastRow := v.First, 0
-	return unroll(len(rows), func(i int) []access {
+	return func(i int) []access {
 		line, lastRow = down(line, rows[i]-lastRow), rows[i]
 		at, lastCol, hasRow := line, 0, exceeds(k, v.Rows, rows[i])
 		return unroll(len(cols), func(j int) access {
 			at, lastCol = across(at, cols[j]-lastCol), cols[j]
 			return access{at, slices.Concat(hasRow, hasCol[j], hasDiagonal(cols[j]-rows[i]))}
 		})
-	})
+	}
 }
 
 // stepper returns a function that moves a pointer on by n times the stride.

@@ -42,3 +42,21 @@ func TestLaunchFillsViews(t *testing.T) {
 	dt.WantError(t, s.Launch(k, grid, one, shape), "takes 3 arguments (src, shape, dst), not 2")
 	dt.WantError(t, s.Launch(k, grid, one, shape, shape), "argument 3 (dst)", "f32")
 }
+
+func TestEvery(t *testing.T) {
+	onEachClass(t, 8, func(r *rig[float32]) {
+		h, thread, own := integers[float32](6, 9, 7), tile.Lanes(r.Kernel, r.class, 1), tile.Blocked(tile.Spread{Size: 4}, tile.Spread{Size: 4})
+		for _, layout := range dt.Layouts {
+			// A grid of 4×2 threads holds 16×8 elements, which reach past both edges.
+			cyclic := func(v tile.View) tile.View {
+				return v.From(r.ThreadID().Shr(1), r.ThreadID().And(1)).Every(r.Kernel, r.Const(ptx.S32, 4), 2)
+			}
+			x := thread.Load(cyclic(r.input(h, layout)), own)
+			x.Store(cyclic(expectOf(r, "copy", h, layout)))
+			x.Store(cyclic(r.expect("padded", window(h, 0, 0, 16, 8, 0)).AssumeAligned(4)))
+			x.Store(r.expect("thread by thread", matrixOf(32, 4, func(i, j int) float32 {
+				return window(h, i/8+i%4*4, i/4%2+j*2, 1, 1, 0).Data[0]
+			})).From(r.ThreadID().Mul(4), 0))
+		}
+	})
+}
