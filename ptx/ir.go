@@ -20,6 +20,7 @@ type Kernel struct {
 
 	Threads     int    // the required block size, or 0 for any
 	BlocksPerSM int    // limits registers so that this many blocks fit, or 0
+	Registers   int    // the most that a thread may have, or 0 to leave that to the compiler
 	Grid        string // the header comment's account of the grid
 }
 

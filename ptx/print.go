@@ -134,6 +134,9 @@ func (p *printer) declarations() {
 		limits, warps := targets[p.Target], (p.Threads+31)/32
 		p.printf(".minnctapersm %d\n", min(p.BlocksPerSM, limits.blocksPerSM, limits.threadsPerSM/32/warps))
 	}
+	if p.Registers > 0 {
+		p.printf(".maxnreg %d\n", p.Registers)
+	}
 	// Loops stay rolled, so that the generator decides code size and register use.
 	p.printf(".pragma \"nounroll\";\n{\n")
 	for i, class := range registerClasses {

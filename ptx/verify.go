@@ -12,6 +12,8 @@ import (
 
 const (
 	maxThreads    = 1024
+	minRegisters  = 24 // of a thread: ptxas raises a lower limit
+	maxRegisters  = 255
 	maxBarriers   = 16
 	maxParamBytes = 4096 // that every driver can pass
 	maxReported   = 10   // later errors mostly follow from these
@@ -87,6 +89,9 @@ func (v *verifier) declarations() {
 	}
 	if v.BlocksPerSM < 0 || v.BlocksPerSM > 0 && v.Threads == 0 {
 		v.fail(v.Pos, "blocks per multiprocessor (%d) must be positive, and needs a block size", v.BlocksPerSM)
+	}
+	if v.Registers != 0 && (v.Registers < minRegisters || v.Registers > maxRegisters || v.BlocksPerSM > 0) {
+		v.fail(v.Pos, "a limit on registers (%d) must be from %d to %d, and excludes one on blocks per multiprocessor", v.Registers, minRegisters, maxRegisters)
 	}
 	paramBytes := 0
 	for _, p := range v.Params {

@@ -79,6 +79,10 @@ func (k *Kernel) RequireThreads(threads int) { k.edit().Threads = threads }
 // fit on one multiprocessor. It needs [Kernel.RequireThreads].
 func (k *Kernel) FitBlocks(blocks int) { k.edit().BlocksPerSM = blocks }
 
+// LimitRegisters is [Kernel.FitBlocks] for a kernel whose launches choose the size of a block:
+// a thread gets at most so many registers, from 24 to 255. With 0 the compiler decides.
+func (k *Kernel) LimitRegisters(registers int) { k.edit().Registers = registers }
+
 var errNotMade = errors.New("builder: the Kernel was not made by New")
 
 // Build checks the kernel against target and returns its IR.

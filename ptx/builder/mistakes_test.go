@@ -237,6 +237,30 @@ func TestFitBlocksAsksForNoMoreThanCanFit(t *testing.T) {
 	}
 }
 
+func TestLimitRegisters(t *testing.T) {
+	limited := func(registers int) *builder.Kernel {
+		k := builder.New("k")
+		k.LimitRegisters(registers)
+		return k
+	}
+	both := limited(64)
+	both.RequireThreads(32)
+	both.FitBlocks(2)
+	for _, k := range []*builder.Kernel{limited(23), limited(256), both} {
+		_, err := k.PTX(ptx.SM90)
+		dt.WantError(t, err, "a limit on registers")
+	}
+	if text := dt.Must(limited(80).PTX(ptx.SM90))(t); !strings.Contains(text, ".maxnreg 80\n") {
+		t.Errorf("no limit in\n%s", text)
+	}
+	ptxas.Need(t)
+	for _, target := range ptx.Targets() {
+		for _, registers := range []int{24, 255} {
+			dt.Must(ptxas.Assemble(t, dt.Must(limited(registers).PTX(target))(t), target))(t)
+		}
+	}
+}
+
 func TestZeroKernel(t *testing.T) {
 	var k builder.Kernel
 	k.If(k.GlobalID().Eq(0), k.Barrier)
