@@ -18,7 +18,7 @@ import (
 )
 
 // qrPaths has a small shape for each kernel: a warp's panel, one strip, several with
-// crews, a panel of several blocks, and on the emulator a streamed one.
+// copy groups, a panel of several blocks, and on the emulator a streamed one.
 var qrPaths = []qrShape{{3, 9, 5}, {3, 70, 6}, {3, 600, 18}, {3, 1100, 9}, {1, 17000, 5}}
 
 func TestGeqrf(t *testing.T) { dt.Both(t, testGeqrf[float32], testGeqrf[float64]) }
@@ -28,7 +28,7 @@ func testGeqrf[T lapack.Float](t *testing.T) {
 	shapes := dt.Sizes([]qrShape{
 		{1, 1, 1}, {2, 1, 70}, {2, 7, 1}, {130, 3, 3}, {5, 4, 4}, {9, 5, 4}, {5, 4, 5}, {5, 16, 17}, {10, 60, 3}, {3, 3, 60},
 		{1, 128, 4}, {2, 129, 4}, {2, 8, 150}, {2, 16, 32}, {2, 16, 33}, {2, 20, 300}, {1, 1025, 3}, {1, 4097, 2}, {1, 40000, 2},
-		// Strips: each class of rows, warps that are padding, crews, and batches that crowd the emulator.
+		// Strips: each class of rows, warps that are padding, copy groups, and batches that crowd the emulator.
 		{2, 32, 32}, {2, 33, 32}, {1, 48, 49}, {1, 49, 48}, {1, 64, 64}, {1, 65, 65}, {1, 96, 9}, {1, 97, 8}, {1, 129, 67},
 		{1, 256, 9}, {1, 257, 35}, {1, 512, 2}, {1, 513, 3}, {1, 1024, 17}, {1, 70, 140}, {90, 33, 33}, {8, 260, 35},
 		// Panels, and the strips that follow them.

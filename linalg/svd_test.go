@@ -107,7 +107,7 @@ func TestQR(t *testing.T) { dt.Both(t, testQR[float32], testQR[float64]) }
 
 func testQR[T linalg.Float](t *testing.T) {
 	s := dt.Stream(t)
-	for i, shape := range dt.Sizes([][2]int{{1, 1}, {3, 3}, {9, 4}, {4, 9}, {40, 1}}, [2]int{300, 200}) {
+	for i, shape := range dt.Sizes([][2]int{{1, 1}, {3, 3}, {9, 4}, {4, 9}, {40, 1}, {8, 5}, {17, 3}, {32, 32}}, [2]int{300, 200}) {
 		m, n := shape[0], shape[1]
 		data := dt.Random[T](2, 2*m*n)
 		a := dt.Place(t, s, dt.Layouts[i%len(dt.Layouts)], data, 2, m, n)

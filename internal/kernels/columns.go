@@ -11,13 +11,13 @@ func columnPerLane(rows, lanes int) tile.Fragment {
 }
 
 // LoadColumn gives each of a group's lanes a column of src, with zeros for what is outside it.
-func LoadColumn(g tile.Group, src tile.View, rows, lanes int) []builder.Value {
+func LoadColumn(g tile.Group, src tile.Memory, rows, lanes int) []builder.Value {
 	held := g.Load(src, columnPerLane(rows, lanes)).Vars()
 	return Unroll(rows, func(i int) builder.Value { return held[i][0].Get() })
 }
 
 // StoreColumn is the reverse of [LoadColumn].
-func StoreColumn(g tile.Group, dst tile.View, column []builder.Value, lanes int) {
+func StoreColumn(g tile.Group, dst tile.Memory, column []builder.Value, lanes int) {
 	held := g.Zeros(column[0].Type(), columnPerLane(len(column), lanes))
 	for i, row := range held.Vars() {
 		row[0].Set(column[i])

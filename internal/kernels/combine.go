@@ -22,7 +22,11 @@ func Sum(values ...builder.Value) builder.Value { return Fold(values, tile.Add) 
 // Dot returns x·y, summed in a few chains that run side by side.
 func Dot(x, y []builder.Value) builder.Value {
 	const chainLength = 8
-	chains := CeilDiv(len(x), chainLength)
+	return DotInChains(x, y, CeilDiv(len(x), chainLength))
+}
+
+// DotInChains is [Dot] with the given number of chains. More are sooner done, and each takes another addition.
+func DotInChains(x, y []builder.Value, chains int) builder.Value {
 	sums := Unroll(chains, func(i int) builder.Value { return x[i].Mul(y[i]) })
 	for i := chains; i < len(x); i++ {
 		sums[i%chains] = x[i].MulAdd(y[i], sums[i%chains])

@@ -27,7 +27,7 @@ type QRRows struct {
 	// Beyond all three, matrix products save more on the columns after a panel than
 	// their launches cost, and the matrix is not factored by strips.
 	StripRows, StripCols, StripElements Row
-	// Up to IdleWarps, strips are shaped for few and short hand-overs. Above
+	// Up to IdleWarps, strips are shaped for few and short waits for those to their left. Above
 	// CrowdedWarps they are narrow, since finished warps hold their registers.
 	IdleWarps, CrowdedWarps Row
 

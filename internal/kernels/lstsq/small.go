@@ -55,11 +55,11 @@ func (v Small) threads() int {
 // of the tall matrix in registers, then a column of U⁻¹, and then a right-hand side.
 type small struct {
 	Small
-	k     *builder.Kernel
-	group tile.Group
-	cols  builder.Value // of the tall matrix
-	q     builder.Ptr   // shared, column by column
-	u     builder.Ptr   // shared, row by row, with D⁻¹ on the diagonal and zeros past the last column
+	k            *builder.Kernel
+	group, alone tile.Group    // the member's lanes, and this one by itself
+	cols         builder.Value // of the tall matrix
+	q            tile.Shared   // Rows×Cols
+	u            tile.Shared   // Cols×Cols, with D⁻¹ on the diagonal and zeros past the last column
 }
 
 // Write implements [kernels.Variant].
@@ -78,8 +78,9 @@ func (v Small) Write(k *builder.Kernel, class ptx.Class) {
 	status := failure.Declare(k)
 
 	size := v.Cols*(v.Rows+v.Cols) + kernels.VectorLength(v.DType) // padded to spread the members over the banks
-	q := k.Shared("factors", v.DType, members*size).At(group.Index().Mul(size))
-	m := small{v, k, group, k.Const(ptx.S32, a.Cols), q, q.At(v.Cols * v.Rows)}
+	factors := k.Shared("factors", v.DType, members*size).At(group.Index().Mul(size))
+	q, u := tile.ColMajor(v.Rows, v.Cols).In(k, factors), tile.RowMajor(v.Cols, v.Cols).In(k, factors.At(v.Cols*v.Rows))
+	m := small{v, k, group, tile.Lanes(k, class, 1), k.Const(ptx.S32, a.Cols), q, u}
 
 	k.Comment("Load, and scale the member by a power of two.")
 	column := kernels.LoadColumn(group, a, v.Rows, v.Cols)
@@ -118,27 +119,27 @@ func (m small) timesPower(values []builder.Value, exponent builder.Value) []buil
 // which is then finished, and the later lanes take their share of it out of theirs.
 func (m small) factor(column []builder.Value) {
 	k, lane, own := m.k, m.group.Rank(), kernels.Vars(m.k, column)
-	k.For(m.cols, m.Cols, 1, func(j builder.Value) { m.u.At(j.Mul(m.Cols)).Store(lane, 0) })
+	k.For(m.cols, m.Cols, 1, func(j builder.Value) { m.u.At(j, lane).Store(0, 0) })
 	k.For(0, m.cols, 1, func(j builder.Value) {
-		published, vector := m.q.At(j.Mul(m.Rows)), kernels.VectorLength(m.DType)
-		k.If(lane.Eq(j), func() {
-			for i := 0; i < m.Rows; i += vector {
-				published.StoreVec(i, kernels.Get(own[i:i+vector])...)
-			}
-		})
+		k.If(lane.Eq(j), func() { kernels.StoreColumn(m.alone, m.q.Tile(0, j, m.Rows, 1), kernels.Get(own), 1) })
 		m.group.Sync()
-		q := kernels.LoadRun(published, m.Rows)
+		q := m.columnOfQ(j)
 		product := kernels.Dot(q, kernels.Get(own))
 		overSquare := ieee.Recip(m.group.Broadcast(product, j))
 		share := product.Mul(overSquare)
-		m.u.At(j.Mul(m.Cols)).Store(lane, lane.Eq(j).Select(overSquare, share))
+		m.u.At(j, lane).Store(0, lane.Eq(j).Select(overSquare, share))
 		kernels.Set(own, plus(kernels.Get(own), q, share.Neg()))
 	})
 	m.group.Sync()
 }
 
+// columnOfQ gives every lane the whole of column j.
+func (m small) columnOfQ(j builder.Value) []builder.Value {
+	return kernels.LoadColumn(m.alone, m.q.Tile(0, j, m.Rows, 1), m.Rows, 1)
+}
+
 // overSquare returns element j of D⁻¹, which is 0 past the last column.
-func (m small) overSquare(j builder.Value) builder.Value { return m.u.Load(j.Mul(m.Cols + 1)) }
+func (m small) overSquare(j builder.Value) builder.Value { return m.u.At(j, j).Load(0) }
 
 // inverseNorm returns the Frobenius norm of R⁻¹ = U⁻¹·D^-½.
 func (m small) inverseNorm() builder.Value {
@@ -154,7 +155,7 @@ func (m small) leastSquares(b []builder.Value) []builder.Value {
 	k.For(0, m.Cols, 1, func(j builder.Value) {
 		kernels.Set(shares, append(kernels.Get(shares[1:]), k.Const(m.DType, 0)))
 		k.ContinueIf(j.Ge(m.cols))
-		q := kernels.LoadRun(m.q.At(j.Mul(m.Rows)), m.Rows)
+		q := m.columnOfQ(j)
 		share := kernels.Dot(q, kernels.Get(residual)).Mul(m.overSquare(j))
 		kernels.Set(residual, plus(kernels.Get(residual), q, share.Neg()))
 		shares[m.Cols-1].Set(share)
@@ -171,7 +172,7 @@ func (m small) leastNorm(b []builder.Value) []builder.Value {
 		wanted := y[m.Cols-1].Get()
 		kernels.Set(y[1:], kernels.Get(y[:m.Cols-1]))
 		k.ContinueIf(j.Ge(m.cols))
-		q := kernels.LoadRun(m.q.At(j.Mul(m.Rows)), m.Rows)
+		q := m.columnOfQ(j)
 		kernels.Set(x, plus(kernels.Get(x), q, wanted.Sub(kernels.Dot(q, kernels.Get(x))).Mul(m.overSquare(j))))
 	})
 	return kernels.Get(x)
@@ -180,7 +181,7 @@ func (m small) leastNorm(b []builder.Value) []builder.Value {
 // rowOfU returns the elements of row i that lie right of the diagonal.
 func (m small) rowOfU(i int) []builder.Value {
 	aligned := i + 1 - (i+1)%kernels.VectorLength(m.DType)
-	return kernels.LoadRun(m.u.At(i*m.Cols+aligned), m.Cols-aligned)[i+1-aligned:]
+	return kernels.LoadRun(m.u.At(i, 0).At(aligned), m.Cols-aligned)[i+1-aligned:]
 }
 
 // backSubstitute overwrites z with U⁻¹·z.

@@ -20,24 +20,21 @@ func (Apply) Name() string { return "ormqr" }
 
 // Write implements [kernels.Variant].
 func (v Apply) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(fmt.Sprintf("Multiplies each member of c from the left by Q or its transpose.\nm is at most %d * groups.", shortRows),
-		v.Scope.grid("batch * ceil(n / (4 * lanes))"))
+	k.Doc(fmt.Sprintf("Multiplies each member of c from the left by Q or its transpose.\nm is at most %d * down.", shortRows),
+		v.Scope.grid("batch * ceil(n / (4 * across))"))
 	t := declareTeam(k, class, v.Scope)
 	batch := k.Param("batch", ptx.S64, "number of members")
 	m, n := k.Param("m", ptx.S32, "rows of a and c"), k.Param("n", ptx.S32, "columns of c, at least 1")
-	count := k.Param("count", ptx.S32, "number of reflectors, from 1 to m")
-	transposed := k.Param("transposed", ptx.S32, "0 multiplies by Q, and 1 by its transpose").Ne(0)
-	a, tau := declareReflectors(k, v.DType)
-	c := tile.DeclareView(k, "c", v.DType, "the matrix to multiply, in place")
+	count, transposed, a, tau, c := declareProduct(k, v.DType)
 	t.prepareSums(v.DType)
 
 	member, left := t.place(n, t.width())
 	m = member.Lt(batch).Select(m, 0) // spare teams stay for the shuffles
-	a, tau = a.Member(member), tau.Member(member)
-	columns := t.window(c.Member(member).From(0, left), m, n.Sub(left), 0)
-	held := hold(k, columns.load(shortRows))
+	a, tau, c.Rows, c.Cols = a.Member(member), tau.Member(member), m, n
+	columns := t.window(c.Member(member).From(0, left), 0)
+	x := columns.load(shortRows)
 
-	// fetch returns the thread's rows of the i-th reflector to apply, and then its tau.
+	// fetch returns the thread's rows of the ith reflector to apply, and then its tau.
 	fetch := func(i builder.Value) []builder.Value {
 		j, rows := transposed.Select(i, count.Sub(1).Sub(i)), i.Lt(count).Select(m, 0)
 		reflector := kernels.Unroll(shortRows, func(r int) builder.Value {
@@ -48,11 +45,10 @@ func (v Apply) Write(k *builder.Kernel, class ptx.Class) {
 	}
 	next := kernels.Vars(k, fetch(k.Const(ptx.S32, 0)))
 	k.For(0, count, 1, func(i builder.Value) {
-		current, x := kernels.Get(next), held.get()
-		kernels.Set(next, fetch(i.Add(1)))
-		reflector, factor := current[:shortRows], current[shortRows].Neg()
-		dots, _ := t.sum(x.dots(reflector), tile.Add, nil)
-		held.set(x.plusOuter(reflector, eachCol(func(c int) builder.Value { return dots[c].Mul(factor) })))
+		u, weight := t.asRow(kernels.Get(next[:shortRows])).T(), next[shortRows].Get().Neg()
+		kernels.Set(next, fetch(i.Add(1))) // a step ahead, to hide the loads
+		sums, _ := t.sum(dots(u, x, 1), tile.Add, nil)
+		x.MulAdd(u, t.asRow(sums).Scale(weight))
 	})
-	columns.store(held.get())
+	columns.store(x)
 }

@@ -6,29 +6,26 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// pivotColumn is the column that a step eliminates, as a thread sees it.
-type pivotColumn struct {
-	turn, j builder.Value
-	owner   builder.Value   // the lane that has it, as the first of its quad
-	rows    []builder.Value // which of the matrix's are the thread's first headRows
-	below   []builder.Value // its elements in the thread's rows, with zeros down to the diagonal
+// step is the elimination of a panel's column j, the pivot column. That is the first column of the threads whose firstCol is owner.
+type step struct {
+	*panel
+	turn, j, owner builder.Value
+	head           []builder.Value // the rows of the matrix that are the thread's first headRows
 }
 
 // eliminate reflects the panel so that column j is zero below the diagonal, and keeps the reflector
 // there. The threads that have that column set tau.
 func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
-	pivot := pivotColumn{turn: turn, j: j, owner: j.And(p.lanes.Sub(1))}
-	own := p.held.get()
-	dots, pivotRow := p.sumProducts(&pivot, own)
+	s := step{p, turn, j, j.And(p.across.Sub(1)), kernels.Unroll(headRows, func(r int) builder.Value { return p.row(r).Add(p.top) })}
+	below := s.pivotColumn(p.held)
+	sums, pivotRow := s.sumProducts(below)
 
-	h := newReflector(p.across(pivotRow[0], pivot.owner), p.across(dots[0], pivot.owner))
+	h := newReflector(s.fromOwner(pivotRow[0]), s.fromOwner(sums[0]))
 	col := eachCol(func(c int) builder.Value { return p.col(turn.Add(c).And(threadCols - 1)) })
-	products := eachCol(func(c int) builder.Value { return dots[c].MulAdd(h.overGap, pivotRow[c]) }) // vᵀ·column
-	factors := eachCol(func(c int) builder.Value { return col[c].Gt(j).Select(products[c].Mul(h.overBeta), 0) })
-	owns := p.q.Eq(pivot.owner)
-	p.reflect(pivot, owns, own, h, factors)
+	products := eachCol(func(c int) builder.Value { return sums[c].MulAdd(h.overGap, pivotRow[c]) }) // vᵀ·column
+	s.update(below, h, eachCol(func(c int) builder.Value { return col[c].Gt(j).Select(products[c].Mul(h.overBeta), 0) }))
 
-	tau.Set(owns.Select(h.tau, tau))
+	tau.Set(p.firstCol.Eq(s.owner).Select(h.tau, tau))
 	p.k.If(p.records.And(p.blocked), func() {
 		for c, product := range products {
 			p.couplingAt(col[c], j).When(col[c].Lt(j)).Store(0, h.identity.Select(0, product))
@@ -36,48 +33,54 @@ func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
 	})
 }
 
-// column returns the pivot's column in the thread's rows of x.
-func (p *panel) column(pivot pivotColumn, x threadTile) []builder.Value {
-	return kernels.Unroll(len(x), func(r int) builder.Value { return p.across(x[r][0], pivot.owner) })
+// fromOwner returns v as the thread has it that holds the pivot column in the same rows.
+func (s step) fromOwner(v builder.Value) builder.Value {
+	return tile.Lanes(s.k, s.class, s.across).Broadcast(v, s.owner)
 }
 
-// sumProducts fills in the pivot's rows and elements. It returns the products of
-// its part below the diagonal with the thread's columns, and their elements in row j.
-func (p *panel) sumProducts(pivot *pivotColumn, own threadTile) (dots, pivotRow quad) {
-	pivot.rows = kernels.Unroll(headRows, func(r int) builder.Value { return p.row(r).Add(p.top) })
-	pivot.below, pivotRow = p.column(*pivot, own), own[0]
-	for r, row := range pivot.rows {
-		pivot.below[r] = row.Gt(pivot.j).Select(pivot.below[r], 0)
-		pivotRow = eachCol(func(c int) builder.Value { return row.Eq(pivot.j).Select(own[r][c], pivotRow[c]) })
+// pivotColumn returns the pivot column in the thread's rows of x.
+func (s step) pivotColumn(x tile.Registers) tile.Registers { return columnOf(x, 0).Map(s.fromOwner) }
+
+// sumProducts clears the pivot column down to the diagonal. It returns the products of the rest with the thread's columns, and their elements in row j.
+func (s step) sumProducts(below tile.Registers) (sums, pivotRow quad) {
+	pivotRow = rowOf(s.held, 0)
+	for r, row := range s.head {
+		element, own := below.Vars()[r][0], rowOf(s.held, r)
+		element.Set(row.Gt(s.j).Select(element, 0))
+		pivotRow = eachCol(func(c int) builder.Value { return row.Eq(s.j).Select(own[c], pivotRow[c]) })
 	}
-	partial := kernels.Vars(p.k, own.dots(pivot.below))
-	p.streamed(pivot.turn, func(_ builder.Value, _ window, x threadTile) {
-		accumulate(partial, tile.Add, x.dots(p.column(*pivot, x)))
+	partial := kernels.Vars(s.k, dots(below, s.held, 1))
+	s.streamed(s.turn, func(x tile.Registers, _ window, _ builder.Value) {
+		accumulate(partial, tile.Add, dots(s.pivotColumn(x), x, 1))
 	})
-	return p.total(kernels.Get(partial), tile.Add, &rider{pivotRow, pivot.j.And(p.groups.Sub(1))})
+	return s.total(kernels.Get(partial), tile.Add, &broadcast{pivotRow, s.j.And(s.down.Sub(1))})
 }
 
-// reflect adds (gap, below)·factorsᵀ to the panel, which reflects the later columns.
-// Column j, in the threads that own it, starts from zero and becomes v.
-func (p *panel) reflect(pivot pivotColumn, owns builder.Pred, own threadTile, h reflector, factors quad) {
+// update adds u·factorsᵀ to the panel, for u = (gap, below), which reflects the later columns.
+// The same product turns the pivot column into v: below the diagonal it starts from zero, and its factor is 1/gap.
+func (s step) update(u tile.Registers, h reflector, factors quad) {
+	owns := s.firstCol.Eq(s.owner)
 	factors[0] = owns.Select(h.overGap, factors[0])
-	update := func(x threadTile, head int, u []builder.Value) threadTile {
-		for r := range x {
-			replaced := owns
-			if r < head {
-				replaced = owns.And(pivot.rows[r].Gt(pivot.j))
+	addProduct := func(x, u tile.Registers, head []builder.Value) {
+		for r, row := range x.Vars() {
+			cleared := owns
+			if r < len(head) {
+				cleared = owns.And(head[r].Gt(s.j))
 			}
-			x[r][0] = replaced.Select(0, x[r][0])
+			row[0].Set(cleared.Select(0, row[0]))
 		}
-		return x.plusOuter(u, factors)
+		x.MulAdd(u, s.asRow(factors))
 	}
-	for r, row := range pivot.rows {
-		pivot.below[r] = row.Eq(pivot.j).Select(h.gap, pivot.below[r])
+	vector, column := u.T().Vars()[0], s.held.T().Vars()[0]
+	for r, row := range s.head {
+		vector[r].Set(row.Eq(s.j).Select(h.gap, vector[r]))
 	}
-	own = update(own, headRows, pivot.below)
-	for r, row := range pivot.rows {
-		own[r][0] = owns.And(row.Eq(pivot.j)).Select(h.beta, own[r][0])
+	addProduct(s.held, u, s.head)
+	for r, row := range s.head {
+		column[r].Set(owns.And(row.Eq(s.j)).Select(h.beta, column[r]))
 	}
-	p.held.set(own)
-	p.streamed(pivot.turn, func(_ builder.Value, w window, x threadTile) { w.store(update(x, 0, p.column(pivot, x))) })
+	s.streamed(s.turn, func(x tile.Registers, w window, _ builder.Value) {
+		addProduct(x, s.pivotColumn(x), nil)
+		w.store(x)
+	})
 }

@@ -26,12 +26,12 @@ func (v Panel) Cooperative() bool { return v.Scope == Grid || v.Scope == Stream 
 // Write implements [kernels.Variant].
 func (v Panel) Write(k *builder.Kernel, class ptx.Class) {
 	height := map[Scope]string{
-		Warp:   fmt.Sprintf("m is at most %d * groups.", v.Rows),
-		Block:  fmt.Sprintf("m is at most %d * groups, and min(m, n) at most 4 * groups.", v.Rows),
-		Grid:   fmt.Sprintf("m is at most %d * groups * blocks.", v.Rows),
-		Stream: fmt.Sprintf("m is more than %d * groups * (blocks - 1).", v.Rows),
+		Warp:   fmt.Sprintf("m is at most %d * down.", v.Rows),
+		Block:  fmt.Sprintf("m is at most %d * down, and min(m, n) at most 4 * down.", v.Rows),
+		Grid:   fmt.Sprintf("m is at most %d * down * blocks.", v.Rows),
+		Stream: fmt.Sprintf("m is more than %d * down * (blocks - 1).", v.Rows),
 	}
-	k.Doc("Factors each member of a batch as Q R in place, in LAPACK's storage.\nn is at most 4 * lanes, and 64. "+height[v.Scope], v.Scope.grid("batch"))
+	k.Doc("Factors each member of a batch as Q R in place, in LAPACK's storage.\nn is at most 4 * across, and 64. "+height[v.Scope], v.Scope.grid("batch"))
 	p := declarePanel(k, class, v)
 
 	k.Comment("Load, and scale each column by a power of two, which changes R alone.")
@@ -39,12 +39,12 @@ func (v Panel) Write(k *builder.Kernel, class ptx.Class) {
 
 	k.Comment("Eliminate. Each turn takes the threads' first columns, and then moves those to the back.")
 	k.For(0, threadCols, 1, func(turn builder.Value) {
-		first := turn.Mul(p.lanes)
-		tau := k.Var(v.DType, 0)
-		k.For(first, first.Add(p.lanes).Min(p.steps), 1, func(j builder.Value) { p.eliminate(turn, j, tau) })
+		first, tau := turn.Mul(p.across), k.Var(v.DType, 0)
+		k.For(first, first.Add(p.across).Min(p.steps), 1, func(j builder.Value) { p.eliminate(turn, j, tau) })
 		p.storeTau(p.col(turn), tau.Get())
-		x := p.held.get()
-		p.held.set(x.with(func(r, c int, _ builder.Value) builder.Value { return x[r][(c+1)%threadCols] }))
+		for _, row := range p.held.Vars() {
+			kernels.Set(row, append(kernels.Get(row[1:]), row[0].Get()))
+		}
 	})
 
 	k.Comment("Store R and the reflectors.")
@@ -57,101 +57,91 @@ func (v Panel) Write(k *builder.Kernel, class ptx.Class) {
 // panel is one member as a thread of its team sees it.
 //
 // Column j costs one sum down the columns: of the part of column j below the
-// diagonal times every column, with row j riding along. That has all that the
+// diagonal times every column, with a broadcast of row j. That has all that the
 // reflection needs, so every thread works it out for itself and updates its own
-// elements. For the columns before j the same sum gives the products of reflectors.
+// elements. For the columns before j the same sum gives the products of reflectors, which are the coupling of a block reflector.
 type panel struct {
 	*team
 	variant  Panel
 	exchange *exchange // nil in one block
 
-	m, n, steps builder.Value
-	top         builder.Value // the first row of the block's tile
-	a, v        tile.View
-	tau         tile.View
-	coupling    builder.Ptr
-	records     builder.Pred // the one group that stores what all have computed
-	blocked     builder.Pred
-	held        registers
+	steps     builder.Value // min(m, n)
+	top       builder.Value // the first row of the block's tile
+	a, v, tau tile.View
+	coupling  builder.Ptr
+	records   builder.Pred // the one row of threads that stores what all have computed
+	blocked   builder.Pred
+	held      tile.Registers
 }
-
-// headRows is how many of a thread's rows can lie on or above the diagonal.
-const headRows = threadCols
 
 func declarePanel(k *builder.Kernel, class ptx.Class, v Panel) *panel {
 	p := &panel{team: declareTeam(k, class, v.Scope), variant: v, top: k.Const(ptx.S32, 0)}
 	batch := k.Param("batch", ptx.S64, "number of members")
-	p.m, p.n = k.Param("m", ptx.S32, "rows of each, at least 1"), k.Param("n", ptx.S32, "columns of each, at least 1")
+	m, n := k.Param("m", ptx.S32, "rows of each, at least 1"), k.Param("n", ptx.S32, "columns of each, at least 1")
 	p.a = tile.DeclareView(k, "a", v.DType, "the matrix; receives R, and the reflectors below it")
 	p.tau = tile.DeclareView(k, "tau", v.DType, "receives the reflectors' min(m, n) factors")
 	p.blocked = k.Param("blocked", ptx.S32, "0 leaves v and coupling alone; else m is at least n").Ne(0)
 	p.v = tile.DeclareView(k, "v", v.DType, "receives the reflectors in full, m x n, with zeros for those whose tau is 0")
-	p.coupling = k.Ptr("coupling", v.DType, "receives the upper triangle U for which Q = I - V inverse(U) transpose(V),", "column-major, in (4 * lanes)^2 elements a member")
-	p.steps = p.m.Min(p.n)
+	p.coupling = k.Ptr("coupling", v.DType, "receives the upper triangle U for which Q = I - V inverse(U) transpose(V),", "column-major, in (4 * across)^2 elements a member")
+	p.steps = m.Min(n)
 	p.prepareSums(v.DType)
 
 	member := p.index
 	if v.Cooperative() {
 		k.RequireThreads(maxThreads)
 		blocks := k.Param("blocks", ptx.S32, "blocks for each member")
-		mail := mailbox.Declare(k, v.DType, "batch * (1 + (4 * lanes + 1) * (blocks + 1)) * 4 * lanes elements")
+		mail := mailbox.Declare(k, v.DType, "batch * (1 + (4 * across + 1) * (blocks + 1)) * 4 * across elements")
 		block := k.BlockID(builder.X).Rem(blocks)
 		member = k.BlockID(builder.X).Div(blocks).Convert(ptx.S64)
-		p.exchange, p.top = newExchange(p.team, mail, member, block, blocks), block.Mul(p.groups).Mul(v.Rows)
+		p.exchange, p.top = newExchange(p.team, mail, member, block, blocks), block.Mul(p.down).Mul(v.Rows)
 	}
-	p.m = member.Lt(batch).Select(p.m, 0) // spare teams stay for the shuffles
+	m = member.Lt(batch).Select(m, 0) // spare teams stay for the shuffles
+	p.a.Rows, p.a.Cols, p.v.Rows, p.v.Cols = m, n, m, n
 	p.a, p.v, p.tau = p.a.Member(member), p.v.Member(member), p.tau.Member(member)
 	p.coupling = p.coupling.Offset(member, p.width().Mul(p.width()))
-	p.records = p.g.Eq(p.groups.Sub(1)).And(p.top.Eq(0)).And(p.m.Gt(0))
+	p.records = p.firstRow.Eq(p.down.Sub(1)).And(p.top.Eq(0)).And(m.Gt(0))
 	return p
 }
 
 // total is [team.sum] over all the blocks of the team.
-func (p *panel) total(values quad, op kernels.Combiner, r *rider) (sums, row quad) {
+func (p *panel) total(values quad, op kernels.Combiner, b *broadcast) (sums, row quad) {
 	if p.exchange != nil {
-		return p.exchange.sum(values, op, r)
+		return p.exchange.sum(values, op, b)
 	}
-	return p.sum(values, op, r)
+	return p.sum(values, op, b)
 }
 
-// from returns the tile of a or v that starts at row top.
-func (p *panel) from(matrix tile.View, top builder.Value, turn builder.Operand) window {
-	return p.window(matrix.From(top, 0), p.m.Sub(top), p.n, turn)
-}
-
-// streamed loads each of the block's tiles that stay in memory. They lie wholly below the diagonal.
-func (p *panel) streamed(turn builder.Operand, visit func(top builder.Value, w window, x threadTile)) {
+// streamed loads each of the block's tiles that stay in memory, and visits it with its place and its first row. They lie wholly below the diagonal.
+func (p *panel) streamed(turn builder.Operand, visit func(x tile.Registers, w window, top builder.Value)) {
 	if p.scope != Stream {
 		return
 	}
-	height, e := p.groups.Mul(p.variant.Rows), p.exchange
-	tiles := p.m.Sub(1).Shr(height.TrailingZeros()).Add(1)
+	height, e := p.down.Mul(p.variant.Rows), p.exchange
+	tiles := p.k.Const(ptx.S32, p.a.Rows).Sub(1).Shr(height.TrailingZeros()).Add(1)
 	p.k.For(e.block.Add(e.blocks), tiles, e.blocks, func(i builder.Value) {
 		top := i.Mul(height)
-		w := p.from(p.a, top, turn)
-		visit(top, w, w.load(p.variant.Rows))
+		w := p.window(p.a.From(top, 0), turn)
+		visit(w.load(p.variant.Rows), w, top)
 	})
 }
 
 // loadScaled fills the registers, and returns the factors that undo the scaling.
 func (p *panel) loadScaled() (unscale quad) {
-	peaks := func(x threadTile) quad {
-		return eachCol(func(c int) builder.Value {
-			return kernels.Fold(kernels.Unroll(len(x), func(r int) builder.Value { return x[r][c].Abs() }), tile.Max)
-		})
-	}
-	own := p.from(p.a, p.top, 0).load(p.variant.Rows)
-	largest := kernels.Vars(p.k, peaks(own))
-	p.streamed(0, func(_ builder.Value, _ window, x threadTile) { accumulate(largest, tile.Max, peaks(x)) })
+	peaks := func(x tile.Registers) quad { return rowOf(x.Map(builder.Value.Abs).ReduceCols(tile.Max), 0) }
+	x := p.window(p.a.From(p.top, 0), 0).load(p.variant.Rows)
+	largest := kernels.Vars(p.k, peaks(x))
+	p.streamed(0, func(x tile.Registers, _ window, _ builder.Value) { accumulate(largest, tile.Max, peaks(x)) })
 	overall, _ := p.total(kernels.Get(largest), tile.Max, nil)
 
-	scale, unscale := make(quad, threadCols), make(quad, threadCols)
-	for c := range scale {
-		scale[c], unscale[c] = scaling(p.k, overall[c])
+	scales, unscale := make(quad, threadCols), make(quad, threadCols)
+	for c := range scales {
+		scales[c], unscale[c] = scaling(p.k, overall[c])
 	}
-	scaled := func(_, c int, element builder.Value) builder.Value { return element.Mul(scale[c]) }
-	p.held = hold(p.k, own.with(scaled))
-	p.streamed(0, func(_ builder.Value, w window, x threadTile) { w.store(x.with(scaled)) })
+	scaled := func(x tile.Registers) tile.Registers {
+		return x.Zip(p.asRow(scales), func(element, scale builder.Value) builder.Value { return element.Mul(scale) })
+	}
+	p.held = scaled(x)
+	p.streamed(0, func(x tile.Registers, w window, _ builder.Value) { w.store(scaled(x)) })
 	return unscale
 }
 
@@ -170,23 +160,24 @@ func (p *panel) storeTau(j, tau builder.Value) {
 	})
 }
 
+// store writes the panel to a, with R unscaled, and if asked the reflectors to v, with zeros in place of R.
 func (p *panel) store(unscale quad) {
-	own := p.held.get()
-	depth := func(r, c int) builder.Value { return p.row(r).Add(p.top).Sub(p.col(c)) } // below the diagonal
-	p.from(p.a, p.top, 0).store(own.with(func(r, c int, element builder.Value) builder.Value {
-		if r < headRows {
-			return depth(r, c).Le(0).Select(element.Mul(unscale[c]), element)
+	depth := func(r, c int) builder.Value { return p.row(r).Add(p.top).Sub(p.col(c)) }    // below the diagonal
+	columns, unscaled := p.window(p.a.From(p.top, 0), 0), p.held.Convert(p.variant.DType) // a copy
+	for r, row := range unscaled.Vars()[:headRows] {
+		for c, x := range row {
+			x.Set(depth(r, c).Le(0).Select(x.Get().Mul(unscale[c]), x))
 		}
-		return element
-	}))
+	}
+	columns.store(unscaled)
 	p.k.If(p.blocked, func() {
-		p.from(p.v, p.top, 0).each(len(own), func(r, c int, element builder.Ptr) {
+		p.window(p.v.From(p.top, 0), 0).each(p.held, func(r, c int, x builder.Var, place builder.Ptr) {
 			if r < headRows {
-				element.When(depth(r, c).Ne(0)).Store(0, depth(r, c).Lt(0).Select(0, own[r][c]))
-			} else {
-				element.Store(0, own[r][c])
+				x.Set(depth(r, c).Lt(0).Select(0, x))
+				place = place.When(depth(r, c).Ne(0))
 			}
+			place.Store(0, x)
 		})
-		p.streamed(0, func(top builder.Value, _ window, x threadTile) { p.from(p.v, top, 0).store(x) })
+		p.streamed(0, func(x tile.Registers, _ window, top builder.Value) { p.window(p.v.From(top, 0), 0).store(x) })
 	})
 }

@@ -21,14 +21,14 @@ func (p Problem) exceeds(elements int) bool { return p.Batch*p.M*p.N > elements*
 
 // Team is the shape of the threads that share a tile.
 type Team struct {
-	Lanes, Groups int // of one block
-	Span          int // how many blocks it has
+	Across, Down int // threads of one block, in a [cyclic] layout
+	Span         int // how many blocks it has
 }
 
 // Width returns the number of columns that the team holds.
-func (t Team) Width() int { return threadCols * t.Lanes }
+func (t Team) Width() int { return threadCols * t.Across }
 
-func (t Team) threads() int { return t.Lanes * t.Groups }
+func (t Team) threads() int { return t.Across * t.Down }
 
 // Blocks returns how many blocks that many teams take.
 func (t Team) Blocks(teams int) int {
@@ -40,7 +40,7 @@ func (t Team) Blocks(teams int) int {
 
 // Plan plans a launch of v in such teams, on p's matrices.
 func Plan[V kernels.Variant](v V, t Team, p Problem) kernels.Plan {
-	return kernels.NewPlan(v, "lanes", t.Lanes, "groups", t.Groups, "batch", p.Batch, "m", p.M, "n", p.N, "blocks", t.Span)
+	return kernels.NewPlan(v, "across", t.Across, "down", t.Down, "batch", p.Batch, "m", p.M, "n", p.N, "blocks", t.Span)
 }
 
 func (t Team) scope() Scope {
@@ -53,7 +53,7 @@ func (t Team) scope() Scope {
 // teamFor returns the smallest team in one block that holds rows×cols, however many threads that takes.
 func teamFor(rows, cols, threadRows int) Team {
 	cover := func(n, each int) int { return kernels.CeilPow2(kernels.CeilDiv(n, each)) }
-	return Team{Lanes: cover(cols, threadCols), Groups: cover(rows, threadRows), Span: 1}
+	return Team{Across: cover(cols, threadCols), Down: cover(rows, threadRows), Span: 1}
 }
 
 // fitsWarp reports whether a [Warp] team holds the leading columns of a matrix. Several may then share a warp.
@@ -68,24 +68,24 @@ func (p Problem) Panel() (Panel, Team) {
 		return Panel{t, team.scope(), shortRows}, team
 	}
 	team := teamFor(rows, cols, tallRows)
-	if team.Groups = max(team.Groups, team.Lanes); team.threads() <= maxThreads {
+	if team.Down = max(team.Down, team.Across); team.threads() <= maxThreads {
 		return Panel{t, Block, tallRows}, team
 	}
-	if lanes := maxThreads / team.Groups; batch >= resident && lanes*threadCols >= p.table().BatchCols.Of(t) {
+	if across := maxThreads / team.Down; batch >= resident && across*threadCols >= p.table().BatchCols.Of(t) {
 		// The batch fills the device, which is better spent on more panels than on waiting.
-		return Panel{t, Block, tallRows}, Team{lanes, team.Groups, 1}
+		return Panel{t, Block, tallRows}, Team{across, team.Down, 1}
 	}
-	spread := func(lanes, threadRows int) Team {
-		groups := maxThreads / lanes
-		return Team{lanes, groups, kernels.CeilDiv(rows, groups*threadRows)}
+	spread := func(across, threadRows int) Team {
+		down := maxThreads / across
+		return Team{across, down, kernels.CeilDiv(rows, down*threadRows)}
 	}
-	// Every block reads every other's sums, which limits their number to a few for each group.
-	narrowest := min(team.Lanes, p.table().StreamCols.Of(t)/threadCols)
-	for lanes := team.Lanes; lanes >= narrowest; lanes /= 2 {
-		if team = spread(lanes, mediumRows); team.Span <= min(resident/batch, team.Groups) {
+	// Every block reads every other's sums, which limits their number to a few for each thread down the team.
+	narrowest := min(team.Across, p.table().StreamCols.Of(t)/threadCols)
+	for across := team.Across; across >= narrowest; across /= 2 {
+		if team = spread(across, mediumRows); team.Span <= min(resident/batch, team.Down) {
 			return Panel{t, Grid, mediumRows}, team
 		}
-		if team = spread(lanes, tallRows); team.Span <= min(resident, 4*team.Groups) {
+		if team = spread(across, tallRows); team.Span <= min(resident, 4*team.Down) {
 			return Panel{t, Grid, tallRows}, team
 		}
 	}
@@ -99,7 +99,7 @@ func (p Problem) Apply(count int) (_ kernels.Plan, ok bool) {
 		return kernels.Plan{}, false
 	}
 	team := teamFor(p.M, min(p.N, MaxWidth), shortRows)
-	team.Lanes = min(team.Lanes, maxThreads/team.Groups)
+	team.Across = min(team.Across, maxThreads/team.Down)
 	waves := kernels.CeilDiv(p.Batch*kernels.CeilDiv(p.N, team.Width()), p.Card.Multiprocessors)
 	ok = p.M <= MaxWidth || count <= p.table().FewReflectors.Of(p.DType) || waves*count <= p.table().FewSteps.Of(p.DType)
 	return Plan(Apply{p.DType, team.scope()}, team, p).With("count", count), ok
@@ -107,6 +107,6 @@ func (p Problem) Apply(count int) (_ kernels.Plan, ok bool) {
 
 // Unpack plans to write out N reflectors of M rows.
 func (p Problem) Unpack() kernels.Plan {
-	lanes := teamFor(p.M, p.N, shortRows).Lanes
-	return kernels.NewPlan(Unpack{p.DType}, "lanes", lanes, "groups", maxThreads/lanes, "m", p.M, "count", p.N, "batch", p.Batch)
+	across := teamFor(p.M, p.N, shortRows).Across
+	return kernels.NewPlan(Unpack{p.DType}, "across", across, "down", maxThreads/across, "m", p.M, "count", p.N, "batch", p.Batch)
 }

@@ -1,13 +1,14 @@
-// Package qr generates the kernels of the QR factorization.
+// Package qr generates the kernels of the Householder QR factorization, and of products with its Q.
 //
-// There are two layouts. Matrices of up to 1024 rows are cut into strips of whole
-// columns, which one launch works through: see [strip]. The rest go panel by panel.
-// [Small] stands apart: it writes Q and R themselves, for package linalg.
+//	kernel          a tile in registers     serves
+//	[FactorStrips]  a [strip] for a block   whole matrices of up to 1024 rows, in one launch
+//	[ApplyStrips]   the same                products with Q of that height
+//	[Panel]         a panel for a [Team]    tiny matrices, and the panels of large ones, whose trailing updates are the host's
+//	[Apply]         columns for a Team      products with Q for tiny matrices or few reflectors
+//	[Unpack]        rows for a Team         the matrix V of a block reflector, for Gemm
+//	[Small]         a column for a lane     Q and R in full, up to 32×32
 //
-// For a panel, a team of threads holds a tile in registers. It is a rectangle of Lanes
-// across by Groups down, both powers of two that the launch gives, so that one kernel
-// serves many shapes. Thread (g, q) has rows g, g+Groups, ... of the four columns
-// q, q+Lanes, ... A reflection costs the team one sum down the columns.
+// All but Small hold their tiles in a [cyclic] layout. The mathematics of a step is in [reflector].
 package qr
 
 import (
@@ -15,6 +16,7 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 const (
@@ -25,8 +27,11 @@ const (
 
 	threadCols = 4
 	maxThreads = 256
+	maxWarps   = maxThreads / builder.WarpSize
 	// Rows that a thread holds.
 	shortRows, mediumRows, tallRows = 4, 8, 16
+	// headRows is how many of a thread's rows of a panel can lie on or above the diagonal.
+	headRows = threadCols
 	// packedThreads is the size of a block of [Warp] teams.
 	packedThreads = 128
 )
@@ -63,9 +68,9 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 func (s Scope) grid(teams string) string {
 	switch s {
 	case Warp:
-		return fmt.Sprintf("ceil(%s * lanes * groups / %d) x 1 x 1 blocks\nof %[2]d threads\nwhere lanes * groups is at most 32", teams, packedThreads)
+		return fmt.Sprintf("ceil(%s * across * down / %d) x 1 x 1 blocks\nof %[2]d threads\nwhere across * down is at most 32", teams, packedThreads)
 	case Block:
-		return fmt.Sprintf("%s x 1 x 1 blocks\nof lanes * groups threads\nwhere those are from 64 to %d", teams, maxThreads)
+		return fmt.Sprintf("%s x 1 x 1 blocks\nof across * down threads\nwhere those are from 64 to %d", teams, maxThreads)
 	}
-	return fmt.Sprintf("%s * blocks x 1 x 1 blocks, launched cooperatively\nwhere lanes * groups is %d", teams, maxThreads)
+	return fmt.Sprintf("%s * blocks x 1 x 1 blocks, launched cooperatively\nwhere across * down is %d", teams, maxThreads)
 }

@@ -36,8 +36,8 @@ type reflector struct {
 	tau       builder.Value // 0 for the identity
 }
 
-// newReflector takes alpha and the squared norm of x, of a scaled column. The whole
-// team waits for it, and scaling has ruled out the extremes, so it does without the exact instructions.
+// newReflector takes alpha and the squared norm of x, of a scaled column. Every
+// update waits for it, and scaling has ruled out the extremes, so it does without the exact instructions.
 func newReflector(alpha, squares builder.Value) reflector {
 	total := alpha.MulAdd(alpha, squares)
 	identity := squares.Eq(0).Or(total.Lt(limitsOf[alpha.Type()].negligible))
@@ -63,6 +63,14 @@ func root(x builder.Value) (root, overRoot builder.Value) {
 	overRoot = ieee.CubicRsqrt(x)
 	root = x.Mul(overRoot)
 	return root.Neg().MulAdd(root, x).MulAdd(overRoot.Mul(0.5), root), overRoot
+}
+
+// declareProduct declares the last arguments of a kernel that multiplies by Q.
+func declareProduct(k *builder.Kernel, t ptx.Type) (count builder.Value, transposed builder.Pred, a, tau, c tile.View) {
+	count = k.Param("count", ptx.S32, "number of reflectors, from 1 to m")
+	transposed = k.Param("transposed", ptx.S32, "0 multiplies by Q, and 1 by its transpose").Ne(0)
+	a, tau = declareReflectors(k, t)
+	return count, transposed, a, tau, tile.DeclareView(k, "c", t, "the matrix to multiply, in place")
 }
 
 func declareReflectors(k *builder.Kernel, t ptx.Type) (a, tau tile.View) {

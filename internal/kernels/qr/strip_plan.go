@@ -12,55 +12,54 @@ const (
 	fewestStripRows, stripRowsStep, mostStripRows = 16, 8, 32
 
 	maxStripRows = mostStripRows * builder.WarpSize
-	maxWarps     = maxThreads / builder.WarpSize
-	// crewCols is how many neighbouring columns are stored together, to fill sectors.
-	crewCols = 8
+	// copyCols is how many neighbouring columns a copy group should have, to fill the sectors of a row-major matrix.
+	copyCols = 8
 )
 
-// cutting is how a matrix is cut into strips.
-type cutting struct {
-	DType  ptx.Type
-	Rows   int // of a thread
-	Groups int // lanes down a column
-	Warps  int // of a block
-	Crew   int // warps that load and store together
-	Stage  int // reflectors that are fetched at once
-	Count  int // strips of a member
+// stripShape is how a matrix is cut into strips.
+type stripShape struct {
+	DType     ptx.Type
+	Rows      int // of a thread
+	Down      int // lanes down a column
+	Warps     int // of a block
+	CopyWarps int // of a copy group
+	Chunk     int // reflectors that are fetched at once
+	Count     int // strips of a member
 }
 
 // sharedBytes returns the size of a block's dynamic shared memory.
-func (s cutting) sharedBytes() int {
+func (s stripShape) sharedBytes() int {
 	vector := kernels.VectorLength(s.DType)
-	return max(s.Stage, s.Warps*s.warpCols()+2) * ((s.Rows+vector)*s.Groups + vector) * s.DType.Size()
+	return max(s.Chunk, s.Warps*s.warpCols()+2) * ((s.Rows+vector)*s.Down + vector) * s.DType.Size()
 }
 
-func planStrips[V kernels.Variant](v V, s cutting, p Problem) kernels.Plan {
-	return kernels.NewPlan(v, "groups", s.Groups, "crew", s.Crew, "stage", s.Stage, "batch", p.Batch, "strips", s.Count, "m", p.M, "n", p.N, "warps", s.Warps)
+func planStrips[V kernels.Variant](v V, s stripShape, p Problem) kernels.Plan {
+	return kernels.NewPlan(v, "down", s.Down, "copy_warps", s.CopyWarps, "chunk", s.Chunk, "batch", p.Batch, "strips", s.Count, "m", p.M, "n", p.N, "warps", s.Warps)
 }
 
-func (s cutting) warpCols() int { return builder.WarpSize / s.Groups * stripCols }
+func (s stripShape) warpCols() int { return builder.WarpSize / s.Down * stripCols }
 
 // stripWarp shapes a warp for m×n matrices: as wide as can be, since every lane down a column costs shuffles.
-func stripWarp(t ptx.Type, m, n int) cutting {
-	s := cutting{DType: t, Groups: max(stripCols, kernels.CeilPow2(kernels.CeilDiv(m, mostStripRows)))}
-	if s.Groups < builder.WarpSize && 2*n <= s.warpCols() {
-		s.Groups *= 2
+func stripWarp(t ptx.Type, m, n int) stripShape {
+	s := stripShape{DType: t, Down: max(stripCols, kernels.CeilPow2(kernels.CeilDiv(m, mostStripRows)))}
+	if s.Down < builder.WarpSize && 2*n <= s.warpCols() {
+		s.Down *= 2
 	}
-	s.Rows = max(fewestStripRows, kernels.RoundUp(kernels.CeilDiv(m, s.Groups), stripRowsStep))
-	s.Crew = max(1, crewCols/s.warpCols())
+	s.Rows = max(fewestStripRows, kernels.RoundUp(kernels.CeilDiv(m, s.Down), stripRowsStep))
+	s.CopyWarps = max(1, copyCols/s.warpCols())
 	return s
 }
 
 // cut spreads n columns evenly over blocks of at most that many warps, and reports whether shared memory has room for one.
-func (s cutting) cut(n, mostWarps int, card tuning.Card) (cutting, bool) {
+func (s stripShape) cut(n, mostWarps int, card tuning.Card) (stripShape, bool) {
 	warps := kernels.CeilDiv(n, s.warpCols())
-	s.Count, s.Crew = kernels.CeilDiv(warps, mostWarps), min(s.Crew, kernels.CeilPow2(warps))
-	s.Warps = kernels.RoundUp(kernels.CeilDiv(warps, s.Count), s.Crew)
+	s.Count, s.CopyWarps = kernels.CeilDiv(warps, mostWarps), min(s.CopyWarps, kernels.CeilPow2(warps))
+	s.Warps = kernels.RoundUp(kernels.CeilDiv(warps, s.Count), s.CopyWarps)
 	const ticket = 16 // bytes of static shared memory
-	if fits := s.sharedBytes()+ticket <= card.SharedBytes; fits || mostWarps*s.warpCols() <= crewCols {
+	if fits := s.sharedBytes()+ticket <= card.SharedBytes; fits || mostWarps*s.warpCols() <= copyCols {
 		return s, fits
 	}
-	s.Stage = min(s.Stage, crewCols)
+	s.Chunk = min(s.Chunk, copyCols)
 	return s.cut(n, mostWarps/2, card)
 }
 
@@ -71,23 +70,23 @@ func (p Problem) FactorStrips() (kernels.Plan, bool) {
 	if m > maxStripRows || large || fitsWarp(m, n) {
 		return kernels.Plan{}, false
 	}
-	// Warps that are through hold their registers until the block ends, so a crowded device
-	// wants narrow strips. An idle one wants few hand-overs, and each as short as can be.
+	// Warps that have finished hold their registers until the block ends, so a crowded device
+	// wants narrow strips. An idle one wants few waits for earlier strips, and each as short as can be.
 	s := stripWarp(t, m, n)
-	warps := max(maxWarps/2, 2*s.Crew)
-	s.Stage = 2 * crewCols
+	warps := max(maxWarps/2, 2*s.CopyWarps)
+	s.Chunk = 2 * copyCols
 	switch all := p.Batch * kernels.CeilDiv(n, s.warpCols()); {
 	case all <= table.IdleWarps.Of(t)*p.Card.Multiprocessors:
-		warps, s.Stage = maxWarps, crewCols
-		if 2*s.Crew < warps {
-			s.Crew = 1
+		warps, s.Chunk = maxWarps, copyCols
+		if 2*s.CopyWarps < warps {
+			s.CopyWarps = 1
 		}
 	case all > table.CrowdedWarps.Of(t)*p.Card.Multiprocessors:
-		warps = min(warps, s.Groups/2)
+		warps = min(warps, s.Down/2)
 	}
 	s, ok := s.cut(n, warps, p.Card)
 	if s.Count == 1 {
-		s.Stage = 1 // nothing is fetched
+		s.Chunk = 1 // nothing is fetched
 	}
 	return planStrips(FactorStrips{t, s.Rows}, s, p), ok
 }
@@ -111,10 +110,10 @@ func (p Problem) ApplyStrips(count int) (kernels.Plan, bool) {
 		return kernels.Plan{}, false
 	}
 	s, warps := stripWarp(t, p.M, p.N), maxWarps/2
-	if s.Crew > 1 && p.Batch*kernels.CeilDiv(p.N, s.warpCols()) > warps*p.Card.Multiprocessors {
-		warps, s.Crew = maxWarps, maxWarps/2
+	if s.CopyWarps > 1 && p.Batch*kernels.CeilDiv(p.N, s.warpCols()) > warps*p.Card.Multiprocessors {
+		warps, s.CopyWarps = maxWarps, maxWarps/2
 	}
-	s.Stage = min(2*crewCols, kernels.CeilPow2(count))
+	s.Chunk = min(2*copyCols, kernels.CeilPow2(count))
 	s, ok := s.cut(p.N, warps, p.Card)
 	return planStrips(ApplyStrips{t, s.Rows}, s, p).With("count", count), ok
 }
