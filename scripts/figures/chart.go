@@ -15,15 +15,17 @@ import (
 // group is a line of the chart, with a dot for each row whose "op shape peer" matches.
 type group struct{ label, pattern string }
 
-// groups leaves out the peers that are no single call of a vendor's routine: a fill, and a loop over members.
+// groups leaves out the peers that are no single call of a vendor's routine: a fill, a copy, and a loop over members.
+// It has the real types on the card's own kernels.
 var groups = []group{
 	{"Trsv", `^trsv`},
-	{"Trsm", `^trsm`},
-	{"Gemm, Gemv", `^gem[mv]`},
+	{"Trsm", `^trsm `},
+	{"Gemm, Gemv", `^gem[mv][^@]* cublas`},
 	{"Getrf", `^getrf .* cusolver`},
 	{"Getrf, batched", `^getrf .* cublas`},
 	{"inverse", `^inverse .* cusolver`},
 	{"inverse, batched", `^inverse .* cublas`},
+	{"Potrf", `^potrf`},
 	{"Geqrf", `^geqrf`},
 	{"SVD, batched", `^svd.* gesvdjBatched$`},
 	{"SVD beside gesvdj", `^svd.* gesvdj$`},
@@ -38,8 +40,8 @@ func drawChart(rows []row, file string) error {
 	p := plot.New()
 	p.Add(&plotter.Grid{Vertical: draw.LineStyle{Color: color.Gray{220}, Width: vg.Points(0.5)}},
 		&plotter.Line{XYs: plotter.XYs{{X: 1, Y: -0.5}, {X: 1, Y: float64(len(groups)) - 0.5}}, LineStyle: plotter.DefaultLineStyle})
-	colours := [len(dtypes)]color.Color{color.NRGBA{0, 114, 178, 170}, color.NRGBA{213, 94, 0, 170}}
-	for dtype, name := range dtypes {
+	colours := [precisions]color.Color{color.NRGBA{0, 114, 178, 170}, color.NRGBA{213, 94, 0, 170}}
+	for dtype, name := range dtypes[:precisions] {
 		dots := &plotter.Scatter{XYs: points(rows, dtype), GlyphStyle: draw.GlyphStyle{Color: colours[dtype], Radius: vg.Points(3), Shape: draw.CircleGlyph{}}}
 		p.Add(dots)
 		p.Legend.Add(name, dots)

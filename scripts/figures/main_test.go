@@ -57,3 +57,17 @@ func TestIncompleteResultsChangeNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestComplexRowsAndThoseOfAnotherCard(t *testing.T) {
+	tsv := headerLine + strings.Replace(gemm32, "f32", "c64", 1) + strings.Replace(gemm64, "f64", "c128", 1) + headerLine + strings.Replace(gemm32, "gemm", "gemm@89", 1)
+	rows, err := readRows(strings.NewReader(tsv))
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, err := rewriteTables("<!-- rows: ^gemm -->\n<!-- rows: ^complex -->\n", rows)
+	for _, want := range []string{"| gemm@89 | 8x8x8 | gemm | 0.500 | 2.00 |  |  |\n<!--", "| c64 ms | speedup | c128 ms |", "| gemm | 8x8x8 | gemm | 0.500 | 2.00 | 123 |"} {
+		if err != nil || !strings.Contains(page, want) {
+			t.Errorf("got %v and this page, want %q:\n%s", err, want, page)
+		}
+	}
+}

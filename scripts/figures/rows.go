@@ -6,26 +6,48 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // comparison is what was compared, in both precisions.
-type comparison struct{ op, shape, peer string }
+type comparison struct {
+	op, shape, peer string
+	complex         bool
+}
 
-func (c comparison) String() string { return c.op + " " + c.shape + " " + c.peer }
+func (c comparison) String() string {
+	text := c.op + " " + c.shape + " " + c.peer
+	if c.complex {
+		return "complex " + text
+	}
+	return text
+}
+
+func (c comparison) dtypes() []string {
+	if c.complex {
+		return dtypes[precisions:]
+	}
+	return dtypes[:precisions]
+}
+
+// posed reports whether the row ran another card's kernels. Only its single precision says anything of that card.
+func (c comparison) posed() bool { return strings.Contains(c.op, "@") }
 
 type reading struct{ ms, speedup float64 }
 
 type row struct {
 	comparison
-	readings [len(dtypes)]reading
+	readings [precisions]reading // zero where a precision was not timed
 }
 
+const precisions = 2
+
 var (
-	dtypes = [...]string{"f32", "f64"}
+	dtypes = []string{"f32", "f64", "c64", "c128"}
 	header = []string{"op", "dtype", "shape", "peer", "peer_ms", "ours_ms", "speedup", "error"}
 )
 
-// readRows joins the two lines of each comparison.
+// readRows joins the two lines of each comparison. The output of several runs may follow one another.
 func readRows(tsv io.Reader) (rows []row, err error) {
 	reader := csv.NewReader(tsv)
 	reader.Comma = '\t'
@@ -37,22 +59,25 @@ func readRows(tsv io.Reader) (rows []row, err error) {
 		return nil, fmt.Errorf("the first line is not the header of ptxbench -tsv, %q", header)
 	}
 	for number, cells := range lines[1:] {
-		dtype := slices.Index(dtypes[:], cells[1])
+		if slices.Equal(cells, header) {
+			continue
+		}
+		dtype := slices.Index(dtypes, cells[1])
 		ms, msErr := strconv.ParseFloat(cells[5], 64)
 		speedup, speedupErr := strconv.ParseFloat(cells[6], 64)
 		if dtype < 0 || msErr != nil || speedupErr != nil {
 			return nil, fmt.Errorf("line %d needs a dtype of %v, a time and a speedup: %q", number+2, dtypes, cells)
 		}
-		c := comparison{cells[0], cells[2], cells[3]}
+		c := comparison{cells[0], cells[2], cells[3], dtype >= precisions}
 		i := slices.IndexFunc(rows, func(r row) bool { return r.comparison == c })
 		if i < 0 {
 			i, rows = len(rows), append(rows, row{comparison: c})
 		}
-		rows[i].readings[dtype] = reading{ms, speedup}
+		rows[i].readings[dtype%precisions] = reading{ms, speedup}
 	}
 	for _, r := range rows {
-		if dtype := slices.IndexFunc(r.readings[:], func(r reading) bool { return r.speedup <= 0 }); dtype >= 0 {
-			return nil, fmt.Errorf("%v has no %s speedup", r.comparison, dtypes[dtype])
+		if dtype := slices.IndexFunc(r.readings[:], func(r reading) bool { return r.speedup <= 0 }); dtype >= 0 && !r.posed() {
+			return nil, fmt.Errorf("%v has no %s speedup", r.comparison, r.dtypes()[dtype])
 		}
 	}
 	return rows, nil

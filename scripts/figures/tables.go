@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// markedTable is a table under a comment whose pattern chooses its rows by "op shape peer".
+// markedTable is a table under a comment whose pattern chooses its rows by "op shape peer", after "complex " for those.
 var markedTable = regexp.MustCompile(`(?m)^<!-- rows: (.*) -->\n(\|.*\n)*`)
 
 // rewriteTables puts each row into the first table that it matches. None may be left out, so that no loss is.
@@ -22,10 +22,11 @@ func rewriteTables(page string, rows []row) (_ string, err error) {
 			return old
 		}
 		var lines []string
+		columns := dtypes
 		rows = slices.DeleteFunc(rows, func(r row) bool {
 			matches := pattern.MatchString(r.String())
 			if matches {
-				lines = append(lines, r.line())
+				lines, columns = append(lines, r.line()), r.dtypes()
 			}
 			return matches
 		})
@@ -33,7 +34,7 @@ func rewriteTables(page string, rows []row) (_ string, err error) {
 			err = errors.Join(err, fmt.Errorf("no row was measured for the table of %s", expression))
 		}
 		return "<!-- rows: " + expression + " -->\n" +
-			"| op | shape | peer | f32 ms | speedup | f64 ms | speedup |\n| --- | --- | --- | ---: | ---: | ---: | ---: |\n" +
+			"| op | shape | peer | " + columns[0] + " ms | speedup | " + columns[1] + " ms | speedup |\n| --- | --- | --- | ---: | ---: | ---: | ---: |\n" +
 			strings.Join(lines, "")
 	})
 	for _, r := range rows {
@@ -47,6 +48,10 @@ var withoutLibrary = strings.NewReplacer("cublas ", "", "cusolver ", "", "cuspar
 func (r row) line() string {
 	cells := []string{r.op, strings.ReplaceAll(r.shape, "*", " by "), withoutLibrary.Replace(r.peer)}
 	for _, reading := range r.readings {
+		if reading.speedup == 0 {
+			cells = append(cells, "", "")
+			continue
+		}
 		speedup := threeDigits(reading.speedup)
 		if reading.speedup < 1 {
 			speedup = fmt.Sprintf("**%.2f**", reading.speedup)
