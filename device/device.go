@@ -137,15 +137,15 @@ func OpenAs(ordinal int, target ptx.Target) (*Device, error) {
 }
 
 // as describes the device with another target's kernels.
-func (info Info) as(target ptx.Target) (Info, error) {
+func (i Info) as(target ptx.Target) (Info, error) {
 	switch {
-	case target > info.Target:
-		return info, bad.Argument("%s runs %v at most, not %v", info.Name, info.Target, target)
-	case target.MaxSharedBytes() > info.MaxSharedBytes:
-		return info, bad.Argument("%v has %d bytes of shared memory for a block, and %s only %d", target, target.MaxSharedBytes(), info.Name, info.MaxSharedBytes)
+	case target > i.Target:
+		return i, bad.Argument("%s runs %v at most, not %v", i.Name, i.Target, target)
+	case target.MaxSharedBytes() > i.MaxSharedBytes:
+		return i, bad.Argument("%v has %d bytes of shared memory for a block, and %s only %d", target, target.MaxSharedBytes(), i.Name, i.MaxSharedBytes)
 	}
-	info.Target, info.MaxSharedBytes = target, target.MaxSharedBytes()
-	return info, nil
+	i.Target, i.MaxSharedBytes = target, target.MaxSharedBytes()
+	return i, nil
 }
 
 // Emulate returns a device that runs target's kernels on the CPU. It is slow,

@@ -201,7 +201,7 @@ func testMeasuresAtAnyScale[T linalg.Float](t *testing.T, lowest, highest int) {
 			}
 		}
 		for i := range min(kinds, 20/n) {
-			alone := measure(t, s, a.Matrix.Member(i))
+			alone := measure(t, s, a.Member(i))
 			dt.WantClose(t, []float64{alone.det[0], alone.logAbs[0], alone.rcond[0]}, []float64{got.det[i], got.logAbs[i], got.rcond[i]}, 0)
 		}
 		dt.WantClose(t, a.Result(t), data, 0)

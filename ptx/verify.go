@@ -96,7 +96,7 @@ func (v *verifier) declarations() {
 	paramBytes := 0
 	for _, p := range v.Params {
 		declare(p.Pos, "parameter", p.Name)
-		if !numbers.has(p.Type) && !(p.Pointer && p.Type.IsComplex()) {
+		if !numbers.has(p.Type) && (!p.Pointer || !p.Type.IsComplex()) {
 			v.fail(p.Pos, "parameter %q cannot have type %v", p.Name, p.Type)
 			continue
 		}
