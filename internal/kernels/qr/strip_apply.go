@@ -62,7 +62,7 @@ func (s *strip) fetchChunk(a, tau tile.View, from, count builder.Value) {
 }
 
 // applyChunk applies what [strip.fetchChunk] has brought, and takes buffer order(i) as the ith. Warps need not
-// wait for each other here. The band that has the diagonal of the chunk's first reflector picks the copy of the loop.
+// wait for each other here. The band that has the diagonal of the chunk's lowest-numbered reflector picks the copy of the loop.
 func (s *strip) applyChunk(from, count builder.Value, order func(i builder.Value) builder.Value) {
 	k, bandTop := s.k, from.Add(s.padRows).Shr(s.downBits).And(-s.band())
 	for top := 0; top < s.rows; top += s.band() {

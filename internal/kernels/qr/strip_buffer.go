@@ -16,7 +16,7 @@ import (
 //
 //	buffers 0 to width-1       the strip's columns, on their way into the registers and out again
 //	buffers 0 to chunk-1       in between, reflectors from global memory
-//	buffers width and width+1  after those, the double buffer of [factorization.factorBand]
+//	buffers width and width+1  while the strip is factored, the double buffer of [factorization.factorBand]
 type buffer struct {
 	s      *strip
 	header builder.Ptr
@@ -65,7 +65,8 @@ func (s *strip) groupTransfer() transfer {
 	return transfer{j, rank.Shr(cols.TrailingZeros()), kernels.Over(s.down, stripCols), s.bufferOf(j)}
 }
 
-// segmentIn returns the ith segment of column j of a. Its elements up to the skipped one are outside the view.
+// segmentIn returns the ith segment of column j of a. Its elements 0 to skipped are outside the view,
+// so they load as zeros and are not stored.
 func (s *strip) segmentIn(a tile.View, i, j, skipped builder.Value) tile.View {
 	return a.From(i.Sub(s.padRows), j).Every(s.k, s.down, 1).Lower(skipped.Neg().Sub(1))
 }

@@ -88,6 +88,7 @@ func declareFactorization(s *strip) *factorization {
 }
 
 // flag returns the slot that is raised once column j is stored: that of its warp, counted back from the member's last.
+// An empty slot holds -1, and a raised one 0.
 func (f *factorization) flag(j builder.Value) builder.Ptr {
 	return f.flags.At(f.strips.MulAdd(f.warps(), j.Sub(f.n).Shr(f.warpBits)))
 }
@@ -139,6 +140,7 @@ func (f *factorization) factorBand(top int) {
 // It writes u = (gap, x) with the weight 1/(gap·beta), and not LAPACK's v = (1, x/gap), so that x need
 // not wait for the norm. The column stays as it is in the registers. Alpha and
 // the squared norm of x go to the header of the column's own buffer, for [factorization.storeFactors].
+// The reflector takes the column to (beta, 0), and gap is alpha - beta: see [reflector].
 func (f *factorization) produce(reflector buffer, j builder.Value, top int) {
 	k, inWarp := f.k, j.Sub(f.warpStart)
 	owns := inWarp.And(f.across.Sub(1)).Eq(f.firstCol) // the other lanes work on their own columns, and write nothing
@@ -201,6 +203,7 @@ func (f *factorization) syncGroup() {
 
 // publish raises the warp's flag, once its whole copy group has stored. The member's last strip
 // to end then empties all its flags for the next launch, since no block can be waiting for them any more.
+// Counting the strips takes barriers of the whole block, at which warps that finish early wait.
 func (f *factorization) publish() {
 	k := f.k
 	f.syncGroup()
