@@ -230,13 +230,14 @@ func TestPotrfOfLongBatches(t *testing.T) {
 	for _, c := range [][2]int{{65535, 33}, {65536, 64}, {65537, 65}, {1_000_000, 47}} {
 		batch, n := c[0], c[1]
 		h := choleskytest.Definite[float32](5, 1, n)
-		want, _ := runPotrf(t, s, blas.Lower, dt.Packed, h)
 		a, info, wantInfo := dt.Must(device.New[float32](s, batch, n, n))(t), dt.Must(device.New[int32](s, batch))(t), make([]int32, batch)
 		dt.Check(t, blas.Copy(s, dt.Must(device.Upload(s, h.Data, n, n))(t), a))
 		wantInfo[batch-1] = int32(n)
 		dt.Check(t, blas.Fill(s, -1, a.Members(batch-1, batch).Slice(n-1, n, n-1, n)))
 		dt.Check(t, lapack.Potrf(s, blas.Lower, a, info))
 		dt.WantClose(t, dt.Must(device.Download(s, info))(t), wantInfo, 0)
+		want := dt.Host[float32]{Shape: h.Shape, Data: dt.Must(device.Download(s, a.Members(0, 1)))(t)}
+		dt.WantSmall(t, "the first member", choleskytest.FactorError(h, want))
 		dt.WantClose(t, dt.Must(device.Download(s, a.Members(batch-2, batch-1)))(t), want.Data, 0)
 		corners := dt.Must(device.Download(s, a.Members(0, batch-1).Slice(n-1, n, n-1, n)))(t)
 		dt.WantClose(t, corners, slices.Repeat(want.Data[n*n-1:], batch-1), 0)

@@ -5,7 +5,7 @@ var Cholesky = Table[CholeskyRows]{H100: &CholeskyRows{
 	MediumBatch:  Row{2, 2, 2, 2},
 	MediumBlocks: Row{4, 4, 4, 3},
 	PairedOrder:  Row{1024, 1024, 1024, 1024},
-	LargeOrder:   Row{4000, 6000, 6000, 6000},
+	LargeOrder:   Row{4000, 5000, 5000, 5000},
 }}
 
 // CholeskyRows are the rows of [Cholesky].
