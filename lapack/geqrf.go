@@ -2,7 +2,6 @@ package lapack
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -30,7 +29,7 @@ func Geqrf[T Float](s *device.Stream, a, tau device.Matrix[T]) error {
 		rehearseGeqrf(s, a, tau)
 		w := newQRWork[T](s)
 		w.factor(reflectors[T]{a, tau})
-		err = errors.Join(w.joinSide(), w.Close())
+		err = w.Close()
 	}
 	return check.Named("lapack.Geqrf", err)
 }
@@ -40,7 +39,7 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 	for f.count() > 0 && w.Err() == nil {
 		p := w.problem(f.a)
 		if plan, ok := p.FactorStrips(); ok {
-			w.Do(w.joinSide)
+			w.awaitSide()
 			w.Queue(plan, "a", f.a, "tau", f.tau)
 			return
 		}
@@ -88,19 +87,9 @@ func (w *qrWork[T]) update(block blockReflector[T], rest device.Matrix[T], panel
 	}
 	weights := w.weigh(block, blas.Trans, rest)
 	w.subtract(w.Stream, block.v, weights.Slice(0, weights.Rows(), 0, next), rest.Slice(0, m, 0, next))
-	w.Do(func() (err error) {
-		w.side, err = w.Stream.Fork()
-		return err
-	})
-	w.subtract(w.side, block.v, weights.Slice(0, weights.Rows(), next, n), later)
+	w.meet()
+	w.subtract(w.side(), block.v, weights.Slice(0, weights.Rows(), next, n), later)
 	w.v, w.sideV = w.sideV, w.v
-}
-
-// joinSide makes what follows wait for the update on the side stream, if there is one.
-func (w *qrWork[T]) joinSide() error {
-	side := w.side
-	w.side = nil
-	return side.Close()
 }
 
 // factorPanel factors f.a in one kernel, which also fills block unless that is nil.
@@ -123,5 +112,5 @@ func (w *qrWork[T]) factorPanel(variant qr.Panel, team qr.Team, f reflectors[T],
 		w.Queue(qr.Plan(variant, team, p), "a", f.a.Members(from, to), "tau", f.tau.Members(from, to),
 			"blocked", blocked, "v", block.v.Members(from, to), "coupling", block.coupling.Members(from, to))
 	}
-	w.Do(w.joinSide)
+	w.awaitSide()
 }

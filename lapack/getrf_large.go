@@ -1,8 +1,6 @@
 package lapack
 
 import (
-	"errors"
-
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -14,7 +12,7 @@ import (
 
 // blockedLU queues a right-looking factorization, panel by panel. Its Scratch keeps the first error.
 type blockedLU[T Float] struct {
-	launch.Scratch
+	lookAhead
 	a    device.Matrix[T]
 	piv  device.Matrix[int32]
 	card tuning.Card
@@ -45,7 +43,7 @@ func (f *blockedLU[T]) factorCorner(corner span, info device.Matrix[int32]) {
 }
 
 func newBlockedLU[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32]) blockedLU[T] {
-	return blockedLU[T]{Scratch: launch.Scratch{Stream: s}, a: a, piv: piv, card: launch.Card(s)}
+	return blockedLU[T]{lookAhead: newLookAhead(s), a: a, piv: piv, card: launch.Card(s)}
 }
 
 // factorPanels takes all steps but those of a corner that suits the small kernels, which it leaves up to date.
@@ -61,7 +59,7 @@ func (f *blockedLU[T]) factorPanels() (corner span) {
 		f.update(s, panels[0], span{0, f.a.Cols()}, panels[0])
 		f.factorPanel(s, panels[1])
 	default:
-		f.Do(func() error { return f.factorAhead(panels) })
+		f.factorAhead(panels)
 	}
 	last := panels[len(panels)-1]
 	f.update(s, last, span{0, f.a.Cols()}, last)
@@ -98,25 +96,18 @@ func (f *blockedLU[T]) waitsForPanels(steps int) bool {
 
 // factorAhead factors each panel after the first on a stream of its own, as soon as its
 // columns are up to date, while the caller's stream updates the rest with the panel before.
-func (f *blockedLU[T]) factorAhead(panels []span) error {
-	s := f.Stream
-	ahead, err := s.Fork(device.HighPriority())
-	if err != nil {
-		return err
-	}
+func (f *blockedLU[T]) factorAhead(panels []span) {
 	for i, p := range panels[:len(panels)-1] {
-		// In this order the chain of panels does not pass through s.
 		next := panels[i+1]
-		f.Do(func() error { return ahead.WaitFor(s) })
-		f.Do(func() error { return s.WaitFor(ahead) })
-		f.update(ahead, p, span{p.from, next.to}, p)
+		f.meet(device.HighPriority())
+		f.update(f.side(), p, span{p.from, next.to}, p)
 		if f.waitsForPanels(p.to) { // then the next one gets the multiprocessors first
-			f.Do(func() error { return s.WaitFor(ahead) })
+			f.awaitSide()
 		}
-		f.factorPanel(ahead, next)
-		f.update(s, p, span{0, f.a.Cols()}, span{p.from, next.to})
+		f.factorPanel(f.side(), next)
+		f.update(f.Stream, p, span{0, f.a.Cols()}, span{p.from, next.to})
 	}
-	return errors.Join(f.Err(), ahead.Close())
+	f.awaitSide()
 }
 
 // update applies the factored panel p to the given columns but for a gap, which

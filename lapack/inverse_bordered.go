@@ -14,7 +14,7 @@ import (
 //	P·A = |L₁  |·|U₁ U₂|    A⁻¹ = |U₁ U₂|⁻¹·|  I        |·|L₁  |⁻¹·P
 //	      |L₂ I| |   S |          |   I |   |-S⁻¹·L₂ S⁻¹| |   I|
 func inverseBordered[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
-	f, batch, n := blockedLU[T]{Scratch: launch.Scratch{Stream: s}, card: launch.Card(s)}, inv.Batch(), inv.Rows()
+	f, batch, n := blockedLU[T]{lookAhead: newLookAhead(s), card: launch.Card(s)}, inv.Batch(), inv.Rows()
 	f.a, f.piv = alignedTemporary[T](&f.Scratch, batch, n), launch.Temporary[int32](&f.Scratch, batch, n, 1)
 	if f.Do(func() error { return blas.Copy(s, a, f.a) }); f.Err() != nil {
 		return f.Close()

@@ -14,16 +14,15 @@ type blockReflector[T Float] struct{ v, coupling device.Matrix[T] }
 
 // qrWork queues the steps of one call, and keeps temporaries from one block reflector to the next.
 type qrWork[T Float] struct {
-	launch.Scratch
+	lookAhead
 	v, coupling, overTau, weights device.Matrix[T]
 
-	// An update that runs beside the next panel has a stream, and keeps its reflectors from that panel's.
-	side  *device.Stream
+	// An update that runs beside the next panel keeps its reflectors from that panel's.
 	sideV device.Matrix[T]
 }
 
 func newQRWork[T Float](s *device.Stream) *qrWork[T] {
-	return &qrWork[T]{Scratch: launch.Scratch{Stream: s}}
+	return &qrWork[T]{lookAhead: newLookAhead(s)}
 }
 
 // reuse returns a matrix with aligned rows in the memory of held, which it replaces if that is too small.
