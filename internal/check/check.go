@@ -91,6 +91,9 @@ func Operands(s *device.Stream, operands ...Operand) (batch int, err error) {
 	return operands[decides].region.shape[0], nil
 }
 
+// Apart is the check of [Operands] for overlaps alone, for operands whose batch sizes need not agree.
+func Apart(operands ...Operand) error { return overlaps(operands) }
+
 func overlaps(operands []Operand) error {
 	for i := range operands {
 		out := &operands[i]

@@ -12,12 +12,14 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/kron"
+	"github.com/ptxla/ptxla/internal/kernels/kronmul"
 	"github.com/ptxla/ptxla/internal/kernels/lstsq"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/kernels/lu/laswp"
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
 	"github.com/ptxla/ptxla/internal/kernels/lu/scaling"
 	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
+	"github.com/ptxla/ptxla/internal/kernels/mttkrp"
 	"github.com/ptxla/ptxla/internal/kernels/qr"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
@@ -43,8 +45,10 @@ var families = []func(ptx.Class) []kernels.Variant{
 	index.Variants,
 	jacobi.Variants,
 	kron.Variants,
+	kronmul.Variants,
 	laswp.Variants,
 	lstsq.Variants,
+	mttkrp.Variants,
 	panel.Variants,
 	reduce.Variants,
 	scaling.Variants,

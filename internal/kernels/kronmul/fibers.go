@@ -1,0 +1,113 @@
+package kronmul
+
+import (
+	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+	"github.com/ptxla/ptxla/ptx/tile"
+)
+
+// A factor is staged in slices of 4 columns, each of them row-major, which a warp reads with no bank conflict.
+const sliceCols = 4
+
+// stepCols returns how many columns of a factor a turn of the inner loop takes.
+func stepCols(sumRows int) int { return min(sumRows, 16) }
+
+func roundUp(v builder.Value, pow2 int) builder.Value { return v.Add(pow2 - 1).And(-pow2) }
+
+func (p *pass) stagedRows(f factor) builder.Value { return roundUp(f.rows, p.sumRows) }
+
+func (p *pass) stagedCols(f factor) builder.Value { return roundUp(f.cols, stepCols(p.sumRows)) }
+
+// rowOfSum returns the row of a factor that gives a column of the sums, and so is staged in that place. Tensor
+// cores give lane q terms q and q+4 but sums 2q and 2q+1. Renumbering the sums has it write where it read.
+func (p *pass) rowOfSum(col builder.Value) builder.Value {
+	if !takesMMA(p.class, p.sumRows) {
+		return col
+	}
+	return col.And(-8).Or(col.And(6).Shr(1)).Or(col.And(1).Shl(2))
+}
+
+// sumOfRow is the inverse of [pass.rowOfSum].
+func (p *pass) sumOfRow(row int) int {
+	if !takesMMA(p.class, p.sumRows) {
+		return row
+	}
+	return row&-8 | row&3<<1 | row&4>>2
+}
+
+// stage copies a set's member of f to shared memory, filled up with zeros.
+func (p *pass) stage(f factor, set builder.Value) {
+	rows, a := p.stagedRows(f), f.Member(set)
+	p.each(rows.Mul(p.stagedCols(f)), func(at builder.Value) {
+		line, inSlice := kernels.Coordinates(at, sliceCols)
+		slice, place := kernels.DivMod(line, rows)
+		row, col := p.rowOfSum(place), slice.MulAdd(sliceCols, inSlice)
+		p.staged.Store(f.stagedAt.Add(at), a.At(row, col).When(row.Lt(f.rows).And(col.Lt(f.cols))).Load(0).Convert(p.staged.Elem()))
+	})
+}
+
+// fibers are those that a warp applies a factor to, as the rows of a tile. No other warp touches them meanwhile.
+type fibers struct {
+	*pass
+	factor
+	table       builder.Ptr
+	remaining   builder.Value // how many of them exist, or more
+	sums, terms tile.Fragment
+	starts      []builder.Ptr // of the lane's own
+}
+
+// newFibers gives each lane whole fibers, unless tensor cores share them out.
+func (p *pass) newFibers(f factor, table builder.Ptr, remaining builder.Value) fibers {
+	w := fibers{pass: p, factor: f, table: table, remaining: remaining}
+	if takesMMA(p.class, p.sumRows) {
+		w.sums, w.terms = tile.MMAFragment(p.warpFibers, p.sumRows), tile.Blocked(tile.Spread{Size: p.warpFibers, Lanes: 8}, tile.Spread{Size: sliceCols, Lanes: 4})
+	} else {
+		down := tile.Spread{Size: p.warpFibers, Lanes: builder.WarpSize}
+		w.sums, w.terms = tile.Blocked(down, tile.Spread{Size: p.sumRows}), tile.Blocked(down, tile.Spread{Size: sliceCols})
+	}
+	first, _ := w.zeros().Origin()
+	offsets, _ := w.sums.Offsets()
+	for _, offset := range offsets {
+		w.starts = append(w.starts, p.data.At(table.At(first).Load(offset)))
+	}
+	return w
+}
+
+func (w fibers) zeros() tile.Registers { return w.block.Warp().Zeros(w.staged.Elem(), w.sums) }
+
+// stagedFrom returns the pointer to the factor's element (top, left), which starts a slice's share of some sums.
+func (w fibers) stagedFrom(top, left builder.Value) builder.Ptr {
+	return w.staged.At(left.MulAdd(w.stagedRows(w.factor), top.MulAdd(sliceCols, w.stagedAt)))
+}
+
+// addStep adds the products of the fibers' elements from left on with a step of the factor's rows from top on.
+func (w fibers) addStep(sums tile.Registers, top, left builder.Value) {
+	for slice := range stepCols(w.sumRows) / sliceCols {
+		terms, from := w.block.Warp().Zeros(w.data.Elem(), w.terms), left.Add(slice*sliceCols)
+		_, first := terms.Origin()
+		_, offsets := w.terms.Offsets()
+		for j, offset := range offsets {
+			index := from.Add(first).Add(offset)
+			inside, at := index.Lt(w.cols), index.Mul(w.pitch)
+			for i, line := range terms.Vars() {
+				line[j].Set(w.starts[i].When(inside).Load(at))
+			}
+		}
+		sums.MulAdd(terms, tile.ColMajor(sliceCols, w.sumRows).In(w.k, w.stagedFrom(top, from)))
+	}
+}
+
+// eachSum visits the lane's sums for the rows from top on, each with its element of a fiber, guarded by whether that exists.
+func (w fibers) eachSum(sums tile.Registers, top builder.Value, visit func(element builder.Ptr, sum builder.Value)) {
+	firstFiber, firstCol := sums.Origin()
+	fiberOffsets, colOffsets := w.sums.Offsets()
+	firstRow, remaining := w.rowOfSum(firstCol).Add(top), w.remaining.Sub(firstFiber)
+	for j, offset := range colOffsets {
+		row := firstRow.Add(w.rowOfSum(w.k.Const(ptx.S32, offset)))
+		at, limit := row.Mul(w.pitch), row.Lt(w.rows).Select(remaining, 0)
+		for i, line := range sums.Vars() {
+			visit(w.starts[i].At(at).When(limit.Gt(fiberOffsets[i])), line[j].Get())
+		}
+	}
+}
