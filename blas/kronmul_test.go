@@ -60,6 +60,7 @@ func testKronMul[T blas.Number](t *testing.T) {
 	for i, c := range dt.Sizes([]kronMulCase{
 		{repeated(6, 2, 2), 1, 3},
 		{repeated(3, 8, 8), 1, 4},
+		{[]dt.Shape{{1, 3, 5}, {1, 6, 2}}, 3, 12},
 		{[]dt.Shape{{1, 16, 9}, {1, 5, 16}}, 2, 5},
 		{[]dt.Shape{{2, 17, 32}, {1, 3, 2}}, 2, 1},
 		{[]dt.Shape{{1, 33, 64}, {1, 1, 1}, {1, 2, 3}}, 1, 2},

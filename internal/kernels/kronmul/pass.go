@@ -2,6 +2,7 @@ package kronmul
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/tuning"
@@ -156,69 +157,11 @@ func (p *pass) tabulateFibers() {
 	})
 }
 
-// column is a thread's share of a tile: every so many rows of one column.
-type column struct {
-	number, firstRow, rowStep builder.Value
-	data                      builder.Ptr
-}
-
-// ownColumn lays the threads over a run of columns, then down the rows, and then over further runs, which is the order of memory.
-func (p *pass) ownColumn() column {
-	thread, low := p.k.ThreadID(), func(v, bits builder.Value) builder.Value { return v.Sub(v.Shr(bits).Shl(bits)) }
-	rowBits := p.widthBits.Neg().Add(kernels.CeilLog2(p.threads))
-	number := thread.Shr(p.runBits.Add(rowBits)).Shl(p.runBits).Add(low(thread, p.runBits))
-	return column{number, low(thread.Shr(p.runBits), rowBits), p.k.Const(ptx.S32, 1).Shl(rowBits),
-		p.data.At(number.Shr(p.panelBits).MulAdd(p.panelLen, low(number, p.panelBits)))}
-}
-
-// locate returns a tile's set, and where the thread's column of it starts in o, if it exists.
-func (p *pass) locate(o operand, c column, tileIndex builder.Value) (set builder.Value, first builder.Ptr, exists builder.Pred) {
-	set, inSet := p.setTiles.Divide(tileIndex.Bitcast(ptx.U32))
-	rest := inSet.Shl(p.widthBits).Add(c.number.Bitcast(ptx.U32))
-	first, exists = o.first.Offset(set, o.set), rest.Lt(p.columns)
-	for i, extent := range p.extents {
-		var digit builder.Value
-		rest, digit = extent.Divide(rest)
-		first = first.Offset(digit, o.strides[i])
-	}
-	return set.Bitcast(ptx.S32), first.Offset(rest, o.strides[Digits-1]), exists
-}
-
-// move calls transfer with some of the thread's elements at a time, in global and in shared memory.
-func (p *pass) move(o operand, c column, tileIndex builder.Value, transfer func(global, shared []builder.Ptr)) {
-	const together = 8
-	k := p.k
-	_, first, exists := p.locate(o, c, tileIndex)
-	row, next, stride := k.Var(ptx.S32, exists.Select(c.firstRow, o.rows)), k.PtrVar(first.Offset(c.firstRow, o.row)), c.rowStep.Convert(ptx.S64).Mul(o.row)
-	for _, n := range []int{together, 1} {
-		k.While(func() builder.Pred { return c.rowStep.MulAdd(n-1, row).Lt(o.rows) }, func() {
-			shared := kernels.Unroll(n, func(i int) builder.Ptr { return c.data.At(o.rowTable.Load(c.rowStep.MulAdd(i, row))) })
-			transfer(kernels.Unroll(n, func(int) builder.Ptr {
-				at := next.Get()
-				next.Advance(stride)
-				return at
-			}), shared)
-			row.Set(c.rowStep.MulAdd(n, row))
-		})
-	}
-}
-
-// prefetch asks for a tile of src. The threads of a panel have the same sectors, so they take its rows in turn.
-func (p *pass) prefetch(c column, tileIndex builder.Value) {
-	p.k.If(tileIndex.Lt(p.tiles), func() {
-		_, first, exists := p.locate(p.src, c, tileIndex)
-		turn := c.number.Sub(c.number.Shr(p.panelBits).Shl(p.panelBits))
-		p.k.For(turn.MulAdd(c.rowStep, c.firstRow), exists.Select(p.src.rows, 0), c.rowStep.Shl(p.panelBits), func(row builder.Value) {
-			first.Offset(row, p.src.row).Prefetch(0)
-		})
-	})
-}
-
 // run writes the loop over the block's tiles. prepare is called when the set changes, and apply for each warp's share of a factor's fibers.
 func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
-	k, c, stagedSet := p.k, p.ownColumn(), p.k.Var(ptx.S32, -1)
+	k, c, stagedSet := p.k, p.ownColumn(), p.k.Var(ptx.U32, math.MaxUint32)
 	k.For(k.BlockID(builder.X), p.tiles, k.GridSize(builder.X), func(tileIndex builder.Value) {
-		set, _, _ := p.locate(p.src, c, tileIndex)
+		set, _ := p.setOf(tileIndex)
 		k.If(set.Ne(stagedSet), func() {
 			k.Comment("Stage the factors.")
 			for i, f := range p.factors {
@@ -229,9 +172,9 @@ func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
 			p.block.Sync()
 		})
 		k.Comment("Copy the tile in.")
-		p.move(p.src, c, tileIndex, func(global, shared []builder.Ptr) {
+		p.move(p.src, c, tileIndex, func(global, shared []builder.Ptr, n int) {
 			for i := range global {
-				p.block.CopyVector(shared[i], global[i], 1)
+				p.block.CopyVector(shared[i], global[i], n)
 			}
 		})
 		p.block.Commit()
@@ -249,9 +192,9 @@ func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
 			p.block.Sync()
 		})
 		k.Comment("Copy the tile out.")
-		p.move(p.dst, c, tileIndex, func(global, shared []builder.Ptr) {
-			for i, v := range kernels.Unroll(len(shared), func(i int) builder.Value { return shared[i].Load(0) }) {
-				global[i].Store(0, v)
+		p.move(p.dst, c, tileIndex, func(global, shared []builder.Ptr, n int) {
+			for i, v := range kernels.Unroll(len(shared), func(i int) []builder.Value { return shared[i].LoadVec(0, n) }) {
+				global[i].StoreVec(0, v...)
 			}
 		})
 		p.block.Sync()
