@@ -28,7 +28,7 @@ var (
 func userCalls() []userCall {
 	squares, spectra := []shape{millionOf4, manyOf32, oneOf64, oneOf2048}, []shape{millionOf4, manyOf32, oneOf64}
 	streamed := []shape{millionOf4, oneLarge}
-	return []userCall{
+	return append([]userCall{
 		{"solve", ofSystem(linalg.Solve[float64]), oneColumn(setUpGesv[float64]), squares},
 		{"solve-triangular", setUpSolveTriangular, oneColumn(setUpTrsm[float64]), squares},
 		{"inv", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.Inv(s, a)) }), setUpInverse[float64], squares},
@@ -69,7 +69,7 @@ func userCalls() []userCall {
 		{"npy", ofOne(throughNpy), nil, []shape{oneOf2048}},
 		{"upload", setUpUpload, nil, []shape{oneOf64, oneLarge}},
 		{"download", ofOne(func(s *device.Stream, a doubles) error { return dropped(device.Download(s, a)) }), nil, []shape{oneOf64, oneLarge}},
-	}
+	}, kronJobs()...)
 }
 
 func ofOne(call func(s *device.Stream, a doubles) error) func(*bench, drawOperand, shape) func() error {

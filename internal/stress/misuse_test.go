@@ -90,7 +90,7 @@ func (m misuse) want(t *testing.T, position int, arg any, cause error) {
 
 func TestEveryRoutineNamesTheKindOfMisuse(t *testing.T) {
 	s, earlier := dt.Stream(t), errors.New("an earlier failure")
-	for _, routine := range denseRoutines {
+	for _, routine := range append(kronRoutines, denseRoutines...) {
 		m := newMisuse(t, s, routine)
 		m.want(t, 0, (*device.Stream)(nil), device.ErrArgument)
 		m.want(t, 0, &device.Stream{}, device.ErrArgument)

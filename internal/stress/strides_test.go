@@ -76,6 +76,12 @@ var stridedRoutines = []struct {
 	{"Kron", [][2]int{{5, 3}}, func(p spreader, m, n int) error {
 		return blas.Kron(p.s, p.matrix(m, n), p.matrix(n, 2), p.matrix(m*n, 2*n))
 	}},
+	{"KronMul", [][2]int{{5, 3}}, func(p spreader, m, n int) error {
+		return blas.KronMul(p.s, []matrix{p.matrix(m, n), p.matrix(2, 2)}, p.matrix(2*n, 2), p.matrix(2*m, 2))
+	}},
+	{"MTTKRP", [][2]int{{5, 3}}, func(p spreader, m, n int) error {
+		return blas.MTTKRP(p.s, p.matrix(m, n), []matrix{p.matrix(m, 2), p.matrix(n, 2)}, 0, p.matrix(m, 2))
+	}},
 	{"Sum", [][2]int{{5, 20}}, func(p spreader, m, n int) error { return blas.Sum(p.s, p.matrix(m, n), p.matrix(m, 1)) }},
 	{"Getrf", [][2]int{{5, 5}, {50, 5}, {390, 9}, {4100, 2}}, func(p spreader, m, n int) error {
 		return lapack.Getrf(p.s, p.matrix(m, n).ReverseRows(), p.pivots(n), p.ints(2))

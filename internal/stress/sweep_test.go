@@ -79,6 +79,7 @@ func (c sweptShape[T]) fitsSquares() bool { return c.batch*c.m*c.m <= mostSweptE
 
 func callAnyType[T blas.Number](c sweptShape[T]) {
 	callDefinite(c)
+	callKronProducts(c)
 	s, m, n, k := c.s, c.m, c.n, min(c.m, c.n)
 	a := c.matrix(m, n)
 	c.want("Copy", blas.Copy(s, a.T(), c.matrix(n, m)))
@@ -108,6 +109,7 @@ func callReal[T blas.Float](c sweptShape[T]) {
 	s, m, n, k := c.s, c.m, c.n, min(c.m, c.n)
 	a, tau, info := c.matrix(m, n), c.matrix(k, 1), c.ints(1)
 	c.want("Nrm2", blas.Nrm2(s, a, c.matrix(m, 1)))
+	callKronSolve(c)
 	c.want("Kron", blas.Kron(s, a, c.matrix(3, 1), c.matrix(3*m, n)))
 	c.want("KhatriRao", blas.KhatriRao(s, a, c.matrix(2, n), c.matrix(2*m, n)))
 	c.want("Getrf", lapack.Getrf(s, a, c.ints(k), info))
