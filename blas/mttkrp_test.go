@@ -94,10 +94,10 @@ func TestMTTKRPOnEachTarget(t *testing.T) {
 	})
 }
 
-// So many columns leave a block all values of the outer index, for which it forms weights more than once.
+// The sum is so long that each block forms weights more than once.
 func TestMTTKRPOfALongSum(t *testing.T) {
 	s := dt.Stream(t)
-	tensor, factors := hostsOf[float32](mttkrpCase{[]int{2, 19, 60}, 1, 16 * s.Device().Info().Multiprocessors * 4})
+	tensor, factors := hostsOf[float64](mttkrpCase{[]int{2, 3 * 17 * s.Device().Info().Multiprocessors, 30}, 1, 2})
 	dt.WantSmall(t, "product", mttkrpError(mttkrp(t, s, dt.Packed, tensor, factors, 0), tensor, factors, 0))
 }
 

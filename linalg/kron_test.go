@@ -102,6 +102,14 @@ func TestKronSolveIsStableForIllConditionedFactors(t *testing.T) {
 	}
 }
 
+func TestKronSolveDividesByAPivotWhoseReciprocalOverflows(t *testing.T) {
+	const tiny = 0x1p-1030
+	factors := []dt.Host[float64]{{Shape: dt.Shape{1, 2, 2}, Data: []float64{1, 1, 0, tiny}}}
+	x, err := kronSolve(t, dt.Stream(t), dt.Packed, factors, dt.Host[float64]{Shape: dt.Shape{1, 2, 1}, Data: []float64{5, 3 * tiny}})
+	dt.Check(t, err)
+	dt.WantClose(t, x.Data, []float64{2, 3}, 0)
+}
+
 func TestKronSolveNamesTheFactorThatFails(t *testing.T) {
 	s, nan := dt.Stream(t), math.NaN()
 	factors := []dt.Host[float64]{

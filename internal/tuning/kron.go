@@ -5,12 +5,12 @@ var KronMul = Table[KronMulRows]{
 	H100: &KronMulRows{
 		Multiply: []KronTiling{
 			{Order: 4, Threads: 256, Fibers: Row{128, 64, 64, 32}, Resident: Row{4, 4, 4, 4}},
-			{Order: 8, Threads: 256, Fibers: Row{32, 32, 0, 0}, Resident: Row{4, 4, 0, 0}},
-			{Order: 16, Threads: 256, Fibers: Row{16, 16, 16, 16}, Resident: Row{4, 4, 2, 2}},
-			{Order: 32, Threads: 256, Fibers: Row{16, 16, 16, 16}, Resident: Row{2, 2, 2, 1}},
-			{Order: 64, Threads: 256, Fibers: Row{32, 32, 0, 0}, Resident: Row{1, 1, 0, 0}, Prefetch: true},
+			{Order: 8, Threads: 512, Fibers: Row{32, 32, 0, 0}, Resident: Row{2, 2, 0, 0}},
+			{Order: 16, Threads: 256, Fibers: Row{32, 32, 16, 16}, Resident: Row{3, 2, 2, 2}},
+			{Order: 32, Threads: 256, Fibers: Row{16, 16, 16, 16}, Resident: Row{2, 2, 1, 1}},
+			{Order: 64, Threads: 256, Fibers: Row{32, 32, 0, 0}, Resident: Row{1, 1, 0, 0}, Prefetches: Row{1, 2, 0, 0}},
 		},
-		Substitute: KronTiling{Threads: 128, Fibers: Row{32, 32, 32, 32}, Resident: Row{3, 2, 2, 2}},
+		Substitute: KronTiling{Threads: 256, Fibers: Row{32, 32, 32, 32}, Resident: Row{2, 2, 1, 1}},
 	},
 	FMA: &KronMulRows{
 		Multiply: []KronTiling{
@@ -37,8 +37,8 @@ type KronTiling struct {
 	Fibers Row
 	// Resident is how many blocks share a multiprocessor. More hide each other's copies, but fewer fuse more factors.
 	Resident Row
-	// Prefetch has a block ask for its next tile while it computes.
-	Prefetch bool
+	// Prefetches is how many sectors of the next tile a thread asks for in each turn of a factor of order above 16.
+	Prefetches Row
 }
 
 // MTTKRP is the table of the matricized tensor times Khatri-Rao product.

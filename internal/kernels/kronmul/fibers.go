@@ -29,11 +29,11 @@ func (p *pass) rowOfSum(col builder.Value) builder.Value {
 }
 
 // sumOfRow is the inverse of [pass.rowOfSum].
-func (p *pass) sumOfRow(row int) int {
+func (p *pass) sumOfRow(row builder.Value) builder.Value {
 	if !takesMMA(p.class, p.sumRows) {
 		return row
 	}
-	return row&-8 | row&3<<1 | row&4>>2
+	return row.And(-8).Or(row.And(3).Shl(1)).Or(row.And(4).Shr(2))
 }
 
 // stage copies a set's member of f to shared memory, filled up with zeros.

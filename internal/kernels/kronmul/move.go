@@ -83,13 +83,28 @@ func (p *pass) move(o operand, c column, tileIndex builder.Value, transfer func(
 	}
 }
 
-// prefetch asks for a tile of src. The threads of a panel have the same sectors, so they take its rows in turn.
-func (p *pass) prefetch(c column, tileIndex builder.Value) {
-	p.k.If(tileIndex.Lt(p.tiles), func() {
-		first, exists := p.locate(p.src, c, tileIndex)
-		turn, step := lowBits(c.number, p.panelBits).Shr(c.vectorBits), c.rowStep.Shl(p.panelBits.Sub(c.vectorBits))
-		p.k.For(turn.MulAdd(c.rowStep, c.firstRow), exists.Select(p.src.rows, 0), step, func(row builder.Value) {
-			first.Offset(row, p.src.row).Prefetch(0)
-		})
-	})
+// prefetcher asks for a tile of src a little at a time, during the work on the one before. All at once, the requests would hold up the warp.
+type prefetcher struct {
+	next      builder.PtrVar
+	stride    builder.Value
+	step      builder.Value
+	remaining builder.Var // rows
+}
+
+// newPrefetcher has the threads of a panel, which have the same sectors, take its rows in turn.
+func (p *pass) newPrefetcher(c column, tileIndex builder.Value) prefetcher {
+	first, exists := p.locate(p.src, c, tileIndex)
+	row, step := lowBits(c.number, p.panelBits).Shr(c.vectorBits).MulAdd(c.rowStep, c.firstRow), c.rowStep.Shl(p.panelBits.Sub(c.vectorBits))
+	return prefetcher{p.k.PtrVar(first.Offset(row, p.src.row)), step.Convert(ptx.S64).Mul(p.src.row), step,
+		p.k.Var(ptx.S32, exists.And(tileIndex.Lt(p.tiles)).Select(p.src.rows.Sub(row), 0))}
+}
+
+// prefetch asks for the next few sectors, if the tiling has any prefetching.
+func (p *pass) prefetch() {
+	for range p.prefetches {
+		a := p.ahead
+		a.next.Get().When(a.remaining.Get().Gt(0)).Prefetch(0)
+		a.next.Advance(a.stride)
+		a.remaining.Set(a.remaining.Get().Sub(a.step))
+	}
 }

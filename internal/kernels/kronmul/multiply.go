@@ -24,7 +24,10 @@ func (v Multiply) Write(k *builder.Kernel, class ptx.Class) {
 		if step := stepCols(v.Order); step == v.Order {
 			w.addStep(sums, zero, zero)
 		} else {
-			k.For(0, w.cols, step, func(left builder.Value) { w.addStep(sums, zero, left) })
+			k.For(0, w.cols, step, func(left builder.Value) {
+				p.prefetch()
+				w.addStep(sums, zero, left)
+			})
 		}
 		k.SyncWarp() // all lanes have read what is overwritten
 		w.eachSum(sums, zero, func(element builder.Ptr, sum builder.Value) { element.Store(0, sum.Convert(v.DType)) })

@@ -39,7 +39,8 @@ type pass struct {
 	count        builder.Value
 	factors      [MaxFactors]factor
 	mostFibers   builder.Value
-	prefetches   bool
+	prefetches   int
+	ahead        prefetcher
 	staged, data builder.Ptr
 	fiberTable   builder.Ptr
 }
@@ -72,7 +73,7 @@ func (o *operand) declareStrides(k *builder.Kernel, name string) {
 func declarePass(k *builder.Kernel, class ptx.Class, t ptx.Type, tiling *tuning.KronTiling, sumRows int) *pass {
 	p := &pass{k: k, class: class, block: tile.Block(k, class, tiling.Threads), threads: tiling.Threads, warpFibers: tiling.Fibers.Of(t), sumRows: sumRows}
 	k.FitBlocks(tiling.Resident.Of(t))
-	p.prefetches = tiling.Prefetch
+	p.prefetches = tiling.Prefetches.Of(t)
 	integer := func(name, doc string) builder.Value { return k.Param(name, ptx.S32, doc) }
 	p.tiles = integer("tiles", "number of tiles in all sets; a set is the columns that have the same members of the factors")
 	p.setTiles = kernels.DeclareDivisor(k, "set_tiles", "tiles in a set")
@@ -179,8 +180,8 @@ func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
 		})
 		p.block.Commit()
 		p.block.Wait(0)
-		if p.prefetches {
-			p.prefetch(c, tileIndex.Add(k.GridSize(builder.X)))
+		if p.prefetches > 0 {
+			p.ahead = p.newPrefetcher(c, tileIndex.Add(k.GridSize(builder.X)))
 		}
 		k.Comment("Apply the factors.")
 		k.For(0, p.count, 1, func(step builder.Value) {

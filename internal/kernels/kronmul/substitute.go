@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -88,7 +89,9 @@ func (w fibers) substitute(own builder.Ptr, top builder.Value, uplo kernels.Uplo
 	elements := kernels.Unroll(band, func(i int) builder.Ptr { return own.At(top.Add(i).Mul(w.pitch)).When(limit.Gt(i)) })
 	x := kernels.Unroll(band, func(i int) builder.Value { return elements[i].Load(0).Convert(w.staged.Elem()) })
 	slices := kernels.Unroll(band/sliceCols, func(j int) builder.Ptr { return w.stagedFrom(top, top.Add(j*sliceCols)) })
-	coefficient := func(i, j int) builder.Value { return slices[j/sliceCols].Load(w.sumOfRow(i)*sliceCols + j%sliceCols) }
+	coefficient := func(i, j int) builder.Value {
+		return slices[j/sliceCols].Load(w.sumOfRow(k.Const(ptx.S32, i)).MulAdd(sliceCols, j%sliceCols))
+	}
 	if uplo == kernels.Lower {
 		for j := range band {
 			for i := j + 1; i < band; i++ {
@@ -96,17 +99,33 @@ func (w fibers) substitute(own builder.Ptr, top builder.Value, uplo kernels.Uplo
 			}
 		}
 	} else {
-		for j := band - 1; j >= 0; j-- {
-			solved := k.Var(x[j].Type(), 0)
-			k.If(inside.Gt(j), func() { solved.Set(x[j].Div(coefficient(j, j))) })
-			x[j] = solved.Get()
-			for i := range j {
-				x[i] = coefficient(i, j).MulSub(x[j], x[i])
-			}
-		}
+		x = w.backSubstitute(x, top, coefficient)
 	}
 	for i, element := range elements {
 		element.Store(0, x[i].Convert(element.Elem()))
 	}
 	k.SyncWarp()
+}
+
+// backSubstitute solves with the upper triangle. It multiplies by the pivots' reciprocals,
+// which eight lanes find side by side, unless one of those is out of range.
+func (w fibers) backSubstitute(b []builder.Value, top builder.Value, coefficient func(i, j int) builder.Value) []builder.Value {
+	k, lane, inside := w.k, w.k.Lane().And(band-1), w.rows.Sub(top)
+	diagonal := w.stagedFrom(top, top.Add(lane.And(-sliceCols))).Load(w.sumOfRow(lane).MulAdd(sliceCols, lane.And(sliceCols-1)))
+	pivot := lane.Lt(inside).Select(diagonal, 1)
+	reciprocal, x := pivot.Recip(), kernels.Unroll(band, func(i int) builder.Var { return k.Var(pivot.Type(), b[i]) })
+	solve := func(divide func(v builder.Value, j int) builder.Value) {
+		for j := band - 1; j >= 0; j-- {
+			x[j].Set(divide(x[j].Get(), j))
+			for i := range j {
+				x[i].Set(coefficient(i, j).MulSub(x[j], x[i]))
+			}
+		}
+	}
+	k.IfElse(k.All(ieee.IsNormal(reciprocal)), func() {
+		solve(func(v builder.Value, j int) builder.Value { return v.Mul(reciprocal.Shuffle(j, band)) })
+	}, func() {
+		solve(func(v builder.Value, j int) builder.Value { return v.Div(pivot.Shuffle(j, band)) })
+	})
+	return kernels.Unroll(band, func(i int) builder.Value { return x[i].Get() })
 }

@@ -166,7 +166,10 @@ func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 			})
 			k.If(k.Warp().Uniform().Mul(warpRows).Lt(x.Rows), func() {
 				terms := warp.Accumulator(t, warpRows, v.Width)
-				terms.MulAdd(stage[0].Tile(k.Warp(), 0, warpRows, depth(t)), f)
+				half := depth(t) / 2 // unrolled whole, the product is read so far ahead that it spills
+				k.For(0, 2, 1, func(i builder.Value) {
+					terms.MulAdd(stage[0].Tile(k.Warp(), i, warpRows, half), f.Tile(i, 0, half, v.Width))
+				})
 				addWeighted(sums, terms, w.Tile(line, 0, 1, v.Width))
 			})
 		})
