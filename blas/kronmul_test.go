@@ -129,7 +129,7 @@ func TestKronMulKeepsMembersApart(t *testing.T) {
 	}
 }
 
-// All 2³¹ columns of x are one vector, so only dst is large.
+// All columns of x are one vector, so only dst is large.
 func TestKronMulOfOver2To31Elements(t *testing.T) {
 	dt.NeedLarge(t)
 	const cols = 1<<29 + 3

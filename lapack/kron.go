@@ -14,7 +14,7 @@ import (
 // KronGetrs sets x so that (A₁⊗…⊗A_d)·X = B for each member, without forming the Kronecker product. lu[i] and
 // piv[i] are what [Getrf] has made of the square factor Aᵢ, and b and x have ∏nᵢ rows. x may be b itself.
 //
-// It substitutes along each axis and inverts nothing, so the residual is as small as that of [Getrs],
+// It substitutes along each axis and inverts no factor, so the residual is as small as that of [Getrs],
 // however ill-conditioned the factors are. A singular one gives infinities or NaN. It needs no workspace for X.
 func KronGetrs[T Float](s *device.Stream, lu []device.Matrix[T], piv []device.Matrix[int32], b, x device.Matrix[T]) error {
 	factors, pivots, in, out := kronecker.Operands("lu", lu), kronecker.Operands("piv", piv), check.In("b", b).MayAlias(), check.Out("x", x)

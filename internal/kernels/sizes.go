@@ -31,3 +31,12 @@ func Doublings(least, most int) (sizes []int) {
 	}
 	return sizes
 }
+
+// Volume returns the product of the extents.
+func Volume(extents []int) int {
+	n := 1
+	for _, extent := range extents {
+		n *= extent
+	}
+	return n
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/kronmul"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -53,7 +54,7 @@ func (op Operator[T]) Apply(s *device.Stream, x, dst device.Matrix[T]) error {
 		if w.Err() != nil {
 			break
 		}
-		m := op.unfold(g, product(extents[:g.first]), product(extents[g.end:]), x, results[i])
+		m := op.unfold(g, kernels.Volume(extents[:g.first]), kernels.Volume(extents[g.end:]), x, results[i])
 		if g.large {
 			w.Do(func() error { return op.applyLarge(g, m) })
 		} else {
@@ -71,14 +72,6 @@ func (op Operator[T]) Apply(s *device.Stream, x, dst device.Matrix[T]) error {
 func halves[T device.Scalar](m device.Matrix[T], unit int) (left, right device.Matrix[T]) {
 	cut := max(1, m.Cols()/unit/2) * unit
 	return m.Slice(0, m.Rows(), 0, cut), m.Slice(0, m.Rows(), cut, m.Cols())
-}
-
-func product(extents []int) int {
-	n := 1
-	for _, extent := range extents {
-		n *= extent
-	}
-	return n
 }
 
 func isColumnMajor[T device.Scalar](m device.Matrix[T]) bool {

@@ -12,7 +12,7 @@ import (
 
 // Substitute is a pass that solves with the LU factors of each factor. The copy into shared memory makes
 // the row interchanges. A warp then goes down L and up U, a band of rows at a time: it takes the finished rows
-// out of the band by a product, and each lane substitutes in the band of one fiber. Nothing is inverted.
+// out of the band by a product, and each lane substitutes in the band of one fiber. No matrix is inverted.
 type Substitute struct{ DType ptx.Type }
 
 const band = 8

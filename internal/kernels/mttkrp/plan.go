@@ -23,19 +23,11 @@ type Unfolding struct {
 	Parts           int             // of the sum, each of which leaves a batch of results
 }
 
-func product(extents []int) int {
-	n := 1
-	for _, extent := range extents {
-		n *= extent
-	}
-	return n
-}
-
 // Plan takes the inner index from the last modes, which are contiguous. If those after the
 // result's are too short, it takes those just before it, and the tiles are column-major.
 func (p *Problem) Plan(card tuning.Card) (kernels.Plan, Unfolding) {
 	t, count := p.DType, len(p.Others)
-	before, after := product(p.Others[:p.Before]), product(p.Others[p.Before:])
+	before, after := kernels.Volume(p.Others[:p.Before]), kernels.Volume(p.Others[p.Before:])
 	v := Contract{t, kernels.NoTrans, min(widest(t), max(narrowest, kernels.CeilPow2(p.Rank)))}
 	least, end := p.Before, count
 	if after < min(depth(t)/4, before) {
