@@ -85,7 +85,7 @@ func declarePass(k *builder.Kernel, class ptx.Class, t ptx.Type, tiling *tuning.
 	p.panelBits, p.panelLen = integer("panel_bits", "log2 of those that adjoin in shared memory"), integer("panel_len", "elements from one such panel to the next")
 	p.mostFibers = integer("most_fibers", "length of a factor's table of fibers")
 	tableGap := integer("table_gap", "entries from the table of the rows of src to that of dst; 0 if one serves both")
-	p.src.first, p.dst.first = k.Ptr("src", t), k.Ptr("dst", t)
+	p.src.first, p.dst.first = k.Ptr("src", t, "what the pass reads"), k.Ptr("dst", t, "what it writes; may be src if the rows are as many")
 	views := kernels.Unroll(MaxFactors, func(i int) tile.View { return tile.DeclareMatrix(k, fmt.Sprint("a", i), t, "a factor") })
 	p.src.declareStrides(k, "src")
 	p.dst.declareStrides(k, "dst")
