@@ -17,6 +17,7 @@ func (Inspect) Name() string { return "elementwise-inspect" }
 // Write implements [kernels.Variant].
 func (v Inspect) Write(k *builder.Kernel, _ ptx.Class) {
 	l := newLoop(k, "Reports infinities and NaN in src, and zeros where the offset called distance is 0.")
+	k.FitBlocks(2) // left to itself, ptxas spills to fit more
 	notFinite, zero := k.Param("not_finite", ptx.S32, "the cause to report for an infinity or NaN"), k.Param("zero", ptx.S32, "the cause to report for a zero, or 0 for none")
 	status := failure.Declare(k)
 	member, distance, pivot := l.coordinate("member"), l.coordinate("distance"), l.coordinate("pivot")
