@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -62,6 +63,9 @@ func (call userCall) measure(b *bench, c shape) (cells []string, err error) {
 	}
 	launches := 0
 	elapsed, err := medianWithin(budget, func() (time.Duration, error) {
+		if call.op == "download" {
+			runtime.GC() // frees the last result, so that the time is not that of the system's first touch of new pages
+		}
 		idleErr, before, began := b.Stream.Sync(), b.Stream.Device().Stats().Launches, time.Now()
 		err := cmp.Or(idleErr, run(), b.Stream.Sync())
 		launches = b.Stream.Device().Stats().Launches - before
