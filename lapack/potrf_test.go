@@ -219,7 +219,8 @@ func testLargePotrf[T blas.Number](t *testing.T) {
 				worst = max(worst, dt.Abs(got[i*n+j]-x)/(dt.Abs(x)+1/float64(n)))
 			}
 		}
-		dt.WantSmall(t, "the error in L", worst/dt.Epsilon[T]())
+		// An element is a sum of up to n terms, whose rounding errors add up as a random walk does.
+		dt.WantSmall(t, "the error in L", worst/dt.Epsilon[T]()/math.Sqrt(float64(n)))
 	}
 }
 

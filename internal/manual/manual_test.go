@@ -13,7 +13,16 @@ import (
 	"github.com/ptxla/ptxla/internal/manual"
 )
 
+// needSources skips a test of text on a GPU, whose machine may have only the test's binary.
+func needSources(t *testing.T) {
+	t.Helper()
+	if dt.OnGPU() {
+		t.Skip("reads the sources, and needs no device")
+	}
+}
+
 func TestDocShowsTheseKernels(t *testing.T) {
+	needSources(t)
 	doc := string(dt.Must(os.ReadFile("../../docs/kernels.md"))(t))
 	for _, file := range []string{"matmul.go", "softmax.go"} {
 		source := string(dt.Must(os.ReadFile(file))(t))
@@ -25,6 +34,7 @@ func TestDocShowsTheseKernels(t *testing.T) {
 }
 
 func TestMatMulIsShort(t *testing.T) {
+	needSources(t)
 	kernel := regexp.MustCompile(`(?ms)^func MatMul.*?^}$`).Find(dt.Must(os.ReadFile("matmul.go"))(t))
 	if lines := strings.Count(string(kernel), "\n") + 1; kernel == nil || lines > 30 {
 		t.Errorf("MatMul has %d lines, and the manual promises at most 30", lines)

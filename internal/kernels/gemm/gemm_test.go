@@ -84,7 +84,9 @@ func TestEveryTiledVariant(t *testing.T) {
 					if class.HasFloat64MMA() {
 						depth += 64 / v.DType.Parts() / v.DType.Parts()
 					}
-					newProduct(v.DType, v.Size, v.Size+4, depth, v.TransA, v.TransB).conjugating(i).checkVariant(t, s, v, 0)
+					for _, depth := range dt.Sizes([]int{depth}, 324) { // which goes round the ring several times
+						newProduct(v.DType, v.Size, v.Size+4, depth, v.TransA, v.TransB).conjugating(i).checkVariant(t, s, v, 0)
+					}
 				}
 			case gemm.Tall:
 				newProduct(ptx.F64, 128, 68, 84, kernels.NoTrans, kernels.NoTrans).checkVariant(t, s, v, 0)
