@@ -12,12 +12,13 @@ import (
 // tunedFor is the class on which a spill is a failure.
 var tunedFor = ptx.SM90.Class()
 
-// worthAssembling keeps every module for the oldest, the tuned and the newest
-// target, and for the others what has code of its own. That halves the time.
-func worthAssembling(modules []module) (kept []module) {
-	targets, seen := ptx.Targets(), map[string]bool{}
+// worthAssembling keeps every module for the tuned class, every other code for the oldest target that has it,
+// and one variant of each kernel for the newest target. The verifier holds each instruction to its targets.
+func worthAssembling(modules []module) []module {
+	classes, seen := ptx.Classes(), map[string]bool{}
+	kept := representatives(modules, classes[len(classes)-1])
 	for _, m := range modules {
-		if m.class.Target == targets[0] || m.class == tunedFor || m.class.Target == targets[len(targets)-1] {
+		if m.class == tunedFor {
 			kept, seen[m.code()] = append(kept, m), true
 		}
 	}
@@ -35,7 +36,7 @@ func TestAssembles(t *testing.T) {
 	if ptxas.Everything() {
 		modules = worthAssembling(modules)
 	} else {
-		modules = representatives(modules)
+		modules = representatives(modules, tunedFor)
 	}
 	dt.Check(t, inParallel(len(modules), func(i int) error {
 		m := modules[i]

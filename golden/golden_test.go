@@ -30,7 +30,7 @@ func TestGolden(t *testing.T) {
 	}
 	modules := allModules(t)
 	files := map[string]string{"manifest.txt": manifest(modules)}
-	for _, m := range representatives(modules) {
+	for _, m := range representatives(modules, tunedFor) {
 		files[m.fileName()] = m.text
 	}
 	if *update {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -47,6 +48,7 @@ func inParallel(n int, f func(i int) error) error {
 
 // render prints the whole catalogue, oldest target first.
 var render = sync.OnceValues(func() (modules []module, err error) {
+	debug.SetGCPercent(300) // the generators leave much garbage
 	for _, class := range ptx.Classes() {
 		for _, v := range catalogue.Variants(class) {
 			if strings.HasPrefix(v.Name(), *only) {
@@ -85,12 +87,12 @@ func manifest(modules []module) string {
 	return strings.Join(lines, "")
 }
 
-// representatives picks each kernel's shortest module for the tuned target.
-func representatives(modules []module) []module {
+// representatives picks each kernel's shortest module for a class.
+func representatives(modules []module, class ptx.Class) []module {
 	shortest := map[string]module{}
 	for _, m := range modules {
 		name := m.variant.Name()
-		if best, ok := shortest[name]; m.class == tunedFor && (!ok || len(m.text) < len(best.text)) {
+		if best, ok := shortest[name]; m.class == class && (!ok || len(m.text) < len(best.text)) {
 			shortest[name] = m
 		}
 	}

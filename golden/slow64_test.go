@@ -24,8 +24,8 @@ func TestFloat32KernelsAvoidSlowFloat64(t *testing.T) {
 			return slices.ContainsFunc(kernels.Params(m.variant), func(p kernels.Param) bool { return p.Value == value })
 		}
 		mayWiden := !has("f32") && !has("c64") || has("f64") || slices.Contains(fewFloat64Steps, m.variant.Name())
-		for _, instruction := range float64Instruction.FindAllString(m.code(), -1) {
-			if !mayWiden || strings.Contains(instruction, "mma.") {
+		for instruction := range strings.Lines(m.code()) {
+			if strings.Contains(instruction, ".f64") && (!mayWiden || strings.Contains(instruction, "mma.")) && float64Instruction.MatchString(instruction) {
 				t.Errorf("%s has %s", m.fileName(), strings.TrimSpace(instruction))
 				break
 			}

@@ -59,8 +59,8 @@ func Symbol(v Variant) string {
 	return strings.Join(parts, "_")
 }
 
-// New writes v's kernel for class.
-func New(v Variant, class ptx.Class) *builder.Kernel { return write(v, Build{class, true}) }
+// New writes v's kernel for class, to be printed.
+func New(v Variant, class ptx.Class) *builder.Kernel { return write(v, Build{Class: class}) }
 
 // Build is what a kernel is written for.
 type Build struct {
