@@ -30,8 +30,11 @@ func (c comparison) dtypes() []string {
 	return dtypes[:precisions]
 }
 
-// posed reports whether the row ran another card's kernels. Only its single precision says anything of that card.
-func (c comparison) posed() bool { return strings.Contains(c.op, "@") }
+// hasOnePrecision holds for another card's kernels, of which only single precision says
+// anything about that card, and for the manual's matmul, which is in float64.
+func (c comparison) hasOnePrecision() bool {
+	return strings.Contains(c.op, "@") || strings.HasPrefix(c.op, "tile-matmul")
+}
 
 type reading struct{ ms, speedup float64 }
 
@@ -76,7 +79,7 @@ func readRows(tsv io.Reader) (rows []row, err error) {
 		rows[i].readings[dtype%precisions] = reading{ms, speedup}
 	}
 	for _, r := range rows {
-		if dtype := slices.IndexFunc(r.readings[:], func(r reading) bool { return r.speedup <= 0 }); dtype >= 0 && !r.posed() {
+		if dtype := slices.IndexFunc(r.readings[:], func(r reading) bool { return r.speedup <= 0 }); dtype >= 0 && !r.hasOnePrecision() {
 			return nil, fmt.Errorf("%v has no %s speedup", r.comparison, r.dtypes()[dtype])
 		}
 	}

@@ -43,7 +43,7 @@ func rewriteTables(page string, rows []row) (_ string, err error) {
 	return page, err
 }
 
-var withoutLibrary = strings.NewReplacer("cublas ", "", "cusolver ", "", "cusparse ", "", " of the output", "")
+var withoutLibrary = strings.NewReplacer("cublas ", "", "cusolver ", "", "cusparse ", "", " of the output", "", "traffic", "copy")
 
 func (r row) line() string {
 	cells := []string{r.op, strings.ReplaceAll(r.shape, "*", " by "), withoutLibrary.Replace(r.peer)}
