@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // Gemm sets C = alpha·op(A)·op(B) + beta·C for each member, where each op transposes, conjugates
@@ -85,7 +86,7 @@ func (p product[T]) queue(s *device.Stream, alpha, beta T) error {
 		return nil
 	}
 	card := launch.Card(s)
-	p.joinVectors()
+	p.joinVectors(card)
 	if gemm.PrefersTranspose(card, p.c.Rows(), p.c.Cols(), p.a.Cols(), orientation(p.c)) {
 		p = product[T]{p.b.T(), p.a.T(), p.c.T(), p.conjB, p.conjA}
 	}
@@ -111,10 +112,9 @@ func (p product[T]) queue(s *device.Stream, alpha, beta T) error {
 }
 
 // joinVectors makes one matrix of a batch of vectors that all meet the same factor, which is then read once.
-func (p *product[T]) joinVectors() {
-	const few = 8
+func (p *product[T]) joinVectors(card tuning.Card) {
 	switch batch := p.c.Batch(); {
-	case batch < few:
+	case batch < tuning.Gemm.For(card).JoinedVectors:
 	case p.c.Cols() == 1 && isSingle(p.a):
 		p.a, p.b, p.c = p.a.Member(0), asColumns(p.b, batch), asColumns(p.c, batch)
 	case p.c.Rows() == 1 && isSingle(p.b):

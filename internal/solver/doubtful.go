@@ -11,6 +11,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/lu/scaling"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/status"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/lapack"
 )
 
@@ -24,9 +25,6 @@ type doubtful[T Float] struct {
 	search  bool             // for the best scaling; otherwise the rows and columns are just equilibrated
 }
 
-// quickSearch is the order up to which a search takes less time than trying without one first.
-const quickSearch = 64
-
 // setAside copies the doubtful members of a, if there are any, into a matrix that outlasts w.
 func setAside[T Float](w *launch.Scratch, a device.Matrix[T], reports []status.Failure) (d doubtful[T]) {
 	for _, r := range reports {
@@ -39,7 +37,7 @@ func setAside[T Float](w *launch.Scratch, a device.Matrix[T], reports []status.F
 		}
 	}
 	if d.members != nil {
-		d.search = a.Rows() <= quickSearch
+		d.search = a.Rows() <= tuning.Solver.For(launch.Card(w.Stream)).SearchOrder
 		d.a = lasting[T](w, len(d.members), a.Rows(), a.Cols())
 		index := upload(w, d.members, len(d.members))
 		w.Do(func() error {

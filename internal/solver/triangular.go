@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/triangular/trsv"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/status"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // SolveTriangular sets x so that A·X = B, where A is the uplo triangle of a, or with conj its conjugate.
@@ -50,7 +51,6 @@ func planTriangular[T blas.Number](s *device.Stream, diag kernels.Diag, conj boo
 // A large A is not read a second time unless its diagonal or X is suspect: an infinity or NaN
 // off the diagonal shows in every column of X. So does one in B, which is no failure.
 func solveTriangularInPlace[T blas.Number](s *device.Stream, uplo kernels.Uplo, diag kernels.Diag, conj bool, a, b, x device.Matrix[T]) ([]status.Failure, error) {
-	const cheaperThanALaunch = 1 << 18 // elements to read
 	stored, trans, blasUplo, blasDiag := a, blas.NoTrans, blas.Lower, blas.NonUnit
 	if conj { // which Trsm does only with a transpose
 		stored, trans = a.T(), blas.ConjTrans
@@ -65,7 +65,7 @@ func solveTriangularInPlace[T blas.Number](s *device.Stream, uplo kernels.Uplo, 
 	st := status.New(&w, a.Batch())
 	w.Do(func() error { return blas.Copy(s, b, x) })
 	w.Do(func() error { return blas.Trsm(s, blas.Left, blasUplo, trans, blasDiag, 1, stored, x) })
-	if x.Len() > 0 && a.Len() > cheaperThanALaunch {
+	if x.Len() > 0 && a.Len() > tuning.Solver.For(launch.Card(s)).RereadElements {
 		status.Finite(st, x.Members(0, a.Batch()).Col(0), failure.Undecided)
 		if diag == kernels.NonUnit {
 			status.Finite(st, a.Diag(0), failure.Undecided)

@@ -29,6 +29,10 @@ type GemmCommon struct {
 	// Tiles reuse too little if no side, or the count of C's elements, is above DotSide.
 	// DotThreads threads of dot products keep the memory busy.
 	DotSide, DotThreads int
+	// JoinedVectors or more vectors that meet one matrix are multiplied as a matrix.
+	JoinedVectors int
+	// ShortestPart is the least of the inner dimension that split-K gives a tile.
+	ShortestPart int
 	// Cycles to allocate the partial products of split-K and launch their sum, and those
 	// that are negligible beside a launch, so that a better plan would not repay the search for it.
 	SplitCycles, NegligibleCycles int
@@ -41,6 +45,7 @@ type GemmCommon struct {
 var gemmCommon = GemmCommon{
 	TinySide: 20, TinyElements: 4096, TinyBlocks: Row{5, 4, 4, 4}, TinyThreads: Row{128, 256, 256, 128},
 	DotSide: 16, DotThreads: 1536,
+	JoinedVectors: 8, ShortestPart: 128,
 	SplitCycles: 16000, NegligibleCycles: 6000,
 	Latency: 700, StepLatency: 7,
 	UnalignedElements: 24, UnalignedBytes: 16,

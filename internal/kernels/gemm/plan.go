@@ -181,13 +181,12 @@ func (s *search) tryFitted() (v Fitted, bestWarps int) {
 
 // improve tries a tile, with and without split-K, and reports whether that is the best so far.
 func (s *search) improve(tile tuning.Tile, c tuning.Costs) (improved bool) {
-	const shortestPart = 128
 	table, tiles := s.table, s.Batch*kernels.CeilDiv(s.M, tile.Rows)*kernels.CeilDiv(s.N, tile.Cols)
 	for _, wanted := range []int{0, 1, c.Resident} { // blocks on each multiprocessor
 		if s.cycles <= table.NegligibleCycles || wanted > 0 && s.cycles <= table.SplitCycles {
 			break
 		}
-		depth := s.partDepth(wanted*s.card.Multiprocessors/tiles, shortestPart)
+		depth := s.partDepth(wanted*s.card.Multiprocessors/tiles, table.ShortestPart)
 		blocks := kernels.CeilDiv(tiles*kernels.CeilDiv(s.K, depth), s.card.Multiprocessors)
 		cycles := blocks*(c.Term*depth+c.Epilogue) + kernels.CeilDiv(blocks, c.Resident)*(table.Latency+(table.StepLatency+c.Stall)*depth)
 		if depth < s.K {
