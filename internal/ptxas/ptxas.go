@@ -29,14 +29,20 @@ func Need(t testing.TB) {
 var spills = regexp.MustCompile(`(\d+) bytes spill stores`)
 
 // Assemble assembles text, with warnings as errors, and returns how many bytes of registers it spills.
+// Machine code with a known fault of ptxas is an error too.
 func Assemble(t testing.TB, text string, target ptx.Target) (spilled int, err error) {
 	file := filepath.Join(t.TempDir(), "kernel.ptx")
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		return 0, err
 	}
-	report, err := exec.Command("ptxas", "-v", "-Werror", "-arch", target.String(), "-o", os.DevNull, file).CombinedOutput()
+	report, err := exec.Command("ptxas", "-v", "-Werror", "-arch", target.String(), "-o", file+".cubin", file).CombinedOutput()
 	if err != nil {
 		return 0, fmt.Errorf("ptxas: %w\n%s", err, report)
+	}
+	if target == ptx.SM90 {
+		if err := checkMMAWaits(file + ".cubin"); err != nil {
+			return 0, err
+		}
 	}
 	match := spills.FindSubmatch(report)
 	if match == nil {

@@ -87,7 +87,7 @@ var (
 			{Block: Tile{64, 64}, Warp: Tile{32, 32}, Stages: 3, Depth: 16, Step: 4, Costs: Costs{Resident: 2, Term: 122, Epilogue: 3000}},
 		},
 		ptx.C128: {
-			// With registers for 4 resident blocks, ptxas 13.0 compiles this for sm_90 into a loop that gives wrong sums.
+			// With registers for 4 resident blocks, ptxas 13.0 loses a product of this on sm_90: see internal/ptxas.
 			{Block: Tile{32, 32}, Warp: Tile{16, 16}, Stages: 3, Depth: 16, Step: 4, Costs: Costs{Resident: 3, Term: 34, Epilogue: 900}},
 			{Block: Tile{64, 64}, Warp: Tile{32, 32}, Stages: 4, Depth: 8, Step: 4, Costs: Costs{Resident: 2, Term: 124, Epilogue: 3000}},
 		},
