@@ -62,12 +62,18 @@ type tiledBlock struct {
 	run              int // how many of a lane's sums one access to C can move
 }
 
+// wrongIfFitted are the variants in which ptxas 13.0 leaves out a wait on sm_90, as internal/ptxas
+// finds, if it is told how many blocks to fit. Left to itself it fits as many, and keeps the wait.
+var wrongIfFitted = []Tiled{{ptx.F32, kernels.Transposed, kernels.Transposed, 32}, {ptx.F64, kernels.Transposed, kernels.NoTrans, 64}}
+
 func (v Tiled) write(k *builder.Kernel, class ptx.Class, t tuning.Tiling) {
 	k.Doc(summary, fmt.Sprintf("batch * ceil(m / %d) * ceil(n / %d) x ceil(k / part_k) x 1 blocks", t.Block.Rows, t.Block.Cols))
 	across := t.Block.Cols / t.Warp.Cols
 	b := tiledBlock{operands: declareSplitK(k, v.DType), Tiling: t, class: class, threads: t.Block.Rows / t.Warp.Rows * across * builder.WarpSize}
 	b.group = tile.Block(k, class, b.threads)
-	k.FitBlocks(t.Resident)
+	if class != ptx.SM90.Class() || !slices.Contains(wrongIfFitted, v) {
+		k.FitBlocks(t.Resident)
+	}
 	b.narrowToTile()
 	b.warpRow, b.warpCol = kernels.Coordinates(k.Warp(), across)
 	if class.HasFloat64MMA() {
