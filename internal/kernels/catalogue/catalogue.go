@@ -8,6 +8,7 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/cholesky"
+	"github.com/ptxla/ptxla/internal/kernels/eigen/stedc"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
@@ -55,6 +56,7 @@ var families = []func(ptx.Class) []kernels.Variant{
 	smalllu.Variants,
 	spectrum.Variants,
 	sptrsv.Variants,
+	stedc.Variants,
 	trsm.Variants,
 	trsv.Variants,
 }
