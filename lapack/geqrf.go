@@ -14,21 +14,22 @@ import (
 // Geqrf factors each m×n member of a as Q·R, in LAPACK's storage. R replaces the
 // upper triangle. Q is the product H₀·H₁·… of min(m, n) reflectors
 //
-//	Hⱼ = I - tau[j]·v·vᵀ,
+//	Hⱼ = I - tau[j]·v·vᴴ,
 //
 // where v is 0 above element j, 1 there, and column j of a below. tau is a vector
 // of min(m, n) elements for each member. [Orgqr] forms Q, and [Ormqr] multiplies by it.
+// The diagonal of R is real, also where T is complex.
 //
 // Each column is factored to a small error relative to its own norm, which may
 // be anything short of the ends of T's range: no square overflows or underflows.
 // An infinity or NaN spreads within its member, and is no error.
-func Geqrf[T Float](s *device.Stream, a, tau device.Matrix[T]) error {
+func Geqrf[T blas.Number](s *device.Stream, a, tau device.Matrix[T]) error {
 	matrix, factors := check.Out("a", a), check.Out("tau", tau)
 	_, err := check.Operands(s, matrix, factors)
 	if err = cmp.Or(err, check.Shape(factors, min(a.Rows(), a.Cols()), 1, matrix)); err == nil && a.Len() > 0 {
 		rehearseGeqrf(s, a, tau)
 		w := newQRWork[T](s)
-		w.factor(reflectors[T]{a, tau})
+		w.factor(reflectors[T]{a: a, tau: tau})
 		err = w.Close()
 	}
 	return check.Named("lapack.Geqrf", err)
@@ -55,15 +56,15 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 			w.factorPanel(variant, team, f, nil)
 			return
 		}
-		panel := reflectors[T]{f.a.Slice(0, m, 0, width), f.tau.Slice(0, min(m, width), 0, 1)}
+		panel := reflectors[T]{a: f.a.Slice(0, m, 0, width), tau: f.tau.Slice(0, min(m, width), 0, 1)}
 		rest := f.a.Slice(0, m, width, n)
 		switch {
 		case grouped:
 			w.factor(panel)
-			w.multiply(panel, blas.Trans, rest)
+			w.multiply(panel, blas.ConjTrans, rest)
 		case w.appliesSingly(panel, rest):
 			w.factorPanel(variant, team, panel, nil)
-			w.multiply(panel, blas.Trans, rest)
+			w.multiply(panel, blas.ConjTrans, rest)
 		default:
 			block := w.newBlock(batch, m, width)
 			block.coupling = block.coupling.T()
@@ -82,10 +83,10 @@ func (w *qrWork[T]) update(block blockReflector[T], rest device.Matrix[T], panel
 	next, multiprocessors := min(n, qr.MaxWidth), d.Info().Multiprocessors
 	later := rest.Slice(0, m, next, n)
 	if panelBlocks > multiprocessors/2 || later.Len() < worthAStream*multiprocessors {
-		w.multiplyBlock(block, blas.Trans, rest)
+		w.multiplyBlock(block, blas.ConjTrans, rest)
 		return
 	}
-	weights := w.weigh(block, blas.Trans, rest)
+	weights := w.weigh(block, blas.ConjTrans, rest)
 	w.subtract(w.Stream, block.v, weights.Slice(0, weights.Rows(), 0, next), rest.Slice(0, m, 0, next))
 	w.meet()
 	w.subtract(w.side(), block.v, weights.Slice(0, weights.Rows(), next, n), later)

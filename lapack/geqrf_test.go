@@ -21,9 +21,11 @@ import (
 // copy groups, a panel of several blocks, and on the emulator a streamed one.
 var qrPaths = []qrShape{{3, 9, 5}, {3, 70, 6}, {3, 600, 18}, {3, 1100, 9}, {1, 17000, 5}}
 
-func TestGeqrf(t *testing.T) { dt.Both(t, testGeqrf[float32], testGeqrf[float64]) }
+func TestGeqrf(t *testing.T) {
+	dt.Four(t, testGeqrf[float32], testGeqrf[float64], testGeqrf[complex64], testGeqrf[complex128])
+}
 
-func testGeqrf[T lapack.Float](t *testing.T) {
+func testGeqrf[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	shapes := dt.Sizes([]qrShape{
 		{1, 1, 1}, {2, 1, 70}, {2, 7, 1}, {130, 3, 3}, {5, 4, 4}, {9, 5, 4}, {5, 4, 5}, {5, 16, 17}, {10, 60, 3}, {3, 3, 60},
@@ -63,6 +65,22 @@ func TestGeqrfHasLAPACKsStorage(t *testing.T) {
 		dt.WantClose(t, got.packed, want, 1e-11)
 		dt.WantClose(t, got.factors, tau, 1e-13)
 	}
+}
+
+func TestGeqrfHasLAPACKsComplexConventions(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, shape := range []qrShape{{1, 6, 6}, {1, 5, 9}, {1, 40, 40}, {1, 1030, 3}} {
+		want, tau := dt.Random[complex128](3, shape.size()), make([]complex128, shape.count())
+		got := geqrf(t, s, dt.Packed, shape, want)
+		hostGeqrf(shape.m, shape.n, want, tau)
+		dt.WantClose(t, got.packed, want, 1e-11)
+		dt.WantClose(t, got.factors, tau, 1e-12)
+	}
+	// A lone element is reflected too, to make it real, even where its square or that of a part is out of range.
+	lone := geqrf(t, s, dt.Packed, qrShape{4, 1, 1}, []complex64{3 + 4i, -0x3p-149 + 0x4p-149i, 0x3p125 - 0x4p125i, 2})
+	dt.WantClose(t, lone.packed, []complex64{-5, 0x5p-149, -0x5p125, 2}, 1e-6)
+	dt.WantClose(t, lone.factors, []complex64{1.6 + 0.8i, 1.6 - 0.8i, 1.6 - 0.8i, 0}, 1e-6)
 }
 
 func TestGeqrfOfLongBatches(t *testing.T) {
@@ -105,18 +123,18 @@ func TestGeqrfInAGraph(t *testing.T) {
 }
 
 func TestGeqrfAtExtremeScales(t *testing.T) {
-	dt.Both(t, testGeqrfAtExtremeScales[float32], testGeqrfAtExtremeScales[float64])
+	dt.Four(t, testGeqrfAtExtremeScales[float32], testGeqrfAtExtremeScales[float64], testGeqrfAtExtremeScales[complex64], testGeqrfAtExtremeScales[complex128])
 }
 
-func testGeqrfAtExtremeScales[T lapack.Float](t *testing.T) {
+func testGeqrfAtExtremeScales[T blas.Number](t *testing.T) {
 	s, huge := dt.Stream(t), 1e35
-	if device.TypeOf[T]() == ptx.F64 {
+	if device.TypeOf[T]().IsDouble() {
 		huge = 1e300
 	}
 	for _, shape := range append([]qrShape{{1, 130, 66}, {1, 1030, 66}}, qrPaths...) {
 		data := dt.Random[T](5, shape.size())
 		for i := range data {
-			data[i] *= T([]float64{huge, 1 / huge, 1}[(i%shape.n+i/(shape.m*shape.n))%3])
+			data[i] *= dt.As[T]([]float64{huge, 1 / huge, 1}[(i%shape.n+i/(shape.m*shape.n))%3])
 		}
 		geqrf(t, s, dt.Packed, shape, data).check(t, "scaled columns", data)
 	}
@@ -132,13 +150,13 @@ func TestGeqrfKeepsSmallRowsAndSubnormals(t *testing.T) {
 }
 
 func TestGeqrfOfDeficientRank(t *testing.T) {
-	dt.Both(t, testGeqrfOfDeficientRank[float32], testGeqrfOfDeficientRank[float64])
+	dt.Four(t, testGeqrfOfDeficientRank[float32], testGeqrfOfDeficientRank[float64], testGeqrfOfDeficientRank[complex64], testGeqrfOfDeficientRank[complex128])
 }
 
-func testGeqrfOfDeficientRank[T lapack.Float](t *testing.T) {
+func testGeqrfOfDeficientRank[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, shape := range []qrShape{{3, 9, 5}, {3, 130, 66}, {3, 1030, 66}} {
-		// All ones; every other column zero; and a triangle, which stays as it is.
+		// All ones; every other column zero; and a triangle with a real diagonal, which stays as it is.
 		data, each := dt.Random[T](6, shape.size()), shape.m*shape.n
 		for i := range each {
 			data[i] = 1
@@ -148,6 +166,10 @@ func testGeqrfOfDeficientRank[T lapack.Float](t *testing.T) {
 			if i/shape.n > i%shape.n {
 				data[2*each+i] = 0
 			}
+		}
+		for j := range shape.n {
+			diagonal := &data[2*each+j*(shape.n+1)]
+			*diagonal = dt.As[T](dt.As[float64](*diagonal))
 		}
 		f := geqrf(t, s, dt.Packed, shape, data)
 		f.check(t, "deficient", data)

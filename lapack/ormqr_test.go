@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/cmplxs"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/ptxla/ptxla/blas"
@@ -15,16 +16,19 @@ import (
 )
 
 // withoutR returns the factors of a random matrix, placed with NaN where R was. Column 0 needs no reflection.
-func withoutR[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, shape qrShape) factoredQR[T] {
+func withoutR[T blas.Number](t *testing.T, s *device.Stream, layout dt.Layout, shape qrShape) factoredQR[T] {
 	t.Helper()
 	data := dt.Random[T](1, shape.size())
 	for i := 1; i < shape.m && shape.n > 1; i++ {
 		data[i*shape.n] = 0
 	}
+	if shape.n > 1 {
+		data[0] = 0.5
+	}
 	f := geqrf(t, s, layout, shape, data)
 	for i := range f.packed {
 		if i/shape.n%shape.m <= i%shape.n {
-			f.packed[i] = T(math.NaN())
+			f.packed[i] = dt.As[T](math.NaN())
 		}
 	}
 	dt.Check(t, device.UploadTo(s, f.packed, f.a))
@@ -32,20 +36,22 @@ func withoutR[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, 
 }
 
 // checkProduct compares a batch of m×cols matrices with op(Q) times the original ones.
-func (f factoredQR[T]) checkProduct(t testing.TB, what string, trans blas.Transpose, cols int, got, original []T) {
+func (f factoredQR[T]) checkProduct(t testing.TB, what string, op qrOp, cols int, got, original []T) {
 	t.Helper()
 	x := dt.Random[float64](2, cols)
 	for member := range len(got) / max(1, f.m*cols) {
-		want := f.times(member%f.batch, trans, probe(original, member, f.m, x, false))
-		distance := floats.Distance(probe(got, member, f.m, x, false), want, 2)
-		size := floats.Norm(dt.Convert[float64](original[member*f.m*cols:][:f.m*cols]), 2) * floats.Norm(x, 2) / math.Sqrt(float64(cols)) // of want, unless it cancels
+		want := f.times(member%f.batch, op, probe(original, member, f.m, x, false))
+		distance := cmplxs.Distance(probe(got, member, f.m, x, false), want, 2)
+		size := cmplxs.Norm(dt.Convert[complex128](original[member*f.m*cols:][:f.m*cols]), 2) * floats.Norm(x, 2) / math.Sqrt(float64(cols)) // of want, unless it cancels
 		dt.WantSmall(t, fmt.Sprintf("%v, %s, member %d", f.qrShape, what, member), distance/size/qrUnit[T](f.m))
 	}
 }
 
-func TestOrmqr(t *testing.T) { dt.Both(t, testOrmqr[float32], testOrmqr[float64]) }
+func TestOrmqr(t *testing.T) {
+	dt.Four(t, testOrmqr[float32], testOrmqr[float64], testOrmqr[complex64], testOrmqr[complex128])
+}
 
-func testOrmqr[T lapack.Float](t *testing.T) {
+func testOrmqr[T blas.Number](t *testing.T) {
 	type product struct {
 		qrShape
 		batch, cols int
@@ -59,19 +65,29 @@ func testOrmqr[T lapack.Float](t *testing.T) {
 	}, product{qrShape{1, 700, 600}, 1, 333}, product{qrShape{1, 30000, 70}, 1, 50}) {
 		f := withoutR[T](t, s, dt.Layouts[i%len(dt.Layouts)], p.qrShape)
 		data := dt.Random[T](3, p.batch*p.m*p.cols)
-		for j, trans := range []blas.Transpose{blas.NoTrans, blas.Trans} {
+		for j, way := range ormqrWays[i%3] {
 			c := dt.Place(t, s, dt.Layouts[(i+j)%len(dt.Layouts)], data, p.batch, p.m, p.cols)
-			if (i+j)%2 == 0 {
-				dt.Check(t, lapack.Ormqr(s, blas.Left, trans, f.a, f.tau, c.Matrix))
-			} else {
-				dt.Check(t, lapack.Ormqr(s, blas.Right, []blas.Transpose{blas.ConjTrans, blas.NoTrans}[j], f.a, f.tau, c.T()))
+			product := c.Matrix
+			if way.side == blas.Right {
+				product = c.T()
 			}
-			f.checkProduct(t, fmt.Sprintf("trans %c", trans), trans, p.cols, c.Result(t), data)
+			dt.Check(t, lapack.Ormqr(s, way.side, way.trans, f.a, f.tau, product))
+			f.checkProduct(t, fmt.Sprintf("side %c, trans %c", way.side, way.trans), opOf(way.side, way.trans), p.cols, c.Result(t), data)
 		}
 	}
 }
 
-func identityColumns[T lapack.Float](batch, m, cols int) []T {
+// ormqrWays deals out the six products in pairs. Each pair takes the reflectors in both orders, and conjugates them once.
+var ormqrWays = [3][2]struct {
+	side  blas.Side
+	trans blas.Transpose
+}{
+	{{blas.Left, blas.NoTrans}, {blas.Right, blas.NoTrans}},
+	{{blas.Right, blas.ConjTrans}, {blas.Left, blas.ConjTrans}},
+	{{blas.Right, blas.Trans}, {blas.Left, blas.Trans}},
+}
+
+func identityColumns[T blas.Number](batch, m, cols int) []T {
 	one := make([]T, m*cols)
 	for j := range cols {
 		one[j*cols+j] = 1
@@ -79,9 +95,11 @@ func identityColumns[T lapack.Float](batch, m, cols int) []T {
 	return slices.Repeat(one, batch)
 }
 
-func TestOrgqr(t *testing.T) { dt.Both(t, testOrgqr[float32], testOrgqr[float64]) }
+func TestOrgqr(t *testing.T) {
+	dt.Four(t, testOrgqr[float32], testOrgqr[float64], testOrgqr[complex64], testOrgqr[complex128])
+}
 
-func testOrgqr[T lapack.Float](t *testing.T) {
+func testOrgqr[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, shape := range dt.Sizes([]qrShape{{40, 3, 3}, {2, 5, 9}, {2, 30, 6}, {1, 130, 17}}, qrShape{1, 600, 400}) {
 		layout := dt.Layouts[i%len(dt.Layouts)]
@@ -89,7 +107,7 @@ func testOrgqr[T lapack.Float](t *testing.T) {
 		for _, cols := range []int{2, shape.count(), shape.m} {
 			q := dt.Place(t, s, layout, dt.Random[T](4, shape.batch*shape.m*cols), shape.batch, shape.m, cols)
 			dt.Check(t, lapack.Orgqr(s, f.a, f.tau, q.Matrix))
-			f.checkProduct(t, fmt.Sprint(cols, " columns"), blas.NoTrans, cols, q.Result(t), identityColumns[T](shape.batch, shape.m, cols))
+			f.checkProduct(t, fmt.Sprint(cols, " columns"), qrOp{}, cols, q.Result(t), identityColumns[T](shape.batch, shape.m, cols))
 		}
 	}
 }
@@ -104,7 +122,7 @@ func TestOrgqrInPlace(t *testing.T) {
 		if leaked := s.Device().Stats().BytesInUse - before; leaked != 0 {
 			t.Errorf("%d bytes were not freed", leaked)
 		}
-		f.checkProduct(t, "in place", blas.NoTrans, shape.n, dt.Must(device.Download(s, f.a))(t), identityColumns[float32](shape.batch, shape.m, shape.n))
+		f.checkProduct(t, "in place", qrOp{}, shape.n, dt.Must(device.Download(s, f.a))(t), identityColumns[float32](shape.batch, shape.m, shape.n))
 	}
 }
 

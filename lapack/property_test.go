@@ -1,11 +1,8 @@
 package lapack_test
 
 import (
-	"math"
 	"slices"
 	"testing"
-
-	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -26,7 +23,6 @@ func properties[T lapack.Float]() dt.Properties {
 	return dt.Properties{
 		"Getrf": anyGetrf[T], "Gesv": anyGesv[T], "Getrs": anyGetrs[T], "Getri": anyGetri[T], "Inv": anyInv[T], "Trtrs": anyTrtrs[T],
 		"DetAndSlogDet": anyDet[T], "Gecon": anyGecon[T], "Lange": anyLange[T], "LaswpAndPermutation": anySwaps[T],
-		"Geqrf": anyGeqrf[T], "Ormqr": anyOrmqr[T], "Orgqr": anyOrgqr[T],
 	}
 }
 
@@ -157,62 +153,4 @@ func anySwaps[T lapack.Float](c *dt.Case) {
 	a := dt.InOut(c, "a", from)
 	dt.Check(c, lapack.Laswp(c.Stream, trans, piv, a.Matrix))
 	dt.WantClose(c, a.Result(c), to.Data, 0)
-}
-
-func anyGeqrf[T lapack.Float](c *dt.Case) {
-	batch, m, n := c.Shape("a", 5000)
-	unscaled, scale := dt.Degenerate[T](c, "a", dt.Shape{batch, m, n}), dt.DrawScale[T](c, "scales of the columns", 1)
-	original := dt.Tabulate(unscaled.Shape, func(member, i, j int) T {
-		return T(math.Ldexp(float64(unscaled.At(member, i, j)), scale[(member+j)%2]))
-	})
-	a, tau := dt.InOut(c, "a", original), dt.Output[T](c, "tau", dt.Shape{batch, min(m, n), 1})
-	dt.Check(c, lapack.Geqrf(c.Stream, a.Matrix, tau.Matrix))
-	if f := (factoredQR[T]{qrShape: qrShape{batch, m, n}, packed: a.Result(c), factors: tau.Result(c)}); f.size() > 0 {
-		f.check(c, "factors", original.Data)
-	}
-}
-
-// drawReflectors places some or all of the reflectors of random matrices, with NaN where R was.
-func drawReflectors[T lapack.Float](c *dt.Case, elements int) factoredQR[T] {
-	batch, m, n := c.Shape("a", elements)
-	a, all := dt.Values[float64](c, "a", dt.Shape{batch, m, n}), min(m, n)
-	count, tau := all-c.Int("reflectors left out", 0, all)*c.Int("some are", 0, 1), dt.Unset[float64](dt.Shape{batch, all, 1})
-	for member := range batch {
-		gonum.Implementation{}.Dgeqr2(m, n, a.Member(member), max(n, 1), tau.Member(member), make([]float64, n))
-		clear(tau.Member(member)[count:])
-	}
-	packed := dt.Tabulate(a.Shape, func(member, i, j int) T {
-		if i <= j {
-			return T(math.NaN())
-		}
-		return T(a.At(member, i, j))
-	})
-	given := dt.Tabulate(dt.Shape{batch, count, 1}, func(member, i, _ int) T { return T(tau.At(member, i, 0)) })
-	return factoredQR[T]{qrShape{batch, m, n}, dt.Input(c, "a", packed), dt.Input(c, "tau", given), packed.Data, dt.Convert[T](tau.Data)}
-}
-
-func anyOrmqr[T lapack.Float](c *dt.Case) {
-	f := drawReflectors[T](c, 5000)
-	cols, scale := c.Size("columns", 200_000, f.batch, max(f.m, 16), max(f.count(), 16)), dt.DrawScale[T](c, "scale", 1)
-	original := dt.Values[T](c, "c", dt.Shape{f.batch, f.m, cols})
-	trans, product := lutest.DrawTranspose(c, "trans"), dt.InOut(c, "c", original.Scaled(scale))
-	if c.Bool("from the right") {
-		dt.Check(c, lapack.Ormqr(c.Stream, blas.Right, trans, f.a, f.tau, product.T()))
-		trans = lutest.Opposite(trans)
-	} else {
-		dt.Check(c, lapack.Ormqr(c.Stream, blas.Left, trans, f.a, f.tau, product.Matrix))
-	}
-	f.checkProduct(c, "product", trans, cols, product.Host().Scaled(scale.Inverse()).Data, original.Data)
-}
-
-func anyOrgqr[T lapack.Float](c *dt.Case) {
-	f := drawReflectors[T](c, 3000)
-	cols := dt.OneOf(c, "columns", f.count(), min(f.m, c.Size("other columns", 6000, f.batch, f.m)))
-	q := dt.Output[T](c, "q", dt.Shape{f.batch, f.m, cols})
-	if cols == f.n && c.Bool("in place") {
-		q = dt.InOut(c, "a", dt.Host[T]{Shape: dt.Shape{f.batch, f.m, f.n}, Data: f.packed})
-		f.a = q.Matrix
-	}
-	dt.Check(c, lapack.Orgqr(c.Stream, f.a, f.tau, q.Matrix))
-	f.checkProduct(c, "q", blas.NoTrans, cols, q.Result(c), identityColumns[T](f.batch, f.m, cols))
 }

@@ -8,12 +8,12 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// blockReflector is a run of reflectors as I - V·U⁻¹·Vᵀ. U, the coupling, is the
-// upper triangle of Vᵀ·V with the reciprocals of tau on its diagonal.
-type blockReflector[T Float] struct{ v, coupling device.Matrix[T] }
+// blockReflector is a run of reflectors as I - V·U⁻¹·Vᴴ. U, the coupling, is the
+// upper triangle of Vᴴ·V with the reciprocals of tau on its diagonal.
+type blockReflector[T blas.Number] struct{ v, coupling device.Matrix[T] }
 
 // qrWork queues the steps of one call, and keeps temporaries from one block reflector to the next.
-type qrWork[T Float] struct {
+type qrWork[T blas.Number] struct {
 	lookAhead
 	v, coupling, overTau, weights device.Matrix[T]
 
@@ -21,7 +21,7 @@ type qrWork[T Float] struct {
 	sideV device.Matrix[T]
 }
 
-func newQRWork[T Float](s *device.Stream) *qrWork[T] {
+func newQRWork[T blas.Number](s *device.Stream) *qrWork[T] {
 	return &qrWork[T]{lookAhead: newLookAhead(s)}
 }
 
@@ -49,13 +49,13 @@ func (w *qrWork[T]) multiply(f reflectors[T], trans blas.Transpose, c device.Mat
 		return
 	}
 	if plan, ok := w.problem(c).ApplyStrips(f.count()); ok {
-		w.Queue(plan, "transposed", trans != blas.NoTrans, "a", f.a, "tau", f.tau, "c", c)
+		w.Queue(plan, "transposed", trans != blas.NoTrans, "a", f.a, "tau", f.tau, "conj", f.conj, "c", c)
 		return
 	}
 	for j, run := range f.runs(launch.Card(w.Stream), trans) {
 		rest := c.Slice(j, c.Rows(), 0, c.Cols())
 		if plan, ok := w.problem(rest).Apply(run.count()); ok {
-			w.Queue(plan, "transposed", trans != blas.NoTrans, "a", run.a, "tau", run.tau, "c", rest)
+			w.Queue(plan, "transposed", trans != blas.NoTrans, "a", run.a, "tau", run.tau, "conj", run.conj, "c", rest)
 		} else {
 			w.multiplyBlock(w.unpack(run), trans, rest)
 		}
@@ -72,21 +72,23 @@ func (w *qrWork[T]) appliesSingly(f reflectors[T], c device.Matrix[T]) bool {
 func (w *qrWork[T]) unpack(f reflectors[T]) blockReflector[T] {
 	s, batch, m, count := w.Stream, max(f.a.Batch(), f.tau.Batch()), f.a.Rows(), f.count()
 	block, overTau := w.newBlock(batch, m, count), w.reuse(&w.overTau, batch, 1, count).T()
-	w.Queue(w.problem(block.v).Unpack(), "a", f.a, "tau", f.tau, "v", block.v, "over_tau", overTau)
-	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, block.v, block.v, 0, block.coupling) })
+	w.Queue(w.problem(block.v).Unpack(), "a", f.a, "tau", f.tau, "conj", f.conj, "v", block.v, "over_tau", overTau)
+	w.Do(func() error {
+		return blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, block.v, block.v, 0, block.coupling)
+	})
 	w.Do(func() error { return blas.Copy(s, overTau, block.coupling.Diag(0)) })
 	return block
 }
 
-// multiplyBlock subtracts V·op(U)⁻¹·Vᵀ·C from c.
+// multiplyBlock subtracts V·op(U)⁻¹·Vᴴ·C from c.
 func (w *qrWork[T]) multiplyBlock(block blockReflector[T], trans blas.Transpose, c device.Matrix[T]) {
 	w.subtract(w.Stream, block.v, w.weigh(block, trans, c), c)
 }
 
-// weigh returns op(U)⁻¹·Vᵀ·C, which lasts until the next call.
+// weigh returns op(U)⁻¹·Vᴴ·C, which lasts until the next call.
 func (w *qrWork[T]) weigh(block blockReflector[T], trans blas.Transpose, c device.Matrix[T]) device.Matrix[T] {
 	s, weights := w.Stream, w.reuse(&w.weights, c.Batch(), block.v.Cols(), c.Cols())
-	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, block.v, c, 0, weights) })
+	w.Do(func() error { return blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, block.v, c, 0, weights) })
 	w.Do(func() error {
 		return blas.Trsm(s, blas.Left, blas.Upper, trans, blas.NonUnit, 1, block.coupling, weights)
 	})

@@ -11,8 +11,11 @@ import (
 	"github.com/ptxla/ptxla/internal/tuning"
 )
 
-// reflectors is an orthogonal matrix in the storage of [Geqrf].
-type reflectors[T Float] struct{ a, tau device.Matrix[T] }
+// reflectors is a unitary matrix Q in the storage of [Geqrf]. Its products take NoTrans or ConjTrans.
+type reflectors[T blas.Number] struct {
+	a, tau device.Matrix[T]
+	conj   bool // whether Q is the conjugate of what is stored
+}
 
 func (f reflectors[T]) count() int { return f.tau.Rows() }
 
@@ -25,7 +28,7 @@ func (f reflectors[T]) check(matrix, factors check.Operand) error {
 
 // between returns reflectors [from, to), which act on the rows from there on.
 func (f reflectors[T]) between(from, to int) reflectors[T] {
-	return reflectors[T]{f.a.Slice(from, f.a.Rows(), from, f.a.Cols()), f.tau.Slice(from, to, 0, 1)}
+	return reflectors[T]{f.a.Slice(from, f.a.Rows(), from, f.a.Cols()), f.tau.Slice(from, to, 0, 1), f.conj}
 }
 
 // runs yields the reflectors in runs, each with the index of its first, in the order in which op(Q) applies them.

@@ -45,20 +45,20 @@ func rehearseGecon[T Float](s *device.Stream, norm MatrixNorm, lu, anorm, rcond 
 	})
 }
 
-func rehearseGeqrf[T Float](s *device.Stream, a, tau device.Matrix[T]) {
+func rehearseGeqrf[T blas.Number](s *device.Stream, a, tau device.Matrix[T]) {
 	launch.Rehearse(s, "Geqrf", a, a, func(s *device.Stream) error {
 		return Geqrf(s, launch.StandIn(s, a), launch.StandIn(s, tau))
 	})
 }
 
 // rehearseOrmqr is for a product from the left.
-func rehearseOrmqr[T Float](s *device.Stream, trans blas.Transpose, a, tau, c device.Matrix[T]) {
+func rehearseOrmqr[T blas.Number](s *device.Stream, trans blas.Transpose, a, tau, c device.Matrix[T]) {
 	launch.Rehearse(s, "Ormqr", a, c, func(s *device.Stream) error {
 		return Ormqr(s, blas.Left, trans, launch.StandIn(s, a), launch.StandIn(s, tau), launch.StandIn(s, c))
 	})
 }
 
-func rehearseOrgqr[T Float](s *device.Stream, a, tau, q device.Matrix[T]) {
+func rehearseOrgqr[T blas.Number](s *device.Stream, a, tau, q device.Matrix[T]) {
 	launch.Rehearse(s, "Orgqr", a, q, func(s *device.Stream) error {
 		return Orgqr(s, launch.StandIn(s, a), launch.StandIn(s, tau), launch.StandIn(s, q))
 	})

@@ -34,6 +34,15 @@ func DotInChains(x, y []builder.Value, chains int) builder.Value {
 	return Sum(sums...)
 }
 
+// SumOfSquares returns the squared norm of x, a real number, summed in the given number of chains.
+func SumOfSquares(x []builder.Value, chains int) builder.Value {
+	var parts []builder.Value
+	for _, element := range x {
+		parts = append(parts, element.Parts()...)
+	}
+	return DotInChains(parts, parts, chains)
+}
+
 // Outranks is the order of an arg-max or a stable sort: it returns whether key a
 // at index i comes before key b at index j, as the larger or the first of equal ones.
 func Outranks(a, i builder.Value, b, j builder.Operand) builder.Pred {

@@ -5,6 +5,11 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
+// Conj returns the conjugate of each value.
+func Conj(values []builder.Value) []builder.Value {
+	return Unroll(len(values), func(i int) builder.Value { return values[i].Conj() })
+}
+
 // Conjugation conjugates or not, as a launch says, at the cost of one integer
 // instruction. It keeps a NaN's payload. The zero Conjugation does nothing.
 type Conjugation struct {

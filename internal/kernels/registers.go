@@ -36,6 +36,11 @@ func Set(vars []builder.Var, values []builder.Value) {
 	}
 }
 
+// Times returns each value times factor.
+func Times(values []builder.Value, factor builder.Value) []builder.Value {
+	return Unroll(len(values), func(i int) builder.Value { return values[i].Mul(factor) })
+}
+
 // LoadRun loads n elements with the widest accesses, for which first must be
 // aligned. It reads a fourth where it would end with three.
 func LoadRun(first builder.Ptr, n int) (run []builder.Value) {

@@ -70,10 +70,16 @@ func IsNormal(x builder.Value) builder.Pred {
 // LeastSafe returns the least magnitude whose rounding errors are still normal numbers.
 func LeastSafe(t ptx.Type) float64 { return t.SmallestNormal() / t.Epsilon() }
 
-// RoughMaxAbs returns the greatest magnitude among values, cut to its top word. It is not finite if any of them is not.
+// RoughMaxAbs returns the greatest magnitude among values, or among their parts if they
+// are complex, cut to its top word. It is not finite if any of them is not.
 func RoughMaxAbs(k *builder.Kernel, values []builder.Value) builder.Value {
-	words := kernels.Unroll(len(values), func(i int) builder.Value { return TopWord(values[i]).And(math.MaxInt32) })
-	return FromTopWord(k, values[0].Type(), kernels.Fold(words, tile.Max))
+	var words []builder.Value
+	for _, v := range values {
+		for _, part := range v.Parts() {
+			words = append(words, TopWord(part).And(math.MaxInt32))
+		}
+	}
+	return FromTopWord(k, values[0].Type().Real(), kernels.Fold(words, tile.Max))
 }
 
 // IsFinite returns whether no part of x is infinite or NaN.

@@ -50,9 +50,9 @@ func rowOf(x tile.Registers, r int) []builder.Value { return kernels.Get(x.Vars(
 // columnOf returns column c of a thread's tile, in the same variables.
 func columnOf(x tile.Registers, c int) tile.Registers { return x.Tile(0, c, len(x.Vars()), 1) }
 
-// dots returns uᵀ·x over the thread's rows alone, each sum in so many independent chains.
+// dots returns uᴴ·x over the thread's rows alone, each sum in so many independent chains.
 func dots(u, x tile.Registers, chains int) []builder.Value {
-	vector := rowOf(u.T(), 0)
+	vector := kernels.Conj(rowOf(u.T(), 0))
 	return kernels.Unroll(len(x.Vars()[0]), func(c int) builder.Value { return kernels.DotInChains(vector, rowOf(x.T(), c), chains) })
 }
 

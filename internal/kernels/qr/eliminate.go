@@ -20,15 +20,15 @@ func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
 	below := s.pivotColumn(p.held)
 	sums, pivotRow := s.sumProducts(below)
 
-	h := newReflector(s.fromOwner(pivotRow[0]), s.fromOwner(sums[0]))
+	h := NewReflector(s.fromOwner(pivotRow[0]), s.fromOwner(sums[0].Real()))
 	col := eachCol(func(c int) builder.Value { return p.col(turn.Add(c).And(threadCols - 1)) })
-	products := eachCol(func(c int) builder.Value { return sums[c].MulAdd(h.overGap, pivotRow[c]) }) // vᵀ·column
-	s.update(below, h, eachCol(func(c int) builder.Value { return col[c].Gt(j).Select(products[c].Mul(h.overBeta), 0) }))
+	products, rate := eachCol(func(c int) builder.Value { return h.product(pivotRow[c], sums[c]) }), h.rate()
+	s.update(below, h, eachCol(func(c int) builder.Value { return col[c].Gt(j).Select(products[c].Mul(rate), 0) }))
 
-	tau.Set(p.firstCol.Eq(s.owner).Select(h.tau, tau))
+	tau.Set(p.firstCol.Eq(s.owner).Select(h.Tau, tau))
 	p.k.If(p.records.And(p.blocked), func() {
 		for c, product := range products {
-			p.couplingAt(col[c], j).When(col[c].Lt(j)).Store(0, h.identity.Select(0, product))
+			p.couplingAt(col[c], j).When(col[c].Lt(j)).Store(0, h.Identity.Select(0, product.Conj()))
 		}
 	})
 }
@@ -58,9 +58,9 @@ func (s step) sumProducts(below tile.Registers) (sums, pivotRow quad) {
 
 // update adds u·factorsᵀ to the panel, for u = (gap, below), which reflects the later columns.
 // The same product turns the pivot column into v: below the diagonal it starts from zero, and its factor is 1/gap.
-func (s step) update(u tile.Registers, h reflector, factors quad) {
+func (s step) update(u tile.Registers, h Reflector, factors quad) {
 	owns := s.firstCol.Eq(s.owner)
-	factors[0] = owns.Select(h.overGap, factors[0])
+	factors[0] = owns.Select(h.OverGap, factors[0])
 	addProduct := func(x, u tile.Registers, head []builder.Value) {
 		for r, row := range x.Vars() {
 			cleared := owns
@@ -73,11 +73,11 @@ func (s step) update(u tile.Registers, h reflector, factors quad) {
 	}
 	vector, column := u.T().Vars()[0], s.held.T().Vars()[0]
 	for r, row := range s.head {
-		vector[r].Set(row.Eq(s.j).Select(h.gap, vector[r]))
+		vector[r].Set(row.Eq(s.j).Select(h.Gap, vector[r]))
 	}
 	addProduct(s.held, u, s.head)
 	for r, row := range s.head {
-		column[r].Set(owns.And(row.Eq(s.j)).Select(h.beta, column[r]))
+		column[r].Set(owns.And(row.Eq(s.j)).Select(h.Beta, column[r]))
 	}
 	s.streamed(s.turn, func(x tile.Registers, w window, _ builder.Value) {
 		addProduct(x, s.pivotColumn(x), nil)

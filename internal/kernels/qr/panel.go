@@ -82,7 +82,7 @@ func declarePanel(k *builder.Kernel, class ptx.Class, v Panel) *panel {
 	p.tau = tile.DeclareView(k, "tau", v.DType, "receives the reflectors' min(m, n) factors")
 	p.blocked = k.Param("blocked", ptx.S32, "0 leaves v and coupling alone; else m is at least n").Ne(0)
 	p.v = tile.DeclareView(k, "v", v.DType, "receives the reflectors in full, m x n, with zeros for those whose tau is 0")
-	p.coupling = k.Ptr("coupling", v.DType, "receives the upper triangle U for which Q = I - V inverse(U) transpose(V),", "column-major, in (4 * across)^2 elements a member")
+	p.coupling = k.Ptr("coupling", v.DType, "receives the upper triangle U for which Q = I - V inverse(U) "+adjoint(v.DType)+"(V),", "column-major, in (4 * across)^2 elements a member")
 	p.steps = m.Min(n)
 	p.prepareSums(v.DType)
 
@@ -127,15 +127,15 @@ func (p *panel) streamed(turn builder.Operand, visit func(x tile.Registers, w wi
 
 // loadScaled fills the registers, and returns the factors that undo the scaling.
 func (p *panel) loadScaled() (unscale quad) {
-	peaks := func(x tile.Registers) quad { return rowOf(x.Map(builder.Value.Abs).ReduceCols(tile.Max), 0) }
+	peaks := func(x tile.Registers) quad { return rowOf(x.Map(absOfParts).ReduceCols(maxOfParts), 0) }
 	x := p.window(p.a.From(p.top, 0), 0).load(p.variant.Rows)
 	largest := kernels.Vars(p.k, peaks(x))
-	p.streamed(0, func(x tile.Registers, _ window, _ builder.Value) { accumulate(largest, tile.Max, peaks(x)) })
-	overall, _ := p.total(kernels.Get(largest), tile.Max, nil)
+	p.streamed(0, func(x tile.Registers, _ window, _ builder.Value) { accumulate(largest, maxOfParts, peaks(x)) })
+	overall, _ := p.total(kernels.Get(largest), maxOfParts, nil)
 
 	scales, unscale := make(quad, threadCols), make(quad, threadCols)
 	for c := range scales {
-		scales[c], unscale[c] = scaling(p.k, overall[c])
+		scales[c], unscale[c] = Scaling(p.k, kernels.Fold(overall[c].Parts(), tile.Max))
 	}
 	scaled := func(x tile.Registers) tile.Registers {
 		return x.Zip(p.asRow(scales), func(element, scale builder.Value) builder.Value { return element.Mul(scale) })
@@ -143,6 +143,15 @@ func (p *panel) loadScaled() (unscale quad) {
 	p.held = scaled(x)
 	p.streamed(0, func(x tile.Registers, w window, _ builder.Value) { w.store(scaled(x)) })
 	return unscale
+}
+
+// absOfParts and maxOfParts keep the parts of complex values apart, so that the search for the largest takes the way of the sums.
+func absOfParts(x builder.Value) builder.Value {
+	return builder.FromParts(kernels.Unroll(x.Type().Parts(), func(i int) builder.Value { return x.Parts()[i].Abs() })...)
+}
+
+func maxOfParts(a, b builder.Value) builder.Value {
+	return builder.FromParts(pairwise(tile.Max)(a.Parts(), b.Parts())...)
 }
 
 func (p *panel) couplingAt(row, col builder.Value) builder.Ptr {

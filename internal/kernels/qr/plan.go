@@ -67,13 +67,14 @@ func (p Problem) Panel() (Panel, Team) {
 	if team := teamFor(rows, cols, shortRows); team.threads() <= maxThreads {
 		return Panel{t, team.scope(), shortRows}, team
 	}
-	team := teamFor(rows, cols, tallRows)
+	medium, tall := mediumRows(t), tallRows(t)
+	team := teamFor(rows, cols, tall)
 	if team.Down = max(team.Down, team.Across); team.threads() <= maxThreads {
-		return Panel{t, Block, tallRows}, team
+		return Panel{t, Block, tall}, team
 	}
 	if across := maxThreads / team.Down; batch >= resident && across*threadCols >= p.table().BatchCols.Of(t) {
 		// The batch fills the device, which is better spent on more panels than on waiting.
-		return Panel{t, Block, tallRows}, Team{across, team.Down, 1}
+		return Panel{t, Block, tall}, Team{across, team.Down, 1}
 	}
 	spread := func(across, threadRows int) Team {
 		down := maxThreads / across
@@ -82,15 +83,15 @@ func (p Problem) Panel() (Panel, Team) {
 	// Every block reads every other's sums, which limits their number to a few for each thread down the team.
 	narrowest := min(team.Across, p.table().StreamCols.Of(t)/threadCols)
 	for across := team.Across; across >= narrowest; across /= 2 {
-		if team = spread(across, mediumRows); team.Span <= min(resident/batch, team.Down) {
-			return Panel{t, Grid, mediumRows}, team
+		if team = spread(across, medium); team.Span <= min(resident/batch, team.Down) {
+			return Panel{t, Grid, medium}, team
 		}
-		if team = spread(across, tallRows); team.Span <= min(resident, 4*team.Down) {
-			return Panel{t, Grid, tallRows}, team
+		if team = spread(across, tall); team.Span <= min(resident, 4*team.Down) {
+			return Panel{t, Grid, tall}, team
 		}
 	}
 	team.Span = min(team.Span, resident)
-	return Panel{t, Stream, mediumRows}, team
+	return Panel{t, Stream, medium}, team
 }
 
 // Apply plans to apply count reflectors one at a time, in a single launch, or reports that the several launches of matrix products are better.

@@ -8,7 +8,8 @@
 //	[Unpack]        rows for a Team         the matrix V of a block reflector, for Gemm
 //	[Small]         a column for a lane     Q and R in full, up to 32×32
 //
-// All but Small hold their tiles in a [cyclic] layout. The mathematics of a step is in [reflector].
+// All but Small, which stands on [FactorInRegisters], hold their tiles in a [cyclic] layout. The mathematics of a step
+// is in [Reflector]. In complex128 a thread has half as many rows, so strips end at 512 rows, and Small at 16×16.
 package qr
 
 import (
@@ -28,13 +29,18 @@ const (
 	threadCols = 4
 	maxThreads = 256
 	maxWarps   = maxThreads / builder.WarpSize
-	// Rows that a thread holds.
-	shortRows, mediumRows, tallRows = 4, 8, 16
+	// shortRows is the fewest rows that a thread holds.
+	shortRows = 4
 	// headRows is how many of a thread's rows of a panel can lie on or above the diagonal.
 	headRows = threadCols
 	// packedThreads is the size of a block of [Warp] teams.
 	packedThreads = 128
 )
+
+// tallRows returns the most rows of a panel that a thread holds. They fill half of its registers, or a quarter in float32.
+func tallRows(t ptx.Type) int { return min(16, 128/t.Size()) }
+
+func mediumRows(t ptx.Type) int { return tallRows(t) / 2 }
 
 // Scope is how far a team reaches.
 type Scope string
@@ -49,15 +55,15 @@ const (
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
+	for _, t := range kernels.Numbers {
 		all = append(all,
-			Panel{t, Warp, shortRows}, Panel{t, Block, shortRows}, Panel{t, Block, tallRows},
-			Panel{t, Grid, mediumRows}, Panel{t, Grid, tallRows}, Panel{t, Stream, mediumRows},
+			Panel{t, Warp, shortRows}, Panel{t, Block, shortRows}, Panel{t, Block, tallRows(t)},
+			Panel{t, Grid, mediumRows(t)}, Panel{t, Grid, tallRows(t)}, Panel{t, Stream, mediumRows(t)},
 			Apply{t, Warp}, Apply{t, Block}, Unpack{t})
-		for _, order := range kernels.Doublings(leastSmall, mostSmall) {
+		for _, order := range kernels.Doublings(leastSmall, mostSmall(t)) {
 			all = append(all, Small{t, order})
 		}
-		for rows := fewestStripRows; rows <= mostStripRows; rows += stripRowsStep {
+		for rows := 2 * stripRowsStep(t); rows <= mostStripRows(t); rows += stripRowsStep(t) {
 			all = append(all, FactorStrips{t, rows}, ApplyStrips{t, rows})
 		}
 	}

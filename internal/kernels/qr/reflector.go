@@ -4,13 +4,12 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
-	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // limits are the ends of the range in which scaled columns are worked on.
 type limits struct {
 	// top is the exponent that a column's largest element is given: as high as
-	// lets 2³¹ squares be added, to leave the most room below it.
+	// lets the squares of 2³¹ elements be added, to leave the most room below it.
 	top int
 	// negligible is the squared norm of a scaled column below which its terms may
 	// have underflowed. It is far below a rounding error of the column.
@@ -19,40 +18,66 @@ type limits struct {
 
 var limitsOf = map[ptx.Type]limits{ptx.F32: {40, 0x1p-100}, ptx.F64: {480, 0x1p-960}}
 
-// scaling returns the power of two that brings a magnitude near the top, and its reciprocal.
-func scaling(k *builder.Kernel, largest builder.Value) (scale, unscale builder.Value) {
+// Scaling returns the power of two that brings a column's largest part near the top of the range that suits [NewReflector], and its reciprocal.
+func Scaling(k *builder.Kernel, largest builder.Value) (scale, unscale builder.Value) {
 	t := largest.Type()
 	shift := ieee.Exponent(largest).Neg().Add(t.ExponentBias() + limitsOf[t].top).Min(t.ExponentBias() - 1)
 	return ieee.Pow2(k, t, shift), ieee.Pow2(k, t, shift.Neg())
 }
 
-// reflector is H = I - tau·v·vᵀ, which takes the column (alpha, x) to (beta, 0).
-// With gap = alpha - beta, v is (1, x/gap) and tau is -gap/beta.
-type reflector struct {
-	identity  builder.Pred // there is nothing to eliminate
-	beta, gap builder.Value
-	overBeta  builder.Value // the reciprocals, or 0 for the identity
-	overGap   builder.Value
-	tau       builder.Value // 0 for the identity
+// Reflector is H = I - tau·v·vᴴ, for which Hᴴ takes the column (alpha, x) to (beta, 0) with a real beta.
+// With gap = alpha - beta, v is (1, x/gap) and tau is -gap/beta. For u = (gap, x) that makes
+//
+//	Hᴴ = I + u·uᴴ/(gap·beta).
+type Reflector struct {
+	Identity          builder.Pred // there is nothing to eliminate, and all but Beta are 0
+	Beta, Gap         builder.Value
+	OverBeta, OverGap builder.Value // the reciprocals
+	Tau               builder.Value
 }
 
-// newReflector takes alpha and the squared norm of x, of a scaled column. Every
+// NewReflector takes alpha and the squared norm of x, which is real, of a scaled column. Every
 // update waits for it, and scaling has ruled out the extremes, so it does without the exact instructions.
-func newReflector(alpha, squares builder.Value) reflector {
-	total := alpha.MulAdd(alpha, squares)
-	identity := squares.Eq(0).Or(total.Lt(limitsOf[alpha.Type()].negligible))
-	norm, overNorm := root(total)
-	beta, overBeta := norm.CopySign(alpha).Neg(), overNorm.CopySign(alpha).Neg()
-	gap := alpha.Sub(beta)
-	overGap := ieee.CubicRecip(gap)
-	return reflector{
-		identity: identity,
-		beta:     identity.Select(alpha, beta),
-		gap:      identity.Select(0, gap),
-		overBeta: identity.Select(0, overBeta),
-		overGap:  identity.Select(0, overGap),
-		tau:      identity.Select(0, ieee.Quotient(gap.Neg(), beta, overBeta)),
+func NewReflector(alpha, squares builder.Value) Reflector {
+	if alpha.Type().IsComplex() { // the imaginary part is eliminated with x
+		squares = alpha.Imag().MulAdd(alpha.Imag(), squares)
 	}
+	head := alpha.Real()
+	total := head.MulAdd(head, squares)
+	identity := squares.Eq(0).Or(total.Lt(limitsOf[head.Type()].negligible))
+	norm, overNorm := root(total)
+	beta, overBeta := norm.CopySign(head).Neg(), overNorm.CopySign(head).Neg()
+	gap := alpha.Sub(beta)
+	overGap := reciprocal(gap)
+	return Reflector{
+		Identity: identity,
+		Beta:     identity.Select(head, beta),
+		Gap:      identity.Select(0, gap),
+		OverBeta: identity.Select(0, overBeta),
+		OverGap:  identity.Select(0, overGap),
+		Tau:      identity.Select(0, ieee.Quotient(gap.Neg(), beta, overBeta)),
+	}
+}
+
+// product returns vᴴ·y, given the first element of y, and xᴴ times the rest.
+func (h Reflector) product(head, rest builder.Value) builder.Value {
+	return rest.MulAdd(h.OverGap.Conj(), head)
+}
+
+// rate returns the number for which Hᴴ·y = y + u·rate·(vᴴ·y). It is conj(gap)/(gap·beta).
+func (h Reflector) rate() builder.Value {
+	if !h.Gap.Type().IsComplex() {
+		return h.OverBeta
+	}
+	return h.Tau.Conj().Neg().Mul(h.OverGap)
+}
+
+// reciprocal returns 1/x, for an x whose square is in range.
+func reciprocal(x builder.Value) builder.Value {
+	if !x.Type().IsComplex() {
+		return ieee.CubicRecip(x)
+	}
+	return x.Conj().Mul(ieee.CubicRecip(x.AbsSq()))
 }
 
 // couplingDiagonal returns 1/tau. If tau is 0 the reflector is stored as zeros, and any number but 0 will do.
@@ -63,17 +88,4 @@ func root(x builder.Value) (root, overRoot builder.Value) {
 	overRoot = ieee.CubicRsqrt(x)
 	root = x.Mul(overRoot)
 	return root.Neg().MulAdd(root, x).MulAdd(overRoot.Mul(0.5), root), overRoot
-}
-
-// declareProduct declares the last arguments of a kernel that multiplies by Q.
-func declareProduct(k *builder.Kernel, t ptx.Type) (count builder.Value, transposed builder.Pred, a, tau, c tile.View) {
-	count = k.Param("count", ptx.S32, "number of reflectors, from 1 to m")
-	transposed = k.Param("transposed", ptx.S32, "0 multiplies by Q, and 1 by its transpose").Ne(0)
-	a, tau = declareReflectors(k, t)
-	return count, transposed, a, tau, tile.DeclareView(k, "c", t, "the matrix to multiply, in place")
-}
-
-func declareReflectors(k *builder.Kernel, t ptx.Type) (a, tau tile.View) {
-	return tile.DeclareView(k, "a", t, "has the reflectors below its diagonal, in LAPACK's storage"),
-		tile.DeclareView(k, "tau", t, "the reflectors' factors")
 }

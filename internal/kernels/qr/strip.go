@@ -107,12 +107,12 @@ func (s *strip) reduceColumns(op kernels.Combiner, values []builder.Value) []bui
 	return tile.Lanes(s.k, s.class, half).Interleaved(s.across).ReduceMany(values, pairwise(op))
 }
 
-// reflect multiplies the warp's columns by the reflector I + weight·u·uᵀ in a buffer, where u is zero above
+// reflect multiplies the warp's columns by the reflector I + weight·u·uᴴ in a buffer, where u is zero above
 // row top of held. If after is not nil, the columns up to that one stay as they are. They get the
 // multiplier 0 and not a branch, so an infinity or a NaN in u reaches them too.
 func (s *strip) reflect(reflector buffer, top int, after builder.Operand) {
 	x, u, weight := s.held.From(top, 0), s.thread.Load(reflector.segment(s.firstRow, top), dense(s.rows-top, 1)), reflector.header.Load(0)
-	factors := s.reduceColumns(tile.Add, dots(u, x, 2))
+	factors := s.reduceColumns(tile.Add, dots(u, x, 2/s.elem.Parts()))
 	for c, dot := range factors {
 		if factors[c] = dot.Mul(weight); after != nil {
 			factors[c] = s.matrixCol(c).Gt(after).Select(factors[c], 0)

@@ -19,12 +19,12 @@ func (ApplyStrips) Name() string { return "ormqr-strips" }
 
 // Write implements [kernels.Variant].
 func (v ApplyStrips) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc("Multiplies each m x n member of c from the left by Q or its transpose.", stripGrid(v.DType, v.Rows))
+	k.Doc("Multiplies each m x n member of c from the left by Q or its "+adjoint(v.DType)+".", stripGrid(v.DType, v.Rows))
 	s := declareStrip(k, class, v.DType, v.Rows)
-	count, transposed, a, tau, c := declareProduct(k, v.DType)
+	count, transposed, q, c := declareProduct(k, v.DType)
 
 	member, index := kernels.DivMod(k.BlockID(builder.X), s.strips)
-	a, tau, c = a.Member(member), tau.Member(member), c.Member(member)
+	q, c = q.member(member), c.Member(member)
 	s.place(index)
 	s.loadStrip(c)
 
@@ -33,7 +33,7 @@ func (v ApplyStrips) Write(k *builder.Kernel, class ptx.Class) {
 	k.For(0, count, s.chunk, func(done builder.Value) {
 		from := transposed.Select(done, lastChunk.Sub(done))
 		fetched := s.chunk.Min(count.Sub(from))
-		s.fetchChunk(a, tau, from, fetched)
+		s.fetchChunk(q, from, fetched)
 		k.If(s.warpEnd().Gt(0), func() { // unless the warp holds only padding
 			s.applyChunk(from, fetched, func(i builder.Value) builder.Value { return transposed.Select(i, fetched.Sub(1).Sub(i)) })
 		})
@@ -48,15 +48,15 @@ func (v ApplyStrips) Write(k *builder.Kernel, class ptx.Class) {
 
 // fetchChunk has the whole block fill the first buffers with count stored reflectors, at most a
 // chunk, from number from on. Each gets its zeros and its one, and the weight -tau.
-func (s *strip) fetchChunk(a, tau tile.View, from, count builder.Value) {
+func (s *strip) fetchChunk(q stored, from, count builder.Value) {
 	k, chunkBits := s.k, s.chunk.TrailingZeros()
 	i := k.ThreadID().And(s.chunk.Sub(1))
 	t := transfer{from.Add(i), k.ThreadID().Shr(chunkBits), k.BlockSize().Shr(chunkBits), s.buffer(i)}
 	k.Barrier() // all have read what the buffers held before
 	k.If(i.Lt(count), func() {
-		factor := tau.At(t.col, 0).When(t.first.Eq(0)).Load(0)
-		s.copyIn(t, a, t.col, true)
-		t.buffer.header.When(t.first.Eq(0)).Store(0, factor.Neg())
+		factor := q.tau.At(t.col, 0).When(t.first.Eq(0)).Load(0)
+		s.copyIn(t, q.a, q.conjV, t.col, true)
+		t.buffer.header.When(t.first.Eq(0)).Store(0, q.conjTau.Apply(factor).Neg())
 	})
 	k.Barrier()
 }

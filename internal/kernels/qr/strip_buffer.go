@@ -33,8 +33,27 @@ func (s *strip) bufferOf(j builder.Value) buffer { return s.buffer(j.Sub(s.start
 // when returns b with accesses that only the threads where cond holds make.
 func (b buffer) when(cond builder.Pred) buffer { return buffer{b.s, b.header.When(cond)} }
 
+// firstSpacer returns room for two real numbers.
 func (b buffer) firstSpacer() builder.Ptr {
-	return b.header.At(kernels.VectorLength(b.s.elem) + b.s.rows)
+	return b.header.At(kernels.VectorLength(b.s.elem) + b.s.rows).As(b.s.elem.Real())
+}
+
+// storeSeed keeps the arguments of [NewReflector]. A complex alpha may fill the header, so the squares then go to the end of the first spacer.
+func (b buffer) storeSeed(alpha, squares builder.Value) {
+	if !b.s.elem.IsComplex() {
+		b.header.StoreVec(0, alpha, squares)
+		return
+	}
+	b.header.Store(0, alpha)
+	b.firstSpacer().Store(1, squares)
+}
+
+func (b buffer) loadSeed() (alpha, squares builder.Value) {
+	if !b.s.elem.IsComplex() {
+		seed := b.header.LoadVec(0, 2)
+		return seed[0], seed[1]
+	}
+	return b.header.Load(0), b.firstSpacer().Load(1)
 }
 
 // segment returns the ith segment, from its element top on.
@@ -73,11 +92,11 @@ func (s *strip) segmentIn(a tile.View, i, j, skipped builder.Value) tile.View {
 
 // copyIn fills a buffer with what its column of a has below the given row.
 // It puts zeros in the other rows, but a one in the given row if unit is set.
-func (s *strip) copyIn(t transfer, a tile.View, row builder.Value, unit bool) {
+func (s *strip) copyIn(t transfer, a tile.View, conj kernels.Conjugation, row builder.Value, unit bool) {
 	s.k.For(t.first, s.down, t.step, func(i builder.Value) {
 		last, hasRow := s.lastUpTo(i, row)
 		segment := t.buffer.segment(i, 0)
-		s.thread.Load(s.segmentIn(a, i, t.col, last), dense(s.rows, 1)).Store(segment)
+		s.thread.Load(s.segmentIn(a, i, t.col, last), dense(s.rows, 1)).Map(conj.Apply).Store(segment)
 		if unit {
 			segment.At(last, 0).When(hasRow).Store(0, 1)
 		}
@@ -97,7 +116,7 @@ func (s *strip) copyOut(t transfer, a tile.View, epilogue func(i builder.Value, 
 // loadStrip brings the strip's columns of a through their buffers into the registers.
 func (s *strip) loadStrip(a tile.View) {
 	t := s.groupTransfer()
-	s.copyIn(t, a, t.col.Lt(0).Select(s.m, -1), false) // a column of padding has nothing below row m
+	s.copyIn(t, a, kernels.Conjugation{}, t.col.Lt(0).Select(s.m, -1), false) // a column of padding has nothing below row m
 	s.k.Barrier()
 	s.held = s.thread.Zeros(s.elem, dense(s.rows, stripCols))
 	for c := range stripCols {

@@ -99,7 +99,7 @@ func (f *factorization) scaleColumns() (unscale []builder.Value) {
 		return ieee.TopWord(ieee.RoughMaxAbs(f.k, rowOf(f.held.T(), c)))
 	}))
 	return kernels.Unroll(stripCols, func(c int) builder.Value {
-		scale, unscale := scaling(f.k, ieee.FromTopWord(f.k, f.elem, largest[c]))
+		scale, unscale := Scaling(f.k, ieee.FromTopWord(f.k, f.elem.Real(), largest[c]))
 		columnOf(f.held, c).Set(columnOf(f.held, c).Scale(scale))
 		return unscale
 	})
@@ -110,10 +110,14 @@ func (f *factorization) scaleColumns() (unscale []builder.Value) {
 // earlier strip has a lower ticket, so its block has started, and that block waits only for still earlier ones.
 func (f *factorization) applyEarlierStrips() {
 	k, earlier, zero := f.k, f.start.Min(f.reflectors), f.k.Const(ptx.S32, 0)
+	adjoints := stored{a: f.a, tau: f.tau}
+	if f.elem.IsComplex() {
+		adjoints.conjTau = kernels.ConjugationIf(k, k.Const(ptx.U32, 1))
+	}
 	k.For(0, earlier, f.chunk, func(from builder.Value) {
 		count := f.chunk.Min(earlier.Sub(from))
 		k.If(k.ThreadID().Lt(count), func() { mailbox.AwaitCount(k, f.flag(from.Add(k.ThreadID())), zero, zero) })
-		f.fetchChunk(f.a, f.tau, from, count)
+		f.fetchChunk(adjoints, from, count)
 		f.applyChunk(from, count, func(i builder.Value) builder.Value { return i })
 	})
 	k.Barrier() // all have read the last chunk, so the buffers are free
@@ -139,13 +143,13 @@ func (f *factorization) factorBand(top int) {
 //
 // It writes u = (gap, x) with the weight 1/(gap·beta), and not LAPACK's v = (1, x/gap), so that x need
 // not wait for the norm. The column stays as it is in the registers. Alpha and
-// the squared norm of x go to the header of the column's own buffer, for [factorization.storeFactors].
-// The reflector takes the column to (beta, 0), and gap is alpha - beta: see [reflector].
+// the squared norm of x go to the column's own buffer, for [factorization.storeFactors].
+// The reflector takes the column to (beta, 0), and gap is alpha - beta: see [Reflector].
 func (f *factorization) produce(reflector buffer, j builder.Value, top int) {
 	k, inWarp := f.k, j.Sub(f.warpStart)
 	owns := inWarp.And(f.across.Sub(1)).Eq(f.firstCol) // the other lanes work on their own columns, and write nothing
 	last, onDiagonal := f.lastUpTo(f.firstRow, j)
-	alpha, ownSquares := k.Var(f.elem, 0), k.Var(f.elem, 0)
+	alpha, ownSquares := k.Var(f.elem, 0), k.Var(f.elem.Real(), 0)
 	for c := range stripCols {
 		k.If(kernels.InRange(inWarp.Sub(f.across.Mul(c)), f.across), func() {
 			x := columnOf(f.held, c).From(top, 0).Convert(f.elem) // a copy
@@ -154,19 +158,19 @@ func (f *factorization) produce(reflector buffer, j builder.Value, top int) {
 				alpha.Set(upToDiagonal.Select(element, alpha))
 				element.Set(upToDiagonal.Select(0, element))
 			})
-			ownSquares.Set(dots(x, x, 4)[0])
+			ownSquares.Set(kernels.SumOfSquares(rowOf(x.T(), 0), 4))
 			x.Store(reflector.when(owns).segment(f.firstRow, top))
 		})
 	}
 	squares := f.reduceColumns(tile.Add, []builder.Value{ownSquares.Get()})[0]
-	h, hasAlpha := newReflector(alpha.Get(), squares), owns.And(onDiagonal)
-	f.bufferOf(j).header.When(hasAlpha).StoreVec(0, alpha.Get(), squares)
-	reflector.segment(f.firstRow, 0).At(last, 0).When(hasAlpha).Store(0, h.gap)
-	reflector.header.When(hasAlpha).Store(0, h.overGap.Mul(h.overBeta))
+	h, hasAlpha := NewReflector(alpha.Get(), squares), owns.And(onDiagonal)
+	f.bufferOf(j).when(hasAlpha).storeSeed(alpha.Get(), squares)
+	reflector.segment(f.firstRow, 0).At(last, 0).When(hasAlpha).Store(0, h.Gap)
+	reflector.header.When(hasAlpha).Store(0, h.OverGap.Mul(h.OverBeta))
 }
 
 // storeFactors has a copy group store its columns in LAPACK's form: R unscaled, and below it x/gap. Other threads
-// store a column than held it, so they work out its reflector again from the header, and find its scale in the first spacer.
+// store a column than held it, so they work out its reflector again from its buffer, and find its scale in the first spacer.
 func (f *factorization) storeFactors(unscale []builder.Value) {
 	f.unloadStrip()
 	for c, factor := range unscale {
@@ -175,17 +179,18 @@ func (f *factorization) storeFactors(unscale []builder.Value) {
 	f.syncGroup()
 	t := f.groupTransfer()
 	hasReflector := kernels.InRange(t.col, f.reflectors)
-	header, factor := t.buffer.header.When(hasReflector).LoadVec(0, 2), t.buffer.firstSpacer().Load(0)
-	h := newReflector(header[0], header[1])
+	alpha, squares := t.buffer.when(hasReflector).loadSeed()
+	factor := t.buffer.firstSpacer().Load(0)
+	h := NewReflector(alpha, squares)
 	f.copyOut(t, f.a, func(i builder.Value, segment tile.Registers) {
 		lastOfR, _ := f.lastUpTo(i, t.col)
-		segment.Each(func(r, _ builder.Value, x builder.Var) { x.Set(lastOfR.Ge(r).Select(factor, h.overGap).Mul(x)) })
+		segment.Each(func(r, _ builder.Value, x builder.Var) { x.Set(lastOfR.Ge(r).Select(factor, h.OverGap).Mul(x)) })
 	})
 	// The diagonal has received alpha. The same thread replaces it, so the two stores are in order.
 	storedDiagonal := t.col.Add(f.padRows).And(t.step.Sub(1)).Eq(t.first)
 	f.k.If(hasReflector.And(storedDiagonal), func() {
-		f.a.At(t.col, t.col).Store(0, h.beta.Mul(factor))
-		f.tau.At(t.col, 0).Store(0, h.tau)
+		f.a.At(t.col, t.col).Store(0, h.Beta.Mul(factor))
+		f.tau.At(t.col, 0).Store(0, h.Tau)
 	})
 }
 

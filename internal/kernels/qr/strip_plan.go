@@ -7,14 +7,16 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-const (
-	// Rows of a strip that a thread holds.
-	fewestStripRows, stripRowsStep, mostStripRows = 16, 8, 32
+// copyCols is how many neighbouring columns a copy group should have, to fill the sectors of a row-major matrix.
+const copyCols = 8
 
-	maxStripRows = mostStripRows * builder.WarpSize
-	// copyCols is how many neighbouring columns a copy group should have, to fill the sectors of a row-major matrix.
-	copyCols = 8
-)
+// mostStripRows returns the most rows of a strip that a thread holds. It has as many elements then as of a tall panel.
+func mostStripRows(t ptx.Type) int { return tallRows(t) * threadCols / stripCols }
+
+// stripRowsStep returns the unit of a thread's rows, of which it has two, three or four.
+func stripRowsStep(t ptx.Type) int { return mostStripRows(t) / 4 }
+
+func maxStripRows(t ptx.Type) int { return mostStripRows(t) * builder.WarpSize }
 
 // stripShape is how a matrix is cut into strips.
 type stripShape struct {
@@ -41,11 +43,11 @@ func (s stripShape) warpCols() int { return builder.WarpSize / s.Down * stripCol
 
 // stripWarp shapes a warp for m×n matrices: as wide as can be, since every lane down a column costs shuffles.
 func stripWarp(t ptx.Type, m, n int) stripShape {
-	s := stripShape{DType: t, Down: max(stripCols, kernels.CeilPow2(kernels.CeilDiv(m, mostStripRows)))}
+	s := stripShape{DType: t, Down: max(stripCols, kernels.CeilPow2(kernels.CeilDiv(m, mostStripRows(t))))}
 	if s.Down < builder.WarpSize && 2*n <= s.warpCols() {
 		s.Down *= 2
 	}
-	s.Rows = max(fewestStripRows, kernels.RoundUp(kernels.CeilDiv(m, s.Down), stripRowsStep))
+	s.Rows = max(2, kernels.CeilDiv(m, s.Down*stripRowsStep(t))) * stripRowsStep(t)
 	s.CopyWarps = max(1, copyCols/s.warpCols())
 	return s
 }
@@ -67,7 +69,7 @@ func (s stripShape) cut(n, mostWarps int, card tuning.Card) (stripShape, bool) {
 func (p Problem) FactorStrips() (kernels.Plan, bool) {
 	t, m, n, table := p.DType, p.M, p.N, p.table()
 	large := m > table.StripRows.Of(t) && n > table.StripCols.Of(t) && p.exceeds(table.StripElements.Of(t))
-	if m > maxStripRows || large || fitsWarp(m, n) {
+	if m > maxStripRows(t) || large || fitsWarp(m, n) {
 		return kernels.Plan{}, false
 	}
 	// Warps that have finished hold their registers until the block ends, so a crowded device
@@ -94,9 +96,9 @@ func (p Problem) FactorStrips() (kernels.Plan, bool) {
 // PanelCols returns how many columns to offer to [Problem.Panel]. Panels are slow on a batch that does not fit
 // the registers at once, so if a narrow one leaves few enough rows for strips, it is the only one.
 func (p Problem) PanelCols() int {
-	panel, narrow := p, max(threadCols, kernels.CeilPow2(p.M-maxStripRows))
+	panel, narrow := p, max(threadCols, kernels.CeilPow2(p.M-maxStripRows(p.DType)))
 	panel.N = min(p.N, MaxWidth)
-	if p.M > maxStripRows && panel.N >= max(p.table().WideCols.Of(p.DType), 2*narrow) && panel.exceeds(p.table().WideElements.Of(p.DType)) {
+	if p.M > maxStripRows(p.DType) && panel.N >= max(p.table().WideCols.Of(p.DType), 2*narrow) && panel.exceeds(p.table().WideElements.Of(p.DType)) {
 		return narrow
 	}
 	return p.N
@@ -106,7 +108,7 @@ func (p Problem) PanelCols() int {
 func (p Problem) ApplyStrips(count int) (kernels.Plan, bool) {
 	t, table := p.DType, p.table()
 	large := p.M > table.ApplyRows.Of(t) && p.exceeds(table.ApplyElements.Of(t))
-	if p.M > maxStripRows || large || count <= table.FewReflectors.Of(t) || fitsWarp(p.M, p.N) {
+	if p.M > maxStripRows(t) || large || count <= table.FewReflectors.Of(t) || fitsWarp(p.M, p.N) {
 		return kernels.Plan{}, false
 	}
 	s, warps := stripWarp(t, p.M, p.N), maxWarps/2
