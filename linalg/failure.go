@@ -1,29 +1,16 @@
 package linalg
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/status"
 )
 
-// causes has the error for each thing that a kernel can report.
-var causes = map[failure.Cause]error{
-	failure.OutOfRange:    ErrOverflow,
-	failure.Unresolved:    errUnresolved,
-	failure.Overflow:      errOverflow,
-	failure.NoConvergence: ErrNoConvergence,
-	failure.Singular:      ErrSingular,
-	failure.NotPositive:   ErrNotPositiveDefinite,
-	failure.NotFinite:     ErrNotFinite,
-}
-
 // batchError returns the failures as errors, or nil if there are none.
 func batchError(failures []status.Failure) (failed BatchError) {
 	for _, f := range failures {
-		failed = append(failed, &MemberError{f.Member, f.Pivot, causes[f.Cause]})
+		failed = append(failed, &MemberError{f.Member, f.Pivot, f.Err()})
 	}
 	return failed
 }
@@ -33,9 +20,6 @@ func judge(w *launch.Scratch, st status.Status) error {
 	failures := st.Wait()
 	return errorOf(failures, w.Close())
 }
-
-// errOverflow is the failure of a member whose own elements are all finite.
-var errOverflow = fmt.Errorf("elimination overflows, and then %w", ErrNotFinite)
 
 // errorOf returns err, or else the failures as a [BatchError], or nil if there are none.
 func errorOf(failures []status.Failure, err error) error {

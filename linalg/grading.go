@@ -1,8 +1,6 @@
 package linalg
 
 import (
-	"errors"
-
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -10,8 +8,6 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/status"
 )
-
-var errUnresolved = errors.New("the rows or columns differ too much in scale to resolve the smallest singular value")
 
 // grading tells by how many powers of two the smallest row and the smallest column of
 // each member lie below its scale. The zero grading was not measured, and does nothing.

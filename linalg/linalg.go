@@ -11,10 +11,10 @@
 package linalg
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/internal/status"
 )
 
 // Float is an element type that the functions compute in.
@@ -22,11 +22,11 @@ type Float = blas.Float
 
 // Why a member can fail. Test for them with [errors.Is].
 var (
-	ErrSingular            = errors.New("the matrix is singular")
-	ErrNotPositiveDefinite = errors.New("the matrix is not positive definite")
-	ErrNotFinite           = errors.New("the matrix has an infinite or NaN element")
-	ErrNoConvergence       = errors.New("the iteration did not converge")
-	ErrOverflow            = errors.New("the result is too large for its type")
+	ErrSingular            = status.ErrSingular            // the matrix is singular
+	ErrNotPositiveDefinite = status.ErrNotPositiveDefinite // the matrix is not positive definite
+	ErrNotFinite           = status.ErrNotFinite           // the matrix has an infinite or NaN element
+	ErrNoConvergence       = status.ErrNoConvergence       // the iteration did not converge
+	ErrOverflow            = status.ErrOverflow            // the result is too large for its type
 )
 
 // MemberError is the failure of one member of a batch.

@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"path"
 	"reflect"
 	"runtime"
 	"slices"
@@ -22,6 +23,9 @@ func (k *Kernel) position() ptx.Pos {
 	}
 	return k.caller()
 }
+
+// Caller returns the line at which [Kernel.Fail] would report a mistake, for a layer that finds one only later.
+func (k *Kernel) Caller() ptx.Pos { return k.caller() }
 
 // stack holds the innermost return addresses. Each costs time, and few calls need more.
 type stack [12]uintptr
@@ -86,7 +90,7 @@ type origin int
 
 const (
 	fromUser    origin = iota
-	fromLibrary        // this package or package tile, whose lines would tell a user nothing
+	fromLibrary        // this package, tile or fuse, whose lines would tell a user nothing
 	fromGo             // what starts a goroutine or a test
 )
 
@@ -99,6 +103,7 @@ type frame struct {
 var (
 	builderPrefix = reflect.TypeFor[block]().PkgPath() + "."
 	tilePrefix    = reflect.TypeFor[ptx.Pos]().PkgPath() + "/tile."
+	fusePrefix    = path.Dir(reflect.TypeFor[ptx.Pos]().PkgPath()) + "/fuse."
 
 	// frames maps a return address to its *frame. Looking frames up anew would dominate building.
 	frames sync.Map
@@ -112,7 +117,7 @@ func frameAt(pc uintptr) *frame {
 	f := &frame{pos: ptx.Pos{File: at.File, Line: at.Line}, function: at.Function}
 	f.text = f.pos.String()
 	switch {
-	case strings.HasPrefix(at.Function, builderPrefix), strings.HasPrefix(at.Function, tilePrefix):
+	case strings.HasPrefix(at.Function, builderPrefix), strings.HasPrefix(at.Function, tilePrefix), strings.HasPrefix(at.Function, fusePrefix):
 		f.origin = fromLibrary
 	case strings.HasPrefix(at.Function, "runtime."), strings.HasPrefix(at.Function, "testing."):
 		f.origin = fromGo
