@@ -5,6 +5,7 @@ import (
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
+	"github.com/ptxla/ptxla/internal/scalar"
 )
 
 // Scal sets x = alpha·x, element by element. Zero times NaN or an infinity is
@@ -15,7 +16,7 @@ func Scal[T Number](s *device.Stream, alpha T, x device.Matrix[T]) error {
 
 // Axpy sets y = alpha·x + y, where y has the rows and columns of x and may be x.
 // For an alpha on the device, use [AddMul] or [SubMul].
-func Axpy[T Float](s *device.Stream, alpha T, x, y device.Matrix[T]) error {
+func Axpy[T Number](s *device.Stream, alpha T, x, y device.Matrix[T]) error {
 	err := checkAlike(s, check.In("x", x), "y", y)
 	if err == nil {
 		err = forEach(s, mapOf[T](elementwise.Axpy), y, scalarTerm("alpha", alpha), matrixTerm("a", x), matrixTerm("b", y))
@@ -31,53 +32,62 @@ func Axpy[T Float](s *device.Stream, alpha T, x, y device.Matrix[T]) error {
 //
 // A vector is a column, so it gives one value to each row: pass v.T() for NumPy's a + v.
 // It never gives one to each member, as it takes one from each in [Sum]: for that, reshape it to batch×1×1.
-func Add[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+func Add[T Number](s *device.Stream, a, b, dst device.Matrix[T]) error {
 	return check.Named("blas.Add", broadcast(s, elementwise.Add, dst, a, b))
 }
 
 // Sub sets dst = a - b, as [Add] does a + b.
-func Sub[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+func Sub[T Number](s *device.Stream, a, b, dst device.Matrix[T]) error {
 	return check.Named("blas.Sub", broadcast(s, elementwise.Sub, dst, a, b))
 }
 
 // Mul sets dst = a·b element by element, as [Add] does a + b.
-func Mul[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+func Mul[T Number](s *device.Stream, a, b, dst device.Matrix[T]) error {
 	return check.Named("blas.Mul", broadcast(s, elementwise.Mul, dst, a, b))
 }
 
 // Div sets dst = a / b, as [Add] does a + b. Division by zero gives an infinity or NaN.
-func Div[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+// A complex quotient overflows or underflows only if the result does.
+func Div[T Number](s *device.Stream, a, b, dst device.Matrix[T]) error {
 	return check.Named("blas.Div", broadcast(s, elementwise.Div, dst, a, b))
 }
 
-// AddMul sets dst = a + b·c element by element, rounded once, and broadcasts as
-// [Add] does. With a 1×1 alpha, AddMul(s, y, alpha, x, y) is [Axpy].
-func AddMul[T Float](s *device.Stream, a, b, c, dst device.Matrix[T]) error {
+// AddMul sets dst = a + b·c element by element, rounded once for real numbers, and
+// broadcasts as [Add] does. With a 1×1 alpha, AddMul(s, y, alpha, x, y) is [Axpy].
+func AddMul[T Number](s *device.Stream, a, b, c, dst device.Matrix[T]) error {
 	return check.Named("blas.AddMul", broadcast(s, elementwise.AddMul, dst, a, b, c))
 }
 
 // SubMul sets dst = a - b·c, as [AddMul] does a + b·c.
-func SubMul[T Float](s *device.Stream, a, b, c, dst device.Matrix[T]) error {
+func SubMul[T Number](s *device.Stream, a, b, c, dst device.Matrix[T]) error {
 	return check.Named("blas.SubMul", broadcast(s, elementwise.SubMul, dst, a, b, c))
 }
 
 // AddScalar sets dst = a + alpha, element by element, for an alpha on the host.
 // dst has the rows and columns of a, and may be a.
-func AddScalar[T Float](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
+func AddScalar[T Number](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
 	return check.Named("blas.AddScalar", withScalar(s, elementwise.AddScalar, a, alpha, dst))
 }
 
 // MulScalar sets dst = a·alpha, as [AddScalar] does a + alpha.
-func MulScalar[T Float](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
+func MulScalar[T Number](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
 	return check.Named("blas.MulScalar", withScalar(s, elementwise.Scale, a, alpha, dst))
 }
 
 // DivScalar sets dst = a / alpha, as [AddScalar] does a + alpha.
-func DivScalar[T Float](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
-	return check.Named("blas.DivScalar", withScalar(s, elementwise.DivScalar, a, alpha, dst))
+func DivScalar[T Number](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
+	return check.Named("blas.DivScalar", divScalar(s, a, alpha, dst))
 }
 
-func withScalar[T Float](s *device.Stream, op elementwise.Op, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
+// divScalar divides each part of a complex number by a real alpha, which is quicker and rounds only once.
+func divScalar[T Number](s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
+	if device.TypeOf[T]().IsComplex() && imag(scalar.Wide(alpha)) == 0 {
+		return withScalar(s, elementwise.DivReal, a, alpha, dst)
+	}
+	return withScalar(s, elementwise.DivScalar, a, alpha, dst)
+}
+
+func withScalar[T Number](s *device.Stream, op elementwise.Op, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
 	if err := checkAlike(s, check.In("a", a), "dst", dst); err != nil {
 		return err
 	}
@@ -85,7 +95,7 @@ func withScalar[T Float](s *device.Stream, op elementwise.Op, a device.Matrix[T]
 }
 
 // broadcast runs op on inputs that are named a, b and c.
-func broadcast[T Float](s *device.Stream, op elementwise.Op, dst device.Matrix[T], inputs ...device.Matrix[T]) error {
+func broadcast[T Number](s *device.Stream, op elementwise.Op, dst device.Matrix[T], inputs ...device.Matrix[T]) error {
 	out := check.Out("dst", dst)
 	operands, terms := make([]check.Operand, len(inputs), len(inputs)+1), make([]term, len(inputs))
 	for i, m := range inputs {

@@ -159,7 +159,7 @@ func anyIdentity[T device.Elem](c *dt.Case) {
 	shape := drawShape(c)
 	dst := dt.Output[T](c, "dst", shape)
 	dt.Check(c, blas.Identity(c.Stream, dst.Matrix))
-	dt.WantClose(c, dst.Result(c), dt.Tabulate(shape, func(_, i, j int) T { return T(1 - min(1, max(i-j, j-i))) }).Data, 0)
+	dt.WantClose(c, dst.Result(c), dt.Tabulate(shape, func(_, i, j int) T { return dt.As[T](int64(1 - min(1, max(i-j, j-i)))) }).Data, 0)
 }
 
 // anyTriangleCopy checks a routine that keeps the elements where sign·(j-i-offset) ≥ 0.

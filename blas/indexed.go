@@ -15,7 +15,7 @@ import (
 //
 // An index that is negative or past the last row leaves its row of dst alone.
 // info has a number for each member: it receives 0, or 1 + the first such i. To leave it out, pass the zero Matrix.
-func Gather[T device.Elem](s *device.Stream, index device.Matrix[int32], src, dst device.Matrix[T], info device.Matrix[int32]) error {
+func Gather[T device.Scalar](s *device.Stream, index device.Matrix[int32], src, dst device.Matrix[T], info device.Matrix[int32]) error {
 	info = check.PerMember(info)
 	w := launch.Scratch{Stream: s}
 	w.Do(func() error {
@@ -39,7 +39,7 @@ func Gather[T device.Elem](s *device.Stream, index device.Matrix[int32], src, ds
 // Where indices repeat, the last one wins. To scatter columns, pass src.T() and dst.T().
 //
 // An index that is out of range is skipped, and reported in info as [Gather] does.
-func Scatter[T device.Elem](s *device.Stream, index device.Matrix[int32], src, dst device.Matrix[T], info device.Matrix[int32]) error {
+func Scatter[T device.Scalar](s *device.Stream, index device.Matrix[int32], src, dst device.Matrix[T], info device.Matrix[int32]) error {
 	info = check.PerMember(info)
 	w := launch.Scratch{Stream: s}
 	w.Do(func() error {
@@ -63,7 +63,7 @@ func Scatter[T device.Elem](s *device.Stream, index device.Matrix[int32], src, d
 
 // checkIndexed checks the operands of a gather or scatter. The indices choose rows of chosen, which
 // has cols columns. listed, which is m, must have a row for each index and as many columns.
-func checkIndexed[T device.Elem](s *device.Stream, index, info device.Matrix[int32], chosen, listed check.Operand, m device.Matrix[T], cols int) error {
+func checkIndexed[T device.Scalar](s *device.Stream, index, info device.Matrix[int32], chosen, listed check.Operand, m device.Matrix[T], cols int) error {
 	indices, status := check.In("index", index), check.Out("info", info)
 	operands, infoErr := []check.Operand{indices, chosen, listed, status}, check.Shape(status, 1, 1)
 	if launch.LeftOut(info) {
@@ -78,7 +78,7 @@ func rowNumber() term { return coordinateTerm(0, 1, 0) }
 
 // choosable returns the terms by which a kernel chooses among m's rows: their
 // number, their stride, and m with every row standing for the first.
-func choosable[T device.Elem](name device.Arg, m device.Matrix[T]) (limit, pitch, firstRow term) {
+func choosable[T device.Scalar](name device.Arg, m device.Matrix[T]) (limit, pitch, firstRow term) {
 	firstRow = matrixTerm(name, m)
 	limit, pitch = scalarTerm("limit", m.Rows()), scalarTerm("pitch", firstRow.walk.Strides[1])
 	firstRow.walk.Strides[1] = 0

@@ -13,7 +13,7 @@ import (
 // Kron sets dst, which is m·p × n·q, to the Kronecker product of the m×n matrix a and the p×q matrix b:
 //
 //	dst[i·p + k, j·q + l] = a[i, j]·b[k, l]
-func Kron[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+func Kron[T Number](s *device.Stream, a, b, dst device.Matrix[T]) error {
 	left, right, out := check.In("a", a), check.In("b", b), check.Out("dst", dst)
 	_, err := check.Operands(s, left, right, out)
 	if err = cmp.Or(err, check.Shape(out, a.Rows()*b.Rows(), a.Cols()*b.Cols(), left, right)); err == nil {
@@ -34,7 +34,7 @@ func Kron[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
 // the m×n matrix a and the p×n matrix b:
 //
 //	dst[i·p + k, j] = a[i, j]·b[k, j]
-func KhatriRao[T Float](s *device.Stream, a, b, dst device.Matrix[T]) error {
+func KhatriRao[T Number](s *device.Stream, a, b, dst device.Matrix[T]) error {
 	left, right, out := check.In("a", a), check.In("b", b), check.Out("dst", dst)
 	_, err := check.Operands(s, left, right, out)
 	switch err = cmp.Or(err, check.SameCols(left, right), check.Shape(out, a.Rows()*b.Rows(), a.Cols(), left, right)); {
@@ -54,7 +54,7 @@ func columnsAsBatch[T Number](m device.Matrix[T]) device.Matrix[T] {
 }
 
 // pairRows queues either product, on operands that are known to be right.
-func pairRows[T Float](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix[T]) error {
+func pairRows[T Number](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix[T]) error {
 	if dst.Len() == 0 {
 		return nil
 	}
@@ -66,7 +66,7 @@ func pairRows[T Float](s *device.Stream, kind kron.Kind, a, b, dst device.Matrix
 	return launch.Queue(s, p.Plan(launch.Card(s)), "a", a, "b", b, "dst", dst, "large", large)
 }
 
-func kronOperand[T Float](m device.Matrix[T]) kron.Operand {
+func kronOperand[T Number](m device.Matrix[T]) kron.Operand {
 	member, row, col := m.Strides()
 	return kron.Operand{Batch: m.Batch(), Rows: m.Rows(), Cols: m.Cols(), Member: member, Row: row, Col: col, Packed: m.IsPacked()}
 }

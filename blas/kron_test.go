@@ -10,9 +10,11 @@ import (
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
 
-func TestKron(t *testing.T) { dt.Both(t, testKron[float32], testKron[float64]) }
+func TestKron(t *testing.T) {
+	dt.Four(t, testKron[float32], testKron[float64], testKron[complex64], testKron[complex128])
+}
 
-func testKron[T blas.Float](t *testing.T) {
+func testKron[T blas.Number](t *testing.T) {
 	testPairings(t, blas.Kron[T], func(b dt.Shape) int { return b[2] }, dt.Sizes([][2]dt.Shape{
 		{{1, 1, 1}, {1, 1, 1}}, {{1, 0, 2}, {1, 2, 2}}, {{2, 2, 2}, {2, 2, 0}}, {{0, 2, 2}, {1, 2, 2}},
 		{{1, 9, 4}, {3, 5, 3}}, {{3, 3, 3}, {1, 17, 4}}, {{1, 5, 8}, {1, 3, 1}}, {{2, 4, 5}, {2, 8, 7}},
@@ -24,9 +26,11 @@ func testKron[T blas.Float](t *testing.T) {
 	}, [2]dt.Shape{{1, 33, 20}, {1, 18, 31}}))
 }
 
-func TestKhatriRao(t *testing.T) { dt.Both(t, testKhatriRao[float32], testKhatriRao[float64]) }
+func TestKhatriRao(t *testing.T) {
+	dt.Four(t, testKhatriRao[float32], testKhatriRao[float64], testKhatriRao[complex64], testKhatriRao[complex128])
+}
 
-func testKhatriRao[T blas.Float](t *testing.T) {
+func testKhatriRao[T blas.Number](t *testing.T) {
 	testPairings(t, blas.KhatriRao[T], func(dt.Shape) int { return 1 }, dt.Sizes([][2]dt.Shape{
 		{{1, 1, 1}, {1, 1, 1}}, {{1, 0, 2}, {1, 2, 2}}, {{2, 2, 0}, {2, 2, 0}}, {{0, 2, 2}, {1, 2, 2}},
 		{{1, 9, 8}, {3, 5, 8}}, {{3, 3, 3}, {1, 17, 3}}, {{1, 17, 12}, {1, 33, 12}}, {{1, 1, 50}, {1, 1, 50}}, {{1, 40, 1}, {1, 41, 1}},
@@ -35,7 +39,7 @@ func testKhatriRao[T blas.Float](t *testing.T) {
 }
 
 // testPairings tests a product in which each column of a serves repeat(b) columns of the result.
-func testPairings[T blas.Float](t *testing.T, product func(s *device.Stream, a, b, dst device.Matrix[T]) error, repeat func(b dt.Shape) int, factors [][2]dt.Shape) {
+func testPairings[T blas.Number](t *testing.T, product func(s *device.Stream, a, b, dst device.Matrix[T]) error, repeat func(b dt.Shape) int, factors [][2]dt.Shape) {
 	s := dt.Stream(t)
 	for n, pair := range factors {
 		a, b := pair[0], pair[1]
@@ -44,7 +48,7 @@ func testPairings[T blas.Float](t *testing.T, product func(s *device.Stream, a, 
 			out[0] = b[0]
 		}
 		if len(as) > 2 {
-			as[0], as[1] = T(math.NaN()), T(math.Inf(1))
+			as[0], as[1] = dt.As[T](math.NaN()), dt.As[T](math.Inf(1))
 		}
 		want := dt.Tabulate(out, func(m, i, j int) T { return as[a.Index(m, i/b[1], j/repeat(b))] * bs[b.Index(m, i, j)] }).Data
 		for l, layout := range dt.Layouts {
@@ -52,7 +56,7 @@ func testPairings[T blas.Float](t *testing.T, product func(s *device.Stream, a, 
 				left, right := placeAs(t, s, dt.Layouts[(l+n)%5], a, as), placeAs(t, s, dt.Layouts[(l+2*n)%5], b, bs)
 				dst := placeStale[T](t, s, layout, out)
 				dt.Check(t, product(s, left.Matrix, right.Matrix, dst.Matrix))
-				dt.WantClose(t, dst.Result(t), want, 0)
+				dt.WantClose(t, dst.Result(t), want, productError[T]())
 			})
 		}
 	}

@@ -3,6 +3,7 @@ package blas_test
 import (
 	"fmt"
 	"math"
+	"math/cmplx"
 	"slices"
 	"testing"
 
@@ -12,51 +13,85 @@ import (
 )
 
 // reducer is a reduction, and the same on the host.
-type reducer[T blas.Float] struct {
+type reducer[T blas.Number] struct {
 	name   string
 	run    func(s *device.Stream, x, y, dst device.Matrix[T]) error
-	start  float64
-	step   func(sofar, x, y float64) float64
-	finish func(float64) float64
+	start  complex128
+	step   func(sofar, x, y complex128) complex128
+	finish func(complex128) complex128
+	rounds bool // even on small integers
 }
 
-func reducers[T blas.Float]() []reducer[T] {
-	type matrix = device.Matrix[T]
-	ofX := func(f func(*device.Stream, matrix, matrix) error) func(*device.Stream, matrix, matrix, matrix) error {
-		return func(s *device.Stream, x, _, dst matrix) error { return f(s, x, dst) }
+func ofX[T blas.Number](f func(s *device.Stream, x, dst device.Matrix[T]) error) func(s *device.Stream, x, _, dst device.Matrix[T]) error {
+	return func(s *device.Stream, x, _, dst device.Matrix[T]) error { return f(s, x, dst) }
+}
+
+func same(v complex128) complex128 { return v }
+
+// realStep makes a reducer's step of one whose results are real.
+func realStep(step func(sofar float64, x complex128) float64) func(sofar, x, _ complex128) complex128 {
+	return func(sofar, x, _ complex128) complex128 { return complex(step(real(sofar), x), 0) }
+}
+
+// productIn returns x·y, with no NaN from the imaginary parts of real numbers.
+func productIn[T blas.Number](x, y complex128) complex128 {
+	return dt.As[complex128](dt.As[T](x) * dt.As[T](y))
+}
+
+func abs1(x complex128) float64 { return math.Abs(real(x)) + math.Abs(imag(x)) }
+
+func reducers[T blas.Number]() []reducer[T] {
+	all := []reducer[T]{
+		{"Sum", ofX(blas.Sum[T]), 0, func(r, x, _ complex128) complex128 { return r + x }, same, false},
+		{"SumAbs", ofX(blas.SumAbs[T]), 0, realStep(func(r float64, x complex128) float64 { return r + abs1(x) }), same, false},
+		{"Dot", blas.Dot[T], 0, func(r, x, y complex128) complex128 { return r + productIn[T](x, y) }, same, false},
+		{"Dotc", blas.Dotc[T], 0, func(r, x, y complex128) complex128 { return r + productIn[T](cmplx.Conj(x), y) }, same, false},
+		{"Nrm2", ofX(blas.Nrm2[T]), 0, realStep(func(r float64, x complex128) float64 { return r + real(x)*real(x) + imag(x)*imag(x) }),
+			func(r complex128) complex128 { return complex(math.Sqrt(real(r)), 0) }, true},
+		{"MaxAbs", ofX(blas.MaxAbs[T]), 0, realStep(func(r float64, x complex128) float64 { return max(r, cmplx.Abs(x)) }), same, dt.IsComplex[T]()},
 	}
-	same := func(v float64) float64 { return v }
+	for _, ordered := range []any{orderedReducers[float32](), orderedReducers[float64]()} {
+		ofT, _ := ordered.([]reducer[T])
+		all = append(all, ofT...)
+	}
+	return all
+}
+
+func orderedReducers[T blas.Float]() []reducer[T] {
 	return []reducer[T]{
-		{"Sum", ofX(blas.Sum), 0, func(r, x, _ float64) float64 { return r + x }, same},
-		{"SumAbs", ofX(blas.SumAbs), 0, func(r, x, _ float64) float64 { return r + math.Abs(x) }, same},
-		{"Dot", blas.Dot[T], 0, func(r, x, y float64) float64 { return r + x*y }, same},
-		{"Nrm2", ofX(blas.Nrm2), 0, func(r, x, _ float64) float64 { return r + x*x }, math.Sqrt},
-		{"Max", ofX(blas.Max), math.Inf(-1), func(r, x, _ float64) float64 { return max(r, x) }, same},
-		{"Min", ofX(blas.Min), math.Inf(1), func(r, x, _ float64) float64 { return min(r, x) }, same},
-		{"MaxAbs", ofX(blas.MaxAbs), 0, func(r, x, _ float64) float64 { return max(r, math.Abs(x)) }, same},
+		{"Max", ofX(blas.Max[T]), complex(math.Inf(-1), 0), realStep(func(r float64, x complex128) float64 { return max(r, real(x)) }), same, false},
+		{"Min", ofX(blas.Min[T]), complex(math.Inf(1), 0), realStep(func(r float64, x complex128) float64 { return min(r, real(x)) }), same, false},
 	}
 }
 
 func (r reducer[T]) reference(in, out dt.Shape, x, y []T) []T {
-	sofar := slices.Repeat([]float64{r.start}, out.Len())
+	sofar := slices.Repeat([]complex128{r.start}, out.Len())
 	for n, to := range dt.Tabulate(in, func(member, i, j int) int32 { return int32(out.Index(member, i, j)) }).Data {
-		sofar[to] = r.step(sofar[to], float64(x[n]), float64(y[n]))
+		sofar[to] = r.step(sofar[to], dt.As[complex128](x[n]), dt.As[complex128](y[n]))
 	}
-	return dt.Tabulate(out, func(member, i, j int) T { return T(r.finish(sofar[out.Index(member, i, j)])) }).Data
+	return dt.Tabulate(out, func(member, i, j int) T { return dt.As[T](r.finish(sofar[out.Index(member, i, j)])) }).Data
+}
+
+// takesTurn deals cases out to the two precisions, which share their code. A GPU has time for all.
+func takesTurn[T blas.Number](n int) bool {
+	return dt.OnGPU() || n%2 == 0 == device.TypeOf[T]().IsDouble()
 }
 
 // smallIntegers returns numbers whose sums are exact in any order.
-func smallIntegers[T blas.Float](seed uint64, e dt.Shape) []T {
+func smallIntegers[T blas.Number](seed uint64, e dt.Shape) []T {
 	values := dt.Random[T](seed, e.Len())
 	for i, v := range values {
-		values[i] = T(math.Round(float64(v) * 40))
+		z := dt.As[complex128](v)
+		values[i] = dt.As[T](complex(math.Round(real(z)*40), math.Round(imag(z)*40)))
 	}
 	return values
 }
 
-func TestReductions(t *testing.T) { dt.Both(t, testReductions[float32], testReductions[float64]) }
+func TestReductions(t *testing.T) {
+	dt.Four(t, testReductions[float32], testReductions[float64], testReductions[complex64], testReductions[complex128])
+}
 
-func testReductions[T blas.Float](t *testing.T) {
+func testReductions[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	shapes := dt.Sizes([]dt.Shape{{1, 1, 1}, {0, 2, 3}, {2, 0, 3}, {2, 3, 0}, {100, 3, 3}, {2, 9, 17}, {2, 33, 300}, {1, 2049, 1}, {1, 6000, 3}, {1, 1, 20001}, {1, 140, 520}},
 		dt.Shape{1, 300, 700}, dt.Shape{2, 100003, 1})
@@ -65,13 +100,13 @@ func testReductions[T blas.Float](t *testing.T) {
 		for l, layout := range dt.Layouts {
 			x, y := placeAs(t, s, layout, e, xs), placeAs(t, s, dt.Layouts[l*n%5], e, ys)
 			for o, r := range reducers[T]() {
-				if e.Len() > 5000 && (o+n+l)%7 > 0 {
-					continue // large cases take the operations in rotation
+				if e.Len() > 5000 && (o+n+l)%7 > 0 || !takesTurn[T](o+n+l) && e.Len() < 5000 {
+					continue // large cases take the operations in rotation, and small ones the precisions
 				}
 				for _, out := range extents(e) {
 					t.Run(fmt.Sprint(r.name, e, layout, out), func(t *testing.T) {
 						dst, tolerance := placeStale[T](t, s, layout, out), 0.0
-						if r.name == "Nrm2" {
+						if r.rounds {
 							tolerance = 8 * dt.Epsilon[T]()
 						}
 						dt.Check(t, r.run(s, x.Matrix, y.Matrix, dst.Matrix))
@@ -84,16 +119,16 @@ func testReductions[T blas.Float](t *testing.T) {
 }
 
 func TestReductionsKeepNaNAndInfToTheirMember(t *testing.T) {
-	dt.Both(t, testReductionsOfNonFinite[float32], testReductionsOfNonFinite[float64])
+	dt.Four(t, testReductionsOfNonFinite[float32], testReductionsOfNonFinite[float64], testReductionsOfNonFinite[complex64], testReductionsOfNonFinite[complex128])
 }
 
-func testReductionsOfNonFinite[T blas.Float](t *testing.T) {
+func testReductionsOfNonFinite[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, n := range []int{3, 700, 17000} {
 		e := dt.Shape{4, n, 1}
 		xs := smallIntegers[T](3, e)
-		xs[0], xs[3*n-1], xs[3*n+1] = T(math.NaN()), T(math.NaN()), T(math.Inf(-1))
-		xs[1] = T(math.Inf(1))
+		xs[0], xs[3*n-1], xs[3*n+1] = dt.As[T](math.NaN()), dt.As[T](math.NaN()), dt.As[T](math.Inf(-1))
+		xs[1] = dt.As[T](math.Inf(1))
 		x, dst := placeAs(t, s, dt.Packed, e, xs), dt.Must(device.New[T](s, 4))(t)
 		for _, r := range reducers[T]() {
 			dt.Check(t, r.run(s, x.Matrix, x.Matrix, dst))

@@ -18,19 +18,6 @@ func orientation[T Number](m device.Matrix[T]) kernels.Trans {
 }
 
 // isColumnMajor reports whether m has several columns, and is better read down those.
-func isColumnMajor[T Float](m device.Matrix[T]) bool {
+func isColumnMajor[T Number](m device.Matrix[T]) bool {
 	return m.Cols() > 1 && orientation(m) == kernels.Transposed
-}
-
-// rowsAbreast returns how many rows in a run lie closer to each other than the elements of a row do.
-func rowsAbreast[T Float](x device.Matrix[T]) int {
-	member, step, col := x.Strides()
-	run := x.Rows()
-	if run == 1 {
-		run, step = x.Batch(), member
-	}
-	if isShorter(step, col) {
-		return run
-	}
-	return 1
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
@@ -19,12 +20,28 @@ func Copy[T device.Scalar](s *device.Stream, src, dst device.Matrix[T]) error {
 	return check.Named("blas.Copy", err)
 }
 
+// Conj is [Copy] for the complex conjugates, so Conj(s, a.T(), dst) sets dst = Aᴴ. Real elements stay as they are.
+func Conj[T Number](s *device.Stream, src, dst device.Matrix[T]) error {
+	op := elementwise.Copy
+	if device.TypeOf[T]().IsComplex() {
+		op = elementwise.Conj
+	}
+	err := checkAlike(s, check.In("src", src), "dst", dst)
+	if err == nil {
+		err = forEach(s, mapOf[T](op), dst, matrixTerm("a", src))
+	}
+	return check.Named("blas.Conj", err)
+}
+
 // Convert is [Copy] into another element type. Floats round to nearest, or become
 // integers by rounding towards zero and saturating. Integers convert as they do in Go.
-func Convert[From, To device.Elem](s *device.Stream, src device.Matrix[From], dst device.Matrix[To]) error {
+// A complex src needs a complex dst: to drop its imaginary parts, convert [device.Real] of it.
+func Convert[From, To device.Scalar](s *device.Stream, src device.Matrix[From], dst device.Matrix[To]) error {
 	err := checkAlike(s, check.In("src", src), "dst", dst)
 	switch from, to := device.TypeOf[From](), device.TypeOf[To](); {
 	case err != nil:
+	case from.IsComplex() && !to.IsComplex():
+		err = bad.Argument("converting %v to %v would drop the imaginary parts; convert device.Real of src", from, to)
 	case from == to:
 		err = forEach(s, mapOf[To](elementwise.Copy), dst, matrixTerm("a", src))
 	default:
@@ -39,23 +56,23 @@ func Fill[T device.Scalar](s *device.Stream, value T, dst device.Matrix[T]) erro
 }
 
 // Identity sets dst, which need not be square, to ones on the diagonal and zeros elsewhere.
-func Identity[T device.Elem](s *device.Stream, dst device.Matrix[T]) error {
+func Identity[T device.Scalar](s *device.Stream, dst device.Matrix[T]) error {
 	return check.Named("blas.Identity", overwrite(s, elementwise.Identity, "dst", dst, coordinateTerm(0, -1, 1)))
 }
 
 // Triu copies the elements (i, j) of src with j-i ≥ offset to dst, and sets the
 // others to zero without reading them. dst may be src.
-func Triu[T device.Elem](s *device.Stream, offset int, src, dst device.Matrix[T]) error {
+func Triu[T device.Scalar](s *device.Stream, offset int, src, dst device.Matrix[T]) error {
 	return check.Named("blas.Triu", copyTriangle(s, 1, offset, src, dst))
 }
 
 // Tril is [Triu] for the elements with j-i ≤ offset.
-func Tril[T device.Elem](s *device.Stream, offset int, src, dst device.Matrix[T]) error {
+func Tril[T device.Scalar](s *device.Stream, offset int, src, dst device.Matrix[T]) error {
 	return check.Named("blas.Tril", copyTriangle(s, -1, offset, src, dst))
 }
 
 // copyTriangle keeps the elements where sign·(j-i-offset) ≥ 0.
-func copyTriangle[T device.Elem](s *device.Stream, sign, offset int, src, dst device.Matrix[T]) error {
+func copyTriangle[T device.Scalar](s *device.Stream, sign, offset int, src, dst device.Matrix[T]) error {
 	if err := checkAlike(s, check.In("src", src), "dst", dst); err != nil {
 		return err
 	}

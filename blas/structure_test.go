@@ -11,12 +11,12 @@ import (
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
 
-// counting returns 1, 2, 3, ...
-func counting[T device.Elem](e dt.Shape) []T {
-	return dt.Tabulate(e, func(member, i, j int) T { return T(1 + e.Index(member, i, j)) }).Data
+// counting returns 1, 2, 3, ..., with imaginary parts where T has them.
+func counting[T device.Scalar](e dt.Shape) []T {
+	return dt.Tabulate(e, func(member, i, j int) T { return dt.As[T](complex(float64(1+e.Index(member, i, j)), float64(-2-i))) }).Data
 }
 
-func placeAs[T device.Elem](t *testing.T, s *device.Stream, layout dt.Layout, e dt.Shape, data []T) dt.Placed[T] {
+func placeAs[T device.Scalar](t *testing.T, s *device.Stream, layout dt.Layout, e dt.Shape, data []T) dt.Placed[T] {
 	t.Helper()
 	return dt.Place(t, s, layout, data, e[0], e[1], e[2])
 }
@@ -24,12 +24,12 @@ func placeAs[T device.Elem](t *testing.T, s *device.Stream, layout dt.Layout, e 
 // stale is what outputs hold before a routine writes them.
 const stale = 77
 
-func placeStale[T device.Elem](t *testing.T, s *device.Stream, layout dt.Layout, e dt.Shape) dt.Placed[T] {
+func placeStale[T device.Scalar](t *testing.T, s *device.Stream, layout dt.Layout, e dt.Shape) dt.Placed[T] {
 	t.Helper()
 	return placeAs(t, s, layout, e, slices.Repeat([]T{stale}, e.Len()))
 }
 
-func fetch[T device.Elem](t *testing.T, s *device.Stream, m device.Matrix[T]) []T {
+func fetch[T device.Scalar](t *testing.T, s *device.Stream, m device.Matrix[T]) []T {
 	t.Helper()
 	return dt.Must(device.Download(s, m))(t)
 }
@@ -46,7 +46,7 @@ func TestCopy(t *testing.T) {
 	t.Run("u64", testCopy[uint64])
 }
 
-func testCopy[T device.Elem](t *testing.T) {
+func testCopy[T device.Scalar](t *testing.T) {
 	s := dt.Stream(t)
 	for _, e := range elementwiseShapes() {
 		want := counting[T](e)
@@ -107,10 +107,10 @@ func TestFillAndIdentity(t *testing.T) {
 	t.Run("s32", testFillAndIdentity[int32])
 }
 
-func testFillAndIdentity[T device.Elem](t *testing.T) {
+func testFillAndIdentity[T device.Scalar](t *testing.T) {
 	s := dt.Stream(t)
 	for _, e := range elementwiseShapes() {
-		identity := dt.Tabulate(e, func(_, i, j int) T { return T(1 - min(1, max(i-j, j-i))) }).Data
+		identity := dt.Tabulate(e, func(_, i, j int) T { return dt.As[T](int64(1 - min(1, max(i-j, j-i)))) }).Data
 		for _, layout := range dt.Layouts {
 			dst := placeStale[T](t, s, layout, e)
 			dt.Check(t, blas.Fill(s, 3, dst.Matrix))

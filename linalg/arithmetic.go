@@ -2,17 +2,18 @@ package linalg
 
 import (
 	"cmp"
-	"math"
+	"math/cmplx"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/scalar"
 )
 
 // Operand is the right side of [Add] and the like: a matrix, or a number on the host.
-type Operand[T Float] interface {
-	device.Matrix[T] | float32 | float64 | int
+type Operand[T blas.Number] interface {
+	device.Matrix[T] | float32 | float64 | complex64 | complex128 | int
 }
 
 // Add returns a + b element by element, without waiting for the device. b is a matrix or
@@ -21,32 +22,32 @@ type Operand[T Float] interface {
 // Matrices broadcast: along each of the three axes they have the same size, or one has
 // size 1 and repeats. The results of [Sum] and the other reductions fit that rule.
 // A vector is a column, so it gives one value to each row: pass v.T() for NumPy's a + v.
-func Add[T Float, B Operand[T]](s *device.Stream, a device.Matrix[T], b B) (device.Matrix[T], error) {
+func Add[T blas.Number, B Operand[T]](s *device.Stream, a device.Matrix[T], b B) (device.Matrix[T], error) {
 	return arithmetic(s, "linalg.Add", a, b, blas.Add, blas.AddScalar)
 }
 
 // Sub returns a - b, as [Add] does a + b.
-func Sub[T Float, B Operand[T]](s *device.Stream, a device.Matrix[T], b B) (device.Matrix[T], error) {
+func Sub[T blas.Number, B Operand[T]](s *device.Stream, a device.Matrix[T], b B) (device.Matrix[T], error) {
 	return arithmetic(s, "linalg.Sub", a, b, blas.Sub, func(s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error {
 		return blas.AddScalar(s, a, -alpha, dst)
 	})
 }
 
 // Mul returns a·b element by element, as [Add] does a + b. [MatMul] is the matrix product.
-func Mul[T Float, B Operand[T]](s *device.Stream, a device.Matrix[T], b B) (device.Matrix[T], error) {
+func Mul[T blas.Number, B Operand[T]](s *device.Stream, a device.Matrix[T], b B) (device.Matrix[T], error) {
 	return arithmetic(s, "linalg.Mul", a, b, blas.Mul, blas.MulScalar)
 }
 
 // Div returns a / b, as [Add] does a + b. Division by zero gives an infinity or NaN.
-func Div[T Float, B Operand[T]](s *device.Stream, a device.Matrix[T], b B) (device.Matrix[T], error) {
+func Div[T blas.Number, B Operand[T]](s *device.Stream, a device.Matrix[T], b B) (device.Matrix[T], error) {
 	return arithmetic(s, "linalg.Div", a, b, blas.Div, blas.DivScalar)
 }
 
-func arithmetic[T Float, B Operand[T]](s *device.Stream, name string, a device.Matrix[T], b B,
+func arithmetic[T blas.Number, B Operand[T]](s *device.Stream, name string, a device.Matrix[T], b B,
 	withMatrix func(s *device.Stream, a, b, dst device.Matrix[T]) error,
 	withScalar func(s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error,
 ) (device.Matrix[T], error) {
-	var number float64
+	var number complex128
 	switch b := any(b).(type) {
 	case device.Matrix[T]:
 		rows, rowsFit := broadcastSize(a.Rows(), b.Rows())
@@ -57,16 +58,24 @@ func arithmetic[T Float, B Operand[T]](s *device.Stream, name string, a device.M
 		}
 		return binary(s, name, a, b, mismatch, rows, cols, func(dst device.Matrix[T]) error { return withMatrix(s, a, b, dst) })
 	case float32:
-		number = float64(b)
+		number = scalar.Wide(b)
 	case float64:
+		number = scalar.Wide(b)
+	case complex64:
+		number = scalar.Wide(b)
+	case complex128:
 		number = b
 	case int:
-		number = float64(b)
+		number = scalar.Wide(float64(b))
 	}
-	if math.IsInf(float64(T(number)), 0) && !math.IsInf(number, 0) {
-		return check.Failed[T](name, cmp.Or(a.Err(), bad.Argument("b is %g, which is too large for %T", number, T(0))))
+	alpha := scalar.From[T](number)
+	switch {
+	case imag(number) != 0 && !device.TypeOf[T]().IsComplex():
+		return check.Failed[T](name, cmp.Or(a.Err(), bad.Argument("b is %v, but a is real; convert a first", b)))
+	case cmplx.IsInf(scalar.Wide(alpha)) && !cmplx.IsInf(number):
+		return check.Failed[T](name, cmp.Or(a.Err(), bad.Argument("b is %v, which is too large for %T", b, alpha)))
 	}
-	return unary(s, name, a, a.Rows(), a.Cols(), func(dst device.Matrix[T]) error { return withScalar(s, a, T(number), dst) })
+	return unary(s, name, a, a.Rows(), a.Cols(), func(dst device.Matrix[T]) error { return withScalar(s, a, alpha, dst) })
 }
 
 func broadcastSize(a, b int) (size int, fit bool) {

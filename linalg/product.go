@@ -7,13 +7,13 @@ import (
 )
 
 // Kron returns the Kronecker product of a and b, as [blas.Kron] defines it.
-func Kron[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
+func Kron[T blas.Number](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.Kron", a, b, nil, a.Rows()*b.Rows(), a.Cols()*b.Cols(),
 		func(dst device.Matrix[T]) error { return blas.Kron(s, a, b, dst) })
 }
 
 // KhatriRao returns the column-wise Kronecker product of a and b, as [blas.KhatriRao] defines it.
-func KhatriRao[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
+func KhatriRao[T blas.Number](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.KhatriRao", a, b, check.SameCols(check.In("a", a), check.In("b", b)), a.Rows()*b.Rows(), a.Cols(),
 		func(dst device.Matrix[T]) error { return blas.KhatriRao(s, a, b, dst) })
 }

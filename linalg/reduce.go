@@ -23,23 +23,33 @@ const (
 
 // Sum returns sums of a's elements. Like the other reductions, it leaves them
 // on the device and does not wait, and a NaN among the elements gives NaN.
-func Sum[T Float](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
+func Sum[T blas.Number](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
 	return reduceOne(s, "linalg.Sum", a, per, blas.Sum[T])
 }
 
 // Mean is [Sum] for the mean, which is NaN if there are no elements.
-func Mean[T Float](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
+func Mean[T blas.Number](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
 	return reduceOne(s, "linalg.Mean", a, per, blas.Mean[T])
 }
 
-// SumAbs is [Sum] for the magnitudes.
-func SumAbs[T Float](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
+// SumAbs is [Sum] for the magnitudes. As in BLAS, a complex element counts as |re| + |im|.
+func SumAbs[T blas.Number](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
 	return reduceOne(s, "linalg.SumAbs", a, per, blas.SumAbs[T])
 }
 
+// SumAbsOf is [SumAbs] with a real result. R has the precision of a.
+func SumAbsOf[R Float, T blas.Number](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[R], error) {
+	return reduceOne(s, "linalg.SumAbsOf", a, per, blas.SumAbsOf[R, T])
+}
+
 // Nrm2 is [Sum] for the Euclidean norm, which overflows or underflows only if the norm itself does.
-func Nrm2[T Float](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
+func Nrm2[T blas.Number](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
 	return reduceOne(s, "linalg.Nrm2", a, per, blas.Nrm2[T])
+}
+
+// Nrm2Of is [Nrm2] with a real result. R has the precision of a.
+func Nrm2Of[R Float, T blas.Number](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[R], error) {
+	return reduceOne(s, "linalg.Nrm2Of", a, per, blas.Nrm2Of[R, T])
 }
 
 // Amax is [Sum] for the greatest element, as NumPy's amax is, or -Inf if there are none.
@@ -53,8 +63,13 @@ func Amin[T Float](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix
 }
 
 // MaxAbs is [Sum] for the greatest magnitude, or 0 if there are no elements.
-func MaxAbs[T Float](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
+func MaxAbs[T blas.Number](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[T], error) {
 	return reduceOne(s, "linalg.MaxAbs", a, per, blas.MaxAbs[T])
+}
+
+// MaxAbsOf is [MaxAbs] with a real result. R has the precision of a.
+func MaxAbsOf[R Float, T blas.Number](s *device.Stream, a device.Matrix[T], per Per) (device.Matrix[R], error) {
+	return reduceOne(s, "linalg.MaxAbsOf", a, per, blas.MaxAbsOf[R, T])
 }
 
 // ArgMax returns where [Amax] is, as [blas.ArgMax] numbers it, or with [PerElement] in which member.
@@ -69,17 +84,28 @@ func ArgMin[T Float](s *device.Stream, a device.Matrix[T], per Per) (device.Matr
 
 // Dot is [Sum] for the products of the elements of a and b, which have the same rows and columns.
 // Unlike NumPy's dot it is never a matrix product: that is [MatMul].
-func Dot[T Float](s *device.Stream, a, b device.Matrix[T], per Per) (dst device.Matrix[T], err error) {
+func Dot[T blas.Number](s *device.Stream, a, b device.Matrix[T], per Per) (device.Matrix[T], error) {
+	return reduceTwo(s, "linalg.Dot", a, b, per, blas.Dot[T])
+}
+
+// Dotc is [Dot] with the conjugate of a: for vectors, the inner product aᴴ·b, which NumPy calls vdot.
+func Dotc[T blas.Number](s *device.Stream, a, b device.Matrix[T], per Per) (device.Matrix[T], error) {
+	return reduceTwo(s, "linalg.Dotc", a, b, per, blas.Dotc[T])
+}
+
+func reduceTwo[T blas.Number](s *device.Stream, name string, a, b device.Matrix[T], per Per,
+	reduce func(s *device.Stream, x, y, dst device.Matrix[T]) error,
+) (dst device.Matrix[T], err error) {
 	left, right := check.In("a", a), check.In("b", b)
 	batch, err := check.Operands(s, left, right)
 	if err = cmp.Or(err, check.Shape(right, a.Rows(), a.Cols(), left)); err == nil {
 		a, b = a.Broadcast(batch, a.Rows(), a.Cols()), b.Broadcast(batch, b.Rows(), b.Cols())
-		dst, err = reduced(s, a, per, func(dst device.Matrix[T]) error { return blas.Dot(s, viewPer(per, a), viewPer(per, b), dst) })
+		dst, err = reduced(s, a, per, func(dst device.Matrix[T]) error { return reduce(s, viewPer(per, a), viewPer(per, b), dst) })
 	}
-	return named("linalg.Dot", dst, err)
+	return named(name, dst, err)
 }
 
-func reduceOne[T Float, Result device.Elem](s *device.Stream, name string, a device.Matrix[T], per Per,
+func reduceOne[T blas.Number, Result device.Scalar](s *device.Stream, name string, a device.Matrix[T], per Per,
 	reduce func(*device.Stream, device.Matrix[T], device.Matrix[Result]) error,
 ) (dst device.Matrix[Result], err error) {
 	if _, err = check.Operands(s, check.In("a", a)); err == nil {
@@ -89,7 +115,7 @@ func reduceOne[T Float, Result device.Elem](s *device.Stream, name string, a dev
 }
 
 // reduced allocates the result of reducing a, and has fill write it through [viewPer].
-func reduced[T Float, Result device.Elem](s *device.Stream, a device.Matrix[T], per Per, fill func(dst device.Matrix[Result]) error) (device.Matrix[Result], error) {
+func reduced[T blas.Number, Result device.Scalar](s *device.Stream, a device.Matrix[T], per Per, fill func(dst device.Matrix[Result]) error) (device.Matrix[Result], error) {
 	batch, rows, cols := a.Shape()
 	switch per {
 	case PerMember:
@@ -107,7 +133,7 @@ func reduced[T Float, Result device.Elem](s *device.Stream, a device.Matrix[T], 
 }
 
 // viewPer returns m as blas must see it. Its reductions do not cross members, so for PerElement those become the columns.
-func viewPer[T device.Elem](per Per, m device.Matrix[T]) device.Matrix[T] {
+func viewPer[T device.Scalar](per Per, m device.Matrix[T]) device.Matrix[T] {
 	if per != PerElement {
 		return m
 	}

@@ -43,7 +43,7 @@ func named[T device.Scalar](name string, m device.Matrix[T], err error) (device.
 func isFatal(err error) bool { return err != nil && !errors.As(err, new(BatchError)) }
 
 // perMember has fill write a batch×1×1 temporary, and downloads it, even after a [BatchError].
-func perMember[T device.Elem](s *device.Stream, batch int, fill func(dst device.Matrix[T]) error) (values []T, err error) {
+func perMember[T device.Scalar](s *device.Stream, batch int, fill func(dst device.Matrix[T]) error) (values []T, err error) {
 	var failed error
 	w := launch.Scratch{Stream: s}
 	dst := launch.Temporary[T](&w, batch, 1, 1)
@@ -91,7 +91,7 @@ func tooLarge(operands string, rows, cols int) error {
 }
 
 // scalars is [unary] for a number of each member. invalid is what is wrong with the other arguments, or nil.
-func scalars[T device.Scalar, Scalar device.Elem](s *device.Stream, name string, a device.Matrix[T], invalid error, fill func(device.Matrix[Scalar]) error) (values []Scalar, err error) {
+func scalars[T, Scalar device.Scalar](s *device.Stream, name string, a device.Matrix[T], invalid error, fill func(device.Matrix[Scalar]) error) (values []Scalar, err error) {
 	batch, err := check.Operands(s, check.In("a", a))
 	if err = cmp.Or(err, invalid); err == nil {
 		values, err = perMember(s, batch, fill)
@@ -108,7 +108,7 @@ func allocate[T device.Scalar](w *launch.Scratch, result *device.Matrix[T], shap
 }
 
 // conclude is [keep] for several results.
-func conclude[T Float](err error, results ...*device.Matrix[T]) error {
+func conclude[T device.Scalar](err error, results ...*device.Matrix[T]) error {
 	for _, result := range results {
 		*result, err = keep(*result, err)
 	}

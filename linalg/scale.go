@@ -5,8 +5,10 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
+	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/reduction"
 	"github.com/ptxla/ptxla/internal/status"
 	"github.com/ptxla/ptxla/lapack"
 )
@@ -38,18 +40,23 @@ func scaleIfNeeded(s *device.Stream, batch int, steps func(w *launch.Scratch, st
 }
 
 // scales are the powers of four that a matrix was divided by, which is exact, to bring its largest elements near 1.
-type scales[T Float] struct{ scale, root device.Matrix[T] }
+// Complex ones have imaginary parts of 0.
+type scales[T blas.Number] struct{ scale, root device.Matrix[T] }
 
 // scaleDown copies src to dst with one scale for each member or, if count is its width, for each column.
 // It marks in info, as [lapack.Gesvj] would, the members that are not finite.
-func scaleDown[T Float](w *launch.Scratch, src, dst device.Matrix[T], count int, info device.Matrix[int32]) scales[T] {
+func scaleDown[T blas.Number](w *launch.Scratch, src, dst device.Matrix[T], count int, info device.Matrix[int32]) scales[T] {
 	s, batch := w.Stream, dst.Batch()
 	by := scales[T]{launch.Temporary[T](w, batch, 1, count), launch.Temporary[T](w, batch, 1, count)}
 	if plan, ok := spectrum.ScaleCopyFor(device.TypeOf[T](), batch, dst.Rows(), dst.Cols(), count, launch.Card(s)); ok {
 		w.Queue(plan, "src", src, "dst", dst, "scale", by.scale, "root", by.root, "info", info, "not_finite", int32(lapack.InfoNotFinite))
 		return by
 	}
-	w.Do(func() error { return blas.MaxAbs(s, src, by.scale) })
+	per := reduction.EachColumn
+	if count == 1 {
+		per = reduction.EachMember
+	}
+	w.Do(func() error { return reduction.Magnitudes(s, reduce.MaxPart, src, per, by.scale) })
 	w.Queue(spectrum.ForEach(spectrum.Scale{DType: device.TypeOf[T]()}, batch, count),
 		"scale", by.scale, "root", by.root, "info", info, "not_finite", int32(lapack.InfoNotFinite))
 	w.Do(func() error { return blas.Div(s, src, by.scale, dst) })
@@ -64,7 +71,7 @@ var (
 
 // unscale sets dst to a part of src·root², where root broadcasts, and reports OutOfRange where that is not finite.
 // The zero Matrix for root means that nothing was scaled: then it reports Undecided, and for what is near underflow too.
-func unscale[T Float](w *launch.Scratch, st status.Status, part elementwise.Walk, src, root, dst device.Matrix[T]) {
+func unscale[T blas.Number](w *launch.Scratch, st status.Status, part elementwise.Walk, src, root, dst device.Matrix[T]) {
 	scaled := !launch.LeftOut(root)
 	if !scaled {
 		root = src // which the kernel ignores

@@ -86,13 +86,12 @@ func (r *region) mayMeet(other *region) bool {
 	if r.isEmpty() || other.isEmpty() {
 		return false
 	}
-	if r.elemSize != other.elemSize {
-		return true
-	}
 
 	// Counting r's offsets up from its lowest element and the other's down from
 	// its highest, they meet if offsets along all axes add up to that distance.
-	axes := other.axes(r.axes(make([]axis, 0, 6)))
+	// An element of the larger type is a further axis, of elements of the smaller.
+	unit := min(r.elemSize, other.elemSize)
+	axes := append(other.axes(r.axes(make([]axis, 0, 7))), axis{unit, max(r.elemSize, other.elemSize)/unit - 1})
 	sortLargestFirst(axes)
 	merged := axes[:0]
 	for _, a := range axes {
@@ -103,7 +102,7 @@ func (r *region) mayMeet(other *region) bool {
 		}
 	}
 	budget := 1 << 16
-	return canSum(merged, other.end-other.elemSize-r.low, &budget)
+	return canSum(merged, other.end-unit-r.low, &budget)
 }
 
 func canSum(axes []axis, total int, budget *int) bool {

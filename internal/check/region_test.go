@@ -9,7 +9,9 @@ func (r *region) addresses() map[int]int {
 	counts := map[int]int{}
 	for i := range r.shape[0] * r.shape[1] * r.shape[2] {
 		offset := i/r.shape[2]/r.shape[1]*r.strides[0] + i/r.shape[2]%r.shape[1]*r.strides[1] + i%r.shape[2]*r.strides[2]
-		counts[r.address+offset*r.elemSize]++
+		for word := 0; word < r.elemSize; word += 4 {
+			counts[r.address+offset*r.elemSize+word]++
+		}
 	}
 	return counts
 }
@@ -27,7 +29,8 @@ func TestOverlapAgainstEnumeration(t *testing.T) {
 		for axis := range shape {
 			shape[axis], strides[axis] = random.IntN(5), random.IntN(25)-12
 		}
-		return newRegion(4096+8*random.IntN(30), 8, shape, strides)
+		size := 4 << random.IntN(3)
+		return newRegion(4096+size*random.IntN(30), size, shape, strides)
 	}
 	for range 5000 {
 		a, b := draw(), draw()

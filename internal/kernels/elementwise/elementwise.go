@@ -24,7 +24,7 @@ const (
 	Scatter  Op = "scatter"  // the coordinate position, index, owner, dst, src, after limit and pitch
 )
 
-// The operations on floats. [formulas] has their inputs, and dst follows those.
+// The operations on floats and complex numbers. [formulas] has their inputs, and dst follows those.
 const (
 	Scale     Op = "scale"
 	AddScalar Op = "addscalar"
@@ -36,6 +36,10 @@ const (
 	Div       Op = "div"
 	AddMul    Op = "addmul"
 	SubMul    Op = "submul"
+
+	// These two are only for complex numbers.
+	Conj    Op = "conj"
+	DivReal Op = "divreal"
 )
 
 // formula computes an element from the scalar alpha, if it has one, and from the inputs a, b and c.
@@ -61,30 +65,33 @@ var formulas = map[Op]formula{
 	Div:       {"a / b", false, 2, func(_ value, x []value) value { return x[0].Div(x[1]) }},
 	AddMul:    {"a + b c", false, 3, func(_ value, x []value) value { return x[1].MulAdd(x[2], x[0]) }},
 	SubMul:    {"a - b c", false, 3, func(_ value, x []value) value { return x[1].Neg().MulAdd(x[2], x[0]) }},
+	Conj:      {"the conjugate of a", false, 1, func(_ value, x []value) value { return x[0].Conj() }},
+	DivReal:   {"a over the real part of alpha", true, 1, func(alpha value, x []value) value { return x[0].Div(alpha.Real()) }},
 }
 
 // Variants lists the family.
 func Variants(ptx.Class) []kernels.Variant {
 	all := []kernels.Variant{CheckIndex{Claim: false}, CheckIndex{Claim: true}}
-	elems := []ptx.Type{ptx.F32, ptx.F64, ptx.S32, ptx.S64, ptx.U32, ptx.U64}
+	elems := []ptx.Type{ptx.F32, ptx.F64, ptx.S32, ptx.S64, ptx.U32, ptx.U64, ptx.C64, ptx.C128}
 	for _, t := range elems {
 		ops := []Op{Copy, Fill, Identity, Triangle, Gather, Scatter}
-		if t.IsFloat() {
+		if !t.IsInt() {
 			ops = append(ops, Scale, AddScalar, DivScalar, Axpy, Add, Sub, Mul, Div, AddMul, SubMul, Uniform, Normal)
 			all = append(all, Inspect{t}, Unscale{t})
+		}
+		if t.IsComplex() {
+			ops = append(ops, Conj, DivReal)
+			all = append(all, Transpose{t, true})
 		}
 		for _, op := range ops {
 			all = append(all, Map{op, t})
 		}
-		all = append(all, Transpose{t})
+		all = append(all, Transpose{t, false})
 		for _, to := range elems {
-			if to != t {
+			if to != t && (to.IsComplex() || !t.IsComplex()) {
 				all = append(all, Convert{t, to})
 			}
 		}
-	}
-	for _, t := range []ptx.Type{ptx.C64, ptx.C128} {
-		all = append(all, Map{Copy, t}, Map{Fill, t}, Map{Scale, t}, Transpose{t}, Inspect{t})
 	}
 	return all
 }

@@ -21,14 +21,31 @@ func writeRandom(k *builder.Kernel, op Op, t ptx.Type) {
 		low, high := e.number(position).Split()
 		zero := k.Const(ptx.U32, 0)
 		if op == Uniform {
-			bits := philox([4]value{low, high, zero, zero}, keyLow, keyHigh)
-			return unitInterval(k, t, bits[0], bits[1])
+			return uniform(k, t, philox([4]value{low, high, zero, zero}, keyLow, keyHigh))
 		}
-		// Box and Muller's transform. The radius takes 1 - u, which is never 0.
-		bits := philox([4]value{low, high, k.Const(ptx.U32, 1), zero}, keyLow, keyHigh)
-		radius := k.Const(t, 1).Sub(unitInterval(k, t, bits[0], bits[1])).Log().Mul(-2).Sqrt()
-		return radius.Mul(unitInterval(k, t, bits[2], bits[3]).Sub(0.5).Mul(2 * math.Pi).Cos())
+		return normal(k, t, philox([4]value{low, high, k.Const(ptx.U32, 1), zero}, keyLow, keyHigh))
 	})
+}
+
+// uniform makes each part of a number from two of the words.
+func uniform(k *builder.Kernel, t ptx.Type, bits [4]value) value {
+	re := unitInterval(k, t.Real(), bits[0], bits[1])
+	if !t.IsComplex() {
+		return re
+	}
+	return k.Complex(re, unitInterval(k, t.Real(), bits[2], bits[3]))
+}
+
+// normal is Box and Muller's transform. The radius takes 1 - u, which is never 0.
+// Each part of a complex number has half of the variance.
+func normal(k *builder.Kernel, t ptx.Type, bits [4]value) value {
+	log := k.Const(t.Real(), 1).Sub(unitInterval(k, t.Real(), bits[0], bits[1])).Log()
+	angle := func() value { return unitInterval(k, t.Real(), bits[2], bits[3]).Sub(0.5).Mul(2 * math.Pi) }
+	if !t.IsComplex() {
+		return log.Mul(-2).Sqrt().Mul(angle().Cos())
+	}
+	sin, cos := angle().Sincos()
+	return k.Complex(cos, sin).Mul(log.Neg().Sqrt())
 }
 
 // philox encrypts a counter of four words by Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).

@@ -59,7 +59,7 @@ func (s Space) Run(card tuning.Card, plan kernels.Plan, queue func(Launch) error
 
 // plan fills in l. It and the steps below work in place, since copies of these structs would be most of a small call's cost.
 func (s *Space) plan(l *Launch, card tuning.Card, plan *kernels.Plan) {
-	if m, ok := plan.Variant().(Map); ok && m.Op == Copy && (Transpose{m.DType}).plan(l, card, *s) {
+	if m, ok := plan.Variant().(Map); ok && (m.Op == Copy || m.Op == Conj) && (Transpose{m.DType, m.Op == Conj}).plan(l, card, *s) {
 		return
 	}
 	l.Plan = plan.With("count", s.count(), "size_j", s.Shape[1], "size_k", s.Shape[2])

@@ -16,7 +16,10 @@ const tileSize = threads * perThread
 // A block reads a tile in the source's order into shared memory, and after one
 // barrier writes it in the destination's. The tile's sides are powers of two that
 // the launch chooses, so thin matrices and batches of small ones fill it too.
-type Transpose struct{ DType ptx.Type }
+type Transpose struct {
+	DType ptx.Type
+	Conj  bool // it is a [Conj] instead
+}
 
 // Name implements [kernels.Variant].
 func (Transpose) Name() string { return "elementwise-transpose" }
@@ -55,7 +58,11 @@ func (v Transpose) tile(l *Launch, s *Space) (tiles int) {
 
 // Write implements [kernels.Variant].
 func (v Transpose) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc(fmt.Sprintf("Copies a, which is best read along j, to dst, which is best written along k.\nA tile has %d elements.", tileSize),
+	what, apply := "a", func(x value) value { return x }
+	if v.Conj {
+		what, apply = "the conjugate of a", value.Conj
+	}
+	k.Doc(fmt.Sprintf("Copies %s, which is best read along j, to dst, which is best written along k.\nA tile has %d elements.", what, tileSize),
 		"ceil(size_i / 2^bits_i) * tiles_j * tiles_k x 1 x 1 blocks")
 	k.RequireThreads(threads)
 	src, dst := k.Ptr("a", v.DType, "the input"), k.Ptr("dst", v.DType, "the output")
@@ -74,7 +81,7 @@ func (v Transpose) Write(k *builder.Kernel, _ ptx.Class) {
 	}
 	k.Barrier()
 	k.Comment("Write along k.")
-	t.visit(2, dst, to, staged, func(element, slot builder.Ptr) { element.Store(0, slot.Load(0)) })
+	t.visit(2, dst, to, staged, func(element, slot builder.Ptr) { element.Store(0, apply(slot.Load(0))) })
 }
 
 // tile is a block's box of indices.

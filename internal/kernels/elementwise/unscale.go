@@ -26,9 +26,9 @@ func (v Unscale) Write(k *builder.Kernel, _ ptx.Class) {
 	l.run(func(e element) func() {
 		x, factor := e.in(src).When(e.number(distance).Ge(0)).Load(0), e.in(root).When(scaled).LoadOr(0, 1)
 		return func() {
-			result := x.Mul(factor).Mul(factor)
+			result := x.Mul(factor.Real()).Mul(factor.Real())
 			e.in(dst).Store(0, result)
-			faint := scaled.Not().And(x.Ne(0)).And(x.Abs().Lt(ieee.LeastSafe(v.DType)))
+			faint := scaled.Not().And(x.Ne(0)).And(x.Abs1().Lt(ieee.LeastSafe(v.DType.Real())))
 			k.If(faint.Or(ieee.IsFinite(result).Not()), func() {
 				status.ReportAt(e.active, e.number(member), scaled.Select(int32(failure.OutOfRange), int32(failure.Undecided)), k.Const(ptx.S32, 0))
 			})

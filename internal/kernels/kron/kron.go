@@ -41,12 +41,18 @@ type Product struct {
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, kind := range []Kind{Kronecker, KhatriRao} {
-		for _, t := range kernels.Floats {
-			all = append(all, Product{kind, t, false}, Product{kind, t, true}, Flat{kind, t})
+		for _, t := range kernels.Numbers {
+			all = append(all, Product{kind, t, false})
+			if !isWide(t) {
+				all = append(all, Product{kind, t, true}, Flat{kind, t})
+			}
 		}
 	}
 	return all
 }
+
+// isWide reports whether one element is the widest store, so that the plain [Product] is all that t needs.
+func isWide(t ptx.Type) bool { return kernels.VectorLength(t) == 1 }
 
 // Name implements [kernels.Variant].
 func (Product) Name() string { return "kron" }

@@ -29,8 +29,9 @@ func (p *Problem) BIsLarger() bool { return p.B.len() > p.A.len() }
 
 // Plan prefers wide stores, and then [Flat], which keeps narrow ones together.
 func (p *Problem) Plan(card tuning.Card) kernels.Plan {
-	v := Product{p.Kind, p.DType, p.Dst.Col == 1 && (p.Offset|p.Dst.Member|p.Dst.Row|p.Dst.Cols)%kernels.VectorLength(p.DType) == 0}
-	if !v.Wide && p.Dst.Packed && p.Dst.len() <= maxFlat {
+	v := Product{Kind: p.Kind, DType: p.DType}
+	v.Wide = !isWide(p.DType) && p.Dst.Col == 1 && (p.Offset|p.Dst.Member|p.Dst.Row|p.Dst.Cols)%kernels.VectorLength(p.DType) == 0
+	if !v.Wide && !isWide(p.DType) && p.Dst.Packed && p.Dst.len() <= maxFlat {
 		if plan, ok := p.planFlat(card); ok {
 			return plan
 		}

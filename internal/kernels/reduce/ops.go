@@ -12,23 +12,48 @@ import (
 // Op is what a reduction computes.
 type Op string
 
-// The operations. Only Dot has a second input.
+// The operations. Only the dot products have a second input.
 const (
-	Sum    Op = "sum"
-	SumAbs Op = "sumabs"
-	Dot    Op = "dot"
-	Norm   Op = "norm"
-	Max    Op = "max"
-	Min    Op = "min"
-	MaxAbs Op = "maxabs"
+	Sum     Op = "sum"
+	SumAbs  Op = "sumabs" // of |re| + |im|, as in BLAS
+	Dot     Op = "dot"
+	Dotc    Op = "dotc" // conjugates the first input
+	Norm    Op = "norm"
+	Max     Op = "max"
+	Min     Op = "min"
+	MaxAbs  Op = "maxabs"
+	MaxPart Op = "maxpart" // of |re| and |im|, which unlike a modulus cannot overflow
+	MaxAbs1 Op = "maxabs1" // of |re| + |im|, for searches
 )
+
+// For returns the operation that does op's work on elements of type t.
+func (op Op) For(t ptx.Type) Op {
+	switch {
+	case op == Dotc && !t.IsComplex():
+		return Dot
+	case op == MaxPart && !t.IsComplex():
+		return MaxAbs
+	}
+	return op
+}
 
 // OfParts returns the operation that gives op's result from its results on parts of the input.
 func (op Op) OfParts() Op {
-	if op == Dot {
+	switch op {
+	case Dot, Dotc:
 		return Sum
+	case MaxPart, MaxAbs1:
+		return Max
 	}
 	return op
+}
+
+// Result returns the type of op's result for elements of type t.
+func (op Op) Result(t ptx.Type) ptx.Type {
+	if op.OfParts() == Sum {
+		return t
+	}
+	return t.Real()
 }
 
 type value = builder.Value
@@ -45,19 +70,25 @@ type reducer struct {
 }
 
 var reducers = map[Op]reducer{
-	Sum:    {"sum", 0, 1, itself, tile.Add, first},
-	SumAbs: {"sum of magnitudes", 0, 1, magnitude, tile.Add, first},
-	Dot:    {"dot product with y", 0, 1, product, tile.Add, first},
-	Norm:   {"Euclidean norm", 0, 3, scaledSquares, tile.Add, rootOfSquares},
-	Max:    {"maximum", math.Inf(-1), 1, itself, greater, first},
-	Min:    {"minimum", math.Inf(1), 1, itself, lesser, first},
-	MaxAbs: {"greatest magnitude", 0, 1, magnitude, greater, first},
+	Sum:     {"sum", 0, 1, itself, tile.Add, first},
+	SumAbs:  {"sum of magnitudes", 0, 1, partsAdded, tile.Add, first},
+	Dot:     {"dot product with y", 0, 1, product, tile.Add, first},
+	Dotc:    {"dot product with y of the conjugate", 0, 1, conjugateProduct, tile.Add, first},
+	Norm:    {"Euclidean norm", 0, 3, scaledSquares, tile.Add, rootOfSquares},
+	Max:     {"maximum", math.Inf(-1), 1, itself, greater, first},
+	Min:     {"minimum", math.Inf(1), 1, itself, lesser, first},
+	MaxAbs:  {"greatest magnitude", 0, 1, magnitude, greater, first},
+	MaxPart: {"greatest |re| or |im|", 0, 1, largerPart, greater, first},
+	MaxAbs1: {"greatest |re| + |im|", 0, 1, partsAdded, greater, first},
 }
 
-func itself(x []value) []value    { return x }
-func magnitude(x []value) []value { return []value{x[0].Abs()} }
-func product(x []value) []value   { return []value{x[0].Mul(x[1])} }
-func first(term []value) value    { return term[0] }
+func itself(x []value) []value           { return x }
+func magnitude(x []value) []value        { return []value{x[0].Abs()} }
+func partsAdded(x []value) []value       { return []value{x[0].Abs1()} }
+func largerPart(x []value) []value       { return []value{greater(x[0].Real().Abs(), x[0].Imag().Abs())} }
+func product(x []value) []value          { return []value{x[0].Mul(x[1])} }
+func conjugateProduct(x []value) []value { return []value{x[0].Conj().Mul(x[1])} }
+func first(term []value) value           { return term[0] }
 
 // greater and lesser keep a NaN, which the hardware's max and min drop.
 func greater(a, b value) value { return a.Gt(b).Or(a.IsNaN()).Select(a, b) }
@@ -69,7 +100,7 @@ func (r reducer) mergeTerms(a, b []value) []value {
 
 // The norm is Blue's: the squares of small, medium and large elements have a sum
 // each, the outer two scaled by powers of two. Every square is then zero or normal, and
-// 2³¹ of them add up without overflow.
+// 2³² of them add up without overflow.
 type normRanges struct{ small, large, up, down float64 }
 
 func normRangesOf(t ptx.Type) normRanges {
@@ -80,7 +111,16 @@ func normRangesOf(t ptx.Type) normRanges {
 }
 
 func scaledSquares(x []value) []value {
-	r, size := normRangesOf(x[0].Type()), x[0].Abs()
+	if !x[0].Type().IsComplex() {
+		return scaledSquare(x[0])
+	}
+	re, im := scaledSquare(x[0].Real()), scaledSquare(x[0].Imag())
+	return kernels.Unroll(len(re), func(i int) value { return re[i].Add(im[i]) })
+}
+
+// scaledSquare returns the square of a real x in the place of its range, and 0 in the other two.
+func scaledSquare(x value) []value {
+	r, size := normRangesOf(x.Type()), x.Abs()
 	isSmall, isLarge := size.Lt(r.small), size.Gt(r.large)
 	scaled := isSmall.Select(size.Mul(r.up), isLarge.Select(size.Mul(r.down), size))
 	square := scaled.Mul(scaled)

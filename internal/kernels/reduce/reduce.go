@@ -24,11 +24,18 @@ const (
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
-		for _, op := range []Op{Sum, SumAbs, Dot, Norm, Max, Min, MaxAbs} {
+	for _, t := range kernels.Numbers {
+		ops := []Op{Sum, SumAbs, Dot, Norm, MaxAbs}
+		if t.IsComplex() {
+			ops = append(ops, Dotc, MaxPart)
+		} else {
+			ops = append(ops, Max, Min)
+			all = append(all, Search{Max, t, false}, Search{Max, t, true}, Search{Min, t, false}, Search{Min, t, true})
+		}
+		for _, op := range ops {
 			all = append(all, Rows{op, t})
 		}
-		all = append(all, Search{Max, t, false}, Search{Max, t, true}, Search{Min, t, false}, Search{Min, t, true})
+		all = append(all, Search{MaxAbs1, t, false})
 	}
 	return all
 }
@@ -38,6 +45,18 @@ type Problem struct {
 	DType               ptx.Type
 	Batch, Rows, Length int
 	Abreast             int // how many rows in a run lie closer to each other than the elements of a row do
+}
+
+// Abreast returns that field of a [Problem], for an input with those strides of its members, rows and columns.
+func Abreast(batch, rows int, strides [3]int) int {
+	run, step := rows, strides[1]
+	if rows == 1 {
+		run, step = batch, strides[0]
+	}
+	if max(step, -step) < max(strides[2], -strides[2]) {
+		return run
+	}
+	return 1
 }
 
 // PlanFor shares the rows among the threads of [Rows] or [Search], of which the card runs resident blocks at once.
@@ -70,14 +89,14 @@ func (v Rows) Write(k *builder.Kernel, class ptx.Class) {
 	r := reducers[v.Op]
 	k.Doc(fmt.Sprintf("Sets dst[i, p] to the %s of part p of row i of x, for each member.\nA NaN element gives NaN.", r.text), grid)
 	t := declareTeam(k, class)
-	dst := tile.DeclareView(k, "dst", v.DType, "has a column for each part")
+	dst := tile.DeclareView(k, "dst", v.Op.Result(v.DType), "has a column for each part")
 	inputs := []tile.View{tile.DeclareView(k, "x", v.DType, "the input")}
-	if v.Op == Dot {
+	if v.Op == Dot || v.Op == Dotc {
 		inputs = append(inputs, tile.DeclareView(k, "y", v.DType, "has the shape of x"))
 	}
 
 	t.findRow()
-	sum := accumulator{kernels.Filled(k, v.DType, r.width, r.neutral), r.mergeTerms}
+	sum := accumulator{kernels.Filled(k, v.Op.Result(v.DType), r.width, r.neutral), r.mergeTerms}
 	t.gather(sum, inputs, func(e element) []value {
 		return r.term(kernels.Unroll(len(inputs), func(i int) value { return e.in[i].LoadOr(0, r.neutral) }))
 	})

@@ -13,7 +13,7 @@ import (
 // Search finds the maximum or minimum of each row, and its position. A NaN wins,
 // and so does the lower position among equals, so the order of the merges does not matter.
 type Search struct {
-	Op    Op // Max or Min
+	Op    Op // Max, Min or MaxAbs1
 	DType ptx.Type
 	Parts bool // the elements are the results of an earlier search, and come with their positions
 }
@@ -26,7 +26,7 @@ func (v Search) Write(k *builder.Kernel, class ptx.Class) {
 	r := reducers[v.Op]
 	k.Doc(fmt.Sprintf("Sets best[i, p] to the %s of part p of row i of x, for each member, and found[i, p] to its position.\nA NaN wins, and among equals the lowest position.", r.text), grid)
 	t := declareTeam(k, class)
-	best, found := tile.DeclareView(k, "best", v.DType, "has a column for each part"), tile.DeclareView(k, "found", ptx.S32, "has the shape of best")
+	best, found := tile.DeclareView(k, "best", v.DType.Real(), "has a column for each part"), tile.DeclareView(k, "found", ptx.S32, "has the shape of best")
 	inputs := []tile.View{tile.DeclareView(k, "x", v.DType, "the input")}
 	var rowStep, colStep value
 	if v.Parts {
@@ -37,9 +37,9 @@ func (v Search) Write(k *builder.Kernel, class ptx.Class) {
 
 	const nowhere = math.MaxInt32 // loses to every element, even to one that equals r.neutral
 	t.findRow()
-	winner := accumulator{[]builder.Var{k.Var(v.DType, r.neutral), k.Var(ptx.S32, nowhere)}, v.winner}
+	winner := accumulator{[]builder.Var{k.Var(v.DType.Real(), r.neutral), k.Var(ptx.S32, nowhere)}, v.winner}
 	t.gather(winner, inputs, func(e element) []value {
-		x := e.in[0].LoadOr(0, r.neutral)
+		x := r.term([]value{e.in[0].LoadOr(0, r.neutral)})[0]
 		if v.Parts {
 			return []value{x, e.in[1].LoadOr(0, nowhere)}
 		}

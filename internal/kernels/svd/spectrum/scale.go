@@ -38,7 +38,7 @@ func (r scaleResults) store(index, member, magnitude builder.Value) {
 	r.info.When(ieee.IsFinite(magnitude).Not()).Ordered(ptx.Relaxed, ptx.GPU).Store(member, r.notFinite)
 }
 
-// Scale finds exact scale factors for given magnitudes.
+// Scale finds exact scale factors for given magnitudes. Of a complex type it reads the real parts, and stores imaginary parts of 0.
 type Scale struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
@@ -48,7 +48,7 @@ func (Scale) Name() string { return "pinv-scale" }
 func (v Scale) Write(k *builder.Kernel, _ ptx.Class) {
 	e := start(k, "Rounds magnitudes to powers of four that are normal floats.")
 	out := declareScaleResults(k, v.DType, "the magnitudes, packed; receives the powers, or 1 for one that is not finite")
-	out.store(e.index, e.member, out.scales.Load(e.index))
+	out.store(e.index, e.member, out.scales.Load(e.index).Real())
 }
 
 // ScaleCopy finds the magnitudes for [Scale] itself, and divides by the scales too. A block has all the elements that share one.
@@ -100,11 +100,15 @@ func (v ScaleCopy) Write(k *builder.Kernel, class ptx.Class) {
 	}
 	word := k.Var(ptx.S32, 0)
 	each(func(values []builder.Value, _ []builder.Ptr) {
-		word.Set(ieee.TopWord(ieee.RoughMaxAbs(k, values)).Max(word))
+		var parts []builder.Value
+		for _, x := range values {
+			parts = append(parts, x.Parts()...)
+		}
+		word.Set(ieee.TopWord(ieee.RoughMaxAbs(k, parts)).Max(word))
 	})
-	magnitude := ieee.FromTopWord(k, v.DType, block.Max(word.Get()))
+	magnitude := ieee.FromTopWord(k, v.DType.Real(), block.Max(word.Get()))
 	k.If(block.Rank().Eq(0), func() { out.store(k.BlockID(builder.X), member, magnitude) })
-	factor := ieee.Pow2(k, v.DType, rootExponent(magnitude).Mul(-2))
+	factor := ieee.Pow2(k, v.DType.Real(), rootExponent(magnitude).Mul(-2))
 	each(func(values []builder.Value, places []builder.Ptr) {
 		for i, place := range places {
 			place.Store(0, values[i].Mul(factor))

@@ -15,8 +15,11 @@ const threads = 256
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
+	for _, t := range kernels.Numbers {
+		all = append(all, Scale{t}, ScaleCopy{t})
+	}
 	for _, t := range kernels.Floats {
-		all = append(all, Scale{t}, ScaleCopy{t}, Cutoff{t}, Moderate{t}, Status{t}, Spread{t}, Exchange{t}, Resolution{t})
+		all = append(all, Cutoff{t}, Moderate{t}, Status{t}, Spread{t}, Exchange{t}, Resolution{t})
 	}
 	return all
 }
