@@ -47,8 +47,11 @@ func FromTopWord(k *builder.Kernel, t ptx.Type, word builder.Value) builder.Valu
 	return word.Bitcast(t)
 }
 
-// Exponent returns the biased exponent of x, as an S32.
+// Exponent returns the biased exponent of x, as an S32. A complex x goes by its larger part.
 func Exponent(x builder.Value) builder.Value {
+	if x.Type().IsComplex() {
+		return Exponent(x.Real()).Max(Exponent(x.Imag()))
+	}
 	return TopWord(x).Shr(x.Type().FractionBits() % 32).And(Special(x.Type()))
 }
 

@@ -6,7 +6,7 @@
 //
 //	repeat rounds until a whole sweep has changed nothing             rounds.go
 //	    for each panel pair of the round, in parallel
-//	        G = Pᵀ·P, the Gram matrix                                 products.go, splitk.go
+//	        G = Pᴴ·P, the Gram matrix                                 products.go, splitk.go
 //	        if a cosine in G is above the tolerance
 //	            Q = the product of an inner sweep's rotations of G    inner.go
 //	            P = P·Q, with the longest column first                products.go
@@ -19,6 +19,9 @@
 // X stays in global memory. Only its first rows count in G: those below are merely
 // multiplied by Q, which is how the caller gets the right singular vectors. G and Q
 // belong to one block of threads, and lie in its shared memory.
+//
+// For a complex X, G is Hermitian and Q is unitary. Wide panel pairs are real only: a narrow complex
+// one does as much arithmetic for each byte that it moves, and a wide one would not fit in the registers.
 //
 // The kernel has no ragged edges, since the caller pads X with zeros to whole panels and tiles. The caller also scales X so
 // that G cannot overflow, and leaves out a member that is not finite: a cosine that is NaN would pass for orthogonal.
@@ -39,7 +42,7 @@ const narrow, wide = 32, 64
 
 // Variants lists the family.
 func Variants(class ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
+	for _, t := range kernels.Numbers {
 		for _, v := range []Sweeps{{t, narrow, false}, {t, wide, false}, {t, narrow, true}} {
 			if v.fits(class) {
 				all = append(all, v)
@@ -68,22 +71,37 @@ func (v Sweeps) threads() int {
 }
 
 // quickBlocks is how many Quick blocks a multiprocessor has the registers for.
-var quickBlocks = map[ptx.Type]int{ptx.F32: 3, ptx.F64: 2}
+var quickBlocks = map[ptx.Type]int{ptx.F32: 3, ptx.F64: 2, ptx.C64: 2, ptx.C128: 2}
 
 // padding follows each row of G and of Q, so that the left factor of a matrix product is read with no bank conflicts.
 const padding = 4
 
 func (v Sweeps) square() tile.Layout { return tile.RowMajor(v.Width, v.Width).Padded(padding) }
 
-// stages returns how many tiles of P fit in shared memory beside G and Q. It goes by a tile's layout
-// as the right factor of the update, since the Gram product's layout takes no more room.
+// stages returns how many tiles of P fit in shared memory beside G and Q.
 func (v Sweeps) stages(class ptx.Class) int {
 	const mostStages, smallArrays = 4, 4096
 	room := (class.MaxSharedBytes()-smallArrays)/v.DType.Size() - 2*v.square().Len()
-	return min(mostStages, room/tile.RightFactor(class, v.DType, v.Width, v.Width).Len())
+	return min(mostStages, (room+v.overlap(class))/v.stageLen(class))
 }
 
-func (v Sweeps) fits(class ptx.Class) bool { return v.stages(class) >= 2 }
+// stageLen leaves room for a tile in the layout of either product.
+func (v Sweeps) stageLen(class ptx.Class) int {
+	return max(tile.LeftFactor(class, v.DType, v.Width, v.Width).Len(), tile.RightFactor(class, v.DType, v.Width, v.Width).Len())
+}
+
+// overlap returns how many elements a complex G shares with the ring's last stage, which lets it fit on every card.
+// That stage is free from the end of the Gram product to the update's first turn, and G is not needed for longer.
+func (v Sweeps) overlap(class ptx.Class) int {
+	if !v.DType.IsComplex() {
+		return 0
+	}
+	return min(v.stageLen(class), v.square().Len())
+}
+
+func (v Sweeps) fits(class ptx.Class) bool {
+	return v.stages(class) >= 2 && (v.Width == narrow || !v.DType.IsComplex())
+}
 
 // block writes the work of one block of threads.
 type block struct {
@@ -129,9 +147,9 @@ func (v Sweeps) Write(k *builder.Kernel, class ptx.Class) {
 	cols := k.Param("cols", ptx.S32, "columns of each, at least the width and a multiple of half of it")
 	rows := k.Param("rows", ptx.S32, "how many rows count in dot products, a multiple of the width")
 	sweeps := k.Param("sweeps", ptx.S32, "most sweeps for one member")
-	b.tolerance = k.Param("tolerance", t, "the cosine up to which columns are orthogonal")
+	b.tolerance = k.Param("tolerance", t.Real(), "the cosine up to which columns are orthogonal")
 	x := k.Ptr("x", t, "X, column-major and packed")
-	floors := k.Ptr("floors", t, "for each member, the squared norm up to which a column is left alone")
+	floors := k.Ptr("floors", t.Real(), "for each member, the squared norm up to which a column is left alone")
 	pending := k.Ptr("pending", ptx.S32, "for each member, whether to work on it; cleared if it converges")
 	b.blocks = k.Param("member_blocks", ptx.S32, "blocks that work on one member; with several splits, one for each of each pair of panels")
 	b.splits = k.Param("splits", ptx.S32, "blocks that share the rows of a pair of panels")
@@ -161,8 +179,13 @@ func (v Sweeps) Write(k *builder.Kernel, class ptx.Class) {
 
 func (b *block) declareShared(v Sweeps) {
 	b.square, b.pitch, b.stages = v.square(), b.width+padding, v.stages(b.class)
-	b.ring = b.k.Shared("ring", b.t, b.stages*tile.RightFactor(b.class, b.t, b.width, b.width).Len())
-	b.gram, b.qT = b.k.Shared("gram", b.t, b.square.Len()), b.k.Shared("q", b.t, b.square.Len())
+	if ringLen, overlap := b.stages*v.stageLen(b.class), v.overlap(b.class); overlap > 0 {
+		b.ring = b.k.Shared("ring", b.t, ringLen-overlap+b.square.Len())
+		b.gram = b.ring.At(ringLen - overlap)
+	} else {
+		b.ring, b.gram = b.k.Shared("ring", b.t, ringLen), b.k.Shared("gram", b.t, b.square.Len())
+	}
+	b.qT = b.k.Shared("q", b.t, b.square.Len())
 	b.declareBuffers()
 	b.places = b.k.Shared("places", ptx.S32, b.width)
 }

@@ -22,7 +22,7 @@ type submatrix struct {
 	number, pair builder.Value // pair and rotation are those of the columns
 	rotation     roughRotation
 	entries      []builder.Var
-	destinations []builder.Value
+	destinations []place
 }
 
 func (b *block) ownSubmatrix(i int) builder.Value { return b.k.ThreadID().Add(i * b.threads / 2) }
@@ -33,7 +33,7 @@ func (b *block) gramConsumerAddresses(p pass) []addresses {
 		number := b.ownSubmatrix(i)
 		ofRows, ofCols := p.pairsOf(number)
 		rows, cols := p.positionsOf(ofRows), p.positionsOf(ofCols)
-		destinations := p.nextOffsets(rows, cols)
+		destinations := b.nextOffsets(p.ordering, rows, cols)
 		if i == count-1 { // only these can be redundant, and then they stay where nobody else looks
 			for e, offset := range destinations {
 				destinations[e] = p.isRedundant(number).Select(number.Add(e*p.submatrices()), offset)
@@ -48,7 +48,7 @@ func (b *block) newGramConsumer(p pass) gramConsumer {
 	for i, a := range p.owned {
 		ofRows, ofCols := p.pairsOf(b.ownSubmatrix(i))
 		entries := b.startEntries(p, p.positionsOf(ofRows), p.positionsOf(ofCols), a)
-		c.submatrices = append(c.submatrices, submatrix{b.ownSubmatrix(i), ofCols, b.identity(), entries, kernels.Unroll(4, a.step)})
+		c.submatrices = append(c.submatrices, submatrix{b.ownSubmatrix(i), ofCols, b.identity(), entries, b.stepPlaces(a)})
 	}
 	return c
 }
@@ -56,16 +56,16 @@ func (b *block) newGramConsumer(p pass) gramConsumer {
 func (c gramConsumer) write(to buffer) {
 	for _, s := range c.submatrices {
 		e := kernels.Get(s.entries)
-		e[0], e[2] = c.rotation.apply(e[0], e[2])
-		e[1], e[3] = c.rotation.apply(e[1], e[3])
-		e[0], e[1] = s.rotation.apply(e[0], e[1])
-		e[2], e[3] = s.rotation.apply(e[2], e[3])
+		e[0], e[2] = c.rotation.ofRows(e[0], e[2])
+		e[1], e[3] = c.rotation.ofRows(e[1], e[3])
+		e[0], e[1] = s.rotation.ofColumns(e[0], e[1])
+		e[2], e[3] = s.rotation.ofColumns(e[2], e[3])
 		for i, x := range e {
-			to.entries.Store(s.destinations[i], x)
+			s.destinations[i].store(to.entries, x)
 		}
 	}
 	exact := c.rotation.exact()
-	repeatable(to.exact).StoreVec(c.pair.Mul(2), exact.Sin, exact.HalfTan)
+	storeRotation(to.exact, c.pair, exact.Sin, exact.HalfTan)
 }
 
 func (c gramConsumer) read(from buffer) {
@@ -105,9 +105,9 @@ func (b *block) accumulateQ(working tile.Group) {
 
 // rotateRow applies every pair's exact rotation to x, which goes by position.
 func (o ordering) rotateRow(x []builder.Value, exact builder.Ptr) []builder.Value {
-	vector := kernels.VectorLength(exact.Elem())
+	vector := max(2, kernels.VectorLength(exact.Elem()))
 	for first := 0; first < o.width; first += vector {
-		loaded := exact.Ordered(ptx.Relaxed, ptx.Block).LoadVec(first, vector) // the assembler would hoist plain loads until x spills
+		loaded := kernels.LoadRun(exact.Ordered(ptx.Relaxed, ptx.Block).At(first), vector) // the assembler would hoist plain loads until x spills
 		for i := 0; i < vector; i += 2 {
 			pair := (first + i) / 2
 			lower := pair + pair&((o.width-o.size)/2) // as in positionsOf

@@ -13,7 +13,7 @@ import (
 //
 //	role            a thread holds                  work
 //	producer        a pair's three entries of G     chooses R(s)
-//	Gram consumer   a few 2×2 submatrices of G      G = R(s-1)ᵀ·G·R(s-1), and makes R(s-1) exact
+//	Gram consumer   a few 2×2 submatrices of G      G = R(s-1)ᴴ·G·R(s-1), and makes R(s-1) exact
 //	Q consumer      a row of Q                      Q = Q·R(s-2)
 //
 // In a step the first two roles write to one half of a double buffer, all wait at a barrier, and all read from that half.
@@ -100,7 +100,7 @@ func (b *block) preparePasses() {
 
 // startOffsets returns where the first pass leaves the entries at which some of p's home positions cross others.
 func (b *block) startOffsets(p pass, rows, cols []builder.Value) []builder.Value {
-	return b.passes[0].nextOffsets(each(rows, p.columnAt), each(cols, p.columnAt))
+	return b.nextOffsets(b.passes[0].ordering, each(rows, p.columnAt), each(cols, p.columnAt))
 }
 
 // startEntries loads those entries, by rows. The first pass reads G as the product left it, and only the second needs kept.
@@ -109,14 +109,14 @@ func (b *block) startEntries(p pass, rows, cols []builder.Value, kept addresses)
 		if p.isAcross() {
 			return b.gram.Load(rows[i/len(cols)].MulAdd(b.pitch, cols[i%len(cols)]))
 		}
-		return b.bufferOf(b.passes[0], b.passes[0].cycle).entries.Load(kept.start(i))
+		return b.placeAt(kept.start(i)).load(b.bufferOf(b.passes[0], b.passes[0].cycle).entries)
 	}))
 }
 
 // startNorm loads the squared norm with which the column at a home position starts p.
 func (b *block) startNorm(p pass, at builder.Value) builder.Value {
 	if p.isAcross() {
-		return b.gram.Load(at.Mul(b.pitch + 1))
+		return b.gram.At(at.Mul(b.pitch + 1)).As(b.t.Real()).Load(0)
 	}
 	return b.finalNorms(b.passes[0]).Load(p.columnAt(at))
 }

@@ -2,6 +2,7 @@ package blockjacobi
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -9,7 +10,7 @@ import (
 
 // Both products pass P through a [tile.Ring], a pipeline of copies to shared memory, in square
 // tiles. Those are dealt in turn to the splits, the blocks that share a panel pair. A stage of the ring
-// holds a tile's transpose T, so that G is the sum of all T·Tᵀ, and Qᵀ·T is the updated T. The Gram
+// holds a tile's transpose T, so that G is the sum of all conj(T)·Tᵀ, and Qᵀ·T is the updated T. The Gram
 // product goes down the tiles and the update comes up, so each starts with what the other has left in the L2 cache.
 
 // tileOrder is the block's tiles in one product: the ith of count starts at row first + i·step.
@@ -69,7 +70,7 @@ func (b *block) formGram(p panelPair, roundCount builder.Value) warpTile {
 	rows, cols := g.Shape()
 	tiles := b.startTiles(p, tile.LeftFactor(b.class, b.t, b.width, b.width), b.down)
 	tiles.Each(func(_ builder.Value, stage []tile.Shared) {
-		g.MulAdd(stage[0].Tile(g.i, 0, rows, b.width), stage[0].T().Tile(0, g.j, b.width, cols))
+		g.MulAdd(stage[0].Conj().Tile(g.i, 0, rows, b.width), stage[0].T().Tile(0, g.j, b.width, cols))
 	})
 	b.k.If(b.splits.Gt(1), func() { b.addSplits(g.Registers, roundCount) })
 	g.Store(b.square.In(b.k, b.gram).Tile(g.i, g.j, rows, cols))
@@ -83,7 +84,7 @@ func (b *block) isOrthogonal(g warpTile) builder.Pred {
 	row, col := g.origin()
 	down, across := g.Fragment().Offsets()
 	inverseNorm := func(first builder.Value, offset int) builder.Value { // 0 for a column that is left alone
-		squared := b.gram.Offset(first, b.pitch+1).Load(offset * (b.pitch + 1))
+		squared := b.gram.Offset(first, b.pitch+1).At(offset * (b.pitch + 1)).As(b.t.Real()).Load(0)
 		return squared.Gt(b.floor).Select(squared.ApproxRsqrt(), 0)
 	}
 	ofCols := kernels.Unroll(len(across), func(j int) builder.Value { return inverseNorm(col, across[j]) })
@@ -91,8 +92,8 @@ func (b *block) isOrthogonal(g warpTile) builder.Pred {
 	for i, entries := range g.Vars() {
 		ofRow := inverseNorm(row, down[i])
 		for j, entry := range entries {
-			cosine := entry.Get().Convert(b.t).Abs().Mul(ofRow).Mul(ofCols[j])
-			oblique = oblique.Or(cosine.Gt(b.tolerance).And(above.Gt(down[i] - across[j])))
+			exceeds := jacobi.CosineExceeds(entry.Get().Convert(b.t), ofRow, ofCols[j], b.tolerance)
+			oblique = oblique.Or(exceeds.And(above.Gt(down[i] - across[j])))
 		}
 	}
 	return b.k.All(b.k.BarrierCount(oblique).Eq(0))

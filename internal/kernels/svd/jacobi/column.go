@@ -28,10 +28,10 @@ func (g group) each(n builder.Value, visit func(i builder.Value)) {
 }
 
 func (g group) squaredNorm(column builder.Ptr, n builder.Value) builder.Value {
-	total := g.k.Var(column.Elem(), 0)
+	total := g.k.Var(column.Elem().Real(), 0)
 	g.each(n, func(i builder.Value) {
 		x := column.Load(i)
-		total.Set(x.MulAdd(x, total))
+		total.Set(AddRealDot(x, x, total))
 	})
 	return g.Sum(total.Get())
 }
@@ -51,18 +51,9 @@ func (g group) sortedPlace(keys builder.Ptr, n, j builder.Value) builder.Value {
 	return g.Sum(ahead.Get())
 }
 
-// sign returns the sign, ±1, of the column's element of largest magnitude. Unlike an arg-max it gives 1 for a tie.
-func (g group) sign(column builder.Ptr, n builder.Value) builder.Value {
-	above, below := g.k.Var(column.Elem(), 0), g.k.Var(column.Elem(), 0)
-	g.each(n, func(i builder.Value) {
-		x := column.Load(i)
-		above.Set(x.Max(above))
-		below.Set(x.Neg().Max(below))
-	})
-	return signOfLarger(g.k, g.Max(above.Get()), g.Max(below.Get()))
-}
-
-// signOfLarger returns 1 if a column reaches at least as far above 0 as below it, and else -1.
-func signOfLarger(k *builder.Kernel, above, below builder.Value) builder.Value {
-	return above.Ge(below).Select(k.Const(above.Type(), 1), -1)
+// phase returns the phase that the column's first n elements call for.
+func (g group) phase(column builder.Ptr, n builder.Value, s scaling) phase {
+	own := kernels.Vars(g.k, noLeader(g.k, column.Elem()))
+	g.each(n, func(i builder.Value) { kernels.Set(own, leaderSearch(kernels.Get(own)).with(column.Load(i))) })
+	return leaderSearch(g.ReduceMany(kernels.Get(own), mergeSearches)).phase(g.k, s)
 }

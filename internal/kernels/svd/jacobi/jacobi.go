@@ -4,6 +4,9 @@
 // columns at a time, until its columns are orthogonal, and the same rotations
 // turn the identity into V. Then W = U·Σ.
 //
+// A kernel's operand v is the transpose of Vᴴ, so a complex V is conjugated as it is stored. Then A = u·Σ·vᵀ
+// in all four types, and a wide A is decomposed by transposing it and exchanging u and v.
+//
 // A column that shrinks to a member's floor is dead: its value is 0, and it is
 // rotated no more. To complete U, dead columns are refilled with noise that is
 // below the floor, and further sweeps make that orthogonal to the rest.
@@ -24,7 +27,7 @@ const (
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
+	for _, t := range kernels.Numbers {
 		for cols := 2; cols <= maxTiny; cols++ {
 			for rows := cols; rows <= maxTiny; rows++ {
 				all = append(all, Tiny{t, rows, cols})
@@ -33,7 +36,10 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 		for _, lanes := range kernels.Doublings(1, builder.WarpSize) {
 			all = append(all, Team{t, lanes, false})
 		}
-		all = append(all, Order{t}, Survey{t}, Scale{t}, Measure{t}, Finish{t}, Signs{t})
+		all = append(all, Survey{t}, Scale{t}, Measure{t}, Finish{t}, Signs{t})
+	}
+	for _, t := range kernels.Floats {
+		all = append(all, Order{t})
 	}
 	for _, lanes := range deepLanes {
 		all = append(all, Team{ptx.F32, lanes, true})
@@ -41,7 +47,13 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 	return all
 }
 
-const summary = "Computes A = U diag(sigma) transpose(V) for each member of a batch, by one-sided Jacobi."
+func summary(t ptx.Type) string {
+	const text = "Computes A = U diag(sigma) transpose(V) for each member of a batch, by one-sided Jacobi."
+	if t.IsComplex() {
+		return text + "\nsigma is real, and the columns of V are the conjugates of the right singular vectors."
+	}
+	return text
+}
 
 // results is where a decomposition goes.
 type results struct {
@@ -53,7 +65,7 @@ func declareResults(k *builder.Kernel, t ptx.Type) results {
 	return results{
 		wantU: k.Param("want_u", ptx.S32, "0 to leave u alone").Ne(0),
 		wantV: k.Param("want_v", ptx.S32, "0 to leave v alone").Ne(0),
-		sigma: tile.DeclareView(k, "sigma", t, "the singular values, cols x 1, largest first"),
+		sigma: tile.DeclareView(k, "sigma", t.Real(), "the singular values, cols x 1, largest first"),
 		u:     tile.DeclareView(k, "u", t, "U, rows x cols"),
 		v:     tile.DeclareView(k, "v", t, "V, cols x cols"),
 		info:  tile.DeclareView(k, "info", ptx.S32, "0; 1 if A is not finite, when the rest is NaN; 2 if the sweeps ran out"),

@@ -3,7 +3,6 @@ package jacobi
 import (
 	"fmt"
 
-	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -101,7 +100,7 @@ func (Scale) Name() string { return "svd-scale" }
 func (v Scale) Write(k *builder.Kernel, class ptx.Class) {
 	c := declareColumn(k, class, "Sets W to A times a power of two, and V to the identity, in an x that starts as zeros.")
 	a, x, vStart := c.declare("a", v.DType, "A"), c.declareWork(v.DType), declareVStart(k)
-	floors := k.Ptr("floors", v.DType, "gets the squared norm up to which each member's columns are dead")
+	floors := k.Ptr("floors", v.DType.Real(), "gets the squared norm up to which each member's columns are dead")
 	pending := k.Ptr("pending", ptx.S32, "gets 1 for each finite member, and 0 for the others")
 
 	s := c.scaling(v.DType)
@@ -127,9 +126,9 @@ func (Measure) Name() string { return "svd-measure" }
 func (v Measure) Write(k *builder.Kernel, class ptx.Class) {
 	c := declareColumn(k, class, "Finds the squared norms of the columns of W. Then it may refill the dead ones with noise.")
 	x := c.declareWork(v.DType)
-	norms := k.Ptr("norms", v.DType, "gets cols squared norms for each member")
+	norms := k.Ptr("norms", v.DType.Real(), "gets cols squared norms for each member")
 	attempt := k.Param("attempt", ptx.S32, "which refill this is, from 1, or 0 to refill nothing")
-	floors := k.Ptr("floors", v.DType, "the squared norm up to which each member's columns are dead")
+	floors := k.Ptr("floors", v.DType.Real(), "the squared norm up to which each member's columns are dead")
 	refilled := k.Ptr("refilled", ptx.S32, "is set to 1 for each member that is refilled")
 
 	s := c.scaling(v.DType)
@@ -151,7 +150,7 @@ func (Finish) Name() string { return "svd-finish" }
 func (v Finish) Write(k *builder.Kernel, class ptx.Class) {
 	c := declareColumn(k, class, "Sorts and normalises the orthogonal columns of W, and stores the decomposition.")
 	x, vStart := c.declareWork(v.DType), declareVStart(k)
-	norms := k.Ptr("norms", v.DType, "cols squared norms for each member").Offset(c.member, c.cols)
+	norms := k.Ptr("norms", v.DType.Real(), "cols squared norms for each member").Offset(c.member, c.cols)
 	pending := k.Ptr("pending", ptx.S32, "nonzero for each member whose sweeps ran out")
 	refilled := k.Ptr("refilled", ptx.S32, "nonzero for each member whose U could not be completed")
 	signByU, out := declareSignByU(k), declareResults(k, v.DType).member(c.member)
@@ -162,15 +161,18 @@ func (v Finish) Write(k *builder.Kernel, class ptx.Class) {
 	out.sigma.At(place, 0).When(c.lane.Eq(0)).Store(0, s.value(norm))
 	k.ReturnIf(out.wantU.Or(out.wantV).Not())
 
-	sign := s.orNaN(c.sign(x.At(signByU.Select(0, vStart)), signByU.Select(c.rows, c.cols)))
-	store := func(dst tile.View, rows builder.Value, from builder.Ptr, factor builder.Value) {
-		c.each(rows, func(i builder.Value) { dst.At(i, place).Store(0, from.Load(i).Mul(factor)) })
-	}
-	k.If(out.wantU, func() { store(out.u, c.rows, x, sign.Mul(ieee.Rsqrt(norm))) })
-	k.If(out.wantV, func() { store(out.v, c.cols, x.At(vStart), sign) })
+	ofV := c.phase(x.At(signByU.Select(0, vStart)), signByU.Select(c.rows, c.cols), s)
+	k.If(out.wantU, func() {
+		ofU := ofV.over(norm)
+		c.each(c.rows, func(i builder.Value) { out.u.At(i, place).Store(0, ofU.apply(x.Load(i))) })
+	})
+	k.If(out.wantV, func() {
+		v := x.At(vStart)
+		c.each(c.cols, func(i builder.Value) { out.v.At(i, place).Store(0, ofV.apply(v.Load(i)).Conj()) })
+	})
 }
 
-// Signs finds what makes the diagonal of a triangular factor positive.
+// Signs finds what makes the diagonal of a triangular factor positive. QR leaves it real.
 type Signs struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
@@ -182,5 +184,5 @@ func (v Signs) Write(k *builder.Kernel, _ ptx.Class) {
 	member, j := dealColumns(k, "Sets the diagonal of each S to -1 where that of R is negative, and to 1 elsewhere.", batch, cols)
 	r, s := tile.DeclareView(k, "r", v.DType, "R").Member(member), tile.DeclareView(k, "s", v.DType, "S").Member(member)
 	k.ReturnIf(k.Lane().Ne(0))
-	s.At(j, j).Store(0, r.At(j, j).Load(0).Lt(0).Select(k.Const(v.DType, -1), 1))
+	s.At(j, j).Store(0, r.At(j, j).Load(0).Real().Lt(0).Select(k.Const(v.DType.Real(), -1), 1))
 }

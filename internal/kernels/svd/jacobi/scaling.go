@@ -37,7 +37,7 @@ func (s survey) add(elements ...builder.Value) {
 	}
 }
 
-// top is the power of two that a scaled member's Frobenius norm stays under.
+// top is the power of two that the Frobenius norm of a scaled member's real part stays under, and that of its imaginary part.
 func top(t ptx.Type) int { return t.ExponentBias()/2 - 3 }
 
 // bottom is the power of two of the faintest noise, which can shrink by 2¹³ and still be squared.
@@ -57,6 +57,7 @@ type scaling struct {
 }
 
 func newScaling(k *builder.Kernel, t ptx.Type, e exponents, rows builder.Value) scaling {
+	t = t.Real()
 	power := func(n builder.Value) builder.Value { return ieee.Pow2(k, t, n) }
 	rowBits := kernels.IndexBits(rows)
 	shift := e.highest.Add(rowBits).Neg().Add(top(t) - 1 + t.ExponentBias())

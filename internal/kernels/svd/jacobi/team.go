@@ -38,18 +38,21 @@ type team struct {
 
 	columns builder.Ptr // each is W's, followed by V's
 	norms   builder.Ptr // squared, by column
-	// By sorted place: where the column starts, and what makes it U's and V's.
+	// By sorted place: where the column starts, and the real numbers that make it U's and V's.
 	starts, uFactors, vFactors builder.Ptr
 	exponents, failed          builder.Ptr
 }
 
 // Write implements [kernels.Variant].
 func (v Team) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(summary, fmt.Sprintf(`ceil(batch / members) x 1 x 1 blocks
+	k.Doc(summary(v.DType), fmt.Sprintf(`ceil(batch / members) x 1 x 1 blocks
 of 32 * ceil(members * max(1, cols / 2) * %d / 32) threads
 with members * size * %d bytes of dynamic shared memory`, v.Lanes, v.DType.Size()))
+	if v.DType.IsComplex() { // the real types stay within this by themselves
+		k.LimitRegisters(teamRegisters)
+	}
 	m, member := v.declare(k, class)
-	sweeps, tolerance := declareSweeps(k), k.Param("tolerance", v.DType, "the largest cosine between orthogonal columns")
+	sweeps, tolerance := declareSweeps(k), k.Param("tolerance", v.DType.Real(), "the largest cosine between orthogonal columns")
 	signByU := declareSignByU(k)
 	a, out := tile.DeclareView(k, "a", v.DType, "A").Member(member), declareResults(k, v.DType)
 
@@ -58,7 +61,7 @@ with members * size * %d bytes of dynamic shared memory`, v.Lanes, v.DType.Size(
 	scale := m.scale()
 
 	k.Comment("Sweep, and again after each refill.")
-	floor, attempt := k.Var(v.DType, scale.floor), k.Var(ptx.S32, 0)
+	floor, attempt := k.Var(v.DType.Real(), scale.floor), k.Var(ptx.S32, 0)
 	k.Loop(func() {
 		m.sweep(sweeps, floor.Get(), tolerance, attempt.Get().Eq(0))
 		attempt.Set(attempt.Get().Add(1))
@@ -93,7 +96,7 @@ func (v Team) declare(k *builder.Kernel, class ptx.Class) (m team, member builde
 	m.active = index.Lt(members.Min(batch.Sub(first)))
 
 	m.columns = k.DynamicShared("memory", v.DType).At(index.Mul(size))
-	m.norms = m.columns.At(m.cols.Mul(m.stride))
+	m.norms = m.columns.At(m.cols.Mul(m.stride)).As(v.DType.Real())
 	m.uFactors = m.norms.At(m.cols)
 	m.vFactors = m.uFactors.At(m.cols)
 	m.starts = m.vFactors.At(m.cols).As(ptx.S32)
@@ -190,7 +193,7 @@ func (m team) sort(out results, s scaling, signByU builder.Pred) {
 	signStart, signRows := signByU.Select(0, m.wHeight), out.wantU.Or(out.wantV).Select(signByU.Select(m.rows, m.cols), 0)
 	m.eachColumn(func(j builder.Value, owned builder.Pred, column builder.Ptr) {
 		place := m.sortedPlace(m.norms.When(owned), m.cols, j)
-		sign := s.orNaN(m.sign(column.At(signStart), signRows))
+		sign := m.turn(column, signRows, m.phase(column.At(signStart), signRows, s), s)
 		m.k.If(owned.And(m.lane.Eq(0)), func() {
 			norm := m.norms.Load(j)
 			out.sigma.At(place, 0).Store(0, s.value(norm))
@@ -201,6 +204,20 @@ func (m team) sort(out results, s scaling, signByU builder.Pred) {
 	})
 	out.info.First.When(m.active.And(m.thread.Eq(0))).Store(0, status(s.finite, m.failed.Load(0).Eq(0)))
 	m.block.Sync()
+}
+
+// turn returns what is left of a phase for the stores to apply. A complex one is applied here, and V conjugated,
+// unless there are no signRows because no vectors are wanted.
+func (m team) turn(column builder.Ptr, signRows builder.Value, p phase, s scaling) builder.Value {
+	if !m.DType.IsComplex() {
+		return p.factor
+	}
+	m.Sync()
+	m.each(signRows.Eq(0).Select(0, m.height), func(i builder.Value) {
+		x := p.apply(column.Load(i))
+		column.Store(i, i.Lt(m.wHeight).Select(x, x.Conj()))
+	})
+	return s.orNaN(m.k.Const(m.DType.Real(), 1))
 }
 
 func (m team) store(dst tile.View, rows builder.Value, from, factors builder.Ptr) {

@@ -13,8 +13,8 @@ const (
 	// laneRows is how many rows of W a lane takes, if the team has room for
 	// enough lanes. It keeps that many in registers.
 	laneRows = 8
-	// maxTeam leaves a thread 128 registers.
-	maxTeam = 512
+	// maxTeam leaves a thread teamRegisters.
+	maxTeam, teamRegisters = 512, 128
 	// bankVectors is how many vectors of 16 bytes span the banks of shared memory.
 	bankVectors = 8
 	// After its columns, a member's memory has perColumn elements for each: its norm, start and
@@ -58,7 +58,7 @@ func (p Problem) teamFor() Team {
 		}
 		v.Lanes *= 2
 	}
-	if !t.IsDouble() && slices.Contains(deepLanes, v.Lanes/2) && fillsDevice() && rows+cols <= 2*laneRows*v.Lanes {
+	if t == ptx.F32 && slices.Contains(deepLanes, v.Lanes/2) && fillsDevice() && rows+cols <= 2*laneRows*v.Lanes {
 		return Team{t, v.Lanes / 2, true}
 	}
 	return v

@@ -131,12 +131,12 @@ func (p columnPair) step(paired builder.Pred) builder.Pred {
 // gram returns the dot products of the two columns of W.
 func (p columnPair) gram(paired builder.Pred) Gram {
 	k := p.k
-	xx, yy, xy := k.Var(p.DType, 0), k.Var(p.DType, 0), k.Var(p.DType, 0)
+	xx, yy, xy := k.Var(p.DType.Real(), 0), k.Var(p.DType.Real(), 0), k.Var(p.DType, 0)
 	add := func(xs, ys []builder.Value) {
 		for i, x := range xs {
-			xx.Set(x.MulAdd(x, xx))
-			yy.Set(ys[i].MulAdd(ys[i], yy))
-			xy.Set(x.MulAdd(ys[i], xy))
+			xx.Set(AddRealDot(x, x, xx))
+			yy.Set(AddRealDot(ys[i], ys[i], yy))
+			xy.Set(x.Conj().MulAdd(ys[i], xy))
 		}
 	}
 	addHeld := func(from, to int) {

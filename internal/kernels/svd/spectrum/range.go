@@ -34,17 +34,17 @@ func (v Moderate) Write(k *builder.Kernel, class ptx.Class) {
 	k.RequireThreads(threads)
 	batch, elements := k.Param("batch", ptx.S64, "number of members"), k.Param("elements", ptx.S64, "elements in a member, at least 1")
 	member, part := kernels.DivMod(kernels.Over(k.GlobalID64(), builder.WarpSize), kernels.Over(elements.Add(piece-1), piece))
-	sizes := tile.DeclareMatrix(k, "sizes", v.DType, "a row of magnitudes, the greatest of which is the member's").Member(member)
-	a, scales := k.Ptr("a", v.DType, "the members, packed").Offset(member, elements), k.Ptr("scale", v.DType, "receives what each was divided by")
+	sizes := tile.DeclareMatrix(k, "sizes", v.DType.Real(), "a row of magnitudes, the greatest of which is the member's").Member(member)
+	a, scales := k.Ptr("a", v.DType, "the members, packed").Offset(member, elements), k.Ptr("scale", v.DType.Real(), "receives what each was divided by")
 	k.ReturnIf(member.Ge(batch))
 
 	own, bias := k.Var(ptx.S32, 1), v.DType.ExponentBias()
 	k.For(k.Lane(), sizes.Cols, builder.WarpSize, func(j builder.Value) { own.Set(ieee.Exponent(sizes.At(0, j).Load(0)).Max(own)) })
 	exponent := tile.Lanes(k, class, builder.WarpSize).Max(own.Get()).Min(2*bias - 1).Sub(bias)
 	moderate, start := exponent.Ge(-lowest).And(exponent.Le(bias-headroom)), part.MulAdd(piece, k.Lane().Convert(ptx.S64))
-	scales.When(start.Eq(0)).Store(member, ieee.Pow2(k, v.DType, moderate.Select(0, exponent)))
+	scales.When(start.Eq(0)).Store(member, ieee.Pow2(k, v.DType.Real(), moderate.Select(0, exponent)))
 	k.ReturnIf(moderate)
-	factor := ieee.Pow2(k, v.DType, exponent.Neg())
+	factor := ieee.Pow2(k, v.DType.Real(), exponent.Neg())
 	k.For(start, part.Add(1).Mul(piece).Min(elements), builder.WarpSize, func(i builder.Value) { a.Store(i, a.Load(i).Mul(factor)) })
 }
 
