@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kronecker"
+	"github.com/ptxla/ptxla/internal/multiply"
 )
 
 // KronMul sets dst = (A₁⊗…⊗A_d)·X for each member, without forming the Kronecker product. The factors
@@ -28,7 +29,7 @@ func KronMul[T Number](s *device.Stream, factors []device.Matrix[T], x, dst devi
 		err = Copy(s, x, dst)
 	default:
 		err = kronecker.Operator[T]{Factors: factors, Large: func(a device.Matrix[T], _ device.Matrix[int32], src, dst device.Matrix[T]) error {
-			return product[T]{a: a, b: src, c: dst}.queue(s, 1, 0)
+			return multiply.Product[T]{A: a, B: src, C: dst}.Queue(s, 1, 0)
 		}}.Apply(s, x, dst)
 	}
 	return check.Named("blas.KronMul", err)

@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/triangular/trsm"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/multiply"
 )
 
 // Trsm solves op(A)·X = alpha·B if side is Left, or X·op(A) = alpha·B if it is
@@ -70,7 +71,7 @@ func (sys system[T]) solveHalves(s *device.Stream, alpha T) error {
 	if err := first.solve(s, alpha); err != nil {
 		return err
 	}
-	if err := (product[T]{a: between, b: first.x, c: second.x, conjA: sys.conj}).queue(s, -1, alpha); err != nil {
+	if err := (multiply.Product[T]{A: between, B: first.x, C: second.x, ConjA: sys.conj}).Queue(s, -1, alpha); err != nil {
 		return err
 	}
 	return second.solve(s, 1)

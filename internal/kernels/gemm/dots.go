@@ -31,9 +31,28 @@ func (Sum) Name() string { return "gemm-sum" }
 
 // Write implements [kernels.Variant].
 func (v Sum) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc("C = alpha (the sum of the partial products) + beta C.\nC is not read if beta is 0.", "ceil(batch * m * n * 2^team_bits / 256) x 1 x 1 blocks")
+	k.Doc("C = alpha (the sum of the partial products) + beta C.\nC is not read if beta is 0.", sumGrid)
+	sumParts(declareResult(k, v.DType))
+}
+
+// TriangleSum is [Sum] for one triangle of C.
+type TriangleSum struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (TriangleSum) Name() string { return "gemm-triangle-sum" }
+
+// Write implements [kernels.Variant].
+func (v TriangleSum) Write(k *builder.Kernel, _ ptx.Class) {
+	k.Doc("C = alpha (the sum of the partial products) + beta C, in one triangle.\nC is not read if beta is 0.", sumGrid)
 	o := declareResult(k, v.DType)
-	parts, partial := k.Param("parts", ptx.S32, "number of partial products"), k.Ptr("partial", v.DType, "parts x batch x m x n, packed")
+	o.declareTriangleOfC()
+	sumParts(o)
+}
+
+const sumGrid = "ceil(batch * m * n * 2^team_bits / 256) x 1 x 1 blocks"
+
+func sumParts(o operands) {
+	parts, partial := o.k.Param("parts", ptx.S32, "number of partial products"), o.k.Ptr("partial", o.alpha.Type(), "parts x batch x m x n, packed")
 	t := declareTeam(o)
 	t.update(parts, vector{partial.At(t.Number), o.count()})
 }
@@ -62,9 +81,12 @@ type vector struct {
 // update updates the team's element with the sum of a vector, or the dot product of two.
 func (t team) update(length builder.Value, vectors ...vector) {
 	exists := t.Number.Lt(t.count())
+	if t.ofC.declared {
+		exists = exists.And(t.ofC.has(t.col.Sub(t.row).Convert(ptx.S32)))
+	}
 	at := t.c.Member(t.member).At(t.row, t.col).When(exists.And(t.Rank.Eq(0)))
 	old := t.old(at).Load(0)
-	at.Store(0, t.updated(old, t.addUp(t.share(exists.Select(length, 0), vectors))))
+	at.Store(0, t.updatedAt(t.row, t.col, old, t.addUp(t.share(exists.Select(length, 0), vectors))))
 }
 
 // share returns the sum of the terms that fall to the thread.

@@ -7,6 +7,8 @@
 //
 // All but [Tiny] can split the inner dimension over the rows of the grid (split-K).
 // [Sum] then adds the partial products in a fixed order.
+//
+// [TriangleTiled], [TriangleTiny] and [TriangleSum] are the same kernels for one triangle of C, or for a triangular factor.
 package gemm
 
 import (
@@ -23,9 +25,10 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 				for _, transB := range kernels.Transposes {
 					all = append(all, Tiled{t, transA, transB, tiling.Block.Rows})
 				}
+				all = append(all, TriangleTiled{t, transA, tiling.Block.Rows})
 			}
 		}
-		all = append(all, Tiny{t}, Dots{t}, Sum{t})
+		all = append(all, Tiny{t}, Dots{t}, Sum{t}, TriangleTiny{t}, TriangleSum{t})
 		for _, width := range fittedWidths(class, t) {
 			all = append(all, Fitted{t, width})
 		}

@@ -14,6 +14,12 @@ type fragments struct{ left, right tile.Registers }
 
 func (b *tiledBlock) read(stage builder.Operand, step int) fragments {
 	left, right := b.stage(stage)
+	return b.readStep(left, right, step)
+}
+
+func (b *tiledBlock) multiply(f fragments) { b.sums.MulAdd(f.left, f.right.Map(b.conjRight.Apply)) }
+
+func (b *tiledBlock) readStep(left, right tile.Shared, step builder.Operand) fragments {
 	return fragments{b.sums.Left(left.Tile(b.warpRow, step, b.Warp.Rows, b.Step)), b.sums.Right(right.Tile(step, b.warpCol, b.Step, b.Warp.Cols))}
 }
 
@@ -83,7 +89,6 @@ func (b *tiledBlock) mainLoop(v Tiled) {
 
 // turn multiplies one slice, and starts a part of a later one's copy before each of its first steps.
 func (b *tiledBlock) turn(p progress, parts int, copyPart func(part int)) {
-	multiply := func(f fragments) { b.sums.MulAdd(f.left, f.right.Map(b.conjRight.Apply)) }
 	current, now, steps := p.stage.Get(), p.fragments, b.Depth/b.Step
 	for step := range steps - 1 {
 		if step < parts {
@@ -93,14 +98,14 @@ func (b *tiledBlock) turn(p progress, parts int, copyPart func(part int)) {
 			b.group.Commit()
 		}
 		next := b.read(current, step+1)
-		multiply(now)
+		b.multiply(now)
 		now = next
 	}
 	b.group.Wait(b.Stages - 2)
 	p.spent.Set(current)
 	p.stage.Set(current.Eq((b.Stages-1)*b.stageLen()).Select(0, current.Add(b.stageLen())))
 	next := b.read(p.stage, 0)
-	multiply(now)
+	b.multiply(now)
 	p.left.Set(next.left)
 	p.right.Set(next.right)
 	p.remaining.Set(p.remaining.Get().Sub(b.Depth))

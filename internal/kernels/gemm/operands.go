@@ -18,6 +18,8 @@ type operands struct {
 
 	// These two serve for conjugating either factor or both, since conj(A)·B is conj(A·conj(B)).
 	conjRight, conjSum kernels.Conjugation
+
+	triangles // which only the kernels for triangles declare
 }
 
 // declareResult declares the arguments that describe C.

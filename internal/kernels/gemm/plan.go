@@ -20,7 +20,12 @@ type Problem struct {
 
 	// Whether the nearer neighbours adjoin, in lines that start at multiples of 16 bytes.
 	AlignedA, AlignedB, AlignedC bool
+
+	// With OneTriangle, C is square and only a triangle of it is wanted. With Triangular, A is a square's triangle.
+	OneTriangle, Triangular bool
 }
+
+func (p *Problem) hasTriangles() bool { return p.OneTriangle || p.Triangular }
 
 // PrefersTranspose reports whether an m×n×k product is better computed as Cᵀ = Bᵀ·Aᵀ.
 // [Tiny] wants the long side down C, and the other kernels want C's rows contiguous.
@@ -35,8 +40,10 @@ func PrefersTranspose(card tuning.Card, m, n, k int, c kernels.Trans) bool {
 func (p *Problem) Plan(card tuning.Card) kernels.Plan {
 	table := tuning.Gemm.For(card)
 	switch {
+	case p.hasTriangles():
+		return p.planTriangleTiles(card)
 	case p.K > 0 && max(p.N, p.K) <= table.TinySide && p.Batch*p.M*(p.N+p.K) >= table.TinyElements*card.Multiprocessors:
-		return p.planTiny(card)
+		return planTiny(Tiny{p.DType}, p, card)
 	case max(p.M, p.N, p.K) <= table.DotSide || p.K == 0 || p.N == 1 || p.M*p.N <= table.DotSide:
 		return p.planDots(card)
 	}
@@ -58,7 +65,7 @@ func (p *Problem) partDepth(parts, shortest int) int {
 }
 
 // planTiny gives a block as much as its share of shared memory holds, unless that leaves multiprocessors idle.
-func (p *Problem) planTiny(card tuning.Card) kernels.Plan {
+func planTiny[V kernels.Variant](v V, p *Problem, card tuning.Card) kernels.Plan {
 	table := tuning.Gemm.For(card)
 	resident, threads := table.TinyBlocks.Of(p.DType), table.TinyThreads.Of(p.DType)
 	room, blocks := (card.SharedBytes/resident-1<<10)/p.DType.Size(), resident*card.Multiprocessors
@@ -85,7 +92,7 @@ func (p *Problem) planTiny(card tuning.Card) kernels.Plan {
 		}
 		return members
 	}
-	return plan(Tiny{p.DType}, p, p.K).With("block_batch", members, "block_m", rows, "m_blocks", kernels.CeilDiv(p.M, rows),
+	return plan(v, p, p.K).With("block_batch", members, "block_m", rows, "m_blocks", kernels.CeilDiv(p.M, rows),
 		"warps", kernels.CeilDiv(threads, builder.WarpSize), "a_members", held(p.SingleA), "b_members", held(p.SingleB))
 }
 
@@ -98,7 +105,11 @@ func (p *Problem) planDots(card tuning.Card) kernels.Plan {
 // PlanSum plans the sum of so many partial products.
 func (p *Problem) PlanSum(card tuning.Card, parts int) kernels.Plan {
 	teams := p.teams(card, p.Batch*p.M*p.N, parts, false)
-	return kernels.NewPlan(Sum{p.DType}, "batch", p.Batch, "m", p.M, "n", p.N, "parts", parts, "team_bits", teams.Bits, "gap_bits", teams.GapBits)
+	plan := kernels.NewPlan(Sum{p.DType})
+	if p.OneTriangle {
+		plan = kernels.NewPlan(TriangleSum{p.DType})
+	}
+	return plan.With("batch", p.Batch, "m", p.M, "n", p.N, "parts", parts, "team_bits", teams.Bits, "gap_bits", teams.GapBits)
 }
 
 func dotThreads(card tuning.Card) int {
@@ -125,13 +136,32 @@ type search struct {
 	cycles, bestDepth int
 }
 
-func (p *Problem) planTiles(card tuning.Card) kernels.Plan {
-	s, size := search{Problem: p, card: card, table: tuning.Gemm.For(card), cycles: math.MaxInt}, 0
-	for _, t := range s.table.Tilings(p.DType) {
+func (p *Problem) newSearch(card tuning.Card) search {
+	return search{Problem: p, card: card, table: tuning.Gemm.For(card), cycles: math.MaxInt}
+}
+
+// trySquares returns the size of the best square tile.
+func (s *search) trySquares() (size int) {
+	for _, t := range s.table.Tilings(s.DType) {
 		if s.improve(t.Block, s.costs(&t)) {
 			size = t.Block.Rows
 		}
 	}
+	return size
+}
+
+// tiles returns how many a member has.
+func (p *Problem) tiles(tile tuning.Tile) int {
+	down, across := kernels.CeilDiv(p.M, tile.Rows), kernels.CeilDiv(p.N, tile.Cols)
+	if p.OneTriangle {
+		return down * (down + 1) / 2
+	}
+	return down * across
+}
+
+func (p *Problem) planTiles(card tuning.Card) kernels.Plan {
+	s := p.newSearch(card)
+	size := s.trySquares()
 	tall := s.table.Tall
 	isTall := tall != nil && p.DType == ptx.F64 && p.TransA == kernels.NoTrans && p.TransB == kernels.NoTrans && s.improve(tall.Block, s.costs(tall))
 	switch v, warps := s.tryFitted(); {
@@ -181,9 +211,9 @@ func (s *search) tryFitted() (v Fitted, bestWarps int) {
 
 // improve tries a tile, with and without split-K, and reports whether that is the best so far.
 func (s *search) improve(tile tuning.Tile, c tuning.Costs) (improved bool) {
-	table, tiles := s.table, s.Batch*kernels.CeilDiv(s.M, tile.Rows)*kernels.CeilDiv(s.N, tile.Cols)
+	table, tiles := s.table, s.Batch*s.tiles(tile)
 	for _, wanted := range []int{0, 1, c.Resident} { // blocks on each multiprocessor
-		if s.cycles <= table.NegligibleCycles || wanted > 0 && s.cycles <= table.SplitCycles {
+		if s.cycles <= table.NegligibleCycles || wanted > 0 && (s.cycles <= table.SplitCycles || s.Triangular) {
 			break
 		}
 		depth := s.partDepth(wanted*s.card.Multiprocessors/tiles, table.ShortestPart)

@@ -14,6 +14,7 @@ type staged struct {
 	global, shared      tile.View
 	members, rows, cols builder.Value
 	memberLen           builder.Value
+	triangle            triangle // outside which nothing is loaded or stored
 }
 
 // stagedLen returns how many elements of shared memory a member takes.
@@ -23,7 +24,7 @@ func stagedLen(rows, cols int) int { return rows*(cols|1) | 1 }
 func stage(k *builder.Kernel, global tile.View, at builder.Ptr, members, rows, cols builder.Value) staged {
 	single, memberLen := k.Const(ptx.S64, global.BatchStride).Eq(0), rows.Mul(cols.Or(1)).Or(1)
 	shared := tile.View{First: at, BatchStride: single.Select(0, memberLen), RowStride: cols.Or(1), ColStride: 1}
-	return staged{k, global, shared, single.Select(1, members), rows, cols, memberLen}
+	return staged{k, global, shared, single.Select(1, members), rows, cols, memberLen, triangle{}}
 }
 
 // end returns the place after the copy.
@@ -46,6 +47,16 @@ func (s staged) load(class ptx.Class) {
 	})
 }
 
+// fillUnread writes the zeros beyond a square's triangle, and the ones of a unit diagonal.
+func (s staged) fillUnread() {
+	k, area := s.k, s.rows.Mul(s.cols)
+	k.For(k.ThreadID(), s.members.Mul(area), k.BlockSize(), func(e builder.Value) {
+		line, col := smallDivMod(e, s.cols)
+		member, row := smallDivMod(line, s.rows)
+		s.shared.Member(member).At(row, col).When(s.triangle.has(col.Sub(row)).Not()).Store(0, row.Eq(col).Select(k.Const(s.shared.First.Elem(), 1), 0))
+	})
+}
+
 func (s staged) store() {
 	s.each(func(places []place) { move(places, func(p place) (from, to builder.Ptr) { return p.shared, p.global }) })
 }
@@ -62,24 +73,32 @@ func move(places []place, ends func(place) (from, to builder.Ptr)) {
 	}
 }
 
-// axis is one dimension of a staged operand, with its strides.
-type axis struct{ extent, global, shared builder.Var }
+// axis is one dimension of a staged operand, with its strides. A triangle's also says how a step along it changes the diagonal.
+type axis struct{ extent, global, shared, diagonal builder.Var }
 
 // axes returns the dimensions from the shortest stride in global memory to the longest. Those of extent 1 come first.
 func (s staged) axes() (inner, middle, outer axis) {
 	k := s.k
-	newAxis := func(extent builder.Value, global, shared builder.Operand) axis {
-		return axis{k.Var(ptx.S32, extent), k.Var(ptx.S64, extent.Gt(1).Select(global, 0)), k.Var(ptx.S32, shared)}
+	newAxis := func(extent builder.Value, global, shared builder.Operand, diagonal int) axis {
+		a := axis{extent: k.Var(ptx.S32, extent), global: k.Var(ptx.S64, extent.Gt(1).Select(global, 0)), shared: k.Var(ptx.S32, shared)}
+		if s.triangle.declared {
+			a.diagonal = k.Var(ptx.S32, diagonal)
+		}
+		return a
 	}
-	inner = newAxis(s.cols, s.global.ColStride, s.shared.ColStride)
-	middle = newAxis(s.rows, s.global.RowStride, s.shared.RowStride)
-	outer = newAxis(s.members, s.global.BatchStride, s.shared.BatchStride)
+	inner = newAxis(s.cols, s.global.ColStride, s.shared.ColStride, 1)
+	middle = newAxis(s.rows, s.global.RowStride, s.shared.RowStride, -1)
+	outer = newAxis(s.members, s.global.BatchStride, s.shared.BatchStride, 0)
 	isSorted := inner.global.Get().Ge(0).And(inner.global.Get().Le(middle.global)).And(middle.global.Get().Le(outer.global))
 	k.If(isSorted.Not(), func() {
 		for _, pair := range [][2]axis{{inner, middle}, {middle, outer}, {inner, middle}} {
 			a, b := pair[0], pair[1]
 			keep := a.global.Get().Abs().Le(b.global.Get().Abs())
-			for _, field := range [][]builder.Var{{a.extent, b.extent}, {a.global, b.global}, {a.shared, b.shared}} {
+			fields := [][]builder.Var{{a.extent, b.extent}, {a.global, b.global}, {a.shared, b.shared}}
+			if s.triangle.declared {
+				fields = append(fields, []builder.Var{a.diagonal, b.diagonal})
+			}
+			for _, field := range fields {
 				kernels.Set(field, []builder.Value{keep.Select(field[0], field[1]), keep.Select(field[1], field[0])})
 			}
 		}
@@ -107,7 +126,11 @@ func (s staged) each(visit func([]place)) {
 			visit(kernels.Unroll(together, func(i int) place {
 				defer global.Advance(globalStep)
 				defer shared.Advance(sharedStep)
-				return place{global.Get(), shared.Get(), z.Lt(outer.extent.Get().Sub(planes.Mul(i)))}
+				p := place{global.Get(), shared.Get(), z.Lt(outer.extent.Get().Sub(planes.Mul(i)))}
+				if s.triangle.declared {
+					p.inside = p.inside.And(s.triangle.has(planes.MulAdd(i, z).MulAdd(outer.diagonal, x.MulAdd(inner.diagonal, y.Mul(middle.diagonal)))))
+				}
+				return p
 			}))
 		})
 	})

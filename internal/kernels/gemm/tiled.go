@@ -24,9 +24,11 @@ type Tiled struct {
 func (Tiled) Name() string { return "gemm" }
 
 // Write implements [kernels.Variant].
-func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
+func (v Tiled) Write(k *builder.Kernel, class ptx.Class) { v.write(k, class, v.tiling(class)) }
+
+func (v Tiled) tiling(class ptx.Class) tuning.Tiling {
 	all := tableFor(class).Tilings(v.DType)
-	v.write(k, class, all[slices.IndexFunc(all, func(t tuning.Tiling) bool { return t.Block.Rows == v.Size })])
+	return all[slices.IndexFunc(all, func(t tuning.Tiling) bool { return t.Block.Rows == v.Size })]
 }
 
 // Tall is [Tiled] with 128×64 tiles, for float64 factors that are not transposed, as in the
@@ -68,35 +70,46 @@ var wrongIfFitted = []Tiled{{ptx.F32, kernels.Transposed, kernels.Transposed, 32
 
 func (v Tiled) write(k *builder.Kernel, class ptx.Class, t tuning.Tiling) {
 	k.Doc(summary, fmt.Sprintf("batch * ceil(m / %d) * ceil(n / %d) x ceil(k / part_k) x 1 blocks", t.Block.Rows, t.Block.Cols))
-	across := t.Block.Cols / t.Warp.Cols
-	b := tiledBlock{operands: declareSplitK(k, v.DType), Tiling: t, class: class, threads: t.Block.Rows / t.Warp.Rows * across * builder.WarpSize}
-	b.group = tile.Block(k, class, b.threads)
+	b := newTiledBlock(k, class, v.DType, t)
 	if class != ptx.SM90.Class() || !slices.Contains(wrongIfFitted, v) {
 		k.FitBlocks(t.Resident)
 	}
-	b.narrowToTile()
-	b.warpRow, b.warpCol = kernels.Coordinates(k.Warp(), across)
-	if class.HasFloat64MMA() {
-		b.layOutForMMA(v)
-	} else {
-		b.layOutForFMA(v.DType)
-	}
-	b.ring = k.Shared("ring", v.DType, t.Stages*b.stageLen())
-
+	member, row, col := b.placeInBands(ceilDiv(b.m, t.Block.Rows), ceilDiv(b.n, t.Block.Cols))
+	b.narrowToTile(member, row, col)
+	b.layOut(v)
 	b.mainLoop(v)
 	b.epilogue()
 }
 
-// narrowToTile moves the operands to the block's tile. Blocks go down bands of a few
-// tiles, so that those which run together share much of A and B in the cache.
-func (b *tiledBlock) narrowToTile() {
+func newTiledBlock(k *builder.Kernel, class ptx.Class, dtype ptx.Type, t tuning.Tiling) *tiledBlock {
+	threads := t.Block.Rows / t.Warp.Rows * (t.Block.Cols / t.Warp.Cols) * builder.WarpSize
+	return &tiledBlock{operands: declareSplitK(k, dtype), Tiling: t, class: class, threads: threads, group: tile.Block(k, class, threads)}
+}
+
+// placeInBands returns the block's place in a grid of down×across for each member. Blocks go
+// down bands of a few rows, so that those which run together share much of A and B in the cache.
+func (b *tiledBlock) placeInBands(down, across builder.Value) (member, row, col builder.Value) {
 	const band = 8
-	down, across := ceilDiv(b.m, b.Block.Rows), ceilDiv(b.n, b.Block.Cols)
 	member, inMember := divMod(b.k.BlockID(builder.X), down.Mul(across))
 	bandIndex, inBand := divMod(inMember, across.Mul(band))
 	top := bandIndex.Mul(band)
-	col, row := divMod(inBand, down.Sub(top).Min(band))
-	b.narrow(member, row.Add(top).Mul(b.Block.Rows), col.Mul(b.Block.Cols), b.Block.Rows, b.Block.Cols)
+	col, row = divMod(inBand, down.Sub(top).Min(band))
+	return member, row.Add(top), col
+}
+
+func (b *tiledBlock) narrowToTile(member, row, col builder.Value) {
+	b.narrow(member, row.Mul(b.Block.Rows), col.Mul(b.Block.Cols), b.Block.Rows, b.Block.Cols)
+}
+
+// layOut shares the tile among the warps, and declares the ring.
+func (b *tiledBlock) layOut(v Tiled) {
+	b.warpRow, b.warpCol = kernels.Coordinates(b.k.Warp(), b.Block.Cols/b.Warp.Cols)
+	if b.class.HasFloat64MMA() {
+		b.layOutForMMA(v)
+	} else {
+		b.layOutForFMA(v.DType)
+	}
+	b.ring = b.k.Shared("ring", v.DType, b.Stages*b.stageLen())
 }
 
 // layOutForMMA keeps each factor the way that it lies in global memory, swizzled.
@@ -138,23 +151,36 @@ func (b *tiledBlock) stage(offset builder.Operand) (left, right tile.Shared) {
 
 // epilogue updates the warp's tile of C, several elements at a time if C allows it.
 func (b *tiledBlock) epilogue() {
-	k, c := b.k, b.c.Tile(b.warpRow, b.warpCol, b.Warp.Rows, b.Warp.Cols)
+	k, c := b.k, b.warpTile(b.c)
 	k.Comment("Update C.")
 	if b.run == 1 {
-		b.update(c, 1)
+		b.update(c, 1, b.updatedTile)
 		return
 	}
-	k.IfElse(b.c.Aligned(k, b.run).And(b.n.And(b.run-1).Eq(0)), func() { b.update(c, b.run) }, func() { b.update(c, 1) })
+	k.IfElse(b.movesRuns(), func() { b.update(c, b.run, b.updatedTile) }, func() { b.update(c, 1, b.updatedTile) })
+}
+
+func (b *tiledBlock) warpTile(c tile.View) tile.View {
+	return c.Tile(b.warpRow, b.warpCol, b.Warp.Rows, b.Warp.Cols)
+}
+
+func (b *tiledBlock) movesRuns() builder.Pred {
+	return b.c.Aligned(b.k, b.run).And(b.n.And(b.run - 1).Eq(0))
+}
+
+func (b *tiledBlock) updatedTile(_ int, old, sums tile.Registers) tile.Registers {
+	return old.Zip(sums, b.updated)
 }
 
 // update reads many rows of C before it writes any, since no load can be moved ahead of a store.
-func (b *tiledBlock) update(c tile.View, run int) {
+// updated returns what becomes of the warp's rows from top on.
+func (b *tiledBlock) update(c tile.View, run int, updated func(top int, old, sums tile.Registers) tile.Registers) {
 	const fewestRows, accesses = 16, 16 // for each lane
 	rows := min(b.Warp.Rows, max(fewestRows, accesses*min(run, 2)*builder.WarpSize/b.Warp.Cols))
 	for i := range b.Warp.Rows / rows {
 		sums, to := b.sums.Tile(i, 0, rows, b.Warp.Cols), c.From(i*rows, 0).AssumeAligned(run)
 		from := to
 		from.Rows = b.beta.Ne(0).Select(to.Rows, 0)
-		b.group.Warp().Load(from, sums.Fragment()).Zip(sums, b.updated).Store(to)
+		updated(i*rows, b.group.Warp().Load(from, sums.Fragment()), sums).Store(to)
 	}
 }

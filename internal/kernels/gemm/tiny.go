@@ -25,15 +25,38 @@ func (Tiny) Name() string { return "gemm-tiny" }
 
 // Write implements [kernels.Variant].
 func (v Tiny) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(summary, fmt.Sprintf(`ceil(batch / block_batch) * m_blocks x 1 x 1 blocks
+	k.Doc(summary, tinyGrid(v.DType))
+	writeTiny(declareResult(k, v.DType), class)
+}
+
+// TriangleTiny is [Tiny] for one triangle of C, or for a triangular B, with which C may be A. A block must take all rows of a triangle of C.
+type TriangleTiny struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (TriangleTiny) Name() string { return "gemm-triangle-tiny" }
+
+// Write implements [kernels.Variant].
+func (v TriangleTiny) Write(k *builder.Kernel, class ptx.Class) {
+	k.Doc(triangleSummary, tinyGrid(v.DType))
+	o := declareResult(k, v.DType)
+	o.declareTriangleOfC()
+	o.declareTriangularFactor("the transpose of B")
+	writeTiny(o, class)
+}
+
+func tinyGrid(t ptx.Type) string {
+	return fmt.Sprintf(`ceil(batch / block_batch) * m_blocks x 1 x 1 blocks
 of 32 * warps threads
 with %d * (a_members * a_len + b_members * b_len + block_batch * c_len) bytes of dynamic shared memory
 where warps is from 1 to %d
 where a_members is 1 if a_batch is 0 and else block_batch, and b_members is alike
 where a_len = block_m * (k / 2 * 2 + 1) / 2 * 2 + 1
 where b_len = n * (k / 2 * 2 + 1) / 2 * 2 + 1
-where c_len = block_m * (n / 2 * 2 + 1) / 2 * 2 + 1`, v.DType.Size(), maxTinyWarps))
-	o := declareResult(k, v.DType)
+where c_len = block_m * (n / 2 * 2 + 1) / 2 * 2 + 1`, t.Size(), maxTinyWarps)
+}
+
+func writeTiny(o operands, class ptx.Class) {
+	k := o.k
 	o.declareDepth()
 	o.declareFactors()
 	members, rows := k.Param("block_batch", ptx.S32, "members that a block takes"), k.Param("block_m", ptx.S32, "rows of each that it takes")
@@ -43,11 +66,15 @@ where c_len = block_m * (n / 2 * 2 + 1) / 2 * 2 + 1`, v.DType.Size(), maxTinyWar
 	members = o.batch.Sub(first).Min(members)
 
 	block := tile.Block(k, class, 0)
-	a := stage(k, o.a, k.DynamicShared("operands", v.DType), members, o.m, o.depth)
+	a := stage(k, o.a, k.DynamicShared("operands", o.alpha.Type()), members, o.m, o.depth)
 	b := stage(k, o.b.T(), a.end(), members, o.n, o.depth)
 	c := stage(k, o.c, b.end(), members, o.m, o.n)
+	b.triangle, c.triangle = o.ofFactor, o.ofC
 	a.load(class)
 	b.load(class)
+	if b.triangle.declared {
+		k.If(b.triangle.sign.Ne(0), b.fillUnread)
+	}
 	k.If(o.beta.Ne(0), func() { c.load(class) })
 	block.Commit()
 	block.Wait(0)
@@ -72,7 +99,7 @@ func (o *operands) multiplyStaged(a, b, c staged) {
 				k.If(rows[i].Lt(o.m), func() {
 					for j, col := range cols {
 						at := line.At(col).When(col.Lt(o.n))
-						at.Store(0, o.updated(old(at), sums[i*tinyTile+j].Get()))
+						at.Store(0, o.updatedAt(rows[i], col, old(at), sums[i*tinyTile+j].Get()))
 					}
 				})
 			}
