@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/multiply"
+	"github.com/ptxla/ptxla/internal/scalar"
 )
 
 // Syrk sets the uplo triangle of C to that of alpha·A·Aᵀ + beta·C if trans is NoTrans, or of alpha·Aᵀ·A + beta·C if
@@ -31,7 +32,7 @@ func Herk[T Number](s *device.Stream, uplo Uplo, trans Transpose, alpha float64,
 	if trans == Trans && isComplex {
 		return check.Named("blas.Herk", bad.Argument("trans is Trans, but a Hermitian product conjugates: use ConjTrans, or Syrk"))
 	}
-	return check.Named("blas.Herk", updateRankK(s, uplo, trans, fromReal[T](alpha), a, fromReal[T](beta), c, isComplex))
+	return check.Named("blas.Herk", updateRankK(s, uplo, trans, scalar.From[T](complex(alpha, 0)), a, scalar.From[T](complex(beta, 0)), c, isComplex))
 }
 
 func updateRankK[T Number](s *device.Stream, uplo Uplo, trans Transpose, alpha T, a device.Matrix[T], beta T, c device.Matrix[T], hermitian bool) error {
@@ -46,19 +47,4 @@ func updateRankK[T Number](s *device.Stream, uplo Uplo, trans Transpose, alpha T
 		A: left.view, B: left.view.T(), C: c, ConjA: left.conjugated, ConjB: hermitian && !left.conjugated,
 		Triangles: multiply.Triangles{C: triangle, RealDiagonal: hermitian},
 	}.Queue(s, alpha, beta)
-}
-
-// fromReal is T(x), which Go does not allow for a complex T.
-func fromReal[T Number](x float64) (v T) {
-	switch p := any(&v).(type) {
-	case *float32:
-		*p = float32(x)
-	case *float64:
-		*p = x
-	case *complex64:
-		*p = complex(float32(x), 0)
-	case *complex128:
-		*p = complex(x, 0)
-	}
-	return v
 }

@@ -68,27 +68,68 @@ func (impl Implementation) Sgemm(tA, tB blas.Transpose, m, n, k int, alpha float
 	}
 }
 
-func trsm[T blas.Float](impl Implementation, side blas.Side, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, m, n int, alpha T, a []T, lda int, b []T, ldb int) bool {
+func syrk[T blas.Float](impl Implementation, uplo blas.Uplo, tA blas.Transpose, n, k int, alpha T, a []T, lda int, beta T, c []T, ldc int) bool {
+	aRows, aCols := transposed(tA, n, k)
+	factor, sum := general(aRows, aCols, a, lda), general(n, n, c, ldc)
+	return impl.offload(soundUplo(uplo) && soundTrans(tA) && factor.sound() && sum.sound(), trsmFrom, [3]int{n, n, k}, func(w *call) {
+		a, c := upload(w, factor), uploadScaled(w, beta, sum)
+		w.Do(func() error { return blas.Syrk(w.Stream, uplo, tA, alpha, a, beta, c) })
+		downloadTriangle(w, uplo, sum, c)
+	})
+}
+
+// Dsyrk is [blas.Syrk] on the host's float64 data.
+func (impl Implementation) Dsyrk(uplo blas.Uplo, tA blas.Transpose, n, k int, alpha float64, a []float64, lda int, beta float64, c []float64, ldc int) {
+	if !syrk(impl, uplo, tA, n, k, alpha, a, lda, beta, c, ldc) {
+		impl.cpuBLAS.Dsyrk(uplo, tA, n, k, alpha, a, lda, beta, c, ldc)
+	}
+}
+
+// Ssyrk is [blas.Syrk] on the host's float32 data.
+func (impl Implementation) Ssyrk(uplo blas.Uplo, tA blas.Transpose, n, k int, alpha float32, a []float32, lda int, beta float32, c []float32, ldc int) {
+	if !syrk(impl, uplo, tA, n, k, alpha, a, lda, beta, c, ldc) {
+		impl.cpuBLAS.Ssyrk(uplo, tA, n, k, alpha, a, lda, beta, c, ldc)
+	}
+}
+
+// triangularRoutine is [blas.Trsm] or [blas.Trmm].
+type triangularRoutine[T blas.Float] func(*device.Stream, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, T, device.Matrix[T], device.Matrix[T]) error
+
+func applyTriangle[T blas.Float](impl Implementation, routine triangularRoutine[T], side blas.Side, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, m, n int, alpha T, a []T, lda int, b []T, ldb int) bool {
 	k := order(side, m, n)
 	triangle, rhs := general(k, k, a, lda), general(m, n, b, ldb)
 	return impl.offload(soundTriangle(uplo, tA, diag) && triangle.sound() && rhs.sound(), trsmFrom, [3]int{m, n, k}, func(w *call) {
 		a, b := upload(w, triangle), upload(w, rhs)
-		w.Do(func() error { return blas.Trsm(w.Stream, side, uplo, tA, diag, alpha, a, b) })
+		w.Do(func() error { return routine(w.Stream, side, uplo, tA, diag, alpha, a, b) })
 		download(w, rhs, b)
 	})
 }
 
 // Dtrsm is [blas.Trsm] on the host's float64 data.
 func (impl Implementation) Dtrsm(side blas.Side, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
-	if !trsm(impl, side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb) {
+	if !applyTriangle(impl, blas.Trsm[float64], side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb) {
 		impl.cpuBLAS.Dtrsm(side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb)
 	}
 }
 
 // Strsm is [blas.Trsm] on the host's float32 data.
 func (impl Implementation) Strsm(side blas.Side, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, m, n int, alpha float32, a []float32, lda int, b []float32, ldb int) {
-	if !trsm(impl, side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb) {
+	if !applyTriangle(impl, blas.Trsm[float32], side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb) {
 		impl.cpuBLAS.Strsm(side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb)
+	}
+}
+
+// Dtrmm is [blas.Trmm] on the host's float64 data.
+func (impl Implementation) Dtrmm(side blas.Side, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
+	if !applyTriangle(impl, blas.Trmm[float64], side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb) {
+		impl.cpuBLAS.Dtrmm(side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb)
+	}
+}
+
+// Strmm is [blas.Trmm] on the host's float32 data.
+func (impl Implementation) Strmm(side blas.Side, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, m, n int, alpha float32, a []float32, lda int, b []float32, ldb int) {
+	if !applyTriangle(impl, blas.Trmm[float32], side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb) {
+		impl.cpuBLAS.Strmm(side, uplo, tA, diag, m, n, alpha, a, lda, b, ldb)
 	}
 }
 

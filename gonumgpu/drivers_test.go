@@ -34,6 +34,8 @@ func TestGonumsDrivers(t *testing.T) {
 		{"Dgemm", false, func(t *testing.T, i impl) { testblas.TestDgemm(t, i) }},
 		{"Dgemv", false, func(t *testing.T, i impl) { testblas.DgemvTest(t, i) }},
 		{"Dtrsm", false, func(t *testing.T, i impl) { testblas.DtrsmTest(t, i) }},
+		{"Dsyrk", false, func(t *testing.T, i impl) { testblas.DsyrkTest(t, i) }},
+		{"Dtrmm", false, func(t *testing.T, i impl) { testblas.DtrmmTest(t, i) }},
 		{"Dtrsv", false, func(t *testing.T, i impl) { testblas.DtrsvTest(t, i) }},
 		{"Dgetrf", true, func(t *testing.T, i impl) { testlapack.DgetrfTest(t, i) }},
 		{"Dgetrs", true, func(t *testing.T, i impl) { testlapack.DgetrsTest(t, i) }},
@@ -71,6 +73,12 @@ func TestFloat32(t *testing.T) {
 		"Sgemv": func(impl blas.Float32, c []float32) { impl.Sgemv(blas.Trans, m, n, 2, a, stride, b, -2, 3, c, 3) },
 		"Strsm": func(impl blas.Float32, c []float32) {
 			impl.Strsm(blas.Right, blas.Upper, blas.NoTrans, blas.NonUnit, m, n, 2, a, stride, c, stride)
+		},
+		"Ssyrk": func(impl blas.Float32, c []float32) {
+			impl.Ssyrk(blas.Lower, blas.Trans, m, k, 2, b, stride, -1, c, stride)
+		},
+		"Strmm": func(impl blas.Float32, c []float32) {
+			impl.Strmm(blas.Right, blas.Upper, blas.Trans, blas.Unit, m, n, 2, a, stride, c, stride)
 		},
 		"Strsv": func(impl blas.Float32, c []float32) {
 			impl.Strsv(blas.Lower, blas.Trans, blas.NonUnit, m, a, stride, c, -3)

@@ -93,7 +93,7 @@ func TestPotriInStrips(t *testing.T) {
 	dt.Check(t, lapack.Potrf(s, blas.Lower, m, device.Matrix[int32]{}))
 	before := s.Device().Stats().Launches
 	dt.Check(t, lapack.Potri(s, blas.Lower, m))
-	if launches := s.Device().Stats().Launches - before; launches <= 5 {
+	if launches := s.Device().Stats().Launches - before; launches <= 4 { // two fills, a solve and the product
 		t.Errorf("%d launches are those of one strip", launches)
 	}
 	dt.WantSmall(t, "the inverse", choleskytest.InverseError(a, choleskytest.Whole(result())))

@@ -59,14 +59,22 @@ func lowerOf[T blas.Number](m device.Matrix[T], uplo blas.Uplo) device.Matrix[T]
 	return m
 }
 
+// randomizeDefinite draws matrices whose diagonal is beyond the spectrum of the rest.
+func randomizeDefinite[T blas.Number](s *device.Stream, a device.Matrix[T]) error {
+	return cmp.Or(randomize(s, a, 1, 0, 1/math.Sqrt(float64(a.Rows()))), randomize(s, a.Diag(0), 2, 4, 0.5))
+}
+
+func setUpRandomPotrf[T blas.Float](b *bench, c shape) side {
+	a, info := operand[T](b, c, c.m, c.m), matrix[int32](b, c.batch)
+	return side{prepare: func() error { return randomizeDefinite(b.Stream, a) }, call: func() error { return lapack.Potrf(b.Stream, blas.Lower, a, info) }}
+}
+
 // benchPotrf times the peer on both triangles, and keeps the faster.
 func benchPotrf[T blas.Number](c potrfCase) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		s, n := b.Stream, c.n
 		a, ours, info := matrix[T](b, c.batch, n, n), matrix[T](b, c.batch, n, n), matrix[int32](b, c.batch)
-		b.Do(func() error { // the diagonal is beyond the spectrum of the rest
-			return cmp.Or(randomize(s, a, 1, 0, 1/math.Sqrt(float64(n))), randomize(s, a.Diag(0), 2, 4, 0.5))
-		})
+		b.Do(func() error { return randomizeDefinite(s, a) })
 		factoring := func(m device.Matrix[T], uplo blas.Uplo, run func() error) side {
 			return side{func() error { return blas.Copy(s, a, lowerOf(m, uplo)) }, run, func() (float64, error) { return choleskyError(s, a, lowerOf(m, uplo)) }}
 		}

@@ -44,6 +44,9 @@ var (
 	trsvRoutine      = routine{"trsv", solveWork, setUpTrsv[float32], setUpTrsv[float64]}
 	trsmRoutine      = routine{"trsm", solveWork, setUpTrsm[float32], setUpTrsm[float64]}
 	gemmRoutine      = routine{"gemm", func(m, n, k float64) float64 { return m * n * k }, setUpGemm[float32], setUpGemm[float64]}
+	syrkRoutine      = routine{"syrk", solveWork, setUpSyrk[float32], setUpSyrk[float64]}
+	trmmRoutine      = routine{"trmm", solveWork, setUpTrmm[float32], setUpTrmm[float64]}
+	potrfRoutine     = routine{"potrf", factorWork, setUpRandomPotrf[float32], setUpRandomPotrf[float64]}
 	kronRoutine      = routine{"kron", func(m, n, _ float64) float64 { return m * m * n * n }, setUpKron[float32], setUpKron[float64]}
 	transposeRoutine = routine{"transpose", elements, setUpTranspose[float32], setUpTranspose[float64]}
 	nrm2Routine      = routine{"nrm2", elements, setUpNrm2[float32], setUpNrm2[float64]}

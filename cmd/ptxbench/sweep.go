@@ -40,6 +40,16 @@ func sweeps() []sweep {
 		{gemmRoutine, shape{batch: 1000, m: varied, n: varied, k: 4}, edges(32, 384)},
 		{gemmRoutine, shape{batch: 1, m: 2048, n: 2048, k: 2048, pad: varied}, pads},
 
+		{syrkRoutine, shape{batch: 1, m: varied, n: varied}, edges(1, 3072)},
+		{syrkRoutine, shape{batch: 10000, m: varied, n: varied}, edges(1, 96)},
+		{trmmRoutine, shape{batch: 1, m: varied, n: varied}, edges(1, 3072)},
+		{trmmRoutine, shape{batch: 10000, m: varied, n: varied}, edges(1, 96)},
+
+		{potrfRoutine, shape{batch: 1, m: varied, n: varied}, edges(1, 6144)},
+		{potrfRoutine, shape{batch: 10000, m: varied, n: varied}, edges(1, 160)},
+		{potrfRoutine, shape{batch: 200, m: varied, n: varied}, edges(16, 384)},
+		{potrfRoutine, shape{batch: varied, m: 40, n: 40}, []int{128, 129, 264, 265, 512, 513}},
+
 		{kronRoutine, shape{batch: 1, m: 257, n: varied}, edges(1, 48)},
 		{transposeRoutine, shape{batch: 1, m: 262144, n: varied}, edges(1, 96)},
 		{nrm2Routine, shape{batch: 1, m: 262144, n: varied}, edges(1, 96)},

@@ -10,6 +10,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/cholesky"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/multiply"
 )
 
 // Lower returns the view whose lower triangle is the given one of a.
@@ -65,7 +66,7 @@ func Solve[T blas.Number](w *launch.Scratch, uplo kernels.Uplo, a, b, x device.M
 // Invert sets the lower triangle of inv to that of (L·Lᴴ)⁻¹, and with mirror the upper one too. inv may be l.
 //
 // It solves Lᴴ·Z = I and multiplies Z·Zᴴ, for the reason that [cholesky.Triangle.Invert] gives.
-// Z is upper triangular, and both steps go by strips to leave out most of its zeros.
+// Z is upper triangular, and the solve goes by strips to leave out most of its zeros.
 func Invert[T blas.Number](w *launch.Scratch, l, inv device.Matrix[T], mirror bool) {
 	if inv.Len() == 0 {
 		return
@@ -76,7 +77,7 @@ func Invert[T blas.Number](w *launch.Scratch, l, inv device.Matrix[T], mirror bo
 		return
 	}
 	width := cholesky.InverseStrip(launch.Card(s), t, batch, n)
-	z, bands := launch.Temporary[T](w, batch, n, n), launch.Temporary[T](w, batch, width, n)
+	z := launch.Temporary[T](w, batch, n, kernels.RoundUp(n, kernels.VectorLength(t))).Slice(0, n, 0, n)
 	w.Do(func() error { return blas.Fill(s, 0, z) })
 	w.Do(func() error { return blas.Fill(s, 1, z.Diag(0)) })
 	for left := 0; left < n; left += width {
@@ -85,12 +86,11 @@ func Invert[T blas.Number](w *launch.Scratch, l, inv device.Matrix[T], mirror bo
 			return blas.Trsm(s, blas.Left, blas.Lower, blas.ConjTrans, blas.NonUnit, 1, l.Slice(0, right, 0, right), z.Slice(0, right, left, right))
 		})
 	}
-	for top := 0; top < n && w.Err() == nil; top += width {
-		bottom := min(top+width, n)
-		band := bands.Slice(0, bottom-top, 0, bottom)
-		w.Do(func() error {
-			return blas.Gemm(s, blas.NoTrans, blas.ConjTrans, 1, z.Slice(top, bottom, top, n), z.Slice(0, bottom, top, n), 0, band)
-		})
-		w.Queue(kernels.NewPlan(cholesky.HermitianCopy{DType: t}, "batch", batch, "top", top, "rows", band.Rows()), "src", band, "dst", inv, "mirror", mirror)
+	triangles := multiply.Triangles{C: kernels.Lower, RealDiagonal: true, A: kernels.Upper}
+	w.Do(func() error {
+		return multiply.Product[T]{A: z, B: z.T(), C: inv, ConjB: true, Triangles: triangles}.Queue(s, 1, 0)
+	})
+	if mirror {
+		w.Queue(kernels.NewPlan(cholesky.HermitianMirror{DType: t}, "batch", batch, "n", n), "a", inv)
 	}
 }

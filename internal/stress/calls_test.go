@@ -22,7 +22,7 @@ type call struct {
 // preparer makes a call's operands, and returns the call.
 type preparer func(o *operands) (run func() error)
 
-var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, kronCalls, sparseCalls)
+var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, kronCalls, triangleProductCalls, sparseCalls)
 
 // spreadCalls have blocks that wait for each other, or that each make a part of one sum.
 var spreadCalls = []call{
@@ -118,7 +118,7 @@ var lapackCalls = []call{
 	}},
 	{"Posv in one launch", "posv_small", posv(7)},
 	{"Posv", "trsm", posv(40)},
-	{"Potri", "hermitian_copy", func(o *operands) func() error {
+	{"Potri", "gemm_triangle", func(o *operands) func() error {
 		l := o.nearIdentity(size(40, 600))
 		return func() error { return lapack.Potri(o.s, blas.Upper, l) }
 	}},

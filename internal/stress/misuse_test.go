@@ -18,7 +18,7 @@ var denseRoutines = []any{
 	blas.Gemm[float64], blas.Gemv[float64], blas.Gather[float64], blas.Scatter[float64], blas.Kron[float64], blas.KhatriRao[float64],
 	blas.FillUniform[float64], blas.Sum[float64], blas.Mean[float64], blas.Dot[float64], blas.Nrm2[float64], blas.ArgMax[float64],
 	blas.Copy[float64], blas.Convert[float64, int32], blas.Fill[float64], blas.Identity[float64], blas.Triu[float64],
-	blas.Trsm[float64], blas.Trsv[float64],
+	blas.Trsm[float64], blas.Trsv[float64], blas.Syrk[float64], blas.Herk[float64], blas.Trmm[float64],
 
 	lapack.Det[float64], lapack.SlogDet[float64], lapack.Gecon[float64], lapack.Geqrf[float64], lapack.Gesv[float64],
 	lapack.Gesvj[float64], lapack.Getrf[float64], lapack.Getrs[float64], lapack.Getri[float64], lapack.Inv[float64],

@@ -73,6 +73,12 @@ var stridedRoutines = []struct {
 	{"Gemm", [][2]int{{3, 3}, {33, 70}}, func(p spreader, m, n int) error {
 		return blas.Gemm(p.s, blas.NoTrans, blas.NoTrans, 1, p.matrix(m, n), p.matrix(n, m), 1, p.matrix(m, m))
 	}},
+	{"Syrk", [][2]int{{3, 3}, {33, 70}}, func(p spreader, m, n int) error {
+		return blas.Syrk(p.s, blas.Upper, blas.NoTrans, 1, p.matrix(m, n), 1, p.matrix(m, m))
+	}},
+	{"Trmm", [][2]int{{5, 3}, {70, 2}}, func(p spreader, m, n int) error {
+		return blas.Trmm(p.s, blas.Left, blas.Lower, blas.NoTrans, blas.NonUnit, 1, p.matrix(m, m), p.matrix(m, n))
+	}},
 	{"Kron", [][2]int{{5, 3}}, func(p spreader, m, n int) error {
 		return blas.Kron(p.s, p.matrix(m, n), p.matrix(n, 2), p.matrix(m*n, 2*n))
 	}},

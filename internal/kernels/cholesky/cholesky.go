@@ -20,7 +20,7 @@ const summary = "Factors each member of a batch as A = L L^H. Only the lower tri
 // Variants lists the family.
 func Variants(class ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Numbers {
-		all = append(all, HermitianCopy{t}, HermitianNorm{t})
+		all = append(all, HermitianMirror{t}, HermitianNorm{t})
 		for _, size := range kernels.Doublings(minSmall, MaxSmall) {
 			all = append(all, Small{t, size}, SmallSolve{t, size}, SmallInverse{t, size})
 		}

@@ -20,32 +20,24 @@ func declareMirror(k *builder.Kernel) builder.Pred {
 	return k.Param("mirror", ptx.S32, "1 to write the conjugates above the diagonal too, else 0").Ne(0)
 }
 
-// HermitianCopy copies a band of rows of a Hermitian matrix, up to the diagonal.
-type HermitianCopy struct{ DType ptx.Type }
+// HermitianMirror completes a Hermitian matrix from its lower triangle.
+type HermitianMirror struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
-func (HermitianCopy) Name() string { return "hermitian-copy" }
+func (HermitianMirror) Name() string { return "hermitian-mirror" }
 
 // Write implements [kernels.Variant].
-func (v HermitianCopy) Write(k *builder.Kernel, _ ptx.Class) {
+func (v HermitianMirror) Write(k *builder.Kernel, _ ptx.Class) {
 	const height, width, across = 32, 64, 8 // a warp moves 4 rows of 8 elements, which suits either layout
-	k.Doc("Copies some rows of each member up to the diagonal, of which it keeps the real parts.", "batch * ceil(rows / 32) x ceil((top + rows) / 64) x 1 blocks")
+	k.Doc("Sets the elements above the diagonal of each member to the conjugates of those below it.", "batch * ceil(n / 32) x ceil(n / 64) x 1 blocks")
 	k.RequireThreads(height * across)
-	top, rows := k.Param("top", ptx.S32, "the row of dst that receives the first"), k.Param("rows", ptx.S32, "rows of src")
-	src, dst := tile.DeclareView(k, "src", v.DType, "the rows"), tile.DeclareView(k, "dst", v.DType, "the whole matrix")
-	mirror := declareMirror(k)
+	n, a := k.Param("n", ptx.S32, "order of each member"), tile.DeclareView(k, "a", v.DType, "the matrix")
 
-	member, band := kernels.DivMod(k.BlockID(builder.X), rows.Sub(1).Div(height).Add(1))
-	src, dst = src.Member(member), dst.Member(member)
+	member, band := kernels.DivMod(k.BlockID(builder.X), n.Sub(1).Div(height).Add(1))
 	down, first := kernels.Coordinates(k.ThreadID(), across)
-	row, left := band.MulAdd(height, down), k.BlockID(builder.Y).Mul(width)
-	k.ReturnIf(row.Ge(rows))
-	i := top.Add(row)
-	k.For(left.Add(first), left.Add(width).Min(i.Add(1)), across, func(j builder.Value) {
-		x := src.At(row, j).Load(0)
-		dst.At(i, j).Store(0, realIf(i.Eq(j), x))
-		dst.At(j, i).When(mirror.And(i.Ne(j))).Store(0, x.Conj())
-	})
+	a, i, left := a.Member(member), band.MulAdd(height, down), k.BlockID(builder.Y).Mul(width)
+	k.ReturnIf(i.Ge(n))
+	k.For(left.Add(first), left.Add(width).Min(i), across, func(j builder.Value) { a.At(j, i).Store(0, a.At(i, j).Load(0).Conj()) })
 }
 
 // HermitianNorm takes the 1-norm of a Hermitian matrix from its lower triangle. Some lanes of a warp sum a row, which
