@@ -16,13 +16,16 @@ type header struct {
 	sizeLine   int   // where the size line is, for errors
 }
 
-func readHeader(lines *lineReader) (header, error) {
+func readHeader[V Value](lines *lineReader) (header, error) {
 	if !lines.nextLine() {
 		return header{}, errors.New("the file is empty")
 	}
 	layout, err := parseBanner(lines.text)
 	if err != nil {
 		return header{}, err
+	}
+	if layout.Field == Complex && !isComplex[V]() {
+		return header{}, errors.New("complex matrices need ReadOf[complex128] or ReadFileOf[complex128]")
 	}
 	if !lines.nextData() {
 		return header{}, errors.New("the file ends before the size line")
@@ -48,8 +51,8 @@ func parseBanner(text string) (Layout, error) {
 		return Layout{}, fmt.Errorf("object %.40q is not supported: want matrix", words[1])
 	}
 	layout := Layout{Format(words[2]), cmp.Or(fieldSpellings[words[3]], Field(words[3])), Symmetry(words[4])}
-	if layout.Symmetry == "hermitian" {
-		layout.Symmetry = Symmetric // as it is for real values, and validate refuses complex ones
+	if layout.Symmetry == Hermitian && layout.Field != Complex {
+		layout.Symmetry = Symmetric
 	}
 	return layout, layout.validate()
 }

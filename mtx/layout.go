@@ -22,6 +22,7 @@ type Field string
 // The fields of a file.
 const (
 	Real    Field = "real"
+	Complex Field = "complex"
 	Integer Field = "integer"
 	Pattern Field = "pattern" // positions only; every entry counts as 1
 )
@@ -35,30 +36,46 @@ const (
 	General       Symmetry = "general"        // nothing is implied
 	Symmetric     Symmetry = "symmetric"      // a(j,i) = a(i,j)
 	SkewSymmetric Symmetry = "skew-symmetric" // a(j,i) = -a(i,j), zero diagonal
+	Hermitian     Symmetry = "hermitian"      // a(j,i) is the conjugate of a(i,j); for the field Complex
 )
 
 // Layout chooses how [Write] stores a matrix. Members left empty mean
-// [Coordinate], [Real] and [General], which can hold any matrix.
+// [Coordinate], [Real] or [Complex] as the matrix is, and [General], which can hold any matrix.
 type Layout struct {
 	Format   Format
 	Field    Field
 	Symmetry Symmetry
 }
 
-func (l Layout) withDefaults() Layout {
-	return Layout{cmp.Or(l.Format, Coordinate), cmp.Or(l.Field, Real), cmp.Or(l.Symmetry, General)}
+func withDefaults[V Value](l Layout) Layout {
+	field := Real
+	if isComplex[V]() {
+		field = Complex
+	}
+	return Layout{cmp.Or(l.Format, Coordinate), cmp.Or(l.Field, field), cmp.Or(l.Symmetry, General)}
+}
+
+// valueWords names the words that make up a value.
+func (f Field) valueWords() []string {
+	switch f {
+	case Pattern:
+		return nil
+	case Complex:
+		return []string{"REAL", "IMAGINARY"}
+	}
+	return []string{"VALUE"}
 }
 
 func (l Layout) validate() error {
 	switch {
-	case l.Field == "complex":
-		return errors.New("complex matrices are not supported")
 	case !slices.Contains([]Format{Coordinate, Array}, l.Format):
 		return fmt.Errorf("unknown format %.40q: want coordinate or array", l.Format)
-	case !slices.Contains([]Field{Real, Integer, Pattern}, l.Field):
-		return fmt.Errorf("unknown field %.40q: want real, integer or pattern", l.Field)
-	case !slices.Contains([]Symmetry{General, Symmetric, SkewSymmetric}, l.Symmetry):
-		return fmt.Errorf("unknown symmetry %.40q: want general, symmetric or skew-symmetric", l.Symmetry)
+	case !slices.Contains([]Field{Real, Complex, Integer, Pattern}, l.Field):
+		return fmt.Errorf("unknown field %.40q: want real, complex, integer or pattern", l.Field)
+	case !slices.Contains([]Symmetry{General, Symmetric, SkewSymmetric, Hermitian}, l.Symmetry):
+		return fmt.Errorf("unknown symmetry %.40q: want general, symmetric, skew-symmetric or hermitian", l.Symmetry)
+	case l.Symmetry == Hermitian && l.Field != Complex:
+		return fmt.Errorf("a hermitian file has the field complex, not %s: choose symmetric", l.Field)
 	case l.Field == Pattern && l.Format == Array:
 		return errors.New("a pattern matrix needs the coordinate format")
 	case l.Field == Pattern && l.Symmetry == SkewSymmetric:

@@ -10,7 +10,7 @@ import (
 // storedEntries returns the entries that a file of this layout lists for m, or
 // an error if they would not read back as m. For an array they are unique and
 // in column-major order.
-func storedEntries(m *Matrix, layout Layout) ([]Entry, error) {
+func storedEntries[V Value](m *MatrixOf[V], layout Layout) ([]EntryOf[V], error) {
 	entries, symmetry := m.Entries, layout.Symmetry
 	if layout.Format == Array || symmetry != General {
 		summed := sumDuplicates(entries)
@@ -22,17 +22,17 @@ func storedEntries(m *Matrix, layout Layout) ([]Entry, error) {
 		} else {
 			entries = append(summed[:0], entries...) // a copy, in memory no longer needed
 		}
-		entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Row < symmetry.firstStoredRow(e.Col) })
+		entries = slices.DeleteFunc(entries, func(e EntryOf[V]) bool { return e.Row < symmetry.firstStoredRow(e.Col) })
 	}
 	return entries, checkField(entries, layout.Field)
 }
 
-func compareColumnMajor(a, b Entry) int {
+func compareColumnMajor[V Value](a, b EntryOf[V]) int {
 	return cmp.Or(cmp.Compare(a.Col, b.Col), cmp.Compare(a.Row, b.Row))
 }
 
 // sumDuplicates returns a new slice with one entry a position, column-major.
-func sumDuplicates(entries []Entry) []Entry {
+func sumDuplicates[V Value](entries []EntryOf[V]) []EntryOf[V] {
 	sorted := slices.Clone(entries)
 	// A stable sort keeps the order of additions, so sums round as in Dense.
 	slices.SortStableFunc(sorted, compareColumnMajor)
@@ -47,7 +47,7 @@ func sumDuplicates(entries []Entry) []Entry {
 	return summed
 }
 
-func checkSymmetry(summed []Entry, symmetry Symmetry) error {
+func checkSymmetry[V Value](summed []EntryOf[V], symmetry Symmetry) error {
 	if symmetry == General {
 		return nil
 	}
@@ -55,13 +55,15 @@ func checkSymmetry(summed []Entry, symmetry Symmetry) error {
 		if symmetry == SkewSymmetric && e.Row == e.Col && e.Value != 0 {
 			return fmt.Errorf("the matrix is not skew-symmetric: diagonal (%d, %d) is %v", e.Row, e.Col, e.Value)
 		}
-		implied := symmetry.mirror(e)
-		var actual float64
+		if _, im := parts(e.Value); symmetry == Hermitian && e.Row == e.Col && im != 0 {
+			return fmt.Errorf("the matrix is not hermitian: diagonal (%d, %d) is %v", e.Row, e.Col, e.Value)
+		}
+		implied := mirror(symmetry, e)
+		var actual V
 		if i, found := slices.BinarySearchFunc(summed, implied, compareColumnMajor); found {
 			actual = summed[i].Value
 		}
-		// Compare, unlike ==, takes one NaN as equal to another.
-		if cmp.Compare(actual, implied.Value) != 0 {
+		if !same(actual, implied.Value) {
 			return fmt.Errorf("the matrix is not %s: (%d, %d) is %v but (%d, %d) is %v",
 				symmetry, e.Row, e.Col, e.Value, e.Col, e.Row, actual)
 		}
@@ -69,12 +71,14 @@ func checkSymmetry(summed []Entry, symmetry Symmetry) error {
 	return nil
 }
 
-func checkField(entries []Entry, field Field) error {
+func checkField[V Value](entries []EntryOf[V], field Field) error {
 	for _, e := range entries {
-		switch {
+		switch re, im := parts(e.Value); {
+		case field != Complex && im != 0:
+			return fmt.Errorf("(%d, %d) is %v, but only a complex file holds imaginary parts", e.Row, e.Col, e.Value)
 		case field == Pattern && e.Value != 1:
 			return fmt.Errorf("(%d, %d) is %v, but a pattern file holds only ones", e.Row, e.Col, e.Value)
-		case field == Integer && (e.Value != math.Trunc(e.Value) || math.Abs(e.Value) > maxExactInteger):
+		case field == Integer && (re != math.Trunc(re) || math.Abs(re) > maxExactInteger):
 			return fmt.Errorf("(%d, %d) is %v, but an integer file holds only whole numbers within ±2^53", e.Row, e.Col, e.Value)
 		}
 	}

@@ -7,33 +7,42 @@ import (
 	"github.com/ptxla/ptxla/internal/bad"
 )
 
-// Entry is one value of a matrix and its 0-based position.
-type Entry struct {
+// Entry is an entry of a real matrix.
+type Entry = EntryOf[float64]
+
+// Matrix is a real matrix.
+type Matrix = MatrixOf[float64]
+
+// EntryOf is one value of a matrix and its 0-based position.
+type EntryOf[V Value] struct {
 	Row, Col int
-	Value    float64
+	Value    V
 }
 
-// Matrix is a Rows x Cols matrix in triplet form. Entries may come in any
+// MatrixOf is a Rows x Cols matrix in triplet form. Entries may come in any
 // order and may hold zeros. Entries at the same position add up, and a
 // position without one is zero.
-type Matrix struct {
+type MatrixOf[V Value] struct {
 	Rows, Cols int
-	Entries    []Entry
+	Entries    []EntryOf[V]
 }
 
 // FromDense copies rows*cols row-major values into a Matrix. It leaves out
-// zeros, but keeps negative zeros so that [Matrix.Dense] restores every bit.
-func FromDense(rows, cols int, data []float64) (*Matrix, error) {
+// zeros, but keeps negative zeros so that [MatrixOf.Dense] restores every bit.
+func FromDense(rows, cols int, data []float64) (*Matrix, error) { return FromDenseOf(rows, cols, data) }
+
+// FromDenseOf is [FromDense] for real or complex values.
+func FromDenseOf[V Value](rows, cols int, data []V) (*MatrixOf[V], error) {
 	if err := checkDimensions(int64(rows), int64(cols)); err != nil {
 		return nil, fmt.Errorf("mtx: %w", err)
 	}
 	if want := int64(rows) * int64(cols); int64(len(data)) != want {
 		return nil, fmt.Errorf("mtx: a %d x %d matrix needs %d values, got %d", rows, cols, want, len(data))
 	}
-	m := &Matrix{Rows: rows, Cols: cols}
+	m := &MatrixOf[V]{Rows: rows, Cols: cols}
 	for i, v := range data {
 		if !isPositiveZero(v) {
-			m.Entries = append(m.Entries, Entry{i / cols, i % cols, v})
+			m.Entries = append(m.Entries, EntryOf[V]{i / cols, i % cols, v})
 		}
 	}
 	return m, nil
@@ -42,17 +51,18 @@ func FromDense(rows, cols int, data []float64) (*Matrix, error) {
 // Dense returns the Rows*Cols values of m in row-major order, with duplicate
 // entries summed. It refuses a matrix of more than 2^28 elements before
 // allocating anything.
-func (m *Matrix) Dense() ([]float64, error) {
+func (m *MatrixOf[V]) Dense() ([]V, error) {
 	if err := m.validate(); err != nil {
 		return nil, fmt.Errorf("mtx: %w", err)
 	}
 	if int64(m.Rows)*int64(m.Cols) > maxDenseElements {
 		return nil, fmt.Errorf("mtx: a dense %d x %d matrix exceeds the limit of %d elements", m.Rows, m.Cols, maxDenseElements)
 	}
-	data := make([]float64, m.Rows*m.Cols)
+	data := make([]V, m.Rows*m.Cols)
 	// Sums start from -0 because starting from +0 would turn a lone -0 into +0.
+	start := fromParts[V](math.Copysign(0, -1), math.Copysign(0, -1))
 	for _, e := range m.Entries {
-		data[e.Row*m.Cols+e.Col] = math.Copysign(0, -1)
+		data[e.Row*m.Cols+e.Col] = start
 	}
 	for _, e := range m.Entries {
 		data[e.Row*m.Cols+e.Col] += e.Value
@@ -61,7 +71,7 @@ func (m *Matrix) Dense() ([]float64, error) {
 }
 
 // validate guards against a Matrix that the caller filled in wrongly.
-func (m *Matrix) validate() error {
+func (m *MatrixOf[V]) validate() error {
 	if m == nil {
 		return bad.Argument("matrix is nil")
 	}
@@ -75,5 +85,3 @@ func (m *Matrix) validate() error {
 	}
 	return nil
 }
-
-func isPositiveZero(v float64) bool { return math.Float64bits(v) == 0 }

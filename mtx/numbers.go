@@ -37,7 +37,18 @@ func parseIndex(name, word string, size int) (int, error) {
 	return n - 1, nil
 }
 
-func parseValue(field Field, word string) (float64, error) {
+// parseValue parses the words that [Field.valueWords] names.
+func parseValue[V Value](field Field, words []string) (_ V, err error) {
+	numbers := [2]float64{1, 0}
+	for i, word := range words {
+		if numbers[i], err = parseNumber(field, word); err != nil {
+			return 0, err
+		}
+	}
+	return fromParts[V](numbers[0], numbers[1]), nil
+}
+
+func parseNumber(field Field, word string) (float64, error) {
 	decimal := word
 	v, err := strconv.ParseFloat(decimal, 64)
 	if errors.Is(err, strconv.ErrSyntax) {
@@ -73,9 +84,14 @@ func isRounded(decimal string) bool {
 }
 
 // appendValue appends the shortest text that parses back to v.
-func appendValue(line []byte, field Field, v float64) []byte {
+func appendValue[V Value](line []byte, field Field, v V) []byte {
+	re, im := parts(v)
 	if field == Integer {
-		return strconv.AppendFloat(line, v, 'f', 0, 64)
+		return strconv.AppendFloat(line, re, 'f', 0, 64)
 	}
-	return strconv.AppendFloat(line, v, 'g', -1, 64)
+	line = strconv.AppendFloat(line, re, 'g', -1, 64)
+	if field == Complex {
+		line = strconv.AppendFloat(append(line, ' '), im, 'g', -1, 64)
+	}
+	return line
 }

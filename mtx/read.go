@@ -11,15 +11,18 @@ import (
 
 // Read reads one Matrix Market file from r, to its end. Errors name the line.
 //
-// Entries keep the order of the file. In a symmetric or skew-symmetric file,
+// Entries keep the order of the file. In a file with a symmetry,
 // each entry off the diagonal is followed by its mirror image. A coordinate
 // file's duplicates and explicit zeros are kept; an array file's zeros are
 // left out, as in [FromDense].
 //
 // The input is UTF-8, or UTF-16 with a byte-order mark. For a compressed file,
 // pass the decompressing reader.
-func Read(r io.Reader) (*Matrix, error) {
-	m, err := read(r)
+func Read(r io.Reader) (*Matrix, error) { return ReadOf[float64](r) }
+
+// ReadOf is [Read] for real or complex values. ReadOf[complex128] reads a file of any field.
+func ReadOf[V Value](r io.Reader) (*MatrixOf[V], error) {
+	m, err := read[V](r)
 	if err != nil {
 		return nil, fmt.Errorf("mtx: %w", err)
 	}
@@ -27,45 +30,48 @@ func Read(r io.Reader) (*Matrix, error) {
 }
 
 // ReadFile is [Read] on the named file. Errors also carry the name.
-func ReadFile(name string) (*Matrix, error) {
+func ReadFile(name string) (*Matrix, error) { return ReadFileOf[float64](name) }
+
+// ReadFileOf is [ReadOf] on the named file.
+func ReadFileOf[V Value](name string) (*MatrixOf[V], error) {
 	f, err := os.Open(name)
 	if err != nil {
 		return nil, fmt.Errorf("mtx: %w", err)
 	}
 	defer func() { _ = f.Close() }() // nothing was written, so nothing can be lost
-	m, err := read(f)
+	m, err := read[V](f)
 	if err != nil {
 		return nil, fmt.Errorf("mtx: %s: %w", name, err)
 	}
 	return m, nil
 }
 
-func read(r io.Reader) (*Matrix, error) {
+func read[V Value](r io.Reader) (*MatrixOf[V], error) {
 	if r == nil {
 		return nil, bad.Argument("the reader is nil")
 	}
-	p := parser{lines: newLineReader(r)}
+	p := parser[V]{lines: newLineReader(r)}
 	parseErr := p.parse()
 	// A failed read goes first: it also makes the text look cut short.
 	if err := cmp.Or(p.lines.err(), parseErr); err != nil {
 		return nil, fmt.Errorf("line %d: %w", max(p.lines.number, 1), err)
 	}
-	return &Matrix{Rows: p.rows, Cols: p.cols, Entries: p.entries}, nil
+	return &MatrixOf[V]{Rows: p.rows, Cols: p.cols, Entries: p.entries}, nil
 }
 
 // parser collects a file's entries. Its errors are about the current line.
-type parser struct {
+type parser[V Value] struct {
 	header
 	lines *lineReader
 	// entries is never sized from the header, which may claim any number.
-	entries   []Entry
+	entries   []EntryOf[V]
 	linesRead int64
 	// The latest line with an entry in each triangle, or 0.
 	lowerLine, upperLine int
 }
 
-func (p *parser) parse() (err error) {
-	if p.header, err = readHeader(p.lines); err != nil {
+func (p *parser[V]) parse() (err error) {
+	if p.header, err = readHeader[V](p.lines); err != nil {
 		return err
 	}
 	if p.Format == Array {
@@ -80,7 +86,7 @@ func (p *parser) parse() (err error) {
 }
 
 // nextEntry moves to an entry's line, which must have the named words.
-func (p *parser) nextEntry(names ...string) error {
+func (p *parser[V]) nextEntry(names ...string) error {
 	if !p.lines.nextData() {
 		return fmt.Errorf("the file ends after %d of the %d entries that line %d declares", p.linesRead, p.stored, p.sizeLine)
 	}
@@ -88,27 +94,25 @@ func (p *parser) nextEntry(names ...string) error {
 	return p.lines.expectWords(names...)
 }
 
-func (p *parser) parseArray() error {
+func (p *parser[V]) parseArray() error {
+	names := p.Field.valueWords()
 	for row, col := range p.Symmetry.arrayPositions(p.rows, p.cols) {
-		if err := p.nextEntry("VALUE"); err != nil {
+		if err := p.nextEntry(names...); err != nil {
 			return err
 		}
-		v, err := parseValue(p.Field, p.lines.words[0])
+		v, err := parseValue[V](p.Field, p.lines.words)
 		if err != nil {
 			return err
 		}
 		if !isPositiveZero(v) {
-			p.add(Entry{row, col, v})
+			p.add(EntryOf[V]{row, col, v})
 		}
 	}
 	return nil
 }
 
-func (p *parser) parseCoordinates() error {
-	names := []string{"ROW", "COLUMN", "VALUE"}
-	if p.Field == Pattern {
-		names = names[:2]
-	}
+func (p *parser[V]) parseCoordinates() error {
+	names := append([]string{"ROW", "COLUMN"}, p.Field.valueWords()...)
 	for range p.stored {
 		if err := p.nextEntry(names...); err != nil {
 			return err
@@ -125,23 +129,20 @@ func (p *parser) parseCoordinates() error {
 	return nil
 }
 
-func (p *parser) parseEntry(words []string) (e Entry, err error) {
+func (p *parser[V]) parseEntry(words []string) (e EntryOf[V], err error) {
 	if e.Row, err = parseIndex("row", words[0], p.rows); err != nil {
 		return e, err
 	}
 	if e.Col, err = parseIndex("column", words[1], p.cols); err != nil {
 		return e, err
 	}
-	e.Value = 1
-	if p.Field != Pattern {
-		e.Value, err = parseValue(p.Field, words[2])
-	}
+	e.Value, err = parseValue[V](p.Field, words[2:])
 	return e, err
 }
 
 // checkTriangle lets a symmetric file store either triangle but not both:
 // mirroring a fully stored matrix would silently double its values.
-func (p *parser) checkTriangle(e Entry) error {
+func (p *parser[V]) checkTriangle(e EntryOf[V]) error {
 	switch {
 	case p.Symmetry == General:
 		return nil
@@ -159,9 +160,9 @@ func (p *parser) checkTriangle(e Entry) error {
 	return nil
 }
 
-func (p *parser) add(e Entry) {
+func (p *parser[V]) add(e EntryOf[V]) {
 	p.entries = append(p.entries, e)
 	if p.Symmetry != General && e.Row != e.Col {
-		p.entries = append(p.entries, p.Symmetry.mirror(e))
+		p.entries = append(p.entries, mirror(p.Symmetry, e))
 	}
 }

@@ -13,17 +13,21 @@ func (s Symmetry) checkShape(rows, cols int) error {
 }
 
 // mirror returns the entry that e implies across the diagonal.
-func (s Symmetry) mirror(e Entry) Entry {
-	if s == SkewSymmetric {
-		return Entry{e.Col, e.Row, 0 - e.Value} // unlike negation, makes no -0
+// It subtracts from 0 because negation would make a -0.
+func mirror[V Value](s Symmetry, e EntryOf[V]) EntryOf[V] {
+	switch re, im := parts(e.Value); s {
+	case SkewSymmetric:
+		e.Value = fromParts[V](0-re, 0-im)
+	case Hermitian:
+		e.Value = fromParts[V](re, 0-im)
 	}
-	return Entry{e.Col, e.Row, e.Value}
+	return EntryOf[V]{e.Col, e.Row, e.Value}
 }
 
 // firstStoredRow returns the row at which a file starts to store column col.
 func (s Symmetry) firstStoredRow(col int) int {
 	switch s {
-	case Symmetric:
+	case Symmetric, Hermitian:
 		return col
 	case SkewSymmetric:
 		return col + 1
@@ -35,7 +39,7 @@ func (s Symmetry) firstStoredRow(col int) int {
 func (s Symmetry) arrayLength(rows, cols int) int64 {
 	n := int64(rows)
 	switch s {
-	case Symmetric:
+	case Symmetric, Hermitian:
 		return n * (n + 1) / 2
 	case SkewSymmetric:
 		return n * (n - 1) / 2

@@ -18,14 +18,17 @@ import (
 // Values read back bit for bit, except for the sign and payload of a NaN and
 // the sign of a zero that the symmetry leaves implied. A coordinate file keeps
 // the order and duplicates of the entries; an array file sums duplicates.
-func Write(w io.Writer, m *Matrix, layout Layout) error {
-	if err := write(w, m, layout.withDefaults()); err != nil {
+func Write(w io.Writer, m *Matrix, layout Layout) error { return WriteOf(w, m, layout) }
+
+// WriteOf is [Write] for real or complex values. Imaginary parts need the field [Complex].
+func WriteOf[V Value](w io.Writer, m *MatrixOf[V], layout Layout) error {
+	if err := write(w, m, withDefaults[V](layout)); err != nil {
 		return fmt.Errorf("mtx: %w", err)
 	}
 	return nil
 }
 
-func write(w io.Writer, m *Matrix, layout Layout) error {
+func write[V Value](w io.Writer, m *MatrixOf[V], layout Layout) error {
 	if w == nil {
 		return bad.Argument("the writer is nil")
 	}
@@ -42,9 +45,9 @@ func write(w io.Writer, m *Matrix, layout Layout) error {
 	if err != nil {
 		return err
 	}
-	count, size, writeBody := int64(len(entries)), fmt.Sprint(m.Rows, m.Cols, len(entries)), writeCoordinates
+	count, size, writeBody := int64(len(entries)), fmt.Sprint(m.Rows, m.Cols, len(entries)), writeCoordinates[V]
 	if layout.Format == Array {
-		count, size, writeBody = layout.Symmetry.arrayLength(m.Rows, m.Cols), fmt.Sprint(m.Rows, m.Cols), writeArray
+		count, size, writeBody = layout.Symmetry.arrayLength(m.Rows, m.Cols), fmt.Sprint(m.Rows, m.Cols), writeArray[V]
 	}
 	if err := checkStoredEntries(count); err != nil {
 		return err
@@ -53,13 +56,13 @@ func write(w io.Writer, m *Matrix, layout Layout) error {
 	if _, err := fmt.Fprintf(out, "%%%%MatrixMarket matrix %s %s %s\n%s\n", layout.Format, layout.Field, layout.Symmetry, size); err != nil {
 		return err
 	}
-	if err := writeBody(out, Matrix{m.Rows, m.Cols, entries}, layout); err != nil {
+	if err := writeBody(out, MatrixOf[V]{m.Rows, m.Cols, entries}, layout); err != nil {
 		return err
 	}
 	return out.Flush()
 }
 
-func writeCoordinates(out *bufio.Writer, stored Matrix, layout Layout) error {
+func writeCoordinates[V Value](out *bufio.Writer, stored MatrixOf[V], layout Layout) error {
 	for _, e := range stored.Entries {
 		line := strconv.AppendInt(out.AvailableBuffer(), int64(e.Row)+1, 10)
 		line = strconv.AppendInt(append(line, ' '), int64(e.Col)+1, 10)
@@ -74,10 +77,10 @@ func writeCoordinates(out *bufio.Writer, stored Matrix, layout Layout) error {
 }
 
 // writeArray fills the gaps between the column-major entries with zeros.
-func writeArray(out *bufio.Writer, stored Matrix, layout Layout) error {
+func writeArray[V Value](out *bufio.Writer, stored MatrixOf[V], layout Layout) error {
 	pending := stored.Entries
 	for row, col := range layout.Symmetry.arrayPositions(stored.Rows, stored.Cols) {
-		var v float64
+		var v V
 		if len(pending) > 0 && pending[0].Row == row && pending[0].Col == col {
 			v, pending = pending[0].Value, pending[1:]
 		}

@@ -19,10 +19,10 @@ import (
 
 // Read uploads the next array in r, and reads no further.
 //
-// The array may hold floats of 16 to 64 bits, integers or booleans, in either byte order, and in C
-// or Fortran order. Its values become T, and are rounded if that is a float. One that is too large
-// for T, or a fraction where T is an integer, is an error.
-func Read[T device.Elem](s *device.Stream, r io.Reader) (device.Matrix[T], error) {
+// The array may hold floats of 16 to 64 bits, complex64 or complex128, integers or booleans, in either byte
+// order, and in C or Fortran order. Its values become T, and are rounded unless that is an integer. One that is too
+// large for T, or a fraction where T is an integer, is an error. So is a complex array where T is real.
+func Read[T device.Scalar](s *device.Stream, r io.Reader) (device.Matrix[T], error) {
 	if r == nil {
 		return check.Failed[T]("npy.Read", bad.Argument("the reader is nil"))
 	}
@@ -30,7 +30,7 @@ func Read[T device.Elem](s *device.Stream, r io.Reader) (device.Matrix[T], error
 }
 
 // ReadFile is [Read] on the named file.
-func ReadFile[T device.Elem](s *device.Stream, name string) (device.Matrix[T], error) {
+func ReadFile[T device.Scalar](s *device.Stream, name string) (device.Matrix[T], error) {
 	f, err := os.Open(name)
 	if err != nil {
 		return check.Failed[T]("npy.ReadFile", err)
@@ -39,7 +39,7 @@ func ReadFile[T device.Elem](s *device.Stream, name string) (device.Matrix[T], e
 	return read[T](s, f, "npy.ReadFile: "+name)
 }
 
-func read[T device.Elem](s *device.Stream, r io.Reader, name string) (device.Matrix[T], error) {
+func read[T device.Scalar](s *device.Stream, r io.Reader, name string) (device.Matrix[T], error) {
 	h, err := readHeader(r)
 	if err != nil {
 		return check.Failed[T](name, err)
@@ -66,7 +66,7 @@ func read[T device.Elem](s *device.Stream, r io.Reader, name string) (device.Mat
 //
 // A vector gets the shape (n,), another single matrix (m, n), and a batch (batch, m, n).
 // Give any other shape with as many elements to have that instead.
-func Write[T device.Elem](s *device.Stream, w io.Writer, m device.Matrix[T], shape ...int) error {
+func Write[T device.Scalar](s *device.Stream, w io.Writer, m device.Matrix[T], shape ...int) error {
 	if w == nil {
 		return bad.Argument("npy.Write: the writer is nil")
 	}
@@ -78,7 +78,7 @@ func Write[T device.Elem](s *device.Stream, w io.Writer, m device.Matrix[T], sha
 }
 
 // WriteFile is [Write] to the named file, which it creates or replaces. If m cannot be read, it leaves the file alone.
-func WriteFile[T device.Elem](s *device.Stream, name string, m device.Matrix[T], shape ...int) error {
+func WriteFile[T device.Scalar](s *device.Stream, name string, m device.Matrix[T], shape ...int) error {
 	a, err := download(s, m, shape)
 	if err != nil {
 		return check.Named("npy.WriteFile", err)
@@ -91,12 +91,12 @@ func WriteFile[T device.Elem](s *device.Stream, name string, m device.Matrix[T],
 }
 
 // array is what a file holds.
-type array[T device.Elem] struct {
+type array[T device.Scalar] struct {
 	header []byte
 	values []T
 }
 
-func download[T device.Elem](s *device.Stream, m device.Matrix[T], shape []int) (a array[T], err error) {
+func download[T device.Scalar](s *device.Stream, m device.Matrix[T], shape []int) (a array[T], err error) {
 	switch count, fits := countOf(shape); {
 	case m.Err() != nil:
 		return a, m.Err()
@@ -120,7 +120,7 @@ func (a array[T]) writeTo(w io.Writer) error {
 		return err
 	}
 	for chunk := range slices.Chunk(a.values, chunkElements) {
-		if err := binary.Write(w, binary.LittleEndian, chunk); err != nil {
+		if err := binary.Write(w, binary.LittleEndian, flattened(chunk)); err != nil {
 			return err
 		}
 	}

@@ -38,7 +38,7 @@ func vector[V any](descr string, values ...V) []byte {
 	return file(dictionary(descr, "False", fmt.Sprint(len(values), ",")), values...)
 }
 
-func wantArray[T device.Elem](t *testing.T, s *device.Stream, data []byte, shape dt.Shape, want ...T) {
+func wantArray[T device.Scalar](t *testing.T, s *device.Stream, data []byte, shape dt.Shape, want ...T) {
 	t.Helper()
 	m := dt.Must(npy.Read[T](s, bytes.NewReader(data)))(t)
 	if got := (dt.Shape{m.Batch(), m.Rows(), m.Cols()}); got != shape {
@@ -75,6 +75,24 @@ func TestConversions(t *testing.T) {
 	wantArray[uint64](t, s, vector("<f8", 0x1p63, 3), two, 1<<63, 3)
 }
 
+func TestComplex(t *testing.T) {
+	s, two := dt.Stream(t), dt.Shape{1, 2, 1}
+	wantArray(t, s, vector(">c16", 1+2i, -3i), two, 1+2i, -3i)
+	wantArray(t, s, vector[complex64]("<c8", 1+2i, -3i), two, 1+2i, -3i)
+	wantArray[complex64](t, s, vector("<c16", 0.1+2i, -3i), two, 0.1+2i, -3i)
+	wantArray[complex64](t, s, vector[int16](">i2", -300, 2), two, -300, 2)
+	wantArray(t, s, file[complex128](dictionary("<c16", "True", "2, 2"), 1i, 3, 2, 4i), dt.Shape{1, 2, 2}, 1i, 2, 3, 4i)
+	_, err := npy.Read[complex64](s, bytes.NewReader(vector("<c16", 0, 1e300i)))
+	dt.WantError(t, err, "element 1", "1e+300")
+
+	var out bytes.Buffer
+	dt.Check(t, npy.Write(s, &out, dt.Must(device.Upload(s, []complex64{1 + 2i, -3i}))(t)))
+	if !strings.Contains(out.String(), "'<c8'") {
+		t.Errorf("the file is %q", out.String())
+	}
+	wantArray(t, s, out.Bytes(), two, 1+2i, -3i)
+}
+
 func TestBadFilesNameTheCause(t *testing.T) {
 	s, good := dt.Stream(t), vector("<f8", 1.0, 2.0)
 	for want, data := range map[string][]byte{
@@ -86,7 +104,8 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"lacks descr":              file[byte]("{}"),
 		"named fields":             file[byte]("{'descr': [('x', '<f8')], 'fortran_order': False, 'shape': (), }"),
 		`the elements are "|O"`:    vector[byte]("|O"),
-		`the elements are "<c16"`:  vector[byte]("<c16"),
+		`the elements are "<c32"`:  vector[byte]("<c32"),
+		"read them as complex128":  vector("<c16", 1i),
 		"(-1,) is not a list":      file[byte](dictionary("<f8", "False", "-1,")),
 		"is too large":             file[byte](dictionary("<f8", "False", "2147483647, 2147483647, 2147483647")),
 		"must be in C order":       file[byte](dictionary("<f8", "True", "1, 1, 1, 1")),
