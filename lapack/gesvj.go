@@ -20,7 +20,7 @@ type Vectors int
 const (
 	NoVectors   Vectors = iota
 	ThinVectors         // one for each singular value
-	FullVectors         // a whole orthogonal matrix
+	FullVectors         // a whole orthogonal or unitary matrix
 )
 
 // What [Gesvj] writes to info for a member that fails.
@@ -34,7 +34,7 @@ const (
 // maxSweeps returns the limit for k singular values; sweeps that are not needed
 // cost nothing. Without QR first, steeply graded rows can take one for each column.
 func maxSweeps(card tuning.Card, t ptx.Type, k int) int {
-	return 60 + min(k, tuning.SVD.For(card).WideCols.Of(t))
+	return jacobi.BaseSweeps + min(k, tuning.SVD.For(card).WideCols.Of(t))
 }
 
 // Gesvj computes the singular value decomposition A = U·diag(sigma)·Vᵀ of each
@@ -54,6 +54,20 @@ func maxSweeps(card tuning.Card, t ptx.Type, k int) int {
 //
 // info receives 0, [InfoNotFinite] or [InfoNoConvergence], and may be left out.
 func Gesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
+	return check.Named("lapack.Gesvj", gesvj(s, jobU, jobVT, a, sigma, u, vt, info))
+}
+
+// GesvjOf is [Gesvj] for real and complex matrices: A = U·diag(sigma)·Vᴴ, where vt receives
+// Vᴴ, the conjugate transpose of V. sigma is real, and R must be the type of the parts of T.
+//
+// Of the two vectors that go with a value, the one of length k (v, if m = n) has its element
+// of largest modulus real and positive. Of elements whose moduli differ only by rounding, it may be any.
+// A complex matrix with no imaginary parts gets real vectors.
+func GesvjOf[R Float, T blas.Number](s *device.Stream, jobU, jobVT Vectors, a device.Matrix[T], sigma device.Matrix[R], u, vt device.Matrix[T], info device.Matrix[int32]) error {
+	return check.Named("lapack.GesvjOf", gesvj(s, jobU, jobVT, a, sigma, u, vt, info))
+}
+
+func gesvj[R Float, T blas.Number](s *device.Stream, jobU, jobVT Vectors, a device.Matrix[T], sigma device.Matrix[R], u, vt device.Matrix[T], info device.Matrix[int32]) error {
 	w := launch.Scratch{Stream: s}
 	info = infoOrTemporary(&w, info, sigma.Batch())
 	w.Do(func() error { return checkGesvj(s, jobU, jobVT, a, sigma, u, vt, info) })
@@ -61,10 +75,10 @@ func Gesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt devic
 		rehearseGesvj(s, jobU, jobVT, a, sigma, u, vt, info)
 		return newSVD(launch.Card(s), jobU, jobVT, a, sigma, u, vt, info).solve(s)
 	})
-	return check.Named("lapack.Gesvj", w.Close())
+	return w.Close()
 }
 
-func checkGesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
+func checkGesvj[R Float, T blas.Number](s *device.Stream, jobU, jobVT Vectors, a device.Matrix[T], sigma device.Matrix[R], u, vt device.Matrix[T], info device.Matrix[int32]) error {
 	matrix, values, status := check.In("a", a), check.Out("sigma", sigma), check.Out("info", info)
 	m, n := a.Rows(), a.Cols()
 	operands := append(make([]check.Operand, 0, 5), matrix, values, status)
@@ -78,7 +92,7 @@ func checkGesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt 
 		operands, shapeErr = append(operands, right), cmp.Or(shapeErr, check.Shape(right, vtRows, n, matrix))
 	}
 	_, err := check.Operands(s, operands...)
-	return cmp.Or(uErr, vtErr, err, shapeErr)
+	return cmp.Or(uErr, vtErr, err, check.PartsOf[R, T]("sigma"), shapeErr)
 }
 
 // count returns how many vectors the job asks for, given their length and that of the other side's.
@@ -95,18 +109,20 @@ func (job Vectors) count(name string, length, other int) (int, error) {
 }
 
 // svd is a checked request for a = u·diag(sigma)·vᵀ, with at least as many rows as columns.
-type svd[T Float] struct {
-	card           tuning.Card
-	a, sigma, u, v device.Matrix[T]
-	info           device.Matrix[int32]
-	wantU, wantV   bool
-	signByU        bool // the sign rule is for u, which must then be wanted if v is
-	recoversU      bool // after QR, u comes from v rather than from the rotations
-	sweeps         int
+// So v is the conjugate of a complex V, and transposing a only exchanges u and v.
+type svd[R Float, T blas.Number] struct {
+	card         tuning.Card
+	a, u, v      device.Matrix[T]
+	sigma        device.Matrix[R]
+	info         device.Matrix[int32]
+	wantU, wantV bool
+	signByU      bool // the sign rule is for u, which must then be wanted if v is
+	recoversU    bool // after QR, u comes from v rather than from the rotations
+	sweeps       int
 }
 
-func newSVD[T Float](card tuning.Card, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) svd[T] {
-	p := svd[T]{card: card, a: a, sigma: sigma, u: u, v: vt.T(), info: info, wantU: jobU != NoVectors, wantV: jobVT != NoVectors}
+func newSVD[R Float, T blas.Number](card tuning.Card, jobU, jobVT Vectors, a device.Matrix[T], sigma device.Matrix[R], u, vt device.Matrix[T], info device.Matrix[int32]) svd[R, T] {
+	p := svd[R, T]{card: card, a: a, sigma: sigma, u: u, v: vt.T(), info: info, wantU: jobU != NoVectors, wantV: jobVT != NoVectors}
 	p.sweeps = maxSweeps(card, device.TypeOf[T](), sigma.Rows())
 	p.recoversU = p.worthRecoveringU()
 	if a.Rows() < a.Cols() {
@@ -115,7 +131,7 @@ func newSVD[T Float](card tuning.Card, jobU, jobVT Vectors, a, sigma, u, vt devi
 	return p
 }
 
-func (p svd[T]) solve(s *device.Stream) error {
+func (p svd[R, T]) solve(s *device.Stream) error {
 	switch {
 	case p.sigma.Len() == 0:
 		return p.solveEmpty(s)
@@ -125,7 +141,7 @@ func (p svd[T]) solve(s *device.Stream) error {
 	return p.solveDirectly(s)
 }
 
-func (p *svd[T]) solveDirectly(s *device.Stream) error {
+func (p *svd[R, T]) solveDirectly(s *device.Stream) error {
 	plan, ok := p.problem().Tiny()
 	if !ok {
 		plan, ok = p.problem().Team()
@@ -134,20 +150,20 @@ func (p *svd[T]) solveDirectly(s *device.Stream) error {
 		return p.solveLarge(s)
 	}
 	u, v := p.vectors()
-	return launch.Queue(s, plan, "sweeps", p.sweeps, "tolerance", T(jacobi.Tolerance(device.TypeOf[T](), p.a.Rows())), "sign_by_u", p.signByU, "a", p.a,
+	return launch.Queue(s, plan, "sweeps", p.sweeps, "tolerance", R(jacobi.Tolerance(device.TypeOf[T](), p.a.Rows())), "sign_by_u", p.signByU, "a", p.a,
 		"want_u", p.wantU, "want_v", p.wantV, "sigma", p.sigma, "u", u, "v", v, "info", p.info)
 }
 
 // needsV reports whether the rotations must be gathered into V, if only for the signs.
-func (p *svd[T]) needsV() bool { return p.wantV || p.wantU && !p.signByU }
+func (p *svd[R, T]) needsV() bool { return p.wantV || p.wantU && !p.signByU }
 
-func (p *svd[T]) problem() jacobi.Problem {
+func (p *svd[R, T]) problem() jacobi.Problem {
 	return jacobi.Problem{Card: p.card, DType: device.TypeOf[T](), Batch: p.sigma.Batch(), Rows: p.a.Rows(), Cols: p.a.Cols(), Vectors: p.needsV()}
 }
 
-// vectors returns u and v for a kernel, with sigma standing in for what is not wanted.
-func (p *svd[T]) vectors() (u, v device.Matrix[T]) {
-	u, v = p.sigma, p.sigma
+// vectors returns u and v for a kernel, with a standing in for what is not wanted.
+func (p *svd[R, T]) vectors() (u, v device.Matrix[T]) {
+	u, v = p.a, p.a
 	if p.wantU {
 		u = p.u
 	}
@@ -157,7 +173,7 @@ func (p *svd[T]) vectors() (u, v device.Matrix[T]) {
 	return u, v
 }
 
-func (p svd[T]) solveEmpty(s *device.Stream) error {
+func (p svd[R, T]) solveEmpty(s *device.Stream) error {
 	if err := blas.Fill(s, 0, p.info); err != nil || !p.wantU {
 		return err
 	}

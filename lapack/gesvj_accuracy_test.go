@@ -16,7 +16,7 @@ import (
 )
 
 // embedded returns a c.m×c.n matrix of zeros with the given rows, times scale, in its corner.
-func embedded[T Float](c svdCall, scale float64, rows ...[]float64) []T {
+func embedded[T dt.Number](c svdCall, scale float64, rows ...[]float64) []T {
 	return tabulate[T](c.m, c.n, func(i, j int) float64 {
 		if i < len(rows) && j < len(rows[i]) {
 			return scale * rows[i][j]
@@ -26,10 +26,10 @@ func embedded[T Float](c svdCall, scale float64, rows ...[]float64) []T {
 }
 
 func TestGesvjScalesEachMember(t *testing.T) {
-	dt.Both(t, testGesvjScalesEachMember[float32], testGesvjScalesEachMember[float64])
+	dt.Four(t, testGesvjScalesEachMember[float32], testGesvjScalesEachMember[float64], testGesvjScalesEachMember[complex64], testGesvjScalesEachMember[complex128])
 }
 
-func testGesvjScalesEachMember[T Float](t *testing.T) {
+func testGesvjScalesEachMember[T dt.Number](t *testing.T) {
 	s, far := dt.Stream(t), byPrecision[T](1e30, 1e200)
 	scales := []float64{1 / far, 1, far, byPrecision[T](0x1p125, 0x1p1021), byPrecision[T](0x1p-128, 0x1p-1024)}
 	for _, c := range append(svdCallPerPath(), thinSVD(2, 2)) {
@@ -40,18 +40,18 @@ func testGesvjScalesEachMember[T Float](t *testing.T) {
 		r := checkedSVD(t, s, c, a)
 		for i, scale := range scales {
 			want := make([]T, min(c.m, c.n))
-			want[0], want[1] = T(scale*math.Sqrt(45)), T(scale*math.Sqrt(5))
+			want[0], want[1] = dt.As[T](scale*math.Sqrt(45)), dt.As[T](scale*math.Sqrt(5))
 			dt.WantClose(t, r.member(i).sigma, want, 4*dt.Epsilon[T]())
 		}
 	}
 }
 
 func TestGesvjHasVectorsWhereTheLargestValueOverflows(t *testing.T) {
-	dt.Both(t, testGesvjOverflowingValue[float32], testGesvjOverflowingValue[float64])
+	dt.Four(t, testGesvjOverflowingValue[float32], testGesvjOverflowingValue[float64], testGesvjOverflowingValue[complex64], testGesvjOverflowingValue[complex128])
 }
 
 // At the higher scale the norm of every column overflows too.
-func testGesvjOverflowingValue[T Float](t *testing.T) {
+func testGesvjOverflowingValue[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, c := range []svdCall{thinSVD(68, 17), thinSVD(68, 17).recoveringU(), {m: 70, n: 8, jobU: FullVectors, jobVT: FullVectors, layout: dt.Packed}} {
 		random := dt.Random[float64](12, c.m*c.n)
@@ -62,9 +62,9 @@ func testGesvjOverflowingValue[T Float](t *testing.T) {
 		for _, scale := range []float64{byPrecision[T](0x1p124, 0x1p1020), byPrecision[T](0x1p127, 0x1p1023)} {
 			got := runSVD(t, s, c, scaled(scale))
 			dt.WantClose(t, got.info, want.info, 0)
-			dt.WantClose(t, got.sigma[:1], []T{T(math.Inf(1))}, 0)
+			dt.WantClose(t, got.sigma[:1], []T{dt.As[T](math.Inf(1))}, 0)
 			for i, value := range want.sigma {
-				dt.WantClose(t, got.sigma[i:i+1], []T{value * T(scale)}, 0)
+				dt.WantClose(t, got.sigma[i:i+1], []T{dt.As[T](dt.As[float64](value) * scale)}, 0)
 			}
 			dt.WantClose(t, slices.Concat(got.u, got.vt), slices.Concat(want.u, want.vt), 0)
 		}
@@ -72,14 +72,14 @@ func testGesvjOverflowingValue[T Float](t *testing.T) {
 }
 
 func TestGesvjOfDeficientRank(t *testing.T) {
-	dt.Both(t, testGesvjOfDeficientRank[float32], testGesvjOfDeficientRank[float64])
+	dt.Four(t, testGesvjOfDeficientRank[float32], testGesvjOfDeficientRank[float64], testGesvjOfDeficientRank[complex64], testGesvjOfDeficientRank[complex128])
 }
 
-func testGesvjOfDeficientRank[T Float](t *testing.T) {
+func testGesvjOfDeficientRank[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for c, a := range map[svdCall][]T{thinSVD(3, 2): {1, 2, 2, 4, 2, 4}, thinSVD(2, 3): {1, 2, 2, 2, 4, 4}} {
 		sigma := checkedSVD(t, s, c, a).sigma
-		dt.WantSmall(t, "values", math.Hypot(float64(sigma[0])-math.Sqrt(45), float64(sigma[1]))/dt.Epsilon[T]())
+		dt.WantSmall(t, "values", math.Hypot(dt.Abs(sigma[0])-math.Sqrt(45), dt.Abs(sigma[1]))/dt.Epsilon[T]())
 	}
 	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(128, 100), thinSVD(260, 250), thinSVD(260, 250).recoveringU()) {
 		random := dt.Random[float64](7, c.m*c.n)
@@ -103,17 +103,17 @@ func TestGesvjOfAVeryTallMatrix(t *testing.T) {
 }
 
 func TestGesvjKeepsSmallValuesOfScaledColumns(t *testing.T) {
-	dt.Both(t, testGesvjScaledColumns[float32], testGesvjScaledColumns[float64])
+	dt.Four(t, testGesvjScaledColumns[float32], testGesvjScaledColumns[float64], testGesvjScaledColumns[complex64], testGesvjScaledColumns[complex128])
 }
 
 // A is an orthogonal matrix times diagonal blocks [d d·h; 0 d·h], whose values
 // are known, with d falling by h² from one to the next, and its columns shuffled.
-func testGesvjScaledColumns[T Float](t *testing.T) {
+func testGesvjScaledColumns[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(100, 100), thinSVD(300, 250)) {
 		long, k := max(c.m, c.n), min(c.m, c.n)
 		h := math.Pow(byPrecision[T](1e-22, 1e-280), 1/float64(k-1))
-		want := make([]T, k)
+		want := make([]float64, k)
 		for j := range k {
 			d, larger := math.Pow(h, float64(j)), math.Sqrt(0.5+h*h+math.Sqrt(0.25+h*h*h*h))
 			switch {
@@ -122,36 +122,37 @@ func testGesvjScaledColumns[T Float](t *testing.T) {
 			case j+1 < k:
 				d *= larger
 			}
-			want[j] = T(d)
+			want[j] = d
 		}
 		slices.Sort(want)
 		slices.Reverse(want)
 
-		q := randomOrthogonal(8, long)
-		a := tabulate[T](c.m, c.n, func(i, j int) float64 {
+		q := dt.Host[T]{Shape: dt.Shape{1, long, k}, Data: dt.FromDense[T](dt.Orthonormal[T](8, long, k))}
+		a := dt.Tabulate(dt.Shape{1, c.m, c.n}, func(_, i, j int) T {
 			if c.m < c.n {
 				i, j = j, i
 			}
 			j = j * 11 % k
-			return (q.At(i, j) + float64(j%2)*q.At(i, j-j%2)) * math.Pow(h, float64(j))
+			return (q.At(0, i, j) + dt.As[T](float64(j%2))*q.At(0, i, j-j%2)) * dt.As[T](math.Pow(h, float64(j)))
 		})
-		dt.WantClose(t, checkedSVD(t, s, c, a).sigma, want, dt.Threshold*dt.Epsilon[T]())
+		dt.WantClose(t, checkedSVD(t, s, c, a.Data).sigma, dt.Convert[T](want), dt.Threshold*dt.Epsilon[T]())
 	}
 }
 
 func TestGesvjReproducesEachScaledColumn(t *testing.T) {
-	dt.Both(t, testGesvjReproducesEachScaledColumn[float32], testGesvjReproducesEachScaledColumn[float64])
+	dt.Four(t, testGesvjReproducesEachScaledColumn[float32], testGesvjReproducesEachScaledColumn[float64], testGesvjReproducesEachScaledColumn[complex64], testGesvjReproducesEachScaledColumn[complex128])
 }
 
 // A column's residual is small against that column, also where U is recovered from V.
-func testGesvjReproducesEachScaledColumn[T Float](t *testing.T) {
+func testGesvjReproducesEachScaledColumn[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, c := range dt.Sizes([]svdCall{thinSVD(80, 20).recoveringU()}, thinSVD(250, 250), thinSVD(250, 250).recoveringU()) {
 		for _, condition := range []float64{1, byPrecision[T](1e5, 1e12)} {
-			b := withSpectrum[float64](c.m, c.n, func(i int) float64 { return math.Pow(condition, -float64(i)/float64(c.n)) })
-			r := checkedSVD(t, s, c, tabulate[T](c.m, c.n, func(i, j int) float64 {
-				return b[i*c.n+j] * math.Pow(byPrecision[T](1e-15, 1e-200), float64(j*11%c.n)/float64(c.n))
-			}))
+			a := withSpectrum[T](c.m, c.n, func(i int) float64 { return math.Pow(condition, -float64(i)/float64(c.n)) })
+			for e := range a {
+				a[e] *= dt.As[T](math.Pow(byPrecision[T](1e-15, 1e-200), float64(e*11%c.n)/float64(c.n)))
+			}
+			r := checkedSVD(t, s, c, a)
 			dt.WantSmall(t, fmt.Sprint(c, ": residual of a column"), r.columnResidual()/float64(c.m)/dt.Epsilon[T]())
 		}
 	}
@@ -159,11 +160,10 @@ func testGesvjReproducesEachScaledColumn[T Float](t *testing.T) {
 
 // columnResidual returns the largest of the columns' relative residuals, for a thin SVD of one tall member.
 func (r svdResult[T]) columnResidual() (worst float64) {
-	dense := func(rows int, data []T) *mat.Dense { return mat.NewDense(rows, r.n, dt.Convert[float64](data)) }
 	var product mat.Dense
-	product.Product(dense(r.m, r.u), mat.NewDiagDense(r.n, dt.Convert[float64](r.sigma)), dense(r.n, r.vt))
-	a := dense(r.m, r.a)
-	for j := range r.n {
+	product.Product(dt.Dense(r.m, r.n, r.u), dt.DenseDiagonal[T](r.n, r.n, dt.Convert[float64](r.sigma)), dt.Dense(r.n, r.n, r.vt))
+	a := dt.Dense(r.m, r.n, r.a)
+	for j := range r.n * dt.Parts[T]() {
 		column := mat.Col(nil, j, a)
 		worst = max(worst, floats.Distance(mat.Col(nil, j, &product), column, 1)/floats.Norm(column, 1))
 	}
@@ -174,15 +174,17 @@ func TestGesvjConvergesOnSteeplyGradedRows(t *testing.T) {
 	t.Parallel()
 	s := dt.Stream(t)
 	for _, n := range dt.Sizes([]int{20}, 76, 100, 160, 192, 200) {
-		random := dt.Random[float64](10, n*n)
-		checkedSVD(t, s, thinSVD(n, n), tabulate[float64](n, n, func(i, j int) float64 {
-			return random[i*n+j] * math.Pow(1e-280, float64(i*37%n)/float64(n))
-		}))
+		a := dt.Random[complex128](10, n*n)
+		for e := range a {
+			a[e] *= complex(math.Pow(1e-280, float64(e/n*37%n)/float64(n)), 0)
+		}
+		checkedSVD(t, s, thinSVD(n, n), dt.Convert[float64](a))
+		checkedSVD(t, s, thinSVD(n, n), a)
 	}
 }
 
 // sweepsNeeded returns the lowest limit under which a converges.
-func sweepsNeeded[T Float](t *testing.T, s *device.Stream, c svdCall, a []T) int {
+func sweepsNeeded[T dt.Number](t *testing.T, s *device.Stream, c svdCall, a []T) int {
 	t.Helper()
 	c.jobU, c.jobVT = NoVectors, NoVectors
 	return 1 + sort.Search(31, func(i int) bool {
@@ -192,10 +194,10 @@ func sweepsNeeded[T Float](t *testing.T, s *device.Stream, c svdCall, a []T) int
 }
 
 func TestGesvjOfHardSpectra(t *testing.T) {
-	dt.Both(t, testGesvjOfHardSpectra[float32], testGesvjOfHardSpectra[float64])
+	dt.Four(t, testGesvjOfHardSpectra[float32], testGesvjOfHardSpectra[float64], testGesvjOfHardSpectra[complex64], testGesvjOfHardSpectra[complex128])
 }
 
-func testGesvjOfHardSpectra[T Float](t *testing.T) {
+func testGesvjOfHardSpectra[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, n := range dt.Sizes([]int{24}, 100, 256) {
 		c := thinSVD(n, n)

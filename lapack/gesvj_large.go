@@ -10,7 +10,7 @@ import (
 )
 
 // solveLarge decomposes members that are too large for a team of threads, in a padded working copy.
-func (p svd[T]) solveLarge(s *device.Stream) error {
+func (p svd[R, T]) solveLarge(s *device.Stream) error {
 	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
 	variant := blockjacobi.SweepsFor(p.card, t, batch, cols)
 	padded := func(n int) int { return kernels.RoundUp(n, variant.Width) }
@@ -19,11 +19,11 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 
 	w := launch.Scratch{Stream: s}
 	x := zeros[T](&w, batch, max(variant.Width, kernels.RoundUp(cols, variant.Width/2)), height).T()
-	norms, floors := launch.Temporary[T](&w, batch, cols), launch.Temporary[T](&w, batch)
+	norms, floors := launch.Temporary[R](&w, batch, cols), launch.Temporary[R](&w, batch)
 	flags := zeros[int32](&w, 4*batch)
 	pending, refilled, extents := flags.Slice(0, batch, 0, 1), flags.Slice(batch, 2*batch, 0, 1), flags.Slice(2*batch, 4*batch, 0, 1)
 	shape := p.problem()
-	orthogonalizer := newOrthogonalizer(&w, variant, x, wHeight, 1+jacobi.MaxRefills)
+	orthogonalizer := newOrthogonalizer[R](&w, variant, x, wHeight, 1+jacobi.MaxRefills)
 	sweep := func(members device.Matrix[int32], refill int) {
 		orthogonalizer.run(floors, members, p.sweeps)
 		w.Queue(jacobi.Plan(jacobi.Measure{DType: t}, shape), "extents", extents, "x", x, "norms", norms, "attempt", refill, "floors", floors, "refilled", refilled)
@@ -33,7 +33,7 @@ func (p svd[T]) solveLarge(s *device.Stream) error {
 	w.Queue(jacobi.Plan(jacobi.Scale{DType: t}, shape), "extents", extents, "a", p.a, "x", x, "v_start", vStart, "floors", floors, "pending", pending)
 	sweep(pending, launch.Flag(p.wantU))
 	if p.wantU {
-		w.Do(func() error { return blas.Fill(s, T(t.SmallestNormal()), floors) })
+		w.Do(func() error { return blas.Fill(s, R(t.SmallestNormal()), floors) })
 		for refill := range jacobi.MaxRefills {
 			sweep(refilled, refill+2)
 		}

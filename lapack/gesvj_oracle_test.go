@@ -12,6 +12,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -49,13 +50,13 @@ func svdCallPerPath() []svdCall {
 }
 
 // svdResult is a batch with what Gesvj made of it.
-type svdResult[T Float] struct {
+type svdResult[T dt.Number] struct {
 	svdCall
-	a, sigma, u, vt []T
+	a, sigma, u, vt []T // sigma has no imaginary parts
 	info            []int32
 }
 
-func callSVD[T Float](s *device.Stream, c svdCall, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) error {
+func callSVD[R Float, T dt.Number](s *device.Stream, c svdCall, a device.Matrix[T], sigma device.Matrix[R], u, vt device.Matrix[T], info device.Matrix[int32]) error {
 	p := newSVD(launch.Card(s), c.jobU, c.jobVT, a, sigma, u, vt, info)
 	p.sweeps, p.recoversU = cmp.Or(c.sweeps, p.sweeps), p.recoversU || c.recoversU
 	switch {
@@ -64,26 +65,35 @@ func callSVD[T Float](s *device.Stream, c svdCall, a, sigma, u, vt device.Matrix
 	case c.sweeps > 0, c.recoversU:
 		return p.solve(s)
 	}
-	return Gesvj(s, c.jobU, c.jobVT, a, sigma, u, vt, info)
+	return GesvjOf(s, c.jobU, c.jobVT, a, sigma, u, vt, info)
 }
 
-func runSVD[T Float](t *testing.T, s *device.Stream, c svdCall, data []T) svdResult[T] {
+func runSVD[T dt.Number](t *testing.T, s *device.Stream, c svdCall, data []T) svdResult[T] {
+	t.Helper()
+	if device.TypeOf[T]().IsDouble() {
+		return runSVDOf[float64](t, s, c, data)
+	}
+	return runSVDOf[float32](t, s, c, data)
+}
+
+func runSVDOf[R Float, T dt.Number](t *testing.T, s *device.Stream, c svdCall, data []T) svdResult[T] {
 	t.Helper()
 	batch := len(data) / (c.m * c.n)
 	output := func(rows, cols int) dt.Placed[T] {
 		return dt.Place(t, s, c.layout, slices.Repeat([]T{7}, batch*rows*cols), batch, rows, cols)
 	}
-	a, sigma := dt.Place(t, s, c.layout, data, batch, c.m, c.n), output(min(c.m, c.n), 1)
+	k := min(c.m, c.n)
+	a, sigma := dt.Place(t, s, c.layout, data, batch, c.m, c.n), dt.Place(t, s, c.layout, slices.Repeat([]R{7}, batch*k), batch, k, 1)
 	u, vt := output(c.m, dt.Must(c.jobU.count("", c.m, c.n))(t)), output(dt.Must(c.jobVT.count("", c.n, c.m))(t), c.n)
 	info := dt.Place(t, s, c.layout, slices.Repeat([]int32{7}, batch), batch, 1, 1)
 
 	dt.Check(t, callSVD(s, c, a.Matrix, sigma.Matrix, u.Matrix, vt.Matrix, info.Matrix))
 	dt.WantClose(t, a.Result(t), data, 0)
-	return svdResult[T]{c, data, sigma.Result(t), u.Result(t), vt.Result(t), info.Result(t)}
+	return svdResult[T]{c, data, dt.Convert[T](sigma.Result(t)), u.Result(t), vt.Result(t), info.Result(t)}
 }
 
 // checkedSVD is runSVD with every member checked.
-func checkedSVD[T Float](t *testing.T, s *device.Stream, c svdCall, data []T) svdResult[T] {
+func checkedSVD[T dt.Number](t *testing.T, s *device.Stream, c svdCall, data []T) svdResult[T] {
 	t.Helper()
 	r := runSVD(t, s, c, data)
 	for i := range r.info {
@@ -121,15 +131,15 @@ func (r svdResult[T]) check(t testing.TB) {
 	}
 	var u, v mat.Matrix
 	if r.jobU != NoVectors {
-		u = mat.NewDense(r.m, len(r.u)/r.m, dt.Convert[float64](r.u))
+		u = dt.Dense(r.m, len(r.u)/r.m, r.u)
 		r.checkVectors(t, "U", u, r.m < r.n)
 	}
 	if r.jobVT != NoVectors {
-		v = mat.NewDense(len(r.vt)/r.n, r.n, dt.Convert[float64](r.vt)).T()
+		v = dt.Dense(len(r.vt)/r.n, r.n, r.vt).T()
 		r.checkVectors(t, "V", v, r.m >= r.n)
 	}
 
-	a, largest := mat.NewDense(r.m, r.n, dt.Convert[float64](r.a)), sigma[0]
+	a, largest := dt.Dense(r.m, r.n, r.a), sigma[0]
 	if largest == 0 {
 		dt.WantClose(t, r.a, make([]T, len(r.a)), 0)
 		return
@@ -141,15 +151,13 @@ func (r svdResult[T]) check(t testing.TB) {
 	if u == nil || v == nil {
 		var reference mat.SVD
 		reference.Factorize(a, mat.SVDNone)
-		dt.WantSmall(t, fmt.Sprint(r.svdCall, ": values"), floats.Distance(sigma, reference.Values(nil), math.Inf(1))/unit)
+		for i, want := range reference.Values(nil) {
+			dt.WantSmall(t, fmt.Sprint(r.svdCall, ": values"), math.Abs(sigma[i/dt.Parts[T]()]-want)/unit)
+		}
 		return
 	}
-	middle := mat.NewDense(len(r.u)/r.m, len(r.vt)/r.n, nil)
-	for i, value := range sigma {
-		middle.Set(i, i, value)
-	}
 	var residual mat.Dense
-	residual.Product(u, middle, v.T())
+	residual.Product(u, dt.DenseDiagonal[T](len(r.u)/r.m, len(r.vt)/r.n, sigma), v.T())
 	residual.Sub(&residual, a)
 	dt.WantSmall(t, fmt.Sprint(r.svdCall, ": residual"), mat.Norm(&residual, 1)/mat.Norm(a, 1)/unit)
 }
@@ -162,44 +170,44 @@ func (r svdResult[T]) checkVectors(t testing.TB, name string, q mat.Matrix, sign
 	for j := range cols {
 		gram.Set(j, j, gram.At(j, j)-1)
 		column := mat.Col(nil, j, q)
-		if floats.HasNaN(column) || signed && floats.Max(column) < -floats.Min(column) {
+		if floats.HasNaN(column) || signed && j%dt.Parts[T]() == 0 && !hasPositiveLeader(dt.FromDense[T](mat.NewVecDense(rows, column))) {
 			t.Fatalf("%v: column %d of %s is %v", r.svdCall, j, name, column)
 		}
 	}
-	dt.WantSmall(t, fmt.Sprint(r.svdCall, ": orthogonality of ", name), mat.Norm(&gram, 1)/float64(rows)/dt.Epsilon[T]())
+	dt.WantSmall(t, fmt.Sprint(r.svdCall, ": orthogonality of ", name), mat.Norm(&gram, 1)/float64(rows/dt.Parts[T]())/dt.Epsilon[T]())
 }
 
-// tabulate returns the row-major matrix whose elements f gives.
-func tabulate[T Float](m, n int, f func(i, j int) float64) []T {
-	a := make([]T, m*n)
-	for e := range a {
-		a[e] = T(f(e/n, e%n))
+// hasPositiveLeader reports whether an element of largest modulus is real and positive. Complex moduli are rounded.
+func hasPositiveLeader[T dt.Number](column []T) bool {
+	var largest, positive float64
+	for _, z := range dt.Convert[complex128](column) {
+		if largest = max(largest, dt.Abs(z)); imag(z) == 0 {
+			positive = max(positive, real(z))
+		}
 	}
-	return a
+	return positive >= largest*(1-4*float64(dt.Parts[T]()-1)*dt.Epsilon[T]())
 }
 
-func randomOrthogonal(seed uint64, n int) *mat.Dense {
-	var qr mat.QR
-	var q mat.Dense
-	qr.Factorize(mat.NewDense(n, n, dt.Random[float64](seed, n*n)))
-	qr.QTo(&q)
-	return &q
+// tabulate returns the row-major matrix whose elements f gives, as [dt.Twisted] makes it complex.
+func tabulate[T dt.Number](m, n int, f func(i, j int) float64) []T {
+	a := make([]float64, m*n)
+	for e := range a {
+		a[e] = f(e/n, e%n)
+	}
+	return dt.Twisted[T](m, n, a)
 }
 
 // withSpectrum returns a matrix with random singular vectors whose value number i is value(i).
-func withSpectrum[T Float](m, n int, value func(i int) float64) []T {
-	middle := mat.NewDense(m, n, nil)
-	for i := range min(m, n) {
-		middle.Set(i, i, value(i))
-	}
+func withSpectrum[T dt.Number](m, n int, value func(i int) float64) []T {
+	k := min(m, n)
 	var a mat.Dense
-	a.Product(randomOrthogonal(1, m), middle, randomOrthogonal(2, n))
-	return tabulate[T](m, n, a.At)
+	a.Product(dt.Orthonormal[T](1, m, k), dt.DenseDiagonal[T](k, k, kernels.Unroll(k, value)), dt.Orthonormal[T](2, n, k).T())
+	return dt.FromDense[T](&a)
 }
 
-// byPrecision returns the first argument for float32, and the second for float64.
-func byPrecision[T Float](f32, f64 float64) float64 {
-	if device.TypeOf[T]().Size() == 4 {
+// byPrecision returns the first argument in single precision, and the second in double.
+func byPrecision[T dt.Number](f32, f64 float64) float64 {
+	if !device.TypeOf[T]().IsDouble() {
 		return f32
 	}
 	return f64

@@ -32,17 +32,22 @@ func TestGesvjSharesPanelsOutInEveryWay(t *testing.T) {
 		{ptx.SM75, 32, 3, 96, 80, false},   // and whole
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			checkOrthogonalize[float64](t, dt.StreamFor(t, c.target), blockjacobi.Sweeps{DType: ptx.F64, Width: c.width, Quick: c.quick}, c.batch, c.m, c.n)
+			checkOrthogonalize[float64, float64](t, dt.StreamFor(t, c.target), blockjacobi.Sweeps{DType: ptx.F64, Width: c.width, Quick: c.quick}, c.batch, c.m, c.n)
 		})
 	}
 	for _, width := range []int{32, 64} {
-		checkOrthogonalize[float32](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.F32, Width: width}, 1, 2*width, width)
+		checkOrthogonalize[float32, float32](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.F32, Width: width}, 1, 2*width, width)
 	}
+	for _, quick := range []bool{false, true} {
+		checkOrthogonalize[float32, complex64](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.C64, Width: 32, Quick: quick}, 1, 64, 32)
+		checkOrthogonalize[float64, complex128](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.C128, Width: 32, Quick: quick}, 1, 96, 32)
+	}
+	checkOrthogonalize[float64, complex128](t, dt.StreamFor(t, ptx.SM75), blockjacobi.Sweeps{DType: ptx.C128, Width: 32}, 3, 96, 48) // in two stages
 }
 
 // checkOrthogonalize uses columns that differ in length, and are oblique only to a
 // few in other panels. They converge in few sweeps, and only if all panels meet.
-func checkOrthogonalize[T Float](t *testing.T, s *device.Stream, variant blockjacobi.Sweeps, batch, m, n int) {
+func checkOrthogonalize[R Float, T dt.Number](t *testing.T, s *device.Stream, variant blockjacobi.Sweeps, batch, m, n int) {
 	t.Helper()
 	height := m + kernels.RoundUp(n, variant.Width)
 	start := tabulate[T](height, n, func(i, j int) float64 {
@@ -58,9 +63,9 @@ func checkOrthogonalize[T Float](t *testing.T, s *device.Stream, variant blockja
 	dt.Check(t, device.UploadTo(s, slices.Repeat(start, batch), x))
 	flags := slices.Repeat([]int32{1}, batch)
 	flags[batch/2] = int32(launch.Flag(batch == 1))
-	pending, floors := dt.Must(device.Upload(s, flags))(t), dt.Must(device.Upload(s, slices.Repeat([]T{1e-30}, batch)))(t)
+	pending, floors := dt.Must(device.Upload(s, flags))(t), dt.Must(device.Upload(s, slices.Repeat([]R{1e-30}, batch)))(t)
 	scratch := launch.Scratch{Stream: s}
-	newOrthogonalizer(&scratch, variant, x, m, 1).run(floors, pending, maxSweeps(launch.Card(s), variant.DType, x.Cols()))
+	newOrthogonalizer[R](&scratch, variant, x, m, 1).run(floors, pending, maxSweeps(launch.Card(s), variant.DType, x.Cols()))
 	dt.Check(t, scratch.Close())
 	dt.WantClose(t, dt.Must(device.Download(s, pending))(t), make([]int32, batch), 0)
 
@@ -68,15 +73,16 @@ func checkOrthogonalize[T Float](t *testing.T, s *device.Stream, variant blockja
 	for member, flag := range flags {
 		dt.WantClose(t, dt.Must(device.Download(s, x.Member(member)))(t), [][]T{start, got}[flag], 0)
 	}
-	before, after := dt.Convert[float64](start), dt.Convert[float64](got)
-	a, w, v := mat.NewDense(m, n, before[:m*n]), mat.NewDense(m, n, after[:m*n]), mat.NewDense(n, n, after[m*n:][:n*n])
+	a, w := dt.Dense(m, n, start[:m*n]), dt.Dense(m, n, got[:m*n])
+	var v mat.Dense // the rows below start as a unitary matrix
+	v.Mul(dt.Dense(n, n, start[m*n:][:n*n]).T(), dt.Dense(n, n, got[m*n:][:n*n]))
 	var residual, gramW, gramV mat.Dense
-	residual.Mul(a, v)
+	residual.Mul(a, &v)
 	residual.Sub(&residual, w)
 	gramW.Mul(w.T(), w)
-	gramV.Mul(v.T(), v)
+	gramV.Mul(v.T(), &v)
 	worst := mat.Norm(&residual, 1) / mat.Norm(a, 1) / float64(n)
-	for i := range n {
+	for i := range n * dt.Parts[T]() {
 		worst = max(worst, math.Abs(gramV.At(i, i)-1))
 		for j := range i {
 			worst = max(worst, math.Abs(gramV.At(i, j)), math.Abs(gramW.At(i, j))/math.Sqrt(gramW.At(i, i)*gramW.At(j, j)))
@@ -87,10 +93,10 @@ func checkOrthogonalize[T Float](t *testing.T, s *device.Stream, variant blockja
 
 func TestGesvjOfManyPanels(t *testing.T) {
 	dt.NeedLarge(t)
-	dt.Both(t, testGesvjOfManyPanels[float32], testGesvjOfManyPanels[float64])
+	dt.Four(t, testGesvjOfManyPanels[float32], testGesvjOfManyPanels[float64], testGesvjOfManyPanels[complex64], testGesvjOfManyPanels[complex128])
 }
 
-func testGesvjOfManyPanels[T Float](t *testing.T) {
+func testGesvjOfManyPanels[T dt.Number](t *testing.T) {
 	const m, n = 330, 260
 	c, smallest := thinSVD(m, n).asLarge(), byPrecision[T](1e-6, 1e-12)
 	graded := withSpectrum[T](m, n, func(i int) float64 { return math.Pow(smallest, float64(i)/n) })

@@ -1,6 +1,7 @@
 package lapack
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"testing"
@@ -12,9 +13,11 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-func TestGesvjShapes(t *testing.T) { dt.Both(t, testGesvjShapes[float32], testGesvjShapes[float64]) }
+func TestGesvjShapes(t *testing.T) {
+	dt.Four(t, testGesvjShapes[float32], testGesvjShapes[float64], testGesvjShapes[complex64], testGesvjShapes[complex128])
+}
 
-func testGesvjShapes[T Float](t *testing.T) {
+func testGesvjShapes[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	shapes := [][2]int{
 		{1, 1}, {2, 2}, {3, 2}, {2, 4}, {3, 3}, {3, 4}, {4, 4}, {4, 1}, {1, 9}, {5, 2}, {5, 5}, {8, 8}, {9, 7}, {10, 16}, {17, 17},
@@ -23,7 +26,7 @@ func testGesvjShapes[T Float](t *testing.T) {
 	for i, shape := range dt.Sizes(shapes, [][2]int{{64, 64}, {77, 76}, {96, 96}, {113, 97}, {161, 170}, {200, 193}, {257, 256}, {900, 100}, {200, 700}, {20000, 5}}...) {
 		c := thinSVD(shape[0], shape[1])
 		c.layout = dt.Layouts[i%len(dt.Layouts)]
-		batch := 1 + min(130, 1200/(c.m*c.n)) + launch.Flag(c.m > 100 && c.n > 100)
+		batch := 1 + min(130, 1200/dt.Parts[T]()/(c.m*c.n)) + launch.Flag(c.m > 100 && c.n > 100)
 		checkedSVD(t, s, c, dt.Random[T](uint64(i), batch*c.m*c.n))
 	}
 }
@@ -33,6 +36,9 @@ func TestGesvjOnEachTarget(t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		for _, c := range append(svdCallPerPath(), thinSVD(2100, 4)) {
 			checkedSVD(t, s, c, dt.Random[float64](1, c.m*c.n))
+		}
+		for _, c := range []svdCall{thinSVD(4, 4), thinSVD(7, 7), thinSVD(20, 18).asLarge()} {
+			checkedSVD(t, s, c, dt.Random[complex128](1, c.m*c.n))
 		}
 	})
 }
@@ -60,12 +66,20 @@ func TestGesvjBeyondSharedMemory(t *testing.T) {
 }
 
 // One side's vectors must not depend on whether the other's are asked for.
-func TestGesvjJobs(t *testing.T) {
+func TestGesvjJobs(t *testing.T) { realAndComplex(t, testGesvjJobs[float32], testGesvjJobs[complex64]) }
+
+// realAndComplex runs a test to which the precision makes no difference.
+func realAndComplex(t *testing.T, ofReal, ofComplex func(*testing.T)) {
 	t.Parallel()
+	t.Run("real", ofReal)
+	t.Run("complex", ofComplex)
+}
+
+func testGesvjJobs[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, c := range append(svdCallPerPath(), thinSVD(2, 3)) {
 		c.layout = dt.Layouts[i%len(dt.Layouts)]
-		a := dt.Random[float32](2, 2*c.m*c.n)
+		a := dt.Random[T](2, 2*c.m*c.n)
 		both := checkedSVD(t, s, c, a)
 		for _, jobs := range [][2]Vectors{{NoVectors, NoVectors}, {ThinVectors, NoVectors}, {NoVectors, ThinVectors}} {
 			c.jobU, c.jobVT = jobs[0], jobs[1]
@@ -78,32 +92,42 @@ func TestGesvjJobs(t *testing.T) {
 }
 
 func TestGesvjKeepsNonFiniteValuesInTheirMember(t *testing.T) {
-	dt.Both(t, testGesvjNonFinite[float32], testGesvjNonFinite[float64])
+	dt.Four(t, testGesvjNonFinite[float32], testGesvjNonFinite[float64], testGesvjNonFinite[complex64], testGesvjNonFinite[complex128])
 }
 
-func testGesvjNonFinite[T Float](t *testing.T) {
+func testGesvjNonFinite[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, c := range svdCallPerPath() {
 		size := c.m * c.n
 		clean := dt.Random[T](3, 4*size)
 		spoilt := slices.Clone(clean)
-		spoilt[1], spoilt[3*size-1] = T(math.NaN()), T(math.Inf(-1))
+		spoilt[1], spoilt[3*size-1] = dt.As[T](math.NaN()), lastPartInfinite[T]()
 		got, want := runSVD(t, s, c, spoilt), checkedSVD(t, s, c, clean)
 		dt.WantClose(t, got.info, []int32{InfoNotFinite, 0, InfoNotFinite, 0}, 0)
 		for _, i := range []int{0, 2} {
-			dt.WantClose(t, got.member(i).sigma, slices.Repeat([]T{T(math.NaN())}, min(c.m, c.n)), 0)
+			dt.WantClose(t, got.member(i).sigma, slices.Repeat([]T{dt.As[T](math.NaN())}, min(c.m, c.n)), 0)
 			got.member(i+1).wantSameBits(t, want.member(i+1))
 		}
 	}
 }
 
+func lastPartInfinite[T dt.Number]() T {
+	if dt.IsComplex[T]() {
+		return dt.As[T](complex(1, math.Inf(-1)))
+	}
+	return dt.As[T](math.Inf(-1))
+}
+
 func TestGesvjReportsNoConvergenceByMember(t *testing.T) {
-	t.Parallel()
+	realAndComplex(t, testGesvjNoConvergence[float64], testGesvjNoConvergence[complex128])
+}
+
+func testGesvjNoConvergence[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, c := range svdCallPerPath() {
 		c.sweeps = 2
-		diagonal := tabulate[float64](c.m, c.n, func(i, j int) float64 { return float64(launch.Flag(i == j) * (i + 1)) })
-		r := runSVD(t, s, c, slices.Concat(diagonal, dt.Random[float64](4, c.m*c.n), diagonal))
+		diagonal := tabulate[T](c.m, c.n, func(i, j int) float64 { return float64(launch.Flag(i == j) * (i + 1)) })
+		r := runSVD(t, s, c, slices.Concat(diagonal, dt.Random[T](4, c.m*c.n), diagonal))
 		dt.WantClose(t, r.info, []int32{0, InfoNoConvergence, 0}, 0)
 		r.member(2).check(t)
 	}
@@ -177,6 +201,28 @@ func TestGesvjOfZerosGivesTheIdentity(t *testing.T) {
 	}
 }
 
+func TestGesvjPhases(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, c := range svdCallPerPath() {
+		a := dt.Random[float64](13, c.m*c.n)
+		want, got := checkedSVD(t, s, c, a), checkedSVD(t, s, c, dt.Convert[complex128](a))
+		vectors := slices.Concat(got.u, got.vt)
+		for i, x := range slices.Concat(want.u, want.vt) {
+			if imag(vectors[i]) != 0 || math.Abs(real(vectors[i])-x) > 1e-11 {
+				t.Fatalf("%v: element %d is %v for a complex matrix with no imaginary parts, and %v for a real one", c, i, vectors[i], x)
+			}
+		}
+	}
+
+	// A row is σ·u·vᴴ with a u of length 1, which is therefore 1. For a column that goes for v.
+	dt.WantClose(t, checkedSVD(t, s, thinSVD(1, 2), []complex128{3i, 4}).vt, []complex128{0.6i, 0.8}, 1e-15)
+	dt.WantClose(t, checkedSVD(t, s, thinSVD(2, 1), []complex128{3i, 4}).u, []complex128{0.6i, 0.8}, 1e-15)
+	// Here the first v is (4, 3i)/5.
+	r := checkedSVD(t, s, thinSVD(2, 2), []complex128{8i, 6, 3, 4i})
+	dt.WantClose(t, slices.Concat(r.sigma, r.vt), []complex128{10, 5, 0.8, -0.6i, -0.6i, 0.8}, 1e-15)
+}
+
 func TestGesvjOfNothing(t *testing.T) {
 	s := dt.Stream(t)
 	for _, shape := range [][3]int{{0, 2, 2}, {1, 0, 2}, {1, 2, 0}, {1, 0, 0}} {
@@ -207,6 +253,11 @@ func TestGesvjRefusesBadOperands(t *testing.T) {
 	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, a, sigma, device.Matrix[float32]{}, vt, info), "u: ")
 	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, matrix(2, 3, 2), sigma, u, vt, info), "batch sizes")
 	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, a, sigma, u, vt, dt.Must(device.New[int32](s, 1, 2))(t)), "info (1×2) must be 1×1")
+	earlier := errors.New("an earlier failure")
+	dt.WantError(t, Gesvj(s, ThinVectors, ThinVectors, matrix(2, 3, 2), sigma, device.Failed[float32](earlier), vt, info), "u: an earlier failure")
+	dt.WantError(t, Gesvj(s, NoVectors, FullVectors, matrix(2, 3, 2), sigma, u, device.Failed[float32](earlier), device.Matrix[int32]{}), "vt: an earlier failure")
+	z := dt.Must(device.New[complex128](s, 3, 2))(t)
+	dt.WantError(t, GesvjOf(s, NoVectors, NoVectors, z, sigma, z, z, info), "lapack.GesvjOf", "sigma is f32, and must be f64")
 	dt.WantError(t, Gesvj(nil, ThinVectors, ThinVectors, a, sigma, u, vt, info), "stream")
 	if got := s.Device().Stats().Launches; got != launches {
 		t.Errorf("%d launches, want none", got-launches)

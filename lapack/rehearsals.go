@@ -64,9 +64,9 @@ func rehearseOrgqr[T blas.Number](s *device.Stream, a, tau, q device.Matrix[T]) 
 	})
 }
 
-func rehearseGesvj[T Float](s *device.Stream, jobU, jobVT Vectors, a, sigma, u, vt device.Matrix[T], info device.Matrix[int32]) {
+func rehearseGesvj[R Float, T blas.Number](s *device.Stream, jobU, jobVT Vectors, a device.Matrix[T], sigma device.Matrix[R], u, vt device.Matrix[T], info device.Matrix[int32]) {
 	launch.Rehearse(s, "Gesvj", a, u, func(s *device.Stream) error {
-		return Gesvj(s, jobU, jobVT, launch.StandIn(s, a), launch.StandIn(s, sigma), launch.StandIn(s, u), launch.StandIn(s, vt), launch.StandIn(s, info))
+		return gesvj(s, jobU, jobVT, launch.StandIn(s, a), launch.StandIn(s, sigma), launch.StandIn(s, u), launch.StandIn(s, vt), launch.StandIn(s, info))
 	})
 }
 

@@ -3,6 +3,7 @@ package linalg
 import (
 	"math"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 )
@@ -28,7 +29,7 @@ func Atol(atol float64) CutoffOption { return func(c *cutoff) { c.atol = atol } 
 // Rtol sets the relative tolerance of the cut-off.
 func Rtol(rtol float64) CutoffOption { return func(c *cutoff) { c.rtol = rtol } }
 
-func cutoffFor[T Float](a device.Matrix[T], options []CutoffOption) (cutoff, error) {
+func cutoffFor[T blas.Number](a device.Matrix[T], options []CutoffOption) (cutoff, error) {
 	c := configured(cutoff{rtol: defaultRtol(a)}, options)
 	if least := min(c.atol, c.rtol); least < 0 || math.IsNaN(least) {
 		return c, bad.Argument("atol is %v and rtol is %v; each must be 0 or more", c.atol, c.rtol)
@@ -36,7 +37,7 @@ func cutoffFor[T Float](a device.Matrix[T], options []CutoffOption) (cutoff, err
 	return c, nil
 }
 
-func defaultRtol[T Float](a device.Matrix[T]) float64 {
+func defaultRtol[T blas.Number](a device.Matrix[T]) float64 {
 	eps := device.TypeOf[T]().Epsilon()
 	return min(float64(max(a.Rows(), a.Cols()))*eps, math.Sqrt(eps))
 }

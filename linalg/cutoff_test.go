@@ -24,10 +24,10 @@ func wantRanks(t testing.TB, want ...int) func([]int, error) {
 }
 
 // multiples returns a batch of values times each of the scales.
-func multiples[T linalg.Float](scales []float64, values ...float64) (batch []T) {
+func multiples[T dt.Number](scales []float64, values ...float64) (batch []T) {
 	for _, scale := range scales {
 		for _, v := range values {
-			batch = append(batch, T(scale*v))
+			batch = append(batch, dt.As[T](scale*v))
 		}
 	}
 	return batch
@@ -85,26 +85,37 @@ func TestNormsOfATallMatrixAtTheEndsOfTheRange(t *testing.T) {
 }
 
 func TestDeficientRank(t *testing.T) {
-	dt.Both(t, testDeficientRank[float32], testDeficientRank[float64])
+	dt.Four(t, testDeficientRank[float32, float32], testDeficientRank[float64, float64], testDeficientRank[float32, complex64], testDeficientRank[float64, complex128])
 }
 
-func testDeficientRank[T linalg.Float](t *testing.T) {
+func testDeficientRank[R linalg.Float, T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	take := taken[T](t, s)
-	tall := dt.Must(device.Upload(s, multiples[T]([]float64{1, 0}, 1, 2, 2, 4, 2, 4), 2, 3, 2))(t)
+	tall := dt.Must(device.Upload(s, dt.Twisted[T](3, 2, multiples[float64]([]float64{1, 0}, 1, 2, 2, 4, 2, 4)), 2, 3, 2))(t)
 	for _, a := range []device.Matrix[T]{tall, tall.T()} {
 		wantRanks(t, 1, 0)(linalg.Rank(s, a))
-		transposed := dt.Convert[float64](dt.Must(device.Download(s, a.T()))(t))
-		dt.WantClose(t, take(linalg.Pinv(s, a)), multiples[T]([]float64{1.0 / 45}, transposed...), 8*dt.Epsilon[T]())
-		if conds := dt.Must(linalg.Cond(s, a))(t); float64(conds[0]) < 0.3/dt.Epsilon[T]() || !math.IsInf(float64(conds[1]), 1) {
+		want := dt.Must(device.Download(s, a.T()))(t)
+		for i, x := range want {
+			want[i] = dt.Conj(x) / 45
+		}
+		dt.WantClose(t, take(linalg.Pinv(s, a)), want, 8*dt.Epsilon[T]())
+		if conds := dt.Must(linalg.CondOf[R](s, a))(t); float64(conds[0]) < 0.3/dt.Epsilon[T]() || !math.IsInf(float64(conds[1]), 1) {
 			t.Errorf("the condition numbers are %v", conds)
 		}
-		u, _, vt, err := linalg.SVD(s, a)
+		u, _, vt, err := linalg.SVDOf[R](s, a)
 		dt.Check(t, err)
 		for member := range 2 {
 			wantOrthonormalColumns[T](t, "U", onHost(t, s, u, member))
 			wantOrthonormalColumns[T](t, "V", onHost(t, s, vt.T(), member))
 		}
+	}
+}
+
+func TestPinvConjugates(t *testing.T) {
+	s := dt.Stream(t)
+	column := dt.Must(device.Upload(s, []complex128{1i, 1}))(t)
+	for _, a := range []device.Matrix[complex128]{column, column.T()} {
+		dt.WantClose(t, taken[complex128](t, s)(linalg.Pinv(s, a)), []complex128{-0.5i, 0.5}, 1e-15)
 	}
 }
 

@@ -113,9 +113,9 @@ func (p leastSquares[T]) bySVD() (done progress, err error) {
 // solve sets x to the pseudoinverse times rhs, times the square of root.
 func (d decomposition[T]) solve(w *launch.Scratch, st status.Status, rhs, root, x device.Matrix[T]) {
 	s, inverse, weights := w.Stream, d.invert(w), launch.Temporary[T](w, x.Batch(), d.sigma.Rows(), x.Cols())
-	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, d.u, rhs, 0, weights) })
+	w.Do(func() error { return blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, d.u, rhs, 0, weights) })
 	w.Do(func() error { return blas.Mul(s, inverse, weights, weights) })
-	w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, d.vt, weights, 0, x) })
+	w.Do(func() error { return blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, d.vt, weights, 0, x) })
 	unscale(w, st, wholeMatrix, x, root, x)
 }
 

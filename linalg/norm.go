@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
+	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/status"
 	"github.com/ptxla/ptxla/lapack"
@@ -35,20 +36,32 @@ var elementNorms = map[NormKind]lapack.MatrixNorm{
 // With Spectral and Nuclear, members fail with [ErrNotFinite] or [ErrNoConvergence].
 // The others pass an infinity or NaN on to the norm, with no error.
 func Norm[T Float](s *device.Stream, a device.Matrix[T], kind NormKind) ([]T, error) {
-	return scalars(s, "linalg.Norm", a, nil, func(norms device.Matrix[T]) error {
+	return normsOf[T](s, "linalg.Norm", a, kind)
+}
+
+// NormOf is [Norm] for real and complex matrices. The magnitude of a complex
+// element is its modulus. R must be the type of the parts of T.
+//
+//	norms, err := linalg.NormOf[float32](s, z, linalg.Spectral) // z is complex64
+func NormOf[R Float, T blas.Number](s *device.Stream, a device.Matrix[T], kind NormKind) ([]R, error) {
+	return normsOf[R](s, "linalg.NormOf", a, kind)
+}
+
+func normsOf[R Float, T blas.Number](s *device.Stream, name string, a device.Matrix[T], kind NormKind) ([]R, error) {
+	return scalars(s, name, a, check.PartsOf[R, T]("the result"), func(norms device.Matrix[R]) error {
 		if norm, ok := elementNorms[kind]; ok {
-			return lapack.Lange(s, norm, a, norms)
+			return lapack.LangeOf(s, norm, a, norms)
 		}
-		reduce := blas.MaxAbs[T]
+		reduce := blas.MaxAbs[R]
 		if kind == Nuclear {
-			reduce = blas.Sum[T]
+			reduce = blas.Sum[R]
 		} else if kind != Spectral {
 			return bad.Argument("kind is %d, not Frobenius, Spectral, Nuclear, One, Inf or Max", kind)
 		}
 		return errorOf(withSVD(s, a, lapack.NoVectors, cutoff{rtol: defaultRtol(a)}, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
-			w.Do(func() error { return reduce(s, d.sigma, norms) })
+			w.Do(func() error { return reduce(s, device.Real[R](d.sigma), norms) })
 			if d.isScaled() {
-				w.Do(func() error { return blas.Mul(s, norms, d.scale, norms) })
+				w.Do(func() error { return blas.Mul(s, norms, device.Real[R](d.scale), norms) })
 			}
 		}))
 	})
@@ -59,16 +72,27 @@ func Norm[T Float](s *device.Stream, a device.Matrix[T], kind NormKind) ([]T, er
 // cannot tell the smallest from 0. Members fail with [ErrNotFinite] or [ErrNoConvergence],
 // and also if their rows or columns differ so much in scale that the smallest value may have been lost.
 func Cond[T Float](s *device.Stream, a device.Matrix[T]) ([]T, error) {
-	return scalars(s, "linalg.Cond", a, nil, func(conds device.Matrix[T]) error {
+	return condsOf[T](s, "linalg.Cond", a)
+}
+
+// CondOf is [Cond] for real and complex matrices. R must be the type of the parts of T.
+func CondOf[R Float, T blas.Number](s *device.Stream, a device.Matrix[T]) ([]R, error) {
+	return condsOf[R](s, "linalg.CondOf", a)
+}
+
+func condsOf[R Float, T blas.Number](s *device.Stream, name string, a device.Matrix[T]) ([]R, error) {
+	return scalars(s, name, a, check.PartsOf[R, T]("the result"), func(conds device.Matrix[R]) error {
 		return errorOf(withSVD(s, a, lapack.NoVectors, cutoff{}, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
-			d.truncate(w, device.Matrix[int32]{}, conds)
+			ratios := launch.Temporary[T](w, a.Batch(), 1, 1)
+			d.truncate(w, device.Matrix[int32]{}, ratios)
+			w.Do(func() error { return blas.Copy(s, device.Real[R](ratios), conds) })
 		}))
 	})
 }
 
 // Rank returns how many singular values of each member pass the cut-off of
 // [CutoffOption]. Members fail as in [Cond], and one that is not finite has rank 0.
-func Rank[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (ranks []int, err error) {
+func Rank[T blas.Number](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (ranks []int, err error) {
 	rule, err := cutoffFor(a, options)
 	counts, err := scalars(s, "linalg.Rank", a, err, func(counts device.Matrix[int64]) error {
 		return errorOf(withSVD(s, a, lapack.NoVectors, rule, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {

@@ -18,7 +18,7 @@ import (
 //
 // A member fails with [ErrNotFinite] or [ErrNoConvergence] as in [SVD]. If its result is too
 // large for T, the error is [ErrOverflow] and, like that of [Inv], also [ErrNotFinite].
-func Pinv[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (device.Matrix[T], error) {
+func Pinv[T blas.Number](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (device.Matrix[T], error) {
 	rule, err := cutoffFor(a, options)
 	if err != nil {
 		return check.Failed[T]("linalg.Pinv", err)
@@ -27,7 +27,7 @@ func Pinv[T Float](s *device.Stream, a device.Matrix[T], options ...CutoffOption
 		return errorOfInverting(withSVD(s, a, lapack.ThinVectors, rule, func(w *launch.Scratch, st status.Status, d decomposition[T]) {
 			inverse := d.invert(w)
 			w.Do(func() error { return blas.Mul(s, inverse, d.vt, d.vt) })
-			w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.Trans, 1, d.vt, d.u, 0, x) })
+			w.Do(func() error { return blas.Gemm(s, blas.ConjTrans, blas.ConjTrans, 1, d.vt, d.u, 0, x) })
 			if d.isScaled() {
 				w.Do(func() error { return blas.Div(s, x, d.scale, x) })
 				status.Finite(st, x, failure.OutOfRange)

@@ -24,12 +24,12 @@ func properties[T linalg.Float]() dt.Properties {
 		"MatMul": anyMatMul[T], "Kron": anyKron[T], "KhatriRao": anyKhatriRao[T],
 		"Solve": anySolve[T], "SolveTriangular": anySolveTriangular[T], "Inv": anyInv[T], "DetAndSlogDet": anyDet[T],
 		"LUSolves": anyLUSolves[T], "LUScalars": anyLUScalars[T],
-		"QR": anyQR[T], "SVD": anySVD[T], "Norm": anyNorm[T], "Cond": anyCond[T], "Rank": anyRank[T], "Pinv": anyPinv[T], "Lstsq": anyLstsq[T],
+		"QR": anyQR[T], "Lstsq": anyLstsq[T],
 	}
 }
 
 // result returns a function that downloads a result, and checks its shape.
-func result[T device.Elem](c *dt.Case, shape dt.Shape) func(device.Matrix[T], error) dt.Host[T] {
+func result[T device.Scalar](c *dt.Case, shape dt.Shape) func(device.Matrix[T], error) dt.Host[T] {
 	return func(m device.Matrix[T], err error) dt.Host[T] {
 		c.Helper()
 		c.Own(m)

@@ -3,66 +3,59 @@ package linalg_test
 import (
 	"math"
 	"slices"
+	"testing"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/gonum"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/lapack"
 	"github.com/ptxla/ptxla/linalg"
 )
 
+func TestSpectrumProperties(t *testing.T) {
+	dt.Four(t, spectrumProperties[float32, float32]().Check, spectrumProperties[float64, float64]().Check,
+		spectrumProperties[float32, complex64]().Check, spectrumProperties[float64, complex128]().Check)
+}
+
+func spectrumProperties[R linalg.Float, T dt.Number]() dt.Properties {
+	return dt.Properties{"SVD": anySVD[R, T], "Norm": anyNorm[R, T], "Cond": anyCond[R, T], "Rank": anyRank[T], "Pinv": anyPinv[T]}
+}
+
 // designed is a batch that was made from its SVD, so that the right answers are known.
-type designed[T linalg.Float] struct {
+type designed[T dt.Number] struct {
 	batch, m, n int
-	a           dt.Host[T]       // not scaled, like the others
-	pinv        dt.Host[float64] // of the first rank values alone
-	sigma       []float64        // of every member
+	a           dt.Host[T] // not scaled, like the others
+	pinv        dt.Host[T] // of the first rank values alone
+	sigma       []float64  // of every member
 	rank        int
 	scale       dt.Scale
 }
 
-// orthonormal draws a batch of matrices with random orthonormal columns.
-func orthonormal(c *dt.Case, name string, batch, rows, cols int) dt.Host[float64] {
-	q, tau, work := dt.Values[float64](c, name, dt.Shape{batch, rows, cols}), make([]float64, cols), make([]float64, cols)
-	for member := range batch {
-		gonum.Implementation{}.Dgeqr2(rows, cols, q.Member(member), max(cols, 1), tau, work)
-		gonum.Implementation{}.Dorg2r(rows, cols, cols, q.Member(member), max(cols, 1), tau, work)
-	}
-	return q
-}
-
 // design draws members whose first singular values fall from 1 towards ¼, and whose others, if any, are rest.
-func design[T linalg.Float](c *dt.Case, rest float64, scale dt.Scale) designed[T] {
-	batch, m, n := c.Shape("a", 300)
+func design[T dt.Number](c *dt.Case, rest float64, scale dt.Scale) designed[T] {
+	batch, m, n := c.Shape("a", 300/dt.Parts[T]())
 	k := min(m, n)
 	d := designed[T]{batch: batch, m: m, n: n, sigma: slices.Repeat([]float64{rest}, k), scale: scale}
 	d.rank = min(k, dt.OneOf(c, "rank", k, c.Int("lower rank", 1, max(k, 1))))
 	for i := range d.rank {
 		d.sigma[i] = 1 - 0.75*float64(i)/float64(d.rank)
 	}
-	u, v := orthonormal(c, "u", batch, m, k), orthonormal(c, "v", batch, n, k)
-	d.a = dt.Tabulate(dt.Shape{batch, m, n}, func(member, i, j int) T {
-		sum := 0.0
-		for l, value := range d.sigma {
-			sum += u.At(member, i, l) * value * v.At(member, j, l)
-		}
-		return T(sum)
-	})
-	d.pinv = dt.Tabulate(dt.Shape{batch, n, m}, func(member, i, j int) (sum float64) {
-		for l, value := range d.sigma[:d.rank] {
-			sum += v.At(member, i, l) / value * u.At(member, j, l)
-		}
-		return sum
-	})
+	d.a, d.pinv = dt.Unset[T](dt.Shape{batch, m, n}), dt.Unset[T](dt.Shape{batch, n, m})
+	inverses, seed := kernels.Unroll(d.rank, func(i int) float64 { return 1 / d.sigma[i] }), c.Seed("vectors")
+	for member := range judged(d.a.Shape) {
+		u, v := dt.Orthonormal[T](seed+uint64(2*member), m, k), dt.Orthonormal[T](seed+uint64(2*member+1), n, k)
+		copy(d.a.Member(member), dt.FromDense[T](productOf(u, dt.DenseDiagonal[T](k, k, d.sigma), v.T())))
+		copy(d.pinv.Member(member), dt.FromDense[T](productOf(v, dt.DenseDiagonal[T](k, k, inverses), u.T())))
+	}
 	return d
 }
 
 // designCutoff draws members, and a cut-off that lies well within the gap after their rank.
-func designCutoff[T linalg.Float](c *dt.Case) (designed[T], linalg.CutoffOption) {
+func designCutoff[T dt.Number](c *dt.Case) (designed[T], linalg.CutoffOption) {
 	const small, gap = 1.0 / 64, 1.0 / 16
 	scale := dt.DrawScale[T](c, "scale of a", 2)
 	switch dt.OneOf(c, "cut-off", "default", "rtol", "atol") {
@@ -90,17 +83,17 @@ func (d designed[T]) tolerance() float64 {
 // judged returns how many members have elements, which gonum insists on.
 func judged(shape dt.Shape) int { return min(shape[0], shape.Len()) }
 
-func dense[T linalg.Float](h dt.Host[T], member int) *mat.Dense {
-	return mat.NewDense(h.Shape[1], h.Shape[2], dt.Convert[float64](h.Member(member)))
+func dense[T dt.Number](h dt.Host[T], member int) *mat.Dense {
+	return dt.Dense(h.Shape[1], h.Shape[2], h.Member(member))
 }
 
-func wantOrthonormalMembers[T linalg.Float](c *dt.Case, what string, q dt.Host[T]) {
+func wantOrthonormalMembers[T dt.Number](c *dt.Case, what string, q dt.Host[T]) {
 	for member := range judged(q.Shape) {
 		wantOrthonormalColumns[T](c, what, dense(q, member))
 	}
 }
 
-func wantLeftOut[T linalg.Float](c *dt.Case, what string, m device.Matrix[T]) {
+func wantLeftOut[T dt.Number](c *dt.Case, what string, m device.Matrix[T]) {
 	if m != (device.Matrix[T]{}) {
 		c.Fatalf("%s is %v, want the zero Matrix", what, m)
 	}
@@ -136,7 +129,7 @@ func anyQR[T linalg.Float](c *dt.Case) {
 	}
 }
 
-func anySVD[T linalg.Float](c *dt.Case) {
+func anySVD[R linalg.Float, T dt.Number](c *dt.Case) {
 	d := design[T](c, 0, dt.DrawScale[T](c, "scale", 1))
 	k, sides := len(d.sigma), dt.OneOf(c, "vectors", "both", "both", "u", "vt", "none")
 	options := []linalg.SVDOption{map[string]linalg.SVDOption{"u": linalg.WithoutVT(), "vt": linalg.WithoutU(), "none": linalg.ValuesOnly()}[sides]}
@@ -144,8 +137,8 @@ func anySVD[T linalg.Float](c *dt.Case) {
 	if d.drawFull(c) {
 		uCols, vtRows, options = d.m, d.n, append(options, linalg.FullVectors())
 	}
-	left, values, right, err := linalg.SVD(c.Stream, d.place(c), options...)
-	sigma := result[T](c, dt.Shape{d.batch, k, 1})(values, err).Scaled(d.scale.Inverse())
+	left, values, right, err := linalg.SVDOf[R](c.Stream, d.place(c), options...)
+	sigma := result[R](c, dt.Shape{d.batch, k, 1})(values, err).Scaled(d.scale.Inverse())
 	var u, v dt.Host[T]
 	if sides == "both" || sides == "u" {
 		u = result[T](c, dt.Shape{d.batch, d.m, uCols})(left, nil)
@@ -153,7 +146,7 @@ func anySVD[T linalg.Float](c *dt.Case) {
 		wantLeftOut(c, "u", left)
 	}
 	if sides == "both" || sides == "vt" {
-		v = result[T](c, dt.Shape{d.batch, vtRows, d.n})(right, nil).T()
+		v = dt.ConjAll(result[T](c, dt.Shape{d.batch, vtRows, d.n})(right, nil).T())
 	} else {
 		wantLeftOut(c, "vt", right)
 	}
@@ -163,39 +156,40 @@ func anySVD[T linalg.Float](c *dt.Case) {
 		got := dt.Convert[float64](sigma.Member(member))
 		dt.WantSmall(c, "sigma", dt.Threshold*floats.Distance(got, d.sigma, 2)/d.tolerance())
 		if sides == "both" {
-			product := productOf(dense(u, member).Slice(0, d.m, 0, k), mat.NewDiagDense(k, got), dense(v, member).Slice(0, d.n, 0, k).T())
-			wantMatrix[T](c, "U·Σ·Vᵀ", product, dense(d.a, member))
+			product := productOf(dense(u, member), dt.DenseDiagonal[T](uCols, vtRows, got), dense(v, member).T())
+			wantMatrix[T](c, "U·Σ·Vᴴ", product, dense(d.a, member))
 		}
 	}
 }
 
-func anyNorm[T linalg.Float](c *dt.Case) {
+func anyNorm[R linalg.Float, T dt.Number](c *dt.Case) {
 	d := design[T](c, 0, dt.DrawScale[T](c, "scale", 1))
-	each := func(norm float64) dt.Host[T] {
-		return dt.Tabulate(dt.Shape{d.batch, 1, 1}, func(_, _, _ int) T { return T(norm) })
+	each := func(norm float64) dt.Host[R] {
+		return dt.Tabulate(dt.Shape{d.batch, 1, 1}, func(_, _, _ int) R { return R(norm) })
 	}
+	moduli := dt.Tabulate(d.a.Shape, func(member, i, j int) R { return R(dt.Abs(d.a.At(member, i, j))) })
 	kind := dt.OneOf(c, "kind", linalg.Max, linalg.One, linalg.Inf, linalg.Frobenius, linalg.Spectral, linalg.Nuclear)
-	want := map[linalg.NormKind]dt.Host[T]{
-		linalg.Max: lutest.Norms(lapack.MaxAbs, d.a), linalg.One: lutest.Norms(lapack.MaxColumnSum, d.a), linalg.Inf: lutest.Norms(lapack.MaxRowSum, d.a),
+	want := map[linalg.NormKind]dt.Host[R]{
+		linalg.Max: lutest.Norms(lapack.MaxAbs, moduli), linalg.One: lutest.Norms(lapack.MaxColumnSum, moduli), linalg.Inf: lutest.Norms(lapack.MaxRowSum, moduli),
 		linalg.Frobenius: each(floats.Norm(d.sigma, 2)), linalg.Spectral: each(floats.Norm(d.sigma, math.Inf(1))), linalg.Nuclear: each(floats.Sum(d.sigma)),
 	}[kind]
-	dt.WantClose(c, dt.Must(linalg.Norm(c.Stream, d.place(c), kind))(c), want.Scaled(d.scale).Data, d.tolerance())
+	dt.WantClose(c, dt.Must(linalg.NormOf[R](c.Stream, d.place(c), kind))(c), want.Scaled(d.scale).Data, d.tolerance())
 }
 
-func anyCond[T linalg.Float](c *dt.Case) {
+func anyCond[R linalg.Float, T dt.Number](c *dt.Case) {
 	d, want := design[T](c, 1.0/8, dt.DrawScale[T](c, "scale", 1)), math.Inf(1)
 	if len(d.sigma) > 0 {
 		want = d.sigma[0] / slices.Min(d.sigma)
 	}
-	dt.WantClose(c, dt.Must(linalg.Cond(c.Stream, d.place(c)))(c), slices.Repeat([]T{T(want)}, d.batch), d.tolerance())
+	dt.WantClose(c, dt.Must(linalg.CondOf[R](c.Stream, d.place(c)))(c), slices.Repeat([]R{R(want)}, d.batch), d.tolerance())
 }
 
-func anyRank[T linalg.Float](c *dt.Case) {
+func anyRank[T dt.Number](c *dt.Case) {
 	d, cutoff := designCutoff[T](c)
 	wantRanks(c, slices.Repeat([]int{d.rank}, d.batch)...)(linalg.Rank(c.Stream, d.place(c), cutoff))
 }
 
-func anyPinv[T linalg.Float](c *dt.Case) {
+func anyPinv[T dt.Number](c *dt.Case) {
 	d, cutoff := designCutoff[T](c)
 	pinv := result[T](c, d.pinv.Shape)(linalg.Pinv(c.Stream, d.place(c), cutoff)).Scaled(d.scale)
 	for member := range judged(pinv.Shape) {

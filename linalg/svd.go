@@ -1,6 +1,9 @@
 package linalg
 
 import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -32,10 +35,20 @@ func ValuesOnly() SVDOption { return func(o *svdSettings) { o.withoutU, o.withou
 // A member fails with [ErrNotFinite], and then has NaN for results, or with [ErrNoConvergence].
 // With [ErrOverflow], the values that are too large for T are +Inf, and the rest of its results are right.
 func SVD[T Float](s *device.Stream, a device.Matrix[T], options ...SVDOption) (u, sigma, vt device.Matrix[T], err error) {
+	return svdOf[T](s, "linalg.SVD", a, options)
+}
+
+// SVDOf is [SVD] for real and complex matrices, and returns Vᴴ, the conjugate transpose of V. sigma is
+// real, and R must be the type of the parts of T. [lapack.GesvjOf] gives the phases of the vectors.
+func SVDOf[R Float, T blas.Number](s *device.Stream, a device.Matrix[T], options ...SVDOption) (u device.Matrix[T], sigma device.Matrix[R], vh device.Matrix[T], err error) {
+	return svdOf[R](s, "linalg.SVDOf", a, options)
+}
+
+func svdOf[R Float, T blas.Number](s *device.Stream, name string, a device.Matrix[T], options []SVDOption) (u device.Matrix[T], sigma device.Matrix[R], vt device.Matrix[T], err error) {
 	batch, err := check.Operands(s, check.In("a", a))
-	if err != nil {
-		u, err = check.Failed[T]("linalg.SVD", err)
-		return u, u, u, err
+	if err = cmp.Or(err, check.PartsOf[R, T]("sigma")); err != nil {
+		u, err = check.Failed[T](name, err)
+		return u, device.Failed[R](err), u, err
 	}
 	settings, m, n := configured(svdSettings{}, options), a.Rows(), a.Cols()
 	job, uCols, vtRows := lapack.ThinVectors, min(m, n), min(m, n)
@@ -54,9 +67,9 @@ func SVD[T Float](s *device.Stream, a device.Matrix[T], options ...SVDOption) (u
 		jobVT = job
 		allocate(&w, &vt, batch, vtRows, n)
 	}
-	w.Do(func() error { return lapack.Gesvj(s, jobU, jobVT, a, sigma, u, vt, info) })
+	w.Do(func() error { return lapack.GesvjOf(s, jobU, jobVT, a, sigma, u, vt, info) })
 	st := status.New(&w, batch)
-	decomposition[T]{sigma: sigma, info: info}.report(&w, st)
-	err = conclude(judge(&w, st), &u, &sigma, &vt)
-	return u, sigma, vt, check.Named("linalg.SVD", err)
+	decomposition[R]{sigma: sigma, info: info}.report(&w, st)
+	sigma, err = keep(sigma, conclude(judge(&w, st), &u, &vt))
+	return u, sigma, vt, check.Named(name, err)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -16,7 +17,7 @@ import (
 )
 
 // taken returns a function that downloads a result and frees it.
-func taken[T linalg.Float](t *testing.T, s *device.Stream) func(device.Matrix[T], error) []T {
+func taken[T dt.Number](t *testing.T, s *device.Stream) func(device.Matrix[T], error) []T {
 	return func(m device.Matrix[T], err error) []T {
 		t.Helper()
 		dt.Check(t, err)
@@ -25,10 +26,10 @@ func taken[T linalg.Float](t *testing.T, s *device.Stream) func(device.Matrix[T]
 	}
 }
 
-// onHost returns a member in float64.
-func onHost[T linalg.Float](t *testing.T, s *device.Stream, m device.Matrix[T], member int) *mat.Dense {
+// onHost returns a member as [dt.Dense] does.
+func onHost[T dt.Number](t *testing.T, s *device.Stream, m device.Matrix[T], member int) *mat.Dense {
 	t.Helper()
-	return mat.NewDense(m.Rows(), m.Cols(), dt.Convert[float64](dt.Must(device.Download(s, m.Member(member)))(t)))
+	return dt.Dense(m.Rows(), m.Cols(), dt.Must(device.Download(s, m.Member(member)))(t))
 }
 
 func productOf(factors ...mat.Matrix) *mat.Dense {
@@ -38,15 +39,15 @@ func productOf(factors ...mat.Matrix) *mat.Dense {
 }
 
 // wantMatrix judges the distance between two matrices as LAPACK's tests do.
-func wantMatrix[T linalg.Float](t testing.TB, what string, got, want mat.Matrix) {
+func wantMatrix[T dt.Number](t testing.TB, what string, got, want mat.Matrix) {
 	t.Helper()
 	var difference mat.Dense
 	difference.Sub(got, want)
 	rows, cols := want.Dims()
-	dt.WantSmall(t, what, mat.Norm(&difference, 1)/mat.Norm(want, 1)/float64(max(rows, cols))/dt.Epsilon[T]())
+	dt.WantSmall(t, what, mat.Norm(&difference, 1)/mat.Norm(want, 1)/float64(max(rows, cols)/dt.Parts[T]())/dt.Epsilon[T]())
 }
 
-func wantOrthonormalColumns[T linalg.Float](t testing.TB, what string, q mat.Matrix) {
+func wantOrthonormalColumns[T dt.Number](t testing.TB, what string, q mat.Matrix) {
 	t.Helper()
 	_, cols := q.Dims()
 	wantMatrix[T](t, what, productOf(q.T(), q), mat.NewDiagDense(cols, slices.Repeat([]float64{1}, cols)))
@@ -56,23 +57,25 @@ func wantShapes(t *testing.T, want string, results ...fmt.Stringer) {
 	t.Helper()
 	var got []string
 	for _, m := range results {
-		got = append(got, m.String()[:len(m.String())-len(" f32")])
+		got = append(got, strings.Fields(m.String())[0])
 	}
 	if fmt.Sprint(got) != want {
 		t.Fatalf("the shapes are %v, want %s", got, want)
 	}
 }
 
-func TestSVD(t *testing.T) { dt.Both(t, testSVD[float32], testSVD[float64]) }
+func TestSVD(t *testing.T) {
+	dt.Four(t, testSVD[float32, float32], testSVD[float64, float64], testSVD[float32, complex64], testSVD[float64, complex128])
+}
 
-func testSVD[T linalg.Float](t *testing.T) {
+func testSVD[R linalg.Float, T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, shape := range dt.Sizes([][2]int{{1, 1}, {3, 3}, {9, 4}, {4, 9}, {60, 3}}, [2]int{300, 100}) {
 		m, n, k := shape[0], shape[1], min(shape[0], shape[1])
 		data := dt.Random[T](1, 2*m*n)
 		a := dt.Place(t, s, dt.Layouts[i%len(dt.Layouts)], data, 2, m, n)
 		for _, option := range []linalg.SVDOption{nil, linalg.FullVectors()} {
-			u, sigma, vt, err := linalg.SVD(s, a.Matrix, option)
+			u, sigma, vt, err := linalg.SVDOf[R](s, a.Matrix, option)
 			dt.Check(t, err)
 			uCols, vtRows := m, n
 			if option == nil {
@@ -82,7 +85,7 @@ func testSVD[T linalg.Float](t *testing.T) {
 			left, values, right := onHost(t, s, u, 1), onHost(t, s, sigma, 1).RawMatrix().Data, onHost(t, s, vt, 1)
 			wantOrthonormalColumns[T](t, "U", left)
 			wantOrthonormalColumns[T](t, "V", right.T())
-			wantMatrix[T](t, "U·Σ·Vᵀ", productOf(left.Slice(0, m, 0, k), mat.NewDiagDense(k, values), right.Slice(0, k, 0, n)), onHost(t, s, a.Matrix, 1))
+			wantMatrix[T](t, "U·Σ·Vᴴ", productOf(left, dt.DenseDiagonal[T](uCols, vtRows, values), right), onHost(t, s, a.Matrix, 1))
 		}
 		dt.WantClose(t, a.Result(t), data, 0)
 	}
@@ -212,6 +215,15 @@ func TestDecompositionsRefuseBadArguments(t *testing.T) {
 	dt.WantError(t, err, "linalg.Norm", "kind is 9")
 	_, err = linalg.Cond(s, device.Matrix[float32]{})
 	dt.WantError(t, err, "linalg.Cond")
+
+	z := dt.Must(device.Zeros[complex64](s, 2, 2))(t)
+	_, sigma, _, err := linalg.SVDOf[float64](s, z)
+	dt.WantError(t, err, "linalg.SVDOf", "sigma is f64, and must be f32 to go with a matrix of c64")
+	dt.WantError(t, sigma.Err(), "sigma is f64")
+	_, err = linalg.NormOf[float64](s, z, linalg.Nuclear)
+	dt.WantError(t, err, "linalg.NormOf", "the result is f64, and must be f32")
+	_, err = linalg.CondOf[float64](s, a)
+	dt.WantError(t, err, "linalg.CondOf", "the result is f64, and must be f32")
 }
 
 func ExampleSVD() {
@@ -221,4 +233,14 @@ func ExampleSVD() {
 	values, _ := device.Download(s, sigma)
 	fmt.Printf("%.4f %v\n", values, err)
 	// Output: [6.7082 2.2361] <nil>
+}
+
+func ExampleSVDOf() {
+	s := device.Emulate(ptx.SM90).Stream()
+	a, _ := device.Upload(s, []complex64{8i, 6, 3, 4i}, 2, 2)
+	_, sigma, vh, err := linalg.SVDOf[float32](s, a)
+	values, _ := device.Download(s, sigma)
+	first, _ := device.Download(s, vh.Row(0))
+	fmt.Printf("%.1f %.1f %.1fi %v\n", values, real(first[0]), imag(first[1]), err)
+	// Output: [10.0 5.0] 0.8 -0.6i <nil>
 }

@@ -8,14 +8,15 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/scalar"
 	"github.com/ptxla/ptxla/internal/status"
 	"github.com/ptxla/ptxla/lapack"
 )
 
 // decomposition is the SVD of a matrix over its scale, and the rule for cutting it off.
-type decomposition[T Float] struct {
+type decomposition[T blas.Number] struct {
 	scales[T]
-	u, sigma, vt device.Matrix[T]
+	u, sigma, vt device.Matrix[T] // sigma's imaginary parts are not set
 	info         device.Matrix[int32]
 	rule         cutoff
 	noise        T          // the default rtol if the rule keeps smaller values than that, and else 0
@@ -23,11 +24,11 @@ type decomposition[T Float] struct {
 }
 
 // decompose finds thin vectors or none. Scaling keeps the values and their reciprocals in range.
-func decompose[T Float](w *launch.Scratch, a device.Matrix[T], job lapack.Vectors, rule cutoff, scaled bool) decomposition[T] {
+func decompose[T blas.Number](w *launch.Scratch, a device.Matrix[T], job lapack.Vectors, rule cutoff, scaled bool) decomposition[T] {
 	batch, m, n := a.Shape()
 	d := decomposition[T]{info: launch.Temporary[int32](w, batch), sigma: launch.Temporary[T](w, batch, min(m, n), 1), rule: rule}
 	if rule.rtol < defaultRtol(a) && a.Len() > 0 {
-		d.noise = T(defaultRtol(a))
+		d.noise = scalar.From[T](complex(defaultRtol(a), 0))
 	}
 	work := a
 	if scaled {
@@ -42,7 +43,12 @@ func decompose[T Float](w *launch.Scratch, a device.Matrix[T], job lapack.Vector
 	if job != lapack.NoVectors {
 		d.u, d.vt = launch.Temporary[T](w, batch, m, min(m, n)), launch.Temporary[T](w, batch, min(m, n), n)
 	}
-	w.Do(func() error { return lapack.Gesvj(w.Stream, job, job, work, d.sigma, d.u, d.vt, d.info) })
+	w.Do(func() error {
+		if device.TypeOf[T]().IsDouble() {
+			return lapack.GesvjOf(w.Stream, job, job, work, device.Real[float64](d.sigma), d.u, d.vt, d.info)
+		}
+		return lapack.GesvjOf(w.Stream, job, job, work, device.Real[float32](d.sigma), d.u, d.vt, d.info)
+	})
 	if job != lapack.NoVectors {
 		d.grading.exchange(w, d.u, d.vt)
 	}
@@ -50,7 +56,7 @@ func decompose[T Float](w *launch.Scratch, a device.Matrix[T], job lapack.Vector
 }
 
 // withSVD decomposes a, has use queue what follows from that, and waits. It scales a only if it must.
-func withSVD[T Float](s *device.Stream, a device.Matrix[T], job lapack.Vectors, rule cutoff, use func(*launch.Scratch, status.Status, decomposition[T])) ([]status.Failure, error) {
+func withSVD[T blas.Number](s *device.Stream, a device.Matrix[T], job lapack.Vectors, rule cutoff, use func(*launch.Scratch, status.Status, decomposition[T])) ([]status.Failure, error) {
 	return scaleIfNeeded(s, a.Batch(), func(w *launch.Scratch, st status.Status, scaled bool) {
 		d := decompose(w, a, job, rule, scaled)
 		d.report(w, st)
@@ -74,12 +80,14 @@ func (d decomposition[T]) report(w *launch.Scratch, st status.Status) {
 }
 
 // truncate applies the cut-off, and writes each member's rank and condition number, unless it is given
-// the zero Matrix for them. With the vector that it returns, the pseudoinverse is V·diag(inverse)·Uᵀ.
+// the zero Matrix for them. With the vector that it returns, the pseudoinverse is V·diag(inverse)·Uᴴ.
 func (d decomposition[T]) truncate(w *launch.Scratch, rank device.Matrix[int32], cond device.Matrix[T]) (inverse device.Matrix[T]) {
 	s, batch, k := w.Stream, d.sigma.Batch(), d.sigma.Rows()
 	inverse, rank, cond = launch.Temporary[T](w, batch, k, 1), launch.OrTemporary(w, rank, batch), launch.OrTemporary(w, cond, batch)
 	if k == 0 {
-		w.Do(func() error { return cmp.Or(blas.Fill(s, 0, rank), blas.Fill(s, T(math.Inf(1)), cond)) })
+		w.Do(func() error {
+			return cmp.Or(blas.Fill(s, 0, rank), blas.Fill(s, scalar.From[T](complex(math.Inf(1), 0)), cond))
+		})
 		return inverse
 	}
 	w.Queue(spectrum.ForEach(spectrum.Cutoff{DType: device.TypeOf[T]()}, batch, k),

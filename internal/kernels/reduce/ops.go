@@ -14,16 +14,17 @@ type Op string
 
 // The operations. Only the dot products have a second input.
 const (
-	Sum     Op = "sum"
-	SumAbs  Op = "sumabs" // of |re| + |im|, as in BLAS
-	Dot     Op = "dot"
-	Dotc    Op = "dotc" // conjugates the first input
-	Norm    Op = "norm"
-	Max     Op = "max"
-	Min     Op = "min"
-	MaxAbs  Op = "maxabs"
-	MaxPart Op = "maxpart" // of |re| and |im|, which unlike a modulus cannot overflow
-	MaxAbs1 Op = "maxabs1" // of |re| + |im|, for searches
+	Sum       Op = "sum"
+	SumAbs    Op = "sumabs" // of |re| + |im|, as in BLAS
+	SumModuli Op = "summoduli"
+	Dot       Op = "dot"
+	Dotc      Op = "dotc" // conjugates the first input
+	Norm      Op = "norm"
+	Max       Op = "max"
+	Min       Op = "min"
+	MaxAbs    Op = "maxabs"
+	MaxPart   Op = "maxpart" // of |re| and |im|, which unlike a modulus cannot overflow
+	MaxAbs1   Op = "maxabs1" // of |re| + |im|, for searches
 )
 
 // For returns the operation that does op's work on elements of type t.
@@ -33,6 +34,8 @@ func (op Op) For(t ptx.Type) Op {
 		return Dot
 	case op == MaxPart && !t.IsComplex():
 		return MaxAbs
+	case op == SumModuli && !t.IsComplex():
+		return SumAbs
 	}
 	return op
 }
@@ -44,6 +47,8 @@ func (op Op) OfParts() Op {
 		return Sum
 	case MaxPart, MaxAbs1:
 		return Max
+	case SumModuli:
+		return SumAbs
 	}
 	return op
 }
@@ -70,16 +75,17 @@ type reducer struct {
 }
 
 var reducers = map[Op]reducer{
-	Sum:     {"sum", 0, 1, itself, tile.Add, first},
-	SumAbs:  {"sum of magnitudes", 0, 1, partsAdded, tile.Add, first},
-	Dot:     {"dot product with y", 0, 1, product, tile.Add, first},
-	Dotc:    {"dot product with y of the conjugate", 0, 1, conjugateProduct, tile.Add, first},
-	Norm:    {"Euclidean norm", 0, 3, scaledSquares, tile.Add, rootOfSquares},
-	Max:     {"maximum", math.Inf(-1), 1, itself, greater, first},
-	Min:     {"minimum", math.Inf(1), 1, itself, lesser, first},
-	MaxAbs:  {"greatest magnitude", 0, 1, magnitude, greater, first},
-	MaxPart: {"greatest |re| or |im|", 0, 1, largerPart, greater, first},
-	MaxAbs1: {"greatest |re| + |im|", 0, 1, partsAdded, greater, first},
+	Sum:       {"sum", 0, 1, itself, tile.Add, first},
+	SumAbs:    {"sum of magnitudes", 0, 1, partsAdded, tile.Add, first},
+	SumModuli: {"sum of moduli", 0, 1, magnitude, tile.Add, first},
+	Dot:       {"dot product with y", 0, 1, product, tile.Add, first},
+	Dotc:      {"dot product with y of the conjugate", 0, 1, conjugateProduct, tile.Add, first},
+	Norm:      {"Euclidean norm", 0, 3, scaledSquares, tile.Add, rootOfSquares},
+	Max:       {"maximum", math.Inf(-1), 1, itself, greater, first},
+	Min:       {"minimum", math.Inf(1), 1, itself, lesser, first},
+	MaxAbs:    {"greatest magnitude", 0, 1, magnitude, greater, first},
+	MaxPart:   {"greatest |re| or |im|", 0, 1, largerPart, greater, first},
+	MaxAbs1:   {"greatest |re| + |im|", 0, 1, partsAdded, greater, first},
 }
 
 func itself(x []value) []value           { return x }

@@ -27,7 +27,7 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Numbers {
 		ops := []Op{Sum, SumAbs, Dot, Norm, MaxAbs}
 		if t.IsComplex() {
-			ops = append(ops, Dotc, MaxPart)
+			ops = append(ops, Dotc, MaxPart, SumModuli)
 		} else {
 			ops = append(ops, Max, Min)
 			all = append(all, Search{Max, t, false}, Search{Max, t, true}, Search{Min, t, false}, Search{Min, t, true})

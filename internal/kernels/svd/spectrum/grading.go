@@ -21,8 +21,8 @@ func (Spread) Name() string { return "svd-spread" }
 // Write implements [kernels.Variant].
 func (v Spread) Write(k *builder.Kernel, _ ptx.Class) {
 	e := start(k, "Finds by how many powers of two each member's smallest size, other than 0, lies below its scale.")
-	size := k.Ptr("sizes", v.DType, "magnitudes, packed").Load(e.index)
-	scale := k.Ptr("scale", v.DType, "a normal number for each member").Load(e.member)
+	size := k.Ptr("sizes", v.DType, "magnitudes, packed").Load(e.index).Real()
+	scale := k.Ptr("scale", v.DType, "a normal number for each member").Load(e.member).Real()
 	spread := k.Ptr("spread", ptx.S32, "a zero for each member, which is raised to that number").At(e.member).Ordered(ptx.Relaxed, ptx.GPU)
 
 	bits := v.DType.FractionBits()
@@ -31,7 +31,8 @@ func (v Spread) Write(k *builder.Kernel, _ ptx.Class) {
 	k.If(size.Gt(0).And(below.Gt(spread.Load(0))), func() { spread.AtomicMax(0, below) }) // looking first spares a long member most of its atomics
 }
 
-// Exchange transposes the square members whose rows are spread more than their columns, or does so to their U and Vᵀ.
+// Exchange transposes the square members whose rows are spread more than their columns, or does so to their U and Vᴴ.
+// It conjugates nothing: the transpose of U·Σ·Vᴴ is (Vᴴ)ᵀ·Σ·Uᵀ.
 type Exchange struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
@@ -78,12 +79,12 @@ func (v Resolution) Write(k *builder.Kernel, _ ptx.Class) {
 	k.RequireThreads(threads)
 	member := k.GlobalID64()
 	k.ReturnIf(member.Ge(k.Param("batch", ptx.S64, "number of members")))
-	atol, rtol := k.Param("atol", v.DType, "absolute tolerance"), k.Param("rtol", v.DType, "relative tolerance")
-	scale := tile.DeclareView(k, "scale", v.DType, "what each member was divided by").Member(member).First.Load(0)
+	atol, rtol := k.Param("atol", v.DType, "absolute tolerance").Real(), k.Param("rtol", v.DType, "relative tolerance").Real()
+	scale := tile.DeclareView(k, "scale", v.DType, "what each member was divided by").Member(member).First.Load(0).Real()
 	sigma := tile.DeclareMatrix(k, "sigma", v.DType, "the singular values, descending").Member(member)
 	rows, cols := declareSpreads(k, member)
 
-	largest, smallest := sigma.First.Load(0), sigma.At(k.Const(ptx.S32, sigma.Rows).Sub(1), 0).Load(0)
+	largest, smallest := sigma.First.Load(0).Real(), sigma.At(k.Const(ptx.S32, sigma.Rows).Sub(1), 0).Load(0).Real()
 	wouldCount := atol.Div(scale).Max(rtol.Mul(largest)).Lt(largest.Mul(math.Ldexp(1, -reach)))
 	failure.Declare(k).Report(smallest.Eq(0).And(rows.Max(cols).Gt(reach)).And(wouldCount), member, failure.Unresolved)
 }

@@ -1,5 +1,8 @@
 // Package spectrum generates the small steps around an SVD: those that keep its numbers in
 // range, and those that give a rank, a condition number or a pseudoinverse.
+//
+// Beside a complex matrix, linalg keeps real numbers such as singular values and scales in the matrix's own
+// type. These kernels read only their real parts, and write imaginary parts of 0. [Moderate] alone takes real operands.
 package spectrum
 
 import (
@@ -16,10 +19,7 @@ const threads = 256
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Numbers {
-		all = append(all, Scale{t}, ScaleCopy{t})
-	}
-	for _, t := range kernels.Floats {
-		all = append(all, Cutoff{t}, Moderate{t}, Status{t}, Spread{t}, Exchange{t}, Resolution{t})
+		all = append(all, Scale{t}, ScaleCopy{t}, Cutoff{t}, Moderate{t}, Status{t}, Spread{t}, Exchange{t}, Resolution{t})
 	}
 	return all
 }
@@ -59,10 +59,10 @@ func (v Cutoff) Write(k *builder.Kernel, _ ptx.Class) {
 	rank := k.Ptr("rank", ptx.S32, "receives how many of each member's are kept")
 	cond := k.Ptr("cond", v.DType, "receives each member's largest over its smallest, or infinity if that is 0")
 
-	value, largest, last := sigma.Load(e.index), sigma.Load(e.index.Sub(e.position)), e.position.Eq(e.length.Sub(1))
-	threshold := atol.Div(scales.Load(e.member).Convert(ptx.F64)).Max(rtol.Mul(largest.Convert(ptx.F64)))
+	value, largest, last := sigma.Load(e.index).Real(), sigma.Load(e.index.Sub(e.position)).Real(), e.position.Eq(e.length.Sub(1))
+	threshold := atol.Div(scales.Load(e.member).Real().Convert(ptx.F64)).Max(rtol.Mul(largest.Convert(ptx.F64)))
 	counts := func(v builder.Value) builder.Pred { return v.Convert(ptx.F64).Gt(threshold) }
-	kept, nextKept := counts(value), counts(sigma.At(e.index).When(last.Not()).Load(1))
+	kept, nextKept := counts(value), counts(sigma.At(e.index).When(last.Not()).Load(1).Real())
 
 	inverse.Store(e.index, kept.Select(value.Recip(), 0))
 	rank.When(kept.And(nextKept.Not())).Store(e.member, e.position.Convert(ptx.S32).Add(1))
