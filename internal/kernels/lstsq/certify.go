@@ -15,7 +15,7 @@ const certifyThreads = 128
 // if tighter bounds might, and as Singular if none can.
 //
 // The norms of a matrix M are f₀ = ‖M‖ and, with G₀ = M/f₀, perhaps those of some squarings:
-// fᵢ = ‖Gᵢ₋₁ᵀ·Gᵢ₋₁‖ and Gᵢ = Gᵢ₋₁ᵀ·Gᵢ₋₁/fᵢ. After s squarings, f₀·√(f₁·√(f₂·…)) is the Schatten norm
+// fᵢ = ‖Gᵢ₋₁ᴴ·Gᵢ₋₁‖ and Gᵢ = Gᵢ₋₁ᴴ·Gᵢ₋₁/fᵢ. After s squarings, f₀·√(f₁·√(f₂·…)) is the Schatten norm
 // of order 2ˢ⁺¹, which falls towards the 2-norm and never below it.
 type Certify struct{ DType ptx.Type }
 

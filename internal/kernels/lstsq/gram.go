@@ -10,7 +10,7 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// CertifyGram is [Certify] for G = AᵀA = RᵀR, in float64. It also reports the members that are too
+// CertifyGram is [Certify] for G = AᴴA = RᴴR, in float64. It also reports the members that are too
 // ill-conditioned for refinement to make up for the squaring, and those that are near the ends of the range.
 //
 // The host has scaled G to H = D⁻¹·G·D⁻¹, whose diagonal lies in [1, 4), and inverted that. The squared Frobenius
@@ -38,10 +38,10 @@ func (CertifyGram) Write(k *builder.Kernel, class ptx.Class) {
 		fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", certifyThreads/builder.WarpSize))
 	k.RequireThreads(certifyThreads)
 	warp, member := tile.Lanes(k, class, builder.WarpSize), kernels.Over(k.GlobalID64(), builder.WarpSize)
-	batch, rows, rule := k.Param("batch", ptx.S64, "number of members"), k.Param("rows", ptx.S32, "rows of A"), declareCutoff(k, t)
+	batch, rows, rule := k.Param("batch", ptx.S64, "number of members"), k.Param("rows", ptx.S32, "real terms in each sum of the Gram matrix"), declareCutoff(k, t)
 	scales := tile.DeclareMatrix(k, "scale", t, "the diagonal of D, as a row").Member(member)
 	diagonal := tile.DeclareView(k, "diagonal", t, "that of H, as a column").Member(member)
-	inverse := tile.DeclareView(k, "inverse", t, "the inverse of H").Member(member)
+	inverse := tile.DeclareView(k, "inverse", t, "the inverse of H, or its real part").Member(member)
 	inverseNorm := tile.DeclareView(k, "inverse_norm", t, "its Frobenius norm").Member(member)
 	status := failure.Declare(k)
 	k.ReturnIf(member.Ge(batch))

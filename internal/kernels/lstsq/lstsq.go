@@ -8,6 +8,8 @@
 // for the Frobenius norm or any other Schatten norm. The whole inverse is formed, so unlike
 // a condition estimate the bound cannot miss a direction. A member whose bounds
 // do not clear the cut-off is reported, and the host gives it to the SVD.
+//
+// Norms are real, so [Certify] and [CertifyGram] serve complex problems too.
 package lstsq
 
 import (
@@ -21,6 +23,8 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 	all = append(all, CertifyGram{})
 	for _, t := range kernels.Floats {
 		all = append(all, Certify{t})
+	}
+	for _, t := range kernels.Numbers {
 		for _, rows := range kernels.Doublings(leastSmall, mostSmall) {
 			for _, cols := range kernels.Doublings(leastSmall, rows) {
 				all = append(all, Small{t, rows, cols})

@@ -45,11 +45,15 @@ func (Small) Name() string { return "lstsq-small" }
 
 // threads returns the size of a block, whose shared memory stays near 32 KiB.
 func (v Small) threads() int {
+	threads := min(128, 1024/v.DType.Size())
 	if v.Rows == mostSmall {
-		return 64
+		return threads / 2
 	}
-	return 128
+	return threads
 }
+
+// holds reports whether a lane has registers for so many elements.
+func (v Small) holds(elements int) bool { return elements*v.DType.Size() <= 768 }
 
 // small is a member as one of its Cols lanes sees it. A lane first has a column
 // of the tall matrix in registers, then a column of U⁻¹, and then a right-hand side.
@@ -70,7 +74,7 @@ func (v Small) Write(k *builder.Kernel, class ptx.Class) {
 		fmt.Sprintf("ceil(batch / %d) x parts x 1 blocks\nwhere parts is any number, among which the columns of B are shared out", members))
 	k.RequireThreads(v.threads())
 	batch, wide := k.Param("batch", ptx.S64, "number of members"), k.Param("wide", ptx.S32, "0 if a is A, and 1 if it is its transpose").Ne(0)
-	rule, group := declareCutoff(k, v.DType), tile.Lanes(k, class, v.Cols)
+	rule, group := declareCutoff(k, v.DType.Real()), tile.Lanes(k, class, v.Cols)
 	member := k.BlockID(builder.X).MulAddWide(members, group.Index().Convert(ptx.S64))
 	own := member.Min(batch.Sub(1)) // groups past the batch factor its last member again, since all lanes must shuffle
 	a := tile.DeclareMatrix(k, "a", v.DType, fmt.Sprintf("A or its transpose, whichever is tall: from 1 x 1 to %d x %d", v.Rows, v.Cols)).Member(own)
@@ -85,9 +89,9 @@ func (v Small) Write(k *builder.Kernel, class ptx.Class) {
 	k.Comment("Load, and scale the member by a power of two.")
 	column := kernels.LoadColumn(group, a, v.Rows, v.Cols)
 	exponent := group.Max(m.exponentOf(column))
-	down := ieee.Pow2(k, v.DType, exponent.Neg())
-	column, rule.atol = times(column, down), rule.atol.Mul(down)
-	norm := group.Sum(kernels.Dot(column, column)).Sqrt()
+	down := ieee.Pow2(k, v.DType.Real(), exponent.Neg())
+	column, rule.atol = kernels.Times(column, down), rule.atol.Mul(down)
+	norm := group.Sum(squaredNorm(column)).Sqrt()
 
 	k.Comment("Factor, and bound the singular values.")
 	m.factor(column)
@@ -98,10 +102,10 @@ func (v Small) Write(k *builder.Kernel, class ptx.Class) {
 	k.Comment("Solve, with a scale for each right-hand side.")
 	long := func(n builder.Operand) builder.Value { return k.Const(ptx.S32, n).Convert(ptx.S64) }
 	k.For(long(k.BlockID(builder.Y).Mul(v.Cols)), long(b.Cols), long(k.GridSize(builder.Y).Mul(v.Cols)), func(side builder.Value) {
-		solveBy := func(solve func([]builder.Value) []builder.Value, rows int) {
+		solveBy := func(solve func([]builder.Value, tile.View) []builder.Value, rows int) {
 			rhs := kernels.LoadColumn(group, b.From(0, side), rows, v.Cols)
 			own := m.exponentOf(rhs)
-			solution := m.timesPower(solve(times(rhs, ieee.Pow2(k, v.DType, own.Neg()))), own.Sub(exponent))
+			solution := m.timesPower(solve(kernels.Times(rhs, ieee.Pow2(k, v.DType.Real(), own.Neg())), x.From(0, side)), own.Sub(exponent))
 			kernels.StoreColumn(group, x.From(0, side), solution, v.Cols)
 			status.Report(ieee.IsFinite(ieee.RoughMaxAbs(k, solution)).Not(), member, failure.Undecided)
 		}
@@ -112,7 +116,7 @@ func (v Small) Write(k *builder.Kernel, class ptx.Class) {
 // timesPower returns values·2^exponent. It takes two factors, since the power may be out of range where the result is not.
 func (m small) timesPower(values []builder.Value, exponent builder.Value) []builder.Value {
 	half := exponent.Shr(1)
-	return times(times(values, ieee.Pow2(m.k, m.DType, half)), ieee.Pow2(m.k, m.DType, exponent.Sub(half)))
+	return kernels.Times(kernels.Times(values, ieee.Pow2(m.k, m.DType.Real(), half)), ieee.Pow2(m.k, m.DType.Real(), exponent.Sub(half)))
 }
 
 // factor leaves Q and U in shared memory. In step j lane j publishes its column,
@@ -124,11 +128,11 @@ func (m small) factor(column []builder.Value) {
 		k.If(lane.Eq(j), func() { kernels.StoreColumn(m.alone, m.q.Tile(0, j, m.Rows, 1), kernels.Get(own), 1) })
 		m.group.Sync()
 		q := m.columnOfQ(j)
-		product := kernels.Dot(q, kernels.Get(own))
-		overSquare := ieee.Recip(m.group.Broadcast(product, j))
+		product := kernels.Dot(kernels.Conj(q), kernels.Get(own))
+		overSquare := ieee.Recip(m.group.Broadcast(product.Real(), j))
 		share := product.Mul(overSquare)
 		m.u.At(j, lane).Store(0, lane.Eq(j).Select(overSquare, share))
-		kernels.Set(own, plus(kernels.Get(own), q, share.Neg()))
+		kernels.Set(own, plus(kernels.Get(own), m.again(q, j), share.Neg()))
 	})
 	m.group.Sync()
 }
@@ -138,44 +142,76 @@ func (m small) columnOfQ(j builder.Value) []builder.Value {
 	return kernels.LoadColumn(m.alone, m.q.Tile(0, j, m.Rows, 1), m.Rows, 1)
 }
 
+// again returns column j of Q, which was loaded as q, for a second use. It reads it anew
+// if there is no room to keep it beside the lane's own column, behind a barrier so that ptxas does so too.
+func (m small) again(q []builder.Value, j builder.Value) []builder.Value {
+	if m.holds(2 * m.Rows) {
+		return q
+	}
+	m.group.Sync()
+	return m.columnOfQ(j)
+}
+
 // overSquare returns element j of D⁻¹, which is 0 past the last column.
-func (m small) overSquare(j builder.Value) builder.Value { return m.u.At(j, j).Load(0) }
+func (m small) overSquare(j builder.Value) builder.Value { return m.u.At(j, j).Load(0).Real() }
 
 // inverseNorm returns the Frobenius norm of R⁻¹ = U⁻¹·D^-½.
 func (m small) inverseNorm() builder.Value {
 	one := m.k.Const(m.DType, 1)
 	column := m.backSubstitute(kernels.Unroll(m.Cols, func(i int) builder.Value { return m.group.Rank().Eq(i).Select(one, 0) }))
-	return m.group.Sum(kernels.Dot(column, column).Mul(m.overSquare(m.group.Rank()))).Sqrt()
+	return m.group.Sum(squaredNorm(column).Mul(m.overSquare(m.group.Rank()))).Sqrt()
 }
 
-// leastSquares returns U⁻¹·D⁻¹·Qᵀ·b. Registers have no run-time index, so each step shifts its result in.
-func (m small) leastSquares(b []builder.Value) []builder.Value {
-	k := m.k
-	residual, shares := kernels.Vars(k, b), kernels.Filled(k, m.DType, m.Cols, 0)
+// parked returns element j of the lane's column of x. Where a lane has no registers for both a
+// long and a short vector, the short one waits there until the solution replaces it.
+func (m small) parked(x tile.View, j builder.Value) builder.Ptr {
+	return x.At(j, m.group.Rank()).When(m.group.Rank().Lt(x.Cols))
+}
+
+// leastSquares returns U⁻¹·D⁻¹·Qᴴ·b, which is to be stored in x. Registers have no run-time index, so each step shifts its result in.
+func (m small) leastSquares(b []builder.Value, x tile.View) []builder.Value {
+	k, residual := m.k, kernels.Vars(m.k, b)
+	project := func(j builder.Value) builder.Value {
+		q := m.columnOfQ(j)
+		share := kernels.Dot(kernels.Conj(q), kernels.Get(residual)).Mul(m.overSquare(j))
+		kernels.Set(residual, plus(kernels.Get(residual), m.again(q, j), share.Neg()))
+		return share
+	}
+	if !m.holds(m.Rows + m.Cols) {
+		k.For(0, m.cols, 1, func(j builder.Value) { m.parked(x, j).Store(0, project(j)) })
+		return m.backSubstitute(kernels.LoadColumn(m.group, x, m.Cols, m.Cols))
+	}
+	shares := kernels.Filled(k, m.DType, m.Cols, 0)
 	k.For(0, m.Cols, 1, func(j builder.Value) {
 		kernels.Set(shares, append(kernels.Get(shares[1:]), k.Const(m.DType, 0)))
 		k.ContinueIf(j.Ge(m.cols))
-		q := m.columnOfQ(j)
-		share := kernels.Dot(q, kernels.Get(residual)).Mul(m.overSquare(j))
-		kernels.Set(residual, plus(kernels.Get(residual), q, share.Neg()))
-		shares[m.Cols-1].Set(share)
+		shares[m.Cols-1].Set(project(j))
 	})
 	return m.backSubstitute(kernels.Get(shares))
 }
 
-// leastNorm returns Q·D⁻¹·U⁻ᵀ·b. Each step also takes out what the later columns
-// of Q have put along this one, which makes up for their loss of orthogonality.
-func (m small) leastNorm(b []builder.Value) []builder.Value {
-	k := m.k
-	x, y := kernels.Filled(k, m.DType, m.Rows, 0), kernels.Vars(k, m.forwardSubstitute(b))
+// leastNorm returns conj(Q)·D⁻¹·U⁻ᵀ·b, which is to be stored in x, for A = Uᵀ·Qᵀ. Each step also takes out
+// what the later columns of Q have put along this one, which makes up for their loss of orthogonality.
+func (m small) leastNorm(b []builder.Value, x tile.View) []builder.Value {
+	k, y := m.k, kernels.Vars(m.k, m.forwardSubstitute(b))
+	sum := kernels.Filled(k, m.DType, m.Rows, 0)
+	extend := func(j, wanted builder.Value) {
+		q := m.columnOfQ(j)
+		share := wanted.Sub(kernels.Dot(q, kernels.Get(sum))).Mul(m.overSquare(j))
+		kernels.Set(sum, plus(kernels.Get(sum), kernels.Conj(m.again(q, j)), share))
+	}
+	if !m.holds(m.Rows + m.Cols) {
+		kernels.StoreColumn(m.group, x, kernels.Get(y), m.Cols)
+		k.For(m.cols.Sub(1), -1, -1, func(j builder.Value) { extend(j, m.parked(x, j).Load(0)) })
+		return kernels.Get(sum)
+	}
 	k.For(m.Cols-1, -1, -1, func(j builder.Value) {
 		wanted := y[m.Cols-1].Get()
 		kernels.Set(y[1:], kernels.Get(y[:m.Cols-1]))
 		k.ContinueIf(j.Ge(m.cols))
-		q := m.columnOfQ(j)
-		kernels.Set(x, plus(kernels.Get(x), q, wanted.Sub(kernels.Dot(q, kernels.Get(x))).Mul(m.overSquare(j))))
+		extend(j, wanted)
 	})
-	return kernels.Get(x)
+	return kernels.Get(sum)
 }
 
 // rowOfU returns the elements of row i that lie right of the diagonal.
@@ -211,6 +247,7 @@ func plus(x, y []builder.Value, factor builder.Value) []builder.Value {
 	return kernels.Unroll(len(x), func(i int) builder.Value { return y[i].MulAdd(factor, x[i]) })
 }
 
-func times(x []builder.Value, factor builder.Value) []builder.Value {
-	return kernels.Unroll(len(x), func(i int) builder.Value { return x[i].Mul(factor) })
+func squaredNorm(x []builder.Value) builder.Value {
+	const chainLength = 8
+	return kernels.SumOfSquares(x, kernels.CeilDiv(len(x), chainLength))
 }

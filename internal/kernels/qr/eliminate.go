@@ -19,6 +19,10 @@ func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
 	s := step{p, turn, j, j.And(p.across.Sub(1)), kernels.Unroll(headRows, func(r int) builder.Value { return p.row(r).Add(p.top) })}
 	below := s.pivotColumn(p.held)
 	sums, pivotRow := s.sumProducts(below)
+	if s.variant.isCramped() {
+		below = s.pivotColumn(s.held)
+		s.clearHead(below)
+	}
 
 	h := NewReflector(s.fromOwner(pivotRow[0]), s.fromOwner(sums[0].Real()))
 	col := eachCol(func(c int) builder.Value { return p.col(turn.Add(c).And(threadCols - 1)) })
@@ -41,12 +45,20 @@ func (s step) fromOwner(v builder.Value) builder.Value {
 // pivotColumn returns the pivot column in the thread's rows of x.
 func (s step) pivotColumn(x tile.Registers) tile.Registers { return columnOf(x, 0).Map(s.fromOwner) }
 
+// clearHead clears the pivot column down to the diagonal.
+func (s step) clearHead(column tile.Registers) {
+	for r, row := range s.head {
+		element := column.Vars()[r][0]
+		element.Set(row.Gt(s.j).Select(element, 0))
+	}
+}
+
 // sumProducts clears the pivot column down to the diagonal. It returns the products of the rest with the thread's columns, and their elements in row j.
 func (s step) sumProducts(below tile.Registers) (sums, pivotRow quad) {
+	s.clearHead(below)
 	pivotRow = rowOf(s.held, 0)
 	for r, row := range s.head {
-		element, own := below.Vars()[r][0], rowOf(s.held, r)
-		element.Set(row.Gt(s.j).Select(element, 0))
+		own := rowOf(s.held, r)
 		pivotRow = eachCol(func(c int) builder.Value { return row.Eq(s.j).Select(own[c], pivotRow[c]) })
 	}
 	partial := kernels.Vars(s.k, dots(below, s.held, 1))

@@ -23,6 +23,11 @@ func (Panel) Name() string { return "geqrf-panel" }
 // Cooperative reports whether the kernel's blocks wait for each other. It then takes their number and a mailbox.
 func (v Panel) Cooperative() bool { return v.Scope == Grid || v.Scope == Stream }
 
+// isCramped reports whether the registers have no room for the pivot column while the blocks exchange their sums.
+func (v Panel) isCramped() bool {
+	return v.DType == ptx.C128 && (v.Scope == Stream || v.Scope == Grid && v.Rows == tallRows(v.DType))
+}
+
 // Write implements [kernels.Variant].
 func (v Panel) Write(k *builder.Kernel, class ptx.Class) {
 	height := map[Scope]string{
