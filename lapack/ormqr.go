@@ -60,7 +60,7 @@ func (w *qrWork[T]) form(f reflectors[T], q device.Matrix[T]) {
 		f.a = launch.Temporary[T](&w.Scratch, stored.Batch(), stored.Rows(), stored.Cols())
 		w.Do(func() error { return blas.Copy(w.Stream, stored, f.a) })
 	}
-	w.Do(func() error { return cmp.Or(blas.Fill(w.Stream, 0, q), blas.Fill(w.Stream, 1, q.Diag(0))) })
+	w.Do(func() error { return blas.Identity(w.Stream, q) })
 	for j, run := range f.runs(launch.Card(w.Stream), blas.NoTrans) {
 		w.multiply(run, blas.NoTrans, q.Slice(j, q.Rows(), j, q.Cols()))
 	}

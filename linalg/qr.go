@@ -23,9 +23,9 @@ func WithoutQ() QROption { return func(o *qrSettings) { o.withoutQ = true } }
 
 // QR factors each m×n member as Q·R. With k = min(m, n), Q is m×k with
 // orthonormal columns, and R is k×n and upper triangular. As in LAPACK, R's
-// diagonal may be negative. A member fails with [ErrNotFinite], or with
+// diagonal is real, and may be negative. A member fails with [ErrNotFinite], or with
 // [ErrOverflow] if an element of its R is too large for T; its Q is then still right.
-func QR[T Float](s *device.Stream, a device.Matrix[T], options ...QROption) (q, r device.Matrix[T], err error) {
+func QR[T blas.Number](s *device.Stream, a device.Matrix[T], options ...QROption) (q, r device.Matrix[T], err error) {
 	batch, err := check.Operands(s, check.In("a", a))
 	if err != nil {
 		q, err = check.Failed[T]("linalg.QR", err)
@@ -50,7 +50,7 @@ func QR[T Float](s *device.Stream, a device.Matrix[T], options ...QROption) (q, 
 }
 
 // factorQR fills r, and q unless that is the zero Matrix.
-func factorQR[T Float](s *device.Stream, a, q, r device.Matrix[T]) ([]status.Failure, error) {
+func factorQR[T blas.Number](s *device.Stream, a, q, r device.Matrix[T]) ([]status.Failure, error) {
 	batch, m, n := a.Shape()
 	wantQ := !launch.LeftOut(q)
 	if plan, ok := qr.SmallFor(device.TypeOf[T](), batch, m, n, wantQ); ok && a.Len() > 0 {

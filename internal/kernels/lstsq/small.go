@@ -53,7 +53,7 @@ func (v Small) threads() int {
 }
 
 // holds reports whether a lane has registers for so many elements.
-func (v Small) holds(elements int) bool { return elements*v.DType.Size() <= 768 }
+func (v Small) holds(elements int) bool { return elements*v.DType.Size() < 768 }
 
 // small is a member as one of its Cols lanes sees it. A lane first has a column
 // of the tall matrix in registers, then a column of U⁻¹, and then a right-hand side.

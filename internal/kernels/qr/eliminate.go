@@ -56,15 +56,15 @@ func (s step) clearHead(column tile.Registers) {
 // sumProducts clears the pivot column down to the diagonal. It returns the products of the rest with the thread's columns, and their elements in row j.
 func (s step) sumProducts(below tile.Registers) (sums, pivotRow quad) {
 	s.clearHead(below)
+	partial := kernels.Vars(s.k, dots(below, s.held, 1))
+	s.streamed(s.turn, func(x tile.Registers, _ window, _ builder.Value) {
+		accumulate(partial, tile.Add, dots(s.pivotColumn(x), x, 1))
+	})
 	pivotRow = rowOf(s.held, 0)
 	for r, row := range s.head {
 		own := rowOf(s.held, r)
 		pivotRow = eachCol(func(c int) builder.Value { return row.Eq(s.j).Select(own[c], pivotRow[c]) })
 	}
-	partial := kernels.Vars(s.k, dots(below, s.held, 1))
-	s.streamed(s.turn, func(x tile.Registers, _ window, _ builder.Value) {
-		accumulate(partial, tile.Add, dots(s.pivotColumn(x), x, 1))
-	})
 	return s.total(kernels.Get(partial), tile.Add, &broadcast{pivotRow, s.j.And(s.down.Sub(1))})
 }
 

@@ -25,7 +25,7 @@ func (v Panel) Cooperative() bool { return v.Scope == Grid || v.Scope == Stream 
 
 // isCramped reports whether the registers have no room for the pivot column while the blocks exchange their sums.
 func (v Panel) isCramped() bool {
-	return v.DType == ptx.C128 && (v.Scope == Stream || v.Scope == Grid && v.Rows == tallRows(v.DType))
+	return v.DType == ptx.C128 && v.Scope == Grid && v.Rows == tallRows(v.DType)
 }
 
 // Write implements [kernels.Variant].
@@ -121,12 +121,16 @@ func (p *panel) streamed(turn builder.Operand, visit func(x tile.Registers, w wi
 	if p.scope != Stream {
 		return
 	}
-	height, e := p.down.Mul(p.variant.Rows), p.exchange
+	rows := p.variant.Rows
+	if p.variant.DType == ptx.C128 { // the registers have no room for a second whole tile
+		rows /= 2
+	}
+	height, e := p.down.Mul(rows), p.exchange
 	tiles := p.k.Const(ptx.S32, p.a.Rows).Sub(1).Shr(height.TrailingZeros()).Add(1)
-	p.k.For(e.block.Add(e.blocks), tiles, e.blocks, func(i builder.Value) {
+	p.k.For(e.block.Add(e.blocks.Mul(p.variant.Rows/rows)), tiles, e.blocks, func(i builder.Value) {
 		top := i.Mul(height)
 		w := p.window(p.a.From(top, 0), turn)
-		visit(w.load(p.variant.Rows), w, top)
+		visit(w.load(rows), w, top)
 	})
 }
 
