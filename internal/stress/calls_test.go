@@ -22,7 +22,7 @@ type call struct {
 // preparer makes a call's operands, and returns the call.
 type preparer func(o *operands) (run func() error)
 
-var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, kronCalls, triangleProductCalls, sparseCalls)
+var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, kronCalls, eighCalls, triangleProductCalls, sparseCalls)
 
 // spreadCalls have blocks that wait for each other, or that each make a part of one sum.
 var spreadCalls = []call{
@@ -58,6 +58,7 @@ var spreadCalls = []call{
 	{"Geqrf that streams", "stream", geqrf(sizes{17_000, 300_000}, sizes{5, 8})},
 	{"Geqrf with a side stream", fork, geqrf(sizes{257, 1100}, sizes{1536, 2000})},
 	{"Gesvj by blocks", "jacobi_blocks", gesvj(sizes{77, 512}, sizes{77, 512}, lapack.NoVectors)},
+	{"Heevx across blocks", "hetrd", heevx(sizes{35, 700}, sizes{1, 700})},
 	{"Analyze", "levels", analyze(sparse.NoTrans)},
 	{"Plan.Solve", "sparse_solve", func(o *operands) func() error {
 		a := o.csr()

@@ -44,6 +44,7 @@ func TestEachAllocationOfALargeCallCanFail(t *testing.T) {
 				return errors.Join(err, x.Free()) // with no kernels, nothing has written it
 			}
 		}},
+		{"Heevx by panels", "hetrd_panel", heevx(sizes{1600, 1600}, sizes{200, 200})},
 		{"Gesvj that recovers U", "svd_signs", gesvj(sizes{1536, 1536}, sizes{1536, 1536}, lapack.ThinVectors)},
 	})
 }

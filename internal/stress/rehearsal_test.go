@@ -72,6 +72,9 @@ func TestAFirstCallCompilesJustItsKernelsBeforeItLaunches(t *testing.T) {
 		"Ormqr": func(o *operands) error {
 			return lapack.Ormqr(o.s, blas.Right, blas.Trans, o.zeros(n, n), o.zeros(n), o.zeros(200, n))
 		},
+		"Syev": func(o *operands) error {
+			return lapack.Syev(o.s, blas.Lower, o.zeros(2*n, 2*n), o.zeros(2*n), o.zeros(2*n, 2*n), o.ints(1))
+		},
 		"Gesvj": func(o *operands) error {
 			return lapack.Gesvj(o.s, lapack.NoVectors, lapack.ThinVectors, o.zeros(n, 300), o.zeros(300), matrix{}, o.zeros(300, 300), o.ints(1))
 		},

@@ -112,6 +112,9 @@ var stridedRoutines = []struct {
 	{"Gesvj", [][2]int{{3, 3}, {9, 6}}, func(p spreader, m, n int) error {
 		return lapack.Gesvj(p.s, lapack.ThinVectors, lapack.ThinVectors, p.matrix(m, n), p.matrix(n, 1), p.matrix(m, n), p.matrix(n, n), p.ints(2))
 	}},
+	{"Heevx", [][2]int{{5, 3}, {35, 2}}, func(p spreader, n, count int) error {
+		return lapack.Heevx(p.s, blas.Lower, 0, count, p.matrix(n, n), p.matrix(count, 1), p.matrix(n, count), p.ints(2))
+	}},
 	{"SpMV and Plan.Solve", [][2]int{{16, 2}}, func(p spreader, m, n int) error {
 		a, y := dt.Must(sparse.UploadMatrixMarket[float64](p.s, mesh(4)))(p.t), p.matrix(m, n)
 		dt.Check(p.t, sparse.SpMV(p.s, sparse.NoTrans, 1, a, p.matrix(m, n), 1, y))

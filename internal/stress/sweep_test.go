@@ -80,6 +80,7 @@ func (c sweptShape[T]) fitsSquares() bool { return c.batch*c.m*c.m <= mostSweptE
 func callAnyType[T blas.Number](c sweptShape[T]) {
 	callDefinite(c)
 	callKronProducts(c)
+	callEigh(c)
 	callTriangleProducts(c)
 	s, m, n, k := c.s, c.m, c.n, min(c.m, c.n)
 	a := c.matrix(m, n)

@@ -38,6 +38,9 @@ func TestOutputsCanBeLeftOut(t *testing.T) {
 		"Gesvj": func(o *operands, _, info ints) error {
 			return lapack.Gesvj(o.s, lapack.NoVectors, lapack.NoVectors, o.random(batch*n, n).Reshape(batch, n, n), o.zeros(batch, n, 1), matrix{}, matrix{}, info)
 		},
+		"Syev": func(o *operands, _, info ints) error {
+			return lapack.Syev(o.s, blas.Lower, o.random(batch*n, n).Reshape(batch, n, n), o.zeros(batch, n, 1), matrix{}, info)
+		},
 		"Gather": func(o *operands, _, info ints) error {
 			return blas.Gather(o.s, o.scrambled(n), o.random(batch*(n-1), 2).Reshape(batch, n-1, 2), o.zeros(batch, n, 2), info)
 		},

@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/cholesky"
 	"github.com/ptxla/ptxla/internal/kernels/eigen/stedc"
+	"github.com/ptxla/ptxla/internal/kernels/eigen/tridiag"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
@@ -57,6 +58,7 @@ var families = []func(ptx.Class) []kernels.Variant{
 	spectrum.Variants,
 	sptrsv.Variants,
 	stedc.Variants,
+	tridiag.Variants,
 	trsm.Variants,
 	trsv.Variants,
 }
