@@ -23,9 +23,9 @@ const (
 	FullVectors         // a whole orthogonal or unitary matrix
 )
 
-// What [Gesvj] writes to info for a member that fails.
+// What [Gesvj] and [Heev] write to info for a member that fails.
 const (
-	// InfoNotFinite means that the member has an infinite or NaN element. Its singular values are NaN.
+	// InfoNotFinite means that the member has an infinite or NaN element. Its singular values or eigenvalues are NaN.
 	InfoNotFinite = jacobi.NotFinite
 	// InfoNoConvergence means that the sweeps ran out. The results are the last approximation.
 	InfoNoConvergence = jacobi.NoConvergence

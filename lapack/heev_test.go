@@ -162,7 +162,9 @@ func testEigenScales[R blas.Float, T blas.Number](order int) func(*testing.T) {
 	}
 }
 
-func TestSyevOnKnownMatrices(t *testing.T) { dt.Both(t, testKnownSpectra[float32], testKnownSpectra[float64]) }
+func TestSyevOnKnownMatrices(t *testing.T) {
+	dt.Both(t, testKnownSpectra[float32], testKnownSpectra[float64])
+}
 
 func testKnownSpectra[T blas.Float](t *testing.T) {
 	s := dt.Stream(t)

@@ -1,5 +1,5 @@
-// Package lapack factors dense matrices on a GPU: LU, Cholesky, QR and the SVD, with the
-// solves, inverses and norms that go with them.
+// Package lapack factors dense matrices on a GPU: LU, Cholesky, QR, the SVD and the Hermitian eigendecomposition,
+// with the solves, inverses and norms that go with them.
 //
 // Routines follow package blas: they take batches and any view, check their
 // arguments, queue their work and return without waiting for the device. What

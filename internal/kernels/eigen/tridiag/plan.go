@@ -45,7 +45,9 @@ func (p Problem) Stage() Stage {
 }
 
 // evenly returns the size of the fewest equal parts of the batch that have at most so many members.
-func (p Problem) evenly(most int) int { return kernels.CeilDiv(p.Batch, kernels.CeilDiv(p.Batch, most)) }
+func (p Problem) evenly(most int) int {
+	return kernels.CeilDiv(p.Batch, kernels.CeilDiv(p.Batch, most))
+}
 
 // shrunk returns the order at which a member takes about half of the memory.
 func (p Problem) shrunk() int { return p.N * 7 / 10 / groupRows * groupRows }
