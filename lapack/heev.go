@@ -103,7 +103,7 @@ func (p eigenproblem[R, T]) solveByReduction(s *device.Stream, card tuning.Card)
 	t, batch, n, count := device.TypeOf[T](), p.w.Batch(), p.a.Rows(), p.w.Rows()
 	work := newQRWork[T](s)
 	w := &work.Scratch
-	r, a := newReduction[R, T](w, batch, n), p.a.Broadcast(batch, n, n)
+	r, a := newTridiagonalForm[R, T](w, batch, n), p.a.Broadcast(batch, n, n)
 	largest, exponents := launch.Temporary[R](w, batch, kernels.CeilDiv(n, tridiag.ScaleRows), 1), launch.Temporary[int32](w, batch, 1, 1)
 	w.Queue(kernels.NewPlan(tridiag.Measure{DType: t}), "batch", batch, "n", n, "a", a, "largest", largest)
 	w.Queue(kernels.NewPlan(tridiag.Scale{DType: t}), "batch", batch, "n", n, "a", a, "largest", largest,
@@ -111,7 +111,7 @@ func (p eigenproblem[R, T]) solveByReduction(s *device.Stream, card tuning.Card)
 	if count == 0 {
 		return work.Close()
 	}
-	r.run(w, card)
+	r.reduce(w, card)
 
 	var z device.Matrix[R]
 	var vectors device.Arg

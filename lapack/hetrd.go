@@ -10,16 +10,16 @@ import (
 	"github.com/ptxla/ptxla/internal/tuning"
 )
 
-// reduction is a batch of Hermitian matrices on their way to Q·T·Qᴴ, for a real tridiagonal T with the diagonal
+// tridiagonalForm is a batch of Hermitian matrices on their way to Q·T·Qᴴ, for a real tridiagonal T with the diagonal
 // d and the subdiagonal e. a has their lower triangles before, and Q's reflectors afterwards.
 // The vectors are all as long as a's order, so the last elements of e and tau are spare.
-type reduction[R Float, T blas.Number] struct {
+type tridiagonalForm[R Float, T blas.Number] struct {
 	a, tau device.Matrix[T]
 	d, e   device.Matrix[R]
 }
 
-func newReduction[R Float, T blas.Number](w *launch.Scratch, batch, n int) reduction[R, T] {
-	return reduction[R, T]{
+func newTridiagonalForm[R Float, T blas.Number](w *launch.Scratch, batch, n int) tridiagonalForm[R, T] {
+	return tridiagonalForm[R, T]{
 		a: alignedColumns[T](w, batch, n, n), tau: launch.Temporary[T](w, batch, n, 1),
 		d: launch.Temporary[R](w, batch, n, 1), e: launch.Temporary[R](w, batch, n, 1),
 	}
@@ -35,23 +35,25 @@ func alignedColumns[T blas.Number](w *launch.Scratch, batch, rows, cols int) dev
 }
 
 // trailing returns the last n rows and columns.
-func (r reduction[R, T]) trailing(n int) reduction[R, T] {
+func (r tridiagonalForm[R, T]) trailing(n int) tridiagonalForm[R, T] {
 	end := r.a.Rows()
 	from := end - n
-	return reduction[R, T]{r.a.Slice(from, end, from, end), r.tau.Slice(from, end, 0, 1), r.d.Slice(from, end, 0, 1), r.e.Slice(from, end, 0, 1)}
+	return tridiagonalForm[R, T]{r.a.Slice(from, end, from, end), r.tau.Slice(from, end, 0, 1), r.d.Slice(from, end, 0, 1), r.e.Slice(from, end, 0, 1)}
 }
 
 // subdiagonal returns e without its spare element.
-func (r reduction[R, T]) subdiagonal() device.Matrix[R] { return r.e.Slice(0, r.e.Rows()-1, 0, 1) }
+func (r tridiagonalForm[R, T]) subdiagonal() device.Matrix[R] {
+	return r.e.Slice(0, r.e.Rows()-1, 0, 1)
+}
 
 // reflectors returns Q without its first row and column, which are those of the identity.
-func (r reduction[R, T]) reflectors() reflectors[T] {
+func (r tridiagonalForm[R, T]) reflectors() reflectors[T] {
 	n := r.a.Rows()
 	return reflectors[T]{a: r.a.Slice(1, n, 0, n-1), tau: r.tau.Slice(0, n-1, 0, 1)}
 }
 
-// run queues the stages of the reduction. The elements must be finite, and the largest near 1.
-func (r reduction[R, T]) run(w *launch.Scratch, card tuning.Card) {
+// reduce queues the stages of the reduction. The elements must be finite, and the largest near 1.
+func (r tridiagonalForm[R, T]) reduce(w *launch.Scratch, card tuning.Card) {
 	var update, sums device.Matrix[T] // the first panel is the largest
 	for batch, n := r.a.Batch(), r.a.Rows(); n > 0 && w.Err() == nil; {
 		stage := tridiag.Problem{Card: card, DType: device.TypeOf[T](), Batch: batch, N: n}.Stage()
