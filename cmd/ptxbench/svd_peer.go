@@ -22,7 +22,7 @@ const (
 const eigModeVector, economy = 1, 1
 
 // vendorSVD prepares the peer's call, for column-major operands. It overwrites f.a.
-func vendorSVD[T blas.Float](b *bench, peer svdPeer, f factors[T]) func() error {
+func vendorSVD[R blas.Float, T blas.Number](b *bench, peer svdPeer, f factors[R, T]) func() error {
 	if peer == gesvdp {
 		return vendorPolarSVD(b, f)
 	}
@@ -56,19 +56,20 @@ func vendorSVD[T blas.Float](b *bench, peer svdPeer, f factors[T]) func() error 
 	}
 }
 
-func vendorPolarSVD[T blas.Float](b *bench, f factors[T]) func() error {
+func vendorPolarSVD[R blas.Float, T blas.Number](b *bench, f factors[R, T]) func() error {
 	var params, deviceBytes, hostBytes uintptr
 	b.Do(func() error { return cusolver.call("cusolverDnCreateParams", uintptr(unsafe.Pointer(&params))) })
 	handle, m, n := b.handle(cusolver), uintptr(f.a.Rows()), uintptr(f.a.Cols())
 	a, sigma, u, v := f.a.Address(), f.sigma.Address(), f.u.Address(), f.v.Address()
-	t := map[ptx.Type]uintptr{ptx.F32: 0, ptx.F64: 1}[device.TypeOf[T]()] // cudaDataType
+	dataTypes := map[ptx.Type]uintptr{ptx.F32: 0, ptx.F64: 1, ptx.C64: 4, ptx.C128: 5} // cudaDataType
+	t, r := dataTypes[device.TypeOf[T]()], dataTypes[device.TypeOf[R]()]
 	b.Do(func() error {
-		return cusolver.call("cusolverDnXgesvdp_bufferSize", handle, params, eigModeVector, economy, m, n, t, a, m, t, sigma, t, u, m, t, v, n, t,
+		return cusolver.call("cusolverDnXgesvdp_bufferSize", handle, params, eigModeVector, economy, m, n, t, a, m, r, sigma, t, u, m, t, v, n, t,
 			uintptr(unsafe.Pointer(&deviceBytes)), uintptr(unsafe.Pointer(&hostBytes)))
 	})
 	work, hostWork := matrix[float64](b, int(deviceBytes/8+1)).Address(), make([]byte, hostBytes+1)
 	return func() error {
-		return cusolver.call("cusolverDnXgesvdp", handle, params, eigModeVector, economy, m, n, t, a, m, t, sigma, t, u, m, t, v, n, t,
+		return cusolver.call("cusolverDnXgesvdp", handle, params, eigModeVector, economy, m, n, t, a, m, r, sigma, t, u, m, t, v, n, t,
 			work, deviceBytes, uintptr(unsafe.Pointer(&hostWork[0])), hostBytes, f.info.Address(), uintptr(unsafe.Pointer(f.perturbation)))
 	}
 }
