@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -45,14 +46,25 @@ func TestGesvjOnEachTarget(t *testing.T) {
 
 // A batch that fills the device gets fewer lanes, which hold more rows each.
 func TestGesvjOfABatchThatFillsTheDevice(t *testing.T) {
-	t.Parallel()
-	s := dt.Stream(t)
-	for _, c := range dt.Sizes([]svdCall{thinSVD(27, 25), thinSVD(42, 20), thinSVD(50, 12)}, thinSVD(32, 32), thinSVD(33, 32), thinSVD(64, 64), thinSVD(80, 40)) {
-		const random = 5 // members; the rest are zeros, which take few sweeps
-		batch := s.Device().Info().Multiprocessors * 13
-		r := runSVD(t, s, c, append(dt.Random[float32](11, random*c.m*c.n), make([]float32, (batch-random)*c.m*c.n)...))
-		for member := range random + 1 {
-			r.member(member).check(t)
+	dt.Four(t, testGesvjFullDevice[float32](thinSVD(42, 20), thinSVD(50, 12)), testGesvjFullDevice[float64](thinSVD(50, 49)),
+		testGesvjFullDevice[complex64](thinSVD(50, 49)), testGesvjFullDevice[complex128](thinSVD(14, 13)))
+}
+
+func testGesvjFullDevice[T dt.Number](calls ...svdCall) func(*testing.T) {
+	return func(t *testing.T) {
+		s := dt.Stream(t)
+		for _, c := range dt.Sizes(append(calls, thinSVD(27, 25)), thinSVD(16, 16), thinSVD(32, 32), thinSVD(33, 32), thinSVD(64, 64), thinSVD(80, 40)) {
+			const random = 2 // members; the rest are zeros, which take few sweeps
+			size, threads := c.m*c.n, c.n/2*kernels.CeilPow2(kernels.CeilDiv(c.m, 8))
+			batch := s.Device().Info().Multiprocessors * kernels.CeilDiv(512, threads)
+			a := append(dt.Random[T](11, random*size), make([]T, (batch-random)*size)...)
+			clear(a[:size/2]) // so that the first member is refilled
+			r := runSVD(t, s, c, a)
+			for member := range random + 1 {
+				r.member(member).check(t)
+			}
+			c.jobU, c.jobVT = NoVectors, NoVectors
+			dt.WantClose(t, runSVD(t, s, c, a).sigma[c.n:], r.sigma[c.n:], 0)
 		}
 	}
 }

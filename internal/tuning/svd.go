@@ -10,6 +10,7 @@ var SVD = Table[SVDRows]{H100: &SVDRows{
 	TeamColsFew:  Row{52, 52, 52, 52},
 	TeamColsMany: Row{80, 80, 80, 80},
 	SpareRows:    Row{3, 3, 3, 3},
+	DeepLanes:    Row{4, 4, 4, 4},
 
 	WidePairCols:  Row{256, 256, 256, 256},
 	WidePairTotal: Row{768, 768, 768, 768},
@@ -30,6 +31,8 @@ type SVDRows struct {
 	TeamColsFew, TeamColsMany Row
 	// SpareRows is how many rows of a lane may go through shared memory before twice the lanes cost less.
 	SpareRows Row
+	// In a batch that fills the device, groups of up to DeepLanes lanes gain from holding their rows of V in registers too.
+	DeepLanes Row
 
 	// Block Jacobi takes wide panel pairs beyond WidePairCols columns in a member and WidePairTotal in the batch.
 	WidePairCols, WidePairTotal Row

@@ -36,13 +36,13 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 		for _, lanes := range kernels.Doublings(1, builder.WarpSize) {
 			all = append(all, Team{t, lanes, false})
 		}
+		for _, lanes := range deepLanes {
+			all = append(all, Team{t, lanes, true})
+		}
 		all = append(all, Survey{t}, Scale{t}, Measure{t}, Finish{t}, Signs{t})
 	}
 	for _, t := range kernels.Floats {
 		all = append(all, Order{t})
-	}
-	for _, lanes := range deepLanes {
-		all = append(all, Team{ptx.F32, lanes, true})
 	}
 	return all
 }

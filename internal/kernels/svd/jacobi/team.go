@@ -15,7 +15,7 @@ import (
 type Team struct {
 	DType ptx.Type
 	Lanes int
-	Deep  bool // gives a lane twice the rows, and keeps V's in registers too; for blocks of up to 256 threads
+	Deep  bool // gives a lane more rows, and keeps V's in registers too; for blocks of up to 256 threads
 }
 
 // Name implements [kernels.Variant].
@@ -48,9 +48,7 @@ func (v Team) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(summary(v.DType), fmt.Sprintf(`ceil(batch / members) x 1 x 1 blocks
 of 32 * ceil(members * max(1, cols / 2) * %d / 32) threads
 with members * size * %d bytes of dynamic shared memory`, v.Lanes, v.DType.Size()))
-	if v.DType.IsComplex() { // the real types stay within this by themselves
-		k.LimitRegisters(teamRegisters)
-	}
+	k.LimitRegisters(v.registers())
 	m, member := v.declare(k, class)
 	sweeps, tolerance := declareSweeps(k), k.Param("tolerance", v.DType.Real(), "the largest cosine between orthogonal columns")
 	signByU := declareSignByU(k)
@@ -83,7 +81,11 @@ func (v Team) declare(k *builder.Kernel, class ptx.Class) (m team, member builde
 	batch := declareBatch(k)
 	m.rows, m.cols = declareShape(k)
 	members := k.Param("members", ptx.S32, "members in a block")
-	m.wHeight = k.Param("w_height", ptx.S32, fmt.Sprintf("rows, rounded up to a multiple of %d", vector))
+	rounding := fmt.Sprintf("rows, rounded up to a multiple of %d", vector)
+	if v.isAlwaysWhole() {
+		rounding = fmt.Sprintf("rows, rounded up to %d, which they must not exceed", v.wholeRows())
+	}
+	m.wHeight = k.Param("w_height", ptx.S32, rounding)
 	m.height = k.Param("height", ptx.S32, "w_height, plus cols rounded up likewise if V is wanted or decides the signs")
 	m.stride = k.Param("stride", ptx.S32, fmt.Sprintf("elements from one shared column to the next: a multiple of %d, at least height", vector))
 	size := k.Param("size", ptx.S32, fmt.Sprintf("shared elements for a member: a multiple of %d, at least cols * (stride + %d) + %d", vector, perColumn, vector))

@@ -22,8 +22,35 @@ const (
 	perColumn = 4
 )
 
-// deepLanes lists the [Team] variants that may be Deep. Only float32 has the registers.
+// deepLanes lists the [Team] variants that may be Deep.
 var deepLanes = []int{2, 4}
+
+// deepRows is laneRows for a Deep variant, whose lanes hold as many rows of V besides. Two columns take at most 128 registers.
+func deepRows(t ptx.Type) int { return min(2*laneRows, 128/t.Size()) }
+
+// wholeRows returns how many rows of W, and of V, fill the registers of a Deep variant's group.
+func (v Team) wholeRows() int { return v.Lanes * deepRows(v.DType) }
+
+// isAlwaysWhole reports whether W and V must be padded to wholeRows. Only float32 has the registers for other heights.
+func (v Team) isAlwaysWhole() bool { return v.Deep && v.DType != ptx.F32 }
+
+// padsToWhole reports whether W and V are so near to a Deep variant's wholeRows that padding costs less than guards.
+func (p Problem) padsToWhole(v Team) bool {
+	return v.Deep && p.Rows <= v.wholeRows() && 4*p.Cols > 3*v.wholeRows()
+}
+
+// registers returns the limit for a thread, or 0 where the assembler needs none.
+func (v Team) registers() int {
+	switch {
+	case v.Deep && v.DType == ptx.C128:
+		return 255
+	case v.isAlwaysWhole():
+		return 168 // three warps for each scheduler
+	case v.Deep || v.DType.IsComplex():
+		return teamRegisters
+	}
+	return 0
+}
 
 // Problem is a batch of matrices that is not empty, with at least as many rows as columns, on a card.
 type Problem struct {
@@ -58,8 +85,10 @@ func (p Problem) teamFor() Team {
 		}
 		v.Lanes *= 2
 	}
-	if t == ptx.F32 && slices.Contains(deepLanes, v.Lanes/2) && fillsDevice() && rows+cols <= 2*laneRows*v.Lanes {
-		return Team{t, v.Lanes / 2, true}
+	deep := Team{t, v.Lanes * laneRows / deepRows(t), true}
+	suits := p.padsToWhole(deep) || !deep.isAlwaysWhole() && rows+cols <= 2*deep.wholeRows()
+	if suits && slices.Contains(deepLanes, deep.Lanes) && deep.Lanes <= tuning.SVD.For(p.Card).DeepLanes.Of(t) && fillsDevice() {
+		return deep
 	}
 	return v
 }
@@ -76,10 +105,13 @@ func (p Problem) isNarrow() bool {
 // Team lays members out in a block, if one is narrow enough and fits in shared memory. Lengths count elements.
 func (p Problem) Team() (_ kernels.Plan, ok bool) {
 	v, vector, pairs := p.teamFor(), kernels.VectorLength(p.DType), max(1, p.Cols/2)
-	wHeight := kernels.RoundUp(p.Rows, vector)
+	wHeight, vHeight := kernels.RoundUp(p.Rows, vector), kernels.RoundUp(p.Cols, vector)
+	if p.padsToWhole(v) {
+		wHeight, vHeight = v.wholeRows(), v.wholeRows()
+	}
 	height := wHeight
 	if p.Vectors {
-		height += kernels.RoundUp(p.Cols, vector)
+		height += vHeight
 	}
 	// Neighbouring groups work on neighbouring columns, and should start in different banks.
 	stride := (height/vector | 1) * vector

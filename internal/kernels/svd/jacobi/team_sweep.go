@@ -13,15 +13,16 @@ import (
 //
 //	row    0 1 2 3   4 5 6 7   …
 //	lane   0 0 1 1   0 0 1 1   …
-func (m team) vector() int { return kernels.VectorLength(m.DType) }
-func (m team) band() int   { return m.Lanes * m.vector() }
+func (v Team) vector() int { return kernels.VectorLength(v.DType) }
+func (v Team) band() int   { return v.Lanes * v.vector() }
 
 // bands returns how many of W's bands the variant is meant for, and how many of W's and V's are held.
-func (m team) bands() (usual, held int) {
-	if usual = laneRows / m.vector(); m.Deep {
-		return 2 * usual, 4 * usual
+func (v Team) bands() (usual, held int) {
+	if v.Deep {
+		usual = deepRows(v.DType) / v.vector()
+		return usual, 2 * usual
 	}
-	return usual, usual
+	return laneRows / v.vector(), laneRows / v.vector()
 }
 
 // firstRow returns where the lane's vector of a band starts.
@@ -51,6 +52,7 @@ type columnPair struct {
 	end                builder.Value
 	floor, tolerance   builder.Value
 	sorts              builder.Pred
+	whole              bool // W fills the usual bands, and V fills the other held ones or is left alone
 }
 
 // sweep rotates until no team of the block has done so for a whole sweep, and
@@ -68,9 +70,24 @@ type columnPair struct {
 // It converges like the serial ordering by rows, which gains from moving the longer column of each pair to
 // the left. Only the first sweeps do that, or touch V: those after a refill merely complete U.
 func (m team) sweep(sweeps, floor, tolerance builder.Value, first builder.Pred) {
-	k, limit := m.k, sweeps.Mul(m.cols)
+	p := columnPair{team: m, end: first.Select(m.height, m.wHeight), floor: floor, tolerance: tolerance, sorts: first}
+	whole := p // which needs no guards: those take a fifth of the instructions in a Deep variant's step
+	switch whole.whole = true; {
+	case !m.Deep:
+		p.takeSteps(sweeps)
+	case m.isAlwaysWhole():
+		whole.takeSteps(sweeps)
+	default:
+		isWhole := m.wHeight.Eq(m.wholeRows()).And(p.end.Eq(m.wHeight).Or(p.end.Eq(2 * m.wholeRows())))
+		m.k.IfElse(isWhole, func() { whole.takeSteps(sweeps) }, func() { p.takeSteps(sweeps) })
+	}
+	m.block.Sync()
+}
+
+func (p columnPair) takeSteps(sweeps builder.Value) {
+	k, m, limit := p.k, p.team, sweeps.Mul(p.cols)
 	wrap := func(i builder.Value) builder.Value { return kernels.Wrap(i, m.cols) }
-	p := columnPair{m, m.hold(wrap(m.pair.Add(1))), m.hold(wrap(m.cols.Sub(m.pair))), first.Select(m.height, m.wHeight), floor, tolerance, first}
+	p.resident, p.incoming = m.hold(wrap(m.pair.Add(1))), m.hold(wrap(m.cols.Sub(m.pair)))
 	end, ownEnd := k.Var(ptx.S32, m.cols), k.Var(ptx.S32, 0) // a sweep past the block's and the group's last rotation
 
 	p.fetch(p.resident, m.active)
@@ -88,7 +105,17 @@ func (m team) sweep(sweeps, floor, tolerance builder.Value, first builder.Pred) 
 	})
 	p.writeBack(p.resident, m.active)
 	k.If(limit.Lt(ownEnd), func() { m.failed.AtomicOr(0, 1) })
-	m.block.Sync()
+}
+
+// reaches returns whether the lane's vector of a held band is wanted and lies before the end.
+func (p columnPair) reaches(band int, wanted builder.Pred) builder.Pred {
+	switch usual, _ := p.bands(); {
+	case !p.whole:
+		return wanted.And(p.firstRow(band).Lt(p.end))
+	case band < usual:
+		return wanted
+	}
+	return wanted.And(p.end.Ne(p.wHeight))
 }
 
 func (p columnPair) column(of heldColumn) builder.Ptr { return p.columns.At(p.stride.Mul(of.index)) }
@@ -97,7 +124,7 @@ func (p columnPair) column(of heldColumn) builder.Ptr { return p.columns.At(p.st
 func (p columnPair) fetch(to heldColumn, wanted builder.Pred) {
 	from := p.column(to).At(p.firstRow(0))
 	for c, vector := range to.vectors {
-		p.k.If(wanted.And(p.firstRow(c).Lt(p.end)), func() { kernels.Set(vector, from.LoadVec(c*p.band(), p.vector())) })
+		p.k.If(p.reaches(c, wanted), func() { kernels.Set(vector, from.LoadVec(c*p.band(), p.vector())) })
 	}
 }
 
@@ -105,7 +132,7 @@ func (p columnPair) fetch(to heldColumn, wanted builder.Pred) {
 func (p columnPair) writeBack(from heldColumn, wanted builder.Pred) {
 	to := p.column(p.resident).At(p.firstRow(0))
 	for c, vector := range from.vectors {
-		to.When(wanted.And(p.firstRow(c).Lt(p.end))).StoreVec(c*p.band(), kernels.Get(vector)...)
+		to.When(p.reaches(c, wanted)).StoreVec(c*p.band(), kernels.Get(vector)...)
 	}
 }
 
@@ -141,17 +168,23 @@ func (p columnPair) gram(paired builder.Pred) Gram {
 	}
 	addHeld := func(from, to int) {
 		for c := from; c < to; c++ {
-			k.If(p.firstRow(c).Lt(p.wHeight), func() { add(kernels.Get(p.resident.vectors[c]), kernels.Get(p.incoming.vectors[c])) })
+			addBand := func() { add(kernels.Get(p.resident.vectors[c]), kernels.Get(p.incoming.vectors[c])) }
+			if p.whole {
+				addBand()
+			} else {
+				k.If(p.firstRow(c).Lt(p.wHeight), addBand)
+			}
 		}
 	}
 	usual, held := p.bands() // one branch skips all past the usual
-	addHeld(0, usual)
-	k.If(paired.And(p.firstRow(usual).Lt(p.wHeight)), func() {
-		addHeld(usual, held)
-		p.eachVector(held, p.wHeight, func(row builder.Value) {
-			add(p.column(p.resident).LoadVec(row, p.vector()), p.column(p.incoming).LoadVec(row, p.vector()))
+	if addHeld(0, usual); !p.whole {
+		k.If(paired.And(p.firstRow(usual).Lt(p.wHeight)), func() {
+			addHeld(usual, held)
+			p.eachVector(held, p.wHeight, func(row builder.Value) {
+				add(p.column(p.resident).LoadVec(row, p.vector()), p.column(p.incoming).LoadVec(row, p.vector()))
+			})
 		})
-	})
+	}
 	return Gram{p.Sum(xx.Get()), p.Sum(yy.Get()), p.Sum(xy.Get())}
 }
 
@@ -167,6 +200,9 @@ func (p columnPair) rotate(r Rotation, swap builder.Pred) {
 		xs, ys := rotated(kernels.Get(resident), kernels.Get(p.incoming.vectors[c]))
 		kernels.Set(resident, xs)
 		kernels.Set(p.incoming.vectors[c], ys)
+	}
+	if p.whole {
+		return
 	}
 	p.k.If(p.firstRow(len(p.resident.vectors)).Lt(p.end), func() {
 		i, j := p.stride.Mul(p.resident.index), p.stride.Mul(p.incoming.index)
