@@ -3,6 +3,7 @@ package lapack
 import (
 	"cmp"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
@@ -13,8 +14,8 @@ import (
 // n×n matrix A, given its factors lu and piv from [Getrf].
 //
 // No partial product overflows or underflows. The determinant itself easily
-// does, and [SlogDet] is for that. An empty matrix has determinant 1.
-func Det[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], det device.Matrix[T]) error {
+// does, and [SlogDet] and [SlogDetOf] are for that. An empty matrix has determinant 1.
+func Det[T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], det device.Matrix[T]) error {
 	det = check.PerMember(det)
 	batch, err := checkDet(s, lu, piv, check.Out("det", det))
 	if err == nil {
@@ -27,16 +28,26 @@ func Det[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32
 // sign is 1 or -1; a singular member has sign 0 and logAbs -Inf, and a NaN on
 // the diagonal of U makes both NaN.
 func SlogDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], sign, logAbs device.Matrix[T]) error {
+	return check.Named("lapack.SlogDet", slogDet(s, lu, piv, sign, logAbs))
+}
+
+// SlogDetOf is [SlogDet] for real or complex factors, where R is the type of the parts of T. A complex
+// sign has modulus 1, or is 0 for a singular member. It is NaN if the diagonal of U is not finite.
+func SlogDetOf[R Float, T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], sign device.Matrix[T], logAbs device.Matrix[R]) error {
+	return check.Named("lapack.SlogDetOf", slogDet(s, lu, piv, sign, logAbs))
+}
+
+func slogDet[R Float, T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], sign device.Matrix[T], logAbs device.Matrix[R]) error {
 	sign, logAbs = check.PerMember(sign), check.PerMember(logAbs)
 	batch, err := checkDet(s, lu, piv, check.Out("sign", sign), check.Out("logAbs", logAbs))
-	if err == nil {
+	if err = cmp.Or(check.PartsOf[R, T]("logAbs"), err); err == nil {
 		err = launch.Queue(s, factors.Plan(factors.SlogDet{DType: device.TypeOf[T]()}, batch, lu.Rows()),
 			"diagonal", lu.Diag(0), "piv", piv, "sign", sign, "log_abs", logAbs)
 	}
-	return check.Named("lapack.SlogDet", err)
+	return err
 }
 
-func checkDet[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], results ...check.Operand) (batch int, err error) {
+func checkDet[T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], results ...check.Operand) (batch int, err error) {
 	matrix, pivots := check.In("lu", lu), check.In("piv", piv)
 	batch, err = check.Operands(s, append([]check.Operand{matrix, pivots}, results...)...)
 	err = cmp.Or(err, check.Square(matrix), check.Shape(pivots, lu.Rows(), 1, matrix))

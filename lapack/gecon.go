@@ -22,10 +22,19 @@ import (
 // It is NaN if anorm or a pivot is not finite, as happens when A has elements near T's largest
 // number; but it is 0 if the first pivot is infinite. Package linalg's LU.Rcond holds at any scale.
 func Gecon[T Float](s *device.Stream, norm MatrixNorm, lu, anorm, rcond device.Matrix[T]) error {
+	return check.Named("lapack.Gecon", checkedGecon(s, norm, lu, anorm, rcond))
+}
+
+// GeconOf is [Gecon] for real or complex factors, where R is the type of the parts of T. anorm is from [LangeOf].
+func GeconOf[R Float, T blas.Number](s *device.Stream, norm MatrixNorm, lu device.Matrix[T], anorm, rcond device.Matrix[R]) error {
+	return check.Named("lapack.GeconOf", checkedGecon(s, norm, lu, anorm, rcond))
+}
+
+func checkedGecon[R Float, T blas.Number](s *device.Stream, norm MatrixNorm, lu device.Matrix[T], anorm, rcond device.Matrix[R]) error {
 	anorm, rcond = check.PerMember(anorm), check.PerMember(rcond)
 	matrix, norms, result := check.In("lu", lu), check.In("anorm", anorm), check.Out("rcond", rcond)
 	_, err := check.Operands(s, matrix, norms, result)
-	switch err = cmp.Or(err, check.Square(matrix), check.Shape(norms, 1, 1), check.Shape(result, 1, 1), checkSumNorm(norm)); {
+	switch err = cmp.Or(check.PartsOf[R, T]("rcond"), err, check.Square(matrix), check.Shape(norms, 1, 1), check.Shape(result, 1, 1), checkSumNorm(norm)); {
 	case err != nil:
 	case lu.Len() == 0:
 		err = blas.Fill(s, 1, rcond)
@@ -33,18 +42,22 @@ func Gecon[T Float](s *device.Stream, norm MatrixNorm, lu, anorm, rcond device.M
 		rehearseGecon(s, norm, lu, anorm, rcond)
 		err = gecon(s, norm == MaxRowSum, lu, anorm, rcond)
 	}
-	return check.Named("lapack.Gecon", err)
+	return err
 }
 
-// gecon works in the 1-norm, on A or its transpose. Swapping rows changes no
+// gecon works in the 1-norm, on A or Aᴴ. Swapping rows changes no
 // norm, so the pivots play no part.
-func gecon[T Float](s *device.Stream, transposed bool, lu, anorm, rcond device.Matrix[T]) error {
+func gecon[R Float, T blas.Number](s *device.Stream, adjoint bool, lu device.Matrix[T], anorm, rcond device.Matrix[R]) error {
 	w := launch.Scratch{Stream: s}
 	x := launch.Temporary[T](&w, rcond.Batch(), lu.Rows(), 1)
 	for i, probe := range factors.Search {
 		w.Queue(factors.Plan(factors.Estimate{DType: device.TypeOf[T](), Next: probe}, x.Batch(), x.Rows()), "x", x, "anorm", anorm, "rcond", rcond)
 		if i < len(factors.Search)-1 {
-			w.Do(func() error { return substitute(s, transposed != (probe == factors.Signs), lu, x) })
+			trans := blas.NoTrans
+			if adjoint != (probe == factors.Signs) {
+				trans = blas.ConjTrans
+			}
+			w.Do(func() error { return substitute(s, trans, lu, x) })
 		}
 	}
 	w.Queue(factors.Plan(factors.Guard{DType: device.TypeOf[T]()}, rcond.Batch(), lu.Rows()), "diagonal", lu.Diag(0), "anorm", anorm, "rcond", rcond)

@@ -15,14 +15,14 @@ import (
 //
 // A singular member's X holds infinities or NaN, and its info is 1 + the index
 // of the first zero pivot. Small systems with few columns take one launch.
-func Gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
+func Gesv[T blas.Number](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
 	w := launch.Scratch{Stream: s}
 	piv, info = launch.OrTemporary(&w, piv, a.Batch(), a.Rows(), 1), infoOrTemporary(&w, info, a.Batch())
 	w.Do(func() error { return gesv(s, a, piv, b, info) })
 	return check.Named("lapack.Gesv", w.Close())
 }
 
-func gesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
+func gesv[T blas.Number](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) error {
 	n := a.Rows()
 	matrix, pivots, rhs, status := check.Out("a", a), check.Out("piv", piv), check.Out("b", b), check.Out("info", info)
 	_, err := check.Operands(s, matrix, pivots, rhs, status)

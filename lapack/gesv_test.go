@@ -13,7 +13,7 @@ import (
 	"github.com/ptxla/ptxla/internal/lutest"
 )
 
-func runGesv[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, n, cols int, matrices, rhs []T) ([]T, smallFactors[T]) {
+func runGesv[T dt.Number](t testing.TB, s *device.Stream, layout dt.Layout, batch, n, cols int, matrices, rhs []T) ([]T, smallFactors[T]) {
 	t.Helper()
 	a, b := dt.Place(t, s, layout, matrices, batch, n, n), dt.Place(t, s, layout, rhs, batch, n, cols)
 	piv, info := placeUnset[int32](t, s, layout, batch, n, 1), placeUnset[int32](t, s, layout, batch, 1, 1)
@@ -21,7 +21,7 @@ func runGesv[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, n
 	return b.Result(t), smallFactors[T]{a.Result(t), piv.Result(t), info.Result(t)}
 }
 
-func checkGesv[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, n, cols int) {
+func checkGesv[T dt.Number](t testing.TB, s *device.Stream, layout dt.Layout, batch, n, cols int) {
 	t.Helper()
 	a, b := dt.Random[T](uint64(n), batch*n*n), dt.Random[T](1000, batch*n*cols)
 	x, got := runGesv(t, s, layout, batch, n, cols, a, b)
@@ -31,11 +31,14 @@ func checkGesv[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch,
 	dt.WantClose(t, got.info, make([]int32, batch), 0)
 }
 
-func TestGesv(t *testing.T) { dt.Both(t, testGesv[float32], testGesv[float64]) }
+func TestGesv(t *testing.T) {
+	dt.Four(t, testGesv[float32], testGesv[float64], testGesv[complex64], testGesv[complex128])
+}
 
-func testGesv[T Float](t *testing.T) {
+func testGesv[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for i, n := range warpOrders {
+	orders, _, _ := ordersOf[T]()
+	for i, n := range orders {
 		launches := s.Device().Stats().Launches
 		checkGesv[T](t, s, dt.Layouts[i%len(dt.Layouts)], raggedBatch(n), n, []int{1, 2, smalllu.MaxColumns(launch.Card(s), device.TypeOf[T]())}[i%3])
 		if launches = s.Device().Stats().Launches - launches; launches != 1 {
@@ -43,7 +46,7 @@ func testGesv[T Float](t *testing.T) {
 		}
 	}
 	checkGesv[T](t, s, dt.Padded, 3, 6, smalllu.MaxColumns(launch.Card(s), device.TypeOf[T]())+1)
-	for _, n := range dt.Sizes([]int{64, 65}, 700) {
+	for _, n := range dt.Sizes(lutest.ByType[T]([]int{64, 65}, []int{33}), 700) {
 		checkGesv[T](t, s, dt.Padded, 2, n, 2)
 	}
 	if dt.Large() {
@@ -51,14 +54,14 @@ func testGesv[T Float](t *testing.T) {
 	}
 }
 
-func isFinite[T Float](v T) bool { return !math.IsNaN(float64(v)) && !math.IsInf(float64(v), 0) }
+func isFinite[T dt.Number](v T) bool { return v-v == 0 }
 
 func TestGesvBadMembers(t *testing.T) {
-	dt.Both(t, testGesvBadMembers[float32], testGesvBadMembers[float64])
+	dt.Four(t, testGesvBadMembers[float32], testGesvBadMembers[float64], testGesvBadMembers[complex64], testGesvBadMembers[complex128])
 }
 
-func testGesvBadMembers[T Float](t *testing.T) {
-	a := []T{1, 2, 2, 4 /**/, 1, 1, 2, 1 /**/, 1, T(math.NaN()), 0, 1}
+func testGesvBadMembers[T dt.Number](t *testing.T) {
+	a := []T{1, 2, 2, 4 /**/, 1, 1, 2, 1 /**/, 1, dt.As[T](math.NaN()), 0, 1}
 	x, got := runGesv(t, dt.Stream(t), dt.Packed, 3, 2, 1, a, []T{1, 1, 3, 4, 1, 1})
 	dt.WantClose(t, got.info, []int32{2, 0, 0}, 0)
 	dt.WantClose(t, x[2:4], []T{1, 2}, 0)

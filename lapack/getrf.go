@@ -16,17 +16,18 @@ import (
 // piv, a vector of min(m, n) for each member, receives P: row i was interchanged
 // with row piv[i], for i = 0, 1, ... in turn. A pivot is the element of largest
 // magnitude and, as in LAPACK, the first of equal ones. A NaN beats every number.
+// The magnitude of a complex element is |re| + |im|, also as in LAPACK.
 //
 // info receives 0, or 1 + the index of the first pivot that is exactly zero. The
 // factors of such a member are complete, but cannot solve a system. piv and info may be left out.
-func Getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
+func Getrf[T blas.Number](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
 	w := launch.Scratch{Stream: s}
 	piv, info = launch.OrTemporary(&w, piv, a.Batch(), min(a.Rows(), a.Cols()), 1), infoOrTemporary(&w, info, a.Batch())
 	w.Do(func() error { return getrf(s, a, piv, info) })
 	return check.Named("lapack.Getrf", w.Close())
 }
 
-func getrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
+func getrf[T blas.Number](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
 	matrix, pivots, status := check.Out("a", a), check.Out("piv", piv), check.Out("info", info)
 	_, err := check.Operands(s, matrix, pivots, status)
 	switch err = cmp.Or(err, check.Shape(pivots, min(a.Rows(), a.Cols()), 1, matrix), check.Shape(status, 1, 1)); {

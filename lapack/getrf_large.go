@@ -11,7 +11,7 @@ import (
 )
 
 // blockedLU queues a right-looking factorization, panel by panel. Its Scratch keeps the first error.
-type blockedLU[T Float] struct {
+type blockedLU[T blas.Number] struct {
 	lookAhead
 	a    device.Matrix[T]
 	piv  device.Matrix[int32]
@@ -23,9 +23,9 @@ type blockedLU[T Float] struct {
 }
 
 // getrfLarge is Getrf for checked operands, not empty, that do not suit getrfSmall.
-func getrfLarge[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
+func getrfLarge[T blas.Number](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
 	f := newBlockedLU(s, a, piv)
-	f.factorCorner(f.factorPanels(), info)
+	f.factorCorner(f.factorPanels(smalllu.Factor), info)
 	return f.Close()
 }
 
@@ -42,14 +42,14 @@ func (f *blockedLU[T]) factorCorner(corner span, info device.Matrix[int32]) {
 	f.Do(func() error { return swapRows(s, kernels.NoTrans, piv, corner, a, span{corner.from, a.Cols()}) })
 }
 
-func newBlockedLU[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32]) blockedLU[T] {
+func newBlockedLU[T blas.Number](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32]) blockedLU[T] {
 	return blockedLU[T]{lookAhead: newLookAhead(s), a: a, piv: piv, card: launch.Card(s)}
 }
 
-// factorPanels takes all steps but those of a corner that suits the small kernels, which it leaves up to date.
-func (f *blockedLU[T]) factorPanels() (corner span) {
+// factorPanels takes all steps but those of a corner that suits the small kernels for the job, which it leaves up to date.
+func (f *blockedLU[T]) factorPanels(job smalllu.Job) (corner span) {
 	s := f.Stream
-	panels, corner := f.planPanels()
+	panels, corner := f.planPanels(job)
 	f.reserveStrips(panels)
 	f.reserveBands(panels[0])
 	f.factorPanel(s, panels[0])
@@ -75,11 +75,14 @@ func (f *blockedLU[T]) trailing(steps int) device.Matrix[T] {
 	return f.block(span{steps, f.a.Rows()}, span{steps, f.a.Cols()})
 }
 
-// planPanels divides the columns that have a pivot into panels, and a corner that is left to getrfSmall.
-func (f *blockedLU[T]) planPanels() (panels []span, corner span) {
+// planPanels divides the columns that have a pivot into panels, and a corner that is left to the small kernels.
+func (f *blockedLU[T]) planPanels(job smalllu.Job) (panels []span, corner span) {
 	const aligned = 8 // columns
-	rest, excess := span{0, f.piv.Rows()}, max(f.a.Rows(), f.a.Cols())-smalllu.MaxBlock
-	for rest.len() > 0 && !smallLU(f.Stream, smalllu.Factor, f.trailing(rest.from)).Suits() {
+	rest, excess := span{0, f.piv.Rows()}, max(f.a.Rows(), f.a.Cols())-smallLU(f.Stream, job, f.a).MaxOrder()
+	isCorner := func() bool {
+		return smallLU(f.Stream, smalllu.Factor, f.trailing(rest.from)).Suits() && (job == smalllu.Factor || rest.from >= excess)
+	}
+	for rest.len() > 0 && !isCorner() {
 		p := span{rest.from, min(rest.to, rest.from+panel.Width(f.card, device.TypeOf[T](), f.a.Batch(), f.a.Rows()-rest.from))}
 		if excess > 0 && f.card.FilledBy(f.a.Batch()) { // then the small kernels are so much faster that they get all they can take
 			p.to = min(p.to, kernels.RoundUp(excess, aligned))

@@ -2,6 +2,7 @@ package lapack
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -46,11 +47,13 @@ func (f *blockedLU[T]) reserveStrips(panels []span) {
 }
 
 // allOnes returns what an empty slot holds: see package mailbox.
-func allOnes[T Float]() T {
-	if device.TypeOf[T]().Size() == 4 {
-		return T(math.Float32frombits(math.MaxUint32))
+func allOnes[T blas.Number]() T {
+	var slot T
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&slot)), unsafe.Sizeof(slot))
+	for i := range bytes {
+		bytes[i] = math.MaxUint8
 	}
-	return T(math.Float64frombits(math.MaxUint64))
+	return slot
 }
 
 func (f *blockedLU[T]) factorStrips(s *device.Stream, p span) {

@@ -9,6 +9,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
 	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/lapack"
 	"github.com/ptxla/ptxla/ptx"
@@ -21,12 +22,12 @@ func (z luShape) len() int   { return z.batch * z.m * z.n }
 func (z luShape) steps() int { return min(z.m, z.n) }
 
 // luResult is what Getrf gave, on the host.
-type luResult[T lapack.Float] struct {
+type luResult[T dt.Number] struct {
 	lu        []T
 	piv, info []int32
 }
 
-func runGetrf[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, z luShape, data []T) luResult[T] {
+func runGetrf[T dt.Number](t *testing.T, s *device.Stream, layout dt.Layout, z luShape, data []T) luResult[T] {
 	t.Helper()
 	a := dt.Place(t, s, layout, data, z.batch, z.m, z.n)
 	piv := dt.Place(t, s, layout, slices.Repeat([]int32{-7}, z.batch*z.steps()), z.batch, z.steps(), 1)
@@ -37,14 +38,14 @@ func runGetrf[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, 
 	return result
 }
 
-func checkGetrfOf[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, z luShape, data []T) luResult[T] {
+func checkGetrfOf[T dt.Number](t *testing.T, s *device.Stream, layout dt.Layout, z luShape, data []T) luResult[T] {
 	t.Helper()
 	r := runGetrf(t, s, layout, z, data)
 	dt.WantSmall(t, fmt.Sprint(z, " ", layout), lutest.FactorError(z.m, z.n, data, r.lu, r.piv))
 	return r
 }
 
-func checkRandomGetrf[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, z luShape) {
+func checkRandomGetrf[T dt.Number](t *testing.T, s *device.Stream, layout dt.Layout, z luShape) {
 	t.Helper()
 	data := dt.Random[T](uint64(z.len()), z.len())
 	r := checkGetrfOf(t, s, layout, z, data)
@@ -55,14 +56,20 @@ func checkRandomGetrf[T lapack.Float](t *testing.T, s *device.Stream, layout dt.
 }
 
 // panelShapes reach each kind of panel cheaply: strips, and bands.
-var panelShapes = []luShape{{1, 390, 19}, {1, 8200, 11}}
+func panelShapes[T dt.Number]() []luShape {
+	return []luShape{{1, 390, 19}, {1, panel.MaxStripHeight(device.TypeOf[T]()) + 8, 11}}
+}
 
-func TestGetrfShapes(t *testing.T) { dt.Both(t, testGetrfShapes[float32], testGetrfShapes[float64]) }
+func TestGetrfShapes(t *testing.T) {
+	dt.Four(t, testGetrfShapes[float32], testGetrfShapes[float64], testGetrfShapes[complex64], testGetrfShapes[complex128])
+}
 
-func testGetrfShapes[T lapack.Float](t *testing.T) {
+func testGetrfShapes[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, z := range dt.Sizes(
-		[]luShape{{1, 229, 229}, {8, 386, 20}, {1, 385, 1}, {1, 1, 385}, {2, 33, 400}, {2, 70, 400}, {5, 12, 400}, {2, 387, 67}, {1, 513, 9}, {1, 1025, 17}, {1, 2049, 10}, {1, 4097, 6}, {9, 8193, 2}},
+		lutest.ByType[T](
+			[]luShape{{1, 229, 229}, {8, 386, 20}, {1, 385, 1}, {1, 1, 385}, {2, 33, 400}, {2, 70, 400}, {5, 12, 400}, {2, 387, 67}, {1, 513, 9}, {1, 1025, 17}, {1, 2049, 10}, {1, 4097, 6}, {9, 8193, 2}},
+			[]luShape{{1, 163, 163}, {8, 386, 10}, {1, 1, 385}, {2, 33, 400}, {1, 387, 67}, {1, 513, 9}, {1, 1025, 9}, {1, 2049, 6}, {2, 4097, 5}}),
 		luShape{1, 1000, 1000}, luShape{1, 1283, 1283}, luShape{1, 2500, 1100}, luShape{1, 700, 3001}, luShape{5, 600, 600},
 		luShape{300, 260, 260}, luShape{140, 330, 300}, luShape{3, 9000, 300}, luShape{1, 60000, 100}, luShape{1, 1000003, 19}, luShape{1, 4200, 4200},
 	) {
@@ -79,43 +86,47 @@ func TestGetrfOnEachTarget(t *testing.T) {
 	})
 	checkRandomGetrf[float64](t, dt.Stream(t), dt.Packed, luShape{1, 4100, 35})
 	checkRandomGetrf[float32](t, dt.StreamFor(t, ptx.SM75), dt.Packed, luShape{1, 8300, 16})
+	checkRandomGetrf[complex64](t, dt.StreamFor(t, ptx.SM75), dt.Packed, luShape{1, 4100, 16})
+	checkRandomGetrf[complex128](t, dt.StreamFor(t, ptx.SM75), dt.Packed, luShape{1, 2050, 17})
 }
 
 func TestGetrfBreaksTiesAsLAPACK(t *testing.T) {
-	dt.Both(t, testGetrfBreaksTies[float32], testGetrfBreaksTies[float64])
+	dt.Four(t, testGetrfBreaksTies[float32], testGetrfBreaksTies[float64], testGetrfBreaksTies[complex64], testGetrfBreaksTies[complex128])
 }
 
 // Column j has ±1 in a few rows that are otherwise zero, so no arithmetic rounds,
 // and earlier interchanges have moved some of the rows that tie.
-func testGetrfBreaksTies[T lapack.Float](t *testing.T) {
+func testGetrfBreaksTies[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for _, z := range panelShapes {
-		data := make([]T, z.len())
-		for i, random := range dt.Random[T](1, z.m) {
-			if j := int((random + 1) * T(z.n) / 2); i < z.n || i%7 == 0 {
-				data[i*z.n+j] = T(1 - i%2*2)
+	for _, z := range panelShapes[T]() {
+		signs := make([]float64, z.len())
+		for i, random := range dt.Random[float64](1, z.m) {
+			if j := int((random + 1) * float64(z.n) / 2); i < z.n || i%7 == 0 {
+				signs[i*z.n+j] = float64(1 - i%2*2)
 			}
 		}
+		data := lutest.Rotated[T](z.m, z.n, signs)
 		dt.WantClose(t, checkGetrfOf(t, s, dt.Packed, z, data).piv, lutest.Pivots(z.m, z.n, data), 0)
 	}
 }
 
 func TestGetrfBadMembers(t *testing.T) {
-	dt.Both(t, testGetrfBadMembers[float32], testGetrfBadMembers[float64])
+	dt.Four(t, testGetrfBadMembers[float32], testGetrfBadMembers[float64], testGetrfBadMembers[complex64], testGetrfBadMembers[complex128])
 }
 
-func testGetrfBadMembers[T lapack.Float](t *testing.T) {
+func testGetrfBadMembers[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for _, z := range append(panelShapes, luShape{1, 19, 390}) {
+	for _, z := range append(panelShapes[T](), luShape{1, 19, 390}) {
 		size := z.len()
 		good := dt.Random[T](2, size)
 		zeroColumns, infinite := slices.Clone(good), slices.Clone(good)
 		for i := range z.m {
 			zeroColumns[i*z.n+3], zeroColumns[i*z.n+9] = 0, 0
 		}
-		infinite[5*z.n+1] = T(math.Inf(1))
+		infinite[5*z.n+1] = dt.As[T](math.Inf(1))
 		// This NaN has the bits of an empty slot of the mailbox.
-		members := [][]T{slices.Repeat([]T{T(math.Float64frombits(math.MaxUint64))}, size), infinite, good, zeroColumns, make([]T, size)}
+		blank := math.Float64frombits(math.MaxUint64)
+		members := [][]T{slices.Repeat([]T{dt.As[T](complex(blank, blank))}, size), infinite, good, zeroColumns, make([]T, size)}
 		z.batch = len(members)
 		data := slices.Concat(members...)
 
@@ -132,19 +143,20 @@ func testGetrfBadMembers[T lapack.Float](t *testing.T) {
 }
 
 func TestGetrfSubnormalPivots(t *testing.T) {
-	dt.Both(t, testGetrfSubnormalPivots[float32], testGetrfSubnormalPivots[float64])
+	dt.Four(t, testGetrfSubnormalPivots[float32], testGetrfSubnormalPivots[float64], testGetrfSubnormalPivots[complex64], testGetrfSubnormalPivots[complex128])
 }
 
 // The reciprocal of such a pivot overflows.
-func testGetrfSubnormalPivots[T lapack.Float](t *testing.T) {
+func testGetrfSubnormalPivots[T dt.Number](t *testing.T) {
 	s, tiny := dt.Stream(t), math.Ldexp(1, -140)
-	if device.TypeOf[T]().Size() == 8 {
+	if device.TypeOf[T]().IsDouble() {
 		tiny = math.Ldexp(1, -1060)
 	}
-	for _, z := range panelShapes {
+	for _, z := range panelShapes[T]() {
 		z.n = 1
-		column, want := slices.Repeat([]T{T(tiny)}, z.m), slices.Repeat([]T{-0.25}, z.m)
-		column[100], want[0] = T(-4*tiny), T(-4*tiny)
+		small := dt.As[T](complex(tiny, -tiny))
+		column, want := slices.Repeat([]T{small}, z.m), slices.Repeat([]T{-0.25}, z.m)
+		column[100], want[0] = -4*small, -4*small
 		r := runGetrf(t, s, dt.Packed, z, column)
 		dt.WantClose(t, r.lu, want, 0)
 		dt.WantClose(t, r.info, []int32{0}, 0)
@@ -171,7 +183,7 @@ func TestGetrfLooksAheadInAGraph(t *testing.T) {
 
 func TestGetrfRepeats(t *testing.T) {
 	t.Parallel()
-	s, runs, shapes := dt.Stream(t), 2, panelShapes
+	s, runs, shapes := dt.Stream(t), 2, panelShapes[float64]()
 	if dt.Large() {
 		runs, shapes = 100, []luShape{{1, 1100, 530}, {1, 8200, 70}}
 	}

@@ -12,15 +12,15 @@ import (
 )
 
 // Getrs solves op(A)·X = B for each member, given the factors lu and piv of the
-// n×n matrix A from [Getrf], where op transposes or not. b is n×k, and holds B on entry and X on return.
+// n×n matrix A from [Getrf], where op(A) is A, Aᵀ or Aᴴ. b is n×k, and holds B on entry and X on return.
 //
 // A member that Getrf reported singular gets infinities or NaN.
-func Getrs[T Float](s *device.Stream, trans blas.Transpose, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) error {
-	op, flagErr := launch.Trans(trans)
+func Getrs[T blas.Number](s *device.Stream, trans blas.Transpose, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) error {
+	_, flagErr := launch.Trans(trans)
 	err := cmp.Or(flagErr, checkFactors(s, lu, piv, check.Out("b", b), b.Cols()))
 	if err == nil && b.Len() > 0 {
 		rehearseGetrs(s, trans, lu, piv, b)
-		err = solveFactored(s, op, lu, piv, b)
+		err = solveFactored(s, trans, lu, piv, b)
 	}
 	return check.Named("lapack.Getrs", err)
 }
@@ -29,7 +29,7 @@ func Getrs[T Float](s *device.Stream, trans blas.Transpose, lu device.Matrix[T],
 // matrix A from [Getrf]. Unlike LAPACK's, it leaves the factors as they are.
 //
 // A member that Getrf reported singular gets infinities or NaN, as does one with a pivot that has overflowed.
-func Getri[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
+func Getri[T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
 	err := checkFactors(s, lu, piv, check.Out("inv", inv), lu.Rows())
 	if err == nil && inv.Len() > 0 {
 		rehearseGetri(s, lu, piv, inv)
@@ -39,43 +39,43 @@ func Getri[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int
 }
 
 // checkFactors checks the factors of a square matrix, and a result with as many rows and the given columns.
-func checkFactors[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], result check.Operand, cols int) error {
+func checkFactors[T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], result check.Operand, cols int) error {
 	factors, pivots := check.In("lu", lu), check.In("piv", piv)
 	_, err := check.Operands(s, factors, pivots, result)
 	return cmp.Or(err, check.Square(factors), check.Shape(pivots, lu.Rows(), 1, factors), check.Shape(result, lu.Rows(), cols, factors))
 }
 
 // solveFactored is [Getrs] for checked operands that are not empty.
-func solveFactored[T Float](s *device.Stream, op kernels.Trans, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) error {
+func solveFactored[T blas.Number](s *device.Stream, trans blas.Transpose, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) error {
 	w := launch.Scratch{Stream: s}
-	permute := func() error { return swapRows(s, op, piv, span{0, piv.Rows()}, b, span{}) }
-	if op == kernels.NoTrans {
-		w.Do(permute)
-		w.Do(func() error { return substitute(s, false, lu, b) })
-	} else {
-		w.Do(func() error { return substitute(s, true, lu, b) })
-		w.Do(permute)
+	if trans == blas.NoTrans {
+		w.Do(func() error { return swapRows(s, kernels.NoTrans, piv, span{0, piv.Rows()}, b, span{}) })
+	}
+	w.Do(func() error { return substitute(s, trans, lu, b) })
+	if trans != blas.NoTrans {
+		w.Do(func() error { return swapRows(s, kernels.Transposed, piv, span{0, piv.Rows()}, b, span{}) })
 	}
 	return w.Close()
 }
 
 // invertFactored is [Getri] for checked operands that are not empty.
-func invertFactored[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
+func invertFactored[T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
 	plan := laswp.PlanIdentity(launch.Card(s), device.TypeOf[T](), inv.Batch(), inv.Rows())
 	if err := launch.Queue(s, plan, "piv", piv, "diagonal", lu.Diag(0), "p", inv); err != nil {
 		return err
 	}
-	return substitute(s, false, lu, inv)
+	return substitute(s, blas.NoTrans, lu, inv)
 }
 
-// substitute solves L·U·X = B, or (L·U)ᵀ·X = B, in place of b.
-func substitute[T Float](s *device.Stream, transposed bool, lu, b device.Matrix[T]) error {
-	lower, upper := blas.Unit, blas.NonUnit
-	if transposed {
-		lu, lower, upper = lu.T(), upper, lower
+// substitute solves op(L·U)·X = B in place of b.
+func substitute[T blas.Number](s *device.Stream, trans blas.Transpose, lu, b device.Matrix[T]) error {
+	first := func() error { return blas.Trsm(s, blas.Left, blas.Lower, trans, blas.Unit, 1, lu, b) }
+	second := func() error { return blas.Trsm(s, blas.Left, blas.Upper, trans, blas.NonUnit, 1, lu, b) }
+	if trans != blas.NoTrans {
+		first, second = second, first
 	}
-	if err := blas.Trsm(s, blas.Left, blas.Lower, blas.NoTrans, lower, 1, lu, b); err != nil {
+	if err := first(); err != nil {
 		return err
 	}
-	return blas.Trsm(s, blas.Left, blas.Upper, blas.NoTrans, upper, 1, lu, b)
+	return second()
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // factorOnDevice returns the factors of a batch of n×n matrices.
-func factorOnDevice[T lapack.Float](t *testing.T, s *device.Stream, layout dt.Layout, n int, a []T) (device.Matrix[T], device.Matrix[int32]) {
+func factorOnDevice[T dt.Number](t *testing.T, s *device.Stream, layout dt.Layout, n int, a []T) (device.Matrix[T], device.Matrix[int32]) {
 	t.Helper()
 	batch := len(a) / (n * n)
 	lu, piv := dt.Place(t, s, layout, a, batch, n, n).Matrix, dt.Must(device.New[int32](s, batch, n, 1))(t)
@@ -21,16 +21,19 @@ func factorOnDevice[T lapack.Float](t *testing.T, s *device.Stream, layout dt.La
 	return lu, piv
 }
 
-func TestGetrs(t *testing.T) { dt.Both(t, testGetrs[float32], testGetrs[float64]) }
+func TestGetrs(t *testing.T) {
+	dt.Four(t, testGetrs[float32], testGetrs[float64], testGetrs[complex64], testGetrs[complex128])
+}
 
-func testGetrs[T lapack.Float](t *testing.T) {
+func testGetrs[T dt.Number](t *testing.T) {
 	type problem struct{ matrices, batch, n, cols int }
 	s := dt.Stream(t)
 	for i, p := range dt.Sizes([]problem{{1, 1, 1, 1}, {70, 70, 5, 2}, {1, 3, 20, 33}, {2, 2, 67, 1}, {1, 1, 40, 5}},
 		problem{65537, 65537, 3, 2}, problem{1, 1, 1500, 1}, problem{2, 2, 700, 300}, problem{1, 1, 10, 524281}) {
 		a, b := dt.Random[T](1, p.matrices*p.n*p.n), dt.Random[T](2, p.batch*p.n*p.cols)
 		lu, piv := factorOnDevice(t, s, dt.Layouts[i%len(dt.Layouts)], p.n, a)
-		for trans, op := range map[blas.Transpose][]T{blas.NoTrans: a, blas.Trans: lutest.Transpose(p.n, p.n, a)} {
+		for _, trans := range []blas.Transpose{blas.NoTrans, blas.Trans, blas.ConjTrans} {
+			op := lutest.Op(trans, dt.Host[T]{Shape: dt.Shape{p.matrices, p.n, p.n}, Data: a}).Data
 			x := dt.Place(t, s, dt.Layouts[(i+1)%len(dt.Layouts)], b, p.batch, p.n, p.cols)
 			dt.Check(t, lapack.Getrs(s, trans, lu, piv, x.Matrix))
 			dt.WantSmall(t, fmt.Sprintf("%+v %c", p, trans), lutest.SolveError(p.n, p.cols, op, x.Result(t), b))
@@ -38,9 +41,11 @@ func testGetrs[T lapack.Float](t *testing.T) {
 	}
 }
 
-func TestGetri(t *testing.T) { dt.Both(t, testGetri[float32], testGetri[float64]) }
+func TestGetri(t *testing.T) {
+	dt.Four(t, testGetri[float32], testGetri[float64], testGetri[complex64], testGetri[complex128])
+}
 
-func testGetri[T lapack.Float](t *testing.T) {
+func testGetri[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, z := range dt.Sizes([]luShape{{1, 1, 1}, {3, 9, 9}, {1, 70, 70}}, luShape{3, 300, 300}, luShape{1, 2100, 2100}) {
 		a, layout := dt.Random[T](3, z.len()), dt.Layouts[i%len(dt.Layouts)]

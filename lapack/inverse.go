@@ -19,14 +19,14 @@ import (
 // Small matrices take one launch, of Gauss-Jordan elimination with partial
 // pivoting; larger ones go in part or whole through [Getrf]'s steps. To solve a
 // system, [Gesv] is faster and more accurate than a product with the inverse.
-func Inv[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+func Inv[T blas.Number](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	w := launch.Scratch{Stream: s}
 	info = infoOrTemporary(&w, info, inv.Batch())
 	w.Do(func() error { return inverse(s, a, inv, info) })
 	return check.Named("lapack.Inv", w.Close())
 }
 
-func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+func inverse[T blas.Number](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	matrix, result, status := check.In("a", a).MayAlias(), check.Out("inv", inv), check.Out("info", info)
 	batch, err := check.Operands(s, matrix, result, status)
 	err = cmp.Or(err, check.Square(matrix), check.Shape(result, a.Rows(), a.Rows(), matrix), check.Shape(status, 1, 1))
@@ -46,7 +46,7 @@ func inverse[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Mat
 }
 
 // inverseSmall is Inv in one launch, for checked operands that are not empty.
-func inverseSmall[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+func inverseSmall[T blas.Number](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	plan, workCols := smallLU(s, smalllu.Invert, inv).Plan()
 	if workCols == 0 {
 		return launch.Queue(s, plan, "a", a, "inv", inv, "info", info)
@@ -56,7 +56,7 @@ func inverseSmall[T Float](s *device.Stream, a, inv device.Matrix[T], info devic
 	return w.Close()
 }
 
-func inverseFromFactors[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+func inverseFromFactors[T blas.Number](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	w, batch, n := launch.Scratch{Stream: s}, inv.Batch(), inv.Rows()
 	lu, piv := alignedTemporary[T](&w, batch, n), launch.Temporary[int32](&w, batch, n, 1)
 	w.Do(func() error { return blas.Copy(s, a, lu) })

@@ -5,6 +5,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
+	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -13,13 +14,13 @@ import (
 //
 //	P·A = |L₁  |·|U₁ U₂|    A⁻¹ = |U₁ U₂|⁻¹·|  I        |·|L₁  |⁻¹·P
 //	      |L₂ I| |   S |          |   I |   |-S⁻¹·L₂ S⁻¹| |   I|
-func inverseBordered[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
+func inverseBordered[T blas.Number](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) error {
 	f, batch, n := blockedLU[T]{lookAhead: newLookAhead(s), card: launch.Card(s)}, inv.Batch(), inv.Rows()
 	f.a, f.piv = alignedTemporary[T](&f.Scratch, batch, n), launch.Temporary[int32](&f.Scratch, batch, n, 1)
 	if f.Do(func() error { return blas.Copy(s, a, f.a) }); f.Err() != nil {
 		return f.Close()
 	}
-	corner := f.factorPanels()
+	corner := f.factorPanels(smalllu.Invert)
 	border, all := span{0, corner.from}, span{0, n}
 	x := func(rows, cols span) device.Matrix[T] { return inv.Slice(rows.from, rows.to, cols.from, cols.to) }
 	factors := f.block(border, border)
@@ -44,6 +45,6 @@ func inverseBordered[T Float](s *device.Stream, a, inv device.Matrix[T], info de
 }
 
 // alignedTemporary allocates square members whose rows all start at multiples of 16 bytes, as Gemm prefers.
-func alignedTemporary[T Float](w *launch.Scratch, batch, n int) device.Matrix[T] {
+func alignedTemporary[T blas.Number](w *launch.Scratch, batch, n int) device.Matrix[T] {
 	return launch.Temporary[T](w, batch, n, kernels.RoundUp(n, kernels.VectorLength(device.TypeOf[T]()))).Slice(0, n, 0, n)
 }

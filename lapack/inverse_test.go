@@ -3,17 +3,20 @@ package lapack
 import (
 	"fmt"
 	"math"
+	"math/cmplx"
 	"slices"
 	"testing"
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
+	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // runInverse also checks that the input is left alone.
-func runInverse[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, n int, data []T) (inverses []T, status []int32) {
+func runInverse[T dt.Number](t testing.TB, s *device.Stream, layout dt.Layout, batch, n int, data []T) (inverses []T, status []int32) {
 	t.Helper()
 	a, inv, info := dt.Place(t, s, layout, data, batch, n, n), placeUnset[T](t, s, layout, batch, n, n), placeUnset[int32](t, s, layout, batch, 1, 1)
 	dt.Check(t, Inv(s, a.Matrix, inv.Matrix, info.Matrix))
@@ -21,7 +24,7 @@ func runInverse[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch
 	return inv.Result(t), info.Result(t)
 }
 
-func checkInverse[T Float](t testing.TB, s *device.Stream, layout dt.Layout, batch, n int) {
+func checkInverse[T dt.Number](t testing.TB, s *device.Stream, layout dt.Layout, batch, n int) {
 	t.Helper()
 	a := dt.Random[T](uint64(n), batch*n*n)
 	x, info := runInverse(t, s, layout, batch, n, a)
@@ -29,14 +32,17 @@ func checkInverse[T Float](t testing.TB, s *device.Stream, layout dt.Layout, bat
 	dt.WantClose(t, info, make([]int32, batch), 0)
 }
 
-func TestInverse(t *testing.T) { dt.Both(t, testInverse[float32], testInverse[float64]) }
+func TestInverse(t *testing.T) {
+	dt.Four(t, testInverse[float32], testInverse[float64], testInverse[complex64], testInverse[complex128])
+}
 
-func testInverse[T Float](t *testing.T) {
+func testInverse[T dt.Number](t *testing.T) {
 	s, old := dt.Stream(t), withoutTiles(t)
-	for i, n := range slices.Concat(warpOrders, tiledOrders[:12]) { // alone, what does not fit on the chip goes through Getri
+	warp, block, tiled := ordersOf[T]()
+	for i, n := range slices.Concat(warp, tiled[:min(len(tiled), 12)]) { // alone, what does not fit on the chip goes through Getri
 		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], raggedBatch(n), n)
 	}
-	for i, n := range blockOrders {
+	for i, n := range block {
 		checkInverse[T](t, old, dt.Layouts[i%len(dt.Layouts)], raggedBatch(n), n)
 	}
 	for _, n := range []int{4, 6, 8, 12, 16} {
@@ -52,7 +58,7 @@ func TestInverseByPanels(t *testing.T) {
 	dt.Both(t, testInverseByPanels[float32], testInverseByPanels[float64])
 }
 
-func testInverseByPanels[T Float](t *testing.T) {
+func testInverseByPanels[T dt.Number](t *testing.T) {
 	s := withoutTiles(t)
 	for i, n := range panelOrders {
 		data, layout := dt.Random[T](uint64(n), n*n), dt.Layouts[i%len(dt.Layouts)]
@@ -90,24 +96,24 @@ func TestInverseIllConditioned(t *testing.T) {
 }
 
 func TestInverseBadMembers(t *testing.T) {
-	dt.Both(t, testInverseBadMembers[float32], testInverseBadMembers[float64])
+	dt.Four(t, testInverseBadMembers[float32], testInverseBadMembers[float64], testInverseBadMembers[complex64], testInverseBadMembers[complex128])
 }
 
-func testInverseBadMembers[T Float](t *testing.T) {
-	s, nan := dt.Stream(t), T(math.NaN())
+func testInverseBadMembers[T dt.Number](t *testing.T) {
+	s, nan := dt.Stream(t), dt.As[T](cmplx.NaN())
 	x, info := runInverse(t, s, dt.Packed, 3, 2, []T{1, 0, 0, 1 /**/, 1, 2, 2, 4 /**/, 2, 1, 1, 1})
 	dt.WantClose(t, x, []T{1, 0, 0, 1 /**/, nan, nan, nan, nan /**/, 1, -1, -1, 2}, 0)
 	dt.WantClose(t, info, []int32{0, 2, 0}, 0)
 
 	batch := max(4, s.Device().Info().Multiprocessors/8) // fewer of the largest would go through Getri
-	eachKernel(t, []int{7, 66}, 130, func(s *device.Stream, n int) {
+	eachKernel(t, lutest.ByType[T]([]int{7, 66}, []int{7}), lutest.ByType[T](130, 35), func(s *device.Stream, n int) {
 		size := n * n
 		a := dt.Random[T](1, batch*size)
 		want, _ := runInverse(t, s, dt.Packed, batch, n, a)
 		for i := range n {
 			a[i*n+3], a[i*n+5] = 0, 0
 		}
-		a[size+9], a[2*size+9] = nan, T(math.Inf(-1))
+		a[size+9], a[2*size+9] = nan, dt.As[T](math.Inf(-1))
 		x, info := runInverse(t, s, dt.Packed, batch, n, a)
 		dt.WantClose(t, info, append([]int32{4}, make([]int32, batch-1)...), 0)
 		dt.WantClose(t, x[:2*size], slices.Repeat([]T{nan}, 2*size), 0)
@@ -170,13 +176,14 @@ func TestInverseRefuses(t *testing.T) {
 }
 
 func TestInverseBordered(t *testing.T) {
-	dt.Both(t, testInverseBordered[float32], testInverseBordered[float64])
+	dt.Four(t, testInverseBordered[float32], testInverseBordered[float64], testInverseBordered[complex64], testInverseBordered[complex128])
 }
 
-func testInverseBordered[T Float](t *testing.T) {
+func testInverseBordered[T dt.Number](t *testing.T) {
 	mostBordered := tuning.SmallLU.H100.BorderedOrder.Of(device.TypeOf[T]())
 	s := dt.SmallStream(t)
-	for i, n := range dt.Sizes([]int{257}, 264, 265, 333, mostBordered, mostBordered+1) {
+	least := smalllu.Problem{Card: launch.Card(s), DType: device.TypeOf[T](), Job: smalllu.Invert}.MaxOrder() + 1
+	for i, n := range dt.Sizes([]int{least}, 264, 265, 333, mostBordered, mostBordered+1) {
 		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], s.Device().Info().Multiprocessors, n)
 	}
 }

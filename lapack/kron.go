@@ -16,7 +16,7 @@ import (
 //
 // It substitutes along each axis and inverts no factor, so the residual is as small as that of [Getrs],
 // however ill-conditioned the factors are. A singular one gives infinities or NaN. It needs no workspace for X.
-func KronGetrs[T Float](s *device.Stream, lu []device.Matrix[T], piv []device.Matrix[int32], b, x device.Matrix[T]) error {
+func KronGetrs[T blas.Number](s *device.Stream, lu []device.Matrix[T], piv []device.Matrix[int32], b, x device.Matrix[T]) error {
 	factors, pivots, in, out := kronecker.Operands("lu", lu), kronecker.Operands("piv", piv), check.In("b", b).MayAlias(), check.Out("x", x)
 	_, err := check.Operands(s, slices.Concat(factors, pivots, []check.Operand{in, out})...)
 	if err == nil && len(lu) != len(piv) {

@@ -13,12 +13,12 @@ import (
 )
 
 // Laswp sets A = op(P)·A for each member, where P interchanges rows i and piv[i]
-// for i = 0, 1, ... in turn, as [Getrf] does. With Trans it undoes them, last
+// for i = 0, 1, ... in turn, as [Getrf] does. With Trans or ConjTrans it undoes them, last
 // first. To interchange columns, pass a.T().
 //
 // piv is a vector no longer than a has rows. It is on the device, where it cannot
 // be checked without waiting: a pivot that is not a row of a is skipped.
-func Laswp[T Float](s *device.Stream, trans blas.Transpose, piv device.Matrix[int32], a device.Matrix[T]) error {
+func Laswp[T blas.Number](s *device.Stream, trans blas.Transpose, piv device.Matrix[int32], a device.Matrix[T]) error {
 	pivots, matrix := check.In("piv", piv), check.Out("a", a)
 	op, flagErr := launch.Trans(trans)
 	_, err := check.Operands(s, pivots, matrix)

@@ -47,9 +47,11 @@ func (c swapCase) order(piv []int32) (all []int32) {
 	return all
 }
 
-func TestLaswp(t *testing.T) { dt.Both(t, testLaswp[float32], testLaswp[float64]) }
+func TestLaswp(t *testing.T) {
+	dt.Four(t, testLaswp[float32], testLaswp[float64], testLaswp[complex64], testLaswp[complex128])
+}
 
-func testLaswp[T lapack.Float](t *testing.T) {
+func testLaswp[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, c := range swapCases() {
 		layout, data, pivots := dt.Layouts[i%len(dt.Layouts)], dt.Random[T](6, c.batch*c.rows*c.cols), c.randomPivots()

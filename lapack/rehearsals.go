@@ -9,39 +9,39 @@ import (
 // A routine of many kernels rehearses once its operands are checked, so that its
 // first call waits for the slowest compilation and not for their sum.
 
-func rehearseGetrf[T Float](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) {
+func rehearseGetrf[T blas.Number](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) {
 	launch.Rehearse(s, "Getrf", a, a, func(s *device.Stream) error {
 		return Getrf(s, launch.StandIn(s, a), launch.StandIn(s, piv), launch.StandIn(s, info))
 	})
 }
 
-func rehearseGetrs[T Float](s *device.Stream, trans blas.Transpose, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) {
+func rehearseGetrs[T blas.Number](s *device.Stream, trans blas.Transpose, lu device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T]) {
 	launch.Rehearse(s, "Getrs", lu, b, func(s *device.Stream) error {
 		return Getrs(s, trans, launch.StandIn(s, lu), launch.StandIn(s, piv), launch.StandIn(s, b))
 	})
 }
 
-func rehearseGetri[T Float](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) {
+func rehearseGetri[T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) {
 	launch.Rehearse(s, "Getri", lu, inv, func(s *device.Stream) error {
 		return Getri(s, launch.StandIn(s, lu), launch.StandIn(s, piv), launch.StandIn(s, inv))
 	})
 }
 
-func rehearseGesv[T Float](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) {
+func rehearseGesv[T blas.Number](s *device.Stream, a device.Matrix[T], piv device.Matrix[int32], b device.Matrix[T], info device.Matrix[int32]) {
 	launch.Rehearse(s, "Gesv", a, b, func(s *device.Stream) error {
 		return Gesv(s, launch.StandIn(s, a), launch.StandIn(s, piv), launch.StandIn(s, b), launch.StandIn(s, info))
 	})
 }
 
-func rehearseInv[T Float](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) {
+func rehearseInv[T blas.Number](s *device.Stream, a, inv device.Matrix[T], info device.Matrix[int32]) {
 	launch.Rehearse(s, "Inv", a, inv, func(s *device.Stream) error {
 		return Inv(s, launch.StandIn(s, a), launch.StandIn(s, inv), launch.StandIn(s, info))
 	})
 }
 
-func rehearseGecon[T Float](s *device.Stream, norm MatrixNorm, lu, anorm, rcond device.Matrix[T]) {
-	launch.Rehearse(s, "Gecon", lu, rcond, func(s *device.Stream) error {
-		return Gecon(s, norm, launch.StandIn(s, lu), launch.StandIn(s, anorm), launch.StandIn(s, rcond))
+func rehearseGecon[R Float, T blas.Number](s *device.Stream, norm MatrixNorm, lu device.Matrix[T], anorm, rcond device.Matrix[R]) {
+	launch.Rehearse(s, "Gecon", lu, lu, func(s *device.Stream) error {
+		return GeconOf(s, norm, launch.StandIn(s, lu), launch.StandIn(s, anorm), launch.StandIn(s, rcond))
 	})
 }
 

@@ -29,25 +29,25 @@ func launches(s *device.Stream, call func()) int {
 }
 
 func TestEliminationReportsAtEverySize(t *testing.T) {
-	dt.Both(t, testEliminationReportsAtEverySize[float32], testEliminationReportsAtEverySize[float64])
+	dt.Four(t, testEliminationReportsAtEverySize[float32], testEliminationReportsAtEverySize[float64], testEliminationReportsAtEverySize[complex64], testEliminationReportsAtEverySize[complex128])
 }
 
 // The orders reach each class of the kernels that report. The kernels look only at pivots
 // or at the inverse, which must show an infinity wherever in A it is.
-func testEliminationReportsAtEverySize[T linalg.Float](t *testing.T) {
+func testEliminationReportsAtEverySize[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for k, n := range dt.Sizes([]int{2, 5, 9, 13, 17, 25, 33, 41, 49, 65, 73}, 4, 8, 16, 32, 48, 72, 100, 144, 160, 200, 256, 300, 700) {
+	for k, n := range dt.Sizes(append([]int{2, 5, 9, 13, 17, 25, 33}, lutest.ByType[T]([]int{41, 49, 65, 73}, nil)...), 4, 8, 16, 32, 48, 72, 100, 144, 160, 200, 256, 300, 700) {
 		random, size := rand.New(rand.NewPCG(2, uint64(n))), n*n
 		sound, pivot := dt.Random[T](4, size), random.IntN(n-1)
 		data := slices.Repeat(sound, 3)
 		for i := range n {
 			data[size+i*n+pivot], data[size+i*n+n-1] = 0, 0
 		}
-		data[2*size+random.IntN(size)] = T(math.Inf(1))
+		data[2*size+random.IntN(size)] = dt.As[T](lutest.ByType[T](complex(math.Inf(1), 0), complex(1, math.Inf(1))))
 		want := []linalg.MemberError{singularAt(1, pivot), notFiniteAt(2)}
 		if n <= 17 || dt.OnGPU() { // a NaN outranks an earlier zero pivot
 			data = append(data, data[size:2*size]...)
-			data[len(data)-1], want = T(math.NaN()), append(want, notFiniteAt(3))
+			data[len(data)-1], want = dt.As[T](math.NaN()), append(want, notFiniteAt(3))
 		}
 		a := dt.Place(t, s, dt.Layouts[k%len(dt.Layouts)], data, len(data)/size, n, n).Matrix
 		bData := dt.Random[T](5, n*(1+k%2))
@@ -80,26 +80,27 @@ func TestInfinityAnywhereIsReported(t *testing.T) {
 }
 
 func TestFactorsAreThoseOfGetrf(t *testing.T) {
-	dt.Both(t, testFactorsAreThoseOfGetrf[float32], testFactorsAreThoseOfGetrf[float64])
+	dt.Four(t, testFactorsAreThoseOfGetrf[float32, float32], testFactorsAreThoseOfGetrf[float64, float64],
+		testFactorsAreThoseOfGetrf[float32, complex64], testFactorsAreThoseOfGetrf[float64, complex128])
 }
 
-func testFactorsAreThoseOfGetrf[T linalg.Float](t *testing.T) {
+func testFactorsAreThoseOfGetrf[R dt.Float, T dt.Number](t *testing.T) {
 	const batch = 2
 	s := dt.Stream(t)
-	for k, n := range dt.Sizes([]int{3, 19, 74}, 32, 40, 64, 128, 300) {
+	for k, n := range dt.Sizes([]int{3, 19, lutest.ByType[T](74, 34)}, 32, 40, 64, 128, 300) {
 		data := dt.Random[T](6, batch*n*n)
 		a := dt.Place(t, s, dt.Layouts[(k+1)%len(dt.Layouts)], data, batch, n, n).Matrix
 		f := dt.Must(linalg.NewLU(s, a))(t)
-		lu, piv, norm := dt.Must(device.Upload(s, data, batch, n, n))(t), dt.Must(device.New[int32](s, batch, n, 1))(t), dt.Must(device.New[T](s, batch))(t)
-		dt.Check(t, errors.Join(lapack.Lange(s, lapack.MaxColumnSum, a, norm), lapack.Getrf(s, lu, piv, device.Matrix[int32]{})))
+		lu, piv, norm := dt.Must(device.Upload(s, data, batch, n, n))(t), dt.Must(device.New[int32](s, batch, n, 1))(t), dt.Must(device.New[R](s, batch))(t)
+		dt.Check(t, errors.Join(lapack.LangeOf(s, lapack.MaxColumnSum, a, norm), lapack.Getrf(s, lu, piv, device.Matrix[int32]{})))
 		gotLU, gotPiv := f.Factors()
 		dt.WantClose(t, dt.Must(device.Download(s, gotLU))(t), dt.Must(device.Download(s, lu))(t), 0)
 		dt.WantClose(t, dt.Must(device.Download(s, gotPiv))(t), dt.Must(device.Download(s, piv))(t), 0)
 
-		want := dt.Must(device.New[T](s, batch))(t)
-		dt.Check(t, lapack.Gecon(s, lapack.MaxColumnSum, lu, norm, want))
-		for i, rcond := range dt.Must(f.Rcond(s))(t) {
-			exact := float64(dt.Must(device.Download(s, want))(t)[i])
+		want, wantRcond := dt.Must(device.New[T](s, batch))(t), dt.Must(device.New[R](s, batch))(t)
+		dt.Check(t, lapack.GeconOf(s, lapack.MaxColumnSum, lu, norm, wantRcond))
+		for i, rcond := range dt.Must(linalg.RcondOf[R](s, f))(t) {
+			exact := float64(dt.Must(device.Download(s, wantRcond))(t)[i])
 			wantBetween(t, fmt.Sprint("rcond of order ", n), float64(rcond), 0.999*exact, 1.001*exact)
 		}
 		dt.Check(t, lapack.Det(s, lu, piv, want))

@@ -27,7 +27,7 @@ func KronMul[T blas.Number](s *device.Stream, factors []device.Matrix[T], x devi
 // number of A is the product of the factors', so X can still be inaccurate. lapack.KronGetrs is the form that does not wait.
 //
 // A member fails if one of its factors would in [Solve]. Its error names the first of those, and Pivot is in that factor.
-func KronSolve[T Float](s *device.Stream, factors []device.Matrix[T], b device.Matrix[T]) (x device.Matrix[T], err error) {
+func KronSolve[T blas.Number](s *device.Stream, factors []device.Matrix[T], b device.Matrix[T]) (x device.Matrix[T], err error) {
 	operands := kronecker.Operands("factors", factors)
 	batch, err := check.Operands(s, append(operands, check.In("b", b))...)
 	if err = cmp.Or(err, kronecker.CheckSystem(factors, operands, b)); err == nil {
@@ -36,7 +36,7 @@ func KronSolve[T Float](s *device.Stream, factors []device.Matrix[T], b device.M
 	return named("linalg.KronSolve", x, err)
 }
 
-func kronSolve[T Float](s *device.Stream, factors []device.Matrix[T], b, x device.Matrix[T]) error {
+func kronSolve[T blas.Number](s *device.Stream, factors []device.Matrix[T], b, x device.Matrix[T]) error {
 	if x.Batch() == 0 {
 		return nil
 	}

@@ -12,33 +12,33 @@ import (
 )
 
 // kronResidual returns ‖B − A·X‖ / (ε·‖A‖·‖X‖) in the maximum norm, of the worst member.
-func kronResidual[T linalg.Float](factors []dt.Host[T], x, b dt.Host[T]) (worst float64) {
+func kronResidual[T dt.Number](factors []dt.Host[T], x, b dt.Host[T]) (worst float64) {
 	for member := range x.Shape[0] {
-		y, scale, after := dt.Convert[float64](x.Member(member)), 0.0, len(x.Member(member))
+		y, scale, after := dt.Convert[complex128](x.Member(member)), 0.0, len(x.Member(member))
 		for _, v := range y {
-			scale = max(scale, math.Abs(v))
+			scale = max(scale, dt.Abs(v))
 		}
 		for _, a := range factors {
-			n, next, norm := a.Shape[1], make([]float64, len(y)), 0.0
+			n, next, norm := a.Shape[1], make([]complex128, len(y)), 0.0
 			after /= n
 			elements := a.Member(member % a.Shape[0])
 			for at := range y {
 				i, sum := at/after%n, 0.0
 				for j, v := range elements[i*n:][:n] {
-					next[at], sum = next[at]+float64(v)*y[at+(j-i)*after], sum+math.Abs(float64(v))
+					next[at], sum = next[at]+dt.As[complex128](v)*y[at+(j-i)*after], sum+dt.Abs(v)
 				}
 				norm = max(norm, sum)
 			}
 			y, scale = next, scale*norm
 		}
 		for at, v := range b.Member(member) {
-			worst = max(worst, math.Abs(y[at]-float64(v))/scale/dt.Epsilon[T]())
+			worst = max(worst, dt.Abs(y[at]-dt.As[complex128](v))/scale/dt.Epsilon[T]())
 		}
 	}
 	return worst
 }
 
-func kronSolve[T linalg.Float](t *testing.T, s *device.Stream, layout dt.Layout, factors []dt.Host[T], b dt.Host[T]) (dt.Host[T], error) {
+func kronSolve[T dt.Number](t *testing.T, s *device.Stream, layout dt.Layout, factors []dt.Host[T], b dt.Host[T]) (dt.Host[T], error) {
 	t.Helper()
 	x, err := linalg.KronSolve(s, dt.PlaceAll(t, s, layout, factors...), dt.PlaceAll(t, s, layout, b)[0])
 	return dt.Host[T]{Shape: b.Shape, Data: dt.Must(device.Download(s, x))(t)}, err
@@ -49,7 +49,7 @@ type kronSystem struct {
 	batch, cols int
 }
 
-func checkKronSolve[T linalg.Float](t *testing.T, s *device.Stream, layout dt.Layout, c kronSystem) {
+func checkKronSolve[T dt.Number](t *testing.T, s *device.Stream, layout dt.Layout, c kronSystem) {
 	t.Helper()
 	var factors []dt.Host[T]
 	rows := 1
@@ -63,9 +63,11 @@ func checkKronSolve[T linalg.Float](t *testing.T, s *device.Stream, layout dt.La
 	}
 }
 
-func TestKronSolve(t *testing.T) { dt.Both(t, testKronSolve[float32], testKronSolve[float64]) }
+func TestKronSolve(t *testing.T) {
+	dt.Four(t, testKronSolve[float32], testKronSolve[float64], testKronSolve[complex64], testKronSolve[complex128])
+}
 
-func testKronSolve[T linalg.Float](t *testing.T) {
+func testKronSolve[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, c := range dt.Sizes([]kronSystem{
 		{[]int{8, 9}, 1, 5}, {[]int{2, 3, 1, 2, 4, 2}, 3, 1}, {[]int{64, 3}, 1, 2}, {[]int{2, 65, 2}, 2, 2}, {[]int{7, 17}, 2, 1},

@@ -11,7 +11,7 @@ import (
 
 // LU is a batch of square matrices, factored once with partial pivoting for any
 // number of solves. [NewLU] makes one.
-type LU[T Float] struct{ lu solver.LU[T] }
+type LU[T blas.Number] struct{ lu solver.LU[T] }
 
 // NewLU factors each n×n member of a as P·A = L·U, and keeps no reference to a.
 // The caller frees the result. It also holds a copy of any member that is singular
@@ -19,7 +19,7 @@ type LU[T Float] struct{ lu solver.LU[T] }
 //
 // Members fail as in [Solve]. The LU is then returned with the [BatchError],
 // and its solves report those members again.
-func NewLU[T Float](s *device.Stream, a device.Matrix[T]) (_ *LU[T], err error) {
+func NewLU[T blas.Number](s *device.Stream, a device.Matrix[T]) (_ *LU[T], err error) {
 	f := new(LU[T])
 	if err = checkSquare(s, a); err == nil {
 		f.lu, err = solver.NewLU(s, a)
@@ -38,6 +38,11 @@ func (f *LU[T]) Solve(s *device.Stream, b device.Matrix[T]) (device.Matrix[T], e
 // SolveTransposed is [LU.Solve] for Aᵀ·X = B.
 func (f *LU[T]) SolveTransposed(s *device.Stream, b device.Matrix[T]) (device.Matrix[T], error) {
 	return f.solve(s, "linalg.LU.SolveTransposed", blas.Trans, b)
+}
+
+// SolveConjTransposed is [LU.Solve] for Aᴴ·X = B.
+func (f *LU[T]) SolveConjTransposed(s *device.Stream, b device.Matrix[T]) (device.Matrix[T], error) {
+	return f.solve(s, "linalg.LU.SolveConjTransposed", blas.ConjTrans, b)
 }
 
 func (f *LU[T]) solve(s *device.Stream, name string, trans blas.Transpose, b device.Matrix[T]) (device.Matrix[T], error) {
@@ -62,7 +67,7 @@ func (f *LU[T]) Det(s *device.Stream) ([]T, error) {
 	return d.Values, check.Named("linalg.LU.Det", err)
 }
 
-// SlogDet returns what the function [SlogDet] does for A.
+// SlogDet returns what the function [SlogDetOf] does for A, but the logarithms as Ts with no imaginary part.
 func (f *LU[T]) SlogDet(s *device.Stream) (sign, logAbs []T, err error) {
 	d, err := f.det(s, solver.Logarithmic)
 	return d.Values, d.LogAbs, check.Named("linalg.LU.SlogDet", err)
@@ -78,11 +83,26 @@ func (f *LU[T]) det(s *device.Stream, form solver.Form) (solver.Dets[T], error) 
 // Rcond estimates the reciprocal of each member's condition number in the 1-norm, as lapack.Gecon
 // does, but at any scale. A solution's relative error is about T's epsilon over it. It is 0 for a
 // member that is singular or has an infinity, and NaN for one with a NaN. Members fail as in [Det].
+// A complex estimate has no imaginary part, and [RcondOf] gives it as a real number.
 func (f *LU[T]) Rcond(s *device.Stream) (rconds []T, err error) {
-	if err = f.check(s); err == nil {
-		rconds, err = unlessFatal(f.lu.Rcond(s))
-	}
+	rconds, err = f.rcond(s)
 	return rconds, check.Named("linalg.LU.Rcond", err)
+}
+
+// RcondOf is [LU.Rcond] with real results, where R is the type of the parts of T.
+func RcondOf[R Float, T blas.Number](s *device.Stream, f *LU[T]) ([]R, error) {
+	if err := check.PartsOf[R, T]("rcond"); err != nil {
+		return nil, check.Named("linalg.RcondOf", err)
+	}
+	rconds, err := f.rcond(s)
+	return realParts[R](rconds), check.Named("linalg.RcondOf", err)
+}
+
+func (f *LU[T]) rcond(s *device.Stream) ([]T, error) {
+	if err := f.check(s); err != nil {
+		return nil, err
+	}
+	return unlessFatal(f.lu.Rcond(s))
 }
 
 // Factors returns the factors and pivots as lapack.Getrf leaves them. They belong to f.

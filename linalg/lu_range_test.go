@@ -20,11 +20,13 @@ import (
 type measures struct{ det, sign, logAbs, rcond []float64 }
 
 // measure also checks that the functions and the methods agree.
-func measure[T linalg.Float](t *testing.T, s *device.Stream, a device.Matrix[T]) measures {
+//
+// A complex a is a real matrix that [lutest.Rotated] has turned, and the measures are those of the real one.
+func measure[T dt.Number](t *testing.T, s *device.Stream, a device.Matrix[T]) measures {
 	t.Helper()
 	before := s.Device().Stats().BytesInUse
 	det := dt.Must(linalg.Det(s, a))(t)
-	sign, logAbs, err := linalg.SlogDet(s, a)
+	sign, logAbs, err := slogDet(s, a)
 	dt.Check(t, err)
 	lu, err := linalg.NewLU(s, a)
 	if !errors.As(err, new(linalg.BatchError)) { // the factors themselves may be out of range
@@ -38,7 +40,36 @@ func measure[T linalg.Float](t *testing.T, s *device.Stream, a device.Matrix[T])
 	if leaked := s.Device().Stats().BytesInUse - before; leaked != 0 {
 		t.Errorf("%d bytes leak", leaked)
 	}
-	return measures{dt.Convert[float64](det), dt.Convert[float64](sign), dt.Convert[float64](logAbs), dt.Convert[float64](rcond)}
+	n, turn := a.Rows(), 1+0i
+	for i, v := range lutest.Rotated[T](n, n, lutest.Identity[float64](n)) {
+		if i%(n+1) == 0 {
+			turn *= dt.As[complex128](v)
+		}
+	}
+	turnedBack := func(values []T) (parts []float64) {
+		for _, z := range dt.Convert[complex128](values) {
+			along, across := real(z), imag(z)
+			if real(turn) == 0 {
+				along, across = across, along
+			}
+			if math.Abs(across) > 0 {
+				t.Errorf("%v is no multiple of %v", z, turn)
+			}
+			parts = append(parts, along*(real(turn)+imag(turn)))
+		}
+		return parts
+	}
+	return measures{turnedBack(det), turnedBack(sign), dt.Convert[float64](logAbs), dt.Convert[float64](rcond)}
+}
+
+// slogDet is SlogDetOf with the logarithms in the type of a.
+func slogDet[T dt.Number](s *device.Stream, a device.Matrix[T]) (sign, logAbs []T, err error) {
+	if device.TypeOf[T]().IsDouble() {
+		sign, logAbs, err := linalg.SlogDetOf[float64](s, a)
+		return sign, dt.Convert[T](logAbs), err
+	}
+	sign, single, err := linalg.SlogDetOf[float32](s, a)
+	return sign, dt.Convert[T](single), err
 }
 
 func wantBetween(t *testing.T, name string, got, least, most float64) {
@@ -49,15 +80,18 @@ func wantBetween(t *testing.T, name string, got, least, most float64) {
 }
 
 func TestMeasuresAtTheEndsOfTheRange(t *testing.T) {
-	dt.Both(t, func(t *testing.T) { testMeasuresAtTheEndsOfTheRange[float32](t, math.MaxFloat32, 0x1p126, 2e38, 1e25) },
-		func(t *testing.T) { testMeasuresAtTheEndsOfTheRange(t, math.MaxFloat64, 0x1p1022, 1e308, 1e200) })
+	dt.Four(t, testMeasuresAtTheEndsOfTheRange[float32], testMeasuresAtTheEndsOfTheRange[float64],
+		testMeasuresAtTheEndsOfTheRange[complex64], testMeasuresAtTheEndsOfTheRange[complex128])
 }
 
-func testMeasuresAtTheEndsOfTheRange[T linalg.Float](t *testing.T, largest, quarter, huge, c T) {
-	s := dt.Stream(t)
-	of := func(elements ...T) measures {
+func testMeasuresAtTheEndsOfTheRange[T dt.Number](t *testing.T) {
+	s, largest, quarter, huge, c := dt.Stream(t), device.TypeOf[T]().Largest(), 0x1p126, 2e38, 1e25
+	if device.TypeOf[T]().IsDouble() {
+		quarter, huge, c = 0x1p1022, 1e308, 1e200
+	}
+	of := func(elements ...float64) measures {
 		n := int(math.Sqrt(float64(len(elements))))
-		return measure(t, s, dt.Must(device.Upload(s, elements, n, n))(t))
+		return measure(t, s, dt.Must(device.Upload(s, lutest.Rotated[T](n, n, elements), n, n))(t))
 	}
 	wantNear := func(name string, got, want float64) {
 		t.Helper()
@@ -67,28 +101,28 @@ func testMeasuresAtTheEndsOfTheRange[T linalg.Float](t *testing.T, largest, quar
 	wantBetween(t, "rcond where the norm overflows", of(0.6*largest, 0, 0.6*largest, 0.6*largest).rcond[0], 0.25, 0.75)
 	wantNear("rcond of a tridiagonal", of(2*quarter, -quarter, 0, -quarter, 2*quarter, -quarter, 0, -quarter, 2*quarter).rcond[0], 0.125)
 	overflows := of(huge, huge, -huge, huge)
-	wantNear("logAbs where the factors overflow", overflows.logAbs[0], math.Ln2+2*math.Log(float64(huge)))
+	wantNear("logAbs where the factors overflow", overflows.logAbs[0], math.Ln2+2*math.Log(huge))
 	wantNear("rcond where the factors overflow", overflows.rcond[0], 0.5)
 	wantNear("det where a multiplier underflows", of(c, c, 1/c, 2/c).det[0], 1)
-	wantNear("det where a column hides that", of(c, c, 0, 1/c, 2/c, c, 0, 0, c).det[0], float64(c))
+	wantNear("det where a column hides that", of(c, c, 0, 1/c, 2/c, c, 0, 0, c).det[0], c)
 	wantNear("det of a singular matrix whose multiplier underflows", of(quarter, quarter, 1/quarter, 1/quarter).det[0], 0)
-	wantNear("det where a large row would be a bad pivot", of(2, c, c, 1, 1, 2, 1, 2, 1).det[0], 2*float64(c))
+	wantNear("det where a large row would be a bad pivot", of(2, c, c, 1, 1, 2, 1, 2, 1).det[0], 2*c)
 
 	// Equilibrating rows and then columns, or the reverse, would lose the middle element.
 	for _, graded := range []measures{of(1/c, c, 0, 0, 1/c, c, 0, 0, 1/c), of(1/c, 0, 0, c, 1/c, 0, 0, c, 1/c)} {
-		wantNear("logAbs of a graded triangle", graded.logAbs[0], -3*math.Log(float64(c)))
+		wantNear("logAbs of a graded triangle", graded.logAbs[0], -3*math.Log(c))
 		wantNear("rcond of a graded triangle", graded.rcond[0], 0)
 	}
 
 	// An exact zero stays one, although balancing would change the pivots.
 	const batch, n = 24, 4
-	random, data := rand.New(rand.NewPCG(3, 4)), make([]T, batch*n*n)
+	random, data := rand.New(rand.NewPCG(3, 4)), make([]float64, batch*n*n)
 	for e := range data {
-		if data[e] = T((random.IntN(9) - 4) << (e / n % n * 2)); e/n%n == n-1 {
+		if data[e] = float64((random.IntN(9) - 4) << (e / n % n * 2)); e/n%n == n-1 {
 			data[e] = data[e-n] + data[e-3*n]
 		}
 	}
-	a := dt.Must(device.Upload(s, data, batch, n, n))(t)
+	a := dt.Must(device.Upload(s, lutest.Rotated[T](n, n, data), batch, n, n))(t)
 	_, err := linalg.NewLU(s, a)
 	var singular linalg.BatchError
 	if !errors.As(err, &singular) {
@@ -173,17 +207,18 @@ func (m scaledMember) rcond(t *testing.T) float64 {
 }
 
 func TestMeasuresAtAnyScale(t *testing.T) {
-	dt.Both(t, func(t *testing.T) { testMeasuresAtAnyScale[float32](t, -149, 128) }, func(t *testing.T) { testMeasuresAtAnyScale[float64](t, -1074, 1024) })
+	dt.Four(t, testMeasuresAtAnyScale[float32], testMeasuresAtAnyScale[float64], testMeasuresAtAnyScale[complex64], testMeasuresAtAnyScale[complex128])
 }
 
-func testMeasuresAtAnyScale[T linalg.Float](t *testing.T, lowest, highest int) {
+func testMeasuresAtAnyScale[T dt.Number](t *testing.T) {
 	const kinds, both = 7, 3 // the last kind is not scaled
-	s, eps := dt.Stream(t), dt.Epsilon[T]()
+	s, eps, elem := dt.Stream(t), dt.Epsilon[T](), device.TypeOf[T]()
+	lowest, highest := 1-elem.ExponentBias()-elem.FractionBits(), 1+elem.ExponentBias()
 	for k, n := range dt.Sizes([]int{1, 2, 3, 6, 17}, 32, 50, 80, 150, 300) {
 		random, members, data := rand.New(rand.NewPCG(1, uint64(n))), make([]scaledMember, kinds*max(1, 12/n)), []T{}
 		for i := range members {
 			members[i] = drawScaled(random, n, lowest, highest, i%kinds)
-			data = append(data, dt.Convert[T](members[i].elements())...)
+			data = append(data, lutest.Rotated[T](n, n, members[i].elements())...)
 		}
 		a := dt.Place(t, s, dt.Layouts[k%len(dt.Layouts)], data, len(members), n, n)
 		got := measure(t, s, a.Matrix)
@@ -193,7 +228,7 @@ func testMeasuresAtAnyScale[T linalg.Float](t *testing.T, lowest, highest int) {
 			slack := dt.Threshold * eps * (float64(n) + math.Abs(logAbs))
 			wantBetween(t, "sign"+name, got.sign[i], sign, sign)
 			wantBetween(t, "logAbs"+name, got.logAbs[i], logAbs-slack, logAbs+slack)
-			least, exp := math.Ldexp(1, lowest), func(x float64) float64 { return float64(T(math.Exp(x/2) * math.Exp(x/2))) } // math.Exp overflows too soon
+			least, exp := math.Ldexp(1, lowest), func(x float64) float64 { return dt.As[float64](dt.As[T](math.Exp(x/2) * math.Exp(x/2))) } // math.Exp overflows too soon
 			wantBetween(t, "det"+name, sign*got.det[i], exp(logAbs-slack)-least, exp(logAbs+slack)+least)
 			if rcond := m.rcond(t); i%kinds != both {
 				underflows := math.Ldexp(float64(n), 8-highest)

@@ -89,6 +89,21 @@ func TestRcondTellsWhatRoundingHides(t *testing.T) {
 	}
 }
 
+func TestComplexPivotWhoseModulusOverflowsIsNoFailure(t *testing.T) {
+	const m = 0.9 * math.MaxFloat32
+	s := dt.Stream(t)
+	a, b := dt.Must(device.Upload(s, []complex64{m + m*1i}))(t), dt.Must(device.Upload(s, []complex64{m - m*1i}))(t)
+	dt.WantClose(t, dt.Must(device.Download(s, dt.Must(linalg.Solve(s, a, b))(t)))(t), []complex64{-1i}, 1e-6)
+	dt.WantClose(t, dt.Must(linalg.Det(s, a))(t), []complex64{m + m*1i}, 0)
+	lu := dt.Must(linalg.NewLU(s, a))(t)
+	dt.WantClose(t, dt.Must(linalg.RcondOf[float32](s, lu))(t), []float32{1}, 1e-6)
+
+	_, err := linalg.RcondOf[float64](s, lu)
+	dt.WantError(t, err, "linalg.RcondOf: rcond is f64, and must be f32")
+	_, _, err = linalg.SlogDetOf[float64](s, a)
+	dt.WantError(t, err, "linalg.SlogDetOf: logAbs is f64, and must be f32")
+}
+
 func ExampleLU() {
 	d := device.Emulate(ptx.SM90) // device.Open(0) for a GPU
 	defer d.Close()
@@ -114,4 +129,16 @@ func ExampleLU() {
 	// [-1] [0] <nil>
 	// [0.111]
 	// <nil>
+}
+
+func ExampleSlogDetOf() {
+	d := device.Emulate(ptx.SM90) // device.Open(0) for a GPU
+	defer d.Close()
+	s := d.Stream()
+
+	a, _ := device.Upload(s, []complex128{1i, 1, 0, 3 + 4i}, 2, 2)
+	sign, logAbs, err := linalg.SlogDetOf[float64](s, a)
+	fmt.Printf("%.1f %.1f %v\n", sign[0], math.Exp(logAbs[0]), err)
+	// Output:
+	// (-0.8+0.6i) 5.0 <nil>
 }

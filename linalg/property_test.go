@@ -5,9 +5,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
-	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/internal/seeded"
-	"github.com/ptxla/ptxla/lapack"
 	"github.com/ptxla/ptxla/linalg"
 )
 
@@ -22,8 +20,6 @@ func properties[T linalg.Float]() dt.Properties {
 	return dt.Properties{
 		"Eye": anyEye[T], "DiagAndTrace": anyDiag[T], "DiagFlat": anyDiagFlat[T], "TriuAndTril": anyTriangles[T],
 		"MatMul": anyMatMul[T], "Kron": anyKron[T], "KhatriRao": anyKhatriRao[T],
-		"Solve": anySolve[T], "SolveTriangular": anySolveTriangular[T], "Inv": anyInv[T], "DetAndSlogDet": anyDet[T],
-		"LUSolves": anyLUSolves[T], "LUScalars": anyLUScalars[T],
 		"QR": anyQR[T], "Lstsq": anyLstsq[T],
 	}
 }
@@ -50,7 +46,7 @@ func exactly[T linalg.Float](c *dt.Case, shape dt.Shape, f func(member, i, j int
 }
 
 // inputPair places two inputs, of which one keeps its whole batch, and with it the result's.
-func inputPair[T linalg.Float](c *dt.Case, a, b dt.Host[T]) (device.Matrix[T], device.Matrix[T]) {
+func inputPair[T dt.Number](c *dt.Case, a, b dt.Host[T]) (device.Matrix[T], device.Matrix[T]) {
 	if c.Bool("b may be shared") {
 		return dt.WholeInput(c, "a", a), dt.Input(c, "b", b)
 	}
@@ -138,51 +134,4 @@ func anyKhatriRao[T linalg.Float](c *dt.Case) {
 	p := c.Size("rows of b", 3000, batch, m, n)
 	a, b := drawIntegers[T](c, "a", batch, m, n), drawIntegers[T](c, "b", batch, p, n)
 	anyProduct(c, linalg.KhatriRao[T], a, b, m*p, n, func(member, i, j int) T { return a.At(member, i/p, j) * b.At(member, i, j) })
-}
-
-func anySolve[T linalg.Float](c *dt.Case) {
-	a, b := lutest.DrawSystem[T](c, 1000)
-	matrix, rhs := inputPair(c, a, b)
-	lutest.WantSolved(c, a, result[T](c, b.Shape)(linalg.Solve(c.Stream, matrix, rhs)), b)
-}
-
-func anySolveTriangular[T linalg.Float](c *dt.Case) {
-	a, b := lutest.DrawTriangularSystem[T](c, 1500)
-	matrix, rhs := inputPair(c, a.Stored, b)
-	lutest.WantSolved(c, a.Operator(), result[T](c, b.Shape)(linalg.SolveTriangular(c.Stream, a.Uplo, a.Trans, a.Diag, matrix, rhs)), b)
-}
-
-func anyInv[T linalg.Float](c *dt.Case) {
-	a := lutest.DrawRegular[T](c, 1000)
-	inv := result[T](c, a.Shape)(linalg.Inv(c.Stream, dt.WholeInput(c, "a", a)))
-	dt.WantSmall(c, "inverse", lutest.InverseError(a.Shape[1], a.Data, inv.Data))
-}
-
-func anyDet[T linalg.Float](c *dt.Case) {
-	h := lutest.DrawRegular[T](c, 600)
-	a := dt.WholeInput(c, "a", h)
-	sign, logAbs, err := linalg.SlogDet(c.Stream, a)
-	dt.Check(c, err)
-	lutest.WantDeterminants(c, h, dt.Must(linalg.Det(c.Stream, a))(c), sign, logAbs)
-}
-
-func anyLUSolves[T linalg.Float](c *dt.Case) {
-	a, b := lutest.DrawSystem[T](c, 600)
-	matrix, rhs := inputPair(c, a, b)
-	f := dt.Must(linalg.NewLU(c.Stream, matrix))(c)
-	c.Own(f)
-	lutest.WantSolved(c, a, result[T](c, b.Shape)(f.Solve(c.Stream, rhs)), b)
-	lutest.WantSolved(c, a.T(), result[T](c, b.Shape)(f.SolveTransposed(c.Stream, rhs)), b)
-}
-
-func anyLUScalars[T linalg.Float](c *dt.Case) {
-	a := lutest.DrawRegular[T](c, 600)
-	f, n := dt.Must(linalg.NewLU(c.Stream, dt.WholeInput(c, "a", a)))(c), a.Shape[1]
-	c.Own(f)
-	lu, piv := f.Factors()
-	dt.WantSmall(c, "factors", lutest.FactorError(n, n, a.Data, dt.Must(device.Download(c.Stream, lu))(c), dt.Must(device.Download(c.Stream, piv))(c)))
-	sign, logAbs, err := f.SlogDet(c.Stream)
-	dt.Check(c, err)
-	lutest.WantDeterminants(c, a, dt.Must(f.Det(c.Stream))(c), sign, logAbs)
-	lutest.WantRconds(c, lapack.MaxColumnSum, a, dt.Must(f.Rcond(c.Stream))(c))
 }

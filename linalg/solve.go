@@ -3,6 +3,7 @@ package linalg
 import (
 	"cmp"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/solver"
@@ -15,7 +16,7 @@ import (
 // factors overflow, and with [ErrSingular] if a pivot is exactly zero. No tolerance is
 // applied, and rounding can hide a singular matrix: [LU.Rcond] tells how far to trust X.
 // B and X are not checked: an infinity or NaN in B passes into that column of X, and X can overflow.
-func Solve[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
+func Solve[T blas.Number](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.Solve", a, b, checkSystem(a, b), a.Rows(), b.Cols(), func(x device.Matrix[T]) error {
 		failures, err := solver.Solve(s, a, b, x)
 		return errorOf(broadcast(failures, a.Batch(), x.Batch()), err)
@@ -27,7 +28,7 @@ func Solve[T Float](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], 
 //
 // A member fails with [ErrSingular] as in [Solve], and with [ErrNotFinite] if A
 // or the computed inverse has an infinite or NaN element.
-func Inv[T Float](s *device.Stream, a device.Matrix[T]) (device.Matrix[T], error) {
+func Inv[T blas.Number](s *device.Stream, a device.Matrix[T]) (device.Matrix[T], error) {
 	if err := checkSquare(s, a); err != nil {
 		return check.Failed[T]("linalg.Inv", err)
 	}

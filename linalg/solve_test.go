@@ -16,7 +16,7 @@ import (
 )
 
 // wantSolved checks that x solves A·X = B, where b repeats if it is short, and frees x.
-func wantSolved[T linalg.Float](t *testing.T, s *device.Stream, a, b []T, x device.Matrix[T]) {
+func wantSolved[T dt.Number](t *testing.T, s *device.Stream, a, b []T, x device.Matrix[T]) {
 	t.Helper()
 	solutions := dt.Must(device.Download(s, x))(t)
 	dt.WantSmall(t, x.String(), lutest.SolveError(x.Rows(), x.Cols(), a, solutions, slices.Repeat(b, x.Len()/len(b))))
@@ -36,9 +36,11 @@ func singularAt(member, pivot int) linalg.MemberError {
 	return linalg.MemberError{Member: member, Pivot: pivot, Err: linalg.ErrSingular}
 }
 
-func TestSolveAndInv(t *testing.T) { dt.Both(t, testSolveAndInv[float32], testSolveAndInv[float64]) }
+func TestSolveAndInv(t *testing.T) {
+	dt.Four(t, testSolveAndInv[float32], testSolveAndInv[float64], testSolveAndInv[complex64], testSolveAndInv[complex128])
+}
 
-func testSolveAndInv[T linalg.Float](t *testing.T) {
+func testSolveAndInv[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	shapes := []struct{ aBatch, bBatch, n, cols int }{{1, 1, 1, 1}, {9, 9, 4, 2}, {1, 3, 7, 1}, {3, 1, 7, 12}, {1, 1, 66, 3}}
 	for i, c := range shapes {
@@ -56,6 +58,7 @@ func testSolveAndInv[T linalg.Float](t *testing.T) {
 		lu := dt.Must(linalg.NewLU(s, a.Matrix))(t)
 		wantSolved(t, s, aData, bData, dt.Must(lu.Solve(s, b.Matrix))(t))
 		wantSolved(t, s, lutest.Transpose(c.n, c.n, aData), bData, dt.Must(lu.SolveTransposed(s, b.Matrix))(t))
+		wantSolved(t, s, lutest.Op(blas.ConjTrans, dt.Host[T]{Shape: dt.Shape{c.aBatch, c.n, c.n}, Data: aData}).Data, bData, dt.Must(lu.SolveConjTransposed(s, b.Matrix))(t))
 		dt.Check(t, lu.Free())
 
 		if leaked := s.Device().Stats().BytesInUse - before; leaked != 0 {
@@ -67,11 +70,11 @@ func testSolveAndInv[T linalg.Float](t *testing.T) {
 }
 
 func TestSolveReportsMembers(t *testing.T) {
-	dt.Both(t, testSolveReportsMembers[float32], testSolveReportsMembers[float64])
+	dt.Four(t, testSolveReportsMembers[float32], testSolveReportsMembers[float64], testSolveReportsMembers[complex64], testSolveReportsMembers[complex128])
 }
 
-func testSolveReportsMembers[T linalg.Float](t *testing.T) {
-	s, nan, inf := dt.Stream(t), T(math.NaN()), T(math.Inf(1))
+func testSolveReportsMembers[T dt.Number](t *testing.T) {
+	s, nan, inf := dt.Stream(t), dt.As[T](math.NaN()), dt.As[T](math.Inf(1))
 	// Members 0, 2 and 5 are sound, however small the last pivot is.
 	a := dt.Must(device.Upload(s, []T{1, 0, 0, 1, 1, 2, 2, 4, 2, 1, 1, 1, 0, 0, 0, nan, inf, 0, 0, 1, 1, 0, 0, 0x1p-100}, 6, 2, 2))(t)
 	identity := dt.Must(linalg.Eye[T](s, 2))(t)

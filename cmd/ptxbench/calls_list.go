@@ -69,6 +69,7 @@ func userCalls() []userCall {
 		{"npy", ofOne(throughNpy), nil, []shape{oneOf2048}},
 		{"upload", setUpUpload, nil, []shape{oneOf64, oneLarge}},
 		{"download", ofOne(func(s *device.Stream, a doubles) error { return dropped(device.Download(s, a)) }), nil, []shape{oneOf64, oneLarge}},
+		mmseJob(),
 	}, kronJobs()...)
 }
 

@@ -17,18 +17,21 @@ func luRows() (rows []row) {
 	for _, n := range []int{1024, 4096} {
 		rows = append(rows, both("inverse", strconv.Itoa(n), "cusolver getrf+getrs", benchLargeInverse[float32](n), benchLargeInverse[float64](n))...)
 	}
-	return rows
+	for _, n := range []int{1024, 4096, 8192, 2049} { // the last is an awkward one
+		rows = append(rows, bothComplex("getrf", strconv.Itoa(n), "cusolver getrf", benchGetrf[complex64](n), benchGetrf[complex128](n))...)
+	}
+	return append(rows, bothComplex("inverse", "1024", "cusolver getrf+getrs", benchLargeInverse[complex64](1024), benchLargeInverse[complex128](1024))...)
 }
 
 // largeLU is one random n×n matrix, and room for each side's factors of it.
-type largeLU[T blas.Float] struct {
+type largeLU[T blas.Number] struct {
 	*bench
 	n                     int
 	a, ours, theirs, work device.Matrix[T]
 	piv, info             device.Matrix[int32]
 }
 
-func newLargeLU[T blas.Float](b *bench, n int) largeLU[T] {
+func newLargeLU[T blas.Number](b *bench, n int) largeLU[T] {
 	p := largeLU[T]{
 		bench: b, n: n, a: matrix[T](b, n, n), ours: matrix[T](b, n, n), theirs: columnMajor[T](b, 1, n, n),
 		piv: matrix[int32](b, n), info: matrix[int32](b, 1),
@@ -66,7 +69,7 @@ func (p largeLU[T]) solveError(x, b device.Matrix[T]) (float64, error) {
 }
 
 // benchGetrf judges each side's factors by a system that it solves with them.
-func benchGetrf[T blas.Float](n int) func(*bench) (result, error) {
+func benchGetrf[T blas.Number](n int) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		s, p, rhs, x := b.Stream, newLargeLU[T](b, n), matrix[T](b, n), matrix[T](b, n)
 		checkWith := func(solve func(x device.Matrix[T]) error) func() (float64, error) {
@@ -85,7 +88,7 @@ func benchGetrf[T blas.Float](n int) func(*bench) (result, error) {
 }
 
 // benchLargeInverse gives the peer its identity before the clock starts, and checks a sample of the columns.
-func benchLargeInverse[T blas.Float](n int) func(*bench) (result, error) {
+func benchLargeInverse[T blas.Number](n int) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		s, p := b.Stream, newLargeLU[T](b, n)
 		identity, ours, theirs := matrix[T](b, n, n), matrix[T](b, n, n), columnMajor[T](b, 1, n, n)

@@ -23,11 +23,17 @@ func batchedLURows() (rows []row) {
 		rows = append(rows, both("getrf", shape, "cublas getrfBatched", benchGetrfBatched[float32](batch, n), benchGetrfBatched[float64](batch, n))...)
 		rows = append(rows, both("inverse", shape, "cublas getrfBatched+getriBatched", benchInverseBatched[float32](batch, n), benchInverseBatched[float64](batch, n))...)
 	}
+	for _, c := range [][2]int{{1000000, 4}, {100000, 16}, {100000, 32}, {10000, 64}, {2000, 128}, {100000, 17}, {10000, 33}} {
+		batch, n := c[0], c[1]
+		shape := fmt.Sprintf("%dx%dx%d", batch, n, n)
+		rows = append(rows, bothComplex("getrf", shape, "cublas getrfBatched", benchGetrfBatched[complex64](batch, n), benchGetrfBatched[complex128](batch, n))...)
+		rows = append(rows, bothComplex("inverse", shape, "cublas getrfBatched+getriBatched", benchInverseBatched[complex64](batch, n), benchInverseBatched[complex128](batch, n))...)
+	}
 	return rows
 }
 
 // batchedLU is a random batch, with room for either side to factor it.
-type batchedLU[T blas.Float] struct {
+type batchedLU[T blas.Number] struct {
 	*bench
 	a, ours, theirs device.Matrix[T]
 	piv, info       device.Matrix[int32]
@@ -35,7 +41,7 @@ type batchedLU[T blas.Float] struct {
 	theirMembers    uintptr
 }
 
-func newBatchedLU[T blas.Float](b *bench, batch, n int) batchedLU[T] {
+func newBatchedLU[T blas.Number](b *bench, batch, n int) batchedLU[T] {
 	c := batchedLU[T]{bench: b, a: matrix[T](b, batch, n, n), ours: matrix[T](b, batch, n, n), theirs: columnMajor[T](b, batch, n, n)}
 	c.piv, c.info = matrix[int32](b, batch, n, 1), matrix[int32](b, batch)
 	c.blasHandle, c.theirMembers = b.handle(cublas), memberPointers(b, c.theirs)
@@ -52,7 +58,7 @@ func (c batchedLU[T]) theirGetrf() error {
 	return cublas.call(typed[T]("cublas?getrfBatched"), c.blasHandle, n, c.theirMembers, n, c.piv.Address(), c.info.Address(), uintptr(c.a.Batch()))
 }
 
-func benchGetrfBatched[T blas.Float](batch, n int) func(*bench) (result, error) {
+func benchGetrfBatched[T blas.Number](batch, n int) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		c := newBatchedLU[T](b, batch, n)
 		check := func(factors device.Matrix[T], firstRow int) func() (float64, error) {
@@ -64,7 +70,7 @@ func benchGetrfBatched[T blas.Float](batch, n int) func(*bench) (result, error) 
 	}
 }
 
-func benchInverseBatched[T blas.Float](batch, n int) func(*bench) (result, error) {
+func benchInverseBatched[T blas.Number](batch, n int) func(*bench) (result, error) {
 	return func(b *bench) (result, error) {
 		c, theirs := newBatchedLU[T](b, batch, n), columnMajor[T](b, batch, n, n)
 		members, order := memberPointers(b, theirs), uintptr(n)
@@ -80,7 +86,7 @@ func benchInverseBatched[T blas.Float](batch, n int) func(*bench) (result, error
 }
 
 // worstRow runs a kernel from [rowCheck] on a batch and what was made of it, and returns the greatest error over n·ε.
-func worstRow[T blas.Float](s *device.Stream, kernel func(ptx.Type) *builder.Kernel, a, made device.Matrix[T], more ...device.Arg) (float64, error) {
+func worstRow[T blas.Number](s *device.Stream, kernel func(ptx.Type) *builder.Kernel, a, made device.Matrix[T], more ...device.Arg) (float64, error) {
 	t, rows := device.TypeOf[T](), a.Batch()*a.Rows()
 	ratio, err := worstOf(s, func(worst device.Matrix[float64]) error {
 		return s.Launch(kernel(t), device.Grid{X: kernels.CeilDiv(rows, helperThreads)}, append(viewArgs([]device.Arg{rows, a.Rows(), worst}, a, made), more...)...)
@@ -125,7 +131,7 @@ var factorsKernel = rowCheck("check_factors", func(r checkedRow) func(builder.Va
 	})
 	return func(j builder.Value) (builder.Value, builder.Value) {
 		want := widened(r.a, origin, j)
-		rest := k.Var(ptx.F64, want)
+		rest := k.Var(want.Type(), want)
 		k.For(0, r.i.Min(j).Add(1), 1, func(l builder.Value) {
 			rest.Set(l.Eq(r.i).Select(1, widened(r.made, r.i, l)).Neg().MulAdd(widened(r.made, l, j), rest))
 		})
@@ -137,7 +143,7 @@ var factorsKernel = rowCheck("check_factors", func(r checkedRow) func(builder.Va
 var inverseKernel = rowCheck("check_inverse", func(r checkedRow) func(builder.Value) (builder.Value, builder.Value) {
 	k := r.k
 	return func(j builder.Value) (builder.Value, builder.Value) {
-		rest, scale := k.Var(ptx.F64, j.Eq(r.i).Select(1, 0).Convert(ptx.F64)), k.Var(ptx.F64, 0)
+		rest, scale := k.Var(r.a.First.Elem().Double(), j.Eq(r.i).Select(1, 0).Convert(ptx.F64)), k.Var(ptx.F64, 0)
 		k.For(0, r.n, 1, func(l builder.Value) {
 			product := widened(r.made, r.i, l).Mul(widened(r.a, l, j))
 			rest.Set(rest.Get().Sub(product))

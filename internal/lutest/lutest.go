@@ -15,11 +15,11 @@ import (
 
 // FactorError returns ‖P·A - L·U‖ / (max(m, n)·‖A‖·ε) for m×n members. It is +Inf if
 // a pivot is out of range or a multiplier shows that the pivot was not the largest.
-func FactorError[T dt.Float](m, n int, a, lu []T, piv []int32) (worst float64) {
-	steps, x := min(m, n), probe(n)
+func FactorError[T dt.Number](m, n int, a, lu []T, piv []int32) (worst float64) {
+	steps, x, mostMultiplier := min(m, n), probe(n), ByType[T](1, math.Sqrt2) // |re| + |im| is up to √2 times the modulus
 	for member := range len(a) / max(1, m*n) {
 		a, lu := a[member*m*n:][:m*n], lu[member*m*n:][:m*n]
-		rest, ux := multiply(a, x), make([]float64, steps)
+		rest, ux := multiply(a, x), make([]complex128, steps)
 		for i, p := range piv[member*steps:][:steps] {
 			if int(p) < i || int(p) >= m {
 				return math.Inf(1)
@@ -30,7 +30,7 @@ func FactorError[T dt.Float](m, n int, a, lu []T, piv []int32) (worst float64) {
 		}
 		for i := range rest {
 			multipliers := lu[i*n:][:min(i, steps)]
-			if norm(multipliers, 1) > 1+4*dt.Epsilon[T]() {
+			if norm(multipliers, 1) > mostMultiplier*(1+4*dt.Epsilon[T]()) {
 				return math.Inf(1)
 			}
 			rest[i] -= dot(multipliers, ux)
@@ -42,7 +42,7 @@ func FactorError[T dt.Float](m, n int, a, lu []T, piv []int32) (worst float64) {
 
 // SolveError returns ‖B - A·X‖ / (n·‖A‖·‖X‖·ε) for n×n members of a, or one for
 // the whole batch, and n×cols members of x and b.
-func SolveError[T dt.Float](n, cols int, a, x, b []T) (worst float64) {
+func SolveError[T dt.Number](n, cols int, a, x, b []T) (worst float64) {
 	v := probe(cols)
 	for member := range len(b) / max(1, n*cols) {
 		a, x := a[member*n*n%len(a):][:n*n], x[member*n*cols:][:n*cols]
@@ -56,7 +56,7 @@ func SolveError[T dt.Float](n, cols int, a, x, b []T) (worst float64) {
 }
 
 // WantSolved checks the shape and the [SolveError] of x.
-func WantSolved[T dt.Float](t testing.TB, a, x, b dt.Host[T]) {
+func WantSolved[T dt.Number](t testing.TB, a, x, b dt.Host[T]) {
 	t.Helper()
 	if x.Shape != b.Shape {
 		t.Fatalf("x is %v, want %v", x.Shape, b.Shape)
@@ -65,12 +65,12 @@ func WantSolved[T dt.Float](t testing.TB, a, x, b dt.Host[T]) {
 }
 
 // InverseError returns ‖I - A·X‖ / (n·‖A‖·‖X‖·ε) for n×n members.
-func InverseError[T dt.Float](n int, a, x []T) float64 {
+func InverseError[T dt.Number](n int, a, x []T) float64 {
 	return SolveError(n, n, a, x, slices.Repeat(Identity[T](n), len(a)/max(1, n*n)))
 }
 
 // Identity returns the n×n identity.
-func Identity[T dt.Float](n int) []T {
+func Identity[T dt.Number](n int) []T {
 	a := make([]T, n*n)
 	for i := range n {
 		a[i*n+i] = 1
@@ -79,7 +79,7 @@ func Identity[T dt.Float](n int) []T {
 }
 
 // Transpose returns the transposes of m×n members.
-func Transpose[T dt.Float](m, n int, a []T) []T {
+func Transpose[T dt.Number](m, n int, a []T) []T {
 	t := make([]T, len(a))
 	for e, v := range a {
 		t[e-e%(m*n)+e%n*m+e/n%m] = v
@@ -88,23 +88,25 @@ func Transpose[T dt.Float](m, n int, a []T) []T {
 }
 
 // probe returns a vector whose magnitudes are in [½, 1], so that every column counts.
-func probe(n int) []float64 {
+func probe(n int) []complex128 {
 	x := dt.Random[float64](0x10, n)
 	for i, v := range x {
 		x[i] = (v + math.Copysign(1, v)) / 2
 	}
-	return x
+	return dt.Convert[complex128](x)
 }
 
-func dot[T dt.Float](row []T, x []float64) (sum float64) {
+func wide[T dt.Number](v T) complex128 { return dt.As[complex128](v) }
+
+func dot[T dt.Number](row []T, x []complex128) (sum complex128) {
 	for j, v := range row {
-		sum += float64(v) * x[j]
+		sum += wide(v) * x[j]
 	}
 	return sum
 }
 
-func multiply[T dt.Float](a []T, x []float64) []float64 {
-	y := make([]float64, len(a)/len(x))
+func multiply[T dt.Number](a []T, x []complex128) []complex128 {
+	y := make([]complex128, len(a)/len(x))
 	for i := range y {
 		y[i] = dot(a[i*len(x):][:len(x)], x)
 	}
@@ -112,18 +114,18 @@ func multiply[T dt.Float](a []T, x []float64) []float64 {
 }
 
 // norm returns the largest sum of magnitudes over a row.
-func norm[T dt.Float](a []T, cols int) (largest float64) {
+func norm[T dt.Number](a []T, cols int) (largest float64) {
 	for ; len(a) > 0; a = a[cols:] {
 		sum := 0.0
 		for _, v := range a[:cols] {
-			sum += math.Abs(float64(v))
+			sum += dt.Abs(v)
 		}
 		largest = max(largest, sum)
 	}
 	return largest
 }
 
-func scaled[T dt.Float](rest []float64, size float64, n int) float64 {
+func scaled[T dt.Number](rest []complex128, size float64, n int) float64 {
 	if worst := norm(rest, 1); worst != 0 {
 		return worst / size / (float64(n) * dt.Epsilon[T]())
 	}

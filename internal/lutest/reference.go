@@ -2,6 +2,7 @@ package lutest
 
 import (
 	"math"
+	"math/cmplx"
 	"slices"
 	"testing"
 
@@ -11,16 +12,23 @@ import (
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
 
-// What is here comes from gonum in float64, and does take O(n³).
+// What is here comes from gonum in float64, or for complex types from plain loops in complex128. It does take O(n³).
 
 // Factor returns LAPACK's factors, rounded to T, and its pivots.
-func Factor[T dt.Float](a dt.Host[T]) (lu dt.Host[T], piv dt.Host[int32]) {
+func Factor[T dt.Number](a dt.Host[T]) (lu dt.Host[T], piv dt.Host[int32]) {
 	batch, m, n := a.Shape[0], a.Shape[1], a.Shape[2]
 	lu.Shape, piv.Shape = a.Shape, dt.Shape{batch, min(m, n), 1}
 	for member := range batch {
-		factors, pivots := dt.Convert[float64](a.Member(member)), make([]int, min(m, n))
-		gonum.Implementation{}.Dgetrf(m, n, factors, max(n, 1), pivots)
-		lu.Data = append(lu.Data, dt.Convert[T](factors)...)
+		pivots := make([]int, min(m, n))
+		if dt.IsComplex[T]() {
+			factors := dt.Convert[complex128](a.Member(member))
+			factorComplex(m, n, factors, pivots)
+			lu.Data = append(lu.Data, dt.Convert[T](factors)...)
+		} else {
+			factors := dt.Convert[float64](a.Member(member))
+			gonum.Implementation{}.Dgetrf(m, n, factors, max(n, 1), pivots)
+			lu.Data = append(lu.Data, dt.Convert[T](factors)...)
+		}
 		for _, p := range pivots {
 			piv.Data = append(piv.Data, int32(p))
 		}
@@ -28,64 +36,128 @@ func Factor[T dt.Float](a dt.Host[T]) (lu dt.Host[T], piv dt.Host[int32]) {
 	return lu, piv
 }
 
+// factorComplex chooses its pivots by |re| + |im|, as zgetrf does.
+func factorComplex(m, n int, a []complex128, pivots []int) {
+	for step := range pivots {
+		size := func(i int) float64 { return math.Abs(real(a[i*n+step])) + math.Abs(imag(a[i*n+step])) }
+		best := step
+		for i := step + 1; i < m; i++ {
+			if size(i) > size(best) {
+				best = i
+			}
+		}
+		pivots[step] = best
+		for j := range n {
+			a[step*n+j], a[best*n+j] = a[best*n+j], a[step*n+j]
+		}
+		for i := step + 1; i < m && size(step) != 0; i++ {
+			a[i*n+step] /= a[step*n+step]
+			for j := step + 1; j < n; j++ {
+				a[i*n+j] -= a[i*n+step] * a[step*n+j]
+			}
+		}
+	}
+}
+
 // Pivots returns the pivots of [Factor] for m×n members.
-func Pivots[T dt.Float](m, n int, a []T) []int32 {
+func Pivots[T dt.Number](m, n int, a []T) []int32 {
 	_, piv := Factor(dt.Host[T]{Shape: dt.Shape{len(a) / (m * n), m, n}, Data: a})
 	return piv.Data
 }
 
 // Norms returns the norm of each member.
-func Norms[T dt.Float](kind lapack.MatrixNorm, a dt.Host[T]) dt.Host[T] {
-	m, n := a.Shape[1], a.Shape[2]
-	return dt.Tabulate(dt.Shape{a.Shape[0], 1, 1}, func(member, _, _ int) T {
-		return T(gonum.Implementation{}.Dlange(kind, m, n, dt.Convert[float64](a.Member(member)), max(n, 1), make([]float64, n)))
-	})
+func Norms[T dt.Number](kind lapack.MatrixNorm, a dt.Host[T]) dt.Host[T] {
+	return dt.Tabulate(dt.Shape{a.Shape[0], 1, 1}, func(member, _, _ int) T { return dt.As[T](normOf(kind, a.Shape[1], a.Shape[2], a.Member(member))) })
+}
+
+func normOf[T dt.Number](kind lapack.MatrixNorm, m, n int, a []T) float64 {
+	sizes := make([]float64, len(a))
+	for i, v := range a {
+		sizes[i] = dt.Abs(v)
+	}
+	return gonum.Implementation{}.Dlange(kind, m, n, sizes, max(n, 1), make([]float64, n))
 }
 
 // WantDeterminants checks both forms of the determinant of each member of a, which is well conditioned.
-func WantDeterminants[T dt.Float](t testing.TB, a dt.Host[T], det, sign, logAbs []T) {
+func WantDeterminants[T, R dt.Number](t testing.TB, a dt.Host[T], det, sign []T, logAbs []R) {
 	t.Helper()
 	lu, piv := Factor(a)
 	n, signs := a.Shape[1], make([]T, a.Shape[0])
 	unit := float64(n+1) * dt.Epsilon[T]()
 	for member := range signs {
-		fraction, exponent := 1.0, 0
+		phase, fraction, exponent := 1+0i, 1.0, 0
 		for i, p := range piv.Member(member) {
-			if int(p) != i {
-				fraction = -fraction
+			pivot := wide(lu.At(member, i, i))
+			if phase *= direction(pivot); int(p) != i {
+				phase = -phase
 			}
-			next, shift := math.Frexp(fraction * float64(lu.At(member, i, i)))
+			next, shift := math.Frexp(fraction * cmplx.Abs(pivot))
 			fraction, exponent = next, exponent+shift
 		}
-		signs[member] = T(math.Copysign(1, fraction))
-		wantLog := math.Log(math.Abs(fraction)) + float64(exponent)*math.Ln2
-		dt.WantSmall(t, "logAbs", math.Abs(float64(logAbs[member])-wantLog)/(unit+math.Abs(wantLog)*dt.Epsilon[T]()))
+		signs[member] = dt.As[T](phase)
+		wantLog := math.Log(fraction) + float64(exponent)*math.Ln2
+		dt.WantSmall(t, "logAbs", cmplx.Abs(wide(logAbs[member])-complex(wantLog, 0))/(unit+math.Abs(wantLog)*dt.Epsilon[T]()))
+		dt.WantSmall(t, "the modulus of the sign", math.Abs(dt.Abs(sign[member])-1)/dt.Epsilon[T]()*10)
 
-		// Out of range, it is enough to lie between what the ends of the tolerance round to.
-		ends := []T{T(math.Ldexp(fraction*(1-dt.Threshold*unit), exponent)), T(math.Ldexp(fraction*(1+dt.Threshold*unit), exponent))}
-		if within := slices.Min(ends) <= det[member] && det[member] <= slices.Max(ends); !within {
-			t.Fatalf("determinant %d is %v, want within %v", member, det[member], ends)
+		// Out of range, it is enough for each part to lie between what the ends of the tolerance round to.
+		got := wide(det[member])
+		for _, part := range [][2]float64{{real(got), real(phase)}, {imag(got), imag(phase)}} {
+			end := func(side float64) float64 {
+				return real(wide(dt.As[T](math.Ldexp(fraction*(part[1]+side*dt.Threshold*unit), exponent))))
+			}
+			if within := end(-1) <= part[0] && part[0] <= end(1); !within {
+				t.Fatalf("determinant %d is %v, and a part should be from %v to %v", member, got, end(-1), end(1))
+			}
 		}
 	}
-	dt.WantClose(t, sign, signs, 0)
+	dt.WantClose(t, sign, signs, ByType[T](0, dt.Threshold*unit))
 }
 
-// WantRconds checks estimates of 1 / (‖A‖·‖A⁻¹‖) for each member of a, which is well
-// conditioned. They may be too large by the factor that LAPACK's tests allow, but not too small.
-func WantRconds[T dt.Float](t testing.TB, kind lapack.MatrixNorm, a dt.Host[T], rconds []T) {
+// inverse returns that of a regular n×n matrix.
+func inverse(n int, a []complex128) []complex128 {
+	lu, x, pivots := slices.Clone(a), Identity[complex128](n), make([]int, n)
+	factorComplex(n, n, lu, pivots)
+	subtract := func(i, from int) {
+		for j := range n {
+			x[i*n+j] -= lu[i*n+from] * x[from*n+j]
+		}
+	}
+	for i, p := range pivots {
+		for j := range n {
+			x[i*n+j], x[p*n+j] = x[p*n+j], x[i*n+j]
+		}
+		for from := range i {
+			subtract(i, from)
+		}
+	}
+	for i := n - 1; i >= 0; i-- {
+		for from := i + 1; from < n; from++ {
+			subtract(i, from)
+		}
+		for j := range n {
+			x[i*n+j] /= lu[i*n+i]
+		}
+	}
+	return x
+}
+
+// Rcond returns 1 / (‖A‖·‖A⁻¹‖) for a regular n×n matrix.
+func Rcond[T dt.Number](kind lapack.MatrixNorm, n int, a []T) float64 {
+	return 1 / (normOf(kind, n, n, a) * normOf(kind, n, n, inverse(n, dt.Convert[complex128](a))))
+}
+
+// WantRconds checks estimates of [Rcond] for each member of a, which is well conditioned.
+// They may be too large by the factor that LAPACK's tests allow, but not too small.
+func WantRconds[T, R dt.Number](t testing.TB, kind lapack.MatrixNorm, a dt.Host[T], rconds []R) {
 	t.Helper()
-	n, host := a.Shape[1], gonum.Implementation{}
+	n := a.Shape[1]
 	if n == 0 {
-		dt.WantClose(t, rconds, slices.Repeat([]T{1}, a.Shape[0]), 0)
+		dt.WantClose(t, rconds, slices.Repeat([]R{1}, a.Shape[0]), 0)
 		return
 	}
 	for member := range a.Shape[0] {
-		x, piv, work := dt.Convert[float64](a.Member(member)), make([]int, n), make([]float64, n)
-		size := host.Dlange(kind, n, n, x, n, work)
-		host.Dgetrf(n, n, x, n, piv)
-		host.Dgetri(n, x, n, piv, work, n)
-		exact := 1 / (size * host.Dlange(kind, n, n, x, n, work))
-		if ratio := float64(rconds[member]) / exact; ratio < 0.999 || ratio >= dt.Threshold || math.IsNaN(ratio) {
+		got, exact := wide(rconds[member]), Rcond(kind, n, a.Member(member))
+		if ratio := real(got) / exact; ratio < 0.999 || ratio >= dt.Threshold || math.IsNaN(ratio) || imag(got) != 0 {
 			t.Fatalf("rcond %d is %v, and the truth is %v", member, rconds[member], exact)
 		}
 	}

@@ -17,10 +17,10 @@ const (
 )
 
 // Dets are the determinants of a batch. In the Logarithmic form, Values has their signs.
-type Dets[T Float] struct{ Values, LogAbs []T }
+type Dets[T Number] struct{ Values, LogAbs []T }
 
 // Det returns the determinants of a's members. Only one whose factors are out of range at any scale fails.
-func Det[T Float](s *device.Stream, a device.Matrix[T], form Form) (Dets[T], []status.Failure, error) {
+func Det[T Number](s *device.Stream, a device.Matrix[T], form Form) (Dets[T], []status.Failure, error) {
 	queue := func(w *launch.Scratch, a device.Matrix[T]) (deviceDets[T], status.Status) {
 		d := newDeviceDets[T](w, a.Batch(), form)
 		return d, factor(w, a, results[T]{det: d.det, logAbs: d.logAbs})
@@ -36,9 +36,9 @@ func Det[T Float](s *device.Stream, a device.Matrix[T], form Form) (Dets[T], []s
 }
 
 // deviceDets are [Dets] on the device, side by side for one download.
-type deviceDets[T Float] struct{ all, det, logAbs device.Matrix[T] }
+type deviceDets[T Number] struct{ all, det, logAbs device.Matrix[T] }
 
-func newDeviceDets[T Float](w *launch.Scratch, batch int, form Form) (d deviceDets[T]) {
+func newDeviceDets[T Number](w *launch.Scratch, batch int, form Form) (d deviceDets[T]) {
 	d.all = launch.Temporary[T](w, int(form), batch)
 	d.det = check.PerMember(d.all.Row(0).T())
 	if form == Logarithmic {
@@ -50,11 +50,11 @@ func newDeviceDets[T Float](w *launch.Scratch, batch int, form Form) (d deviceDe
 func (d deviceDets[T]) download(w *launch.Scratch) Dets[T] {
 	all := download(w, d.all)
 	batch := min(d.all.Cols(), len(all))
-	return Dets[T]{all[:batch:batch], all[batch:]}
+	return Dets[T]{all[:batch:batch], clearImaginary(all[batch:])}
 }
 
 // download is [device.Download] as a step of w. After an error it returns nothing.
-func download[T Float](w *launch.Scratch, m device.Matrix[T]) (values []T) {
+func download[T Number](w *launch.Scratch, m device.Matrix[T]) (values []T) {
 	w.Do(func() (err error) {
 		values, err = device.Download(w.Stream, m)
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/kernels/lu/scaling"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/scalar"
 	"github.com/ptxla/ptxla/internal/status"
 	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/lapack"
@@ -18,7 +19,7 @@ import (
 // doubtful are the finite members of a batch whose factors may be wrong because of their scale: those
 // that are badly scaled, have overflowed, or have a zero pivot, which may be from underflow.
 // Their determinants and condition numbers come from the factors of a balanced copy.
-type doubtful[T Float] struct {
+type doubtful[T Number] struct {
 	a       device.Matrix[T] // those members alone
 	members []int32          // their places in the batch
 	hadZero []int32          // 1 for a zero pivot, else 0
@@ -26,7 +27,7 @@ type doubtful[T Float] struct {
 }
 
 // setAside copies the doubtful members of a, if there are any, into a matrix that outlasts w.
-func setAside[T Float](w *launch.Scratch, a device.Matrix[T], reports []status.Failure) (d doubtful[T]) {
+func setAside[T Number](w *launch.Scratch, a device.Matrix[T], reports []status.Failure) (d doubtful[T]) {
 	for _, r := range reports {
 		switch r.Cause {
 		case failure.NotFinite:
@@ -48,7 +49,7 @@ func setAside[T Float](w *launch.Scratch, a device.Matrix[T], reports []status.F
 }
 
 // MembersAsRows exchanges the first two axes, so that what chooses rows chooses members.
-func MembersAsRows[T Float](m device.Matrix[T]) device.Matrix[T] {
+func MembersAsRows[T Number](m device.Matrix[T]) device.Matrix[T] {
 	batch, row, col := m.Strides()
 	return m.Strided(0, [3]int{m.Rows(), m.Batch(), m.Cols()}, [3]int{row, batch, col})
 }
@@ -61,7 +62,7 @@ func upload(w *launch.Scratch, data []int32, shape ...int) device.Matrix[int32] 
 }
 
 // balanced are the LU factors of matrices that package scaling has balanced, with the exponents that it used.
-type balanced[T Float] struct {
+type balanced[T Number] struct {
 	lu                   device.Matrix[T]
 	piv, rows, cols, top device.Matrix[int32]
 	status               status.Status
@@ -77,7 +78,7 @@ func (d doubtful[T]) factor(w *launch.Scratch, dets deviceDets[T]) balanced[T] {
 	b.scale(w, scaling.Balance, nil, d.a, b.lu)
 	w.Do(func() error { return lapack.Getrf(w.Stream, b.lu, b.piv, device.Matrix[int32]{}) })
 	w.Queue(factors.Plan(factors.Rescaled{DType: t}, batch, n), "diagonal", b.lu.Diag(0), "piv", b.piv, "rows", b.rows, "cols", b.cols,
-		"unfinished", unfinished, "had_zero", hadZero, "status", b.status.Arg(), "det", optional(dets.det), "log_abs", optional(dets.logAbs))
+		"unfinished", unfinished, "had_zero", hadZero, "status", b.status.Arg(), "det", optional(dets.det), "log_abs", optionalReal(dets.logAbs))
 	return b
 }
 
@@ -87,7 +88,7 @@ func (b balanced[T]) scale(w *launch.Scratch, step scaling.Step, perm device.Arg
 }
 
 // finder returns vectors of results with an entry for each doubtful member, and the reports on their balanced factors.
-type finder[T Float] func(d doubtful[T]) (results [][]T, reports []status.Failure)
+type finder[T Number] func(d doubtful[T]) (results [][]T, reports []status.Failure)
 
 // correct replaces the doubtful members' entries of results with what find gives, and returns those that fail, which get NaN.
 func (d doubtful[T]) correct(w *launch.Scratch, results [][]T, find finder[T]) []status.Failure {
@@ -111,7 +112,7 @@ func (d doubtful[T]) correct(w *launch.Scratch, results [][]T, find finder[T]) [
 	}
 	for v, values := range found {
 		for _, f := range reports {
-			values[f.Member] = T(math.NaN())
+			values[f.Member] = scalar.From[T](complex(math.NaN(), 0))
 		}
 		for i, value := range values {
 			results[v][d.members[i]] = value
@@ -141,13 +142,13 @@ func (d doubtful[T]) correctRconds(w *launch.Scratch, rconds []T) []status.Failu
 		b := d.factor(w, deviceDets[T]{})
 		normalized, norm, perm := launch.Temporary[T](w, batch, n, n), launch.Temporary[T](w, batch, 1, 1), launch.Temporary[int32](w, batch, n, 1)
 		b.scale(w, scaling.Normalize, nil, d.a, normalized)
-		w.Do(func() error { return lapack.Lange(s, lapack.MaxColumnSum, normalized, norm) })
+		w.Do(func() error { return reals[T]().norm(s, normalized, norm) })
 		w.Do(func() error { return lapack.Permutation(s, b.piv, perm) })
 		b.scale(w, scaling.Restore, perm, b.lu, b.lu)
 		found, reports := estimate(w, b.lu, norm), b.status.Wait()
 
 		for i, rcond := range found {
-			if math.IsNaN(float64(rcond)) { // the scaling overflowed a pivot, which takes a condition number that overflows
+			if math.IsNaN(realPart(rcond)) { // the scaling overflowed a pivot, which takes a condition number that overflows
 				found[i] = 0
 			}
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // KronSolve sets x so that (A₁⊗…⊗A_d)·X = B, and lists the failures of each factor.
-func KronSolve[T Float](s *device.Stream, factors []device.Matrix[T], b, x device.Matrix[T]) ([][]status.Failure, error) {
+func KronSolve[T Number](s *device.Stream, factors []device.Matrix[T], b, x device.Matrix[T]) ([][]status.Failure, error) {
 	w := launch.Scratch{Stream: s}
 	lu, piv, statuses := make([]device.Matrix[T], len(factors)), make([]device.Matrix[int32], len(factors)), make([]status.Status, len(factors))
 	for i, a := range factors {

@@ -13,7 +13,7 @@ import (
 )
 
 // LU owns what [lapack.Getrf] makes of a batch, and what else its determinants and condition numbers need.
-type LU[T Float] struct {
+type LU[T Number] struct {
 	Factors  device.Matrix[T]
 	Piv      device.Matrix[int32]
 	Failures []status.Failure
@@ -22,7 +22,7 @@ type LU[T Float] struct {
 }
 
 // NewLU factors a copy of a. After an error there is nothing to free.
-func NewLU[T Float](s *device.Stream, a device.Matrix[T]) (LU[T], error) {
+func NewLU[T Number](s *device.Stream, a device.Matrix[T]) (LU[T], error) {
 	rehearse(s, "linalg.NewLU", a, a, func(w *launch.Scratch, a, _ device.Matrix[T]) { new(LU[T]).queue(w, a) })
 	var f LU[T]
 	w := launch.Scratch{Stream: s}
@@ -60,7 +60,7 @@ func (f *LU[T]) Det(s *device.Stream, form Form) (Dets[T], []status.Failure, err
 	d := newDeviceDets[T](&w, f.Factors.Batch(), form)
 	w.Do(func() error {
 		if form == Logarithmic {
-			return lapack.SlogDet(s, f.Factors, f.Piv, d.det, d.logAbs)
+			return reals[T]().slogDet(s, f.Factors, f.Piv, d.det, d.logAbs)
 		}
 		return lapack.Det(s, f.Factors, f.Piv, d.det)
 	})
@@ -75,7 +75,7 @@ func (f *LU[T]) Rcond(s *device.Stream) ([]T, []status.Failure, error) {
 	rconds := estimate(&w, f.Factors, f.norm)
 	if slices.ContainsFunc(f.Failures, func(e status.Failure) bool { return e.Cause == failure.NotFinite }) {
 		for member, norm := range download(&w, f.norm) {
-			if math.IsInf(float64(norm), 0) { // and if that is from overflow, the member is doubtful
+			if math.IsInf(realPart(norm), 0) { // and if that is from overflow, the member is doubtful
 				rconds[member] = 0
 			}
 		}
@@ -84,9 +84,9 @@ func (f *LU[T]) Rcond(s *device.Stream) ([]T, []status.Failure, error) {
 	return rconds, failures, w.Close()
 }
 
-// estimate returns what [lapack.Gecon] gives.
-func estimate[T Float](w *launch.Scratch, lu, norm device.Matrix[T]) []T {
+// estimate returns what [lapack.GeconOf] gives.
+func estimate[T Number](w *launch.Scratch, lu, norm device.Matrix[T]) []T {
 	rcond := launch.Temporary[T](w, lu.Batch(), 1, 1)
-	w.Do(func() error { return lapack.Gecon(w.Stream, lapack.MaxColumnSum, lu, norm, rcond) })
-	return download(w, rcond)
+	w.Do(func() error { return reals[T]().gecon(w.Stream, lu, norm, rcond) })
+	return clearImaginary(download(w, rcond))
 }

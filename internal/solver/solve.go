@@ -13,7 +13,7 @@ import (
 )
 
 // Solve sets x so that A·X = B.
-func Solve[T Float](s *device.Stream, a, b, x device.Matrix[T]) ([]status.Failure, error) {
+func Solve[T Number](s *device.Stream, a, b, x device.Matrix[T]) ([]status.Failure, error) {
 	if x.Batch() == 0 {
 		return nil, nil
 	}
@@ -23,7 +23,7 @@ func Solve[T Float](s *device.Stream, a, b, x device.Matrix[T]) ([]status.Failur
 	return failures, w.Close()
 }
 
-func solve[T Float](w *launch.Scratch, a, b, x device.Matrix[T]) status.Status {
+func solve[T Number](w *launch.Scratch, a, b, x device.Matrix[T]) status.Status {
 	n := a.Rows()
 	card, t := launch.Card(w.Stream), device.TypeOf[T]()
 	if fitsWarp(a) && x.Cols() <= smalllu.MaxColumns(card, t) && (a.Batch() == x.Batch() || smalllu.RefactoringPays(card, t, x.Batch(), n)) {
@@ -38,10 +38,10 @@ func solve[T Float](w *launch.Scratch, a, b, x device.Matrix[T]) status.Status {
 }
 
 // SolveFactored is [lapack.Getrs] that leaves b alone. It does not wait.
-func SolveFactored[T Float](s *device.Stream, trans blas.Transpose, lu device.Matrix[T], piv device.Matrix[int32], b, x device.Matrix[T]) error {
+func SolveFactored[T Number](s *device.Stream, trans blas.Transpose, lu device.Matrix[T], piv device.Matrix[int32], b, x device.Matrix[T]) error {
 	w := launch.Scratch{Stream: s}
 	plan, ok := laswp.PlanCopy(launch.Card(s), device.TypeOf[T](), x.Batch(), x.Rows(), x.Cols())
-	if !ok || trans != blas.NoTrans { // with Aᵀ the interchanges come last
+	if !ok || trans != blas.NoTrans { // with Aᵀ or Aᴴ the interchanges come last
 		w.Do(func() error { return blas.Copy(s, b, x) })
 		w.Do(func() error { return lapack.Getrs(s, trans, lu, piv, x) })
 		return w.Close()
@@ -53,7 +53,7 @@ func SolveFactored[T Float](s *device.Stream, trans blas.Transpose, lu device.Ma
 }
 
 // Inv sets inv = A⁻¹.
-func Inv[T Float](s *device.Stream, a, inv device.Matrix[T]) ([]status.Failure, error) {
+func Inv[T Number](s *device.Stream, a, inv device.Matrix[T]) ([]status.Failure, error) {
 	w := launch.Scratch{Stream: s}
 	st := status.New(&w, a.Batch())
 	if plan, ok := planInverse(s, a); ok {
@@ -72,7 +72,7 @@ func Inv[T Float](s *device.Stream, a, inv device.Matrix[T]) ([]status.Failure, 
 }
 
 // planInverse plans an inverse by one kernel that reports, if there is one.
-func planInverse[T Float](s *device.Stream, a device.Matrix[T]) (kernels.Plan, bool) {
+func planInverse[T Number](s *device.Stream, a device.Matrix[T]) (kernels.Plan, bool) {
 	if fitsWarp(a) {
 		return smalllu.PlanCheckedWarp(device.TypeOf[T](), smalllu.Invert, a.Batch(), a.Rows()), true
 	}

@@ -15,12 +15,12 @@ import (
 	"github.com/ptxla/ptxla/internal/status"
 )
 
-// Float is an element type that the functions compute in.
-type Float = blas.Float
+// Number is an element type that the functions compute in.
+type Number = blas.Number
 
 // diagnose waits for the reports on a. The kernels of an elimination see only
 // that its result is not finite, so after a report a is searched for the cause.
-func diagnose[T Float](st status.Status, a device.Matrix[T]) []status.Failure {
+func diagnose[T Number](st status.Status, a device.Matrix[T]) []status.Failure {
 	if !st.Failed() {
 		return nil
 	}
@@ -47,7 +47,7 @@ func optional[T device.Scalar](m device.Matrix[T]) device.Arg {
 }
 
 // rehearse is [launch.Rehearse] for the steps that queue makes on a and b.
-func rehearse[T Float](s *device.Stream, name string, a, b device.Matrix[T], queue func(w *launch.Scratch, a, b device.Matrix[T])) {
+func rehearse[T Number](s *device.Stream, name string, a, b device.Matrix[T], queue func(w *launch.Scratch, a, b device.Matrix[T])) {
 	launch.Rehearse(s, name, a, b, func(s *device.Stream) error {
 		w := launch.Scratch{Stream: s}
 		queue(&w, launch.StandIn(s, a), launch.StandIn(s, b))

@@ -13,7 +13,7 @@ import (
 )
 
 // SolveTriangular sets x so that A·X = B, where A is the uplo triangle of a, or with conj its conjugate.
-func SolveTriangular[T blas.Number](s *device.Stream, uplo kernels.Uplo, diag kernels.Diag, conj bool, a, b, x device.Matrix[T]) ([]status.Failure, error) {
+func SolveTriangular[T Number](s *device.Stream, uplo kernels.Uplo, diag kernels.Diag, conj bool, a, b, x device.Matrix[T]) ([]status.Failure, error) {
 	if x.Batch() == 0 {
 		return nil, nil
 	}
@@ -32,7 +32,7 @@ func SolveTriangular[T blas.Number](s *device.Stream, uplo kernels.Uplo, diag ke
 }
 
 // planTriangular plans a solve by one kernel that reports, if there is one.
-func planTriangular[T blas.Number](s *device.Stream, diag kernels.Diag, conj bool, x device.Matrix[T]) (kernels.Plan, bool) {
+func planTriangular[T Number](s *device.Stream, diag kernels.Diag, conj bool, x device.Matrix[T]) (kernels.Plan, bool) {
 	t := device.TypeOf[T]()
 	batch, n, cols := x.Shape()
 	if x.Len() == 0 {
@@ -50,7 +50,7 @@ func planTriangular[T blas.Number](s *device.Stream, diag kernels.Diag, conj boo
 //
 // A large A is not read a second time unless its diagonal or X is suspect: an infinity or NaN
 // off the diagonal shows in every column of X. So does one in B, which is no failure.
-func solveTriangularInPlace[T blas.Number](s *device.Stream, uplo kernels.Uplo, diag kernels.Diag, conj bool, a, b, x device.Matrix[T]) ([]status.Failure, error) {
+func solveTriangularInPlace[T Number](s *device.Stream, uplo kernels.Uplo, diag kernels.Diag, conj bool, a, b, x device.Matrix[T]) ([]status.Failure, error) {
 	stored, trans, blasUplo, blasDiag := a, blas.NoTrans, blas.Lower, blas.NonUnit
 	if conj { // which Trsm does only with a transpose
 		stored, trans = a.T(), blas.ConjTrans

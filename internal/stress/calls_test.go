@@ -22,7 +22,7 @@ type call struct {
 // preparer makes a call's operands, and returns the call.
 type preparer func(o *operands) (run func() error)
 
-var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, kronCalls, eighCalls, triangleProductCalls, sparseCalls)
+var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, complexLUCalls, kronCalls, eighCalls, triangleProductCalls, sparseCalls)
 
 // spreadCalls have blocks that wait for each other, or that each make a part of one sum.
 var spreadCalls = []call{
@@ -49,6 +49,8 @@ var spreadCalls = []call{
 	{"Getrf that looks ahead", fork, getrf(sizes{520, 1400}, sizes{130, 1400})},
 	{"Getrf by slabs", "onchip", getrf(sizes{4100, 30_000}, sizes{5, 64})},
 	{"Getrf by slabs in a workspace", "slabs", getrf(sizes{13_000, 220_000}, sizes{16, 16})},
+	{"Getrf of a complex matrix by strips", "strips_c128", complexGetrf(sizes{390, 1400}, sizes{12, 1400})},
+	{"Getrf of a complex matrix by slabs", "slabs_c128", complexGetrf(sizes{2050, 20_000}, sizes{4, 64})},
 	{"Potrf", "potrf", func(o *operands) func() error {
 		a, info := o.nearIdentity(size(140, 2000)), o.ints(1)
 		return func() error { return lapack.Potrf(o.s, blas.Lower, a, info) }

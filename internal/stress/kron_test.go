@@ -51,7 +51,7 @@ func callKronProducts[T blas.Number](c sweptShape[T]) {
 	}
 }
 
-func callKronSolve[T blas.Float](c sweptShape[T]) {
+func callKronSolve[T blas.Number](c sweptShape[T]) {
 	if c.fitsSquares() {
 		b := c.matrix(3*c.m, c.n)
 		c.want("KronGetrs", lapack.KronGetrs(c.s, []device.Matrix[T]{c.matrix(c.m, c.m), c.matrix(3, 3)}, []device.Matrix[int32]{c.ints(c.m), c.ints(3)}, b, b))

@@ -25,7 +25,7 @@ var denseRoutines = []any{
 	lapack.Gesvj[float64], lapack.Getrf[float64], lapack.Getrs[float64], lapack.Getri[float64], lapack.Inv[float64],
 	lapack.Lange[float64], lapack.Laswp[float64], lapack.Permutation, lapack.Ormqr[float64], lapack.Orgqr[float64], lapack.Trtrs[float64],
 	lapack.Potrs[float64], lapack.Posv[float64], lapack.Potri[float64], lapack.Pocon[float64, float64], lapack.Lanhe[float64, float64],
-	lapack.Potrf[float64],
+	lapack.Potrf[float64], lapack.GeconOf[float64, float64], lapack.SlogDetOf[float64, float64], linalg.SlogDetOf[float64, float64],
 
 	linalg.Add[float64, matrix], linalg.Div[float64, float64], linalg.Det[float64], linalg.SlogDet[float64], linalg.Full[float64],
 	linalg.Randn[float64], linalg.NewLU[float64], linalg.Norm[float64], linalg.Cond[float64], linalg.Rank[float64], linalg.Pinv[float64],

@@ -79,6 +79,7 @@ func (c sweptShape[T]) fitsSquares() bool { return c.batch*c.m*c.m <= mostSweptE
 
 func callAnyType[T blas.Number](c sweptShape[T]) {
 	callDefinite(c)
+	callLU(c)
 	callKronProducts(c)
 	callEigh(c)
 	callTriangleProducts(c)
@@ -111,10 +112,8 @@ func callReal[T blas.Float](c sweptShape[T]) {
 	s, m, n, k := c.s, c.m, c.n, min(c.m, c.n)
 	a, tau, info := c.matrix(m, n), c.matrix(k, 1), c.ints(1)
 	c.want("Nrm2", blas.Nrm2(s, a, c.matrix(m, 1)))
-	callKronSolve(c)
 	c.want("Kron", blas.Kron(s, a, c.matrix(3, 1), c.matrix(3*m, n)))
 	c.want("KhatriRao", blas.KhatriRao(s, a, c.matrix(2, n), c.matrix(2*m, n)))
-	c.want("Getrf", lapack.Getrf(s, a, c.ints(k), info))
 	c.want("Geqrf", lapack.Geqrf(s, a, tau))
 	c.want("Ormqr", lapack.Ormqr(s, blas.Left, blas.Trans, a, tau, c.matrix(m, n)))
 	c.want("Orgqr", lapack.Orgqr(s, a, tau, c.matrix(m, k)))
@@ -125,16 +124,10 @@ func callReal[T blas.Float](c sweptShape[T]) {
 	}
 	square, piv := c.matrix(m, m), c.ints(m)
 	c.want("Trsm", blas.Trsm(s, blas.Left, blas.Upper, blas.NoTrans, blas.NonUnit, 2, square, a))
-	c.want("Gesv", lapack.Gesv(s, square, piv, a, info))
-	c.want("Trtrs", lapack.Trtrs(s, blas.Lower, blas.Trans, blas.NonUnit, square, a, info))
 	if n > 3 { // the rest do not depend on n
 		return
 	}
-	c.want("Inv", lapack.Inv(s, square, c.matrix(m, m), info))
-	c.want("Getri", lapack.Getri(s, square, piv, c.matrix(m, m)))
 	c.want("Permutation", lapack.Permutation(s, piv, c.ints(m)))
-	c.want("Gecon", lapack.Gecon(s, lapack.MaxColumnSum, square, c.matrix(1, 1), c.matrix(1, 1)))
-	c.want("SlogDet", lapack.SlogDet(s, square, piv, c.matrix(1, 1), c.matrix(1, 1)))
 }
 
 // callLinalg takes the paths on which no member fails, since every download gives zeros.
@@ -152,14 +145,8 @@ func callLinalg[T blas.Float](c sweptShape[T]) {
 		return
 	}
 	square := c.matrix(c.m, c.m)
-	_, err = linalg.Solve(s, square, a)
-	c.want("Solve", err)
 	_, err = linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, square, a)
 	c.want("SolveTriangular", err)
-	if c.n <= 3 {
-		_, err = linalg.Inv(s, square)
-		c.want("linalg.Inv", err)
-	}
 }
 
 // callSparse takes a matrix without entries, which leaves the grids as large as they get for its order.

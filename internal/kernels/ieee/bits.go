@@ -85,6 +85,16 @@ func RoughMaxAbs(k *builder.Kernel, values []builder.Value) builder.Value {
 	return FromTopWord(k, values[0].Type().Real(), kernels.Fold(words, tile.Max))
 }
 
+// LargerPart returns |x| for a real x, and for a complex one the larger magnitude of its parts,
+// which unlike the modulus is finite whenever they are. It is NaN if either part is.
+func LargerPart(x builder.Value) builder.Value {
+	if !x.Type().IsComplex() {
+		return x.Abs()
+	}
+	re, im := x.Real().Abs(), x.Imag().Abs()
+	return re.Gt(im).Or(re.IsNaN()).Select(re, im)
+}
+
 // IsFinite returns whether no part of x is infinite or NaN.
 func IsFinite(x builder.Value) builder.Pred {
 	if x.Type().IsComplex() {

@@ -9,13 +9,25 @@ import (
 // branch, and give about an ulp for a normal x. A step of second order is enough
 // for F32, and F64 needs one of third.
 
-// Recip returns 1/x in the fewest steps for its type.
+// Recip returns 1/x in the fewest steps for its type. x may be complex, and must not be one that [IsExtreme].
 func Recip(x builder.Value) builder.Value {
+	if x.Type().IsComplex() {
+		return complexRecip(x)
+	}
 	if !x.Type().IsDouble() {
 		seed, miss := seedRecip(x)
 		return seed.MulAdd(miss, seed)
 	}
 	return CubicRecip(x)
+}
+
+// complexRecip returns conj(z)/|z|², with both terms divided by a power of two near |z|, so that the square stays in range.
+func complexRecip(z builder.Value) builder.Value {
+	t := z.Type().Real()
+	bits, fraction := BitsType(t), t.FractionBits()
+	exponent := z.Abs1().Bitcast(bits).And(Special(t) << fraction)
+	unit := z.Mul(exponent.Neg().Add(2 * t.ExponentBias() << fraction).Bitcast(t))
+	return unit.Conj().Mul(Recip(unit.Real().MulAdd(z.Real(), unit.Imag().Mul(z.Imag()))))
 }
 
 // CubicRecip returns 1/x by a step of third order.

@@ -49,6 +49,6 @@ func (v DefiniteLogDet) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Computes the logarithm of the determinant of L L^H for each member.", grid)
 	g := declareGroup(k, class)
 	diagonal := g.vector("diagonal", v.DType, "the diagonal of L")
-	det := g.product(func(i builder.Value) builder.Value { return diagonal(i).Load(0).Real().Convert(ptx.F64) })
+	det := g.product(ptx.F64, func(i builder.Value) builder.Value { return diagonal(i).Load(0).Real().Convert(ptx.F64) })
 	g.result("log_det", ptx.F64, "receives the natural logarithms").Store(0, det.logAbs(k).Mul(2))
 }

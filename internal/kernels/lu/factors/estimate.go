@@ -12,7 +12,7 @@ import (
 // Probe is a right-hand side with which [Estimate] looks for the largest column of A⁻¹.
 type Probe string
 
-// The probes. Signs is to be solved with Aᵀ. The others are to be solved with
+// The probes. Signs is to be solved with Aᴴ. The others are to be solved with
 // A, and have one 1-norm, so the size of each solution bounds ‖A⁻¹‖₁ from below.
 const (
 	Even        Probe = "even"        // all elements alike, to start with
@@ -49,8 +49,8 @@ func (v Estimate) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("One step of the estimate of each member's reciprocal condition number.\nIt replaces the last solution with the probe \""+string(v.Next)+"\".", grid)
 	g := declareGroup(k, class)
 	x := g.vector("x", v.DType, "the last solution on entry, and the next right-hand side on return")
-	norm := g.vector("anorm", v.DType, "the norm of A")(0).When(g.n.Gt(0)).Load(0).Convert(ptx.F64)
-	estimator{g, v.DType, x, g.result("rcond", v.DType, "the least estimate so far"), norm, k.Const(ptx.F64, 1)}.step(v.Next)
+	norm := g.vector("anorm", v.DType.Real(), "the norm of A")(0).When(g.n.Gt(0)).Load(0).Convert(ptx.F64)
+	estimator{g, v.DType, x, g.result("rcond", v.DType.Real(), "the least estimate so far"), norm, k.Const(ptx.F64, 1)}.step(v.Next)
 }
 
 // estimator is a group's view of a member's estimate.
@@ -136,9 +136,9 @@ func (v Guard) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Sets rcond to NaN for each member whose norm or one of whose pivots is not finite.\n"+
 		"It spares those whose first pivot is infinite, since no overflow can have made that.", grid)
 	g := declareGroup(k, class)
-	diagonal, norm := g.vector("diagonal", v.DType, "the diagonal of U"), g.result("anorm", v.DType, "the norm of A")
-	rcond := g.result("rcond", v.DType, "the estimate")
-	largest := g.reduce(v.DType, norm.Load(0), maxOrNaN, func(i builder.Value) builder.Value { return diagonal(i).Load(0).Abs() })
-	givenInfinite := diagonal(0).When(g.leads).Load(0).Abs().Eq(math.Inf(1))
+	diagonal, norm := g.vector("diagonal", v.DType, "the diagonal of U"), g.result("anorm", v.DType.Real(), "the norm of A")
+	rcond := g.result("rcond", v.DType.Real(), "the estimate")
+	largest := g.reduce(v.DType.Real(), norm.Load(0), maxOrNaN, func(i builder.Value) builder.Value { return ieee.LargerPart(diagonal(i).Load(0)) })
+	givenInfinite := ieee.LargerPart(diagonal(0).When(g.leads).Load(0)).Eq(math.Inf(1))
 	rcond.When(ieee.IsFinite(largest).Or(givenInfinite).Not()).Store(0, math.NaN())
 }

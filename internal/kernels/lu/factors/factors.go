@@ -23,8 +23,8 @@ const (
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
-		all = append(all, Det{t}, SlogDet{t}, FirstZero{t}, FirstZero{t.Complex()}, Guard{t}, Review{t}, Rescaled{t})
+	for _, t := range kernels.Numbers {
+		all = append(all, Det{t}, SlogDet{t}, FirstZero{t}, Guard{t}, Review{t}, Rescaled{t})
 		for _, next := range probes {
 			all = append(all, Estimate{t, next})
 		}

@@ -25,17 +25,18 @@ type Outcome struct {
 
 // DeclareOutcome declares the arguments status, norm, det and log_abs.
 func DeclareOutcome(k *builder.Kernel, t ptx.Type) Outcome {
-	return Outcome{failure.Declare(k), tile.DeclareView(k, "norm", t, "receives the 1-norm of A; may be null"), declareDeterminants(k, t)}
+	return Outcome{failure.Declare(k), tile.DeclareView(k, "norm", t.Real(), "receives the 1-norm of A; may be null"), declareDeterminants(k, t)}
 }
 
 // Measures returns whether the norm or the determinant is wanted, for which A must be [Measure]d.
 func (o Outcome) Measures() builder.Pred { return kernels.Given(o.norm).Or(kernels.Given(o.dets.det)) }
 
 // Measure returns the greatest magnitude in row i of an n×n matrix, and the sum of the magnitudes in column i.
+// For the first, a complex element counts by its larger part.
 func Measure(k *builder.Kernel, t ptx.Type, n builder.Value, element func(i, j builder.Value) builder.Ptr, i builder.Value) (rowMax, colSum builder.Value) {
-	largest, sum := k.Var(t, 0), k.Var(t, 0)
+	largest, sum := k.Var(t.Real(), 0), k.Var(t.Real(), 0)
 	k.For(0, n, 1, func(j builder.Value) {
-		largest.Set(element(i, j).Load(0).Abs().Max(largest))
+		largest.Set(ieee.LargerPart(element(i, j).Load(0)).Max(largest))
 		sum.Set(element(j, i).Load(0).Abs().Add(sum))
 	})
 	return largest.Get(), sum.Get()
@@ -62,7 +63,7 @@ func (o Outcome) Conclude(g Group, diagonal, pivots, rowMax Vector) {
 	})
 	g.k.If(o.Measures(), func() {
 		o.status.Report(g.leads.And(g.isBadlyScaled(least, rowMax)), g.member, failure.Undecided)
-		g.k.If(kernels.Given(o.dets.det), func() { o.dets.store(g, g.narrowed().determinant(diagonal, pivots)) })
+		g.k.If(kernels.Given(o.dets.det), func() { o.dets.store(g, g.narrowed().determinant(o.dets.det.First.Elem(), diagonal, pivots)) })
 	})
 }
 
@@ -70,7 +71,7 @@ func (o Outcome) Conclude(g Group, diagonal, pivots, rowMax Vector) {
 func (g Group) leastPivot(elem ptx.Type, diagonal Vector, visit func(i, size builder.Value)) builder.Value {
 	least := g.k.Var(elem, math.Inf(1))
 	g.each(func(i builder.Value) {
-		size := diagonal(i).Load(0).Abs()
+		size := ieee.LargerPart(diagonal(i).Load(0))
 		visit(i, size)
 		least.Set(size.Min(least))
 	})
@@ -105,7 +106,7 @@ type determinants struct{ det, logAbs tile.View }
 func declareDeterminants(k *builder.Kernel, t ptx.Type) determinants {
 	return determinants{
 		tile.DeclareView(k, "det", t, "receives the determinant, or with log_abs its sign; may be null"),
-		tile.DeclareView(k, "log_abs", t, "receives the logarithm of its magnitude; may be null"),
+		tile.DeclareView(k, "log_abs", t.Real(), "receives the logarithm of its magnitude; may be null"),
 	}
 }
 
@@ -131,8 +132,8 @@ func (v Review) Write(k *builder.Kernel, class ptx.Class) {
 		"the norm or the determinant, it also reports those that are badly scaled.", grid)
 	g := declareGroup(k, class)
 	diagonal, pivots := g.declareFactors(v.DType)
-	rowMax := g.vector("row_max", v.DType, "the greatest magnitude in each row of A, if norm or det is given")
-	colSum := g.vector("col_sum", v.DType, "the sum of the magnitudes in each column of A, if norm is given")
+	rowMax := g.vector("row_max", v.DType.Real(), "the greatest magnitude in each row of A, if norm or det is given")
+	colSum := g.vector("col_sum", v.DType.Real(), "the sum of the magnitudes in each column of A, if norm is given")
 	o := DeclareOutcome(k, v.DType)
 	k.If(kernels.Given(o.norm), func() { o.StoreNorm(g, func(j builder.Value) builder.Value { return colSum(j).Load(0) }) })
 	o.Conclude(g, diagonal, pivots, rowMax)

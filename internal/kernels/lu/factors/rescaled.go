@@ -31,18 +31,18 @@ func (v Rescaled) Write(k *builder.Kernel, class ptx.Class) {
 	hadZero := g.result("had_zero", ptx.S32, "1 if the factors of A itself had a zero pivot, else 0").Load(0).Ne(0)
 	status, dets := failure.Declare(k), declareDeterminants(k, v.DType)
 
-	least := g.Min(g.leastPivot(v.DType, diagonal, func(_, size builder.Value) {
+	least := g.Min(g.leastPivot(v.DType.Real(), diagonal, func(_, size builder.Value) {
 		status.Report(ieee.IsFinite(size).Not(), g.member, failure.Overflow)
 	}))
 	const roundingErrors = 4 // for each row, in units of ε, since the elements are at most about 1
-	noise := g.n.Convert(v.DType).Mul(roundingErrors * v.DType.Epsilon())
+	noise := g.n.Convert(v.DType.Real()).Mul(roundingErrors * v.DType.Epsilon())
 	singular := hadZero.And(g.isMild(v.DType, rows, cols).Or(least.Le(noise)))
 	status.Report(singular, g.member, failure.Singular)
 	status.Report(unfinished.And(least.Lt(1.0/(1<<rowSpreadBits))), g.member, failure.Undecided) // better scaling may gain as many bits
 	status.Report(unfinished.And(least.Lt(ieee.LeastSafe(v.DType))), g.member, failure.NoConvergence)
 
 	k.If(kernels.Given(dets.det), func() {
-		det := g.determinant(diagonal, pivots)
+		det := g.determinant(v.DType, diagonal, pivots)
 		shift := g.reduce(ptx.S64, 0, tile.Add, func(i builder.Value) builder.Value {
 			return rows(i).Load(0).Add(cols(i).Load(0)).Convert(ptx.S64)
 		})

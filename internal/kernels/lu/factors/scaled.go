@@ -8,15 +8,27 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// scaled is the number mantissa·2^exponent, an F64 and an S64. The mantissa's
-// magnitude is in [1, 2), unless it is zero, infinite or NaN: then the exponent means nothing.
+// scaled is the number mantissa·2^exponent, an F64 or C128 and an S64. The magnitude of the mantissa, or of
+// its larger part, is in [1, 2), unless it is zero, infinite or NaN: then the exponent means nothing.
 type scaled struct{ mantissa, exponent builder.Value }
 
 // isOrdinary returns whether v is finite and not zero.
 func isOrdinary(v builder.Value) builder.Pred { return v.Abs().Gt(0).And(v.Abs().Lt(math.Inf(1))) }
 
-// split returns an F64 as a scaled number.
+func withoutNegativeZero(v builder.Value) builder.Value {
+	if v.Type().IsComplex() {
+		return v.Add(0i)
+	}
+	return v.Add(0)
+}
+
+// split returns an F64 or C128 as a scaled number.
 func split(v builder.Value) scaled {
+	if v.Type().IsComplex() {
+		larger := ieee.LargerPart(v)
+		exponent := isOrdinary(larger).Select(split(larger).exponent, 0)
+		return scaled{scaled{v, exponent.Neg()}.value(), exponent}
+	}
 	const lift = 64 // makes any subnormal number normal
 	fractionBits := ptx.F64.FractionBits()
 	subnormal := v.Abs().Lt(ptx.F64.SmallestNormal())
@@ -26,7 +38,7 @@ func split(v builder.Value) scaled {
 	return scaled{isOrdinary(v).Select(mantissa, v), subnormal.Select(exponent.Sub(lift), exponent)}
 }
 
-// value returns the nearest float64. It scales in two halves, so that each factor is normal and only the last rounds.
+// value returns the nearest float64 or complex128. It scales in two halves, so that each factor is normal and only the last rounds.
 func (s scaled) value() builder.Value {
 	const beyondAnyFloat = 1100
 	exponent := s.exponent.Max(-beyondAnyFloat).Min(beyondAnyFloat)
@@ -34,14 +46,22 @@ func (s scaled) value() builder.Value {
 	return s.mantissa.Mul(ieee.WidePow2(half)).Mul(ieee.WidePow2(exponent.Sub(half)))
 }
 
-// sign returns 1 or -1, or the number itself if it is 0 or NaN.
+// sign returns the number over its magnitude, or the number itself if it is 0 or NaN.
 func (s scaled) sign(k *builder.Kernel) builder.Value {
+	if s.mantissa.Type().IsComplex() {
+		size := s.mantissa.AbsSq().Sqrt()
+		return s.mantissa.Div(size.Eq(0).Select(1, size))
+	}
 	return s.mantissa.Abs().Gt(0).Select(k.Const(ptx.F64, 1).CopySign(s.mantissa), s.mantissa)
 }
 
 // logAbs returns the logarithm of the magnitude. With the mantissa m brought
 // within a factor √2 of 1, log m = 2·(z + z³/3 + z⁵/5 + ...) for z = (m-1)/(m+1).
 func (s scaled) logAbs(k *builder.Kernel) builder.Value {
+	if s.mantissa.Type().IsComplex() {
+		square := split(s.mantissa.AbsSq())
+		return scaled{square.mantissa, s.exponent.MulAdd(2, square.exponent)}.logAbs(k).Mul(0.5)
+	}
 	const terms = 11 // z² < 0.03, so the next is below 2⁻⁵⁵
 	k.Comment("Take the logarithm.")
 	size := s.mantissa.Abs()

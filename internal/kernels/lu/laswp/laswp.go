@@ -15,7 +15,7 @@ const threads = 256
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
+	for _, t := range kernels.Numbers {
 		all = append(all, Serial{t}, Gather{t}, Identity{t}, Copy{t})
 	}
 	return append(all, Serial{ptx.S32}, Gather{ptx.S32}, Permutation{})

@@ -18,7 +18,7 @@ import (
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
+	for _, t := range kernels.Numbers {
 		for _, height := range kernels.Doublings(minStripHeight, MaxStripHeight(t)) {
 			all = append(all, Strips{t, height})
 		}

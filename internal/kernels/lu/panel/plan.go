@@ -44,7 +44,7 @@ type Bands struct {
 // multiprocessor. If only narrow ones would, they go to a workspace instead.
 func BandsFor(card tuning.Card, t ptx.Type, batch, rows, cols int) Bands {
 	const smallArrays = 1 << 10
-	narrowest, widest, most := tuning.LU.For(card).LeastBandCols.Of(t), maxBandWidth(card.Class), min(card.Multiprocessors, maxBands)
+	narrowest, widest, most := tuning.LU.For(card).LeastBandCols.Of(t), maxBandWidth(card.Class, t), min(card.Multiprocessors, maxBands)
 	room := (card.SharedBytes-smallArrays)/t.Size() - widest*widest
 	// Lower bands are faster, but members of a batch have to share the multiprocessors.
 	wanted := max(columnThreads, kernels.CeilDiv(rows, max(1, most/batch)))
@@ -69,8 +69,8 @@ func (p Bands) Workspace(card tuning.Card, batch int) (rows, cols int) {
 }
 
 // maxBandWidth returns the most columns that [Slabs] takes. Every block keeps all of U.
-func maxBandWidth(class ptx.Class) int {
-	if class.MaxSharedBytes() < 128<<10 {
+func maxBandWidth(class ptx.Class, t ptx.Type) int {
+	if class.MaxSharedBytes() < 128<<10 || t == ptx.C128 {
 		return 32
 	}
 	return 64

@@ -63,7 +63,7 @@ type band struct {
 
 // Write implements [kernels.Variant].
 func (v Slabs) Write(k *builder.Kernel, class ptx.Class) {
-	t, width := v.DType, maxBandWidth(class)
+	t, width := v.DType, maxBandWidth(class, v.DType)
 	grid := "bands x batch x 1 blocks, launched cooperatively\n"
 	if v.OnChip {
 		grid += fmt.Sprintf("with (height / 2 * 2 + 1) * (cols + 2) * %d bytes of dynamic shared memory\n", t.Size())
@@ -78,10 +78,12 @@ func (v Slabs) Write(k *builder.Kernel, class ptx.Class) {
 		k: k, warp: tile.Lanes(k, class, builder.WarpSize), thread: tile.Lanes(k, class, 1), panel: p, t: t, maxWidth: width,
 		block: k.BlockID(builder.X), blocks: k.GridSize(builder.X),
 		upper:         tile.View{First: k.Shared("upper", t, width*width), RowStride: width, ColStride: 1},
-		candidates:    k.Shared("candidates", ieee.BitsType(t), 2*columnWarps),
+		candidates:    k.Shared("candidates", ieee.BitsType(t.Real()), 2*columnWarps),
 		candidateRows: k.Shared("candidate_rows", ptx.S32, columnWarps),
 		pivotPlace:    k.Shared("pivot_place", ptx.S32, 1),
-		pivotDivisor:  k.Shared("pivot_divisor", t, 2),
+	}
+	if !t.IsComplex() {
+		b.pivotDivisor = k.Shared("pivot_divisor", t, 2)
 	}
 	b.firstRow = b.block.Mul(height)
 	b.height = p.rows.Sub(b.firstRow).Min(height)
@@ -98,7 +100,7 @@ func (b *band) declareMailbox(member builder.Value) {
 	slots := b.maxWidth * (2 + b.maxWidth)
 	box := mailbox.Declare(b.k, b.t, fmt.Sprintf("batch * (2 + %d * bands) elements", slots))
 	b.counter = box.Offset(member, b.blocks.MulAdd(slots, 2))
-	b.candidateSlots = b.counter.At(2).As(ieee.BitsType(b.t))
+	b.candidateSlots = b.counter.At(2).As(ieee.BitsType(b.t.Real()))
 	b.rowSlots = b.counter.At(b.blocks.MulAdd(2*b.maxWidth, 2))
 }
 

@@ -20,7 +20,7 @@ func (c candidate) message() []builder.Value {
 }
 
 func (b *band) fromMessage(message []builder.Value, holder builder.Value) candidate {
-	return candidate{message[0].Bitcast(b.t), message[1].Convert(ptx.S32), holder}
+	return candidate{message[0].Bitcast(b.t.Real()), message[1].Convert(ptx.S32), holder}
 }
 
 // bestHolder gives a warp the holder of the best of its lanes' candidates, or 0 if none takes part.

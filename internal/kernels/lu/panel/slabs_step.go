@@ -2,6 +2,7 @@ package panel
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -39,9 +40,12 @@ func (b *band) runColumnWarps() {
 // propose has each column warp put the best of its rows in shared memory. visit
 // returns a row's element in the pivot's column, and its place or noPlace.
 func (b *band) propose(visit func(row builder.Value) (element, place builder.Value)) {
-	magnitude, place, bestRow := b.k.Var(b.t, 0), b.k.Var(ptx.S32, noPlace), b.k.Var(ptx.S32, b.k.ThreadID())
+	magnitude, place, bestRow := b.k.Var(b.t.Real(), 0), b.k.Var(ptx.S32, noPlace), b.k.Var(ptx.S32, b.k.ThreadID())
 	b.k.For(b.k.ThreadID(), b.height, columnThreads, func(row builder.Value) {
 		element, own := visit(row)
+		if b.t.IsComplex() {
+			element = element.Abs1()
+		}
 		greater, better := b.thread.ArgMaxAbs([]builder.Value{element, magnitude.Get()}, []builder.Value{own, place.Get()})
 		magnitude.Set(greater)
 		place.Set(better)
@@ -84,11 +88,21 @@ func (b *band) prepareColumn(step builder.Value) {
 func (b *band) finishColumn(step builder.Value) {
 	b.k.Comment("Column warps: scale this column, and finish and search the next.")
 	next := step.Add(1)
-	hasNext, divisorParts, pivotPlace := next.Lt(b.cols), b.pivotDivisor.LoadVec(0, 2), b.pivotPlace.Load(0)
-	pivot, beside := b.upper.At(step, step).Load(0), b.upper.At(step, next).When(hasNext).Load(0)
+	hasNext := next.Lt(b.cols)
+	var prepared []builder.Value
+	if !b.t.IsComplex() {
+		prepared = b.pivotDivisor.LoadVec(0, 2)
+	}
+	pivotPlace, pivot, beside := b.pivotPlace.Load(0), b.upper.At(step, step).Load(0), b.upper.At(step, next).When(hasNext).Load(0)
+	divide := func(element builder.Value) builder.Value {
+		return divisor{prepared[0], prepared[1]}.multiplier(element, pivot)
+	}
+	if b.t.IsComplex() {
+		divide = ieee.NewDivisor(b.k, pivot).Divide
+	}
 	b.propose(func(row builder.Value) (_, _ builder.Value) {
 		place := kernels.Swapped(b.places.Load(row), pivotPlace, step)
-		multiplier := divisor{divisorParts[0], divisorParts[1]}.multiplier(b.store.At(row, step).Load(0), pivot)
+		multiplier := divide(b.store.At(row, step).Load(0))
 		element := multiplier.MulSub(beside, b.store.At(row, b.cols).Load(0))
 		b.places.Store(row, place)
 		b.store.At(row, step).Store(0, multiplier)
@@ -156,8 +170,10 @@ func (b *band) fetchPivot(step builder.Value, candidates []candidate) (place bui
 
 	pivot := heldBy(winner, candidates)
 	holds = pivot.holder.Eq(winner)
-	by := newDivisor(b.k, holds.Select(pivot.magnitude, 0))
-	b.pivotDivisor.When(holds).StoreVec(0, by.lift, by.reciprocal)
+	if !b.t.IsComplex() { // The reciprocal of a complex pivot takes more than its magnitude.
+		by := newDivisor(b.k, holds.Select(pivot.magnitude, 0))
+		b.pivotDivisor.When(holds).StoreVec(0, by.lift, by.reciprocal)
+	}
 	b.pivotPlace.When(holds).Store(0, pivot.place)
 	for i, element := range awaitRow() {
 		b.upper.At(step, cols[i]).Store(0, element)

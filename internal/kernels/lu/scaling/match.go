@@ -99,7 +99,7 @@ func (m matching) eachColumn(visit func(j builder.Value)) {
 
 // log returns about log₂|a[i,j]| in fixed point, from the top bits of the float, or absent.
 func (m matching) log(i, j builder.Value) builder.Value {
-	x := m.a.At(i, j).Load(0).Abs()
+	x := ieee.LargerPart(m.a.At(i, j).Load(0))
 	t := x.Type()
 	subnormal := x.Lt(t.SmallestNormal())
 	word := ieee.TopWord(subnormal.Select(x.Mul(1/t.Epsilon()), x)).Shr(t.FractionBits()%32 - logBits)

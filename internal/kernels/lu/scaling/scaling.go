@@ -17,7 +17,7 @@ import (
 
 // Variants lists the family.
 func Variants(ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
+	for _, t := range kernels.Numbers {
 		all = append(all, Match{t}, Apply{t, Balance}, Apply{t, Normalize}, Apply{t, Restore})
 	}
 	return all

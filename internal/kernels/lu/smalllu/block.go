@@ -30,9 +30,9 @@ func (v Block) shape() blockShape {
 		columns = v.Size
 	}
 	switch {
-	case columns > 80:
+	case columns > 80, v.DType == ptx.C128 && v.Size > 32 && v.Job == Invert, v.DType == ptx.C128 && v.Size > 64:
 		warps = 8
-	case v.Size == 64 && v.Job == Factor:
+	case v.Size == 64 && v.Job == Factor && v.DType != ptx.C128:
 		warps = 2
 	}
 	return blockShape{warps, columns / warps}

@@ -48,6 +48,6 @@ func (b *blockKernel) fetchFromL(dst tile.Shared, first, end builder.Value) {
 
 // fetchFromWork starts to copy the multipliers of a chunk of steps.
 func (b *blockKernel) fetchFromWork(dst tile.Shared, first, end builder.Value) {
-	steps := tile.View{First: b.workColumn(first), RowStride: b.size, Rows: end.Sub(first)}
+	steps := tile.View{First: b.workColumn(first), RowStride: b.size, ColStride: 1, Rows: end.Sub(first)}
 	b.block.Copy(dst.T(), steps.AssumeAligned(kernels.VectorLength(b.t)))
 }

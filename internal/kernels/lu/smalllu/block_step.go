@@ -2,7 +2,6 @@ package smalllu
 
 import (
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
@@ -101,14 +100,14 @@ func (b *blockKernel) search(column, positions []builder.Value, step builder.Val
 func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Value) {
 	column, leader := kernels.Get(p.columns[0]), b.lane.Eq(0)
 	magnitude, found := b.search(column, positions, step)
-	vacated, sign := found.position(), ieee.FromTopWord(b.k, b.t, found.Shl(31))
+	vacated, pivot := found.position(), b.signedPivot(column, found.Value, found.row)
 	isPivot := kernels.Unroll(b.depth, func(r int) builder.Pred { return positions[r].Eq(vacated) })
 	b.storeColumn(b.positions, b.column(func(r int) builder.Value {
 		return isPivot[r].Select(step, positions[r].Eq(step).Select(vacated, positions[r]))
 	}))
 	b.choices.When(leader).Store(step, found.Value)
 
-	divided := quotients(b.k, column, magnitude, sign)
+	divided := quotients(b.k, column, magnitude, pivot)
 	cleared := kernels.Unroll(b.depth, func(r int) builder.Pred {
 		if b.job == Factor { // which spares the earlier pivot rows too
 			return isPivot[r].Not().And(positions[r].Ge(step))
@@ -128,7 +127,10 @@ func (b *blockKernel) choose(p panel, positions []builder.Value, step builder.Va
 		b.storeColumn(b.workColumn(step), multipliers)
 	}
 	if b.job != Factor {
-		b.pivots.When(leader).Store(step, magnitude.CopySign(sign))
+		if !b.t.IsComplex() {
+			pivot = magnitude.CopySign(pivot)
+		}
+		b.pivots.When(leader).Store(step, pivot)
 	}
 	b.firstZero.When(leader.And(magnitude.Eq(0))).AtomicMin(0, step)
 }

@@ -59,6 +59,9 @@ func declareChecked(k *builder.Kernel, t ptx.Type, job Job) operands {
 	return op
 }
 
+// realAt returns the pointer to the real numbers from an element on.
+func realAt(element builder.Ptr) builder.Ptr { return element.As(element.Elem().Real()) }
+
 // runChecked is the rest of [warpKernel.run] in a checked kernel.
 func (w warpKernel) runChecked(first builder.Value) {
 	if w.job == Factor {
@@ -81,7 +84,7 @@ func (w warpKernel) factorChecked(first builder.Value) {
 	count := k.Param("nrhs", ptx.S32, "columns of B, or 0")
 	b, x := tile.DeclareView(k, "b", w.t, "B"), tile.DeclareView(k, "x", w.t, "receives the solution of A X = B")
 	group := factors.NewGroup(k, w.class, w.lanes, member, w.rows, present)
-	rowMax := func(i builder.Operand) builder.Ptr { return own.row(i).At(w.size) }
+	rowMax := func(i builder.Operand) builder.Ptr { return realAt(own.row(i).At(w.size)) }
 
 	b.Member(member).At(w.lane, 0).When(present.And(w.lane.Lt(w.rows)).And(count.Gt(0))).Prefetch(0)
 	w.load()
@@ -105,7 +108,9 @@ func (w warpKernel) factorChecked(first builder.Value) {
 }
 
 // rowMax and colSum are what a checked factorization keeps in the padding of the matrix's rows.
-func (b *tiledKernel) rowMax(i builder.Operand) builder.Ptr { return b.matrix.At(i, b.paddedCols) }
+func (b *tiledKernel) rowMax(i builder.Operand) builder.Ptr {
+	return realAt(b.matrix.At(i, b.paddedCols))
+}
 
 func (b *tiledKernel) colSum(j builder.Operand) builder.Ptr { return b.rowMax(j).At(1) }
 

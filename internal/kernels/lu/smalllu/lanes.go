@@ -16,12 +16,13 @@ type laneGroup struct {
 	t            ptx.Type
 	job          Job
 	lanes, depth int           // depth is the rows that a lane has
+	tagUnit      int           // a power of two above the number of any row: see [pivoting]
 	lane         builder.Value // within the group
 }
 
 func newLaneGroup(k *builder.Kernel, class ptx.Class, t ptx.Type, job Job, lanes, rows int) laneGroup {
 	g := tile.Lanes(k, class, lanes)
-	return laneGroup{g, k, class, t, job, lanes, kernels.CeilDiv(rows, lanes), g.Rank()}
+	return laneGroup{g, k, class, t, job, lanes, kernels.CeilDiv(rows, lanes), kernels.CeilPow2(rows), g.Rank()}
 }
 
 func (g laneGroup) row(r int) builder.Value { return g.lane.Add(r * g.lanes) }

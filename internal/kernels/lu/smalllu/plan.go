@@ -1,6 +1,8 @@
 package smalllu
 
 import (
+	"slices"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
@@ -30,14 +32,27 @@ func (p Problem) Suits() bool {
 	if p.Job == Invert && HasTiled(p.Card.Class) { // which makes the way through the factors quick
 		few = !p.Card.FilledBy(p.Batch)
 	}
-	return p.suitsTiles() || max(p.M, p.N) <= MaxBlock && (!few || min(p.M, p.N) <= p.table().OneBlockOrder.Of(p.DType))
+	return p.suitsTiles() || max(p.M, p.N) <= p.MaxOrder() && (!few || min(p.M, p.N) <= p.table().OneBlockOrder.Of(p.DType))
+}
+
+// MaxOrder returns the greatest order of a square member that [Problem.Suits] can hold for.
+func (p Problem) MaxOrder() int {
+	if hasBlock(p.Card.Class, p.DType) {
+		return slices.Max(Factor.sizes(p.DType))
+	}
+	order := MaxBlock
+	for p.Job == Invert && !p.fitsTiles(order, order) {
+		order -= tileSize
+	}
+	return order
 }
 
 func (p Problem) suitsTiles() bool { return !p.FitsWarp() && p.fitsTiles(p.M, p.N) }
 
 // SuitsParts reports whether members that do not quite fit [Tiled] are still best factored by it, in two parts.
 func (p Problem) SuitsParts() bool {
-	return HasTiled(p.Card.Class) && !p.FitsWarp() && !p.suitsTiles() && (max(p.M, p.N) > p.table().PanelsOrder.Of(p.DType) || !p.Card.FilledBy(p.Batch))
+	blockIsFaster := hasBlock(p.Card.Class, p.DType) && max(p.M, p.N) <= p.table().PanelsOrder.Of(p.DType) && p.Card.FilledBy(p.Batch)
+	return HasTiled(p.Card.Class) && !p.FitsWarp() && !p.suitsTiles() && !blockIsFaster
 }
 
 // SuitsBorder reports whether members that are too large for [Problem.Suits] are best inverted round a corner that is not.

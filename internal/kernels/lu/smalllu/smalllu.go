@@ -19,12 +19,15 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// MaxBlock is the most rows and columns that [Block] takes.
+// MaxBlock is the most rows and columns that [Block] takes in any type.
 const MaxBlock = 256
 
 // MaxWarp returns the most rows and columns that [Warp] takes: what fits in a warp's registers.
 func MaxWarp(t ptx.Type) int {
-	if !t.IsDouble() {
+	switch {
+	case t.IsComplex():
+		return 32
+	case !t.IsDouble():
 		return 72
 	}
 	return 48
@@ -43,16 +46,22 @@ const (
 // The size classes. Neighbours are close, since a matrix pays for all the rows of its class.
 var (
 	factorSizes = map[ptx.Type][]int{
-		ptx.F32: {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 96, 128, 160, 192, MaxBlock},
-		ptx.F64: {4, 8, 12, 16, 24, 32, 40, 48, 64, 96, 128, 160, 192, MaxBlock},
+		ptx.F32:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 96, 128, 160, 192, MaxBlock},
+		ptx.F64:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 96, 128, 160, 192, MaxBlock},
+		ptx.C64:  {4, 8, 12, 16, 24, 32, 64, 128},
+		ptx.C128: {4, 8, 12, 16, 24, 32, 64, 128},
 	}
 	invertSizes = map[ptx.Type][]int{
-		ptx.F32: {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 80, 96, 128},
-		ptx.F64: {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 96},
+		ptx.F32:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 80, 96, 128},
+		ptx.F64:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 96},
+		ptx.C64:  {4, 8, 12, 16, 24, 32, 64},
+		ptx.C128: {4, 8, 12, 16, 24, 32, 64},
 	}
 	invertByPanelsSizes = map[ptx.Type][]int{
-		ptx.F32: {160, 192, MaxBlock},
-		ptx.F64: {128, 160, 192, MaxBlock},
+		ptx.F32:  {160, 192, MaxBlock},
+		ptx.F64:  {128, 160, 192, MaxBlock},
+		ptx.C64:  {128},
+		ptx.C128: {128},
 	}
 )
 
@@ -68,12 +77,12 @@ func (job Job) sizes(t ptx.Type) []int {
 
 // Variants lists the family.
 func Variants(class ptx.Class) (all []kernels.Variant) {
-	for _, t := range kernels.Floats {
+	for _, t := range kernels.Numbers {
 		for _, job := range []Job{Factor, Invert, InvertByPanels} {
 			for _, size := range job.sizes(t) {
 				if size <= MaxWarp(t) {
 					all = append(all, Warp{t, job, size}, CheckedWarp{t, job, size})
-				} else {
+				} else if hasBlock(class, t) {
 					all = append(all, Block{t, job, size})
 				}
 			}
@@ -84,6 +93,9 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 	}
 	return all
 }
+
+// hasBlock reports whether [Block] exists for the class and type. Where there is [Tiled], that takes all complex members.
+func hasBlock(class ptx.Class, t ptx.Type) bool { return !t.IsComplex() || !HasTiled(class) }
 
 // sizeClass returns the first of the sizes that holds n, or n if none does, which is in no variant.
 func (job Job) sizeClass(t ptx.Type, n int) int {

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	tileSize      = 16 // the columns of a panel, and the side of a tile for the tensor cores
-	maxTiledWarps = 12 // which leave a thread 168 registers
+	tileSize       = 16 // the columns of a panel, and the side of a tile for the tensor cores
+	maxTiledWarps  = 12
+	tiledRegisters = 168 // that so many warps leave a thread
 )
 
 // Tiled gives each matrix to a block, which keeps it in shared memory and eliminates a
@@ -66,6 +67,9 @@ func (v Tiled) Write(k *builder.Kernel, class ptx.Class) {
 
 func (v Tiled) write(k *builder.Kernel, class ptx.Class, summary, grid string, declare declarer) {
 	k.Doc(summary, grid)
+	if v.DType.IsComplex() {
+		k.LimitRegisters(tiledRegisters)
+	}
 	member := k.BlockID(builder.X)
 	b := tiledKernel{Tiled: v, operands: declare(k, v.DType, v.Job), k: k, class: class, thread: k.ThreadID(), warp: k.Warp().Uniform()}
 	later := member.Add(k.Param("ahead", ptx.S32, "how many members on is one to prefetch, or 0; best the blocks that run at once"))

@@ -29,7 +29,7 @@ func (b *tiledKernel) declareShared() {
 	b.firstZero = k.Shared("first_zero", ptx.S32, 1)
 	free := k.DynamicShared("arrays", b.DType)
 	take := func(rows, pitch builder.Operand) tile.View {
-		taken := tile.View{First: free, RowStride: pitch}.AssumeAligned(pad)
+		taken := tile.View{First: free, RowStride: pitch, ColStride: 1}.AssumeAligned(pad)
 		free = taken.At(rows, 0)
 		return taken
 	}
@@ -55,6 +55,9 @@ func (b *tiledKernel) multipliersOf(left builder.Value) tile.View {
 func (b *tiledKernel) pivots() tile.View { return b.multipliers.From(0, tileSize) }
 
 func (b *tiledKernel) newPosition(row builder.Value) builder.Ptr {
+	if kernels.VectorLength(b.DType) == 1 { // The pivot fills the padding, but that of the matrix is free.
+		return b.matrix.At(row, b.paddedCols).As(ptx.S32)
+	}
 	return b.pivots().At(row, 1).As(ptx.S32)
 }
 

@@ -60,12 +60,12 @@ type pivotRow struct {
 	position builder.Var    // before the step's swap
 	quotient builder.Var    // the thread's x[0] over the pivot
 	slot     builder.PtrVar // that has the row
-	head     []builder.Var  // its first 16 bytes
+	head     []builder.Var  // its first 16 bytes, and at least two elements
 }
 
 // read sets all but the quotient from a slot.
 func (r pivotRow) read(s slot) {
-	kernels.Set(r.head, s.row().LoadVec(0, len(r.head)))
+	kernels.Set(r.head, kernels.LoadRun(s.row(), len(r.head)))
 	r.position.Set(s.header().Load(1))
 	r.slot.Set(s.first)
 }
@@ -84,11 +84,11 @@ func (p *tiledPanel) findPivot(step builder.Value, width int) pivotRow {
 	kernels.StoreRun(own.row().When(publishes), slices.Concat([]builder.Value{ieee.Recip(x[0])}, x[1:]))
 	own.header().When(publishes).StoreVec(0, hasRival.Select(top.Or(math.MinInt32), top), p.position.Get())
 
-	pivot := pivotRow{k.Var(ptx.S32, 0), k.Var(p.DType, 0), k.PtrVar(own.first), kernels.Filled(k, p.DType, kernels.VectorLength(p.DType), 0)}
+	pivot := pivotRow{k.Var(ptx.S32, 0), k.Var(p.DType, 0), k.PtrVar(own.first), kernels.Filled(k, p.DType, max(2, kernels.VectorLength(p.DType)), 0)}
 	inDoubt := k.Var(ptx.S32, 0)
 	choose := func(warp builder.Operand, top builder.Value, doubt builder.Pred) {
 		pivot.read(p.slot(warp))
-		inDoubt.Set(doubt.Or(isExtreme(p.DType, top)).Select(1, 0))
+		inDoubt.Set(doubt.Or(ieee.IsExtreme(p.DType, top)).Select(1, 0))
 	}
 	amongWarps := func() {
 		p.group.Sync()
@@ -110,7 +110,7 @@ func (p *tiledPanel) findPivot(step builder.Value, width int) pivotRow {
 // guessAmongWarps returns the best of the warps' guesses. It is in doubt if that holds in any lane.
 func (p *tiledPanel) guessAmongWarps() (warp, top builder.Value, doubt builder.Pred) {
 	from, seen := p.watchedWarp(), slot{p.current.watched.Get()}.header().Load(0)
-	roughly, warp, doubt := p.group.Warp().GuessArgMaxAbs([]builder.Value{ieee.FromTopWord(p.k, p.DType, seen)}, []builder.Value{from}, builder.WarpSize)
+	roughly, warp, doubt := p.group.Warp().GuessArgMaxAbs([]builder.Value{ieee.FromTopWord(p.k, p.DType.Real(), seen)}, []builder.Value{from}, builder.WarpSize)
 	return warp, ieee.TopWord(roughly), doubt.Or(from.Eq(warp).And(seen.Lt(0)))
 }
 
@@ -126,5 +126,5 @@ func (p *tiledPanel) findPivotExactly(step builder.Value, x []builder.Value, piv
 	p.group.Sync()
 	pivot.read(first)
 	element := pivot.head[0].Get()
-	pivot.quotient.Set(quotients(p.k, x[:1], element.Abs(), element)[0])
+	pivot.quotient.Set(quotients(p.k, x[:1], element.Abs1(), element)[0])
 }

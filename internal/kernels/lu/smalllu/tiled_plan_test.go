@@ -10,7 +10,7 @@ import (
 
 // The emulator counts no registers, so it runs blocks that a GPU might refuse.
 func TestTiledBlocksKeepToTheirLimit(t *testing.T) {
-	for _, dtype := range kernels.Floats {
+	for _, dtype := range kernels.Numbers {
 		p := Problem{Card: tuning.Cards["H100"], DType: dtype, Job: Factor, Batch: 1000}
 		for p.M = tileSize; p.fitsTiles(p.M, 1); p.M += tileSize {
 			for p.N = tileSize; p.fitsTiles(p.M, p.N); p.N += tileSize {

@@ -31,6 +31,12 @@ func (b *tiledKernel) swap(column tile.View, left builder.Value) (arriving []bui
 	for _, origin := range kernels.LoadRun(b.moves, tileSize) {
 		arriving = append(arriving, column.At(origin, 0).Load(0))
 	}
+	if b.DType == ptx.C128 { // There are too few registers to read all the top rows first, so none of them may be overwritten.
+		for i, destination := range kernels.LoadRun(b.moves.At(tileSize), tileSize) {
+			column.At(destination, 0).When(destination.Ge(left.Add(tileSize))).Store(0, column.At(left.Add(i), 0).Load(0))
+		}
+		return arriving
+	}
 	leaving := b.loadColumn(column.From(left, 0))
 	for i, destination := range kernels.LoadRun(b.moves.At(tileSize), tileSize) {
 		column.At(destination, 0).Store(0, leaving[i])
@@ -51,6 +57,7 @@ func solveUnitLower(l tile.View, u []builder.Var) {
 }
 
 // updateTrailing is phase 3. Without look-ahead, the warps take strips of 32 columns in turn, and meet at a barrier.
+// Complex strips have 16 columns, for lack of registers.
 //
 // If enough warps have no row in the next panel, those take the strips, and the next panel's warps look ahead:
 //
@@ -76,8 +83,13 @@ func (b *tiledKernel) updateTrailing(left builder.Value) {
 	}, func() {
 		// Invert's strips wrap round, from the columns after the next panel to those before it.
 		start, count := looksAhead.Select(next.Add(tileSize), first), looksAhead.Select(cols.Sub(tileSize), cols)
-		k.For(own.Sub(threadsAhead), count, k.BlockSize().Sub(threadsAhead), func(done builder.Value) {
+		columnsOf := func(threads builder.Value) builder.Value { return threads.Div(b.DType.Parts()) }
+		k.For(columnsOf(own.Sub(threadsAhead)), count, columnsOf(k.BlockSize().Sub(threadsAhead)), func(done builder.Value) {
 			tileCol := func(i int) builder.Value { return kernels.Wrap(start.Add(done).Add(i*tileSize), b.paddedCols) }
+			if b.DType.IsComplex() {
+				b.subtractProduct(left, first, b.rows, nextPanel.Warp(), tileCol(0))
+				return
+			}
 			k.IfElse(count.Sub(done).Gt(tileSize),
 				func() { b.subtractProduct(left, first, b.rows, nextPanel.Warp(), tileCol(0), tileCol(1)) },
 				func() { b.subtractProduct(left, first, b.rows, nextPanel.Warp(), tileCol(0)) })
@@ -89,17 +101,22 @@ func (b *tiledKernel) updateTrailing(left builder.Value) {
 // subtractProduct has a warp subtract the multipliers of the panel at left, times U, from the rows
 // from top to bottom of the tiles that start at cols. sharers are all the warps that update those columns.
 func (b *tiledKernel) subtractProduct(left, top, bottom builder.Value, sharers tile.Group, cols ...builder.Value) {
-	warp, fragment := sharers.Warp(), b.tileFragment()
-	zeros := func() tile.Registers { return warp.Zeros(ptx.F64, fragment) }
+	warp, fragment, wide := sharers.Warp(), b.tileFragment(), b.DType.Double()
+	zeros := func() tile.Registers { return warp.Zeros(wide, fragment) }
+	loadLeft, loadRight := func(v tile.View) tile.Registers { return zeros().Left(v) }, func(v tile.View) tile.Registers { return zeros().Right(v) }
+	if b.DType == ptx.C128 { // Only the fragment of the sums reads these with no bank conflict.
+		loadLeft = func(v tile.View) tile.Registers { return warp.Load(v, fragment) }
+		loadRight = func(v tile.View) tile.Registers { return warp.Load(v.T(), fragment).T() }
+	}
 	minusU := kernels.Unroll(len(cols), func(i int) tile.Registers {
-		return zeros().Right(tileAt(b.matrix, left, cols[i])).Map(builder.Value.Neg).Convert(ptx.F64)
+		return loadRight(tileAt(b.matrix, left, cols[i])).Map(builder.Value.Neg).Convert(wide)
 	})
 	if b.Job == Invert { // Its update covers the rows of U too, so all must have read them first.
 		sharers.Sync()
 	}
 	multipliers := b.multipliersOf(left)
 	b.k.For(top, bottom, tileSize, func(row builder.Value) {
-		l := zeros().Left(tileAt(multipliers, row, 0)).Convert(ptx.F64)
+		l := loadLeft(tileAt(multipliers, row, 0)).Convert(wide)
 		places := kernels.Unroll(len(cols), func(i int) tile.View { return tileAt(b.matrix, row, cols[i]) })
 		tiles := kernels.Unroll(len(cols), func(i int) tile.Registers { return warp.Load(places[i], fragment) })
 		for i, c := range tiles {
@@ -122,7 +139,12 @@ func (b *tiledKernel) subtractProduct(left, top, bottom builder.Value, sharers t
 //
 //	row    0    1      2     3      4    5      6      7      and so on from 8
 //	lanes  0-3  16-19  8-11  24-27  4-7  20-23  12-15  28-31
+//
+// In complex128 a lane has 32 bytes at a time, and the usual order has no conflict.
 func (b *tiledKernel) tileFragment() tile.Fragment {
+	if b.DType == ptx.C128 {
+		return tile.MMAFragment(tileSize, tileSize)
+	}
 	return tile.MMAFragmentInRuns(tileSize, tileSize, kernels.VectorLength(b.DType)).Reorder(0, 1, 4, 3, 2)
 }
 

@@ -23,9 +23,11 @@ func (Warp) Name() string { return "lu-warp" }
 // lanes returns how many of a block's go to each matrix. The fewer they are, the
 // more rows a shuffle serves, and the more registers each needs.
 func (v Warp) lanes() int {
-	switch f32 := !v.DType.IsDouble(); {
+	switch f32 := v.DType == ptx.F32; {
 	case v.Size == 4:
 		return 1
+	case v.DType == ptx.C128 && v.Size > 8:
+		return kernels.CeilPow2(v.Size)
 	case v.Size == 8 && f32:
 		return 2
 	case v.Size <= 12, v.Size == 16 && f32:
@@ -42,7 +44,7 @@ func (v Warp) lanes() int {
 // One shuffle then serves a column of each, for the price of passing the pivot's column
 // between them. That pays only in Invert, whose rows do not grow shorter.
 func (v Warp) groups() int {
-	if v.Job == Invert && (v.Size == 40 || v.Size == 48 || v.Size == 32 && v.DType.IsDouble()) {
+	if v.Job == Invert && (v.Size == 40 || v.Size == 48 || v.Size == 32 && v.DType != ptx.F32 || v.Size == 24 && v.DType == ptx.C128) {
 		return 2
 	}
 	return 1

@@ -1,7 +1,10 @@
 package smalllu
 
 import (
+	"math"
+
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
 )
@@ -22,8 +25,9 @@ func (w *warpKernel) solve(b, solution tile.View, count builder.Value, present b
 			rest := without(j, w.broadcast(kernels.Get(x), j))
 			kernels.Set(x, w.column(func(r int) builder.Value { return w.row(r).Gt(j).Select(rest[r], x[r]) }))
 		})
+		divide := w.divider(own, origins, x)
 		k.For(n.Sub(1), -1, -1, func(j builder.Value) {
-			solved := w.broadcast(kernels.Get(x), j).Div(own.row(own.order.Load(j)).Load(j))
+			solved := divide(j)
 			rest := without(j, solved)
 			kernels.Set(x, w.column(func(r int) builder.Value { return w.row(r).Lt(j).Select(rest[r], w.row(r).Eq(j).Select(solved, x[r])) }))
 		})
@@ -32,4 +36,25 @@ func (w *warpKernel) solve(b, solution tile.View, count builder.Value, present b
 			solution.At(w.row(r), col).When(inside[r]).Store(0, v)
 		}
 	})
+}
+
+// divider returns the function that gives every lane element j of x over pivot j. origins are the rows in shared memory
+// of the lane's positions. A complex division is long, so it is left for where a product with the reciprocal fails.
+func (w *warpKernel) divider(own staging, origins []builder.Value, x []builder.Var) func(j builder.Value) builder.Value {
+	exactly := func(j builder.Value) builder.Value {
+		return w.broadcast(kernels.Get(x), j).Div(own.row(own.order.Load(j)).Load(j))
+	}
+	if !w.t.IsComplex() {
+		return exactly
+	}
+	reciprocals := w.column(func(r int) builder.Value {
+		pivot := own.row(origins[r]).When(w.holds(r)).Load(w.row(r))
+		return ieee.IsExtreme(w.t, ieee.TopWord(pivot.Abs1())).Select(math.NaN(), ieee.Recip(pivot))
+	})
+	return func(j builder.Value) builder.Value {
+		quotient := w.k.Var(w.t, w.broadcast(w.column(func(r int) builder.Value { return reciprocals[r].Mul(x[r]) }), j))
+		fails := ieee.IsFinite(quotient.Get()).Not()
+		w.k.If(w.k.Any(fails), func() { quotient.Set(fails.Select(exactly(j), quotient)) })
+		return quotient.Get()
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
@@ -12,9 +11,8 @@ import (
 type elimination struct {
 	*warpKernel
 	columns [][]builder.Var // the group's. They move one to the left after each group has had a step.
-	tags    []builder.Var
+	search  pivoting
 	pivots  []builder.Var // for Invert, of each row
-	info    builder.Var
 	own     staging
 }
 
@@ -22,8 +20,8 @@ type elimination struct {
 // For a checked inverse it also returns whether the lane's part of that is finite.
 func (w *warpKernel) eliminate() (info builder.Value, finite builder.Pred) {
 	k, columns := w.k, w.stagedColumns()
-	e := elimination{warpKernel: w, columns: columns, info: k.Var(ptx.S32, 0), own: w.shared.ofMatrix(w.index)}
-	e.tags, e.pivots = w.variables(w.startingTag), kernels.Filled(k, w.t, w.depth, 1)
+	e := elimination{warpKernel: w, columns: columns, own: w.shared.ofMatrix(w.index)}
+	e.search, e.pivots = w.startPivoting(w.rows, w.groups), kernels.Filled(k, w.t, w.depth, 1)
 
 	k.Comment("Eliminate.")
 	end := func(narrower int) builder.Value { return w.steps.Min(w.cols.Sub(narrower)) }
@@ -38,39 +36,24 @@ func (w *warpKernel) eliminate() (info builder.Value, finite builder.Pred) {
 		}
 	})
 
-	for r, tag := range kernels.Get(e.tags) {
+	for r, tag := range kernels.Get(e.search.tags) {
 		position := w.row(r).Lt(w.rows).Select(w.tagPosition(tag, w.steps), w.row(r))
 		e.own.order.When(w.holds(r).And(w.group.Eq(0))).Store(position, w.row(r))
 	}
 	k.SyncWarp()
 	if w.job == Invert {
-		finite = w.stageInverse(columns, w.column(func(r int) builder.Value { return rowScale(e.pivots[r].Get(), e.info.Get().Ne(0)) }))
+		finite = w.stageInverse(columns, w.column(func(r int) builder.Value { return rowScale(e.pivots[r].Get(), e.search.info.Get().Ne(0)) }))
 	} else {
 		k.If(w.cols.Gt(w.steps), func() { w.stageRest(columns) })
 	}
 	k.SyncWarp()
-	return e.info.Get(), finite
-}
-
-// choose finds a column's pivot, and returns its tag, the column divided by it, and which rows the step clears.
-func (e *elimination) choose(step builder.Value, column []builder.Value) (pivot builder.Value, divided []builder.Value, cleared []builder.Pred) {
-	pivot, divided = e.findPivot(column, kernels.Get(e.tags), func(zero builder.Pred) {
-		e.info.Set(zero.And(e.info.Get().Eq(0)).Select(step.Add(1), e.info))
-	})
-	return pivot, divided, kernels.Unroll(e.depth, func(r int) builder.Pred {
-		chosen := e.tags[r].Get().Eq(pivot)
-		e.tags[r].Set(e.nextTag(e.tags[r].Get(), pivot))
-		if e.job == Invert {
-			return chosen.Not()
-		}
-		return e.tags[r].Get().Ge(0)
-	})
+	return e.search.info.Get(), finite
 }
 
 // factorStep finishes the first column, and stores it.
 func (e *elimination) factorStep(step builder.Value, width int) {
 	column := kernels.Get(e.columns[0])
-	pivot, divided, cleared := e.choose(step, column)
+	pivot, divided, cleared := e.search.choose(step, column)
 	e.update(e.columns[1:width], pivot, divided, cleared)
 	e.own.swaps.When(e.lane.Eq(0)).Store(step, e.tagPosition(pivot, step))
 	for r, row := range e.ownRows(e.own) {
@@ -85,7 +68,7 @@ func (e *elimination) invertStep(step builder.Value, owner int) {
 	if e.groups > 1 {
 		column = e.column(func(r int) builder.Value { return e.Warp().Broadcast(first[r], e.lane.Add(owner*e.lanes)) })
 	}
-	pivot, divided, cleared := e.choose(step, column)
+	pivot, divided, cleared := e.search.choose(step, column)
 	kernels.Set(e.pivots, e.column(func(r int) builder.Value { return cleared[r].Select(e.pivots[r], column[r]) }))
 
 	from, replaced := e.columns, e.columns[0]
