@@ -21,12 +21,16 @@ import (
 // copy groups, a panel of several blocks, and on the emulator a streamed one.
 var qrPaths = []qrShape{{3, 9, 5}, {3, 70, 6}, {3, 600, 18}, {3, 1100, 9}, {1, 17000, 5}}
 
+// affordable leaves out the shapes that would take the emulator long in a complex type.
+func affordable[T blas.Number](shapes ...qrShape) []qrShape {
+	return slices.DeleteFunc(shapes, func(q qrShape) bool { return dt.IsComplex[T]() && !dt.OnGPU() && q.size()*max(q.count(), 16) > 280_000 })
+}
+
 func TestGeqrf(t *testing.T) {
 	dt.Four(t, testGeqrf[float32], testGeqrf[float64], testGeqrf[complex64], testGeqrf[complex128])
 }
 
 func testGeqrf[T blas.Number](t *testing.T) {
-	s := dt.Stream(t)
 	shapes := dt.Sizes([]qrShape{
 		{1, 1, 1}, {2, 1, 70}, {2, 7, 1}, {130, 3, 3}, {5, 4, 4}, {9, 5, 4}, {5, 4, 5}, {5, 16, 17}, {10, 60, 3}, {3, 3, 60},
 		{1, 128, 4}, {2, 129, 4}, {2, 8, 150}, {2, 16, 32}, {2, 16, 33}, {2, 20, 300}, {1, 1025, 3}, {1, 4097, 2}, {1, 40000, 2},
@@ -38,10 +42,22 @@ func testGeqrf[T blas.Number](t *testing.T) {
 	},
 		qrShape{1000, 60, 3}, qrShape{70, 300, 70}, qrShape{140, 520, 66}, qrShape{1, 700, 3000}, qrShape{1, 4100, 200},
 		qrShape{1, 20000, 130}, qrShape{1, 70000, 20}, qrShape{1, 300000, 9}, qrShape{1, 1000000, 2})
+	testGeqrfOfShapes[T](t, affordable[T](shapes...)...)
+}
+
+func testGeqrfOfShapes[T blas.Number](t *testing.T, shapes ...qrShape) {
+	s := dt.Stream(t)
 	for i, shape := range shapes {
 		layout, data := dt.Layouts[i%len(dt.Layouts)], dt.Random[T](1, shape.size())
 		geqrf(t, s, layout, shape, data).check(t, layout.String(), data)
 	}
+}
+
+// The affordable shapes miss the tallest panels, streamed ones, and a block reflector straight from a panel.
+func TestGeqrfOfComplexPanels(t *testing.T) {
+	t.Parallel()
+	t.Run("c64", func(t *testing.T) { testGeqrfOfShapes[complex64](t, qrShape{1, 4100, 17}, qrShape{1, 17000, 5}) })
+	t.Run("c128", func(t *testing.T) { testGeqrfOfShapes[complex128](t, qrShape{1, 1030, 34}, qrShape{1, 8500, 5}) })
 }
 
 func TestGeqrfOnEachTarget(t *testing.T) {
@@ -131,7 +147,7 @@ func testGeqrfAtExtremeScales[T blas.Number](t *testing.T) {
 	if device.TypeOf[T]().IsDouble() {
 		huge = 1e300
 	}
-	for _, shape := range append([]qrShape{{1, 130, 66}, {1, 1030, 66}}, qrPaths...) {
+	for _, shape := range affordable[T](append([]qrShape{{1, 130, 66}, {1, 1030, 66}}, qrPaths...)...) {
 		data := dt.Random[T](5, shape.size())
 		for i := range data {
 			data[i] *= dt.As[T]([]float64{huge, 1 / huge, 1}[(i%shape.n+i/(shape.m*shape.n))%3])
@@ -155,7 +171,7 @@ func TestGeqrfOfDeficientRank(t *testing.T) {
 
 func testGeqrfOfDeficientRank[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for _, shape := range []qrShape{{3, 9, 5}, {3, 130, 66}, {3, 1030, 66}} {
+	for _, shape := range affordable[T](qrShape{3, 9, 5}, qrShape{3, 40, 34}, qrShape{3, 1030, 6}, qrShape{3, 130, 66}, qrShape{3, 1030, 66}) {
 		// All ones; every other column zero; and a triangle with a real diagonal, which stays as it is.
 		data, each := dt.Random[T](6, shape.size()), shape.m*shape.n
 		for i := range each {

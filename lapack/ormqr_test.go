@@ -63,6 +63,9 @@ func testOrmqr[T blas.Number](t *testing.T) {
 		{qrShape{1, 65, 17}, 2, 65}, {qrShape{1, 300, 5}, 2, 70}, {qrShape{1, 513, 16}, 1, 9}, {qrShape{1, 1024, 5}, 1, 1},
 		{qrShape{1, 513, 5}, 1, 260}, {qrShape{1, 1025, 5}, 1, 3},
 	}, product{qrShape{1, 700, 600}, 1, 333}, product{qrShape{1, 30000, 70}, 1, 50}) {
+		if len(affordable[T](p.qrShape, qrShape{p.batch, p.m, p.cols})) < 2 {
+			continue
+		}
 		f := withoutR[T](t, s, dt.Layouts[i%len(dt.Layouts)], p.qrShape)
 		data := dt.Random[T](3, p.batch*p.m*p.cols)
 		for j, way := range ormqrWays[i%3] {

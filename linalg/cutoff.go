@@ -44,9 +44,15 @@ func defaultRtol[T blas.Number](a device.Matrix[T]) float64 {
 
 // safeTolerances returns those that a member must clear to be solved by QR. Below the
 // default cut-off QR cannot tell a value from 0, where the SVD may, so rtol is at least that.
-func safeTolerances[T Float](a device.Matrix[T], c cutoff) (atol, rtol T) {
-	if atol = T(c.atol); float64(atol) < c.atol { // only float32 rounds
-		atol = T(math.Nextafter32(float32(atol), float32(math.Inf(1))))
+// They are floats of T's precision.
+func safeTolerances[T blas.Number](a device.Matrix[T], c cutoff) (atol, rtol device.Arg) {
+	relative := max(c.rtol, defaultRtol(a))
+	if device.TypeOf[T]().IsDouble() {
+		return c.atol, relative
 	}
-	return atol, T(max(c.rtol, defaultRtol(a)))
+	rounded := float32(c.atol)
+	if float64(rounded) < c.atol {
+		rounded = math.Nextafter32(rounded, float32(math.Inf(1)))
+	}
+	return rounded, float32(relative)
 }

@@ -119,20 +119,22 @@ func TestPinvConjugates(t *testing.T) {
 	}
 }
 
-func TestLstsq(t *testing.T) { dt.Both(t, testLstsq[float32], testLstsq[float64]) }
+func TestLstsq(t *testing.T) {
+	dt.Four(t, testLstsq[float32], testLstsq[float64], testLstsq[complex64], testLstsq[complex128])
+}
 
 // testLstsq takes A = F·G with factors of full rank, whose pseudoinverses give A's.
-func testLstsq[T linalg.Float](t *testing.T) {
+func testLstsq[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for i, shape := range dt.Sizes([][3]int{{1, 1, 1}, {20, 4, 4}, {4, 20, 4}, {12, 12, 3}, {40, 9, 2}, {9, 17, 3}}, [3]int{2000, 150, 40}) {
 		m, n, rank := shape[0], shape[1], shape[2]
 		small := func(seed uint64, rows, cols int) *mat.Dense { // integers, so that F·G is exact
-			x := mat.NewDense(rows, cols, dt.Random[float64](seed, rows*cols))
+			x := dt.Dense(rows, cols, dt.Random[T](seed, rows*cols))
 			x.Apply(func(i, j int, v float64) float64 { return math.Round(3*v) + float64(8*max(0, 1-max(i-j, j-i))) }, x)
 			return x
 		}
 		f, g, layout := small(1, m, rank), small(2, rank, n), dt.Layouts[i%len(dt.Layouts)]
-		a := dt.Place(t, s, layout, dt.Convert[T](productOf(f, g).RawMatrix().Data), 1, m, n).Matrix
+		a := dt.Place(t, s, layout, dt.FromDense[T](productOf(f, g)), 1, m, n).Matrix
 		b := dt.Place(t, s, layout, dt.Random[T](3, 2*m*3), 2, m, 3).Matrix
 		var y, want mat.Dense
 		dt.Check(t, y.Solve(f, onHost(t, s, b, 1)))

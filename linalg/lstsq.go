@@ -17,11 +17,11 @@ import (
 // shape and rank: its singular values are cut off as [CutoffOption] says.
 //
 // It solves by QR where bounds on the singular values show that none is cut off,
-// and by the SVD otherwise. For a large, tall and well conditioned A in float64,
-// AᵀA and iterative refinement take the place of QR, with the same accuracy.
+// and by the SVD otherwise. For a large, tall and well conditioned A in double precision,
+// AᴴA and iterative refinement take the place of QR, with the same accuracy.
 //
 // Members fail as in [Pinv], and with [ErrNotFinite] for their b as well.
-func Lstsq[T Float](s *device.Stream, a, b device.Matrix[T], options ...CutoffOption) (device.Matrix[T], error) {
+func Lstsq[T blas.Number](s *device.Stream, a, b device.Matrix[T], options ...CutoffOption) (device.Matrix[T], error) {
 	rule, err := cutoffFor(a, options)
 	err = cmp.Or(err, check.Shape(check.In("b", b), a.Rows(), b.Cols(), check.In("a", a)))
 	return binary(s, "linalg.Lstsq", a, b, err, a.Cols(), b.Cols(), func(x device.Matrix[T]) error {
@@ -31,7 +31,7 @@ func Lstsq[T Float](s *device.Stream, a, b device.Matrix[T], options ...CutoffOp
 }
 
 // leastSquares is a checked problem. a and b have x's batch, or one member that serves all.
-type leastSquares[T Float] struct {
+type leastSquares[T blas.Number] struct {
 	s       *device.Stream
 	rule    cutoff
 	a, b, x device.Matrix[T]
@@ -44,7 +44,7 @@ type progress struct {
 	failed []status.Failure
 }
 
-type method[T Float] func(leastSquares[T]) (progress, error)
+type method[T blas.Number] func(leastSquares[T]) (progress, error)
 
 // methods lists those that suit the problem, the quickest first. Only the SVD decides that a member has failed.
 func (p leastSquares[T]) methods() []method[T] {
@@ -121,7 +121,7 @@ func (d decomposition[T]) solve(w *launch.Scratch, st status.Status, rhs, root, 
 
 // rootOfRatio returns the root of X's scale, in the place of B's. The ratio
 // of the scales may be out of range where X is not, but its root never is.
-func rootOfRatio[T Float](w *launch.Scratch, ofB, ofA scales[T]) device.Matrix[T] {
+func rootOfRatio[T blas.Number](w *launch.Scratch, ofB, ofA scales[T]) device.Matrix[T] {
 	w.Do(func() error { return blas.Div(w.Stream, ofB.root, ofA.root, ofB.root) })
 	return ofB.root
 }

@@ -14,7 +14,7 @@ import (
 // corrections is how often [leastSquares.byGram] refines a solution.
 const corrections = 2
 
-// suitsGram reports whether [leastSquares.byGram] is worth trying. In float32 next to no long matrix would pass its test.
+// suitsGram reports whether [leastSquares.byGram] is worth trying. In single precision next to no long matrix would pass its test.
 func (p leastSquares[T]) suitsGram() bool {
 	t, card, m, n := device.TypeOf[T](), launch.Card(p.s), p.a.Rows(), p.a.Cols()
 	least := tuning.Lstsq.For(card)
@@ -22,7 +22,7 @@ func (p leastSquares[T]) suitsGram() bool {
 		p.a.Len() >= least.GramElements.Of(t)*card.Multiprocessors
 }
 
-// byGram solves for a tall A with RᵀR = AᵀA, which one product gives without a copy of A. That squares the
+// byGram solves for a tall A with RᴴR = AᴴA, which one product gives without a copy of A. That squares the
 // condition number, so it corrects X from its residuals, which makes it as accurate as QR would if A is
 // well conditioned but for the scales of its columns. It leaves the members that it cannot show to be so.
 func (p leastSquares[T]) byGram() (progress, error) {
@@ -30,7 +30,7 @@ func (p leastSquares[T]) byGram() (progress, error) {
 	members, m, n := p.a.Shape()
 	return p.try(func(w *launch.Scratch, st status.Status) {
 		gram, diagonal, ignored := launch.Temporary[T](w, members, n, n), launch.Temporary[T](w, members, 1, n), launch.Temporary[int32](w, p.x.Batch())
-		w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, p.a, p.a, 0, gram) })
+		w.Do(func() error { return blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, p.a, p.a, 0, gram) })
 		scale := scaleDown(w, gram.Diag(0).T(), diagonal, n, ignored).root
 		w.Do(func() error { return blas.Div(s, gram, scale, gram) })
 		w.Do(func() error { return blas.Div(s, gram, scale.T(), gram) })
@@ -40,8 +40,8 @@ func (p leastSquares[T]) byGram() (progress, error) {
 		w.Do(func() error { return lapack.Getri(s, gram, piv, inverse) })
 		w.Do(func() error { return blas.Nrm2(s, inverse, inverseNorm) })
 		atol, rtol := safeTolerances(p.a, p.rule)
-		w.Queue(kernels.NewPlan(lstsq.CertifyGram{}, "batch", p.x.Batch(), "rows", m), "atol", atol, "rtol", rtol,
-			"scale", scale, "diagonal", diagonal.T(), "inverse", inverse, "inverse_norm", inverseNorm, "status", st.Arg())
+		w.Queue(kernels.NewPlan(lstsq.CertifyGram{}, "batch", p.x.Batch(), "rows", m*device.TypeOf[T]().Parts()), "atol", atol, "rtol", rtol,
+			"scale", realView(scale), "diagonal", realView(diagonal.T()), "inverse", realView(inverse), "inverse_norm", realView(inverseNorm), "status", st.Arg())
 
 		residual, step := launch.Temporary[T](w, p.x.Batch(), m, sides), launch.Temporary[T](w, p.x.Batch(), n, sides)
 		ofB := scaleDown(w, p.b, residual, sides, ignored)
@@ -51,7 +51,7 @@ func (p leastSquares[T]) byGram() (progress, error) {
 				w.Do(func() error { return blas.Div(s, p.b, ofB.scale, residual) })
 				w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, p.a, p.x, 1, residual) })
 			}
-			w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, p.a, residual, 0, step) })
+			w.Do(func() error { return blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, p.a, residual, 0, step) })
 			w.Do(func() error { return blas.Div(s, step, scale.T(), step) })
 			w.Do(func() error { return lapack.Getrs(s, blas.NoTrans, gram, piv, step) })
 			w.Do(func() error { return blas.Div(s, step, scale.T(), step) })

@@ -67,9 +67,9 @@ func (p leastSquares[T]) bySVDOfR(w *launch.Scratch, f factored[T], root device.
 }
 
 // factored is a problem solved as if it had full rank, with A and B scaled.
-type factored[T Float] struct {
+type factored[T blas.Number] struct {
 	r, x      device.Matrix[T] // only r's upper triangle counts
-	reflected device.Matrix[T] // the top of Qᵀ·B, if it was kept for the SVD of R
+	reflected device.Matrix[T] // the top of Qᴴ·B, if it was kept for the SVD of R
 	ofA, ofB  scales[T]
 }
 
@@ -80,7 +80,7 @@ func (p leastSquares[T]) scaleInto(w *launch.Scratch, a, b device.Matrix[T]) (f 
 	return f
 }
 
-// factorTall finds X = R⁻¹·Qᵀ·B.
+// factorTall finds X = R⁻¹·Qᴴ·B.
 func (p leastSquares[T]) factorTall(w *launch.Scratch) factored[T] {
 	s, sides := p.s, p.x.Cols()
 	batch, m, n := p.a.Shape()
@@ -95,7 +95,7 @@ func (p leastSquares[T]) factorTall(w *launch.Scratch) factored[T] {
 	f, tau := p.scaleInto(w, work.Slice(0, m, 0, n), rhs), launch.Temporary[T](w, batch, min(m, work.Cols()), 1)
 	w.Do(func() error { return lapack.Geqrf(s, work, tau) })
 	if !rides {
-		w.Do(func() error { return lapack.Ormqr(s, blas.Left, blas.Trans, work, tau, rhs) })
+		w.Do(func() error { return lapack.Ormqr(s, blas.Left, blas.ConjTrans, work, tau, rhs) })
 	}
 	f.r, f.x = work.Slice(0, n, 0, n), rhs.Slice(0, n, 0, sides)
 	if m >= 2*n && p.rule.rtol >= defaultRtol(p.a) {
@@ -106,7 +106,7 @@ func (p leastSquares[T]) factorTall(w *launch.Scratch) factored[T] {
 	return f
 }
 
-// factorWide factors Aᵀ, and finds X = Q·R⁻ᵀ·B.
+// factorWide factors Aᵀ, and finds X = conj(Q)·R⁻ᵀ·B, which is the transpose of Bᵀ·R⁻¹·Qᴴ.
 func (p leastSquares[T]) factorWide(w *launch.Scratch) factored[T] {
 	s, sides := p.s, p.x.Cols()
 	batch, m, n := p.a.Shape()
@@ -117,12 +117,12 @@ func (p leastSquares[T]) factorWide(w *launch.Scratch) factored[T] {
 	f.r, f.x = work.Slice(0, m, 0, m), x
 	w.Do(func() error { return lapack.Geqrf(s, work, tau) })
 	w.Do(func() error { return blas.Trsm(s, blas.Left, blas.Upper, blas.Trans, blas.NonUnit, 1, f.r, top) })
-	w.Do(func() error { return lapack.Ormqr(s, blas.Left, blas.NoTrans, work, tau, x) })
+	w.Do(func() error { return lapack.Ormqr(s, blas.Right, blas.ConjTrans, work, tau, x.T()) })
 	return f
 }
 
 // alignedTemporary pads rows that are not short, so that they start at the start of a sector of memory.
-func alignedTemporary[T Float](w *launch.Scratch, batch, rows, cols int) device.Matrix[T] {
+func alignedTemporary[T blas.Number](w *launch.Scratch, batch, rows, cols int) device.Matrix[T] {
 	const widest = 8
 	multiple := min(widest, max(1, kernels.CeilPow2(cols)/widest))
 	return launch.Temporary[T](w, batch, rows, kernels.RoundUp(cols, multiple)).Slice(0, rows, 0, cols)
@@ -130,13 +130,13 @@ func alignedTemporary[T Float](w *launch.Scratch, batch, rows, cols int) device.
 
 // bounds has the norms that bound the singular values of triangles, as [lstsq.Certify] takes them.
 // The first half of each batch is for the triangles, and the second for their inverses.
-type bounds[T Float] struct {
+type bounds[T blas.Number] struct {
 	w               *launch.Scratch
 	matrices, norms device.Matrix[T]
 	squarings       int
 }
 
-func newBounds[T Float](w *launch.Scratch, r device.Matrix[T]) *bounds[T] {
+func newBounds[T blas.Number](w *launch.Scratch, r device.Matrix[T]) *bounds[T] {
 	s, batch, n := w.Stream, r.Batch(), r.Rows()
 	b := &bounds[T]{w: w, matrices: launch.Temporary[T](w, 2*batch, n, n), norms: launch.Temporary[T](w, 2*batch, 1, 1+squarings)}
 	triangles, inverses := halves(b.matrices)
@@ -147,7 +147,7 @@ func newBounds[T Float](w *launch.Scratch, r device.Matrix[T]) *bounds[T] {
 	return b
 }
 
-func halves[T Float](m device.Matrix[T]) (first, second device.Matrix[T]) {
+func halves[T blas.Number](m device.Matrix[T]) (first, second device.Matrix[T]) {
 	return m.Members(0, m.Batch()/2), m.Members(m.Batch()/2, m.Batch())
 }
 
@@ -157,14 +157,24 @@ func (b *bounds[T]) tighten() {
 	normalized := launch.Temporary[T](w, b.matrices.Batch(), b.matrices.Rows(), b.matrices.Cols())
 	for ; b.squarings < squarings; b.squarings++ {
 		w.Do(func() error { return blas.Div(s, b.matrices, b.norms.Col(b.squarings), normalized) })
-		w.Do(func() error { return blas.Gemm(s, blas.Trans, blas.NoTrans, 1, normalized, normalized, 0, b.matrices) })
+		w.Do(func() error {
+			return blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, normalized, normalized, 0, b.matrices)
+		})
 		w.Do(func() error { return blas.Nrm2(s, b.matrices, b.norms.Col(b.squarings+1)) })
 	}
 }
 
 // certify reports the members that may lack full rank. One triangle may serve the whole batch.
-func (b *bounds[T]) certify(st status.Status, batch int, atol, rtol T, scale device.Matrix[T]) {
-	plan := kernels.NewPlan(lstsq.Certify{DType: device.TypeOf[T]()}, "batch", batch, "order", b.matrices.Rows(), "squarings", b.squarings)
+func (b *bounds[T]) certify(st status.Status, batch int, atol, rtol device.Arg, scale device.Matrix[T]) {
+	plan := kernels.NewPlan(lstsq.Certify{DType: device.TypeOf[T]().Real()}, "batch", batch, "order", b.matrices.Rows(), "squarings", b.squarings)
 	ofTriangles, ofInverses := halves(b.norms)
-	b.w.Queue(plan, "atol", atol, "rtol", rtol, "scale", scale, "norms", ofTriangles, "inverse_norms", ofInverses, "status", st.Arg())
+	b.w.Queue(plan, "atol", atol, "rtol", rtol, "scale", realView(scale), "norms", realView(ofTriangles), "inverse_norms", realView(ofInverses), "status", st.Arg())
+}
+
+// realView returns the real parts of m, for a kernel that takes norms and scales as real numbers.
+func realView[T blas.Number](m device.Matrix[T]) device.Arg {
+	if device.TypeOf[T]().IsDouble() {
+		return device.Real[float64](m)
+	}
+	return device.Real[float32](m)
 }

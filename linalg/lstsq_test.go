@@ -14,34 +14,27 @@ import (
 	"github.com/ptxla/ptxla/linalg"
 )
 
-// withSpectrum returns an m×n matrix whose singular values fall evenly from 1 to ½, but for the last, which is least.
-func withSpectrum(seed uint64, m, n int, least float64) *mat.Dense {
+// withSpectrum returns an m×n matrix of T, as [dt.Dense] does, whose singular values fall evenly from 1 to ½, but for the last, which is least.
+func withSpectrum[T dt.Number](seed uint64, m, n int, least float64) *mat.Dense {
 	k := min(m, n)
-	columns := func(seed uint64, rows int) mat.Matrix {
-		var qr mat.QR
-		var q mat.Dense
-		qr.Factorize(mat.NewDense(rows, k, dt.Random[float64](seed, rows*k)))
-		qr.QTo(&q)
-		return q.Slice(0, rows, 0, k)
-	}
 	sigma := make([]float64, k)
 	for i := range sigma {
 		sigma[i] = 1 - 0.5*float64(i)/float64(k)
 	}
 	sigma[k-1] = least
-	return productOf(columns(seed, m), mat.NewDiagDense(k, sigma), columns(seed+100, n).T())
+	return productOf(dt.Orthonormal[T](seed, m, k), dt.DenseDiagonal[T](k, k, sigma), dt.Orthonormal[T](seed+100, n, k).T())
 }
 
-func uploaded[T linalg.Float](t *testing.T, s *device.Stream, layout dt.Layout, members ...*mat.Dense) device.Matrix[T] {
+func uploaded[T dt.Number](t *testing.T, s *device.Stream, layout dt.Layout, members ...*mat.Dense) device.Matrix[T] {
 	var data []T
 	for _, member := range members {
-		data = append(data, dt.Convert[T](member.RawMatrix().Data)...)
+		data = append(data, dt.FromDense[T](member)...)
 	}
 	rows, cols := members[0].Dims()
-	return dt.Place(t, s, layout, data, len(members), rows, cols).Matrix
+	return dt.Place(t, s, layout, data, len(members), rows/dt.Parts[T](), cols/dt.Parts[T]()).Matrix
 }
 
-func randomBatch[T linalg.Float](t *testing.T, s *device.Stream, seed uint64, batch, rows, cols int) device.Matrix[T] {
+func randomBatch[T dt.Number](t *testing.T, s *device.Stream, seed uint64, batch, rows, cols int) device.Matrix[T] {
 	return dt.Must(device.Upload(s, dt.Random[T](seed, batch*rows*cols), batch, rows, cols))(t)
 }
 
@@ -55,21 +48,21 @@ func wantDoubted(t *testing.T, what any, want ...int) func([]int, error) {
 }
 
 // solvedOnHost returns the solution that keeps the given number of singular values.
-func solvedOnHost(t *testing.T, a, b *mat.Dense, rank int) *mat.Dense {
+func solvedOnHost[T dt.Number](t *testing.T, a, b *mat.Dense, rank int) *mat.Dense {
 	var svd mat.SVD
 	var x mat.Dense
 	if !svd.Factorize(a, mat.SVDThin) {
 		t.Fatal("gonum's SVD failed")
 	}
-	svd.SolveTo(&x, b, rank)
+	svd.SolveTo(&x, b, rank*dt.Parts[T]())
 	return &x
 }
 
 func TestLstsqOfFullRankGoesByQR(t *testing.T) {
-	dt.Both(t, testLstsqByQR[float32], testLstsqByQR[float64])
+	dt.Four(t, testLstsqByQR[float32], testLstsqByQR[float64], testLstsqByQR[complex64], testLstsqByQR[complex128])
 }
 
-func testLstsqByQR[T linalg.Float](t *testing.T) {
+func testLstsqByQR[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	// Each class of the one-launch kernel, and then the path of several launches. The third number counts the right-hand sides.
 	shapes := dt.Sizes([][3]int{
@@ -79,12 +72,12 @@ func testLstsqByQR[T linalg.Float](t *testing.T) {
 	for i, shape := range shapes {
 		for _, size := range slices.Compact([][2]int{{shape[0], shape[1]}, {shape[1], shape[0]}}) {
 			m, n, layout := size[0], size[1], dt.Layouts[i%len(dt.Layouts)]
-			a := uploaded[T](t, s, layout, withSpectrum(1, m, n, 0.3), withSpectrum(2, m, n, 0.5))
+			a := uploaded[T](t, s, layout, withSpectrum[T](1, m, n, 0.3), withSpectrum[T](2, m, n, 0.5))
 			b := dt.Place(t, s, layout, dt.Random[T](3, 2*m*shape[2]), 2, m, shape[2]).Matrix
 			pair := [][2]device.Matrix[T]{{a, b}, {a.Member(1), b}, {a, b.Member(1)}}[(i+m)%3]
 			wantDoubted(t, size)(linalg.DoubtedByQR(s, pair[0], pair[1]))
 			x := dt.Must(linalg.Lstsq(s, pair[0], pair[1]))(t)
-			wantMatrix[T](t, fmt.Sprint(size), onHost(t, s, x, 1), solvedOnHost(t, onHost(t, s, a, 1), onHost(t, s, b, 1), min(m, n)))
+			wantMatrix[T](t, fmt.Sprint(size), onHost(t, s, x, 1), solvedOnHost[T](t, onHost(t, s, a, 1), onHost(t, s, b, 1), min(m, n)))
 		}
 	}
 }
@@ -107,13 +100,18 @@ func TestLstsqOfSmallMembersIsOneLaunch(t *testing.T) {
 }
 
 func TestLstsqByQRIsBackwardStable(t *testing.T) {
+	t.Run("f64", testLstsqIsBackwardStable[float64])
+	t.Run("c128", testLstsqIsBackwardStable[complex128])
+}
+
+func testLstsqIsBackwardStable[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, size := range [][2]int{{12, 12}, {20, 7}, {7, 20}, {36, 9}, {9, 36}} {
-		a := withSpectrum(4, size[0], size[1], 1e-11)
-		b := productOf(a, mat.NewDense(size[1], 1, dt.Random[float64](5, size[1])))
-		matrix, rhs := uploaded[float64](t, s, dt.Padded, a), uploaded[float64](t, s, dt.Padded, b)
+		a := withSpectrum[T](4, size[0], size[1], 1e-11)
+		b := productOf(a, dt.Dense(size[1], 1, dt.Random[T](5, size[1])))
+		matrix, rhs := uploaded[T](t, s, dt.Padded, a), uploaded[T](t, s, dt.Padded, b)
 		wantDoubted(t, size)(linalg.DoubtedByQR(s, matrix, rhs))
-		wantMatrix[float64](t, fmt.Sprint("A·x ", size), productOf(a, onHost(t, s, dt.Must(linalg.Lstsq(s, matrix, rhs))(t), 0)), b)
+		wantMatrix[T](t, fmt.Sprint("A·x ", size), productOf(a, onHost(t, s, dt.Must(linalg.Lstsq(s, matrix, rhs))(t), 0)), b)
 	}
 }
 
@@ -130,7 +128,7 @@ func TestLstsqSeesThroughKahansMatrix(t *testing.T) {
 		a, b := uploaded[float32](t, s, dt.Padded, kahan), randomBatch[float32](t, s, 6, 1, n, 1)
 		wantDoubted(t, n, 0)(linalg.DoubtedByQR(s, a, b))
 		var miss mat.Dense
-		want := solvedOnHost(t, onHost(t, s, a, 0), onHost(t, s, b, 0), n-1)
+		want := solvedOnHost[float32](t, onHost(t, s, a, 0), onHost(t, s, b, 0), n-1)
 		if miss.Sub(onHost(t, s, dt.Must(linalg.Lstsq(s, a, b))(t), 0), want); miss.Norm(2) > 1e-3*want.Norm(2) {
 			t.Errorf("order %d: x is %v from that of rank n-1, whose norm is %v", n, miss.Norm(2), want.Norm(2))
 		}
@@ -138,10 +136,10 @@ func TestLstsqSeesThroughKahansMatrix(t *testing.T) {
 }
 
 func TestLstsqNearTheCutoff(t *testing.T) {
-	dt.Both(t, testLstsqNearTheCutoff[float32], testLstsqNearTheCutoff[float64])
+	dt.Four(t, testLstsqNearTheCutoff[float32], testLstsqNearTheCutoff[float64], testLstsqNearTheCutoff[complex64], testLstsqNearTheCutoff[complex128])
 }
 
-func testLstsqNearTheCutoff[T linalg.Float](t *testing.T) {
+func testLstsqNearTheCutoff[T dt.Number](t *testing.T) {
 	const cutoff = 1.0 / 64
 	s, multiples := dt.Stream(t), []float64{30, 0.999, 1.001, 1.25, 0.5}
 	for _, c := range []struct {
@@ -156,7 +154,7 @@ func testLstsqNearTheCutoff[T linalg.Float](t *testing.T) {
 	} {
 		var members []*mat.Dense
 		for i, multiple := range multiples {
-			members = append(members, withSpectrum(uint64(i), c.m, c.n, multiple*cutoff))
+			members = append(members, withSpectrum[T](uint64(i), c.m, c.n, multiple*cutoff))
 		}
 		a, b := uploaded[T](t, s, dt.Padded, members...), randomBatch[T](t, s, 7, len(members), c.m, 2)
 		wantDoubted(t, [2]int{c.m, c.n}, c.doubted...)(linalg.DoubtedByQR(s, a, b, c.option))
@@ -168,23 +166,23 @@ func testLstsqNearTheCutoff[T linalg.Float](t *testing.T) {
 			if multiple < 1 {
 				rank--
 			}
-			wantMatrix[T](t, fmt.Sprint("member ", i), onHost(t, s, x, i), solvedOnHost(t, onHost(t, s, a, i), onHost(t, s, b, i), rank))
+			wantMatrix[T](t, fmt.Sprint("member ", i), onHost(t, s, x, i), solvedOnHost[T](t, onHost(t, s, a, i), onHost(t, s, b, i), rank))
 		}
 	}
 }
 
 // Whatever rounding does to a value near the default cut-off, QR must take no member that Rank finds deficient.
 func TestLstsqAgreesWithRank(t *testing.T) {
-	dt.Both(t, testLstsqAgreesWithRank[float32], testLstsqAgreesWithRank[float64])
+	dt.Four(t, testLstsqAgreesWithRank[float32], testLstsqAgreesWithRank[float64], testLstsqAgreesWithRank[complex64], testLstsqAgreesWithRank[complex128])
 }
 
-func testLstsqAgreesWithRank[T linalg.Float](t *testing.T) {
+func testLstsqAgreesWithRank[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, size := range dt.Sizes([][2]int{{2, 2}, {3, 4}, {33, 3}}, [2]int{32, 32}, [2]int{200, 200}) {
 		m, n := size[0], size[1]
 		var members []*mat.Dense
 		for i := range 32 {
-			members = append(members, withSpectrum(uint64(i), m, n, float64(max(m, n))*dt.Epsilon[T]()*math.Exp2(float64(i-12)/4)))
+			members = append(members, withSpectrum[T](uint64(i), m, n, float64(max(m, n))*dt.Epsilon[T]()*math.Exp2(float64(i-12)/4)))
 		}
 		a, b := uploaded[T](t, s, dt.Padded, members...), randomBatch[T](t, s, 8, 1, m, 1)
 		for _, option := range []linalg.CutoffOption{nil, linalg.Rtol(0)} {
@@ -224,16 +222,21 @@ func TestLstsqTakesLargeRandomMatricesByQR(t *testing.T) {
 
 func TestLstsqByTheGramMatrixIsAsAccurateAsQR(t *testing.T) {
 	t.Parallel()
+	t.Run("f64", testLstsqByGram[float64])
+	t.Run("c128", testLstsqByGram[complex128])
+}
+
+func testLstsqByGram[T dt.Number](t *testing.T) {
 	const m, n = 60, 5
-	s, want := dt.Stream(t), mat.NewDense(n, 2, dt.Random[float64](21, 2*n))
+	s, want := dt.Stream(t), dt.Dense(n, 2, dt.Random[T](21, 2*n))
 	leasts := []float64{0.5, 1e-2, 1.5e-4, 1e-6, 0}
 	var members, sides []*mat.Dense
-	columns := mat.NewDiagDense(n, []float64{1, 0x1p-20, 0x1p7, 3, 0x1p-9})
+	columns := dt.DenseDiagonal[T](n, n, []float64{1, 0x1p-20, 0x1p7, 3, 0x1p-9})
 	for i, least := range leasts {
-		a := withSpectrum(uint64(i), m, n, least)
+		a := withSpectrum[T](uint64(i), m, n, least)
 		members, sides = append(members, productOf(a, columns)), append(sides, productOf(a, want))
 	}
-	a, b := uploaded[float64](t, s, dt.Padded, members...), uploaded[float64](t, s, dt.Padded, sides...)
+	a, b := uploaded[T](t, s, dt.Padded, members...), uploaded[T](t, s, dt.Padded, sides...)
 	x, doubted, err := linalg.LstsqByGram(s, a, b)
 	wantDoubted(t, "by condition", 3, 4)(doubted, err)
 	for i, least := range leasts[:3] {
@@ -241,11 +244,11 @@ func TestLstsqByTheGramMatrixIsAsAccurateAsQR(t *testing.T) {
 		var miss mat.Dense
 		miss.Sub(productOf(columns, onHost(t, s, x, i)), want)
 		dt.WantSmall(t, "x", miss.Norm(2)*least/dt.Epsilon[float64]())
-		wantMatrix[float64](t, "A·x", productOf(members[i], onHost(t, s, x, i)), sides[i])
+		wantMatrix[T](t, "A·x", productOf(members[i], onHost(t, s, x, i)), sides[i])
 	}
 
 	// One A serves a batch, and neither the cut-off nor the ends of the range are left to chance.
-	plain := withSpectrum(22, m, n, 0.125)
+	plain := withSpectrum[T](22, m, n, 0.125)
 	for _, c := range []struct {
 		scale   float64
 		option  linalg.CutoffOption
@@ -253,25 +256,30 @@ func TestLstsqByTheGramMatrixIsAsAccurateAsQR(t *testing.T) {
 	}{{1e100, nil, nil}, {1, linalg.Atol(0.1), nil}, {1, linalg.Atol(0.126), []int{0, 1}}, {1, linalg.Rtol(0.126), []int{0, 1}}, {1e-160, nil, []int{0, 1}}, {1e160, nil, []int{0, 1}}} {
 		var scaled mat.Dense
 		scaled.Scale(c.scale, plain)
-		b := randomBatch[float64](t, s, 23, 2, m, 1)
-		x, doubted, err := linalg.LstsqByGram(s, uploaded[float64](t, s, dt.Padded, &scaled), b, c.option)
+		b := randomBatch[T](t, s, 23, 2, m, 1)
+		x, doubted, err := linalg.LstsqByGram(s, uploaded[T](t, s, dt.Padded, &scaled), b, c.option)
 		if wantDoubted(t, c.scale, c.doubted...)(doubted, err); c.doubted == nil {
-			wantMatrix[float64](t, "x", onHost(t, s, x, 1), solvedOnHost(t, &scaled, onHost(t, s, b, 1), n))
+			wantMatrix[T](t, "x", onHost(t, s, x, 1), solvedOnHost[T](t, &scaled, onHost(t, s, b, 1), n))
 		}
 	}
 }
 
 // The members are left in turn to the Gram matrix, to QR and to the SVD, which refuses the last.
 func TestLstsqOfLargeTallMatrices(t *testing.T) {
+	t.Run("f64", testLstsqOfLargeTallMatrices[float64])
+	t.Run("c128", testLstsqOfLargeTallMatrices[complex128])
+}
+
+func testLstsqOfLargeTallMatrices[T dt.Number](t *testing.T) {
 	dt.NeedLarge(t)
 	const m, n = 30000, 40
-	s, data := dt.Stream(t), dt.Random[float64](24, 4*m*n)
+	s, data := dt.Stream(t), dt.Random[T](24, 4*m*n)
 	for i := range m {
 		data[(m+i)*n] = data[(m+i)*n+1] + 1e-6*data[(m+i)*n]
 		data[(2*m+i)*n] = data[(2*m+i)*n+1]
 	}
-	data[len(data)-1] = math.NaN()
-	a, b := dt.Must(device.Upload(s, data, 4, m, n))(t), randomBatch[float64](t, s, 25, 4, m, 2)
+	data[len(data)-1] = dt.As[T](math.NaN())
+	a, b := dt.Must(device.Upload(s, data, 4, m, n))(t), randomBatch[T](t, s, 25, 4, m, 2)
 	_, doubted, err := linalg.LstsqByGram(s, a, b)
 	wantDoubted(t, "Gram", 1, 2, 3)(doubted, err)
 	wantDoubted(t, "QR", 2, 3)(linalg.DoubtedByQR(s, a, b))
@@ -279,7 +287,7 @@ func TestLstsqOfLargeTallMatrices(t *testing.T) {
 	wantFailure(t, err, 3, linalg.ErrNotFinite)
 	for member, cond := range []float64{1, 1e6, 1} {
 		var miss mat.Dense
-		want := solvedOnHost(t, onHost(t, s, a, member), onHost(t, s, b, member), n-member/2)
+		want := solvedOnHost[T](t, onHost(t, s, a, member), onHost(t, s, b, member), n-member/2)
 		miss.Sub(onHost(t, s, x, member), want)
 		dt.WantSmall(t, fmt.Sprint("member ", member), miss.Norm(2)/want.Norm(2)/cond/n/dt.Epsilon[float64]())
 	}

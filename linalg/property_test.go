@@ -20,7 +20,6 @@ func properties[T linalg.Float]() dt.Properties {
 	return dt.Properties{
 		"Eye": anyEye[T], "DiagAndTrace": anyDiag[T], "DiagFlat": anyDiagFlat[T], "TriuAndTril": anyTriangles[T],
 		"MatMul": anyMatMul[T], "Kron": anyKron[T], "KhatriRao": anyKhatriRao[T],
-		"QR": anyQR[T], "Lstsq": anyLstsq[T],
 	}
 }
 
@@ -58,7 +57,7 @@ func drawIntegers[T linalg.Float](c *dt.Case, name string, batch, rows, cols int
 	return dt.Integers[T](c, name, dt.Shape{batch, rows, cols}, -40, 40).Scaled(dt.DrawScale[T](c, "scale of "+name, 2))
 }
 
-func onlyIf[T linalg.Float](kept bool, v T) T {
+func onlyIf[T dt.Number](kept bool, v T) T {
 	if kept {
 		return v
 	}

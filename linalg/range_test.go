@@ -188,7 +188,7 @@ func testScaledRows[T linalg.Float](t *testing.T, spread int) {
 			scales[place] = math.Ldexp(1, spread/2-spread*i/(n-1))
 			reciprocals[place] = 1 / scales[place]
 		}
-		d, b, want := mat.NewDiagDense(n, scales), withSpectrum(uint64(n), n, n, 0.5), mat.NewDense(n, 1, dt.Random[float64](20, n))
+		d, b, want := mat.NewDiagDense(n, scales), withSpectrum[T](uint64(n), n, n, 0.5), mat.NewDense(n, 1, dt.Random[float64](20, n))
 		var inverse mat.Dense
 		dt.Check(t, inverse.Inverse(b))
 		a := uploaded[T](t, s, dt.Padded, productOf(d, b), productOf(b.T(), d))
@@ -222,7 +222,7 @@ func TestLstsqScalesItsEquationsIfNothingIsCutOff(t *testing.T) {
 		for i := range scales {
 			scales[i] = math.Ldexp(1, 38*i/(n-1))
 		}
-		a, want := productOf(mat.NewDiagDense(n, scales), withSpectrum(26, n, n, 0.5)), mat.NewDense(n, 1, dt.Random[float64](27, n))
+		a, want := productOf(mat.NewDiagDense(n, scales), withSpectrum[float64](26, n, n, 0.5)), mat.NewDense(n, 1, dt.Random[float64](27, n))
 		x, err := linalg.Lstsq(s, uploaded[float64](t, s, dt.Padded, a), uploaded[float64](t, s, dt.Padded, productOf(a, want)), linalg.Rtol(0))
 		wantMatrix[float64](t, "x", onHost(t, s, dt.Must(x, err)(t), 0), want)
 	}

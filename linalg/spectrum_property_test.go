@@ -22,7 +22,7 @@ func TestSpectrumProperties(t *testing.T) {
 }
 
 func spectrumProperties[R linalg.Float, T dt.Number]() dt.Properties {
-	return dt.Properties{"SVD": anySVD[R, T], "Norm": anyNorm[R, T], "Cond": anyCond[R, T], "Rank": anyRank[T], "Pinv": anyPinv[T]}
+	return dt.Properties{"SVD": anySVD[R, T], "Norm": anyNorm[R, T], "Cond": anyCond[R, T], "Rank": anyRank[T], "Pinv": anyPinv[T], "QR": anyQR[T], "Lstsq": anyLstsq[T]}
 }
 
 // designed is a batch that was made from its SVD, so that the right answers are known.
@@ -102,7 +102,7 @@ func wantLeftOut[T dt.Number](c *dt.Case, what string, m device.Matrix[T]) {
 // drawFull draws whether to ask for square orthogonal factors, unless the host would take long over them.
 func (d designed[T]) drawFull(c *dt.Case) bool { return max(d.m, d.n) <= 100 && c.Bool("full") }
 
-func anyQR[T linalg.Float](c *dt.Case) {
+func anyQR[T dt.Number](c *dt.Case) {
 	d := design[T](c, 0, dt.DrawScale[T](c, "scale", 1))
 	inner, withoutQ, options := len(d.sigma), dt.OneOf(c, "without q", false, false, true), []linalg.QROption{}
 	if d.drawFull(c) {
@@ -118,7 +118,7 @@ func anyQR[T linalg.Float](c *dt.Case) {
 		wantLeftOut(c, "q", left)
 		for member := range judged(d.a.Shape) {
 			a, r := dense(d.a, member), dense(r, member)
-			wantMatrix[T](c, "Rᵀ·R", productOf(r.T(), r), productOf(a.T(), a))
+			wantMatrix[T](c, "Rᴴ·R", productOf(r.T(), r), productOf(a.T(), a))
 		}
 		return
 	}
@@ -197,7 +197,7 @@ func anyPinv[T dt.Number](c *dt.Case) {
 	}
 }
 
-func anyLstsq[T linalg.Float](c *dt.Case) {
+func anyLstsq[T dt.Number](c *dt.Case) {
 	d, cutoff := designCutoff[T](c)
 	b, scale := dt.Values[T](c, "b", dt.Shape{d.batch, d.m, c.Size("columns", 20)}), dt.DrawScale[T](c, "scale of b", 2)
 	matrix, rhs := inputPair(c, d.a.Scaled(d.scale), b.Scaled(scale))

@@ -106,11 +106,13 @@ func TestSVDLeavesVectorsOut(t *testing.T) {
 	}
 }
 
-func TestQR(t *testing.T) { dt.Both(t, testQR[float32], testQR[float64]) }
+func TestQR(t *testing.T) {
+	dt.Four(t, testQR[float32], testQR[float64], testQR[complex64], testQR[complex128])
+}
 
-func testQR[T linalg.Float](t *testing.T) {
+func testQR[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for i, shape := range dt.Sizes([][2]int{{1, 1}, {3, 3}, {9, 4}, {4, 9}, {40, 1}, {8, 5}, {17, 3}, {32, 32}}, [2]int{300, 200}) {
+	for i, shape := range dt.Sizes([][2]int{{1, 1}, {3, 3}, {9, 4}, {4, 9}, {40, 1}, {8, 5}, {17, 3}, {32, 32}, {33, 34}}, [2]int{300, 200}) {
 		m, n := shape[0], shape[1]
 		data := dt.Random[T](2, 2*m*n)
 		a := dt.Place(t, s, dt.Layouts[i%len(dt.Layouts)], data, 2, m, n)
@@ -121,6 +123,8 @@ func testQR[T linalg.Float](t *testing.T) {
 			wantOrthonormalColumns[T](t, "Q", onHost(t, s, q, 1))
 			wantMatrix[T](t, "Q·R", productOf(onHost(t, s, q, 1), onHost(t, s, r, 1)), onHost(t, s, a.Matrix, 1))
 			dt.WantClose(t, taken[T](t, s)(linalg.Tril(s, r, -1)), make([]T, r.Len()), 0)
+			diagonal := dt.Must(device.Download(s, r.Diag(0)))(t)
+			dt.WantClose(t, diagonal, dt.Convert[T](dt.Convert[float64](diagonal)), 0)
 
 			none, alone, err := linalg.QR(s, a.Matrix, option, linalg.WithoutQ())
 			dt.WantClose(t, taken[T](t, s)(alone, err), taken[T](t, s)(r, nil), 0)

@@ -22,7 +22,7 @@ type call struct {
 // preparer makes a call's operands, and returns the call.
 type preparer func(o *operands) (run func() error)
 
-var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, complexLUCalls, kronCalls, eighCalls, triangleProductCalls, sparseCalls)
+var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, complexLUCalls, complexQRCalls, kronCalls, eighCalls, triangleProductCalls, sparseCalls)
 
 // spreadCalls have blocks that wait for each other, or that each make a part of one sum.
 var spreadCalls = []call{
@@ -33,6 +33,8 @@ var spreadCalls = []call{
 	}},
 	{"Trsm that relays", "trsm", trsm(sizes{270, 1024}, sizes{17, 17})},
 	{"Trsm of many strips", "trsm", trsm(sizes{130, 512}, sizes{70, 2048})},
+	{"Trsv of a complex matrix", "trsv_c128", complexTrsm(sizes{100, 2048}, 1)},
+	{"Trsm of a complex matrix", "trsm_c128", complexTrsm(sizes{100, 1024}, 17)},
 	{"Gemm in parts", "gemm_sum", func(o *operands) func() error {
 		k := size(2048, 16384)
 		a, b, c := o.random(32, k), o.random(k, 32), o.zeros(32, 32)
@@ -59,6 +61,8 @@ var spreadCalls = []call{
 	{"Geqrf across blocks", "grid", geqrf(sizes{1100, 20_000}, sizes{9, 64})},
 	{"Geqrf that streams", "stream", geqrf(sizes{17_000, 300_000}, sizes{5, 8})},
 	{"Geqrf with a side stream", fork, geqrf(sizes{257, 1100}, sizes{1536, 2000})},
+	{"Geqrf of a complex matrix by strips", "geqrf_strips_c128", complexGeqrf(sizes{260, 500}, sizes{17, 500})},
+	{"Geqrf of a complex matrix across blocks", "c128_grid", complexGeqrf(sizes{600, 4000}, sizes{9, 64})},
 	{"Gesvj by blocks", "jacobi_blocks", gesvj(sizes{77, 512}, sizes{77, 512}, lapack.NoVectors)},
 	{"Heevx across blocks", "hetrd", heevx(sizes{35, 700}, sizes{1, 700})},
 	{"Analyze", "levels", analyze(sparse.NoTrans)},

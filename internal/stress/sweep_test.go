@@ -80,6 +80,7 @@ func (c sweptShape[T]) fitsSquares() bool { return c.batch*c.m*c.m <= mostSweptE
 func callAnyType[T blas.Number](c sweptShape[T]) {
 	callDefinite(c)
 	callLU(c)
+	callQR(c)
 	callKronProducts(c)
 	callEigh(c)
 	callTriangleProducts(c)
@@ -114,31 +115,18 @@ func callReal[T blas.Float](c sweptShape[T]) {
 	c.want("Nrm2", blas.Nrm2(s, a, c.matrix(m, 1)))
 	c.want("Kron", blas.Kron(s, a, c.matrix(3, 1), c.matrix(3*m, n)))
 	c.want("KhatriRao", blas.KhatriRao(s, a, c.matrix(2, n), c.matrix(2*m, n)))
-	c.want("Geqrf", lapack.Geqrf(s, a, tau))
-	c.want("Ormqr", lapack.Ormqr(s, blas.Left, blas.Trans, a, tau, c.matrix(m, n)))
-	c.want("Orgqr", lapack.Orgqr(s, a, tau, c.matrix(m, k)))
 	c.want("Gesvj", lapack.Gesvj(s, lapack.ThinVectors, lapack.ThinVectors, a, tau, c.matrix(m, k), c.matrix(k, n), info))
 	c.want("Gesvj", lapack.Gesvj(s, lapack.NoVectors, lapack.NoVectors, a, tau, a, a, info))
-	if !c.fitsSquares() {
-		return
+	if c.fitsSquares() && n <= 3 { // it does not depend on n
+		c.want("Permutation", lapack.Permutation(s, c.ints(m), c.ints(m)))
 	}
-	square, piv := c.matrix(m, m), c.ints(m)
-	c.want("Trsm", blas.Trsm(s, blas.Left, blas.Upper, blas.NoTrans, blas.NonUnit, 2, square, a))
-	if n > 3 { // the rest do not depend on n
-		return
-	}
-	c.want("Permutation", lapack.Permutation(s, piv, c.ints(m)))
 }
 
 // callLinalg takes the paths on which no member fails, since every download gives zeros.
 func callLinalg[T blas.Float](c sweptShape[T]) {
 	s, a := c.s, c.matrix(c.m, c.n)
-	_, _, err := linalg.QR(s, a)
-	c.want("QR", err)
-	_, _, _, err = linalg.SVD(s, a)
+	_, _, _, err := linalg.SVD(s, a)
 	c.want("SVD", err)
-	_, err = linalg.Lstsq(s, a, c.matrix(c.m, 2))
-	c.want("Lstsq", err)
 	_, err = linalg.Pinv(s, a)
 	c.want("Pinv", err)
 	if !c.fitsSquares() {
