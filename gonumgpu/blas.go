@@ -35,14 +35,14 @@ func order(side blas.Side, m, n int) int {
 }
 
 // uploadScaled uploads a result that is multiplied by beta, unless that is 0.
-func uploadScaled[T blas.Float](c *call, beta T, h host[T]) device.Matrix[T] {
+func uploadScaled[T blas.Number](c *call, beta T, h host[T]) device.Matrix[T] {
 	if beta == 0 {
 		return allocate(c, h)
 	}
 	return upload(c, h)
 }
 
-func gemm[T blas.Float](impl Implementation, tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int) bool {
+func gemm[T blas.Number](impl Implementation, tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int) bool {
 	aRows, aCols := transposed(tA, m, k)
 	bRows, bCols := transposed(tB, k, n)
 	left, right, sum := general(aRows, aCols, a, lda), general(bRows, bCols, b, ldb), general(m, n, c, ldc)
@@ -68,34 +68,37 @@ func (impl Implementation) Sgemm(tA, tB blas.Transpose, m, n, k int, alpha float
 	}
 }
 
-func syrk[T blas.Float](impl Implementation, uplo blas.Uplo, tA blas.Transpose, n, k int, alpha T, a []T, lda int, beta T, c []T, ldc int) bool {
+// rankUpdate is [blas.Syrk], or Herk in its form.
+type rankUpdate[T blas.Number] func(*device.Stream, blas.Uplo, blas.Transpose, T, device.Matrix[T], T, device.Matrix[T]) error
+
+func syrk[T blas.Number](impl Implementation, routine rankUpdate[T], uplo blas.Uplo, tA blas.Transpose, n, k int, alpha T, a []T, lda int, beta T, c []T, ldc int) bool {
 	aRows, aCols := transposed(tA, n, k)
 	factor, sum := general(aRows, aCols, a, lda), general(n, n, c, ldc)
 	return impl.offload(soundUplo(uplo) && soundTrans(tA) && factor.sound() && sum.sound(), trsmFrom, [3]int{n, n, k}, func(w *call) {
 		a, c := upload(w, factor), uploadScaled(w, beta, sum)
-		w.Do(func() error { return blas.Syrk(w.Stream, uplo, tA, alpha, a, beta, c) })
+		w.Do(func() error { return routine(w.Stream, uplo, tA, alpha, a, beta, c) })
 		downloadTriangle(w, uplo, sum, c)
 	})
 }
 
 // Dsyrk is [blas.Syrk] on the host's float64 data.
 func (impl Implementation) Dsyrk(uplo blas.Uplo, tA blas.Transpose, n, k int, alpha float64, a []float64, lda int, beta float64, c []float64, ldc int) {
-	if !syrk(impl, uplo, tA, n, k, alpha, a, lda, beta, c, ldc) {
+	if !syrk(impl, blas.Syrk[float64], uplo, tA, n, k, alpha, a, lda, beta, c, ldc) {
 		impl.cpuBLAS.Dsyrk(uplo, tA, n, k, alpha, a, lda, beta, c, ldc)
 	}
 }
 
 // Ssyrk is [blas.Syrk] on the host's float32 data.
 func (impl Implementation) Ssyrk(uplo blas.Uplo, tA blas.Transpose, n, k int, alpha float32, a []float32, lda int, beta float32, c []float32, ldc int) {
-	if !syrk(impl, uplo, tA, n, k, alpha, a, lda, beta, c, ldc) {
+	if !syrk(impl, blas.Syrk[float32], uplo, tA, n, k, alpha, a, lda, beta, c, ldc) {
 		impl.cpuBLAS.Ssyrk(uplo, tA, n, k, alpha, a, lda, beta, c, ldc)
 	}
 }
 
 // triangularRoutine is [blas.Trsm] or [blas.Trmm].
-type triangularRoutine[T blas.Float] func(*device.Stream, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, T, device.Matrix[T], device.Matrix[T]) error
+type triangularRoutine[T blas.Number] func(*device.Stream, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, T, device.Matrix[T], device.Matrix[T]) error
 
-func applyTriangle[T blas.Float](impl Implementation, routine triangularRoutine[T], side blas.Side, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, m, n int, alpha T, a []T, lda int, b []T, ldb int) bool {
+func applyTriangle[T blas.Number](impl Implementation, routine triangularRoutine[T], side blas.Side, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, m, n int, alpha T, a []T, lda int, b []T, ldb int) bool {
 	k := order(side, m, n)
 	triangle, rhs := general(k, k, a, lda), general(m, n, b, ldb)
 	return impl.offload(soundTriangle(uplo, tA, diag) && triangle.sound() && rhs.sound(), trsmFrom, [3]int{m, n, k}, func(w *call) {
@@ -133,7 +136,7 @@ func (impl Implementation) Strmm(side blas.Side, uplo blas.Uplo, tA blas.Transpo
 	}
 }
 
-func gemv[T blas.Float](impl Implementation, tA blas.Transpose, m, n int, alpha T, a []T, lda int, x []T, incX int, beta T, y []T, incY int) bool {
+func gemv[T blas.Number](impl Implementation, tA blas.Transpose, m, n int, alpha T, a []T, lda int, x []T, incX int, beta T, y []T, incY int) bool {
 	yLen, xLen := transposed(tA, m, n)
 	matrix, in, out := general(m, n, a, lda), vector(xLen, x, incX), vector(yLen, y, incY)
 	return impl.offload(soundTrans(tA) && matrix.sound() && in.sound() && out.sound(), neverPays, [3]int{m, n, min(m, n)}, func(w *call) {
@@ -157,7 +160,7 @@ func (impl Implementation) Sgemv(tA blas.Transpose, m, n int, alpha float32, a [
 	}
 }
 
-func trsv[T blas.Float](impl Implementation, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, n int, a []T, lda int, x []T, incX int) bool {
+func trsv[T blas.Number](impl Implementation, uplo blas.Uplo, tA blas.Transpose, diag blas.Diag, n int, a []T, lda int, x []T, incX int) bool {
 	triangle, rhs := general(n, n, a, lda), vector(n, x, incX)
 	return impl.offload(soundTriangle(uplo, tA, diag) && triangle.sound() && rhs.sound(), neverPays, [3]int{n, n, n}, func(w *call) {
 		a, x := upload(w, triangle), upload(w, rhs)

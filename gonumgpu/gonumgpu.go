@@ -26,7 +26,7 @@ type (
 	cpuLAPACK = gonumlapack.Implementation
 )
 
-// Implementation is for blas64.Use, blas32.Use and lapack64.Use. It is gonum's
+// Implementation is for the Use of blas64, blas32, cblas128, cblas64 and lapack64. It is gonum's
 // own but for the methods listed here, and any goroutine may call it.
 //
 // Those methods leave to gonum whatever is not a sound call of a size that pays:

@@ -9,20 +9,20 @@ import (
 )
 
 // host is a row-major matrix in gonum's storage. A vector is one column, and its stride may be negative.
-type host[T blas.Float] struct {
+type host[T blas.Number] struct {
 	rows, cols int
 	data       []T
 	stride     int
 }
 
-func general[T blas.Float](rows, cols int, data []T, stride int) host[T] {
+func general[T blas.Number](rows, cols int, data []T, stride int) host[T] {
 	if stride < 0 {
 		stride = 0 // unsound, as only a vector may run backwards
 	}
 	return host[T]{rows, cols, data, stride}
 }
 
-func vector[T blas.Float](n int, data []T, increment int) host[T] {
+func vector[T blas.Number](n int, data []T, increment int) host[T] {
 	return host[T]{n, 1, data, increment}
 }
 
@@ -81,17 +81,17 @@ type call struct {
 }
 
 // allocate returns a device matrix of h's shape.
-func allocate[T blas.Float](c *call, h host[T]) device.Matrix[T] {
+func allocate[T blas.Number](c *call, h host[T]) device.Matrix[T] {
 	return launch.Temporary[T](&c.Scratch, h.rows, h.cols)
 }
 
-func upload[T blas.Float](c *call, h host[T]) device.Matrix[T] {
+func upload[T blas.Number](c *call, h host[T]) device.Matrix[T] {
 	m := allocate(c, h)
 	c.Do(func() error { return h.uploadTo(c.Stream, m) })
 	return m
 }
 
-func download[T blas.Float](c *call, h host[T], m device.Matrix[T]) {
+func download[T blas.Number](c *call, h host[T], m device.Matrix[T]) {
 	c.Do(func() error {
 		c.written = true
 		return h.downloadFrom(c.Stream, m)
@@ -99,7 +99,7 @@ func download[T blas.Float](c *call, h host[T], m device.Matrix[T]) {
 }
 
 // downloadTriangle is download that leaves the other triangle alone. Bands of rows pass through one buffer, which stays in the cache.
-func downloadTriangle[T blas.Float](c *call, uplo blas.Uplo, h host[T], m device.Matrix[T]) {
+func downloadTriangle[T blas.Number](c *call, uplo blas.Uplo, h host[T], m device.Matrix[T]) {
 	const bandElements = 1 << 16
 	n := h.rows
 	height := min(n, max(1, bandElements/n))
