@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/eigen/smalleig"
 	"github.com/ptxla/ptxla/internal/kernels/eigen/tridiag"
 	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/tuning"
@@ -95,7 +96,16 @@ func (p eigenproblem[R, T]) rehearse(s *device.Stream) {
 
 // solve picks the method, for a batch and an order of at least 1.
 func (p eigenproblem[R, T]) solve(s *device.Stream) error {
-	return p.solveByReduction(s, launch.Card(s))
+	card := launch.Card(s)
+	plan, ok := smalleig.Plan(card, device.TypeOf[T](), p.w.Batch(), p.a.Rows())
+	if !ok {
+		return p.solveByReduction(s, card)
+	}
+	var vectors device.Arg
+	if p.wantsVectors() {
+		vectors = p.v
+	}
+	return launch.Queue(s, plan, "first", p.first, "count", p.w.Rows(), "a", p.a, "conj", p.conjugated, "w", p.w, "v", vectors, "info", p.info)
 }
 
 // solveByReduction scales each member, reduces it to a real tridiagonal matrix, solves that, and transforms its vectors back.

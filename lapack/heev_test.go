@@ -51,7 +51,7 @@ func wantEigenpairs[R blas.Float, T blas.Number](t *testing.T, s *device.Stream,
 }
 
 func TestHeevOnEveryKind(t *testing.T) {
-	dt.Four(t, testKinds[float32, float32](1, 4, 34), testKinds[float64, float64](2, 9, 23), testKinds[float32, complex64](2, 5, 16), testKinds[float64, complex128](1, 3, 17))
+	dt.Four(t, testKinds[float32, float32](1, 2, 3, 4, 8, 34), testKinds[float64, float64](2, 3, 4, 9, 23), testKinds[float32, complex64](2, 3, 4, 5, 16), testKinds[float64, complex128](1, 2, 3, 4, 17))
 }
 
 func testKinds[R blas.Float, T blas.Number](orders ...int) func(*testing.T) {
@@ -73,7 +73,7 @@ func TestHeevOnLargeMatrices(t *testing.T) {
 func testLarge[R blas.Float, T blas.Number](beyondTheChip int) func(*testing.T) {
 	return func(t *testing.T) {
 		s := dt.Stream(t)
-		for _, c := range [][2]int{{1, 256}, {1, 1025}, {1, beyondTheChip}, {70, 260}, {3000, 70}} {
+		for _, c := range [][2]int{{1, 256}, {1, 1025}, {1, beyondTheChip}, {70, 260}, {3000, 70}, {3000, 33}, {1500, 47}, {1500, 64}} {
 			a := eightest.Batch[T](1, c[1], slices.Repeat([]eightest.Kind{eightest.Random}, min(c[0], 5))...)
 			wantEigenpairs[R](t, s, dt.Tabulate(dt.Shape{c[0], c[1], c[1]}, a.At), allPairs(c[1]))
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/cholesky"
+	"github.com/ptxla/ptxla/internal/kernels/eigen/smalleig"
 	"github.com/ptxla/ptxla/internal/kernels/eigen/stedc"
 	"github.com/ptxla/ptxla/internal/kernels/eigen/tridiag"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
@@ -19,6 +20,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/kernels/lu/laswp"
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
+	"github.com/ptxla/ptxla/internal/kernels/lu/refine"
 	"github.com/ptxla/ptxla/internal/kernels/lu/scaling"
 	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/kernels/mttkrp"
@@ -53,7 +55,9 @@ var families = []func(ptx.Class) []kernels.Variant{
 	mttkrp.Variants,
 	panel.Variants,
 	reduce.Variants,
+	refine.Variants,
 	scaling.Variants,
+	smalleig.Variants,
 	smalllu.Variants,
 	spectrum.Variants,
 	sptrsv.Variants,

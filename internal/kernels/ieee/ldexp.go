@@ -12,3 +12,11 @@ func Ldexp(k *builder.Kernel, x, n builder.Value) builder.Value {
 	}
 	return x
 }
+
+// Logb returns the n for which the real x is between 2ⁿ and 2ⁿ⁺¹ in magnitude, as an S32, for a subnormal x too.
+// Of 0 it returns an n below that of any number, and of infinities and NaN one above.
+func Logb(x builder.Value) builder.Value {
+	const lift = 64 // makes a subnormal number normal
+	subnormal := x.Abs().Lt(x.Type().SmallestNormal())
+	return subnormal.Select(Exponent(x.Mul(float64(1<<lift))).Sub(lift), Exponent(x)).Sub(x.Type().ExponentBias())
+}

@@ -92,9 +92,7 @@ func (v Scale) Write(k *builder.Kernel, _ ptx.Class) {
 	own := k.Var(t.Real(), 0)
 	k.For(k.ThreadID(), r.perMember, scaleThreads, func(block builder.Value) { own.Set(r.largest.At(block, 0).Load(0).Max(own)) })
 	largest := k.BlockReduce(own.Get(), tile.Max)
-	const lift = 64 // makes a subnormal number normal
-	finite, subnormal := ieee.IsFinite(largest), largest.Lt(t.SmallestNormal())
-	exponent := subnormal.Select(ieee.Exponent(largest.Mul(float64(1<<lift))).Sub(lift), ieee.Exponent(largest)).Sub(t.ExponentBias())
+	finite, exponent := ieee.IsFinite(largest), ieee.Logb(largest)
 	k.If(r.index.Eq(0).And(k.ThreadID().Eq(0)), func() {
 		exponents.First.Store(0, exponent)
 		info.First.Store(0, finite.Select(0, jacobi.NotFinite))

@@ -1,0 +1,16 @@
+package tuning
+
+// SmallEigen is the table of the eigenproblems that take one launch.
+var SmallEigen = Table[SmallEigenRows]{H100: &SmallEigenRows{
+	Order:          Row{32, 32, 32, 32},
+	LongBatchOrder: Row{64, 64, 64, 48},
+	LongBatch:      8,
+}}
+
+// SmallEigenRows are the rows of [SmallEigen].
+type SmallEigenRows struct {
+	// QL is a chain of about n² rotations, so above Order it pays only where many members run side by
+	// side. It then goes up to LongBatchOrder, for batches of at least LongBatch members a multiprocessor.
+	Order, LongBatchOrder Row
+	LongBatch             int
+}
