@@ -11,9 +11,12 @@ import (
 //
 // A member is solved by double factors after all if its single ones fail, or if a step does not halve its error. That
 // happens above a condition number of about 10⁷, and with elements beyond float32's range. Errors are those of Solve.
-func SolveRefined[T float64](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
+func SolveRefined[T float64 | complex128](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.SolveRefined", a, b, checkSystem(a, b), a.Rows(), b.Cols(), func(x device.Matrix[T]) error {
 		solve := solver.SolveRefined[float32, T]
+		if device.TypeOf[T]().IsComplex() {
+			solve = solver.SolveRefined[complex64, T]
+		}
 		failures, err := solve(s, a, b, x)
 		return errorOf(broadcast(failures, a.Batch(), x.Batch()), err)
 	})

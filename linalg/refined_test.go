@@ -13,7 +13,7 @@ import (
 	"github.com/ptxla/ptxla/linalg"
 )
 
-type double interface{ float64 }
+type double interface{ float64 | complex128 }
 
 // conditioned returns an n×n matrix whose singular values fall evenly, on a log scale, from size to size/condition.
 func conditioned[T double](seed uint64, n int, size, condition float64) []T {
@@ -39,6 +39,7 @@ func solveBothWays[T double](t *testing.T, s *device.Stream, layout dt.Layout, a
 
 func TestSolveRefined(t *testing.T) {
 	t.Run("f64", testSolveRefined[float64])
+	t.Run("c128", testSolveRefined[complex128])
 }
 
 func testSolveRefined[T double](t *testing.T) {

@@ -30,6 +30,7 @@ func userCalls() []userCall {
 	streamed := []shape{millionOf4, oneLarge}
 	return append([]userCall{
 		{"solve", ofSystem(linalg.Solve[float64]), oneColumn(setUpGesv[float64]), squares},
+		{"solve-refined", ofSystem(linalg.SolveRefined[float64]), oneColumn(setUpGesv[float64]), append(squares, shape{batch: 1, m: 8192, n: 8192})},
 		{"solve-triangular", setUpSolveTriangular, oneColumn(setUpTrsm[float64]), squares},
 		{"inv", ofOne(func(s *device.Stream, a doubles) error { return freed(linalg.Inv(s, a)) }), setUpInverse[float64], squares},
 		{"det", ofOne(func(s *device.Stream, a doubles) error { return dropped(linalg.Det(s, a)) }), setUpGetrf[float64], squares},

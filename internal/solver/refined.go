@@ -9,7 +9,7 @@ import (
 )
 
 // SolveRefined is [Solve] by factors of type Low and iterative refinement. Members for which that fails go to Solve.
-func SolveRefined[Low, T Float](s *device.Stream, a, b, x device.Matrix[T]) ([]status.Failure, error) {
+func SolveRefined[Low, T Number](s *device.Stream, a, b, x device.Matrix[T]) ([]status.Failure, error) {
 	if x.Len() == 0 {
 		return Solve(s, a, b, x)
 	}
@@ -25,7 +25,7 @@ func SolveRefined[Low, T Float](s *device.Stream, a, b, x device.Matrix[T]) ([]s
 }
 
 // refined iterates until every column of x is solved or given up, and returns the status that names the members of the latter.
-func refined[Low, T Float](w *launch.Scratch, a, b, x device.Matrix[T]) status.Status {
+func refined[Low, T Number](w *launch.Scratch, a, b, x device.Matrix[T]) status.Status {
 	s, batch, n, cols := w.Stream, x.Batch(), x.Rows(), x.Cols()
 	rounded, rowSums := launch.Temporary[Low](w, a.Batch(), n, n), launch.Temporary[T](w, a.Batch(), n, 1)
 	factors := results[Low]{lu: launch.Temporary[Low](w, a.Batch(), n, n), piv: launch.Temporary[int32](w, a.Batch(), n, 1)}
@@ -70,7 +70,7 @@ func refined[Low, T Float](w *launch.Scratch, a, b, x device.Matrix[T]) status.S
 }
 
 // solveMembers is [Solve] for some members of a.
-func solveMembers[T Float](s *device.Stream, members []int32, a, b, x device.Matrix[T]) (failures []status.Failure, err error) {
+func solveMembers[T Number](s *device.Stream, members []int32, a, b, x device.Matrix[T]) (failures []status.Failure, err error) {
 	w := launch.Scratch{Stream: s}
 	index := upload(&w, members, len(members))
 	chosen := func(m device.Matrix[T]) device.Matrix[T] {

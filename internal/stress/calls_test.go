@@ -154,6 +154,11 @@ var lapackCalls = []call{
 
 var linalgCalls = []call{
 	{"Solve", "", ofTwo(linalg.Solve)},
+	{"SolveRefined that falls back for one member", "scatter", func(o *operands) func() error {
+		a, b := o.random(10, 5).Reshape(2, 5, 5), o.random(5, 2)
+		dt.Check(o.t, blas.Scal(o.s, 1e60, a.Member(1)))
+		return func() error { return o.keep(linalg.SolveRefined(o.s, a, b)) }
+	}},
 	{"SolveTriangular", "", ofTwo(func(s *device.Stream, a, b matrix) (matrix, error) {
 		return linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, a, b)
 	})},

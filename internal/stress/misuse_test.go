@@ -30,7 +30,7 @@ var denseRoutines = []any{
 	linalg.Add[float64, matrix], linalg.Div[float64, float64], linalg.Det[float64], linalg.SlogDet[float64], linalg.Full[float64],
 	linalg.Randn[float64], linalg.NewLU[float64], linalg.Norm[float64], linalg.Cond[float64], linalg.Rank[float64], linalg.Pinv[float64],
 	linalg.Lstsq[float64], linalg.Kron[float64], linalg.KhatriRao[float64], linalg.MatMul[float64], linalg.QR[float64], linalg.SVD[float64],
-	linalg.Sum[float64], linalg.ArgMax[float64], linalg.Dot[float64], linalg.Solve[float64], linalg.Inv[float64],
+	linalg.Sum[float64], linalg.ArgMax[float64], linalg.Dot[float64], linalg.Solve[float64], linalg.SolveRefined[float64], linalg.Inv[float64],
 	linalg.SolveTriangular[float64], linalg.Eye[float64], linalg.Diag[float64], linalg.DiagFlat[float64], linalg.Triu[float64], linalg.Trace[float64],
 	linalg.Cholesky[float64], linalg.NewCholesky[float64],
 }
