@@ -138,6 +138,8 @@ func (k *Kernel) applyComplex(op ptx.Op, v Value, others []Operand) Value {
 		return k.complexRecip(v)
 	case ptx.OpAbs:
 		return k.complexAbs(v)
+	case ptx.OpSqrt:
+		return k.complexSqrt(v)
 	case ptx.OpEq:
 		re, im := bothParts(others[0])
 		return v.Real().Eq(re).And(v.Imag().Eq(im)).value

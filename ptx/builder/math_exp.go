@@ -10,7 +10,13 @@ import (
 //
 // Like [Value.Log], [Value.Pow], [Value.Tanh], [Value.Sin] and [Value.Cos], it takes any
 // F32 or F64, has the special cases of package math, and gives the same bits on every device.
+//
+// Each also takes a finite complex value, with the branch cuts of package cmplx. The result is then right to a
+// few ulp of its modulus, but the error of Pow grows with |w·log v|.
 func (v Value) Exp() Value {
+	if v.Type().IsComplex() {
+		return complexExp(v)
+	}
 	if !v.isRealFloat("Exp") {
 		return v
 	}
@@ -20,6 +26,9 @@ func (v Value) Exp() Value {
 
 // Tanh returns the hyperbolic tangent of the float v, within 3 ulp.
 func (v Value) Tanh() Value {
+	if v.Type().IsComplex() {
+		return complexTanh(v)
+	}
 	if !v.isRealFloat("Tanh") {
 		return v
 	}
@@ -33,6 +42,9 @@ func (v Value) Tanh() Value {
 
 // Log returns the natural logarithm of the float v, within 2 ulp.
 func (v Value) Log() Value {
+	if v.Type().IsComplex() {
+		return complexLog(v)
+	}
 	if !v.isRealFloat("Log") {
 		return v
 	}
@@ -45,6 +57,9 @@ func (v Value) Log() Value {
 
 // Pow returns the float v to the power of w, within 2 ulp.
 func (v Value) Pow(w Operand) Value {
+	if v.Type().IsComplex() || v.Type().IsFloat() && isComplex(w) {
+		return kernelOf(v).complexPow(v.Type().Real().Complex(), v, w)
+	}
 	if !v.isRealFloat("Pow") {
 		return v
 	}

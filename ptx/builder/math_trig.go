@@ -25,6 +25,9 @@ func (v Value) Cos() Value {
 func (v Value) Sincos() (sin, cos Value) { return v.sincos("Sincos") }
 
 func (v Value) sincos(function string) (sin, cos Value) {
+	if v.Type().IsComplex() {
+		return complexSincos(v)
+	}
 	if !v.isRealFloat(function) {
 		return v, v
 	}

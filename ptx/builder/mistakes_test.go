@@ -81,7 +81,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	z := func() builder.Value { return k.Complex(f, 1) }
 	want("complex values have no order", func() { z().Lt(z()) })
 	want("complex values have no order", func() { f.Max(z()) })
-	want("not defined on complex values", func() { z().Sqrt() })
+	want("not defined on complex values", func() { z().ApproxRecip() })
 	want("would drop the imaginary part", func() { z().Convert(ptx.F64) })
 	want("mixed types", func() { global.Store(0, z()) })
 	want("mixed types", func() { z().Mul(k.Const(ptx.C64, 1i)) })

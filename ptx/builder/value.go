@@ -108,7 +108,7 @@ func (v Value) Min(w Operand) Value { return v.apply(ptx.OpMin, v.Type(), w) }
 // Max returns the greater of v and w. If one is NaN it returns the other.
 func (v Value) Max(w Operand) Value { return v.apply(ptx.OpMax, v.Type(), w) }
 
-// Sqrt returns √v.
+// Sqrt returns √v. That of a complex value has no negative real part.
 func (v Value) Sqrt() Value { return v.apply(ptx.OpSqrt, v.Type()) }
 
 // Recip returns 1/v, over the same range as [Value.Div].
