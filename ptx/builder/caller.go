@@ -86,6 +86,17 @@ func callingFunction() string {
 	return frameAt(pc[0]).function
 }
 
+// usersFunction returns the name of the innermost function on the stack that is not the library's.
+func usersFunction() string {
+	var pcs stack
+	for _, pc := range pcs[:runtime.Callers(2, pcs[:])] {
+		if f := frameAt(pc); f.origin != fromLibrary {
+			return f.function
+		}
+	}
+	return ""
+}
+
 type origin int
 
 const (

@@ -13,7 +13,6 @@ import (
 type Function struct {
 	code            *Kernel
 	params, results []Value
-	start           int // of the body, after the instructions that stand in for the arguments
 	err             error
 }
 
@@ -22,10 +21,10 @@ type Function struct {
 func Record(params []ptx.Type, body func(k *Kernel, args []Value) []Value) *Function {
 	k := New("function")
 	f := &Function{code: k}
+	k.function, k.author = f, usersFunction()
 	for _, t := range params {
-		f.params = append(f.params, k.Const(t, 0))
+		k.Argument(t)
 	}
-	f.start = len(k.ir.Body)
 	if k.given(body == nil) {
 		f.results = slices.Clone(body(k, slices.Clone(f.params)))
 	}
@@ -35,9 +34,25 @@ func Record(params []ptx.Type, body func(k *Kernel, args []Value) []Value) *Func
 	if len(k.ir.Params)+len(k.ir.Shared) > 0 {
 		k.Fail("a function cannot declare a parameter or a shared array")
 	}
+	k.function = nil
 	_, err := k.Build(slices.Max(ptx.Targets()))
 	f.err = errors.Unwrap(err) // without the kernel's name
 	return f
+}
+
+// Argument gives the function that k is recording a further argument, which is valid in all its blocks.
+func (k *Kernel) Argument(t ptx.Type) Value {
+	if k.function == nil {
+		k.Fail("an argument is declared outside the function that is being recorded")
+		return k.Const(t, 0)
+	}
+	// These moves stand in for the argument while the function is checked.
+	v := k.atEntry(ptx.OpMove, t.Real(), 0, k.operand(0, t.Real()))
+	if t.IsComplex() {
+		v = pair(v, k.atEntry(ptx.OpMove, t.Real(), 0, k.operand(0, t.Real())), k.root)
+	}
+	k.function.params = append(k.function.params, v)
+	return v
 }
 
 // Err returns the function's mistakes, each with its Go line.
@@ -81,7 +96,8 @@ func (k *Kernel) Inline(f *Function, args ...Value) []Value {
 	for i, param := range f.params {
 		Var{param.renumbered(regs, k.current)}.Set(args[i])
 	}
-	for _, in := range slices.Concat(f.code.prologue, f.code.ir.Body[f.start:]) {
+	prologue := slices.DeleteFunc(slices.Clone(f.code.prologue), func(in ptx.Instr) bool { return in.Op == ptx.OpMove })
+	for _, in := range slices.Concat(prologue, f.code.ir.Body) {
 		in.Dst, in.Src, in.Guard = renumberAll(in.Dst, regs), renumberAll(in.Src, regs), renumber(in.Guard, regs)
 		if isJoinOrFork(&in) {
 			in.Index += labels

@@ -35,6 +35,8 @@ type Kernel struct {
 	loops    []loop
 	regs     int
 
+	function *Function // that is being recorded, if k is for that
+
 	mistakes  []mistake
 	draft     draft
 	author    string // the function that called New
