@@ -17,6 +17,7 @@ func TestElementwiseRefusesBadOperands(t *testing.T) {
 	zeros := func(shape ...int) device.Matrix[float64] { return dt.Must(device.Zeros[float64](s, shape...))(t) }
 	ints := func(shape ...int) device.Matrix[int32] { return dt.Must(device.Zeros[int32](s, shape...))(t) }
 	a, dst, freed := zeros(2, 3), zeros(4, 4), zeros(4, 4)
+	z := dt.Must(device.Zeros[complex128](s, 4, 4))(t)
 	dt.Check(t, freed.Free())
 	for _, c := range []struct {
 		err  error
@@ -27,6 +28,13 @@ func TestElementwiseRefusesBadOperands(t *testing.T) {
 		{blas.Copy(s, zeros(2, 4, 4), dst), "different batch sizes"},
 		{blas.Copy(s, freed, dst), "src: the matrix has been freed"},
 		{blas.Convert(s, ints(4), dst), "src (4×1) must be 4×4"},
+		{blas.Convert(s, z, dst), "converting c128 to f64 would drop the imaginary parts"},
+		{blas.Conj(s, z.T(), z), "overlaps src"},
+		{blas.Convert(s, device.Imag[float64](z), z), "overlaps src"},
+		{blas.Nrm2Of(s, z, dt.Must(device.New[float32](s, 1))(t)), "dst is f32, and must be f64"},
+		{blas.MaxAbsOf(s, z, device.Imag[float64](z).Col(0)), "overlaps x"},
+		{blas.SumAbs(s, z, z.Col(0)), "overlaps x"},
+		{blas.Iamax(s, z.Slice(0, 0, 0, 4), ints(1)), "x (0×4) has no elements"},
 		{blas.Fill(s, 1, dst.Row(0).Broadcast(4, 4)), "make elements overlap"},
 		{blas.Fill(nil, 1, dst), "the stream is nil"},
 		{blas.Identity(s, dst.Row(4)), "out of range"},

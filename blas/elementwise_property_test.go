@@ -20,7 +20,7 @@ func drawShape(c *dt.Case) dt.Shape {
 }
 
 // inputOrDst places an input, which may be dst itself if it has dst's shape.
-func inputOrDst[T device.Elem](c *dt.Case, name string, h dt.Host[T], shape dt.Shape, dst *dt.Operand[T]) device.Matrix[T] {
+func inputOrDst[T device.Scalar](c *dt.Case, name string, h dt.Host[T], shape dt.Shape, dst *dt.Operand[T]) device.Matrix[T] {
 	if h.Shape == shape && dt.OneOf(c, name+" is dst", false, false, false, true) {
 		*dst = dt.InOut(c, name, h)
 		return dst.Matrix
@@ -29,33 +29,54 @@ func inputOrDst[T device.Elem](c *dt.Case, name string, h dt.Host[T], shape dt.S
 }
 
 func TestArithmeticProperties(t *testing.T) {
-	dt.Both(t, arithmeticProperties[float32]().Check, arithmeticProperties[float64]().Check)
+	dt.Four(t, arithmeticProperties[float32]().Check, arithmeticProperties[float64]().Check, arithmeticProperties[complex64]().Check, arithmeticProperties[complex128]().Check)
 }
 
-func arithmeticProperties[T blas.Float]() dt.Properties {
+func arithmeticProperties[T blas.Number]() dt.Properties {
 	type matrix = device.Matrix[T]
 	ofTwo := func(f func(s *device.Stream, a, b, dst matrix) error, want func(a, b T) T) func(*dt.Case) {
-		return anyArithmetic(func(s *device.Stream, a, b, _, dst matrix) error { return f(s, a, b, dst) }, func(a, b, _ T) T { return want(a, b) }, 0)
+		return anyArithmetic(func(s *device.Stream, a, b, _, dst matrix) error { return f(s, a, b, dst) }, func(a, b, _ T) T { return want(a, b) }, productError[T]())
 	}
-	return dt.Properties{
+	return inTurns[T](dt.Properties{
+		"Conj": ofTwo(func(s *device.Stream, a, _, dst matrix) error {
+			return blas.Conj(s, a.Broadcast(dst.Batch(), dst.Rows(), dst.Cols()), dst)
+		}, func(a, _ T) T { return dt.Conj(a) }),
 		"Add":       ofTwo(blas.Add, func(a, b T) T { return a + b }),
 		"Sub":       ofTwo(blas.Sub, func(a, b T) T { return a - b }),
 		"Mul":       ofTwo(blas.Mul, func(a, b T) T { return a * b }),
 		"Div":       ofTwo(blas.Div, func(a, b T) T { return a / b }),
-		"AddMul":    anyArithmetic(blas.AddMul, addMul[T], dt.Epsilon[T]()),
-		"SubMul":    anyArithmetic(blas.SubMul, func(a, b, c T) T { return addMul(a, -b, c) }, dt.Epsilon[T]()),
+		"AddMul":    anyArithmetic(blas.AddMul, addMul[T], addMulError[T]()),
+		"SubMul":    anyArithmetic(blas.SubMul, func(a, b, c T) T { return addMul(a, -b, c) }, addMulError[T]()),
 		"Scal":      anyScal[T],
 		"Axpy":      anyAxpy[T],
 		"AddScalar": anyWithScalar(blas.AddScalar, func(a, alpha T) T { return a + alpha }),
 		"MulScalar": anyWithScalar(blas.MulScalar, func(a, alpha T) T { return a * alpha }),
 		"DivScalar": anyWithScalar(blas.DivScalar, func(a, alpha T) T { return a / alpha }),
-	}
+	})
 }
 
 // addMul may be one unit off in float32, where it rounds twice.
-func addMul[T blas.Float](a, b, c T) T { return T(math.FMA(float64(b), float64(c), float64(a))) }
+func addMul[T blas.Number](a, b, c T) T {
+	x, y, z := dt.As[complex128](a), dt.As[complex128](b), dt.As[complex128](c)
+	if !dt.IsComplex[T]() {
+		return dt.As[T](math.FMA(real(y), real(z), real(x)))
+	}
+	return a + b*c
+}
 
-func anyArithmetic[T blas.Float](run func(s *device.Stream, a, b, c, dst device.Matrix[T]) error, want func(a, b, c T) T, tolerance float64) func(*dt.Case) {
+func addMulError[T blas.Number]() float64 { return max(dt.Epsilon[T](), productError[T]()) }
+
+// operandOf draws real elements at any scale. Complex ones are odd integers, whose sums and
+// products are exact whatever is fused, and which can divide. TestComplexRange has their scales.
+func operandOf[T blas.Number](c *dt.Case, name string, shape dt.Shape) dt.Host[T] {
+	if !dt.IsComplex[T]() {
+		return anyScale[T](c, name, shape)
+	}
+	halves := dt.Integers[T](c, name, shape, -500, 500)
+	return dt.Tabulate(shape, func(member, i, j int) T { return 2*halves.At(member, i, j) + 1 })
+}
+
+func anyArithmetic[T blas.Number](run func(s *device.Stream, a, b, c, dst device.Matrix[T]) error, want func(a, b, c T) T, tolerance float64) func(*dt.Case) {
 	return func(c *dt.Case) {
 		shape := drawShape(c)
 		dst := dt.Output[T](c, "dst", shape)
@@ -66,8 +87,9 @@ func anyArithmetic[T blas.Float](run func(s *device.Stream, a, b, c, dst device.
 			for axis, size := range shape {
 				own[axis] = dt.OneOf(c, "size of "+name, size, size, size, 1)
 			}
-			hosts[n] = anyScale[T](c, name, own)
-			dt.Plant(c, name, hosts[n], 0, T(math.NaN()), T(math.Inf(1)))
+			if hosts[n] = operandOf[T](c, name, own); !dt.IsComplex[T]() {
+				dt.Plant(c, name, hosts[n], 0, dt.As[T](math.NaN()), dt.As[T](math.Inf(1)))
+			}
 			inputs[n] = inputOrDst(c, name, hosts[n], shape, &dst)
 		}
 		dt.Check(c, run(c.Stream, inputs[0], inputs[1], inputs[2], dst.Matrix))
@@ -77,55 +99,57 @@ func anyArithmetic[T blas.Float](run func(s *device.Stream, a, b, c, dst device.
 	}
 }
 
-func drawScalar[T blas.Float](c *dt.Case, name string) T {
-	return anyScale[T](c, name, dt.Shape{1, 1, 1}).Data[0]
+func drawScalar[T blas.Number](c *dt.Case, name string) T {
+	return operandOf[T](c, name, dt.Shape{1, 1, 1}).Data[0]
 }
 
-func anyScal[T blas.Float](c *dt.Case) {
-	alpha, before := drawScalar[T](c, "alpha"), anyScale[T](c, "x", drawShape(c))
+func anyScal[T blas.Number](c *dt.Case) {
+	alpha, before := drawScalar[T](c, "alpha"), operandOf[T](c, "x", drawShape(c))
 	x := dt.InOut(c, "x", before)
 	dt.Check(c, blas.Scal(c.Stream, alpha, x.Matrix))
 	dt.WantClose(c, x.Result(c), dt.Tabulate(before.Shape, func(member, i, j int) T { return alpha * before.At(member, i, j) }).Data, 0)
 }
 
-func anyWithScalar[T blas.Float](run func(*device.Stream, device.Matrix[T], T, device.Matrix[T]) error, want func(a, alpha T) T) func(*dt.Case) {
+func anyWithScalar[T blas.Number](run func(*device.Stream, device.Matrix[T], T, device.Matrix[T]) error, want func(a, alpha T) T) func(*dt.Case) {
 	return func(c *dt.Case) {
 		alpha, shape := drawScalar[T](c, "alpha"), drawShape(c)
-		a, dst := anyScale[T](c, "a", shape), dt.Output[T](c, "dst", shape)
+		a, dst := operandOf[T](c, "a", shape), dt.Output[T](c, "dst", shape)
 		input := inputOrDst(c, "a", a, shape, &dst)
 		dt.Check(c, run(c.Stream, input, alpha, dst.Matrix))
-		dt.WantClose(c, dst.Result(c), dt.Tabulate(shape, func(member, i, j int) T { return want(a.At(member, i, j), alpha) }).Data, 0)
+		dt.WantClose(c, dst.Result(c), dt.Tabulate(shape, func(member, i, j int) T { return want(a.At(member, i, j), alpha) }).Data, productError[T]())
 	}
 }
 
-func anyAxpy[T blas.Float](c *dt.Case) {
+func anyAxpy[T blas.Number](c *dt.Case) {
 	alpha, shape := drawScalar[T](c, "alpha"), drawShape(c)
-	x, before := anyScale[T](c, "x", shape), anyScale[T](c, "y", shape)
+	x, before := operandOf[T](c, "x", shape), operandOf[T](c, "y", shape)
 	y := dt.InOut(c, "y", before)
 	dt.Check(c, blas.Axpy(c.Stream, alpha, dt.Input(c, "x", x), y.Matrix))
 	dt.WantClose(c, y.Result(c), dt.Tabulate(shape, func(member, i, j int) T {
 		return addMul(before.At(member, i, j), alpha, x.At(member, i, j))
-	}).Data, dt.Epsilon[T]())
+	}).Data, addMulError[T]())
 }
 
 func TestStructureProperties(t *testing.T) {
-	dt.Both(t, structureProperties[float32]().Check, structureProperties[float64]().Check)
+	dt.Four(t, structureProperties[float32]().Check, structureProperties[float64]().Check, structureProperties[complex64]().Check, structureProperties[complex128]().Check)
 	t.Run("s32", structureProperties[int32]().Check)
-	t.Run("c64", dt.Properties{"Copy": anyCopy[complex64], "Fill": anyFill[complex64]}.Check)
-	t.Run("c128", dt.Properties{"Copy": anyCopy[complex128], "Fill": anyFill[complex128]}.Check)
 }
 
-func structureProperties[T device.Elem]() dt.Properties {
-	return dt.Properties{
+func structureProperties[T device.Scalar]() dt.Properties {
+	conversions := []func(*dt.Case){anyConvert[T, complex64], anyConvert[T, complex128]}
+	if !dt.IsComplex[T]() {
+		conversions = append(conversions, anyConvert[T, float32], anyConvert[T, float64], anyConvert[T, int64])
+	}
+	return inTurns[T](dt.Properties{
 		"Copy": anyCopy[T], "Fill": anyFill[T], "Identity": anyIdentity[T],
 		"Triu":    anyTriangleCopy(blas.Triu[T], 1),
 		"Tril":    anyTriangleCopy(blas.Tril[T], -1),
 		"Gather":  anyIndexing(blas.Gather[T], false),
 		"Scatter": anyIndexing(blas.Scatter[T], true),
 		"Convert": func(c *dt.Case) {
-			[]func(*dt.Case){anyConvert[T, float32], anyConvert[T, float64], anyConvert[T, int64]}[c.Int("type", 0, 2)](c)
+			conversions[c.Int("type", 0, len(conversions)-1)](c)
 		},
-	}
+	})
 }
 
 // distinct draws elements that seldom repeat, and are exact in every type.
@@ -141,8 +165,8 @@ func anyCopy[T device.Scalar](c *dt.Case) {
 }
 
 // anyConvert keeps within the range of every type, where Go's conversions are defined.
-func anyConvert[From, To device.Elem](c *dt.Case) {
-	random := dt.Values[float64](c, "src", drawShape(c)).Scaled(dt.Scale{c.Int("exponent", 0, 30), 30})
+func anyConvert[From, To device.Scalar](c *dt.Case) {
+	random := dt.Values[complex128](c, "src", drawShape(c)).Scaled(dt.Scale{c.Int("exponent", 0, 30), 30})
 	src := dt.Host[From]{Shape: random.Shape, Data: dt.Convert[From](random.Data)}
 	dst := dt.Output[To](c, "dst", src.Shape)
 	dt.Check(c, blas.Convert(c.Stream, dt.Input(c, "src", src), dst.Matrix))
@@ -155,7 +179,7 @@ func anyFill[T device.Scalar](c *dt.Case) {
 	dt.WantClose(c, dst.Result(c), slices.Repeat([]T{value}, dst.Len()), 0)
 }
 
-func anyIdentity[T device.Elem](c *dt.Case) {
+func anyIdentity[T device.Scalar](c *dt.Case) {
 	shape := drawShape(c)
 	dst := dt.Output[T](c, "dst", shape)
 	dt.Check(c, blas.Identity(c.Stream, dst.Matrix))
@@ -163,7 +187,7 @@ func anyIdentity[T device.Elem](c *dt.Case) {
 }
 
 // anyTriangleCopy checks a routine that keeps the elements where sign·(j-i-offset) ≥ 0.
-func anyTriangleCopy[T device.Elem](run func(s *device.Stream, offset int, src, dst device.Matrix[T]) error, sign int) func(*dt.Case) {
+func anyTriangleCopy[T device.Scalar](run func(s *device.Stream, offset int, src, dst device.Matrix[T]) error, sign int) func(*dt.Case) {
 	return func(c *dt.Case) {
 		shape := drawShape(c)
 		offset, all, dst := c.Int("offset", -shape[1]-1, shape[2]+1), distinct[T](c, "src", shape), dt.Output[T](c, "dst", shape)
@@ -178,7 +202,7 @@ func anyTriangleCopy[T device.Elem](run func(s *device.Stream, offset int, src, 
 	}
 }
 
-func anyIndexing[T device.Elem](run func(s *device.Stream, index device.Matrix[int32], src, dst device.Matrix[T], info device.Matrix[int32]) error, scatters bool) func(*dt.Case) {
+func anyIndexing[T device.Scalar](run func(s *device.Stream, index device.Matrix[int32], src, dst device.Matrix[T], info device.Matrix[int32]) error, scatters bool) func(*dt.Case) {
 	return func(c *dt.Case) {
 		listed := drawShape(c)
 		batch, count, cols := listed[0], listed[1], listed[2]

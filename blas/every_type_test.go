@@ -17,9 +17,11 @@ func TestStructureInEveryElementType(t *testing.T) {
 	t.Run("s64", testElementType[int64])
 	t.Run("u32", testElementType[uint32])
 	t.Run("u64", testElementType[uint64])
+	t.Run("c64", testElementType[complex64])
+	t.Run("c128", testElementType[complex128])
 }
 
-func testElementType[T device.Elem](t *testing.T) {
+func testElementType[T device.Scalar](t *testing.T) {
 	s, values := dt.Stream(t), []T{1, 2, 3, 4, 5, 6}
 	src, dst := dt.Must(device.Upload(s, values, 3, 2))(t), dt.Must(device.New[T](s, 3, 2))(t)
 	index := dt.Must(device.Upload(s, []int32{2, 0, 1}))(t)
@@ -34,12 +36,16 @@ func testElementType[T device.Elem](t *testing.T) {
 	want(blas.Gather(s, index, src, dst, device.Matrix[int32]{}), 5, 6, 1, 2, 3, 4)
 	want(blas.Scatter(s, index, src, dst, device.Matrix[int32]{}), 3, 4, 5, 6, 1, 2)
 
-	wantConverted(t, s, values, []float32{1, 2, 3, 4, 5, 6})
-	wantConverted(t, s, values, []float64{1, 2, 3, 4, 5, 6})
-	wantConverted(t, s, values, []int32{1, 2, 3, 4, 5, 6})
-	wantConverted(t, s, values, []int64{1, 2, 3, 4, 5, 6})
-	wantConverted(t, s, values, []uint32{1, 2, 3, 4, 5, 6})
-	wantConverted(t, s, values, []uint64{1, 2, 3, 4, 5, 6})
+	wantConverted(t, s, values, []complex64{1, 2, 3, 4, 5, 6})
+	wantConverted(t, s, values, []complex128{1, 2, 3, 4, 5, 6})
+	if !dt.IsComplex[T]() {
+		wantConverted(t, s, values, []float32{1, 2, 3, 4, 5, 6})
+		wantConverted(t, s, values, []float64{1, 2, 3, 4, 5, 6})
+		wantConverted(t, s, values, []int32{1, 2, 3, 4, 5, 6})
+		wantConverted(t, s, values, []int64{1, 2, 3, 4, 5, 6})
+		wantConverted(t, s, values, []uint32{1, 2, 3, 4, 5, 6})
+		wantConverted(t, s, values, []uint64{1, 2, 3, 4, 5, 6})
+	}
 
 	const n = 40 // which goes through tiles
 	elements := counting[T](dt.Shape{1, n, n})

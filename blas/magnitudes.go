@@ -2,7 +2,6 @@ package blas
 
 import (
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
@@ -42,18 +41,18 @@ func MaxAbsOf[R Float, T Number](s *device.Stream, x device.Matrix[T], dst devic
 	return check.Named("blas.MaxAbsOf", magnitudes(s, reduce.MaxAbs, x, dst))
 }
 
-// magnitudes runs an op whose results are real.
+// magnitudes runs an op whose results are real. A complex R is T.
 func magnitudes[R, T Number](s *device.Stream, op reduce.Op, x device.Matrix[T], dst device.Matrix[R]) error {
 	per, err := checkReduction(s, x, x, &dst)
-	switch from, to := device.TypeOf[T](), device.TypeOf[R](); {
+	switch {
 	case err != nil:
+	case device.TypeOf[R]().IsComplex():
+		err = overwrite(s, elementwise.Fill, "dst", dst, scalarTerm("alpha", R(0)))
+	default:
+		err = check.PartsOf[R, T]("dst")
+	}
+	if err != nil {
 		return err
-	case from.Real() != to.Real():
-		return bad.Argument("dst is %v, where the magnitudes of %v are %v", to, from, from.Real())
-	case to.IsComplex():
-		if err := overwrite(s, elementwise.Fill, "dst", dst, scalarTerm("alpha", R(0))); err != nil {
-			return err
-		}
 	}
 	return reduction.Magnitudes(s, op, x, per, dst)
 }

@@ -13,12 +13,15 @@ import (
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
 
-type randomFill[T blas.Float] func(*device.Stream, uint64, device.Matrix[T]) error
+type randomFill[T blas.Number] func(*device.Stream, uint64, device.Matrix[T]) error
 
-func (fill randomFill[T]) draw(t *testing.T, s *device.Stream, seed uint64, layout dt.Layout, shape dt.Shape) []float64 {
+func (fill randomFill[T]) draw(t *testing.T, s *device.Stream, seed uint64, layout dt.Layout, shape dt.Shape) (parts []float64) {
 	dst := placeStale[T](t, s, layout, shape)
 	dt.Check(t, fill(s, seed, dst.Matrix))
-	return dt.Convert[float64](dst.Result(t))
+	for _, z := range dt.Convert[complex128](dst.Result(t)) {
+		parts = append(parts, []float64{real(z), imag(z)}[:device.TypeOf[T]().Parts()]...)
+	}
+	return parts
 }
 
 // Philox4x32-10's published output for a counter and key of zeros begins 6627e8d5 e169c58d.
@@ -28,21 +31,25 @@ func TestUniformIsPhilox(t *testing.T) {
 	dt.WantClose(t, randomFill[float64](blas.FillUniform[float64]).draw(t, s, 0, dt.Layouts[0], dt.Shape{1, 1, 1}), []float64{(0x6627e8d5e169c58d >> 11) * 0x1p-53}, 0)
 }
 
-func TestRandomFills(t *testing.T) { dt.Both(t, testRandomFills[float32], testRandomFills[float64]) }
+func TestRandomFills(t *testing.T) {
+	dt.Four(t, testRandomFills[float32], testRandomFills[float64], testRandomFills[complex64], testRandomFills[complex128])
+}
 
-func testRandomFills[T blas.Float](t *testing.T) {
-	s, n := dt.Stream(t), slices.Max(dt.Sizes([]int{8000}, 4_000_000))
+// The parts of complex elements make one series, so they too must be independent.
+func testRandomFills[T blas.Number](t *testing.T) {
+	s, n, parts := dt.Stream(t), slices.Max(dt.Sizes([]int{8000}, 4_000_000)), device.TypeOf[T]().Parts()
+	normal := distuv.Normal{Sigma: math.Sqrt(1 / float64(parts))}
 	var series [][]float64
 	for _, c := range []struct {
 		fill randomFill[T]
 		cdf  func(float64) float64
-	}{{blas.FillUniform[T], distuv.UnitUniform.CDF}, {blas.FillNormal[T], distuv.UnitNormal.CDF}} {
+	}{{blas.FillUniform[T], distuv.UnitUniform.CDF}, {blas.FillNormal[T], normal.CDF}} {
 		for _, seed := range []uint64{1, 2, 1<<32 + 1} {
-			series = append(series, c.fill.draw(t, s, seed, dt.Layouts[0], dt.Shape{1, n, 1}))
+			series = append(series, c.fill.draw(t, s, seed, dt.Layouts[0], dt.Shape{1, n / parts, 1}))
 		}
 		drawn := series[len(series)-1]
 		for _, layout := range dt.Layouts {
-			dt.WantClose(t, c.fill.draw(t, s, 1<<32+1, layout, dt.Shape{3, 5, 7}), drawn[:3*5*7], 0)
+			dt.WantClose(t, c.fill.draw(t, s, 1<<32+1, layout, dt.Shape{3, 5, 7}), drawn[:3*5*7*parts], 0)
 		}
 		// Kolmogorov's statistic is above 2 for one sample in 1500.
 		for i, x := range slices.Sorted(slices.Values(drawn)) {

@@ -24,7 +24,7 @@ func reductionProperties[T blas.Number]() dt.Properties {
 }
 
 // inTurns leaves a complex T every other property, and the other precision the rest.
-func inTurns[T blas.Number](p dt.Properties) dt.Properties {
+func inTurns[T device.Scalar](p dt.Properties) dt.Properties {
 	for n, name := range slices.Sorted(maps.Keys(p)) {
 		if dt.IsComplex[T]() && !takesTurn[T](n) {
 			delete(p, name)

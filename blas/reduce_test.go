@@ -73,7 +73,7 @@ func (r reducer[T]) reference(in, out dt.Shape, x, y []T) []T {
 }
 
 // takesTurn deals cases out to the two precisions, which share their code. A GPU has time for all.
-func takesTurn[T blas.Number](n int) bool {
+func takesTurn[T device.Scalar](n int) bool {
 	return dt.OnGPU() || n%2 == 0 == device.TypeOf[T]().IsDouble()
 }
 

@@ -53,6 +53,30 @@ func testArgMax[T blas.Float](t *testing.T) {
 	}
 }
 
+func TestIamax(t *testing.T) {
+	dt.Four(t, testIamax[float32], testIamax[float64], testIamax[complex64], testIamax[complex128])
+}
+
+func testIamax[T blas.Number](t *testing.T) {
+	s := dt.Stream(t)
+	for n, e := range []dt.Shape{{1, 1, 1}, {40, 3, 3}, {2, 70, 5}, {1, 2, 17000}} {
+		x := smallIntegers[T](1, e)
+		clear(x[:e[2]]) // the first of zeros wins too
+		if n == 2 {
+			x[400] = dt.As[T](math.NaN())
+		}
+		sizes := dt.Tabulate(e, func(m, i, j int) float64 { return abs1(dt.As[complex128](x[e.Index(m, i, j)])) })
+		placed := placeAs(t, s, dt.Layouts[n], e, x)
+		for _, out := range extents(e) {
+			if out.Len() < 5000 {
+				dst := placeStale[int32](t, s, dt.Layouts[n], out)
+				dt.Check(t, blas.Iamax(s, placed.Matrix, dst.Matrix))
+				dt.WantClose(t, dst.Result(t), argMaxOnHost(sizes, out, 1), 0)
+			}
+		}
+	}
+}
+
 func TestArgMaxOfInfinitiesAndOfNothing(t *testing.T) {
 	s := dt.Stream(t)
 	x, dst := dt.Must(device.Upload(s, []float64{math.Inf(-1), math.Inf(-1), math.Inf(-1)}))(t), dt.Must(device.New[int32](s, 1))(t)

@@ -91,10 +91,11 @@ func TestConvert(t *testing.T) {
 	wantConverted(t, s, []int32{-1, 1<<24 + 1}, []float32{-1, 1 << 24})
 	wantConverted(t, s, []int32{-1, 5}, []uint64{math.MaxUint64, 5})
 	wantConverted(t, s, []int64{1<<32 + 3, -2}, []int32{3, -2})
+	wantConverted(t, s, []complex128{0.1 - 1e300i}, []complex64{complex(0.1, float32(math.Inf(-1)))})
 	wantConverted(t, s, []uint32{4, 5}, []uint32{4, 5})
 }
 
-func wantConverted[From, To device.Elem](t *testing.T, s *device.Stream, values []From, want []To) {
+func wantConverted[From, To device.Scalar](t *testing.T, s *device.Stream, values []From, want []To) {
 	t.Helper()
 	e := dt.Shape{1, len(values), 1}
 	dst := placeStale[To](t, s, dt.Scattered, e)
@@ -121,9 +122,11 @@ func testFillAndIdentity[T device.Scalar](t *testing.T) {
 	}
 }
 
-func TestTriuAndTril(t *testing.T) { dt.Both(t, testTriuAndTril[float32], testTriuAndTril[float64]) }
+func TestTriuAndTril(t *testing.T) {
+	dt.Four(t, testTriuAndTril[float32], testTriuAndTril[float64], testTriuAndTril[complex64], testTriuAndTril[complex128])
+}
 
-func testTriuAndTril[T blas.Float](t *testing.T) {
+func testTriuAndTril[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, e := range []dt.Shape{{1, 1, 4}, {1, 4, 1}, {3, 7, 5}, {1, 30, 70}, {2, 0, 3}} {
 		for n, offset := range []int{0, 1, -1, 3, -4, 69, math.MaxInt, math.MinInt} {
@@ -131,7 +134,7 @@ func testTriuAndTril[T blas.Float](t *testing.T) {
 				triangleWith := func(outside T) []T {
 					return dt.Tabulate(e, func(member, i, j int) T {
 						if j-i == offset || j-i > offset == upper {
-							return T(1 + e.Index(member, i, j))
+							return dt.As[T](complex(float64(1+e.Index(member, i, j)), 3))
 						}
 						return outside
 					}).Data
@@ -140,7 +143,7 @@ func testTriuAndTril[T blas.Float](t *testing.T) {
 				if upper {
 					routine = blas.Triu[T]
 				}
-				src, dst := placeAs(t, s, dt.Layouts[n%5], e, triangleWith(T(math.NaN()))), placeStale[T](t, s, dt.Layouts[(n+2)%5], e)
+				src, dst := placeAs(t, s, dt.Layouts[n%5], e, triangleWith(dt.As[T](math.NaN()))), placeStale[T](t, s, dt.Layouts[(n+2)%5], e)
 				for _, out := range []dt.Placed[T]{dst, src} {
 					dt.Check(t, routine(s, offset, src.Matrix, out.Matrix))
 					dt.WantClose(t, out.Result(t), triangleWith(0), 0)

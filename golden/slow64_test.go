@@ -23,7 +23,7 @@ func TestFloat32KernelsAvoidSlowFloat64(t *testing.T) {
 		has := func(value string) bool {
 			return slices.ContainsFunc(kernels.Params(m.variant), func(p kernels.Param) bool { return p.Value == value })
 		}
-		mayWiden := !has("f32") && !has("c64") || has("f64") || slices.Contains(fewFloat64Steps, m.variant.Name())
+		mayWiden := !has("f32") && !has("c64") || has("f64") || has("c128") || slices.Contains(fewFloat64Steps, m.variant.Name())
 		for instruction := range strings.Lines(m.code()) {
 			if strings.Contains(instruction, ".f64") && (!mayWiden || strings.Contains(instruction, "mma.")) && float64Instruction.MatchString(instruction) {
 				t.Errorf("%s has %s", m.fileName(), strings.TrimSpace(instruction))

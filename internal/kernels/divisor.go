@@ -27,6 +27,12 @@ func magic(d int) (multiplier, shift int) {
 	return 1<<(31+shift)/d + 1, shift
 }
 
+// AppendDivisor appends the three arguments for d, for a launch that has no plan.
+func AppendDivisor(numbers []int, d int) []int {
+	multiplier, shift := magic(d)
+	return append(numbers, d, multiplier, shift)
+}
+
 // Divide returns n / d and n % d.
 func (d Divisor) Divide(n builder.Value) (quotient, remainder builder.Value) {
 	quotient = n.Shl(1).MulHigh(d.magic).Shr(d.shift)

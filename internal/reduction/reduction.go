@@ -10,7 +10,6 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -58,10 +57,10 @@ type Results[R device.Scalar] struct {
 func (r Results[R]) transposed() Results[R] { return Results[R]{r.Values.T(), r.Positions.T()} }
 
 // temporary allocates results like r, for so many parts of each row.
-func (r Results[R]) temporary(w *launch.Scratch, rows, parts int) (like Results[R]) {
-	like.Values = launch.Temporary[R](w, r.Values.Batch(), rows, parts)
+func (r Results[R]) temporary(w *launch.Scratch, batch, rows, parts int) (like Results[R]) {
+	like.Values = launch.Temporary[R](w, batch, rows, parts)
 	if !launch.LeftOut(r.Positions) {
-		like.Positions = launch.Temporary[int32](w, r.Values.Batch(), rows, parts)
+		like.Positions = launch.Temporary[int32](w, batch, rows, parts)
 	}
 	return like
 }
@@ -76,10 +75,10 @@ type Pass[R device.Scalar, Self any] interface {
 	T() Self
 	// Flat returns the pass that sees each member as one row, if the strides allow that.
 	Flat() (_ Self, ok bool)
-	// Plan plans the launch for a batch.
-	Plan(s *device.Stream, batch int) (kernels.Plan, error)
-	// Queue launches the plan. dst has a column for each of its parts.
-	Queue(s *device.Stream, plan kernels.Plan, dst Results[R]) error
+	// Layout lays out the launch for a batch.
+	Layout(s *device.Stream, batch int) (reduce.Layout, error)
+	// Queue launches the kernel. dst has a column for each part of the layout.
+	Queue(s *device.Stream, layout reduce.Layout, dst Results[R]) error
 }
 
 // Queue reduces each extent of the inputs of first to an element of dst. The operands are known to be right.
@@ -103,6 +102,21 @@ func Search[R device.Scalar, P Pass[R, P]](s *device.Stream, first P, per Extent
 	return w.Close()
 }
 
+// Total is [Queue] for one number from all members of a batch. dst is 1×1.
+func Total[R device.Scalar, P Pass[R, P]](s *device.Stream, first P, batch int, dst Results[R]) error {
+	w := launch.Scratch{Stream: s}
+	ofMembers := dst.temporary(&w, 1, 1, batch)
+	w.Do(func() error {
+		return Queue(s, first, EachMember, Results[R]{byMember(ofMembers.Values), byMember(ofMembers.Positions)})
+	})
+	w.Do(func() error { return finish(s, first.Operation(), ofMembers, dst) })
+	return w.Close()
+}
+
+func byMember[T device.Scalar](row device.Matrix[T]) device.Matrix[T] {
+	return check.PerMember(row.T())
+}
+
 func eachMember[R device.Scalar, P Pass[R, P]](s *device.Stream, pass P, dst Results[R]) error {
 	if flat, ok := pass.Flat(); ok {
 		return eachRow(s, flat, dst)
@@ -115,23 +129,23 @@ func eachMember[R device.Scalar, P Pass[R, P]](s *device.Stream, pass P, dst Res
 		pass, rows = pass.T(), cols
 	}
 	w := launch.Scratch{Stream: s}
-	ofRows := dst.temporary(&w, rows, 1)
+	ofRows := dst.temporary(&w, dst.Values.Batch(), rows, 1)
 	w.Do(func() error { return eachRow(s, pass, ofRows) })
 	w.Do(func() error { return finish(s, pass.Operation(), ofRows.transposed(), dst) })
 	return w.Close()
 }
 
 func eachRow[R device.Scalar, P Pass[R, P]](s *device.Stream, pass P, dst Results[R]) error {
-	plan, err := pass.Plan(s, dst.Values.Batch())
+	layout, err := pass.Layout(s, dst.Values.Batch())
 	if err != nil {
 		return err
 	}
-	if plan.Int("parts") == 1 {
-		return pass.Queue(s, plan, dst)
+	if layout.Parts == 1 {
+		return pass.Queue(s, layout, dst)
 	}
 	w := launch.Scratch{Stream: s}
-	parts := dst.temporary(&w, dst.Values.Rows(), plan.Int("parts"))
-	w.Do(func() error { return pass.Queue(s, plan, parts) })
+	parts := dst.temporary(&w, dst.Values.Batch(), dst.Values.Rows(), layout.Parts)
+	w.Do(func() error { return pass.Queue(s, layout, parts) })
 	w.Do(func() error { return finish(s, pass.Operation(), parts, dst) })
 	return w.Close()
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/launch"
 )
@@ -67,28 +66,32 @@ func (p Stored[T, R]) Flat() (_ Stored[T, R], ok bool) {
 	return p, Flattens(rows, cols, p.numbering.Row, p.numbering.Col)
 }
 
-// Plan implements [Pass].
-func (p Stored[T, R]) Plan(s *device.Stream, batch int) (kernels.Plan, error) {
-	t, ofParts := device.TypeOf[T](), !launch.LeftOut(p.positions)
+// Layout implements [Pass].
+func (p Stored[T, R]) Layout(s *device.Stream, batch int) (reduce.Layout, error) {
 	member, row, col := p.x.Strides()
-	problem := reduce.Problem{DType: t, Batch: batch, Rows: p.x.Rows(), Length: p.x.Cols()}
+	problem := reduce.Problem{DType: device.TypeOf[T](), Batch: batch, Rows: p.x.Rows(), Length: p.x.Cols()}
 	problem.Abreast = reduce.Abreast(p.x.Batch(), p.x.Rows(), [3]int{member, row, col})
-	if ofParts || p.numbering != (Numbering{}) {
-		return plan(s, reduce.Search{Op: p.op, DType: t, Parts: ofParts}, problem)
+	var resident int
+	var err error
+	if search, ok := p.search(); ok {
+		resident, err = launch.ResidentBlocks(s, search)
+	} else {
+		resident, err = launch.ResidentBlocks(s, reduce.Rows{Op: p.op, DType: problem.DType})
 	}
-	return plan(s, reduce.Rows{Op: p.op, DType: t}, problem)
+	return problem.Layout(launch.Card(s), resident), err
 }
 
-func plan[V kernels.Variant](s *device.Stream, v V, p reduce.Problem) (kernels.Plan, error) {
-	resident, err := launch.ResidentBlocks(s, v)
-	return reduce.PlanFor(launch.Card(s), v, p, resident), err
+// search returns the kernel of a pass that searches.
+func (p Stored[T, R]) search() (_ reduce.Search, ok bool) {
+	ofParts := !launch.LeftOut(p.positions)
+	return reduce.Search{Op: p.op, DType: device.TypeOf[T](), Parts: ofParts}, ofParts || p.numbering != Numbering{}
 }
 
 // Queue implements [Pass].
-func (p Stored[T, R]) Queue(s *device.Stream, plan kernels.Plan, dst Results[R]) error {
-	if launch.LeftOut(dst.Positions) {
-		return launch.Queue(s, plan, "dst", dst.Values, "x", p.x, "y", p.y)
+func (p Stored[T, R]) Queue(s *device.Stream, layout reduce.Layout, dst Results[R]) error {
+	if search, ok := p.search(); ok {
+		return launch.Queue(s, reduce.PlanOf(search, layout), "best", dst.Values, "found", dst.Positions, "x", p.x, "positions", p.positions,
+			"row_step", p.numbering.Row, "col_step", p.numbering.Col)
 	}
-	return launch.Queue(s, plan, "best", dst.Values, "found", dst.Positions, "x", p.x, "positions", p.positions,
-		"row_step", p.numbering.Row, "col_step", p.numbering.Col)
+	return launch.Queue(s, reduce.PlanOf(reduce.Rows{Op: p.op, DType: device.TypeOf[T]()}, layout), "dst", dst.Values, "x", p.x, "y", p.y)
 }

@@ -81,12 +81,12 @@ func Variants(ptx.Class) []kernels.Variant {
 		}
 		if t.IsComplex() {
 			ops = append(ops, Conj, DivReal)
-			all = append(all, Transpose{t, true})
+			all = append(all, ConjTranspose{t})
 		}
 		for _, op := range ops {
 			all = append(all, Map{op, t})
 		}
-		all = append(all, Transpose{t, false})
+		all = append(all, Transpose{t})
 		for _, to := range elems {
 			if to != t && (to.IsComplex() || !t.IsComplex()) {
 				all = append(all, Convert{t, to})
@@ -130,13 +130,13 @@ func (f formula) write(k *builder.Kernel, t ptx.Type) {
 		alpha = k.Param("alpha", t, "a scalar")
 	}
 	inputs := kernels.Unroll(f.inputs, func(i int) *operand { return l.matrix("abc"[i:i+1], t, "an input") })
-	l.assign(t, inputs, func(_ element, x []value) value { return f.value(alpha, x) })
+	l.assign(t, inputs, func(x []value) value { return f.value(alpha, x) })
 }
 
 func writeIdentity(k *builder.Kernel, t ptx.Type) {
 	l := newLoop(k, "Sets dst to 1 where the offset called distance is 0, and to 0 elsewhere.")
 	distance := l.coordinate("distance")
-	l.assign(t, nil, func(e element, _ []value) value { return e.number(distance).Eq(0).Select(k.Const(t, 1), 0) })
+	l.assign(t, []*operand{distance}, func(x []value) value { return x[0].Eq(0).Select(k.Const(t, 1), 0) })
 }
 
 func writeTriangle(k *builder.Kernel, t ptx.Type) {
@@ -159,5 +159,5 @@ func (Convert) Name() string { return "elementwise-convert" }
 func (v Convert) Write(k *builder.Kernel, _ ptx.Class) {
 	l := newLoop(k, "Sets each element of dst to that of src. Floats become integers by rounding towards zero and saturating.")
 	src := l.matrix("src", v.From, "the input")
-	l.assign(v.To, []*operand{src}, func(_ element, x []value) value { return x[0].Convert(v.To) })
+	l.assign(v.To, []*operand{src}, func(x []value) value { return x[0].Convert(v.To) })
 }

@@ -11,6 +11,7 @@ import (
 const (
 	threads   = 256
 	perThread = 8 // elements, whose loads are all in flight at once
+	bandLanes = 4 // rows of a band that a warp takes at once
 )
 
 // index is a position (i, j, k) in a [Space], in U32.
@@ -40,20 +41,41 @@ func (w walk) add(from builder.Value, at index) builder.Value {
 
 // operand is a matrix or a bare coordinate of a [loop].
 type operand struct {
-	name   string
-	memory builder.Ptr
-	walk   walk
+	name     string
+	isMatrix bool
+	memory   builder.Ptr
+	walk     walk
 }
 
 // element is an index that a thread visits. Those past the end are not active.
 type element struct {
 	index  index
 	active builder.Pred
+	// The elements of a run share an index, and lie so many steps on from it.
+	step  index
+	steps int
 }
 
-func (e element) number(o *operand) builder.Value { return o.walk.add(o.walk.start, e.index) }
+func (e element) number(o *operand) builder.Value {
+	number := o.walk.add(o.walk.start, e.index)
+	if e.steps == 0 {
+		return number
+	}
+	return e.stride(o).MulAdd(e.steps, number)
+}
 
-func (e element) in(o *operand) builder.Ptr { return o.memory.At(e.number(o)).When(e.active) }
+// stride returns what a step adds to the number. A run never steps along i.
+func (e element) stride(o *operand) builder.Value {
+	return e.step[1].Convert(ptx.S64).MulAdd(o.walk.strides[1], e.step[2].Convert(ptx.S64).Mul(o.walk.strides[2]))
+}
+
+func (e element) in(o *operand) builder.Ptr {
+	first := o.memory.At(o.walk.add(o.walk.start, e.index))
+	if e.steps > 0 {
+		first = first.Offset(e.steps, e.stride(o))
+	}
+	return first.When(e.active)
+}
 
 // loop visits every index of a [Space]. Neighbouring threads take neighbouring
 // indices. One thread makes all the accesses for an index, its loads first, so
@@ -61,13 +83,26 @@ func (e element) in(o *operand) builder.Ptr { return o.memory.At(e.number(o)).Wh
 type loop struct {
 	k        *builder.Kernel
 	operands []*operand
+	depth    int  // elements of a thread
+	mayBand  bool // a launch may ask for bands: see [loop.band]
+
+	count, bandRows builder.Value
+	middle, inner   kernels.Divisor
 }
 
 func newLoop(k *builder.Kernel, summary string) *loop {
-	k.Doc(summary+"\nIndices (i, j, k) run over count / (size_j * size_k) x size_j x size_k.",
-		fmt.Sprintf("ceil(count / %d) x 1 x 1 blocks", threads*perThread))
-	k.RequireThreads(threads)
-	return &loop{k: k}
+	l := &loop{k: k, depth: perThread}
+	l.describe(summary)
+	return l
+}
+
+func (l *loop) describe(summary string) {
+	grid := fmt.Sprintf("ceil(count / %d) x 1 x 1 blocks", threads*l.depth)
+	if l.mayBand {
+		grid += fmt.Sprintf(", or ceil(count / %d) with bands", threads/bandLanes)
+	}
+	l.k.Doc(summary+"\nIndices (i, j, k) run over count / (size_j * size_k) x size_j x size_k.", grid)
+	l.k.RequireThreads(threads)
 }
 
 func (l *loop) coordinate(name string) *operand {
@@ -78,40 +113,50 @@ func (l *loop) coordinate(name string) *operand {
 
 func (l *loop) matrix(name string, t ptx.Type, doc string) *operand {
 	o := l.coordinate(name)
-	o.memory = l.k.Ptr(name, t, doc)
+	o.isMatrix, o.memory = true, l.k.Ptr(name, t, doc)
 	return o
+}
+
+// declare declares the geometry, which follows the scalars and the matrices.
+func (l *loop) declare() {
+	k := l.k
+	l.count = k.Param("count", ptx.U32, "number of indices, from 1 to 2^30")
+	l.middle, l.inner = kernels.DeclareDivisor(k, "size_j", "values of j"), kernels.DeclareDivisor(k, "size_k", "values of k")
+	if l.mayBand {
+		l.bandRows = k.Param("band_rows", ptx.U32, fmt.Sprintf("0, or the values of j if count and size_j take each band of %d of them as one", bandLanes*l.depth))
+	}
+	for _, o := range l.operands {
+		o.walk = declareWalk(k, o.name)
+	}
+}
+
+// first returns the number, in row-major order, of the block's first index plus an offset.
+func (l *loop) first(offset builder.Operand) builder.Value {
+	return l.k.BlockID(builder.X).MulAdd(threads*l.depth, offset).Convert(ptx.U32)
+}
+
+// locate finds the index of a number by division.
+func (l *loop) locate(flat builder.Value) element {
+	line, kIndex := l.inner.Divide(flat)
+	iIndex, jIndex := l.middle.Divide(line)
+	return element{index: index{iIndex, jIndex, kIndex}, active: flat.Lt(l.count)}
 }
 
 // run declares the geometry, calls load for each of a thread's elements, and then what those calls returned.
 func (l *loop) run(load func(e element) (store func())) {
-	k := l.k
-	count := k.Param("count", ptx.U32, "number of indices, from 1 to 2^30")
-	middle, inner := kernels.DeclareDivisor(k, "size_j", "values of j"), kernels.DeclareDivisor(k, "size_k", "values of k")
-	for _, o := range l.operands {
-		o.walk = declareWalk(k, o.name)
-	}
-
-	first := k.BlockID(builder.X).MulAdd(threads*perThread, k.ThreadID()).Convert(ptx.U32)
-	k.ReturnIf(first.Ge(count))
-	k.Comment("Load.")
-	stores := kernels.Unroll(perThread, func(turn int) func() {
-		flat := first.Add(turn * threads)
-		line, kIndex := inner.Divide(flat)
-		iIndex, jIndex := middle.Divide(line)
-		return load(element{index{iIndex, jIndex, kIndex}, flat.Lt(count)})
-	})
-	k.Comment("Store.")
+	l.declare()
+	first := l.first(l.k.ThreadID())
+	l.k.ReturnIf(first.Ge(l.count))
+	l.k.Comment("Load.")
+	stores := kernels.Unroll(l.depth, func(turn int) func() { return load(l.locate(first.Add(turn * threads))) })
+	l.k.Comment("Store.")
 	for _, store := range stores {
 		store()
 	}
 }
 
-// assign declares dst, and sets each of its elements to value of the inputs' elements.
-func (l *loop) assign(t ptx.Type, inputs []*operand, value func(e element, x []builder.Value) builder.Value) {
+// assign declares dst, and sets each of its elements to a function of the elements or numbers of the sources.
+func (l *loop) assign(t ptx.Type, sources []*operand, f func(x []value) value) {
 	dst := l.matrix("dst", t, "receives the results; may be the same view as an input")
-	l.run(func(e element) func() {
-		x := kernels.Unroll(len(inputs), func(i int) builder.Value { return e.in(inputs[i]).Load(0) })
-		to := e.in(dst)
-		return func() { to.Store(0, value(e, x)) }
-	})
+	l.apply(sources, []*operand{dst}, func(_ builder.Pred, x []value) []value { return []value{f(x)} })
 }

@@ -17,8 +17,8 @@ func writeRandom(k *builder.Kernel, op Op, t ptx.Type) {
 	l := newLoop(k, "Sets each element of dst to a "+string(op)+" random number, from Philox4x32-10 at the offset called position.")
 	keyLow, keyHigh := k.Param("seed", ptx.U64, "the generator's key").Split()
 	position := l.coordinate("position")
-	l.assign(t, nil, func(e element, _ []value) value {
-		low, high := e.number(position).Split()
+	l.assign(t, []*operand{position}, func(x []value) value {
+		low, high := x[0].Split()
 		zero := k.Const(ptx.U32, 0)
 		if op == Uniform {
 			return uniform(k, t, philox([4]value{low, high, zero, zero}, keyLow, keyHigh))

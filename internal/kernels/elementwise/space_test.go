@@ -7,7 +7,7 @@ import (
 
 // visits counts how often each pair of offsets occurs in a space of two walks.
 func visits(s Space, counts map[[2]int]int) map[[2]int]int {
-	for n := range s.count() {
+	for n := range s.axes().count() {
 		at := [3]int{n / s.Shape[2] / s.Shape[1], n / s.Shape[2] % s.Shape[1], n % s.Shape[2]}
 		var offsets [2]int
 		for i, w := range s.walks[:s.operands] {
@@ -25,10 +25,10 @@ func TestPiecesVisitEveryIndexOnce(t *testing.T) {
 			for _, to := range strides {
 				space, got := Space{Shape: shape}.With(Walk{2, from}, Walk{0, to}), map[[2]int]int{}
 				simple := space
-				simple.simplify()
-				simple.split(6, func(piece Space) bool {
-					visits(piece, got)
-					return piece.count() <= 6
+				simple.axes().simplify(1)
+				piece{shape: simple.Shape}.split(6, func(p piece) bool {
+					visits(simple.part(p), got)
+					return p.count() <= 6
 				})
 				if !maps.Equal(got, visits(space, map[[2]int]int{})) {
 					t.Errorf("the pieces of %v visit %v", space, got)
@@ -41,7 +41,7 @@ func TestPiecesVisitEveryIndexOnce(t *testing.T) {
 func TestPackedOperandsBecomeOneAxis(t *testing.T) {
 	columnMajor := Walk{Strides: [3]int{35, 1, 5}}
 	space := Space{Shape: [3]int{3, 5, 7}}.With(columnMajor, columnMajor)
-	space.simplify()
+	space.axes().simplify(1)
 	if got := space.Shape; got != [3]int{1, 1, 105} {
 		t.Errorf("the shape is %v", got)
 	}

@@ -16,41 +16,40 @@ const tileSize = threads * perThread
 // A block reads a tile in the source's order into shared memory, and after one
 // barrier writes it in the destination's. The tile's sides are powers of two that
 // the launch chooses, so thin matrices and batches of small ones fill it too.
-type Transpose struct {
-	DType ptx.Type
-	Conj  bool // it is a [Conj] instead
-}
+type Transpose struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
 func (Transpose) Name() string { return "elementwise-transpose" }
 
-// plan returns the launch for a copy, if it reads against the grain and gains by tiles.
-func (v Transpose) plan(l *Launch, card tuning.Card, s Space) (ok bool) {
-	strides, fastest := s.walks[0].Strides, 2
-	for axis := range 2 {
-		if s.Shape[axis] > 1 && strides[axis] != 0 && abs(strides[axis]) < abs(strides[fastest]) {
-			fastest = axis
-		}
-	}
-	span, table := s.Shape[2]*abs(strides[2]), tuning.Copy.For(card)
+// ConjTranspose is to [Conj] what [Transpose] is to [Copy].
+type ConjTranspose struct{ DType ptx.Type }
+
+// Name implements [kernels.Variant].
+func (ConjTranspose) Name() string { return "elementwise-conj-transpose" }
+
+// planTiles returns the launch for a Copy or Conj, if it reads against the grain and gains by tiles.
+func (v Map) planTiles(l *Launch, card tuning.Card, s Space) (ok bool) {
+	fastest, span := s.axes().grain(0)
+	table := tuning.Copy.For(card)
 	if fastest == 2 || span <= table.FastSpan.Of(v.DType) {
 		return false
 	}
-	if fastest == 0 {
-		s.swapAxes(0, 1)
-	}
+	s.axes().swap(fastest, 1)
 	tiles := v.tile(l, &s)
-	return span > table.CachedSpan.Of(v.DType) || tiles <= 2*kernels.CeilDiv(s.count(), tileSize)
+	return span > table.CachedSpan.Of(v.DType) || tiles <= 2*kernels.CeilDiv(s.axes().count(), tileSize)
 }
 
 // tile chooses the sides of the tiles, and returns how many there are.
-func (v Transpose) tile(l *Launch, s *Space) (tiles int) {
+func (v Map) tile(l *Launch, s *Space) (tiles int) {
 	all, needJ, needK := kernels.CeilLog2(tileSize), kernels.CeilLog2(s.Shape[1]), kernels.CeilLog2(s.Shape[2])
 	bitsK := min(needK, all-min(needJ, kernels.WarpBits))
 	bitsJ := min(needJ, all-bitsK)
 	bitsI := all - bitsJ - bitsK
 	tilesJ, tilesK := kernels.CeilDiv(s.Shape[1], 1<<bitsJ), kernels.CeilDiv(s.Shape[2], 1<<bitsK)
-	l.Plan = kernels.NewPlan(v, "size_i", s.Shape[0], "bits_i", bitsI, "size_j", s.Shape[1], "bits_j", bitsJ,
+	if l.Plan = kernels.NewPlan(Transpose{v.DType}); v.Op == Conj {
+		l.Plan = kernels.NewPlan(ConjTranspose{v.DType})
+	}
+	l.Plan = l.Plan.With("size_i", s.Shape[0], "bits_i", bitsI, "size_j", s.Shape[1], "bits_j", bitsJ,
 		"size_k", s.Shape[2], "bits_k", bitsK, "tiles_j", tilesJ, "tiles_k", tilesK)
 	s.listWalks(&l.Walks)
 	return kernels.CeilDiv(s.Shape[0], 1<<bitsI) * tilesJ * tilesK
@@ -58,17 +57,22 @@ func (v Transpose) tile(l *Launch, s *Space) (tiles int) {
 
 // Write implements [kernels.Variant].
 func (v Transpose) Write(k *builder.Kernel, _ ptx.Class) {
-	what, apply := "a", func(x value) value { return x }
-	if v.Conj {
-		what, apply = "the conjugate of a", value.Conj
-	}
+	writeTiles(k, v.DType, "a", func(x value) value { return x })
+}
+
+// Write implements [kernels.Variant].
+func (v ConjTranspose) Write(k *builder.Kernel, _ ptx.Class) {
+	writeTiles(k, v.DType, "the conjugate of a", value.Conj)
+}
+
+func writeTiles(k *builder.Kernel, elem ptx.Type, what string, apply func(value) value) {
 	k.Doc(fmt.Sprintf("Copies %s, which is best read along j, to dst, which is best written along k.\nA tile has %d elements.", what, tileSize),
 		"ceil(size_i / 2^bits_i) * tiles_j * tiles_k x 1 x 1 blocks")
 	k.RequireThreads(threads)
-	src, dst := k.Ptr("a", v.DType, "the input"), k.Ptr("dst", v.DType, "the output")
+	src, dst := k.Ptr("a", elem, "the input"), k.Ptr("dst", elem, "the output")
 	t := declareTile(k)
 	from, to := declareWalk(k, "a"), declareWalk(k, "dst")
-	staged := k.Shared("staged", v.DType, tileSize+tileSize>>kernels.WarpBits)
+	staged := k.Shared("staged", elem, tileSize+tileSize>>kernels.WarpBits)
 
 	k.Comment("Read along j.")
 	var values []value

@@ -104,6 +104,11 @@ func (r reducer) mergeTerms(a, b []value) []value {
 	return kernels.Unroll(r.width, func(i int) value { return r.merge(a[i], b[i]) })
 }
 
+// newSum returns a term of numbers of type t, which has nothing in it yet.
+func (r reducer) newSum(k *builder.Kernel, t ptx.Type) accumulator {
+	return accumulator{kernels.Filled(k, t, r.width, r.neutral), r.mergeTerms}
+}
+
 // The norm is Blue's: the squares of small, medium and large elements have a sum
 // each, the outer two scaled by powers of two. Every square is then zero or normal, and
 // 2³² of them add up without overflow.

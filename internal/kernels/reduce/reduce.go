@@ -59,9 +59,22 @@ func Abreast(batch, rows int, strides [3]int) int {
 	return 1
 }
 
-// PlanFor shares the rows among the threads of [Rows] or [Search], of which the card runs resident blocks at once.
-// If the plan has several "parts", the kernel leaves a column of results for each.
-func PlanFor[V kernels.Variant](card tuning.Card, v V, p Problem, resident int) kernels.Plan {
+// Layout is how a launch shares the rows among its threads. With several parts, it leaves a column of results for each.
+type Layout struct {
+	kernels.Teams
+	Count, Rows, Length, Parts int
+}
+
+// Numbers returns the first arguments of every kernel here.
+func (l Layout) Numbers() []int { return []int{l.Count, l.Rows, l.Length, l.Bits, l.GapBits} }
+
+// PlanOf returns the plan of [Rows] or [Search] for a layout.
+func PlanOf[V kernels.Variant](v V, l Layout) kernels.Plan {
+	return kernels.NewPlan(v, "count", l.Count, "rows", l.Rows, "length", l.Length, "team_bits", l.Bits, "gap_bits", l.GapBits, "parts", l.Parts)
+}
+
+// Layout suits a kernel of which the card runs resident blocks at once.
+func (p Problem) Layout(card tuning.Card, resident int) Layout {
 	table, count := tuning.Reduce.For(card), p.Batch*p.Rows
 	gap := min(kernels.CeilLog2(p.Abreast), kernels.WarpBits)
 	team := min(kernels.CeilLog2(kernels.CeilDiv(p.Length, perTurn)), kernels.TeamBlockBits-gap)
@@ -70,7 +83,7 @@ func PlanFor[V kernels.Variant](card tuning.Card, v V, p Problem, resident int) 
 		team--
 	}
 	parts := min(resident/kernels.Teams{Bits: team}.Blocks(count), p.Length/(table.PartTurns.Of(p.DType)*perTurn<<team))
-	return kernels.NewPlan(v, "count", count, "rows", p.Rows, "length", p.Length, "team_bits", team, "gap_bits", gap, "parts", max(1, parts))
+	return Layout{kernels.Teams{Bits: team, GapBits: gap}, count, p.Rows, p.Length, max(1, parts)}
 }
 
 var grid = fmt.Sprintf("ceil(count * 2^team_bits / %d) x parts x 1 blocks", threads)
@@ -96,9 +109,9 @@ func (v Rows) Write(k *builder.Kernel, class ptx.Class) {
 	}
 
 	t.findRow()
-	sum := accumulator{kernels.Filled(k, v.Op.Result(v.DType), r.width, r.neutral), r.mergeTerms}
-	t.gather(sum, inputs, func(e element) []value {
+	sum := r.newSum(k, v.Op.Result(v.DType))
+	t.gather(sum, inputs, oneByOne(func(e element) []value {
 		return r.term(kernels.Unroll(len(inputs), func(i int) value { return e.in[i].LoadOr(0, r.neutral) }))
-	})
+	}))
 	t.finish(sum, func() { t.resultIn(dst).Store(0, r.result(sum.get())) })
 }

@@ -35,27 +35,34 @@ func (v Search) Write(k *builder.Kernel, class ptx.Class) {
 		rowStep, colStep = k.Param("row_step", ptx.S32, "element (i, j) has the position i * row_step + j * col_step"), k.Param("col_step", ptx.S32, "see row_step")
 	}
 
-	const nowhere = math.MaxInt32 // loses to every element, even to one that equals r.neutral
 	t.findRow()
-	winner := accumulator{[]builder.Var{k.Var(v.DType.Real(), r.neutral), k.Var(ptx.S32, nowhere)}, v.winner}
-	t.gather(winner, inputs, func(e element) []value {
+	winner := newWinner(k, v.Op, v.DType.Real())
+	t.gather(winner, inputs, oneByOne(func(e element) []value {
 		x := r.term([]value{e.in[0].LoadOr(0, r.neutral)})[0]
 		if v.Parts {
 			return []value{x, e.in[1].LoadOr(0, nowhere)}
 		}
 		return []value{x, e.exists.Select(e.col.MulAdd(colStep, t.row.Convert(ptx.S32).Mul(rowStep)), nowhere)}
-	})
+	}))
 	t.finish(winner, func() {
 		t.resultIn(best).Store(0, winner.get()[0])
 		t.resultIn(found).Store(0, winner.get()[1])
 	})
 }
 
+// nowhere is a position that loses to every element, even to one that equals the neutral value.
+const nowhere = math.MaxInt32
+
+// newWinner returns a pair of a number of type t and its position, which loses to any other.
+func newWinner(k *builder.Kernel, op Op, t ptx.Type) accumulator {
+	return accumulator{[]builder.Var{k.Var(t, reducers[op].neutral), k.Var(ptx.S32, nowhere)}, op.winner}
+}
+
 // winner chooses between two pairs of an element and its position.
-func (v Search) winner(a, b []value) []value {
+func (op Op) winner(a, b []value) []value {
 	beats := func(x, y value) builder.Pred {
 		atMost := x.Le(y)
-		if v.Op == Min {
+		if op == Min {
 			atMost = x.Ge(y)
 		}
 		return atMost.Or(y.IsNaN()).Not()

@@ -25,13 +25,14 @@ type team struct {
 	k                   *builder.Kernel
 	inWarp              tile.Group // those of its threads that are in the same warp
 	count, rows, length value
+	depth               int // elements that a thread loads at once
 
 	member, row value
 	active      builder.Pred
 }
 
 func declareTeam(k *builder.Kernel, class ptx.Class) *team {
-	t := &team{k: k}
+	t := &team{k: k, depth: perTurn}
 	t.count, t.rows = k.Param("count", ptx.S64, "rows in the whole batch"), k.Param("rows", ptx.S64, "rows of a member")
 	t.length = k.Param("length", ptx.S32, "elements of a row")
 	t.Team = kernels.DeclareTeam(k)
@@ -57,23 +58,31 @@ type element struct {
 	exists builder.Pred
 }
 
-// gather merges the terms of the thread's elements. The parts take turns of perTurn elements a thread in rotation.
-func (t *team) gather(sum accumulator, inputs []tile.View, term func(element) []value) {
+// oneByOne makes the terms of a turn from a function for one.
+func oneByOne(term func(element) []value) func([]element) [][]value {
+	return func(elements []element) [][]value {
+		return kernels.Unroll(len(elements), func(n int) []value { return term(elements[n]) })
+	}
+}
+
+// gather merges the terms of the thread's elements. The parts take turns of depth elements a thread in rotation.
+func (t *team) gather(sum accumulator, inputs []tile.View, terms func([]element) [][]value) {
 	k := t.k
 	k.Comment("Merge the thread's own elements.")
-	turn := t.Size.Mul(perTurn)
+	turn := t.Size.Mul(t.depth)
 	start, round := k.BlockID(builder.Y).MulAdd(turn, t.Rank), k.GridSize(builder.Y).Mul(turn)
 	cursors := kernels.Unroll(len(inputs), func(i int) builder.PtrVar { return k.PtrVar(inputs[i].Member(t.member).At(t.row, start)) })
 	left := k.Var(ptx.S32, t.active.Select(t.length, 0).Sub(start))
 	k.While(func() builder.Pred { return left.Get().Gt(0) }, func() {
-		sum.add(kernels.Fold(kernels.Unroll(perTurn, func(n int) []value {
+		elements := kernels.Unroll(t.depth, func(n int) element {
 			skip := t.Size.Mul(n)
 			e := element{col: t.length.Sub(left.Get()).Add(skip), exists: left.Get().Gt(skip)}
 			for i, cursor := range cursors {
 				e.in = append(e.in, cursor.Get().Offset(skip, inputs[i].ColStride).When(e.exists))
 			}
-			return term(e)
-		}), sum.merge))
+			return e
+		})
+		sum.add(kernels.Fold(terms(elements), sum.merge))
 		for i, cursor := range cursors {
 			cursor.Set(cursor.Get().Offset(round, inputs[i].ColStride))
 		}
