@@ -2,7 +2,6 @@ package linalg
 
 import (
 	"cmp"
-	"math/cmplx"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -47,9 +46,7 @@ func arithmetic[T blas.Number, B Operand[T]](s *device.Stream, name string, a de
 	withMatrix func(s *device.Stream, a, b, dst device.Matrix[T]) error,
 	withScalar func(s *device.Stream, a device.Matrix[T], alpha T, dst device.Matrix[T]) error,
 ) (device.Matrix[T], error) {
-	var number complex128
-	switch b := any(b).(type) {
-	case device.Matrix[T]:
+	if b, ok := any(b).(device.Matrix[T]); ok {
 		rows, rowsFit := broadcastSize(a.Rows(), b.Rows())
 		cols, colsFit := broadcastSize(a.Cols(), b.Cols())
 		var mismatch error
@@ -57,23 +54,10 @@ func arithmetic[T blas.Number, B Operand[T]](s *device.Stream, name string, a de
 			mismatch = bad.Shape("%v and %v do not broadcast to one shape", check.In("a", a), check.In("b", b))
 		}
 		return binary(s, name, a, b, mismatch, rows, cols, func(dst device.Matrix[T]) error { return withMatrix(s, a, b, dst) })
-	case float32:
-		number = scalar.Wide(b)
-	case float64:
-		number = scalar.Wide(b)
-	case complex64:
-		number = scalar.Wide(b)
-	case complex128:
-		number = b
-	case int:
-		number = scalar.Wide(float64(b))
 	}
-	alpha := scalar.From[T](number)
-	switch {
-	case imag(number) != 0 && !device.TypeOf[T]().IsComplex():
-		return check.Failed[T](name, cmp.Or(a.Err(), bad.Argument("b is %v, but a is real; convert a first", b)))
-	case cmplx.IsInf(scalar.Wide(alpha)) && !cmplx.IsInf(number):
-		return check.Failed[T](name, cmp.Or(a.Err(), bad.Argument("b is %v, which is too large for %T", b, alpha)))
+	alpha, err := scalar.Fit[T]("b", b)
+	if err != nil {
+		return check.Failed[T](name, cmp.Or(a.Err(), err))
 	}
 	return unary(s, name, a, a.Rows(), a.Cols(), func(dst device.Matrix[T]) error { return withScalar(s, a, alpha, dst) })
 }
