@@ -113,7 +113,7 @@ func testRanges[R blas.Float, T blas.Number](order int) func(*testing.T) {
 }
 
 func TestHeevReportsMembersThatAreNotFinite(t *testing.T) {
-	dt.Four(t, testNotFinite[float32, float32](34), testNotFinite[float64, float64](2), testNotFinite[float32, complex64](3), testNotFinite[float64, complex128](9))
+	dt.Four(t, testNotFinite[float32, float32](34), testNotFinite[float64, float64](2), testNotFinite[float32, complex64](33), testNotFinite[float64, complex128](9))
 }
 
 func testNotFinite[R blas.Float, T blas.Number](order int) func(*testing.T) {
@@ -139,7 +139,7 @@ func testNotFinite[R blas.Float, T blas.Number](order int) func(*testing.T) {
 }
 
 func TestHeevScalesEachMember(t *testing.T) {
-	dt.Four(t, testEigenScales[float32, float32](5), testEigenScales[float64, float64](4), testEigenScales[float32, complex64](4), testEigenScales[float64, complex128](6))
+	dt.Four(t, testEigenScales[float32, float32](5), testEigenScales[float64, float64](4), testEigenScales[float32, complex64](33), testEigenScales[float64, complex128](6))
 }
 
 // testEigenScales takes small whole numbers, which stay exact down to the least subnormal number.

@@ -51,6 +51,20 @@ func testStages[R Float, T blas.Number](n, batch int) func(*testing.T) {
 	}
 }
 
+// The small kernels take these orders from Heev, and the emulator would need minutes for every kind at larger ones.
+func TestReductionOfEveryKind(t *testing.T) {
+	dt.Four(t, testReducedKinds[float32, float32](1, 3), testReducedKinds[float64, float64](2, 14), testReducedKinds[float32, complex64](1, 12), testReducedKinds[float64, complex128](2, 9))
+}
+
+func testReducedKinds[R Float, T blas.Number](orders ...int) func(*testing.T) {
+	return func(t *testing.T) {
+		s := dt.Stream(t)
+		for _, n := range orders {
+			solveOn[R](t, s, launch.Card(s), eightest.Batch[T](1, n, eightest.Kinds...))
+		}
+	}
+}
+
 func solveOn[R Float, T blas.Number](t *testing.T, s *device.Stream, card tuning.Card, a dt.Host[T]) {
 	batch, n := a.Shape[0], a.Shape[1]
 	p := eigenproblem[R, T]{

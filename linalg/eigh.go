@@ -43,25 +43,40 @@ func EighOf[R Float, T blas.Number](s *device.Stream, a device.Matrix[T], option
 	return eigh[R](s, "linalg.EighOf", a, options)
 }
 
-func eigh[R Float, T blas.Number](s *device.Stream, name string, a device.Matrix[T], options []EighOption) (values device.Matrix[R], vectors device.Matrix[T], err error) {
-	batch, n := a.Batch(), a.Rows()
-	settings := configured(eighSettings{to: n}, options)
-	if err = cmp.Or(check.PartsOf[R, T]("w"), checkSquare(s, a), settings.check(n)); err != nil {
-		err = check.Named(name, err)
+func eigh[R Float, T blas.Number](s *device.Stream, name string, a device.Matrix[T], options []EighOption) (device.Matrix[R], device.Matrix[T], error) {
+	return eigenpairs(s, name, a.Batch(), a.Rows(), options, checkSquare(s, a), func(w *launch.Scratch, st status.Status, p pairs[R, T]) {
+		w.Do(func() error { return lapack.Heevx(s, blas.Lower, p.from, p.to, a, p.values, p.vectors, p.info) })
+		st.IterationInfo(p.info, failure.NotFinite)
+	})
+}
+
+// pairs are the outputs of [lapack.Heevx].
+type pairs[R Float, T blas.Number] struct {
+	eighSettings
+	values  device.Matrix[R]
+	vectors device.Matrix[T]
+	info    device.Matrix[int32]
+}
+
+// eigenpairs allocates what the options ask for, and has solve fill it and report. invalid is what is wrong with the operands, or nil.
+func eigenpairs[R Float, T blas.Number](s *device.Stream, name string, batch, n int, options []EighOption, invalid error,
+	solve func(*launch.Scratch, status.Status, pairs[R, T]),
+) (device.Matrix[R], device.Matrix[T], error) {
+	p := pairs[R, T]{eighSettings: configured(eighSettings{to: n}, options)}
+	if err := check.Named(name, cmp.Or(check.PartsOf[R, T]("w"), invalid, p.check(n))); err != nil {
 		return device.Failed[R](err), device.Failed[T](err), err
 	}
-	w, count := launch.Scratch{Stream: s}, settings.to-settings.from
-	info := launch.Temporary[int32](&w, batch)
-	allocate(&w, &values, batch, count, 1)
-	if !settings.withoutVectors {
-		allocate(&w, &vectors, batch, n, count)
+	w := launch.Scratch{Stream: s}
+	p.info = launch.Temporary[int32](&w, batch, 1, 1)
+	allocate(&w, &p.values, batch, p.to-p.from, 1)
+	if !p.withoutVectors {
+		allocate(&w, &p.vectors, batch, n, p.to-p.from)
 	}
-	w.Do(func() error { return lapack.Heevx(s, blas.Lower, settings.from, settings.to, a, values, vectors, info) })
 	st := status.New(&w, batch)
-	st.SVDInfo(info)
-	status.Finite(st, values, failure.OutOfRange)
-	err = conclude(conclude(judge(&w, st), &values), &vectors)
-	return values, vectors, check.Named(name, err)
+	solve(&w, st, p)
+	status.Finite(st, p.values, failure.OutOfRange)
+	err := conclude(conclude(judge(&w, st), &p.values), &p.vectors)
+	return p.values, p.vectors, check.Named(name, err)
 }
 
 func (o eighSettings) check(n int) error {

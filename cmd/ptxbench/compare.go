@@ -12,7 +12,7 @@ import (
 func comparisonReport() report {
 	return report{
 		[]column{{"peer", -34}, {"peer_ms", 10}, {"ours_ms", 10}, {"speedup", 8}, {"error", 9}},
-		slices.Concat(trsvRows(), trsmRows(), gemmRows(), syrkRows(), trmmRows(), manualRows(), elementwiseRows(), kronRows(), kronMulRows(), luRows(), batchedLURows(), potrfRows(), potrsRows(), geqrfRows(), sptrsvRows(), svdRows()),
+		slices.Concat(trsvRows(), trsmRows(), gemmRows(), syrkRows(), trmmRows(), manualRows(), elementwiseRows(), kronRows(), kronMulRows(), luRows(), batchedLURows(), potrfRows(), potrsRows(), geqrfRows(), sptrsvRows(), svdRows(), eighRows()),
 	}
 }
 
@@ -64,6 +64,19 @@ func (b *bench) compare(peer, ours side) (r result, err error) {
 		return r, fmt.Errorf("the peer: %w", err)
 	}
 	r.ours, err = b.read(ours)
+	return r, err
+}
+
+// compareWithFaster is [bench.compare] with the faster of two ways to call the peer.
+func (b *bench) compareWithFaster(peer, otherPeer, ours side) (result, error) {
+	r, err := b.compare(peer, ours)
+	if err != nil {
+		return r, err
+	}
+	other, err := b.read(otherPeer)
+	if other.median < r.peer.median {
+		r.peer = other
+	}
 	return r, err
 }
 

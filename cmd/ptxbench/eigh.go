@@ -124,13 +124,15 @@ func timesDiagonal[R blas.Float, T blas.Number](b *bench, v device.Matrix[T], w 
 // eighErrors returns the worst member's ‖A·V - V·diag(w)‖₁ / (‖A‖₁·n·ε) and ‖I - VᴴV‖₁ / (n·ε).
 func eighErrors[R blas.Float, T blas.Number](b *bench, a device.Matrix[T], w device.Matrix[R], v device.Matrix[T]) (residual, orthogonality float64) {
 	s, n, count := b.Stream, v.Rows(), v.Cols()
-	identity, ones, adjoint := matrix[T](b, count, count), matrix[T](b, n), matrix[T](b, v.Batch(), count, n)
-	b.Do(func() error { return cmp.Or(blas.Fill(s, 1, ones), blas.Identity(s, identity), blas.Conj(s, v.T(), adjoint)) })
+	identity, ones := matrix[T](b, count, count), matrix[R](b, n)
+	b.Do(func() error {
+		return cmp.Or(blas.Fill(s, 1, ones), blas.Identity(s, identity))
+	})
 	unit, norms := float64(n)*device.TypeOf[T]().Epsilon(), distances(b, a.Slice(0, n, 0, 0), ones, a, a)
 	for i, miss := range distances(b, a, ones, v, timesDiagonal(b, v, w)) {
 		residual = max(residual, miss/norms[i]/unit)
 	}
-	return residual, slices.Max(distances(b, adjoint, ones, v, identity)) / unit
+	return residual, slices.Max(distances(b, conjugate(b, v).T(), ones, v, identity)) / unit
 }
 
 // valuesCheck returns the check of values that come without vectors: their distance from those that w has on entry, relative

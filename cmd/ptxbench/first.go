@@ -27,6 +27,8 @@ func onceReport() report {
 		{geqrfRoutine, shape{batch: 1, m: 1024, n: 1024}},
 		{svdRoutine, shape{batch: 1000, m: 16, n: 16}},
 		{svdRoutine, shape{batch: 1, m: 256, n: 256}},
+		{eighRoutine, shape{batch: 1000, m: 16, n: 16}},
+		{eighRoutine, shape{batch: 1, m: 2048, n: 2048}},
 		{sptrsvRoutine, shape{batch: 1, m: 128, n: 1}},
 	} {
 		r.rows = append(r.rows, c.rows(c.shape.String(), c.once)...)

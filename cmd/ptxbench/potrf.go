@@ -80,15 +80,8 @@ func benchPotrf[T blas.Number](c potrfCase) func(*bench) (result, error) {
 		}
 		theirs := ours.T()
 		lower, upper := peerPotrf(b, fillLower, theirs, info), peerPotrf(b, fillUpper, theirs, info)
-		r, err := b.compare(factoring(theirs, blas.Lower, lower), factoring(ours, c.uplo, func() error { return lapack.Potrf(s, c.uplo, ours, info) }))
-		if err != nil {
-			return r, err
-		}
-		other, err := b.read(factoring(theirs, blas.Upper, upper))
-		if other.median < r.peer.median {
-			r.peer = other
-		}
-		return r, err
+		return b.compareWithFaster(factoring(theirs, blas.Lower, lower), factoring(theirs, blas.Upper, upper),
+			factoring(ours, c.uplo, func() error { return lapack.Potrf(s, c.uplo, ours, info) }))
 	}
 }
 

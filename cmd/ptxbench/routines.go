@@ -55,6 +55,7 @@ var (
 	inverseRoutine   = routine{"inverse", factorWork, setUpInverse[float32], setUpInverse[float64]}
 	geqrfRoutine     = routine{"geqrf", factorWork, setUpGeqrf[float32], setUpGeqrf[float64]}
 	svdRoutine       = routine{"svd", factorWork, setUpSVD[float32], setUpSVD[float64]}
+	eighRoutine      = routine{"eigh", factorWork, setUpSyev[float32], setUpSyev[float64]}
 	sptrsvRoutine    = routine{"sptrsv", solveWork, setUpSptrsv[float32], setUpSptrsv[float64]}
 )
 

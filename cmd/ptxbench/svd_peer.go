@@ -5,7 +5,6 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/ptx"
 )
 
 // svdPeer is one of cuSOLVER's ways to an SVD, with its default settings.
@@ -61,8 +60,7 @@ func vendorPolarSVD[R blas.Float, T blas.Number](b *bench, f factors[R, T]) func
 	b.Do(func() error { return cusolver.call("cusolverDnCreateParams", uintptr(unsafe.Pointer(&params))) })
 	handle, m, n := b.handle(cusolver), uintptr(f.a.Rows()), uintptr(f.a.Cols())
 	a, sigma, u, v := f.a.Address(), f.sigma.Address(), f.u.Address(), f.v.Address()
-	dataTypes := map[ptx.Type]uintptr{ptx.F32: 0, ptx.F64: 1, ptx.C64: 4, ptx.C128: 5} // cudaDataType
-	t, r := dataTypes[device.TypeOf[T]()], dataTypes[device.TypeOf[R]()]
+	t, r := cudaDataTypes[device.TypeOf[T]()], cudaDataTypes[device.TypeOf[R]()]
 	b.Do(func() error {
 		return cusolver.call("cusolverDnXgesvdp_bufferSize", handle, params, eigModeVector, economy, m, n, t, a, m, r, sigma, t, u, m, t, v, n, t,
 			uintptr(unsafe.Pointer(&deviceBytes)), uintptr(unsafe.Pointer(&hostBytes)))

@@ -79,6 +79,10 @@ func sweeps() []sweep {
 		{geqrfRoutine, shape{batch: varied, m: 600, n: 100}, edges(1, 256)},
 		{geqrfRoutine, shape{batch: 1, m: 2048, n: 2048, pad: varied}, pads},
 
+		{eighRoutine, shape{batch: 1, m: varied, n: varied}, edges(1, 3072)},
+		{eighRoutine, shape{batch: 1000, m: varied, n: varied}, edges(1, 256)},
+		{eighRoutine, shape{batch: varied, m: 200, n: 200}, edges(1, 192)},
+
 		{svdRoutine, shape{batch: 1, m: varied, n: varied}, edges(1, 768)},
 		{svdRoutine, shape{batch: 500, m: varied, n: varied}, edges(1, 128)},
 		{svdRoutine, shape{batch: 200, m: varied, n: 24}, edges(24, 2048)},

@@ -91,6 +91,19 @@ func Invert[T blas.Number](w *launch.Scratch, l, inv device.Matrix[T], mirror bo
 		return multiply.Product[T]{A: z, B: z.T(), C: inv, ConjB: true, Triangles: triangles}.Queue(s, 1, 0)
 	})
 	if mirror {
-		w.Queue(kernels.NewPlan(cholesky.HermitianMirror{DType: t}, "batch", batch, "n", n), "a", inv)
+		mirrorLower(w, inv)
 	}
+}
+
+// Complete sets whole, which is not empty, to the Hermitian matrix whose lower triangle a has, less the imaginary parts of its diagonal.
+func Complete[R blas.Float, T blas.Number](w *launch.Scratch, a, whole device.Matrix[T]) {
+	w.Do(func() error { return blas.Copy(w.Stream, a, whole) })
+	if device.TypeOf[T]().IsComplex() {
+		w.Do(func() error { return blas.Fill(w.Stream, 0, device.Imag[R](whole.Diag(0))) })
+	}
+	mirrorLower(w, whole)
+}
+
+func mirrorLower[T blas.Number](w *launch.Scratch, a device.Matrix[T]) {
+	w.Queue(kernels.NewPlan(cholesky.HermitianMirror{DType: device.TypeOf[T]()}, "batch", a.Batch(), "n", a.Rows()), "a", a)
 }

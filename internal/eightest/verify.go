@@ -16,12 +16,29 @@ import (
 // it takes a few, and a random combination of all.
 func Want[R dt.Float, T dt.Number](t testing.TB, a dt.Host[T], w dt.Host[R], v dt.Host[T]) {
 	t.Helper()
+	want(t, a, w, v, func(int) operator { return func(x []complex128) []complex128 { return x } })
+}
+
+// WantGeneralized is [Want] for A·x = λ·B·x, with ‖A·V - B·V·diag(w)‖ / (n·ε·‖A‖·‖V‖) and ‖Vᴴ·B·V - I‖ / (n·ε). B must be well conditioned.
+func WantGeneralized[R dt.Float, T dt.Number](t testing.TB, a, b dt.Host[T], w dt.Host[R], v dt.Host[T]) {
+	t.Helper()
+	want(t, a, w, v, func(member int) operator {
+		elements := dt.Convert[complex128](b.Member(member % b.Shape[0]))
+		return func(x []complex128) []complex128 { return times(elements, x) }
+	})
+}
+
+// operator multiplies a vector by B.
+type operator func([]complex128) []complex128
+
+func want[R dt.Float, T dt.Number](t testing.TB, a dt.Host[T], w dt.Host[R], v dt.Host[T], b func(member int) operator) {
+	t.Helper()
 	for member := range w.Shape[0] {
 		what := fmt.Sprintf("member %d of order %d", member, a.Shape[1])
 		if !slices.IsSorted(w.Member(member)) {
 			t.Fatalf("%s: the values do not ascend: %v", what, w.Member(member))
 		}
-		residual, orthogonality := errorsOf(a.Member(member%a.Shape[0]), w.Member(member), v.Member(member))
+		residual, orthogonality := errorsOf(a.Member(member%a.Shape[0]), b(member), w.Member(member), v.Member(member))
 		dt.WantSmall(t, what+": residual", residual)
 		dt.WantSmall(t, what+": orthogonality", orthogonality)
 		if col := breaksSignRule(v.Member(member), w.Shape[1]); col >= 0 {
@@ -30,7 +47,7 @@ func Want[R dt.Float, T dt.Number](t testing.TB, a dt.Host[T], w dt.Host[R], v d
 	}
 }
 
-func errorsOf[R dt.Float, T dt.Number](matrix []T, values []R, vectors []T) (residual, orthogonality float64) {
+func errorsOf[R dt.Float, T dt.Number](matrix []T, b operator, values []R, vectors []T) (residual, orthogonality float64) {
 	count := len(values)
 	if count == 0 {
 		return 0, 0
@@ -47,10 +64,11 @@ func errorsOf[R dt.Float, T dt.Number](matrix []T, values []R, vectors []T) (res
 		for j := range x {
 			scaled[j] = x[j] * complex(float64(values[j]), 0)
 		}
+		image, length := b(combination), math.Sqrt(real(dot(combination, combination)))
 		for e, element := range v {
-			back[e%count] += cmplx.Conj(element) * combination[e/count]
+			back[e%count] += cmplx.Conj(element) * image[e/count]
 		}
-		residual = max(residual, distance(times(a, combination), times(v, scaled))/norm/unit)
+		residual = max(residual, distance(times(a, combination), b(times(v, scaled)))/length/norm/unit)
 		orthogonality = max(orthogonality, distance(back, x)/unit)
 	}
 	return residual, orthogonality

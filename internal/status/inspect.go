@@ -15,18 +15,22 @@ import (
 
 // PivotInfo reports cause for each member whose info is not 0, but 1 + a pivot.
 func (st Status) PivotInfo(info device.Matrix[int32], cause failure.Cause) {
-	st.fromInfo(info, cause, 0)
+	st.fromInfo(info, cause, 0, failure.None)
 }
 
 // SVDInfo reports what an info like that of lapack.Gesvj says.
-func (st Status) SVDInfo(info device.Matrix[int32]) {
-	st.fromInfo(info, failure.NoConvergence, jacobi.NotFinite)
+func (st Status) SVDInfo(info device.Matrix[int32]) { st.IterationInfo(info, failure.NotFinite) }
+
+// IterationInfo is [Status.SVDInfo] with the cause to report where the iteration's own input was not finite.
+func (st Status) IterationInfo(info device.Matrix[int32], notFinite failure.Cause) {
+	st.fromInfo(info, failure.NoConvergence, jacobi.NotFinite, notFinite)
 }
 
-func (st Status) fromInfo(info device.Matrix[int32], cause failure.Cause, notFinite int) {
+func (st Status) fromInfo(info device.Matrix[int32], cause failure.Cause, notFinite int, notFiniteCause failure.Cause) {
 	info = check.PerMember(info)
 	stride, _, _ := info.Strides()
-	st.w.Queue(kernels.NewPlan(failure.FromInfo{}), "batch", st.batch, "info", info, "info_batch", stride, "cause", int(cause), "not_finite", notFinite, "status", st.Arg())
+	st.w.Queue(kernels.NewPlan(failure.FromInfo{}), "batch", st.batch, "info", info, "info_batch", stride, "cause", int(cause),
+		"not_finite", notFinite, "not_finite_cause", int(notFiniteCause), "status", st.Arg())
 }
 
 // Finite reports cause for each member of m that has an infinity or a NaN.

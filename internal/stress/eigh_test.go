@@ -16,6 +16,14 @@ var eighCalls = []call{
 			return o.keepAll(err, w, v)
 		}
 	}},
+	{"GeneralizedEigh", "hermitian_mirror", func(o *operands) func() error {
+		n := size(5, 100)
+		a, b := o.random(n, n), o.nearIdentity(n)
+		return func() error {
+			w, v, err := linalg.GeneralizedEigh(o.s, a, b)
+			return o.keepAll(err, w, v)
+		}
+	}},
 }
 
 func heevx(order, count sizes) preparer {
@@ -28,6 +36,7 @@ func heevx(order, count sizes) preparer {
 
 var eighRoutines = []any{
 	lapack.Syev[float64], lapack.Heev[float64, float64], linalg.Eigh[float64], linalg.EighOf[float64, float64],
+	linalg.GeneralizedEigh[float64], linalg.GeneralizedEighOf[float64, float64],
 	func(s *device.Stream, a, w, v matrix, info device.Matrix[int32]) error {
 		return lapack.Heevx(s, blas.Lower, 1, 2, a, w, v, info)
 	},

@@ -98,6 +98,7 @@ func (FromInfo) Write(k *builder.Kernel, _ ptx.Class) {
 	batch, member := k.Param("batch", ptx.S64, "number of members"), k.GlobalID64()
 	infos, stride := k.Ptr("info", ptx.S32, "0, or 1 + the pivot that failed"), k.Param("info_batch", ptx.S64, "elements from one info to the next")
 	cause, notFinite := k.Param("cause", ptx.S32, "what to report"), k.Param("not_finite", ptx.S32, "the info that stands for input that is not finite, or 0")
+	notFiniteCause := k.Param("not_finite_cause", ptx.S32, "what to report for that info")
 	info := infos.Offset(member, stride).When(member.Lt(batch)).Load(0)
-	Declare(k).ReportAt(info.Ne(0), member, info.Eq(notFinite).Select(int32(NotFinite), cause), info.Sub(1))
+	Declare(k).ReportAt(info.Ne(0), member, info.Eq(notFinite).Select(notFiniteCause, cause), info.Sub(1))
 }

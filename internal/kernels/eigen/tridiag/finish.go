@@ -6,6 +6,7 @@ import (
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
+	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -22,22 +23,23 @@ func (Finish) Name() string { return "heev-finish" }
 func (f Finish) Write(k *builder.Kernel, _ ptx.Class) {
 	const side, inFlight = 16, 8
 	t := f.DType
-	k.Doc("Scales eigenvalues back and applies the sign rule to eigenvectors. Both become NaN where info is not 0.",
+	k.Doc("Scales eigenvalues back and applies the sign rule to eigenvectors. Both become NaN for a member that is not finite.",
 		fmt.Sprintf("batch * ceil(count / %d) x 1 x 1 blocks", side))
 	k.RequireThreads(side * side)
 	n, count := k.Param("n", ptx.S32, "rows of v"), k.Param("count", ptx.S32, "eigenvalues of a member, at least 1")
 	member, index := kernels.DivMod(k.BlockID(builder.X), kernels.Over(count.Add(side-1), side))
-	exponent := tile.DeclareView(k, "exponents", ptx.S32, "the power of two for each member's values").Member(member).First.Load(0)
-	failed := tile.DeclareView(k, "info", ptx.S32, "0 unless the member has failed").Member(member).First.Load(0).Ne(0)
-	w := tile.DeclareView(k, "w", t.Real(), "the values, in place").Member(member)
+	exponents := tile.DeclareView(k, "exponents", ptx.S32, "the power of two for each member's values; null if w is").Member(member)
+	failed := tile.DeclareView(k, "info", ptx.S32, "as the scaling left it").Member(member).First.Load(0).Eq(jacobi.NotFinite)
+	w := tile.DeclareView(k, "w", t.Real(), "the values, in place, or null").Member(member)
 	v := tile.DeclareView(k, "v", t, "the vectors, in place, or null").Member(member)
 
 	slow, fast := kernels.Coordinates(k.ThreadID(), side)
 	alongRows := v.AlongRows(k)
 	first, col := alongRows.Select(slow, fast), alongRows.Select(fast, slow)
 	j := index.MulAdd(side, col)
-	value := w.At(j, 0).When(first.Eq(0).And(j.Lt(count)))
-	value.Store(0, failed.Select(math.NaN(), ieee.Ldexp(k, value.Load(0), exponent)))
+	k.If(first.Eq(0).And(j.Lt(count)).And(kernels.Given(w)), func() {
+		w.At(j, 0).Store(0, failed.Select(math.NaN(), ieee.Ldexp(k, w.At(j, 0).Load(0), exponents.First.Load(0))))
+	})
 	k.ReturnIf(kernels.Given(v).Not())
 
 	rows := j.Lt(count).Select(n, 0)
@@ -55,7 +57,7 @@ func (f Finish) Write(k *builder.Kernel, _ ptx.Class) {
 		greatest.Set(better.Select(size, greatest))
 		where.Set(better.Select(i, where))
 	}
-	each(func(i builder.Value, _ builder.Ptr, element builder.Value) { consider(rankOf(element), i) })
+	each(func(i builder.Value, _ builder.Ptr, element builder.Value) { consider(element.Abs(), i) })
 	sizes, places := k.Shared("sizes", t.Real(), side*side).At(col), k.Shared("places", ptx.S32, side*side).At(col)
 	sizes.Store(first.Mul(side), greatest)
 	places.Store(first.Mul(side), where)
@@ -68,12 +70,4 @@ func (f Finish) Write(k *builder.Kernel, _ ptx.Class) {
 	each(func(i builder.Value, place builder.Ptr, element builder.Value) {
 		place.Store(0, i.Eq(where).And(failed.Not()).Select(modulus, element.Mul(phase)))
 	})
-}
-
-// rankOf returns a number that orders the elements of a unit vector by their moduli.
-func rankOf(element builder.Value) builder.Value {
-	if element.Type().IsComplex() {
-		return element.AbsSq()
-	}
-	return element.Abs()
 }
