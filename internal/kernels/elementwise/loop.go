@@ -51,31 +51,11 @@ type operand struct {
 type element struct {
 	index  index
 	active builder.Pred
-	// The elements of a run share an index, and lie so many steps on from it.
-	step  index
-	steps int
 }
 
-func (e element) number(o *operand) builder.Value {
-	number := o.walk.add(o.walk.start, e.index)
-	if e.steps == 0 {
-		return number
-	}
-	return e.stride(o).MulAdd(e.steps, number)
-}
+func (e element) number(o *operand) builder.Value { return o.walk.add(o.walk.start, e.index) }
 
-// stride returns what a step adds to the number. A run never steps along i.
-func (e element) stride(o *operand) builder.Value {
-	return e.step[1].Convert(ptx.S64).MulAdd(o.walk.strides[1], e.step[2].Convert(ptx.S64).Mul(o.walk.strides[2]))
-}
-
-func (e element) in(o *operand) builder.Ptr {
-	first := o.memory.At(o.walk.add(o.walk.start, e.index))
-	if e.steps > 0 {
-		first = first.Offset(e.steps, e.stride(o))
-	}
-	return first.When(e.active)
-}
+func (e element) in(o *operand) builder.Ptr { return o.memory.At(e.number(o)).When(e.active) }
 
 // loop visits every index of a [Space]. Neighbouring threads take neighbouring
 // indices. One thread makes all the accesses for an index, its loads first, so

@@ -37,13 +37,10 @@ func (v Fused) Write(k *builder.Kernel, class ptx.Class) {
 	if v.Searches {
 		sum = newWinner(k, v.Op, v.DType)
 	}
-	t.gather(sum, views, func(elements []element) [][]value {
-		args := kernels.Unroll(len(elements), func(n int) []value {
-			return kernels.Unroll(len(readers), func(i int) value { return readers[i](elements[n]) })
-		})
-		return kernels.Unroll(len(elements), func(n int) []value {
-			e := elements[n]
-			values := v.Function.Apply(k, e.exists, args[n])
+	t.gather(sum, views, func(e element) func() []value {
+		args := kernels.Unroll(len(readers), func(i int) value { return readers[i](e) })
+		return func() []value {
+			values := v.Function.Apply(k, e.exists, args)
 			for i, view := range outputs {
 				e.in[view].Store(0, values[i])
 			}
@@ -52,7 +49,7 @@ func (v Fused) Write(k *builder.Kernel, class ptx.Class) {
 				term = append(term, e.exists.Select(values[len(outputs)+1], nowhere))
 			}
 			return term
-		})
+		}
 	})
 	t.finish(sum, func() {
 		t.resultIn(results[0]).Store(0, r.result(sum.get()))

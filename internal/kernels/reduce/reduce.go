@@ -110,8 +110,9 @@ func (v Rows) Write(k *builder.Kernel, class ptx.Class) {
 
 	t.findRow()
 	sum := r.newSum(k, v.Op.Result(v.DType))
-	t.gather(sum, inputs, oneByOne(func(e element) []value {
-		return r.term(kernels.Unroll(len(inputs), func(i int) value { return e.in[i].LoadOr(0, r.neutral) }))
-	}))
+	t.gather(sum, inputs, func(e element) func() []value {
+		x := kernels.Unroll(len(inputs), func(i int) value { return e.in[i].LoadOr(0, r.neutral) })
+		return func() []value { return r.term(x) }
+	})
 	t.finish(sum, func() { t.resultIn(dst).Store(0, r.result(sum.get())) })
 }

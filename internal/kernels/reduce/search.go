@@ -37,13 +37,16 @@ func (v Search) Write(k *builder.Kernel, class ptx.Class) {
 
 	t.findRow()
 	winner := newWinner(k, v.Op, v.DType.Real())
-	t.gather(winner, inputs, oneByOne(func(e element) []value {
-		x := r.term([]value{e.in[0].LoadOr(0, r.neutral)})[0]
+	t.gather(winner, inputs, func(e element) func() []value {
+		x := e.in[0].LoadOr(0, r.neutral)
+		var position value
 		if v.Parts {
-			return []value{x, e.in[1].LoadOr(0, nowhere)}
+			position = e.in[1].LoadOr(0, nowhere)
+		} else {
+			position = e.exists.Select(e.col.MulAdd(colStep, t.row.Convert(ptx.S32).Mul(rowStep)), nowhere)
 		}
-		return []value{x, e.exists.Select(e.col.MulAdd(colStep, t.row.Convert(ptx.S32).Mul(rowStep)), nowhere)}
-	}))
+		return func() []value { return append(r.term([]value{x}), position) }
+	})
 	t.finish(winner, func() {
 		t.resultIn(best).Store(0, winner.get()[0])
 		t.resultIn(found).Store(0, winner.get()[1])

@@ -58,15 +58,9 @@ type element struct {
 	exists builder.Pred
 }
 
-// oneByOne makes the terms of a turn from a function for one.
-func oneByOne(term func(element) []value) func([]element) [][]value {
-	return func(elements []element) [][]value {
-		return kernels.Unroll(len(elements), func(n int) []value { return term(elements[n]) })
-	}
-}
-
 // gather merges the terms of the thread's elements. The parts take turns of depth elements a thread in rotation.
-func (t *team) gather(sum accumulator, inputs []tile.View, terms func([]element) [][]value) {
+// load is called for all elements of a turn, and then the functions that it has returned, which give their terms.
+func (t *team) gather(sum accumulator, inputs []tile.View, load func(element) (term func() []value)) {
 	k := t.k
 	k.Comment("Merge the thread's own elements.")
 	turn := t.Size.Mul(t.depth)
@@ -74,15 +68,15 @@ func (t *team) gather(sum accumulator, inputs []tile.View, terms func([]element)
 	cursors := kernels.Unroll(len(inputs), func(i int) builder.PtrVar { return k.PtrVar(inputs[i].Member(t.member).At(t.row, start)) })
 	left := k.Var(ptx.S32, t.active.Select(t.length, 0).Sub(start))
 	k.While(func() builder.Pred { return left.Get().Gt(0) }, func() {
-		elements := kernels.Unroll(t.depth, func(n int) element {
+		terms := kernels.Unroll(t.depth, func(n int) func() []value {
 			skip := t.Size.Mul(n)
 			e := element{col: t.length.Sub(left.Get()).Add(skip), exists: left.Get().Gt(skip)}
 			for i, cursor := range cursors {
 				e.in = append(e.in, cursor.Get().Offset(skip, inputs[i].ColStride).When(e.exists))
 			}
-			return e
+			return load(e)
 		})
-		sum.add(kernels.Fold(terms(elements), sum.merge))
+		sum.add(kernels.Fold(kernels.Unroll(t.depth, func(n int) []value { return terms[n]() }), sum.merge))
 		for i, cursor := range cursors {
 			cursor.Set(cursor.Get().Offset(round, inputs[i].ColStride))
 		}
