@@ -4,9 +4,11 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/svd/jacobi"
 	"github.com/ptxla/ptxla/internal/kernels/svd/spectrum"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/reduction"
 	"github.com/ptxla/ptxla/internal/tuning"
 )
 
@@ -57,7 +59,7 @@ func (p svd[R, T]) solveReduced(s *device.Stream) error {
 	if p.isNarrow() {
 		w.Do(func() error { return blas.Copy(s, p.a, factors) })
 		largest := launch.Temporary[R](&w, batch, 1, 1)
-		w.Do(func() error { return blas.MaxAbsOf(s, factors, largest) })
+		w.Do(func() error { return reduction.Magnitudes(s, reduce.MaxPart, factors, reduction.EachMember, largest) })
 		factor(largest)
 		w.Do(func() error { return inner.solveDirectly(s) })
 	} else {
@@ -77,7 +79,7 @@ func sortColumns[R Float, T blas.Number](w *launch.Scratch, a, dst device.Matrix
 	s, batch, cols := w.Stream, dst.Batch(), dst.Cols()
 	sizes, ignored := launch.Temporary[R](w, batch, 1, cols), launch.Temporary[int32](w, batch)
 	order, ranks := launch.Temporary[int32](w, batch, cols, 1), launch.Temporary[int32](w, batch, cols, 1)
-	w.Do(func() error { return blas.MaxAbsOf(s, a, sizes) })
+	w.Do(func() error { return reduction.Magnitudes(s, reduce.MaxPart, a, reduction.EachColumn, sizes) })
 	w.Queue(kernels.NewPlan(jacobi.Order{DType: device.TypeOf[R]()}, "batch", batch, "cols", cols), "sizes", sizes, "order", order, "ranks", ranks)
 	w.Do(func() error { return blas.Gather(s, order, a.T(), dst.T(), ignored) })
 	return sizes, ranks
@@ -117,7 +119,7 @@ func recoverU[T blas.Number](w *launch.Scratch, r, v, u device.Matrix[T]) {
 }
 
 // moderate scales the members of a, which is packed, that QR could not take as they are, and returns what each was
-// divided by. sizes has a row of magnitudes for each member, among them that of its largest element.
+// divided by. sizes has a row of magnitudes for each member, among them that of its largest real or imaginary part.
 func moderate[R Float, T blas.Number](w *launch.Scratch, a device.Matrix[T], sizes device.Matrix[R]) device.Matrix[R] {
 	scales := launch.Temporary[R](w, a.Batch(), 1, 1)
 	plan := kernels.NewPlan(spectrum.Moderate{DType: device.TypeOf[T]()}, "batch", a.Batch(), "elements", a.Rows()*a.Cols())

@@ -91,6 +91,18 @@ func checkOrthogonalize[R Float, T dt.Number](t *testing.T, s *device.Stream, va
 	dt.WantSmall(t, "residual and cosines", worst/dt.Epsilon[T]())
 }
 
+// A wrong angle would only cost sweeps, since any rotation is unitary. But the phases of a matrix's
+// rows and columns change no angle, so its columns have the same norms after one sweep as without them.
+func TestGesvjChoosesTheAnglesOfTheRealMatrix(t *testing.T) {
+	t.Parallel()
+	s := dt.Stream(t)
+	for _, c := range []svdCall{thinSVD(4, 4), thinSVD(12, 9), thinSVD(32, 32).asLarge()} {
+		c.sweeps = 1
+		a := dt.Random[float64](14, c.m*c.n)
+		dt.WantClose(t, dt.Convert[float64](runSVD(t, s, c, dt.Twisted[complex128](c.m, c.n, a)).sigma), runSVD(t, s, c, a).sigma, 1e-4)
+	}
+}
+
 func TestGesvjOfManyPanels(t *testing.T) {
 	dt.NeedLarge(t)
 	dt.Four(t, testGesvjOfManyPanels[float32], testGesvjOfManyPanels[float64], testGesvjOfManyPanels[complex64], testGesvjOfManyPanels[complex128])

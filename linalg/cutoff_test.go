@@ -34,23 +34,24 @@ func multiples[T dt.Number](scales []float64, values ...float64) (batch []T) {
 }
 
 func TestResultsFollowTheScale(t *testing.T) {
-	dt.Both(t, func(t *testing.T) { testResultsFollowTheScale[float32](t, 1e30) }, func(t *testing.T) { testResultsFollowTheScale[float64](t, 1e200) })
+	dt.Four(t, testResultsFollowTheScale[float32, float32], testResultsFollowTheScale[float64, float64], testResultsFollowTheScale[float32, complex64], testResultsFollowTheScale[float64, complex128])
 }
 
-func testResultsFollowTheScale[T linalg.Float](t *testing.T, huge float64) {
+func testResultsFollowTheScale[R linalg.Float, T dt.Number](t *testing.T) {
+	huge := byPrecision[T](1e30, 1e200)
 	s, c, tolerance := dt.Stream(t), []float64{1 / huge, 1, huge}, 8*dt.Epsilon[T]()
 	a, take := dt.Place(t, s, dt.Padded, multiples[T](c, 3, 0, 4, 5), 3, 2, 2).Matrix, taken[T](t, s)
-	_, sigma, _, err := linalg.SVD(s, a)
-	dt.WantClose(t, take(sigma, err), multiples[T](c, math.Sqrt(45), math.Sqrt(5)), tolerance)
+	_, sigma, _, err := linalg.SVDOf[R](s, a)
+	dt.WantClose(t, taken[R](t, s)(sigma, err), multiples[R](c, math.Sqrt(45), math.Sqrt(5)), tolerance)
 	_, r, err := linalg.QR(s, a)
 	dt.WantClose(t, take(r, err), multiples[T](c, -5, -4, 0, 3), tolerance)
-	dt.WantClose(t, dt.Must(linalg.Cond(s, a))(t), []T{3, 3, 3}, tolerance)
+	dt.WantClose(t, dt.Must(linalg.CondOf[R](s, a))(t), []R{3, 3, 3}, tolerance)
 	wantRanks(t, 2, 2, 2)(linalg.Rank(s, a))
 	wantRanks(t, 0, 1, 2)(linalg.Rank(s, a, linalg.Atol(3)))
 	for kind, norm := range map[linalg.NormKind]float64{
 		linalg.Frobenius: math.Sqrt(50), linalg.Spectral: math.Sqrt(45), linalg.Nuclear: math.Sqrt(80), linalg.One: 7, linalg.Inf: 9, linalg.Max: 5,
 	} {
-		dt.WantClose(t, dt.Must(linalg.Norm(s, a, kind))(t), multiples[T](c, norm), tolerance)
+		dt.WantClose(t, dt.Must(linalg.NormOf[R](s, a, kind))(t), multiples[R](c, norm), tolerance)
 	}
 	pinv, err := linalg.Pinv(s, a)
 	dt.WantClose(t, take(pinv.Row(1), err), multiples[T]([]float64{huge, 1, 1 / huge}, -4.0/15, 0.2), tolerance)

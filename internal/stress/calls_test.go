@@ -22,7 +22,7 @@ type call struct {
 // preparer makes a call's operands, and returns the call.
 type preparer func(o *operands) (run func() error)
 
-var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, complexLUCalls, complexQRCalls, kronCalls, eighCalls, triangleProductCalls, sparseCalls)
+var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, complexLUCalls, complexQRCalls, complexSVDCalls, kronCalls, eighCalls, triangleProductCalls, sparseCalls)
 
 // spreadCalls have blocks that wait for each other, or that each make a part of one sum.
 var spreadCalls = []call{
@@ -63,6 +63,7 @@ var spreadCalls = []call{
 	{"Geqrf with a side stream", fork, geqrf(sizes{257, 1100}, sizes{1536, 2000})},
 	{"Geqrf of a complex matrix by strips", "geqrf_strips_c128", complexGeqrf(sizes{260, 500}, sizes{17, 500})},
 	{"Geqrf of a complex matrix across blocks", "c128_grid", complexGeqrf(sizes{600, 4000}, sizes{9, 64})},
+	{"Gesvj of a complex matrix by blocks", "jacobi_blocks_c128", complexGesvj(sizes{53, 256})},
 	{"Gesvj by blocks", "jacobi_blocks", gesvj(sizes{77, 512}, sizes{77, 512}, lapack.NoVectors)},
 	{"Heevx across blocks", "hetrd", heevx(sizes{35, 700}, sizes{1, 700})},
 	{"Analyze", "levels", analyze(sparse.NoTrans)},

@@ -81,6 +81,7 @@ func callAnyType[T blas.Number](c sweptShape[T]) {
 	callDefinite(c)
 	callLU(c)
 	callQR(c)
+	callSVD(c)
 	callKronProducts(c)
 	callEigh(c)
 	callTriangleProducts(c)
@@ -110,13 +111,10 @@ func callDefinite[T blas.Number](c sweptShape[T]) {
 }
 
 func callReal[T blas.Float](c sweptShape[T]) {
-	s, m, n, k := c.s, c.m, c.n, min(c.m, c.n)
-	a, tau, info := c.matrix(m, n), c.matrix(k, 1), c.ints(1)
+	s, m, n, a := c.s, c.m, c.n, c.matrix(c.m, c.n)
 	c.want("Nrm2", blas.Nrm2(s, a, c.matrix(m, 1)))
 	c.want("Kron", blas.Kron(s, a, c.matrix(3, 1), c.matrix(3*m, n)))
 	c.want("KhatriRao", blas.KhatriRao(s, a, c.matrix(2, n), c.matrix(2*m, n)))
-	c.want("Gesvj", lapack.Gesvj(s, lapack.ThinVectors, lapack.ThinVectors, a, tau, c.matrix(m, k), c.matrix(k, n), info))
-	c.want("Gesvj", lapack.Gesvj(s, lapack.NoVectors, lapack.NoVectors, a, tau, a, a, info))
 	if c.fitsSquares() && n <= 3 { // it does not depend on n
 		c.want("Permutation", lapack.Permutation(s, c.ints(m), c.ints(m)))
 	}
@@ -125,15 +123,11 @@ func callReal[T blas.Float](c sweptShape[T]) {
 // callLinalg takes the paths on which no member fails, since every download gives zeros.
 func callLinalg[T blas.Float](c sweptShape[T]) {
 	s, a := c.s, c.matrix(c.m, c.n)
-	_, _, _, err := linalg.SVD(s, a)
-	c.want("SVD", err)
-	_, err = linalg.Pinv(s, a)
-	c.want("Pinv", err)
 	if !c.fitsSquares() {
 		return
 	}
 	square := c.matrix(c.m, c.m)
-	_, err = linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, square, a)
+	_, err := linalg.SolveTriangular(s, blas.Lower, blas.NoTrans, blas.NonUnit, square, a)
 	c.want("SolveTriangular", err)
 }
 
