@@ -66,8 +66,11 @@ func (st Status) codes() (codes []int32) {
 }
 
 // Failures waits for the stream, downloads every member's code, and lists the failures in order.
-func (st Status) Failures() (failures []Failure) {
-	for member, code := range st.codes() {
+func (st Status) Failures() []Failure { return Decode(st.codes()) }
+
+// Decode lists the failures among the members' codes.
+func Decode(codes []int32) (failures []Failure) {
+	for member, code := range codes {
 		if code != 0 {
 			cause, pivot := failure.Decode(code)
 			failures = append(failures, Failure{member, cause, pivot})

@@ -1,6 +1,8 @@
 package cholesky
 
 import (
+	"slices"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
@@ -96,32 +98,30 @@ func subtract(v builder.Var, x, y builder.Value, isCurrent bool, pending builder
 // Forward replaces B by the X for which L·X = B. B has Side columns, and x[i] is the lane's element of its block i.
 func (t Triangle) Forward(x []builder.Var) {
 	t.k.Comment("Substitute forward.")
-	for b := range x {
-		t.substitute(b, x[b], t.start(b), t.Side, 1, func(step, solved builder.Value) {
-			for i := b; i < len(x); i++ {
-				subtract(x[i], t.from(t.Blocks[i][b].Get(), t.Row, step), solved, i == b, t.Row.Gt(step))
-			}
-		})
-	}
+	t.substitute(x, false, func(i, b int, step builder.Value) builder.Value { return t.from(t.Blocks[i][b].Get(), t.Row, step) })
 }
 
 // Backward is [Triangle.Forward] for Lᴴ·X = B.
 func (t Triangle) Backward(x []builder.Var) {
 	t.k.Comment("Substitute backward.")
-	for b := len(x) - 1; b >= 0; b-- {
-		t.substitute(b, x[b], t.Side-1, t.start(b).Sub(1), -1, func(step, solved builder.Value) {
-			for i := b; i >= 0; i-- {
-				subtract(x[i], t.from(t.Blocks[b][i].Get(), step, t.Row).Conj(), solved, i == b, t.Row.Lt(step))
-			}
-		})
-	}
+	t.substitute(x, true, func(i, b int, step builder.Value) builder.Value {
+		return t.from(t.Blocks[b][i].Get(), step, t.Row).Conj()
+	})
 }
 
-// substitute solves for the rows of x, which is block b, from begin to end. eliminate takes each out of the rows that remain.
-func (t Triangle) substitute(b int, x builder.Var, begin, end builder.Operand, direction int, eliminate func(step, solved builder.Value)) {
-	t.k.If(t.start(b).Lt(t.Side), func() {
-		overDiagonal := ieee.Recip(t.from(t.Blocks[b][b].Get().Real(), t.Row, t.Row))
-		t.k.For(begin, end, direction, func(step builder.Value) { eliminate(step, t.from(overDiagonal.Mul(x), step, t.Col)) })
-		x.Set(overDiagonal.Mul(x))
-	})
+// substitute solves with the triangle whose element gives the lane's row of block (i, b) in the column of a step.
+func (t Triangle) substitute(x []builder.Var, backward bool, element func(i, b int, step builder.Value) builder.Value) {
+	s := kernels.Substitution{
+		Kernel: t.k, Side: t.Side, Row: t.Row, Backward: backward, X: slices.Collect(slices.Chunk(x, 1)),
+		FromRow: func(v, row builder.Value) builder.Value { return t.from(v, row, t.Col) },
+	}
+	for _, b := range s.Blocks() {
+		t.k.If(t.start(b).Lt(t.Side), func() {
+			overDiagonal := ieee.Recip(t.from(t.Blocks[b][b].Get().Real(), t.Row, t.Row))
+			divide := func(v builder.Value) builder.Value { return overDiagonal.Mul(v) }
+			s.Solve(b, t.start(b), t.Side, divide, func(step builder.Value) func(int) builder.Value {
+				return func(i int) builder.Value { return element(i, b, step) }
+			})
+		})
+	}
 }

@@ -35,6 +35,11 @@ const (
 	lastPivot = 1<<pivotBits - 1
 )
 
+// Code puts a code together on the device, from two S32s.
+func Code(cause, pivot builder.Value) builder.Value {
+	return cause.Shl(pivotBits).Or(pivot.Min(lastPivot).Xor(lastPivot))
+}
+
 // Decode takes a member's code apart. The pivot is -1 for a cause that has none.
 func Decode(code int32) (cause Cause, pivot int) {
 	if cause = Cause(code >> pivotBits); cause != Singular && cause != NotPositive {
@@ -74,10 +79,13 @@ func (s Status) ReportPivot(failed builder.Pred, member builder.Value, cause Cau
 
 // ReportAt is [Status.ReportPivot] for a cause that only the launch knows.
 func (s Status) ReportAt(failed builder.Pred, member, cause, pivot builder.Value) {
-	s.k.If(failed, func() {
-		s.words.At(1).AtomicMax(member, cause.Shl(pivotBits).Or(pivot.Min(lastPivot).Xor(lastPivot)))
-		s.words.Ordered(ptx.Relaxed, ptx.GPU).Store(0, 1)
-	})
+	s.k.If(failed, func() { s.Raise(member, Code(cause, pivot)) })
+}
+
+// Raise reports a [Code] in every thread that calls it.
+func (s Status) Raise(member, code builder.Value) {
+	s.words.At(1).AtomicMax(member, code)
+	s.words.Ordered(ptx.Relaxed, ptx.GPU).Store(0, 1)
 }
 
 // Variants lists the family.
