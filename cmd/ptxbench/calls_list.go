@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
@@ -74,7 +75,7 @@ func userCalls() []userCall {
 		{"upload", setUpUpload, nil, []shape{oneOf64, oneLarge}},
 		{"download", ofOne(func(s *device.Stream, a doubles) error { return dropped(device.Download(s, a)) }), nil, []shape{oneOf64, oneLarge}},
 		mmseJob(),
-	}, append(kronJobs(), elementwiseCalls()...)...)
+	}, slices.Concat(kronJobs(), elementwiseCalls(), programCalls())...)
 }
 
 func ofOne(call func(s *device.Stream, a doubles) error) func(*bench, drawOperand, shape) func() error {

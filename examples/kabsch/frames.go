@@ -5,6 +5,7 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/fuse"
 	"github.com/ptxla/ptxla/linalg"
 )
 
@@ -26,9 +27,9 @@ func makeFrames(s *device.Stream, frames int) (p, q matrix, err error) {
 	}
 	p, _ = linalg.Rand[float32](s, 1, frames, points, 3)
 	shift, _ := linalg.Rand[float32](s, 2, frames, 1, 3)
-	random, _ := linalg.Randn[float32](s, 3, frames, 3, 3)
-	motion := nearestRotation(s, random)
-	err = cmp.Or(
+	motion, _ := linalg.Randn[float32](s, 3, frames, 3, 3)
+	toRotation := fuse.NewProgram[float32]("to_rotation", func(m *fuse.Member) { m.Out("rotation", nearestRotation(m, m.In("a", 3, 3))) })
+	err = cmp.Or(toRotation.Run(s, motion, motion),
 		blas.Scal(s, -1, ofKind(motion, mirrored)), blas.Scal(s, -1, ofKind(motion, flat)), blas.Fill(s, 0, ofKind(p, flat).Col(2)),
 		blas.Copy(s, ofKind(shift, coincident).Broadcast(frames/len(kindNames), points, 3), ofKind(p, coincident)))
 	q, _ = linalg.MatMul(s, p, motion.T())

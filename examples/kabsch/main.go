@@ -3,8 +3,7 @@
 //
 //	go run ./examples/kabsch [-full]
 //
-// The library's batched routines do the centring, the covariances and their
-// SVDs. A kernel of this program's own turns those into proper rotations.
+// Package fuse makes one kernel of the centring, the covariance, its SVD and the distance that remains.
 package main
 
 import (
@@ -14,10 +13,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/examples/internal/demo"
+	"github.com/ptxla/ptxla/fuse"
 	"github.com/ptxla/ptxla/linalg"
+	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 type matrix = device.Matrix[float32]
@@ -35,28 +35,34 @@ func main() {
 	})
 }
 
-// alignment lays each frame of p on that of q. A frame is points×3.
-type alignment struct{ p, rotation, rmsd matrix }
+// kabsch gives the rotation that best lays the points of p on those of q, and their root mean square distance after it.
+var kabsch = fuse.NewProgram[float32]("kabsch", func(m *fuse.Member) {
+	p, q := centred(m.In("p", points, 3)), centred(m.In("q", points, 3))
+	rotation := nearestRotation(m, q.T().Mul(p))
+	rest := q.Sub(p.Mul(rotation.T()))
+	m.Out("rotation", rotation)
+	m.Out("rmsd", rest.Times(rest).Sum(linalg.PerMember).Scale(1.0/points).Map(builder.Value.Sqrt))
+})
 
-// align returns the centred p, its best rotations, and how far each leaves it from q.
-func align(s *device.Stream, p, q matrix) (a alignment, err error) {
-	err = s.Scope(func(s *device.Stream) error {
-		p, q := centred(s, p), centred(s, q)
-		covariance, _ := linalg.MatMul(s, q.T(), p)
-		rotation := nearestRotation(s, covariance)
-		restErr := blas.Gemm(s, blas.NoTrans, blas.Trans, -1, p, rotation, 1, q)
-		distance, _ := linalg.Nrm2(s, q, linalg.PerMember)
-		rmsd, err := linalg.Div(s, distance, math.Sqrt(points))
-		a = alignment{device.Keep(s, p), device.Keep(s, rotation), device.Keep(s, rmsd)}
-		return cmp.Or(restErr, err)
-	})
-	return a, err
+func centred(set fuse.Matrix) fuse.Matrix {
+	return set.Sub(set.Sum(linalg.PerColumn).Scale(1.0 / points))
 }
 
-func centred(s *device.Stream, set matrix) matrix {
-	centre, _ := linalg.Mean(s, set, linalg.PerColumn)
-	moved, _ := linalg.Sub(s, set, centre)
-	return moved
+// nearestRotation returns U·Vᵀ for the SVD of a or, where that is a reflection, the rotation that also reverses the direction
+// of the least singular value. The factors tell which, where a's own determinant is 0 for flat and coincident sets.
+func nearestRotation(m *fuse.Member, a fuse.Matrix) fuse.Matrix {
+	u, _, vt := a.SVD()
+	sign := u.Mul(vt).Det().Map(builder.Value.Round)
+	return u.Times(m.Fill(1, 2, 1).Beside(sign)).Mul(vt)
+}
+
+// alignment has the results for the frames p, each of which is points×3.
+type alignment struct{ p, rotation, rmsd matrix }
+
+func align(s *device.Stream, p, q matrix) (alignment, error) {
+	rotation, _ := device.New[float32](s, p.Batch(), 3, 3)
+	rmsd, _ := device.New[float32](s, p.Batch(), 1, 1)
+	return alignment{p, rotation, rmsd}, kabsch.Run(s, p, q, rotation, rmsd)
 }
 
 func run(s *device.Stream, out io.Writer, frames int) (alignment, error) {

@@ -27,7 +27,10 @@ func TestRotationsAreProperAndTheBest(t *testing.T) {
 			want := 0.0
 			if i%len(kindNames) == mirrored {
 				var svd mat.SVD
-				svd.Factorize(mat.NewDense(points, 3, p[i*points*3:][:points*3]), mat.SVDNone)
+				set := mat.NewDense(points, 3, p[i*points*3:][:points*3])
+				var centred mat.Dense
+				centred.Apply(func(_, j int, x float64) float64 { return x - mat.Sum(set.ColView(j))/points }, set)
+				svd.Factorize(&centred, mat.SVDNone)
 				want = 2 * svd.Values(nil)[2] / math.Sqrt(points)
 			}
 			if math.Abs(rmsd[i]-want) > 1e-5 {
