@@ -11,7 +11,7 @@ import (
 )
 
 // wantResult returns a check of a call's result against a shape and its elements.
-func wantResult[T device.Elem](t *testing.T, s *device.Stream, shape dt.Shape, elements ...T) func(device.Matrix[T], error) {
+func wantResult[T device.Scalar](t *testing.T, s *device.Stream, shape dt.Shape, elements ...T) func(device.Matrix[T], error) {
 	return func(m device.Matrix[T], err error) {
 		t.Helper()
 		dt.Check(t, err)
@@ -22,9 +22,11 @@ func wantResult[T device.Elem](t *testing.T, s *device.Stream, shape dt.Shape, e
 	}
 }
 
-func TestArithmetic(t *testing.T) { dt.Both(t, testArithmetic[float32], testArithmetic[float64]) }
+func TestArithmetic(t *testing.T) {
+	dt.Four(t, testArithmetic[float32], testArithmetic[float64], testArithmetic[complex64], testArithmetic[complex128])
+}
 
-func testArithmetic[T linalg.Float](t *testing.T) {
+func testArithmetic[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	a, v := dt.Must(device.Upload(s, []T{1, 2, 4, 8}, 2, 2))(t), dt.Must(device.Upload(s, []T{1, 2}))(t)
 	square := dt.Shape{1, 2, 2}
@@ -39,6 +41,34 @@ func testArithmetic[T linalg.Float](t *testing.T) {
 	wantResult[T](t, s, square, 0.5, 1.5, 3.5, 7.5)(linalg.Sub(s, a, 0.5))
 	wantResult[T](t, s, square, -3, -6, -12, -24)(linalg.Mul(s, a, T(-3)))
 	wantResult[T](t, s, square, 1.0/49, 2.0/49, 4.0/49, 8.0/49)(linalg.Div(s, a, 49))
+}
+
+func TestComplexArithmeticAndReductions(t *testing.T) {
+	dt.Both(t, testComplexArithmetic[float32, complex64], testComplexArithmetic[float64, complex128])
+}
+
+func testComplexArithmetic[R linalg.Float, T device.Complex](t *testing.T) {
+	s := dt.Stream(t)
+	z := dt.Must(device.Upload(s, []T{3 + 4i, -12i, 1i, 0}, 2, 1, 2))(t)
+	same, members, across := dt.Shape{2, 1, 2}, dt.Shape{2, 1, 1}, dt.Shape{1, 1, 2}
+	wantResult[T](t, s, same, 3+3i, -13i, 0, -1i)(linalg.Sub(s, z, 1i))
+	wantResult[T](t, s, same, -4+3i, 12, -1, 0)(linalg.Mul(s, z, complex64(1i)))
+	wantResult[T](t, s, same, 4-3i, -12, 1, 0)(linalg.Div(s, z, 1i))
+	wantResult[T](t, s, dt.Shape{2, 2, 1}, 3-4i, 12i, -1i, 0)(linalg.Conj(s, z.T()))
+	wantResult[R](t, s, same, 4, -12, 1, 0)(linalg.Convert[R](s, device.Imag[R](z)))
+	wantResult[complex64](t, s, same, 3+4i, -12i, 1i, 0)(linalg.Convert[complex64](s, z))
+
+	wantResult[T](t, s, members, 3-8i, 1i)(linalg.Sum(s, z, linalg.PerMember))
+	wantResult[T](t, s, across, 1.5+2.5i, -6i)(linalg.Mean(s, z, linalg.PerElement))
+	wantResult[T](t, s, members, -4+3i, -1)(linalg.Dot(s, z, z.Member(1), linalg.PerMember))
+	wantResult[T](t, s, members, 4+3i, 1)(linalg.Dotc(s, z, z.Member(1), linalg.PerMember))
+	wantResult[T](t, s, members, 13, 1)(linalg.Nrm2(s, z, linalg.PerMember))
+	wantResult[R](t, s, members, 13, 1)(linalg.Nrm2Of[R](s, z, linalg.PerRow))
+	wantResult[T](t, s, across, 8, 12)(linalg.SumAbs(s, z, linalg.PerElement))
+	wantResult[R](t, s, members, 19, 1)(linalg.SumAbsOf[R](s, z, linalg.PerMember))
+	wantResult[T](t, s, across, 5, 12)(linalg.MaxAbs(s, z, linalg.PerElement))
+	wantResult[R](t, s, same, 5, 12, 1, 0)(linalg.MaxAbsOf[R](s, z, linalg.PerColumn))
+	dt.WantClose(t, dt.Must(linalg.Trace(s, z))(t), []T{3 + 4i, 1i}, 0)
 }
 
 func TestReductions(t *testing.T) { dt.Both(t, testReductions[float32], testReductions[float64]) }
@@ -99,6 +129,8 @@ func TestArithmeticAndReductionsNameTheirErrors(t *testing.T) {
 	wantFailure(device.ErrShape, "linalg.Add")(linalg.Mul(s, mismatch, 1e300))
 	wantFailure(device.ErrShape, "linalg.Add")(linalg.Dot(s, a, mismatch, linalg.PerRow))
 	wantFailure(device.ErrArgument, "1e+300, which is too large for float32")(linalg.Mul(s, a, 1e300))
+	wantFailure(device.ErrArgument, "imaginary part does not fit in float32")(linalg.Add(s, a, 1i))
+	wantFailure(device.ErrArgument, "must be f32")(linalg.Nrm2Of[float64](s, a, linalg.PerRow))
 	wantFailure(device.ErrArgument, "per is 9")(linalg.Sum(s, a, 9))
 	wantFailure(device.ErrShape, "no elements")(linalg.ArgMax(s, a.Slice(0, 2, 0, 0), linalg.PerRow))
 	wantFailure(device.ErrShape, "linalg.Randn")(linalg.Randn[float32](s, 1, -2))

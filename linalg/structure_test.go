@@ -10,7 +10,7 @@ import (
 )
 
 // expect returns a function that checks a result's shape and elements, and frees it.
-func expect[T linalg.Float](t *testing.T, s *device.Stream, shape [3]int, want ...T) func(device.Matrix[T], error) {
+func expect[T dt.Number](t *testing.T, s *device.Stream, shape [3]int, want ...T) func(device.Matrix[T], error) {
 	return func(m device.Matrix[T], err error) {
 		t.Helper()
 		dt.Check(t, err)
@@ -22,9 +22,11 @@ func expect[T linalg.Float](t *testing.T, s *device.Stream, shape [3]int, want .
 	}
 }
 
-func TestStructure(t *testing.T) { dt.Both(t, testStructure[float32], testStructure[float64]) }
+func TestStructure(t *testing.T) {
+	dt.Four(t, testStructure[float32], testStructure[float64], testStructure[complex64], testStructure[complex128])
+}
 
-func testStructure[T linalg.Float](t *testing.T) {
+func testStructure[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	expect[T](t, s, [3]int{1, 2, 2}, 1, 0, 0, 1)(linalg.Eye[T](s, 2))
 	expect[T](t, s, [3]int{1, 0, 0})(linalg.Eye[T](s, 0))
@@ -49,9 +51,11 @@ func testStructure[T linalg.Float](t *testing.T) {
 	}
 }
 
-func TestProducts(t *testing.T) { dt.Both(t, testProducts[float32], testProducts[float64]) }
+func TestProducts(t *testing.T) {
+	dt.Four(t, testProducts[float32], testProducts[float64], testProducts[complex64], testProducts[complex128])
+}
 
-func testProducts[T linalg.Float](t *testing.T) {
+func testProducts[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
 	for _, layout := range dt.Layouts {
 		a, rows := dt.Place(t, s, layout, []T{1, 2, 3, 4}, 1, 2, 2).Matrix, dt.Place(t, s, layout, []T{1, 10, -1, 0}, 2, 1, 2).Matrix

@@ -22,7 +22,7 @@ type call struct {
 // preparer makes a call's operands, and returns the call.
 type preparer func(o *operands) (run func() error)
 
-var allCalls = slices.Concat(spreadCalls, blasCalls, lapackCalls, linalgCalls, complexLUCalls, complexQRCalls, complexSVDCalls, kronCalls, eighCalls, triangleProductCalls, programCalls, sparseCalls)
+var allCalls = slices.Concat(spreadCalls, blasCalls, elementwiseCalls, lapackCalls, linalgCalls, complexLUCalls, complexQRCalls, complexSVDCalls, kronCalls, eighCalls, triangleProductCalls, programCalls, sparseCalls)
 
 // spreadCalls have blocks that wait for each other, or that each make a part of one sum.
 var spreadCalls = []call{
@@ -48,6 +48,7 @@ var spreadCalls = []call{
 		x, dst := o.random(size(17_000, 1<<20), 2).T(), o.ints(1)
 		return func() error { return blas.ArgMax(o.s, x, dst) }
 	}},
+	{"Map with a sum in parts", "damping", mapWithSum},
 	{"Getrf that looks ahead", fork, getrf(sizes{520, 1400}, sizes{130, 1400})},
 	{"Getrf by slabs", "onchip", getrf(sizes{4100, 30_000}, sizes{5, 64})},
 	{"Getrf by slabs in a workspace", "slabs", getrf(sizes{13_000, 220_000}, sizes{16, 16})},

@@ -14,7 +14,7 @@ import (
 
 // capturedCalls are the Cholesky routines and the products that have workspaces.
 func capturedCalls() []call {
-	wanted := regexp.MustCompile(`^(Po|Program.Queue|Heev|Lanhe|Syrk|Herk|Trmm|Gemm)`)
+	wanted := regexp.MustCompile(`^(Map|Iamax|Dotc|Nrm2|Po|Program.Queue|Heev|Lanhe|Syrk|Herk|Trmm|Gemm)`)
 	return append(slices.DeleteFunc(slices.Clone(allCalls), func(c call) bool { return !wanted.MatchString(c.name) }),
 		call{name: "Potrf without info", prepare: func(o *operands) func() error {
 			a := o.nearIdentity(9)

@@ -91,7 +91,7 @@ func (m misuse) want(t *testing.T, position int, arg any, cause error) {
 
 func TestEveryRoutineNamesTheKindOfMisuse(t *testing.T) {
 	s, earlier := dt.Stream(t), errors.New("an earlier failure")
-	for _, routine := range slices.Concat(kronRoutines, programRoutines, eighRoutines, svdRoutines, denseRoutines) {
+	for _, routine := range slices.Concat(elementwiseRoutines, kronRoutines, programRoutines, eighRoutines, svdRoutines, denseRoutines) {
 		m := newMisuse(t, s, routine)
 		m.want(t, 0, (*device.Stream)(nil), device.ErrArgument)
 		m.want(t, 0, &device.Stream{}, device.ErrArgument)

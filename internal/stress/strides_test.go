@@ -89,6 +89,10 @@ var stridedRoutines = []struct {
 		return blas.MTTKRP(p.s, p.matrix(m, n), []matrix{p.matrix(m, 2), p.matrix(n, 2)}, 0, p.matrix(m, 2))
 	}},
 	{"Sum", [][2]int{{5, 20}}, func(p spreader, m, n int) error { return blas.Sum(p.s, p.matrix(m, n), p.matrix(m, 1)) }},
+	{"Map", [][2]int{{5, 3}, {20, 9}}, func(p spreader, m, n int) error {
+		dt.Check(p.t, damping.Run(p.s, p.matrix(n, m).T(), 0.5, p.matrix(m, n)))
+		return dampingWithSum.Run(p.s, p.matrix(m, n), 0.5, p.matrix(m, n), p.matrix(1, n))
+	}},
 	{"Getrf", [][2]int{{5, 5}, {50, 5}, {390, 9}, {4100, 2}}, func(p spreader, m, n int) error {
 		return lapack.Getrf(p.s, p.matrix(m, n).ReverseRows(), p.pivots(n), p.ints(2))
 	}},

@@ -82,6 +82,7 @@ func callAnyType[T blas.Number](c sweptShape[T]) {
 	callLU(c)
 	callQR(c)
 	callSVD(c)
+	callElementwise(c)
 	callKronProducts(c)
 	callEigh(c)
 	callTriangleProducts(c)
@@ -111,10 +112,7 @@ func callDefinite[T blas.Number](c sweptShape[T]) {
 }
 
 func callReal[T blas.Float](c sweptShape[T]) {
-	s, m, n, a := c.s, c.m, c.n, c.matrix(c.m, c.n)
-	c.want("Nrm2", blas.Nrm2(s, a, c.matrix(m, 1)))
-	c.want("Kron", blas.Kron(s, a, c.matrix(3, 1), c.matrix(3*m, n)))
-	c.want("KhatriRao", blas.KhatriRao(s, a, c.matrix(2, n), c.matrix(2*m, n)))
+	s, m, n := c.s, c.m, c.n
 	if c.fitsSquares() && n <= 3 { // it does not depend on n
 		c.want("Permutation", lapack.Permutation(s, c.ints(m), c.ints(m)))
 	}
