@@ -2,6 +2,7 @@ package fuse
 
 import (
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/ptxla/ptxla/blas"
@@ -101,7 +102,7 @@ func apply[R, T blas.Number](s *device.Stream, name string, a device.Matrix[T], 
 	}
 	m, ok := readyMaps.Load(readyKey{name, from})
 	if !ok {
-		m, _ = readyMaps.LoadOrStore(readyKey{name, from}, NewMap(func(e *Element) { e.Output("dst", f(e, e.Input("a", from)).Convert(to)) }))
+		m, _ = readyMaps.LoadOrStore(readyKey{name, from}, NewMap(strings.ReplaceAll(name, ".", "_"), func(e *Element) { e.Out("dst", f(e, e.In("a", from)).Convert(to)) }))
 	}
 	dst, err := device.New[R](s, a.Batch(), a.Rows(), a.Cols())
 	if err == nil {

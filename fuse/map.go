@@ -1,10 +1,11 @@
 package fuse
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/bad"
-	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/elementwise"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
@@ -38,27 +39,29 @@ type mapReduction struct {
 	place    int // how many operands were declared before it
 }
 
-// NewMap calls define once, to record what happens to one element:
+// NewMap calls define once, to record what happens to one element. The name is the
+// kernel's: an ASCII letter followed by letters, digits and underscores.
 //
-//	decay := fuse.NewMap(func(e *fuse.Element) {
-//		x, rate := e.Input("x", ptx.F32), e.Scalar("rate", ptx.F32)
-//		e.Output("y", x.Mul(rate.Neg()).Exp())
+//	decay := fuse.NewMap("decay", func(e *fuse.Element) {
+//		x, rate := e.In("x", ptx.F32), e.Scalar("rate", ptx.F32)
+//		e.Out("y", x.Mul(rate.Neg()).Exp())
 //	})
 //	err := decay.Run(s, x, 0.5, y)
 //
 // A mistake in define, such as mixed types, comes back with its Go line from [Map.Err], [Map.Run] and [Map.PTX].
 // Make a Map once and keep it: its first run on a device compiles it.
-func NewMap(define func(e *Element)) *Map {
+func NewMap(name string, define func(e *Element)) *Map {
 	e := new(Element)
 	body := builder.Record(nil, func(k *builder.Kernel, _ []builder.Value) []builder.Value { return e.record(k, define) })
-	m := &Map{definition: e.definition, err: body.Err()}
+	_, nameErr := builder.New(name).Build(ptx.SM90)
+	m := &Map{definition: e.definition, err: cmp.Or(nameErr, body.Err())}
 	*e = Element{} // so that a later use of it is harmless
 
 	m.function = elementwise.Function{Operands: m.operands, Apply: inlined(body, m.branches)}
 	if m.reduction != nil && m.reduction.searches {
 		m.function = withPosition(m.function)
 	}
-	m.code.name, m.code.write = "map", func(k *builder.Kernel, class ptx.Class) {
+	m.code.name, m.code.write = name, func(k *builder.Kernel, class ptx.Class) {
 		if r := m.reduction; r != nil {
 			reduce.Fused{Function: m.function, Op: r.op, DType: r.of, Searches: r.searches}.Write(k, class)
 		} else {
@@ -106,5 +109,13 @@ func (m *Map) PTX(class ptx.Class) (text string, err error) {
 	if err = m.Err(); err == nil {
 		text, err = m.code.ptx(class)
 	}
-	return text, check.Named("fuse.Map.PTX", err)
+	return text, m.named(err)
+}
+
+// named puts the map's name before an error.
+func (m *Map) named(err error) error {
+	if err == nil || m == nil {
+		return err
+	}
+	return fmt.Errorf("fuse: map %q: %w", m.code.name, err)
 }

@@ -11,7 +11,7 @@ import (
 
 // Element is one position in the matrices of a [Map], as its function sees it.
 //
-// Input, Scalar, Output and the reductions each declare the next operand of [Map.Run]. Names serve error
+// In, Scalar, Out and the reductions each declare the next operand of [Map.Run]. Names serve error
 // messages and comments in the PTX. Types may differ, but nothing converts by itself: see [builder.Value.Convert].
 type Element struct {
 	definition
@@ -31,9 +31,9 @@ func (e *Element) record(k *builder.Kernel, define func(*Element)) []builder.Val
 	hasMatrix := slices.ContainsFunc(e.operands, func(o elementwise.Operand) bool { return o.Role == elementwise.Input || o.Role == elementwise.Output })
 	switch {
 	case e.reduction == nil && len(e.results) == 0:
-		k.Fail("the map has no Output and no reduction")
+		k.Fail("the map has no Out and no reduction")
 	case !hasMatrix:
-		k.Fail("the map has no Input or Output to give it a shape")
+		k.Fail("the map has no In or Out to give it a shape")
 	case e.reduction != nil:
 		return append(e.results, e.reduced)
 	}
@@ -57,8 +57,8 @@ func (e *Element) argument(role elementwise.Role, name string, t ptx.Type) build
 	return e.kernel().Argument(t)
 }
 
-// Input declares a matrix with elements of type t, and returns its element.
-func (e *Element) Input(name string, t ptx.Type) builder.Value {
+// In declares a matrix with elements of type t, and returns its element.
+func (e *Element) In(name string, t ptx.Type) builder.Value {
 	return e.argument(elementwise.Input, name, t)
 }
 
@@ -91,8 +91,8 @@ func (e *Element) Kernel() *builder.Kernel {
 	return e.kernel()
 }
 
-// Output declares a matrix of v's type, whose element receives v.
-func (e *Element) Output(name string, v builder.Value) {
+// Out declares a matrix of v's type, whose element receives v.
+func (e *Element) Out(name string, v builder.Value) {
 	e.operands = append(e.operands, elementwise.Operand{Role: elementwise.Output, Name: name, Type: v.Type()})
 	e.results = append(e.results, e.Const(v.Type(), v)) // a value that cannot be used is reported at this line
 }

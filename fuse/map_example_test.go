@@ -11,10 +11,10 @@ import (
 
 // A column and a row broadcast to a matrix, whose diagonal the map clears.
 func ExampleNewMap() {
-	affinity := fuse.NewMap(func(e *fuse.Element) {
-		x, y, gamma := e.Input("x", ptx.F32), e.Input("y", ptx.F32), e.Scalar("gamma", ptx.F32)
+	affinity := fuse.NewMap("affinity", func(e *fuse.Element) {
+		x, y, gamma := e.In("x", ptx.F32), e.In("y", ptx.F32), e.Scalar("gamma", ptx.F32)
 		k := e.Row().Eq(e.Col()).Select(0, x.Sub(y).AbsSq().Mul(gamma).Neg().Exp())
-		e.Output("k", k)
+		e.Out("k", k)
 		e.Sum("degree", k)
 	})
 
@@ -35,8 +35,8 @@ func ExampleNewMap() {
 
 // This finds the nearest centre for each point, and never stores the distances. Sum, Nrm2, Max, Min and ArgMax work alike.
 func ExampleElement_ArgMin() {
-	nearest := fuse.NewMap(func(e *fuse.Element) {
-		e.ArgMin("nearest", e.Input("points", ptx.C64).Sub(e.Input("centres", ptx.C64)).AbsSq())
+	nearest := fuse.NewMap("nearest", func(e *fuse.Element) {
+		e.ArgMin("nearest", e.In("points", ptx.C64).Sub(e.In("centres", ptx.C64)).AbsSq())
 	})
 
 	s := device.Emulate(ptx.SM90).Stream()
@@ -52,15 +52,15 @@ func ExampleElement_ArgMin() {
 
 // A loop counts the steps until a point leaves the Mandelbrot set.
 func ExampleElement_Kernel() {
-	escape := fuse.NewMap(func(e *fuse.Element) {
-		k, c := e.Kernel(), e.Input("c", ptx.C64)
+	escape := fuse.NewMap("escape", func(e *fuse.Element) {
+		k, c := e.Kernel(), e.In("c", ptx.C64)
 		z, steps := k.Var(ptx.C64, 0), k.Var(ptx.S32, 0)
 		k.Loop(func() {
 			k.BreakIf(z.Get().AbsSq().Gt(4).Or(steps.Get().Eq(100)))
 			z.Set(z.Get().MulAdd(z, c))
 			steps.Set(steps.Get().Add(1))
 		})
-		e.Output("steps", steps.Get())
+		e.Out("steps", steps.Get())
 	})
 
 	s := device.Emulate(ptx.SM90).Stream()

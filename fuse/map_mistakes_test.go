@@ -19,29 +19,30 @@ func TestMistakesInAMapNameTheirLine(t *testing.T) {
 	want := func(message string, define func(e *fuse.Element, x builder.Value)) {
 		t.Helper()
 		_, _, line, _ := runtime.Caller(1)
-		m := fuse.NewMap(func(e *fuse.Element) { define(e, e.Input("x", ptx.F32)) })
+		m := fuse.NewMap("test", func(e *fuse.Element) { define(e, e.In("x", ptx.F32)) })
 		_, printErr := m.PTX(s.Device().Info().Class())
 		for _, err := range []error{m.Err(), printErr, m.Run(s)} {
 			dt.WantError(t, err, message, fmt.Sprintf("map_mistakes_test.go:%d", line))
 		}
 	}
-	want("mixed types", func(e *fuse.Element, x builder.Value) { e.Output("y", x.Add(e.Row())) })
-	want("a zero Value", func(e *fuse.Element, _ builder.Value) { e.Output("y", builder.Value{}) })
-	want("p cannot have type pred", func(e *fuse.Element, _ builder.Value) { e.Output("y", e.Input("p", ptx.Pred)) })
+	want("mixed types", func(e *fuse.Element, x builder.Value) { e.Out("y", x.Add(e.Row())) })
+	want("a zero Value", func(e *fuse.Element, _ builder.Value) { e.Out("y", builder.Value{}) })
+	want("p cannot have type pred", func(e *fuse.Element, _ builder.Value) { e.Out("y", e.In("p", ptx.Pred)) })
 	want("n cannot reduce s32", func(e *fuse.Element, _ builder.Value) { e.Sum("n", e.Col()) })
 	want("have no order", func(e *fuse.Element, x builder.Value) { e.ArgMax("n", x.Convert(ptx.C64)) })
 	want("b is a second reduction", func(e *fuse.Element, x builder.Value) { e.Sum("a", x); e.Max("b", x) })
 
 	// These show only when the function has ended, and name the line of NewMap.
 	for message, define := range map[string]func(e *fuse.Element){
-		"no Output and no reduction": func(*fuse.Element) {},
-		"to give it a shape":         func(e *fuse.Element) { e.Sum("y", e.Const(ptx.F32, 1)) },
-		"outside the block":          func(e *fuse.Element) { e.Kernel().If(e.Row().Gt(0), func() { e.Output("y", e.Col()) }) },
+		"no Out and no reduction": func(*fuse.Element) {},
+		"to give it a shape":      func(e *fuse.Element) { e.Sum("y", e.Const(ptx.F32, 1)) },
+		"outside the block":       func(e *fuse.Element) { e.Kernel().If(e.Row().Gt(0), func() { e.Out("y", e.Col()) }) },
 	} {
 		_, _, line, _ := runtime.Caller(0)
-		dt.WantError(t, fuse.NewMap(define).Err(), message, fmt.Sprintf("map_mistakes_test.go:%d", line+1))
+		dt.WantError(t, fuse.NewMap("test", define).Err(), message, fmt.Sprintf("map_mistakes_test.go:%d", line+1))
 	}
-	dt.WantError(t, fuse.NewMap(nil).Run(s), "the function is nil")
+	dt.WantError(t, fuse.NewMap("test", nil).Run(s), "the function is nil")
+	dt.WantError(t, fuse.NewMap("two words", func(e *fuse.Element) { e.Out("y", e.Row()) }).Err(), `"two words"`)
 	dt.WantError(t, new(fuse.Map).Run(s), "not made by NewMap")
 	dt.WantError(t, (*fuse.Map)(nil).Run(s), "not made by NewMap")
 }
@@ -49,16 +50,16 @@ func TestMistakesInAMapNameTheirLine(t *testing.T) {
 func TestMapRefusesBadOperands(t *testing.T) {
 	s := dt.Stream(t)
 	zeros := func(shape ...int) device.Matrix[float32] { return dt.Must(device.Zeros[float32](s, shape...))(t) }
-	m := fuse.NewMap(func(e *fuse.Element) {
-		v := e.Input("x", ptx.F32).MulAdd(e.Scalar("alpha", ptx.F32), e.Scalar("n", ptx.U32).Convert(ptx.F32))
-		e.Output("y", v)
+	m := fuse.NewMap("test", func(e *fuse.Element) {
+		v := e.In("x", ptx.F32).MulAdd(e.Scalar("alpha", ptx.F32), e.Scalar("n", ptx.U32).Convert(ptx.F32))
+		e.Out("y", v)
 		e.Sum("sum", v)
 	})
-	search := fuse.NewMap(func(e *fuse.Element) { e.ArgMax("where", e.Input("x", ptx.F32)) })
+	search := fuse.NewMap("search", func(e *fuse.Element) { e.ArgMax("where", e.In("x", ptx.F32)) })
 	x, y, one, freed, where := zeros(2, 3), zeros(2, 3), zeros(1), zeros(2, 3), dt.Must(device.New[int32](s, 1))(t)
 	dt.Check(t, freed.Free())
 	for want, err := range map[string]error{
-		"fuse.Map.Run: the map takes 5 operands (x, alpha, n, y, sum), not 1": m.Run(s, x),
+		`fuse: map "test": takes 5 operands (x, alpha, n, y, sum), not 1`: m.Run(s, x),
 
 		"x must be a Matrix of f32, not device.Matrix[int32]": m.Run(s, where, 1, 1, y, one),
 		"sum must be a Matrix of f32, not <nil>":              m.Run(s, x, 1, 1, y, nil),
@@ -87,14 +88,14 @@ func TestMapRefusesBadOperands(t *testing.T) {
 
 func TestMapPrintsItsPTX(t *testing.T) {
 	const name = "count\n.entry */ é" // a name is only text
-	for _, declare := range []func(*fuse.Element, string, builder.Value){(*fuse.Element).Output, (*fuse.Element).ArgMin} {
-		m := fuse.NewMap(func(e *fuse.Element) { declare(e, name, e.Input(name, ptx.F32).Add(e.Scalar(name, ptx.F32)).Exp()) })
+	for _, declare := range []func(*fuse.Element, string, builder.Value){(*fuse.Element).Out, (*fuse.Element).ArgMin} {
+		m := fuse.NewMap("test", func(e *fuse.Element) { declare(e, name, e.In(name, ptx.F32).Add(e.Scalar(name, ptx.F32)).Exp()) })
 		text := dt.Must(m.PTX(ptx.Classes()[0]))(t)
-		if !strings.Contains(text, ".entry map(") || strings.Contains(text, "\n.entry */") {
+		if !strings.Contains(text, ".entry test(") || strings.Contains(text, "\n.entry */") {
 			t.Errorf("the PTX is\n%s", text)
 		}
 		_, err := m.PTX(ptx.Class{})
-		dt.WantError(t, err, "fuse.Map.PTX")
+		dt.WantError(t, err, `fuse: map "test"`)
 		t.Run("assembles", func(t *testing.T) {
 			ptxas.Need(t)
 			dt.Must(ptxas.Assemble(t, text, ptx.Classes()[0].Target))(t)

@@ -18,7 +18,7 @@ import (
 // With only a reduction, the inputs give the shape among them. Any view will do. An output may be the
 // very same view as an input, and no other overlap is allowed. After an error about an operand nothing is written.
 func (m *Map) Run(s *device.Stream, operands ...device.Arg) error {
-	return check.Named("fuse.Map.Run", m.run(s, operands))
+	return m.named(m.run(s, operands))
 }
 
 func (m *Map) run(s *device.Stream, args []device.Arg) error {
@@ -26,7 +26,7 @@ func (m *Map) run(s *device.Stream, args []device.Arg) error {
 		return err
 	}
 	if names := m.names(); len(args) != len(names) {
-		return bad.Argument("the map takes %d operands (%s), not %d", len(names), strings.Join(names, ", "), len(args))
+		return bad.Argument("takes %d operands (%s), not %d", len(names), strings.Join(names, ", "), len(args))
 	}
 	c, err := m.bind(args)
 	if err == nil {

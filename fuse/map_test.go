@@ -18,7 +18,7 @@ import (
 // mixture declares an expression with every kind of operand, which is exact for small integers:
 // conj(a)·b + alpha·n + 7·member - 3·row + col. n is an integer, and the others have type t.
 func mixture(e *fuse.Element, t ptx.Type) builder.Value {
-	a, alpha, b, n := e.Input("a", t), e.Scalar("alpha", t), e.Input("b", t), e.Input("n", ptx.S32)
+	a, alpha, b, n := e.In("a", t), e.Scalar("alpha", t), e.In("b", t), e.In("n", ptx.S32)
 	place := e.Member().MulAdd(7, e.Row().MulAdd(-3, e.Col()))
 	return a.Conj().MulAdd(b, alpha.MulAdd(n.Convert(t), place.Convert(t)))
 }
@@ -51,10 +51,10 @@ func TestMapProperties(t *testing.T) {
 
 func mapProperties[T blas.Number]() dt.Properties {
 	t := device.TypeOf[T]()
-	twoOutputs := fuse.NewMap(func(e *fuse.Element) {
+	twoOutputs := fuse.NewMap("twoOutputs", func(e *fuse.Element) {
 		v := mixture(e, t)
-		e.Output("v", v)
-		e.Output("whole", v.Real().Convert(ptx.S64))
+		e.Out("v", v)
+		e.Out("whole", v.Real().Convert(ptx.S64))
 	})
 	return dt.Properties{
 		"Outputs": func(c *dt.Case) {
@@ -116,10 +116,10 @@ func TestMapReductionProperties(t *testing.T) {
 
 // anyMapReduction checks a reduction of [mixture] along any axes, with an output that overwrites an input.
 func anyMapReduction[T blas.Number, Result device.Scalar](declare func(*fuse.Element, builder.Value), ulps float64, onHost func(terms []complex128) complex128) func(*dt.Case) {
-	m := fuse.NewMap(func(e *fuse.Element) {
+	m := fuse.NewMap("m", func(e *fuse.Element) {
 		v := mixture(e, device.TypeOf[T]())
 		declare(e, v)
-		e.Output("v", v)
+		e.Out("v", v)
 	})
 	return func(c *dt.Case) {
 		shape, axes := drawMapShape(c), c.Int("axes to reduce, as bits", 1, 7)
@@ -158,11 +158,11 @@ func TestMapOfManyOperandsThatLieDifferentWays(t *testing.T) {
 		weighted := func(e *fuse.Element) builder.Value {
 			sum := e.Const(ptx.F64, 0)
 			for i := range count {
-				sum = e.Input(fmt.Sprint("x", i), ptx.F64).MulAdd(i+1, sum)
+				sum = e.In(fmt.Sprint("x", i), ptx.F64).MulAdd(i+1, sum)
 			}
 			return sum
 		}
-		each, total := fuse.NewMap(func(e *fuse.Element) { e.Output("dst", weighted(e)) }), fuse.NewMap(func(e *fuse.Element) { e.Sum("dst", weighted(e)) })
+		each, total := fuse.NewMap("total", func(e *fuse.Element) { e.Out("dst", weighted(e)) }), fuse.NewMap("test", func(e *fuse.Element) { e.Sum("dst", weighted(e)) })
 		for _, shape := range dt.Sizes([]dt.Shape{{2, 33, 65}, {1, 31, 17}, {1, 1, 8192/count*2 + 1}}, dt.Shape{3, 500, 301}) {
 			var args []device.Arg
 			want, sum := make([]float64, shape.Len()), 0.0
@@ -186,10 +186,10 @@ func TestMapOfManyOperandsThatLieDifferentWays(t *testing.T) {
 func TestMapIsCompiledOnceAndCanBeCaptured(t *testing.T) {
 	t.Parallel()
 	s, calls := dt.Stream(t), 0
-	step := fuse.NewMap(func(e *fuse.Element) {
+	step := fuse.NewMap("step", func(e *fuse.Element) {
 		calls++
-		next := e.Input("x", ptx.F32).Add(e.Scalar("by", ptx.F32))
-		e.Output("next", next)
+		next := e.In("x", ptx.F32).Add(e.Scalar("by", ptx.F32))
+		e.Out("next", next)
 		e.Sum("total", next)
 	})
 	x, total := dt.Must(device.Zeros[float32](s, 3, 5))(t), dt.Must(device.New[float32](s, 1))(t)
@@ -211,7 +211,7 @@ func TestMapRunsALoopOnlyOnItsElements(t *testing.T) {
 	t.Parallel()
 	steps := func(e *fuse.Element) builder.Value {
 		k := e.Kernel()
-		n, count := k.Var(ptx.S64, e.Input("n", ptx.S64)), k.Var(ptx.F32, 0)
+		n, count := k.Var(ptx.S64, e.In("n", ptx.S64)), k.Var(ptx.F32, 0)
 		k.While(func() builder.Pred { return n.Get().Ne(1) }, func() {
 			n.Set(n.Get().And(1).Eq(0).Select(n.Get().Div(2), n.Get().MulAdd(3, 1)))
 			count.Set(count.Get().Add(1))
@@ -220,17 +220,17 @@ func TestMapRunsALoopOnlyOnItsElements(t *testing.T) {
 	}
 	s := dt.Stream(t)
 	n, dst := dt.Must(device.Upload(s, []int64{1, 6, 27}))(t), dt.Must(device.New[float32](s, 3))(t)
-	dt.Check(t, fuse.NewMap(func(e *fuse.Element) { e.Output("steps", steps(e)) }).Run(s, n, dst))
-	dt.Check(t, fuse.NewMap(func(e *fuse.Element) { e.Sum("steps", steps(e)) }).Run(s, n, dst.Row(0)))
+	dt.Check(t, fuse.NewMap("test", func(e *fuse.Element) { e.Out("steps", steps(e)) }).Run(s, n, dst))
+	dt.Check(t, fuse.NewMap("test", func(e *fuse.Element) { e.Sum("steps", steps(e)) }).Run(s, n, dst.Row(0)))
 	dt.WantClose(t, dt.Must(device.Download(s, dst))(t), []float32{119, 8, 111}, 0)
 }
 
 func TestMapOnLargeBatches(t *testing.T) {
 	dt.NeedLarge(t)
 	s := dt.Stream(t)
-	number := fuse.NewMap(func(e *fuse.Element) { e.Output("dst", e.Member().Add(e.Row()).Add(e.Col()).Convert(ptx.F32)) })
-	misses := fuse.NewMap(func(e *fuse.Element) {
-		e.Max("miss", e.Input("x", ptx.F32).Sub(e.Member().Add(e.Row()).Add(e.Col()).Convert(ptx.F32)).Abs())
+	number := fuse.NewMap("number", func(e *fuse.Element) { e.Out("dst", e.Member().Add(e.Row()).Add(e.Col()).Convert(ptx.F32)) })
+	misses := fuse.NewMap("misses", func(e *fuse.Element) {
+		e.Max("miss", e.In("x", ptx.F32).Sub(e.Member().Add(e.Row()).Add(e.Col()).Convert(ptx.F32)).Abs())
 	})
 	for _, shape := range []dt.Shape{{65535, 2, 3}, {65536, 2, 3}, {65537, 2, 3}, {1_000_000, 3, 3}, {1<<21 + 1, 32, 32}} {
 		x, miss := dt.Must(device.New[float32](s, shape[:]...))(t), dt.Must(device.New[float32](s, 1))(t)

@@ -53,8 +53,8 @@ func streamRoutines[T blas.Number]() []streamRoutine[T] {
 		return func(s *device.Stream, x []matrix, dst matrix) error { return f(s, x[0], alpha, dst) }
 	}
 	ofThree := func(define func(e *fuse.Element, v builder.Value)) func(*device.Stream, []matrix, matrix) error {
-		m := fuse.NewMap(func(e *fuse.Element) {
-			a, b, c := e.Input("a", t), e.Input("b", t), e.Input("c", t)
+		m := fuse.NewMap("three_inputs", func(e *fuse.Element) {
+			a, b, c := e.In("a", t), e.In("b", t), e.In("c", t)
 			define(e, a.Mul(e.Scalar("alpha", t)).Exp().MulAdd(b, c))
 		})
 		return func(s *device.Stream, x []matrix, dst matrix) error { return m.Run(s, x[0], x[1], x[2], alpha, dst) }
@@ -62,7 +62,7 @@ func streamRoutines[T blas.Number]() []streamRoutine[T] {
 	wide := scalar.Wide(alpha)
 	itself, mapped := func(x []complex128) complex128 { return x[0] }, func(x []complex128) complex128 { return cmplx.Exp(wide*x[0])*x[1] + x[2] }
 	return []streamRoutine[T]{
-		{"map", 3, three, ofThree(func(e *fuse.Element, v builder.Value) { e.Output("dst", v) }), mapped, nil},
+		{"map", 3, three, ofThree(func(e *fuse.Element, v builder.Value) { e.Out("dst", v) }), mapped, nil},
 		{"map-sum", 3, two, ofThree(func(e *fuse.Element, v builder.Value) { e.Sum("dst", v) }), mapped, sumOf},
 		{"copy", 1, three, ofX(blas.Copy[T]), itself, nil},
 		{"conj", 1, three, ofX(blas.Conj[T]), func(x []complex128) complex128 { return cmplx.Conj(x[0]) }, nil},

@@ -13,15 +13,15 @@ import (
 
 // damp declares x, rate and the output y = exp(-rate·x), which it returns.
 func damp(e *fuse.Element) builder.Value {
-	y := e.Input("x", ptx.F64).Mul(e.Scalar("rate", ptx.F64)).Neg().Exp()
-	e.Output("y", y)
+	y := e.In("x", ptx.F64).Mul(e.Scalar("rate", ptx.F64)).Neg().Exp()
+	e.Out("y", y)
 	return y
 }
 
 var (
-	damping         = fuse.NewMap(func(e *fuse.Element) { damp(e) })
-	dampingWithSum  = fuse.NewMap(func(e *fuse.Element) { e.Sum("sum", damp(e)) })
-	dampingWithPeak = fuse.NewMap(func(e *fuse.Element) { e.ArgMax("peak", damp(e)) })
+	damping         = fuse.NewMap("damping", func(e *fuse.Element) { damp(e) })
+	dampingWithSum  = fuse.NewMap("dampingWithSum", func(e *fuse.Element) { e.Sum("sum", damp(e)) })
+	dampingWithPeak = fuse.NewMap("dampingWithPeak", func(e *fuse.Element) { e.ArgMax("peak", damp(e)) })
 )
 
 func mapWithSum(o *operands) func() error {

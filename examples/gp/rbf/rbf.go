@@ -13,16 +13,16 @@ import (
 )
 
 // covariance turns the inner products of points into exp(-‖xᵢ - xⱼ‖² / 2ℓ²), and adds noise to the diagonal.
-var covariance = fuse.NewMap(func(e *fuse.Element) {
-	product, ofRow, ofCol := e.Input("products", ptx.F64), e.Input("squares", ptx.F64), e.Input("squares.T", ptx.F64)
+var covariance = fuse.NewMap("covariance", func(e *fuse.Element) {
+	product, ofRow, ofCol := e.In("products", ptx.F64), e.In("squares", ptx.F64), e.In("squares.T", ptx.F64)
 	length, noise := e.Scalar("length", ptx.F64), e.Scalar("noise", ptx.F64)
 	k := product.MulAdd(2, ofRow.Add(ofCol).Neg()).Mul(length.Mul(length).Mul(2).Recip()).Exp()
-	e.Output("k", e.Row().Eq(e.Col()).Select(noise.Add(1), k))
+	e.Out("k", e.Row().Eq(e.Col()).Select(noise.Add(1), k))
 })
 
 // evidence adds up -z²/2 - log l - log(2π)/2 over the whitened values z and the diagonal l of the Cholesky factor.
-var evidence = fuse.NewMap(func(e *fuse.Element) {
-	z, l := e.Input("z", ptx.F64), e.Input("l", ptx.F64)
+var evidence = fuse.NewMap("evidence", func(e *fuse.Element) {
+	z, l := e.In("z", ptx.F64), e.In("l", ptx.F64)
 	e.Sum("total", z.AbsSq().Add(math.Log(2*math.Pi)).MulAdd(0.5, l.Log()).Neg())
 })
 

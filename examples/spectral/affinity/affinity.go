@@ -11,15 +11,15 @@ import (
 )
 
 // gaussian turns the inner products of points into exp(-‖xᵢ - xⱼ‖² / 2ℓ²).
-var gaussian = fuse.NewMap(func(e *fuse.Element) {
-	product, ofRow, ofCol := e.Input("products", ptx.F64), e.Input("squares", ptx.F64), e.Input("squares.T", ptx.F64)
-	e.Output("k", ofRow.Add(ofCol).MulAdd(-0.5, product).Div(e.Scalar("length", ptx.F64).AbsSq()).Exp())
+var gaussian = fuse.NewMap("gaussian", func(e *fuse.Element) {
+	product, ofRow, ofCol := e.In("products", ptx.F64), e.In("squares", ptx.F64), e.In("squares.T", ptx.F64)
+	e.Out("k", ofRow.Add(ofCol).MulAdd(-0.5, product).Div(e.Scalar("length", ptx.F64).AbsSq()).Exp())
 })
 
 // normalise divides each affinity by the square roots of the degrees of its two points.
-var normalise = fuse.NewMap(func(e *fuse.Element) {
-	k, ofRow, ofCol := e.Input("k", ptx.F64), e.Input("degrees", ptx.F64), e.Input("degrees.T", ptx.F64)
-	e.Output("normalised", k.Div(ofRow.Mul(ofCol).Sqrt()))
+var normalise = fuse.NewMap("normalise", func(e *fuse.Element) {
+	k, ofRow, ofCol := e.In("k", ptx.F64), e.In("degrees", ptx.F64), e.In("degrees.T", ptx.F64)
+	e.Out("normalised", k.Div(ofRow.Mul(ofCol).Sqrt()))
 })
 
 // Eigenpairs returns all eigenvalues and eigenvectors of D^(-1/2)·K·D^(-1/2), where K has the
