@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/fuse"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/scalar"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -82,11 +83,9 @@ func streamRoutines[T blas.Number]() []streamRoutine[T] {
 	}
 }
 
-func sumOf(terms []complex128) (sum complex128) {
-	for _, term := range terms {
-		sum += term
-	}
-	return sum
+// sumOf adds pairwise, so that the reference is as accurate as the kernels.
+func sumOf(terms []complex128) complex128 {
+	return kernels.Fold(terms, func(a, b complex128) complex128 { return a + b })
 }
 
 // elementwiseRows time the elementwise routines, fuse's maps and the reductions of rows against the speed of memory.
