@@ -65,6 +65,11 @@ func algorithmCases[T blas.Number]() []algorithmCase[T] {
 			func(s *device.Stream, a matrix) (matrix, error) { return linalg.Solve(s, a, filled(s, a, 1)) }},
 		{"Inv", 32, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.Inv() }, linalg.Inv[T]},
 		{"Cholesky", 32, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.Cholesky() }, linalg.Cholesky[T]},
+		{"SolvePositive", 32, func(m *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.SolvePositive(m.Fill(a.Rows(), 2, 1)) },
+			func(s *device.Stream, a matrix) (matrix, error) {
+				f, _ := linalg.NewCholesky(s, a)
+				return f.Solve(s, filled(s, a, 1))
+			}},
 		triangular(blas.Lower, blas.NonUnit, 1), triangular(blas.Upper, blas.NonUnit, 1),
 		triangular(blas.Upper, blas.Unit, 0), // any other solution would overflow at the large scale
 		{"QR", mostQR[T](), func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return listed(a.QR())[1] },
