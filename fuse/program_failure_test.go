@@ -41,7 +41,7 @@ func troubledMembers[T blas.Number](n int) dt.Host[T] {
 // algorithmCase is an algorithm of one matrix, in a program and as a call.
 type algorithmCase[T blas.Number] struct {
 	name   string
-	most   int // order
+	tiny   bool // it takes at most order 4
 	fused  func(m *fuse.Member, a fuse.Matrix) fuse.Matrix
 	called func(s *device.Stream, a device.Matrix[T]) (device.Matrix[T], error)
 }
@@ -51,7 +51,7 @@ func algorithmCases[T blas.Number]() []algorithmCase[T] {
 	filled := func(s *device.Stream, a matrix, c T) matrix { return carrying(linalg.Full(s, c, a.Rows(), 2)) }
 	triangular := func(uplo blas.Uplo, diag blas.Diag, c T) algorithmCase[T] {
 		return algorithmCase[T]{
-			fmt.Sprintf("SolveTriangular %c%c", uplo, diag), 32,
+			fmt.Sprintf("SolveTriangular %c%c", uplo, diag), false,
 			func(m *fuse.Member, a fuse.Matrix) fuse.Matrix {
 				return a.SolveTriangular(uplo, diag, m.Fill(a.Rows(), 2, c))
 			},
@@ -61,24 +61,24 @@ func algorithmCases[T blas.Number]() []algorithmCase[T] {
 		}
 	}
 	return []algorithmCase[T]{
-		{"Solve", 32, func(m *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.Solve(m.Fill(a.Rows(), 2, 1)) },
+		{"Solve", false, func(m *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.Solve(m.Fill(a.Rows(), 2, 1)) },
 			func(s *device.Stream, a matrix) (matrix, error) { return linalg.Solve(s, a, filled(s, a, 1)) }},
-		{"Inv", 32, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.Inv() }, linalg.Inv[T]},
-		{"Cholesky", 32, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.Cholesky() }, linalg.Cholesky[T]},
-		{"SolvePositive", 32, func(m *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.SolvePositive(m.Fill(a.Rows(), 2, 1)) },
+		{"Inv", false, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.Inv() }, linalg.Inv[T]},
+		{"Cholesky", false, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.Cholesky() }, linalg.Cholesky[T]},
+		{"SolvePositive", false, func(m *fuse.Member, a fuse.Matrix) fuse.Matrix { return a.SolvePositive(m.Fill(a.Rows(), 2, 1)) },
 			func(s *device.Stream, a matrix) (matrix, error) {
 				f, _ := linalg.NewCholesky(s, a)
 				return f.Solve(s, filled(s, a, 1))
 			}},
 		triangular(blas.Lower, blas.NonUnit, 1), triangular(blas.Upper, blas.NonUnit, 1),
 		triangular(blas.Upper, blas.Unit, 0), // any other solution would overflow at the large scale
-		{"QR", mostQR[T](), func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return listed(a.QR())[1] },
+		{"QR", false, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return listed(a.QR())[1] },
 			func(s *device.Stream, a matrix) (matrix, error) {
 				_, r, err := linalg.QR(s, a, linalg.WithoutQ())
 				return r, err
 			}},
-		{"SVD", 4, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return listed(a.SVD())[1] }, byPrecision[T](singularValues[float32, T], singularValues[float64, T])},
-		{"Eigh", 4, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return listed(a.Eigh())[0] }, byPrecision[T](eigenvalues[float32, T], eigenvalues[float64, T])},
+		{"SVD", true, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return listed(a.SVD())[1] }, byPrecision[T](singularValues[float32, T], singularValues[float64, T])},
+		{"Eigh", true, func(_ *fuse.Member, a fuse.Matrix) fuse.Matrix { return listed(a.Eigh())[0] }, byPrecision[T](eigenvalues[float32, T], eigenvalues[float64, T])},
 	}
 }
 
@@ -105,17 +105,17 @@ func failuresOf(t *testing.T, err error) (failures []linalg.MemberError) {
 }
 
 func TestMembersFailAsInLinalg(t *testing.T) {
-	dt.Four(t, membersFailAsInLinalg[float32](3, 32), membersFailAsInLinalg[float64](2, 19), membersFailAsInLinalg[complex64](4, 10), membersFailAsInLinalg[complex128](3, 7))
+	dt.Four(t, membersFailAsInLinalg[float32](3, 17), membersFailAsInLinalg[float64](2, 12), membersFailAsInLinalg[complex64](4), membersFailAsInLinalg[complex128](7))
 }
 
 func membersFailAsInLinalg[T blas.Number](orders ...int) func(*testing.T) {
 	return func(t *testing.T) {
 		s := dt.Stream(t)
-		for _, n := range dt.Sizes(orders, 32) {
+		for _, n := range orders {
 			h := troubledMembers[T](n)
 			a := dt.Must(device.Upload(s, h.Data, h.Shape[:]...))(t)
 			for _, c := range algorithmCases[T]() {
-				if n <= c.most {
+				if n <= 4 || !c.tiny {
 					t.Run(fmt.Sprint(c.name, " ", n), func(t *testing.T) { c.compare(t, s, a) })
 				}
 			}

@@ -225,9 +225,13 @@ func distanceInEpsilons[T blas.Number](got, want []T, floor float64) float64 {
 	return worst / largest / dt.Epsilon[T]()
 }
 
-func TestProgramProperties(t *testing.T) {
+// Each type has a test of its own, so that a GPU's shards share the compiling.
+func checkPrograms[T blas.Number](t *testing.T) {
 	t.Parallel()
-	dt.Properties{
-		"f32": aProgramIsItsCalls[float32], "f64": aProgramIsItsCalls[float64], "c64": aProgramIsItsCalls[complex64], "c128": aProgramIsItsCalls[complex128],
-	}.Check(t)
+	dt.Properties{"a program is its calls": aProgramIsItsCalls[T]}.Check(t)
 }
+
+func TestProgramPropertiesInFloat32(t *testing.T)    { checkPrograms[float32](t) }
+func TestProgramPropertiesInFloat64(t *testing.T)    { checkPrograms[float64](t) }
+func TestProgramPropertiesInComplex64(t *testing.T)  { checkPrograms[complex64](t) }
+func TestProgramPropertiesInComplex128(t *testing.T) { checkPrograms[complex128](t) }

@@ -165,6 +165,22 @@ func ofOrder32[T blas.Number]() *fuse.Program[T] {
 	})
 }
 
+func TestProgramsOfOrder32(t *testing.T) {
+	dt.Four(t, testOrder32[float32], testOrder32[float64], testOrder32[complex64], testOrder32[complex128])
+}
+
+func testOrder32[T blas.Number](t *testing.T) {
+	const batch = 3
+	s := dt.Stream(t)
+	a, b := carrying(linalg.Rand[T](s, 1, batch, 32, 32)), carrying(linalg.Rand[T](s, 2, batch, 32, 32))
+	dt.Check(t, blas.Fill(s, 40, a.ReverseRows().Diag(0)))
+	x := carrying(device.New[T](s, batch, 32, 32))
+	dt.Check(t, ofOrder32[T]().Run(s, a, b, x))
+	gram := carrying(linalg.MatMul(s, carrying(linalg.Conj(s, a.T())), a))
+	want := dt.Must(device.Download(s, carrying(linalg.Solve(s, gram, carrying(linalg.Solve(s, a, b))))))(t)
+	dt.WantSmall(t, "x", distanceInEpsilons(dt.Must(device.Download(s, x))(t), want, 0))
+}
+
 // A plan estimates the registers that ptxas will need. The largest programs take all, and may spill a few.
 func TestProgramsGetTheirLanesAndFitInRegisters(t *testing.T) {
 	t.Parallel()
@@ -173,8 +189,8 @@ func TestProgramsGetTheirLanesAndFitInRegisters(t *testing.T) {
 		ptx                func(ptx.Class) (string, error)
 	}{
 		{1, 0, filter.New[float64](6, 3).PTX},
-		{16, 0, filter.New[float64](16, 8).PTX},
-		{32, 0, ofOrder32[float32]().PTX},
+		{8, 0, filter.New[float64](16, 8).PTX},
+		{16, 0, ofOrder32[float32]().PTX},
 		{32, 128, ofOrder32[complex128]().PTX},
 	} {
 		text := dt.Must(c.ptx(ptx.SM90.Class()))(t)

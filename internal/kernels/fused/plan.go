@@ -37,15 +37,10 @@ type Plan struct {
 // NewPlan gives a member the fewest lanes that leave a multiprocessor enough warps to hide latency. Fewer
 // lanes exchange and repeat less. It refuses a program for which a whole warp has no room.
 func NewPlan(g *Graph, class ptx.Class) (*Plan, error) {
-	table := tuning.Fuse.For(tuning.Card{Class: class})
+	wanted := tuning.Fuse.For(tuning.Card{Class: class}).LeastWarps.Of(g.Type)
 	var p *Plan
 	for _, lanes := range kernels.Doublings(1, builder.WarpSize) {
-		p = planFor(g, class, lanes)
-		wanted := table.GroupWarps
-		if lanes == 1 {
-			wanted = table.ThreadWarps
-		}
-		if p.registers <= maxRegisters && p.residentWarps() >= wanted.Of(g.Type) {
+		if p = planFor(g, class, lanes); p.registers <= maxRegisters && p.residentWarps() >= wanted {
 			return p, nil
 		}
 	}

@@ -97,7 +97,7 @@ func (a axis) turns() int { return kernels.CeilDiv(a.size, a.lanes) }
 
 // step moves along the last of the axes, whose limits count from the lane's own position. Longer runs of accesses become device loops.
 func (w *writer) step(global, shared builder.Ptr, axes []axis, move func(global, shared builder.Ptr)) {
-	const mostUnrolled = 8
+	const mostUnrolled = 4
 	if len(axes) == 0 {
 		move(global, shared)
 		return
