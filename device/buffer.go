@@ -28,8 +28,9 @@ type buffer struct {
 	// and one more until it is freed. Whoever brings it to 0 returns the memory.
 	holds atomic.Int64
 
-	mu     sync.Mutex
-	guests []*tenancy // the other streams that have used it
+	mu       sync.Mutex
+	guests   []*tenancy // the other streams that have used it
+	attached []*buffer  // that are freed with it
 }
 
 func (s *Stream) newBuffer(address driver.Address, bytes int) *buffer {
@@ -129,7 +130,7 @@ func (b *buffer) free() error {
 	if b.freed.Swap(true) {
 		return nil
 	}
-	return b.release()
+	return errors.Join(b.freeAttached(), b.release())
 }
 
 // release ends a hold. After the last, the memory goes back to the pool behind the work of every stream that used it.

@@ -44,6 +44,9 @@ func (d *Device) Capture(work func(s *Stream) error) (*Graph, error) {
 	return g, nil
 }
 
+// Capturing reports whether s records its work for a graph instead of running it.
+func (s *Stream) Capturing() bool { return s.check() == nil && s.capture.Load() != nil }
+
 // record fills g. If work fails or panics, it lets go of everything.
 func (g *Graph) record(work func(s *Stream) error) (err error) {
 	d := g.device
