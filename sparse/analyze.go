@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
@@ -14,25 +13,22 @@ import (
 )
 
 // Analyze prepares to solve with op(A), where A is the uplo triangle of the n×n
-// matrix a, and op transposes or not. The other triangle is ignored, and with Unit
+// matrix a, and op(A) is A, Aᵀ or Aᴴ. The other triangle is ignored, and with Unit
 // so is the diagonal: one matrix can hold both factors of [ILU0].
 //
 // It waits for the device. With NonUnit, a zero or missing diagonal is a [*DiagonalError].
 // The plan takes memory in proportion to the triangle's rows and entries.
-func Analyze[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a *CSR[T]) (*Plan[T], error) {
+func Analyze[T Number](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a *CSR[T]) (*Plan[T], error) {
 	p, err := analyze(s, uplo, trans, diag, a)
 	return p, check.Named("sparse.Analyze", err)
 }
 
-func analyze[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a *CSR[T]) (*Plan[T], error) {
+func analyze[T Number](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a *CSR[T]) (*Plan[T], error) {
 	triangle, uploErr := launch.Uplo(uplo)
 	op, transErr := launch.Trans(trans)
 	diagonal, diagErr := launch.Diag(diag)
-	if err := cmp.Or(uploErr, transErr, diagErr, a.usable(s)); err != nil {
+	if err := cmp.Or(uploErr, transErr, diagErr, a.usable(s), a.square()); err != nil {
 		return nil, err
-	}
-	if a.rows != a.cols {
-		return nil, bad.Shape("a (%v) is not square", a)
 	}
 
 	j := newJob(s)
@@ -49,7 +45,7 @@ func analyze[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a
 
 	p := &Plan[T]{
 		schedule: an.schedule, coefficients: result[T](j, an.layout.Entries+1, an.slots), fault: result[int32](j, 1),
-		n: a.rows, entries: a.values.Len(), hash: a.hash, factors: triangle == kernels.Lower && op == kernels.NoTrans,
+		n: a.rows, entries: a.values.Len(), profile: a.profile, conjugate: trans == ConjTrans, factors: triangle == kernels.Lower && op == kernels.NoTrans,
 	}
 	p.gather(j, a)
 	if diagonal == kernels.NonUnit {
@@ -63,6 +59,7 @@ func analyze[T Float](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, a
 type schedule struct {
 	layout                        sptrsv.Layout
 	levelCount, slots             int
+	offDiagonal                   int // entries of the triangle
 	links, sources, pieces, gates indices
 }
 
@@ -87,8 +84,8 @@ func (an *analysis) findLevels(t ptx.Type) {
 	an.Queue(kernels.NewPlan(sptrsv.Levels{}, "n", an.n, "direction", an.direction),
 		"row_ptr", an.pattern.rowPtr, "col_idx", an.pattern.colIdx, "spans", an.spans, "levels", an.levels, "summary", summary)
 	found := an.download(summary, 3)
-	an.levelCount, an.longest = min(int(found[0])+1, an.n), int(found[2])
-	an.layout = sptrsv.LayoutFor(launch.Card(an.Stream), t, an.n, int(found[1]))
+	an.levelCount, an.offDiagonal, an.longest = min(int(found[0])+1, an.n), int(found[1]), int(found[2])
+	an.layout = sptrsv.LayoutFor(launch.Card(an.Stream), t, an.n, an.offDiagonal)
 }
 
 // assignSlots waits for the device to learn how many there are, unless each row has one.

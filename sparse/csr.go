@@ -10,22 +10,36 @@ import (
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
-	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
+	"github.com/ptxla/ptxla/internal/spmv"
 )
 
 // CSR is a sparse matrix on a device, in compressed sparse rows with ascending
 // columns and no duplicates. Its pattern never changes; its values may.
-type CSR[T Float] struct {
+type CSR[T Number] struct {
 	pattern
 	values device.Matrix[T]
+	forProducts[T]
+	columns kept[byColumns] // for transposed products
 
 	// How the entries that the caller gave make the stored ones: see [csr.Assemble].
 	given         int
 	order, groups indices
 }
 
+type forProducts[T Number] = spmv.Holder[T]
+
+// newCSR cuts a pattern into tiles, and gives it values that are already in its order.
+func newCSR[T Number](j *job, p pattern, values device.Matrix[T]) *CSR[T] {
+	return &CSR[T]{pattern: p, values: values, forProducts: spmv.Hold(tiled(p, p.cut(j), values)), given: values.Len()}
+}
+
 // orZero lets the nil that comes with an error be asked for its shape and values.
-func (a *CSR[T]) orZero() *CSR[T] { return cmp.Or(a, &CSR[T]{}) }
+func (a *CSR[T]) orZero() *CSR[T] {
+	if a == nil {
+		return &CSR[T]{}
+	}
+	return a
+}
 
 // Rows returns the number of rows.
 func (a *CSR[T]) Rows() int { return a.orZero().rows }
@@ -49,7 +63,7 @@ func (a *CSR[T]) Free() error {
 	if a == nil {
 		return nil
 	}
-	return errors.Join(a.values.Free(), a.rowPtr.Free(), a.colIdx.Free(), a.order.Free(), a.groups.Free())
+	return errors.Join(a.values.Free(), a.rowPtr.Free(), a.colIdx.Free(), spmv.Of(a).Free(), a.order.Free(), a.groups.Free())
 }
 
 // usable checks that a can be read on s.
@@ -59,6 +73,13 @@ func (a *CSR[T]) usable(s *device.Stream) error {
 	}
 	_, err := check.Operands(s, check.In("a", a.values))
 	return err
+}
+
+func (a *CSR[T]) square() error {
+	if a.Rows() != a.Cols() {
+		return bad.Shape("a (%v) is not square", a)
+	}
+	return nil
 }
 
 // SetValues replaces a's values by those of a vector on the device. They come in
@@ -79,7 +100,7 @@ func (a *CSR[T]) SetValues(s *device.Stream, values device.Matrix[T]) error {
 	return check.Named(routine, j.finish())
 }
 
-func assemble[T Float](j *job, groups, order device.Arg, given, values device.Matrix[T]) {
+func assemble[T Number](j *job, groups, order device.Arg, given, values device.Matrix[T]) {
 	_, stride, _ := given.Strides()
 	j.Queue(kernels.NewPlan(csr.Assemble{DType: device.TypeOf[T]()}, "count", values.Len()),
 		"groups", groups, "order", order, "given", given, "stride", stride, "values", values)
@@ -93,38 +114,32 @@ func (a *CSR[T]) Clone(s *device.Stream) (*CSR[T], error) {
 	}
 	j := newJob(s)
 	p := a.pattern
-	p.rowPtr, p.colIdx = result[int32](j, a.rowPtr.Len()), result[int32](j, a.colIdx.Len())
-	j.Queue(kernels.NewPlan(index.Copy{}, "count", p.rowPtr.Len()), "src", a.rowPtr, "dst", p.rowPtr)
-	j.Queue(kernels.NewPlan(index.Copy{}, "count", p.colIdx.Len()), "src", a.colIdx, "dst", p.colIdx)
+	p.rowPtr, p.colIdx, p.captured = j.copied(a.rowPtr), j.copied(a.colIdx), s.Capturing()
 	clone, err := finished(j, a.rearranged(j, p, nil))
 	return clone, check.Named("sparse.CSR.Clone", err)
 }
 
-// Transpose returns Aᵀ as a new matrix. As with [CSR.Clone], its [CSR.SetValues] takes the stored order.
+// Transpose returns Aᵀ as a new matrix, and does not conjugate. As with [CSR.Clone], its [CSR.SetValues] takes the stored order.
 func (a *CSR[T]) Transpose(s *device.Stream) (*CSR[T], error) {
 	if err := a.usable(s); err != nil {
 		return nil, check.Named("sparse.CSR.Transpose", err)
 	}
-	t, err := a.transpose(s)
-	return t, check.Named("sparse.CSR.Transpose", err)
-}
-
-func (a *CSR[T]) transpose(s *device.Stream) (*CSR[T], error) {
 	j := newJob(s)
 	p, origin := a.transposeInto(j, result[int32](j, a.cols+1), result[int32](j, a.colIdx.Len()))
-	return finished(j, a.rearranged(j, p, origin))
+	t, err := finished(j, a.rearranged(j, p, origin))
+	return t, check.Named("sparse.CSR.Transpose", err)
 }
 
 // rearranged returns the matrix of pattern p whose entry i is a's entry origin[i].
 func (a *CSR[T]) rearranged(j *job, p pattern, origin device.Arg) *CSR[T] {
-	entries := a.values.Len()
-	b := &CSR[T]{pattern: p, values: result[T](j, entries), given: entries, order: result[int32](j, 0), groups: result[int32](j, 0)}
+	b := newCSR(j, p, result[T](j, a.values.Len()))
+	b.order, b.groups = result[int32](j, 0), result[int32](j, 0)
 	assemble(j, nil, origin, a.values, b.values)
 	return b
 }
 
 // DownloadCSR waits for the work queued on s, and returns a as it is stored.
-func DownloadCSR[T Float](s *device.Stream, a *CSR[T]) (rowPtr, colIdx []int32, values []T, err error) {
+func DownloadCSR[T Number](s *device.Stream, a *CSR[T]) (rowPtr, colIdx []int32, values []T, err error) {
 	if err := a.usable(s); err != nil {
 		return nil, nil, nil, check.Named("sparse.DownloadCSR", err)
 	}

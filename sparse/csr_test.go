@@ -19,10 +19,10 @@ func wantEntries(t testing.TB, got, want host) {
 }
 
 func TestUploadSortsAndMerges(t *testing.T) {
-	dt.Both(t, testUploadSortsAndMerges[float32], testUploadSortsAndMerges[float64])
+	dt.Four(t, testUploadSortsAndMerges[float32], testUploadSortsAndMerges[float64], testUploadSortsAndMerges[complex64], testUploadSortsAndMerges[complex128])
 }
 
-func testUploadSortsAndMerges[T Float](t *testing.T) {
+func testUploadSortsAndMerges[T Number](t *testing.T) {
 	s := stream(t)
 	file := dt.Must(mtx.Read(strings.NewReader("%%MatrixMarket matrix coordinate real general\n3 4 5\n3 4 4\n1 3 1\n3 2 8\n1 1 2\n1 3 16\n")))(t)
 	for _, c := range []struct {
@@ -78,6 +78,12 @@ func TestUploadErrors(t *testing.T) {
 	dt.WantError(t, failure(UploadMatrixMarket[float32](s, nil)), "nil")
 	dt.WantError(t, failure(UploadMatrixMarket[float32](s, &mtx.Matrix{Rows: math.MaxInt32, Cols: 1})), "2147483647×1", "past the limit")
 	dt.WantError(t, failure(UploadMatrixMarket[float32](s, &mtx.Matrix{Rows: 2, Cols: 1, Entries: []mtx.Entry{{Row: 1, Value: 1e300}}})), "row 1", "too large for float32")
+	complexFile := func(v complex128) *triplets {
+		return &triplets{Rows: 2, Cols: 1, Entries: []triplet{{Row: 1, Value: v}}}
+	}
+	dt.WantError(t, failure(UploadMatrixMarketOf[float32](s, complexFile(1+2i))), "sparse.UploadMatrixMarketOf", "row 1 has (1+2i)", "no imaginary part")
+	_, err := UploadMatrixMarketOf[complex64](s, complexFile(1+1e300i))
+	dt.WantError(t, err, "row 1", "too large for complex64")
 	if held := s.Device().Stats().BytesInUse; held != 0 {
 		t.Errorf("failed uploads hold %d bytes", held)
 	}

@@ -3,6 +3,7 @@ package sparse
 import (
 	"errors"
 	"math"
+	"math/cmplx"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,20 +25,24 @@ func TestMatrixFiles(t *testing.T) {
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			m := dt.Must(mtx.ReadFile(file))(t)
+			m := dt.Must(mtx.ReadFileOf[complex128](file))(t)
+			if slices.ContainsFunc(m.Entries, func(e mtx.EntryOf[complex128]) bool { return imag(e.Value) != 0 }) {
+				dt.Both(t, testFile[complex64](m, 0x1p-126, math.MaxFloat32), testFile[complex128](m, 0x1p-1022, math.MaxFloat64))
+				return
+			}
 			dt.Both(t, testFile[float32](m, 0x1p-126, math.MaxFloat32), testFile[float64](m, 0x1p-1022, math.MaxFloat64))
 		})
 	}
 }
 
-func testFile[T Float](m *mtx.Matrix, smallest, largest float64) func(*testing.T) {
+func testFile[T Number](m *mtx.MatrixOf[complex128], smallest, largest float64) func(*testing.T) {
 	return func(t *testing.T) {
 		s, h := stream(t), make(host, m.Rows)
 		for _, e := range m.Entries {
-			h[e.Row] = append(h[e.Row], entry{e.Col, float64(T(e.Value))})
+			h[e.Row] = append(h[e.Row], entry{e.Col, wide(dt.As[T](e.Value))})
 		}
-		a, b := dt.Must(UploadMatrixMarket[T](s, m))(t), dt.Random[T](1, m.Rows)
-		for _, f := range []flags{plainLower, {Upper, NoTrans, NonUnit}, {Lower, Trans, NonUnit}, {Upper, Trans, NonUnit}} {
+		a, b := dt.Must(UploadMatrixMarketOf[T](s, m))(t), dt.Random[T](1, m.Rows)
+		for _, f := range []flags{plainLower, {Upper, NoTrans, NonUnit}, {Lower, Trans, NonUnit}, {Upper, ConjTrans, NonUnit}} {
 			p, err := Analyze(s, f.uplo, f.trans, f.diag, a)
 			if fault := (*DiagonalError)(nil); errors.As(err, &fault) {
 				f.diag = Unit
@@ -49,7 +54,7 @@ func testFile[T Float](m *mtx.Matrix, smallest, largest float64) func(*testing.T
 			if compared < m.Rows { // leave more room to grow
 				small := slices.Clone(b)
 				for i := range small {
-					small[i] *= T(smallest / dt.Epsilon[T]())
+					small[i] *= dt.As[T](smallest / dt.Epsilon[T]())
 				}
 				compared = wantSubstitution(t, op, lower, solved(t, s, p, small), small, smallest, largest)
 			}
@@ -61,44 +66,44 @@ func testFile[T Float](m *mtx.Matrix, smallest, largest float64) func(*testing.T
 	}
 }
 
-// wantSubstitution compares x with plain substitution in float64, within that
+// wantSubstitution compares x with plain substitution in double precision, within that
 // method's running error bound, and checks each row's residual. Real triangles may
 // overflow, which x may do only where substitution does. It returns how many rows do not.
-func wantSubstitution[T Float](t *testing.T, op host, lower bool, x, b []T, smallest, largest float64) (compared int) {
+func wantSubstitution[T Number](t *testing.T, op host, lower bool, x, b []T, smallest, largest float64) (compared int) {
 	t.Helper()
-	want, bound := make([]float64, len(x)), make([]float64, len(x))
+	want, bound := make([]complex128, len(x)), make([]float64, len(x))
 	for i, row := range op.inOrder(lower) {
-		sum, rest, size, inherited, diagonal := float64(b[i]), float64(b[i]), math.Abs(float64(b[i]))+smallest, 0.0, 0.0
+		sum, rest, size, inherited, diagonal := wide(b[i]), wide(b[i]), cmplx.Abs(wide(b[i]))+smallest, 0.0, 0i
 		for _, e := range row {
-			term := e.value * float64(x[e.col])
-			rest, size = rest-term, size+math.Abs(term)
+			term := e.value * wide(x[e.col])
+			rest, size = rest-term, size+cmplx.Abs(term)
 			if e.col == i {
 				diagonal += e.value
 			} else {
-				sum, inherited = sum-e.value*want[e.col], inherited+math.Abs(e.value)*bound[e.col]
+				sum, inherited = sum-e.value*want[e.col], inherited+cmplx.Abs(e.value)*bound[e.col]
 			}
 		}
-		want[i], bound[i] = sum/diagonal, (dt.Epsilon[T]()*size+inherited)/math.Abs(diagonal)
+		want[i], bound[i] = sum/diagonal, (dt.Epsilon[T]()*size+inherited)/cmplx.Abs(diagonal)
 		if size <= math.MaxFloat64 {
 			compared++
-			dt.WantSmall(t, "residual", math.Abs(rest)/(dt.Epsilon[T]()*size))
-			if distance := math.Abs(float64(x[i]) - want[i]); !overflows(row, want, largest) {
+			dt.WantSmall(t, "residual", cmplx.Abs(rest)/(dt.Epsilon[T]()*size))
+			if distance := cmplx.Abs(wide(x[i]) - want[i]); !overflows(row, want, largest) {
 				dt.WantSmall(t, "distance from plain substitution", distance/bound[i])
 			}
 		} else if !overflows(row, want, largest) {
 			t.Fatalf("x[%d] is %v, want %v", i, x[i], want[i])
 		} else {
-			want[i] = math.Inf(1) // and so are the rows that need it
+			want[i] = cmplx.Inf() // and so are the rows that need it
 		}
 	}
 	return compared
 }
 
 // overflows reports whether a row's unknowns or terms come near the largest float.
-func overflows(row []entry, x []float64, largest float64) bool {
+func overflows(row []entry, x []complex128, largest float64) bool {
 	size := 0.0
 	for _, e := range row {
-		size += max(1, math.Abs(e.value)) * math.Abs(x[e.col])
+		size += max(1, cmplx.Abs(e.value)) * cmplx.Abs(x[e.col])
 	}
 	return size > largest/2 || math.IsNaN(size)
 }

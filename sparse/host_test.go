@@ -2,7 +2,7 @@ package sparse
 
 import (
 	"fmt"
-	"math"
+	"math/cmplx"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/scalar"
 )
 
 var shared struct {
@@ -37,22 +38,23 @@ type host [][]entry
 
 type entry struct {
 	col   int
-	value float64
+	value complex128
 }
 
 // lowerWith returns a well-conditioned lower triangle whose row i has the columns that needs gives.
-// The values are exact in float32.
+// The values are exact in complex64.
 func lowerWith(n int, needs func(i int, random *rand.Rand) []int) host {
 	h, random := make(host, n), rand.New(rand.NewPCG(uint64(n), 1))
+	part := func() float32 { return 2*random.Float32() - 1 }
 	for i := range h {
 		cols := slices.DeleteFunc(needs(i, random), func(j int) bool { return j < 0 || j >= i })
 		slices.Sort(cols)
 		cols = slices.Compact(cols)
 		h[i] = make([]entry, 0, len(cols)+1)
 		for _, j := range cols {
-			h[i] = append(h[i], entry{j, float64((2*random.Float32() - 1) / float32(len(cols)))})
+			h[i] = append(h[i], entry{j, complex128(complex(part()/float32(len(cols)), part()/float32(2*len(cols))))})
 		}
-		h[i] = append(h[i], entry{i, float64(1 + random.Float32())})
+		h[i] = append(h[i], entry{i, complex128(complex(1+random.Float32(), part()))})
 	}
 	return h
 }
@@ -106,6 +108,28 @@ func (h host) transposed(cols int) host {
 	return t
 }
 
+// mapped returns h with f of each value.
+func (h host) mapped(f func(complex128) complex128) host {
+	mapped := make(host, len(h))
+	for i, row := range h {
+		for _, e := range row {
+			mapped[i] = append(mapped[i], entry{e.col, f(e.value)})
+		}
+	}
+	return mapped
+}
+
+// op returns h, its transpose or its adjoint.
+func (h host) op(trans Transpose, cols int) host {
+	switch trans {
+	case Trans:
+		return h.transposed(cols)
+	case ConjTrans:
+		return h.transposed(cols).mapped(cmplx.Conj)
+	}
+	return h
+}
+
 // withUpper returns the sum of the lower triangle h and the transpose of other.
 func (h host) withUpper(other host) host {
 	sum := other.transposed(len(h))
@@ -128,10 +152,7 @@ func (h host) operator(f flags) (op host, lower bool) {
 			op[i] = append(op[i], entry{i, 1})
 		}
 	}
-	if f.trans == Trans {
-		op = op.transposed(len(h))
-	}
-	return op, (f.uplo == Lower) == (f.trans == NoTrans)
+	return op.op(f.trans, len(h)), (f.uplo == Lower) == (f.trans == NoTrans)
 }
 
 // inOrder yields the rows in the order of substitution.
@@ -167,45 +188,49 @@ func (f flags) String() string { return fmt.Sprintf("%c%c%c", f.uplo, f.trans, f
 
 func allFlags() (all []flags) {
 	for _, uplo := range []Uplo{Lower, Upper} {
-		for _, trans := range []Transpose{NoTrans, Trans} {
+		for _, trans := range []Transpose{NoTrans, Trans, ConjTrans} {
 			all = append(all, flags{uplo, trans, NonUnit}, flags{uplo, trans, Unit})
 		}
 	}
 	return all
 }
 
-func put[T Float](t testing.TB, s *device.Stream, h host, cols int) *CSR[T] {
+func wide[T Number](v T) complex128 { return scalar.Wide(v) }
+
+// put uploads h, and rounds it in place to what the device has: for a real T, its real part.
+func put[T Number](t testing.TB, s *device.Stream, h host, cols int) *CSR[T] {
 	t.Helper()
 	rowPtr, colIdx, values := []int32{0}, []int32(nil), []T(nil)
 	for _, row := range h {
-		for _, e := range row {
-			colIdx, values = append(colIdx, int32(e.col)), append(values, T(e.value))
+		for k, e := range row {
+			colIdx, values = append(colIdx, int32(e.col)), append(values, scalar.From[T](e.value))
+			row[k].value = wide(values[len(values)-1])
 		}
 		rowPtr = append(rowPtr, int32(len(colIdx)))
 	}
 	return dt.Must(UploadCSR(s, len(h), cols, rowPtr, colIdx, values))(t)
 }
 
-func fetch[T Float](t testing.TB, s *device.Stream, a *CSR[T]) host {
+func fetch[T Number](t testing.TB, s *device.Stream, a *CSR[T]) host {
 	t.Helper()
 	rowPtr, colIdx, values, err := DownloadCSR(s, a)
 	dt.Check(t, err)
 	h := make(host, a.Rows())
 	for i := range h {
 		for k := rowPtr[i]; k < rowPtr[i+1]; k++ {
-			h[i] = append(h[i], entry{int(colIdx[k]), float64(values[k])})
+			h[i] = append(h[i], entry{int(colIdx[k]), wide(values[k])})
 		}
 	}
 	return h
 }
 
-func planFor[T Float](t testing.TB, s *device.Stream, f flags, a *CSR[T]) *Plan[T] {
+func planFor[T Number](t testing.TB, s *device.Stream, f flags, a *CSR[T]) *Plan[T] {
 	t.Helper()
 	return dt.Must(Analyze(s, f.uplo, f.trans, f.diag, a))(t)
 }
 
 // solved returns the solution for the row-major b of the given shape.
-func solved[T Float](t testing.TB, s *device.Stream, p *Plan[T], b []T, shape ...int) []T {
+func solved[T Number](t testing.TB, s *device.Stream, p *Plan[T], b []T, shape ...int) []T {
 	t.Helper()
 	x := dt.Must(device.Upload(s, b, shape...))(t)
 	dt.Check(t, p.Solve(s, x))
@@ -216,22 +241,22 @@ func solved[T Float](t testing.TB, s *device.Stream, p *Plan[T], b []T, shape ..
 
 // wantProduct checks that h·x = b, for a batch of row-major x and b, to within
 // rounding in each row's own terms.
-func wantProduct[T Float](t testing.TB, h host, x, b []T, batch, cols int) {
+func wantProduct[T Number](t testing.TB, h host, x, b []T, batch, cols int) {
 	t.Helper()
 	worst := 0.0
 	for member := range batch {
 		x, b := x[member*len(x)/batch:], b[member*len(b)/batch:]
 		for i, row := range h {
 			for c := range cols {
-				rest, lost := float64(b[i*cols+c]), 0.0
-				size := math.Abs(rest)
+				rest, lost := wide(b[i*cols+c]), 0i
+				size := cmplx.Abs(rest)
 				for _, e := range row {
-					term := e.value * float64(x[e.col*cols+c])
+					term := e.value * wide(x[e.col*cols+c])
 					next := rest - (term + lost) // Kahan's sum: a long row's plain one is worse than the device's
-					rest, lost, size = next, (next-rest)+(term+lost), size+math.Abs(term)
+					rest, lost, size = next, (next-rest)+(term+lost), size+cmplx.Abs(term)
 				}
 				if rest != 0 {
-					worst = max(worst, math.Abs(rest)/size/dt.Epsilon[T]())
+					worst = max(worst, cmplx.Abs(rest)/size/dt.Epsilon[T]())
 				}
 			}
 		}
@@ -240,7 +265,7 @@ func wantProduct[T Float](t testing.TB, h host, x, b []T, batch, cols int) {
 }
 
 // wantSolves checks a plan's levels, and its solution of a random system.
-func wantSolves[T Float](t testing.TB, s *device.Stream, p *Plan[T], h host, f flags, cols int) {
+func wantSolves[T Number](t testing.TB, s *device.Stream, p *Plan[T], h host, f flags, cols int) {
 	t.Helper()
 	op, lower := h.operator(f)
 	if want := op.levels(lower); p.Levels() != want {

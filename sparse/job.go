@@ -31,7 +31,7 @@ func (j *job) finish() error {
 }
 
 // result allocates a matrix that outlives the job, unless that fails.
-func result[T device.Elem](j *job, shape ...int) (m device.Matrix[T]) {
+func result[T device.Scalar](j *job, shape ...int) (m device.Matrix[T]) {
 	j.Do(func() error {
 		m = launch.Temporary[T](&j.results, shape...)
 		return j.results.Err()
@@ -40,10 +40,17 @@ func result[T device.Elem](j *job, shape ...int) (m device.Matrix[T]) {
 }
 
 // uploaded is [result] for a copy of data.
-func uploaded[T device.Elem](j *job, data []T) device.Matrix[T] {
+func uploaded[T device.Scalar](j *job, data []T) device.Matrix[T] {
 	m := result[T](j, len(data))
 	j.Do(func() error { return device.UploadTo(j.Stream, data, m) })
 	return m
+}
+
+// copied is [result] for a copy of src.
+func (j *job) copied(src indices) indices {
+	dst := result[int32](j, src.Len())
+	j.Queue(kernels.NewPlan(index.Copy{}, "count", src.Len()), "src", src, "dst", dst)
+	return dst
 }
 
 // download waits for m. After an error it returns zeros.

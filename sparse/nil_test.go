@@ -14,6 +14,7 @@ func errorOf[V any](_ V, err error) error { return err }
 func TestNilAndZeroArgumentsAreErrors(t *testing.T) {
 	live := dt.Stream(t)
 	x, info := dt.Must(device.Zeros[float64](live, 1))(t), dt.Must(device.Zeros[int32](live, 1))(t)
+	y := dt.Must(device.Zeros[float64](live, 1))(t)
 	csr := dt.Must(sparse.UploadCSR(live, 1, 1, []int{0, 1}, []int{0}, []float64{1}))(t)
 	plan := dt.Must(sparse.Analyze(live, sparse.Lower, sparse.NoTrans, sparse.Unit, csr))(t)
 
@@ -21,11 +22,12 @@ func TestNilAndZeroArgumentsAreErrors(t *testing.T) {
 		_, _, _, downloadErr := sparse.DownloadCSR(s, a)
 		return []error{
 			downloadErr, a.SetValues(s, x), errorOf(a.Clone(s)), errorOf(a.Transpose(s)), plan.Update(s, a), sparse.ILU0(s, plan, a, info),
-			errorOf(sparse.Analyze(s, sparse.Lower, sparse.NoTrans, sparse.Unit, a)), sparse.SpMV(s, sparse.Trans, 1, a, x, 0, x),
+			sparse.IC0(s, plan, 0, a, info), a.Apply(s, x, y), a.Diagonal(s, x), a.DiagonalBlocks(s, x),
+			errorOf(sparse.Analyze(s, sparse.Lower, sparse.NoTrans, sparse.Unit, a)), sparse.SpMV(s, sparse.Trans, 1, a, x, 0, y),
 		}
 	}
 	withPlan := func(s *device.Stream, p *sparse.Plan[float64]) []error {
-		return []error{p.Solve(s, x), p.Update(s, csr), p.Check(s), sparse.ILU0(s, p, csr, info)}
+		return []error{p.Solve(s, x), p.Update(s, csr), p.Check(s), sparse.ILU0(s, p, csr, info), sparse.IC0(s, p, 0, csr, info)}
 	}
 	uploads := func(s *device.Stream) []error {
 		return []error{

@@ -10,19 +10,24 @@ import (
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/spmv"
 )
 
 // Plan solves with one sparse triangle. It holds its own copy of the values, in
 // the order of the solve, and does not see a change to the matrix until [Plan.Update].
 // Any number of solves may use it at once.
-type Plan[T Float] struct {
+type Plan[T Number] struct {
 	schedule
 	coefficients device.Matrix[T]
 	fault        indices // of the coefficients: see [sptrsv.Gather]
 
 	n, entries int // of the whole matrix
-	hash       fingerprint
-	factors    bool // the schedule is for Lower and NoTrans, so ILU0 can use it
+	profile    profile
+	conjugate  bool
+	factors    bool // the schedule is for Lower and NoTrans, so ILU0 and IC0 can use it
+
+	forLU, forCholesky kept[taskList]
 }
 
 // DiagonalError reports the first row of a triangle that cannot be divided by its diagonal.
@@ -62,7 +67,7 @@ func (p *Plan[T]) fits(s *device.Stream, a *CSR[T]) error {
 	if err := cmp.Or(p.usable(s), a.usable(s)); err != nil {
 		return err
 	}
-	if a.rows != p.n || a.cols != p.n || a.values.Len() != p.entries || a.hash != p.hash {
+	if a.rows != p.n || a.cols != p.n || a.values.Len() != p.entries || a.profile != p.profile {
 		return bad.Argument("a (%v) has another pattern than the matrix that was analysed (%d×%d, %d entries)", a, p.n, p.n, p.entries)
 	}
 	return nil
@@ -91,13 +96,18 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], mostPublished int)
 	}
 
 	t, j := device.TypeOf[T](), newJob(s)
+	if b.Cols() == 1 && b.Batch() > 1 {
+		b = spmv.AsColumns(b)
+	}
 	atOnce := max(1, mostPublished/p.slots)
-	cols := min(b.Cols(), atOnce)
-	members := min(b.Batch(), atOnce/cols)
-	published := j.temporary(members*cols, p.slots, t.Size()/4)
-	for part := range parts(b.Batch(), b.Cols(), members, cols) {
-		x := partOf(b, part)
-		j.Queue(kernels.NewPlan(sptrsv.Solve{DType: t, Entries: p.layout.Entries}, "slots", p.slots, "systems", x.Batch()*x.Cols(), "cols", x.Cols()),
+	plan, width := sptrsv.PlanSolve(launch.Card(s), t, p.layout, p.slots, p.levelCount, min(b.Batch(), atOnce), min(b.Cols(), atOnce))
+	systems := max(1, atOnce/width)
+	across := min(kernels.CeilDiv(b.Cols(), width), systems)
+	members := min(b.Batch(), systems/across)
+	published := j.temporary(members*across, p.slots, width*t.Size()/4)
+	for part := range spmv.Parts(b.Batch(), b.Cols(), members, across*width) {
+		x := spmv.PartOf(b, part)
+		j.Queue(plan, "systems", x.Batch()*kernels.CeilDiv(x.Cols(), width), "cols", x.Cols(),
 			"links", p.links, "coefficients", p.coefficients, "pieces", p.pieces, "gates", p.gates, "b", x, "boards", j.fill(published, -1))
 	}
 	return j.finish()
@@ -118,7 +128,7 @@ func (p *Plan[T]) Update(s *device.Stream, a *CSR[T]) error {
 }
 
 func (p *Plan[T]) gather(j *job, a *CSR[T]) {
-	j.Queue(kernels.NewPlan(sptrsv.Gather{DType: device.TypeOf[T]()}, "count", p.slots, "entries", p.layout.Entries),
+	j.Queue(kernels.NewPlan(sptrsv.Gather{DType: device.TypeOf[T]()}, "count", p.slots, "entries", p.layout.Entries, "conj", p.conjugate),
 		"sources", p.sources, "values", a.values, "coefficients", p.coefficients, "links", p.links, "fault", j.fill(p.fault, -1))
 }
 

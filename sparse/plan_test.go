@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"slices"
 	"sync"
 	"testing"
@@ -12,9 +13,11 @@ import (
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
 
-func TestSolveFlags(t *testing.T) { dt.Both(t, testSolveFlags[float32], testSolveFlags[float64]) }
+func TestSolveFlags(t *testing.T) {
+	dt.Four(t, testSolveFlags[float32], testSolveFlags[float64], testSolveFlags[complex64], testSolveFlags[complex128])
+}
 
-func testSolveFlags[T Float](t *testing.T) {
+func testSolveFlags[T Number](t *testing.T) {
 	s := stream(t)
 	sizes := dt.Sizes([]int{300, 1, 33}, 20011)
 	if testing.Short() {
@@ -24,16 +27,19 @@ func testSolveFlags[T Float](t *testing.T) {
 		h := scattered(n, func(i int) int { return i % 11 }).withUpper(offsets(n, 1, 7, 40))
 		a := put[T](t, s, h, n)
 		for _, f := range allFlags() {
+			if f.trans == ConjTrans && !dt.IsComplex[T]() && n > 1 {
+				continue
+			}
 			wantSolves(t, s, planFor(t, s, f, a), h, f, 1)
 		}
 	}
 }
 
 func TestSolvePatterns(t *testing.T) {
-	dt.Both(t, testSolvePatterns[float32], testSolvePatterns[float64])
+	dt.Four(t, testSolvePatterns[float32], testSolvePatterns[float64], testSolvePatterns[complex64], testSolvePatterns[complex128])
 }
 
-func testSolvePatterns[T Float](t *testing.T) {
+func testSolvePatterns[T Number](t *testing.T) {
 	s := stream(t)
 	patterns := map[string]func(scale int) host{
 		"diagonal":     func(scale int) host { return offsets(257 * scale) },
@@ -56,7 +62,7 @@ func testSolvePatterns[T Float](t *testing.T) {
 				h := build(scale)
 				a := put[T](t, s, h, len(h))
 				wantSolves(t, s, planFor(t, s, plainLower, a), h, plainLower, 1)
-				if f := (flags{Lower, Trans, NonUnit}); !testing.Short() {
+				if f := (flags{Lower, ConjTrans, NonUnit}); !testing.Short() && (!dt.IsComplex[T]() || dt.Large()) {
 					wantSolves(t, s, planFor(t, s, f, a), h, f, 1)
 				}
 			})
@@ -75,10 +81,12 @@ func TestSolveOnEachTarget(t *testing.T) {
 	})
 }
 
-func TestSolveByHand(t *testing.T) { dt.Both(t, testSolveByHand[float32], testSolveByHand[float64]) }
+func TestSolveByHand(t *testing.T) {
+	dt.Four(t, testSolveByHand[float32], testSolveByHand[float64], testSolveByHand[complex64], testSolveByHand[complex128])
+}
 
-func testSolveByHand[T Float](t *testing.T) {
-	s, nan := stream(t), math.NaN()
+func testSolveByHand[T Number](t *testing.T) {
+	s, nan := stream(t), complex(math.NaN(), 0)
 	a := dt.Must(UploadCSR(s, 3, 3, []int64{0, 0, 1, 3}, []int64{0, 0, 1}, []T{1, 3, -1}))(t)
 	dt.WantClose(t, solved(t, s, planFor(t, s, flags{Lower, NoTrans, Unit}, a), []T{1, 3, 4}), []T{1, 2, 3}, 0)
 	dt.WantClose(t, solved(t, s, planFor(t, s, flags{Lower, Trans, Unit}, a), []T{12, -1, 3}), []T{1, 2, 3}, 0)
@@ -109,21 +117,61 @@ func TestSolveDividesAtEveryScale(t *testing.T) {
 func testSolveDivides[T Float](least, most T) func(*testing.T) {
 	return func(t *testing.T) {
 		s := stream(t)
-		values := []T{least, 3 * least, 1 / most, 0.1, 3, -7, most / 3, most, T(math.Inf(1))}
+		values := []T{least, 3 * least, 1 / most, 0.1, 3, -7, most / 3, most, dt.As[T](math.Inf(1))}
 		var h host
 		var b, want []T
 		for _, d := range values {
 			for _, v := range append(values, 0) {
-				h, b, want = append(h, []entry{{len(h), float64(d)}}), append(b, v), append(want, v/d)
+				h, b, want = append(h, []entry{{len(h), wide(d)}}), append(b, v), append(want, v/d)
 			}
 		}
 		dt.WantClose(t, solved(t, s, planFor(t, s, plainLower, put[T](t, s, h, len(h))), b), want, dt.Epsilon[T]())
 	}
 }
 
-func TestSolveViews(t *testing.T) { dt.Both(t, testSolveViews[float32], testSolveViews[float64]) }
+// The products of a quotient's correction overflow here, though the quotient does not.
+func TestSolveDividesLargeComplexNumbers(t *testing.T) {
+	dt.Both(t, testSolveDividesComplex[complex64](0x1p-149, math.MaxFloat32), testSolveDividesComplex[complex128](0x1p-1074, math.MaxFloat64))
+}
 
-func testSolveViews[T Float](t *testing.T) {
+func testSolveDividesComplex[T Number](least, most float64) func(*testing.T) {
+	return func(t *testing.T) {
+		s, m, tiny := stream(t), complex(most, 0), complex(least, 0)
+		h := host{{{0, complex(-most/2, -most/2)}}, {{1, complex(most/2, most/4)}}, {{2, tiny * (3 + 4i)}}}
+		b := dt.Convert[T]([]complex128{complex(most/32*17, most/32*17), m * (0.95 + 0.95i), tiny * 25})
+		dt.WantClose(t, solved(t, s, planFor(t, s, plainLower, put[T](t, s, h, 3)), b), dt.Convert[T]([]complex128{-1.0625, 2.28 + 0.76i, 3 - 4i}), 4*dt.Epsilon[T]())
+	}
+}
+
+func TestSolveSharesLanesAmongColumns(t *testing.T) {
+	dt.Four(t, testSharedLanes[float32], testSharedLanes[float64], testSharedLanes[complex64], testSharedLanes[complex128])
+}
+
+// There is a pattern for each size of a slot. Whichever kernel the chooser takes, the other must give the same bits.
+func testSharedLanes[T Number](t *testing.T) {
+	const batch, cols = 2, 5
+	s := stream(t)
+	for i, h := range []host{arrow(90), offsets(70, 1, 5, 9), offsets(70, 33, 34, 35, 36, 37, 38, 39), offsets(40, 1, 2, 3, 4, 5, 6), scattered(50, func(i int) int { return i }), offsets(70, 40)} {
+		n := len(h)
+		p, b := planFor(t, s, plainLower, put[T](t, s, h, n)), dt.Random[T](1, batch*n*cols)
+		b[cols+1] = dt.As[T](math.NaN())
+		var results [2][]T
+		for j, levels := range []int{math.MaxInt, 0} {
+			x := dt.Place(t, s, dt.Layouts[i%len(dt.Layouts)], b, batch, n, cols)
+			p.levelCount = levels
+			dt.Check(t, p.Solve(s, x.Matrix))
+			results[j] = x.Result(t)
+		}
+		dt.WantClose(t, results[1], results[0], 0)
+		wantProduct(t, h, results[1][n*cols:], b[n*cols:], 1, cols)
+	}
+}
+
+func TestSolveViews(t *testing.T) {
+	dt.Four(t, testSolveViews[float32], testSolveViews[float64], testSolveViews[complex64], testSolveViews[complex128])
+}
+
+func testSolveViews[T Number](t *testing.T) {
 	const n, batch, cols = 70, 3, 5
 	s, h := stream(t), grid(10, 7)
 	p, b := planFor(t, s, plainLower, put[T](t, s, h, n)), dt.Random[T](1, batch*n*cols)
@@ -138,19 +186,22 @@ func testSolveViews[T Float](t *testing.T) {
 
 func TestSolveKeepsNaNInItsColumn(t *testing.T) {
 	allOnes32, allOnes64 := math.Float32frombits(math.MaxUint32), math.Float64frombits(math.MaxUint64)
-	dt.Both(t, testSolveNaN(allOnes32), testSolveNaN(allOnes64))
+	dt.Four(t, testSolveNaN(allOnes32), testSolveNaN(allOnes64), testSolveNaN(complex(1, allOnes32)), testSolveNaN(complex(allOnes64, 1)))
 }
 
-func testSolveNaN[T Float](nan T) func(*testing.T) {
+func testSolveNaN[T Number](nan T) func(*testing.T) {
 	return func(t *testing.T) {
 		const n = 100
 		s := stream(t)
 		p, b := planFor(t, s, plainLower, put[T](t, s, offsets(n, 1), n)), dt.Random[T](1, 3*n)
 		want := solved(t, s, p, b, 3, n, 1)
-		b[40], b[2*n+n-1] = nan, T(math.Inf(1))
-		copy(want[40:n], slices.Repeat([]T{nan}, n))
-		want[3*n-1] = b[3*n-1]
-		dt.WantClose(t, solved(t, s, p, b, 3, n, 1), want, 0)
+		b[40], b[2*n+n-1] = nan, dt.As[T](math.Inf(1))
+		copy(want[40:n], slices.Repeat([]T{dt.As[T](cmplx.NaN())}, n))
+		got := solved(t, s, p, b, 3, n, 1)
+		if want[3*n-1] = b[3*n-1]; dt.IsComplex[T]() && !(dt.Abs(got[3*n-1]) <= math.MaxFloat64) {
+			want[3*n-1] = got[3*n-1] // a complex infinity has no one form
+		}
+		dt.WantClose(t, got, want, 0)
 	}
 }
 
@@ -223,12 +274,14 @@ func TestSolveRepeatsItsBits(t *testing.T) {
 	}
 }
 
-func TestPlanTakesNewValues(t *testing.T) { dt.Both(t, testNewValues[float32], testNewValues[float64]) }
+func TestPlanTakesNewValues(t *testing.T) {
+	dt.Four(t, testNewValues[float32], testNewValues[float64], testNewValues[complex64], testNewValues[complex128])
+}
 
-func testNewValues[T Float](t *testing.T) {
+func testNewValues[T Number](t *testing.T) {
 	const n = 60
 	s := stream(t)
-	for _, f := range []flags{plainLower, {Upper, Trans, NonUnit}} {
+	for _, f := range []flags{plainLower, {Upper, ConjTrans, NonUnit}} {
 		h := grid(6, 10).withUpper(offsets(n, 2, 5)) // unsorted, with the diagonal twice
 		a := put[T](t, s, h, n)
 		p := planFor(t, s, f, a)
@@ -238,8 +291,8 @@ func testNewValues[T Float](t *testing.T) {
 		var values []T
 		for _, row := range h {
 			for k := range row {
-				row[k].value *= float64(int(1) << (len(values) % 2))
-				values = append(values, T(row[k].value))
+				row[k].value *= complex(float64(1+len(values)%2), 0)
+				values = append(values, dt.As[T](row[k].value))
 			}
 		}
 		dt.Check(t, a.SetValues(s, dt.Place(t, s, dt.Scattered, values, 1, len(values), 1).Matrix))

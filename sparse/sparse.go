@@ -2,8 +2,8 @@
 //
 // A [CSR] is a matrix on the device. [Analyze] turns one of its triangles into a
 // [Plan], which solves any number of right-hand sides and takes new values without
-// a new analysis. With [SpMV] and [ILU0], a preconditioned iteration never leaves
-// the card.
+// a new analysis. With [SpMV], [ILU0] and [IC0], a preconditioned iteration never
+// leaves the card.
 //
 // Uploads, downloads, [Analyze] and [Plan.Check] may wait for the device. Everything
 // else checks its arguments, queues its work on the stream and returns, so it can
@@ -16,8 +16,11 @@ package sparse
 
 import "gonum.org/v1/gonum/blas"
 
-// Float is an element type that the routines compute in.
+// Float is a real element type.
 type Float interface{ float32 | float64 }
+
+// Number is an element type that the routines compute in.
+type Number interface{ Float | complex64 | complex128 }
 
 // Index is a type that indices may be given in. The device holds them as int32.
 type Index interface{ int32 | int64 | int }
@@ -34,13 +37,13 @@ const (
 type (
 	// Uplo is the triangle of a matrix that is read.
 	Uplo = blas.Uplo
-	// Transpose says whether a matrix is used as it is or transposed.
+	// Transpose says whether a matrix is used as it is, transposed, or transposed and conjugated.
 	Transpose = blas.Transpose
 	// Diag says whether a triangle's diagonal is read or taken to be ones.
 	Diag = blas.Diag
 )
 
-// The values of the flags. Elements are real, so ConjTrans is the same as Trans.
+// The values of the flags. For real elements ConjTrans is the same as Trans.
 const (
 	Lower = blas.Lower
 	Upper = blas.Upper

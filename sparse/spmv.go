@@ -2,28 +2,33 @@ package sparse
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/spmv"
 )
 
-// SpMV sets Y = alpha·op(A)·X + beta·Y for each member, where op transposes or not,
-// op(A) is m×n, x is n×k and y is m×k. x may be a batch of one, which serves every member.
+// SpMV sets Y = alpha·op(A)·X + beta·Y for each member, where op(A) is A, Aᵀ or Aᴴ and is
+// m×n, x is n×k and y is m×k. x may be a batch of one, which serves every member.
 //
 // If beta is 0, y is not read and may hold anything, NaN included. If alpha is
 // 0, neither a's values nor x are read.
 //
-// Trans sorts the entries on every call. For many products, call [CSR.Transpose] once.
-func SpMV[T Float](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x device.Matrix[T], beta T, y device.Matrix[T]) error {
-	return check.Named("sparse.SpMV", spmv(s, trans, alpha, a, x, beta, y))
+// The first transposed product sorts the entries by column. a keeps that order until it is
+// freed, at up to 11 bytes an entry, and later products read its present values through it.
+func SpMV[T Number](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x device.Matrix[T], beta T, y device.Matrix[T]) error {
+	return check.Named("sparse.SpMV", a.multiply(s, trans, alpha, x, beta, y))
 }
 
-func spmv[T Float](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x device.Matrix[T], beta T, y device.Matrix[T]) error {
+// Apply sets Y = A·X, as [SpMV] does. It makes a the operator of an iterative method.
+func (a *CSR[T]) Apply(s *device.Stream, x, y device.Matrix[T]) error {
+	return check.Named("sparse.CSR.Apply", a.multiply(s, NoTrans, 1, x, 0, y))
+}
+
+func (a *CSR[T]) multiply(s *device.Stream, trans Transpose, alpha T, x device.Matrix[T], beta T, y device.Matrix[T]) error {
 	op, err := launch.Trans(trans)
 	if err = cmp.Or(err, a.usable(s)); err != nil {
 		return err
@@ -42,26 +47,16 @@ func spmv[T Float](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x devi
 	case y.Len() == 0:
 		return nil
 	case op == kernels.NoTrans:
-		return a.multiply(s, alpha, x, beta, y)
+		return spmv.Of(a).Multiply(s, alpha, x, beta, y)
 	}
-	t, err := a.transpose(s)
-	if err != nil {
-		return err
-	}
-	return errors.Join(t.multiply(s, alpha, x, beta, y), t.Free())
+	j := newJob(s)
+	columns := a.columns.get(j, a.rowPtr, a.captured, a.byColumnsForProducts)
+	transpose := tiled(columns.pattern, columns.tiling, a.values)
+	transpose.Origin, transpose.Conjugate = columns.origin, trans == ConjTrans
+	j.Do(func() error { return transpose.Multiply(s, alpha, x, beta, y) })
+	return j.finish()
 }
 
-func (a *CSR[T]) multiply(s *device.Stream, alpha T, x device.Matrix[T], beta T, y device.Matrix[T]) error {
-	const gridLimit = 65535 // along Y and Z
-	plan := csr.PlanMultiply(device.TypeOf[T](), a.rows, a.values.Len())
-	x = x.Broadcast(y.Batch(), x.Rows(), x.Cols())
-	for part := range parts(y.Batch(), y.Cols(), gridLimit, gridLimit) {
-		x, y := partOf(x, part), partOf(y, part)
-		err := launch.Queue(s, plan, "alpha", alpha, "row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values,
-			"x", x, "beta", beta, "y", y, "columns", y.Cols(), "members", y.Batch())
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func tiled[T Number](p pattern, tiling spmv.Tiling, values device.Matrix[T]) spmv.Matrix[T] {
+	return spmv.Matrix[T]{Tiling: tiling, RowPtr: p.rowPtr, ColIdx: p.colIdx, Values: values}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/scalar"
 	"github.com/ptxla/ptxla/mtx"
 )
 
@@ -15,7 +16,7 @@ import (
 //
 // A row's columns may come in any order, and duplicates are added up. Broken
 // structure is an error that names the row.
-func UploadCSR[T Float, I Index](s *device.Stream, rows, cols int, rowPtr, colIdx []I, values []T) (*CSR[T], error) {
+func UploadCSR[T Number, I Index](s *device.Stream, rows, cols int, rowPtr, colIdx []I, values []T) (*CSR[T], error) {
 	list, err := listCSR(rows, cols, rowPtr, colIdx, len(values))
 	if err != nil {
 		return nil, check.Named("sparse.UploadCSR", err)
@@ -26,7 +27,7 @@ func UploadCSR[T Float, I Index](s *device.Stream, rows, cols int, rowPtr, colId
 
 // UploadTriplets copies to the device the rows×cols matrix that has values[k] in
 // row rowIdx[k] and column colIdx[k]. They may come in any order, and duplicates are added up.
-func UploadTriplets[T Float, I Index](s *device.Stream, rows, cols int, rowIdx, colIdx []I, values []T) (*CSR[T], error) {
+func UploadTriplets[T Number, I Index](s *device.Stream, rows, cols int, rowIdx, colIdx []I, values []T) (*CSR[T], error) {
 	const routine = "sparse.UploadTriplets"
 	if len(rowIdx) != len(values) || len(colIdx) != len(values) {
 		return nil, bad.Shape("%s: rowIdx, colIdx and values have different lengths: %d, %d and %d", routine, len(rowIdx), len(colIdx), len(values))
@@ -41,42 +42,56 @@ func UploadTriplets[T Float, I Index](s *device.Stream, rows, cols int, rowIdx, 
 
 // UploadMatrixMarket is [UploadTriplets] for what [mtx.ReadFile] returns. A value
 // that is too large for T is an error.
-func UploadMatrixMarket[T Float](s *device.Stream, m *mtx.Matrix) (*CSR[T], error) {
-	const routine = "sparse.UploadMatrixMarket"
+func UploadMatrixMarket[T Number](s *device.Stream, m *mtx.Matrix) (*CSR[T], error) {
+	a, err := uploadFile[T](s, m)
+	return a, check.Named("sparse.UploadMatrixMarket", err)
+}
+
+// UploadMatrixMarketOf is [UploadMatrixMarket] for what [mtx.ReadFileOf] returns, which may
+// be complex. If T is real, a value with an imaginary part is an error.
+func UploadMatrixMarketOf[T Number, V mtx.Value](s *device.Stream, m *mtx.MatrixOf[V]) (*CSR[T], error) {
+	a, err := uploadFile[T](s, m)
+	return a, check.Named("sparse.UploadMatrixMarketOf", err)
+}
+
+func uploadFile[T Number, V mtx.Value](s *device.Stream, m *mtx.MatrixOf[V]) (*CSR[T], error) {
 	if m == nil {
-		return nil, bad.Argument("%s: the matrix is nil", routine)
+		return nil, bad.Argument("the matrix is nil")
 	}
 	list, err := listTriplets(m.Rows, m.Cols, len(m.Entries), func(k int) (int, int) { return m.Entries[k].Row, m.Entries[k].Col })
 	if err != nil {
-		return nil, check.Named(routine, err)
+		return nil, err
 	}
-	values := make([]T, len(m.Entries))
+	overflows := func(given, rounded float64) bool { return math.IsInf(rounded, 0) && !math.IsInf(given, 0) }
+	values, isReal := make([]T, len(m.Entries)), !device.TypeOf[T]().IsComplex()
 	for k, e := range m.Entries {
-		if values[k] = T(e.Value); math.IsInf(float64(values[k]), 0) && !math.IsInf(e.Value, 0) {
-			return nil, bad.Argument("%s: row %d has %g in column %d, which is too large for %T", routine, e.Row, e.Value, e.Col, values[k])
+		given := scalar.Wide(e.Value)
+		values[k] = scalar.From[T](given)
+		switch rounded := scalar.Wide(values[k]); {
+		case isReal && imag(given) != 0:
+			return nil, bad.Argument("row %d has %g in column %d, and %T has no imaginary part", e.Row, e.Value, e.Col, values[k])
+		case overflows(real(given), real(rounded)) || overflows(imag(given), imag(rounded)):
+			return nil, bad.Argument("row %d has %g in column %d, which is too large for %T", e.Row, e.Value, e.Col, values[k])
 		}
 	}
-	a, err := upload(s, list, values)
-	return a, check.Named(routine, err)
+	return upload(s, list, values)
 }
 
-func upload[T Float](s *device.Stream, l listing, values []T) (*CSR[T], error) {
+func upload[T Number](s *device.Stream, l listing, values []T) (*CSR[T], error) {
 	if s == nil {
 		return nil, bad.Argument("the stream is nil")
 	}
 	l.sortRows()
 	l.mergeDuplicates()
 	j := newJob(s)
-	a := &CSR[T]{
-		pattern: pattern{l.rows, l.cols, uploaded(j, l.rowPtr), uploaded(j, l.colIdx), fingerprintOf(l.rowPtr, l.colIdx)},
-		given:   len(values), order: uploaded(j, l.order), groups: uploaded(j, l.groups),
-	}
+	p := pattern{l.rows, l.cols, uploaded(j, l.rowPtr), uploaded(j, l.colIdx), profileOf(l.cols, l.rowPtr, l.colIdx), s.Capturing()}
+	a := newCSR(j, p, result[T](j, len(l.colIdx)))
+	a.given, a.order, a.groups = len(values), uploaded(j, l.order), uploaded(j, l.groups)
 	if l.order == nil && l.groups == nil {
-		a.values = uploaded(j, values)
+		j.Do(func() error { return device.UploadTo(s, values, a.values) })
 	} else {
 		given := launch.Temporary[T](&j.Scratch, len(values))
 		j.Do(func() error { return device.UploadTo(s, values, given) })
-		a.values = result[T](j, len(l.colIdx))
 		assemble(j, a.groups, a.order, given, a.values)
 	}
 	return finished(j, a)

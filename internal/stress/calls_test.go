@@ -73,7 +73,10 @@ var spreadCalls = []call{
 		p, b := o.plan(a), o.random(a.Rows(), 3)
 		return func() error { return p.Solve(o.s, b) }
 	}},
-	{"ILU0", "ilu0", func(o *operands) func() error {
+	{"ILU0 of a chain", "incomplete_chain", ilu0OfChain},
+	{"IC0 of an arrow", "incomplete_f64_cholesky", ic0OfArrow},
+	{"SpMV with a split row", "sparse_product", spmvOfArrow},
+	{"ILU0", "incomplete_f64_lu", func(o *operands) func() error {
 		a := o.csr()
 		p, info := o.plan(a), o.ints(1)
 		return func() error { return sparse.ILU0(o.s, p, a, info) }

@@ -42,6 +42,7 @@ const mostSweptElements = 1 << 30
 // sweepPrecision calls the routines in a real type, and in the complex type Z of the same precision.
 func sweepPrecision[T blas.Float, Z blas.Number](t *testing.T, s *device.Stream, of sample) {
 	sweep(t, s, of, callAnyType[Z])
+	sweep(t, s, sample{of.first, 4 * of.every}, callSparse[Z])
 	sweep(t, s, of, func(c sweptShape[T]) {
 		callAnyType(c)
 		callReal(c)
@@ -130,10 +131,12 @@ func callLinalg[T blas.Float](c sweptShape[T]) {
 }
 
 // callSparse takes a matrix without entries, which leaves the grids as large as they get for its order.
-func callSparse[T blas.Float](c sweptShape[T]) {
+func callSparse[T blas.Number](c sweptShape[T]) {
 	a := dt.Must(sparse.UploadCSR(c.s, c.m, c.m, make([]int32, c.m+1), nil, []T{}))(c.t)
 	c.want("SpMV", sparse.SpMV(c.s, sparse.NoTrans, 1, a, c.matrix(c.m, c.n), 0, c.matrix(c.m, c.n)))
 	plan, err := sparse.Analyze(c.s, sparse.Lower, sparse.NoTrans, sparse.Unit, a)
 	c.want("Analyze", err)
 	c.want("Plan.Solve", plan.Solve(c.s, c.matrix(c.m, c.n)))
+	c.want("ILU0", sparse.ILU0(c.s, plan, a, device.Matrix[int32]{}))
+	c.want("IC0", sparse.IC0(c.s, plan, 0, a, device.Matrix[int32]{}))
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/qr"
 	"github.com/ptxla/ptxla/internal/kernels/reduce"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/csr"
+	"github.com/ptxla/ptxla/internal/kernels/sparse/incomplete"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/sptrsv"
 	"github.com/ptxla/ptxla/internal/kernels/svd/blockjacobi"
@@ -46,6 +47,7 @@ var families = []func(ptx.Class) []kernels.Variant{
 	failure.Variants,
 	gemm.Variants,
 	qr.Variants,
+	incomplete.Variants,
 	index.Variants,
 	jacobi.Variants,
 	kron.Variants,

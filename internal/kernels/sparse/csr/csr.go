@@ -1,5 +1,5 @@
 // Package csr generates the kernels that work on a whole matrix in compressed
-// sparse rows: products, new values and the transpose.
+// sparse rows: products, new values, the diagonal and the transpose.
 package csr
 
 import (
@@ -11,9 +11,9 @@ import (
 
 // Variants lists the family.
 func Variants(ptx.Class) []kernels.Variant {
-	all := []kernels.Variant{Transpose{}}
-	for _, t := range kernels.Floats {
-		all = append(all, Multiply{t}, Assemble{t})
+	all := []kernels.Variant{Transpose{}, Cut{}, Pack{}}
+	for _, t := range kernels.Numbers {
+		all = append(all, Multiply{t, 1}, Multiply{t, sharedColumns}, MultiplyAcross{t}, Assemble{t}, Blocks{t})
 	}
 	return all
 }

@@ -1,7 +1,8 @@
 package csr
 
 import (
-	"math/bits"
+	"fmt"
+	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
@@ -9,107 +10,107 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-const (
-	threads  = 256
-	inFlight = 4  // entries that a lane loads before it uses any
-	longRow  = 64 // entries for each of its lanes past which a row gets the whole block
-)
+// sharedColumns is how many columns take turns with a tile. More would push one another out of the L2 cache.
+const sharedColumns = 4
 
-// Multiply computes y = alpha·A·x + beta·y.
-//
-// A group of lanes owns a row, and is sized for the mean row. Rows that are far
-// longer are left until the end, when the whole block takes them one at a time.
-type Multiply struct{ DType ptx.Type }
+// PlanMultiply plans a product for that many tiles and columns. The strides
+// are those of x. The launcher adds the members, and whether to sum the heads.
+func PlanMultiply(t ptx.Type, tiles, cols, rowStride, colStride int) kernels.Plan {
+	down, across := max(rowStride, -rowStride), max(colStride, -colStride)
+	switch {
+	case cols == 1:
+		return kernels.NewPlan(Multiply{t, 1}, "count", tiles, "cols", cols)
+	case cols < sharedColumns || across > down || down > math.MaxInt32:
+		return kernels.NewPlan(Multiply{t, sharedColumns}, "count", tiles, "cols", cols)
+	}
+	return kernels.NewPlan(MultiplyAcross{t}, "count", tiles, "cols", cols, "lane_bits", min(kernels.CeilLog2(cols), kernels.WarpBits))
+}
+
+// Multiply computes y = alpha·A·x + beta·y by a [Product] for each of some columns in turn.
+type Multiply struct {
+	DType   ptx.Type
+	Columns int // of a block
+}
 
 // Name implements [kernels.Variant].
-func (Multiply) Name() string { return "sparse-multiply" }
-
-// PlanMultiply sizes the groups for a matrix with that many entries and at least one row. The launcher adds the columns and members of y.
-func PlanMultiply(t ptx.Type, rows, entries int) kernels.Plan {
-	return kernels.NewPlan(Multiply{t}, "rows", rows, "group_bits", min(kernels.WarpBits, bits.Len(uint(entries/rows/(inFlight+1)))))
-}
-
-// product is one column of one member as a block sees it.
-type product struct {
-	Pattern
-	k           *builder.Kernel
-	values      builder.Ptr
-	alpha, beta builder.Value
-	group       tile.Group    // that shares a short row
-	lanes       builder.Value // in a group
-	x, y        tile.View     // at the block's member and column
-}
+func (Multiply) Name() string { return "sparse-product" }
 
 // Write implements [kernels.Variant].
 func (v Multiply) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc("Sets y = alpha A x + beta y for a sparse A. A zero alpha reads neither A nor x, and a zero beta does not read y.",
-		"ceil(rows * 2^group_bits / 256) x columns x members blocks")
-	k.RequireThreads(threads)
-	rows, groupBits := k.Param("rows", ptx.S32, "of A"), k.Param("group_bits", ptx.S32, "2 to this power lanes share a row; 0 to 5")
-	column := func(name, doc string) tile.View {
-		return tile.DeclareView(k, name, v.DType, doc).Member(k.BlockID(builder.Z)).From(0, k.BlockID(builder.Y))
+	m := startMultiplication(k, v.DType, fmt.Sprint(v.Columns))
+	multiply := func(col builder.Value) {
+		c := m.column(col)
+		Product{X: c.gather, Heads: c.head, Epilogue: c.store}.Of(class, m.tile)
 	}
-	p := product{
-		k: k, alpha: k.Param("alpha", v.DType, "scales the product"),
-		Pattern: DeclarePattern(k), values: k.Ptr("values", v.DType, "of A").Cached(ptx.CacheReadOnly),
-		x: column("x", "read"), beta: k.Param("beta", v.DType, "scales y"), y: column("y", "written"),
+	first := k.BlockID(builder.Y).Mul(v.Columns)
+	if v.Columns == 1 {
+		multiply(first)
+		return
 	}
-
-	k.Comment("A group of lanes for each row.")
-	p.lanes = k.Const(ptx.S32, 1).Shl(groupBits)
-	p.group = tile.Lanes(k, class, p.lanes)
-	blockRows := k.Const(ptx.S32, threads).Shr(groupBits)
-	firstRow := k.BlockID(builder.X).Mul(blockRows)
-	long := p.multiplyShort(k.ThreadID().Shr(groupBits).Add(firstRow), rows)
-	k.ReturnIf(k.BarrierCount(long).Eq(0))
-
-	k.Comment("The whole block for each long row.")
-	p.multiplyLong(firstRow, firstRow.Add(blockRows).Min(rows))
-}
-
-func (p product) isLong(from, to builder.Value) builder.Pred {
-	return to.Sub(from).Gt(p.lanes.Mul(longRow))
-}
-
-// multiplyShort finishes the group's row unless that is long, and returns whether it is.
-func (p product) multiplyShort(row, rows builder.Value) builder.Pred {
-	lane := p.group.Rank()
-	from, to := p.Row(row, row.Lt(rows).And(p.alpha.Ne(0)))
-	long := p.isLong(from, to)
-	sum := p.group.Sum(p.dot(from.Add(lane), long.Select(0, to), p.lanes))
-	p.store(row, sum, row.Lt(rows).And(lane.Eq(0)).And(long.Not()))
-	return long
-}
-
-// multiplyLong finishes the long rows among [first, end). All threads skip the same ones, so all reach the barriers.
-func (p product) multiplyLong(first, end builder.Value) {
-	k := p.k
-	k.For(first, end, 1, func(row builder.Value) {
-		from, to := p.RowPtr.Load(row), p.RowPtr.At(row).Load(1)
-		k.ContinueIf(p.isLong(from, to).Not())
-		p.store(row, k.BlockSum(p.dot(from.Add(k.ThreadID()), to, k.Const(ptx.S32, threads))), k.ThreadID().Eq(0))
+	k.For(first, first.Add(v.Columns).Min(m.cols), 1, func(col builder.Value) {
+		multiply(col)
+		k.Barrier()
 	})
 }
 
-// dot returns the product of x with entries from, from+step, ... before to.
-func (p product) dot(from, to, step builder.Value) builder.Value {
-	sum := p.k.Var(p.values.Elem(), 0)
-	p.k.For(from, to, step.Mul(inFlight), func(first builder.Value) {
-		var values, factors []builder.Value
-		for i := range inFlight {
-			entry := step.MulAdd(i, first)
-			exists := entry.Lt(to)
-			values = append(values, p.values.When(exists).Load(entry))
-			factors = append(factors, p.x.At(p.ColIdx.When(exists).Load(entry), 0).Cached(ptx.CacheReadOnly).When(exists).Load(0))
-		}
-		for i, value := range values {
-			sum.Set(value.MulAdd(factors[i], sum))
-		}
-	})
-	return sum.Get()
+// multiplication is a block's tile, and its member of the operands.
+type multiplication struct {
+	tile              Tile
+	cols, alpha, beta builder.Value
+	ofHeads           builder.Pred
+	x, heads, y       tile.View
 }
 
-func (p product) store(row, sum builder.Value, when builder.Pred) {
-	y := p.y.At(row, 0).When(when)
-	y.Store(0, p.alpha.MulAdd(sum, p.beta.Mul(y.When(p.beta.Ne(0)).Load(0))))
+// startMultiplication declares what the kernels have in common, and loads the tile. A block has blockCols columns, a formula.
+func startMultiplication(k *builder.Kernel, t ptx.Type, blockCols string) (m multiplication) {
+	k.Doc("Sets y = alpha A x + beta y for a sparse A. A zero alpha reads neither A's values nor x, and a zero beta does not read y.",
+		fmt.Sprintf("count x ceil(cols / %s) x members blocks", blockCols))
+	member := func(name, doc string) tile.View {
+		return tile.DeclareView(k, name, t, doc).Member(k.BlockID(builder.Z))
+	}
+	count := k.Param("count", ptx.S32, "number of tiles")
+	m.cols = k.Param("cols", ptx.S32, "columns of x and y")
+	m.ofHeads = k.Param("of_heads", ptx.S32, "1 to multiply by the heads of split rows instead, into a row of y for each tile, else 0").Ne(0)
+	a := DeclareMatrix(k, t)
+	origin := k.Ptr("origin", ptx.S32, "where each entry's value is, or null if at its own index")
+	a.origin, a.conj = &origin, kernels.DeclareConjugation(k, t, "A")
+	m.alpha, m.x = k.Param("alpha", t, "scales the product"), member("x", "read")
+	m.heads = member("heads", "the y of a launch for the heads; not read unless a row is split")
+	m.beta, m.y = k.Param("beta", t, "scales y"), member("y", "written")
+
+	number := k.BlockID(builder.X)
+	m.tile = a.locate(number, number.Add(m.ofHeads.Select(count, 0)))
+	k.ReturnIf(m.tile.rows.Eq(0))
+	m.tile.to = m.alpha.Eq(0).Select(m.tile.from, m.tile.to)
+	m.tile.heads = m.alpha.Eq(0).Select(0, m.tile.heads)
+	m.tile.loadEntries()
+	return m
+}
+
+// column returns m from one column of the operands on.
+func (m multiplication) column(col builder.Value) multiplication {
+	m.x, m.heads, m.y = m.x.From(0, col), m.heads.From(0, col), m.y.From(0, col)
+	return m
+}
+
+// gather has a branch for a packed x, since a stride of 64 bits takes more instructions than all else that an entry needs.
+func (m multiplication) gather(indices []builder.Value) []builder.Value {
+	k, x := m.tile.a.k, m.x.First.Cached(ptx.CacheReadOnly)
+	elements := kernels.Filled(k, x.Elem(), len(indices), 0)
+	with := func(stride builder.Operand) func() {
+		return func() {
+			for i, index := range indices {
+				elements[i].Set(x.Offset(index, stride).Load(0))
+			}
+		}
+	}
+	k.IfElse(k.Const(ptx.S64, m.x.RowStride).Eq(1), with(1), with(m.x.RowStride))
+	return kernels.Get(elements)
+}
+
+func (m multiplication) head(tile builder.Value) builder.Value { return m.heads.At(tile, 0).Load(0) }
+
+func (m multiplication) store(row, sum builder.Value, when builder.Pred) {
+	y := m.y.At(m.ofHeads.Select(m.tile.number, row), 0).When(when)
+	y.Store(0, m.alpha.MulAdd(sum, m.beta.Mul(y.When(m.beta.Ne(0)).Load(0))))
 }

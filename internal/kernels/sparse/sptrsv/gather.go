@@ -26,10 +26,11 @@ func (v Gather) Write(k *builder.Kernel, _ ptx.Class) {
 	coefficients := record(k.Ptr("coefficients", v.DType, "written; "+coefficientsDoc), slot, entries)
 	links := record(k.Ptr("links", ptx.S32, linksDoc), slot, entries)
 	fault := k.Ptr("fault", ptx.S32, "-1 on entry. If a diagonal is zero, twice the first such row on return,", "plus 1 if the entry is missing")
+	conj := kernels.DeclareConjugation(k, v.DType, "the values")
 
 	gathered := kernels.Unroll(maxEntries+1, func(e int) builder.Value {
 		source := sources.When(entries.Ge(e)).LoadOr(e*warpSize, none)
-		return values.When(source.Ge(0)).LoadOr(source, source.Eq(one).Select(k.Const(v.DType, 1), 0))
+		return conj.Apply(values.When(source.Ge(0)).LoadOr(source, source.Eq(one).Select(k.Const(v.DType, 1), 0)))
 	})
 	diagonal := gathered[0]
 	for e, value := range gathered {

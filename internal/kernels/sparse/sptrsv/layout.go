@@ -70,7 +70,7 @@ func (Gates) Write(k *builder.Kernel, _ ptx.Class) {
 	levels, starts := k.Ptr("levels", ptx.S32, "the level at each position"), k.Ptr("starts", ptx.S32, startsDoc)
 	gates := k.Ptr("gates", ptx.S32, "written; "+gatesDoc)
 
-	position := positionOf(k, block.Mul(solveThreads), n, starts)
+	position := positionOf(k, block.Mul(SlotsPerGate), n, starts)
 	bandAt := func(p builder.Value) builder.Value { return levels.Load(p).Shr(bandBits) }
 	begin := func(band builder.Value) builder.Value {
 		return index.Search(k, 0, position, func(p builder.Value) builder.Pred { return bandAt(p).Ge(band) })

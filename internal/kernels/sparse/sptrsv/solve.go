@@ -9,8 +9,8 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// solveThreads is the number of slots in a block of [Solve].
-const solveThreads = 128
+// SlotsPerGate is the number of slots in a block of [Solve].
+const SlotsPerGate = 128
 
 // Solve substitutes through all levels in one launch.
 //
@@ -37,6 +37,7 @@ func (Solve) Name() string { return "sparse-solve" }
 type solver struct {
 	k                *builder.Kernel
 	t                ptx.Type
+	width            int           // columns of a lane
 	published, place builder.Ptr   // the places of this right-hand side, and the slot's own
 	warpStart        builder.Value // the slot of lane 0
 
@@ -48,49 +49,54 @@ type solver struct {
 	rank        builder.Value // in the segment
 	hasSegments builder.Pred  // of more than one lane, anywhere in the warp
 
-	factors []builder.Var // the solution at each link, or a blank
-	start   builder.Var   // what the lane's sum starts from: b at a home, and the row's earlier pieces in lane 0
-	result  builder.Var   // once the lane has fired
-	pending builder.Var   // a bit for each lane that has not
+	factors []columns   // the solution at each link, or a blank
+	start   columns     // what the lane's sum starts from: b at a home, and the row's earlier pieces in lane 0
+	result  columns     // once the lane has fired
+	pending builder.Var // a bit for each lane that has not
 }
 
 // GateCount returns how many gates [Gates] is to choose: one for each block that solves for a right-hand side.
-func GateCount(slots int) int { return kernels.CeilDiv(slots, solveThreads) }
+func GateCount(slots int) int { return kernels.CeilDiv(slots, SlotsPerGate) }
 
 // Write implements [kernels.Variant].
-func (v Solve) Write(k *builder.Kernel, _ ptx.Class) {
+func (v Solve) Write(k *builder.Kernel, class ptx.Class) {
+	writeSolve(k, class, v.DType, v.Entries, 1, "members times cols", "systems * slots")
+}
+
+// writeSolve writes the kernel for lanes of that width. The formulas are for its documentation.
+func writeSolve(k *builder.Kernel, class ptx.Class, t ptx.Type, entries, width int, systemCount, placeCount string) {
 	k.Doc("Solves a sparse triangular system in place for every column of every member of b.", "ceil(slots / 128) * systems x 1 x 1 blocks")
-	k.RequireThreads(solveThreads)
+	k.RequireThreads(SlotsPerGate)
 	slots := k.Param("slots", ptx.S32, "number of slots, a multiple of 32")
-	systems, cols := k.Param("systems", ptx.U32, "number of right-hand sides: members times cols"), k.Param("cols", ptx.U32, "columns of b")
-	links, coefficients := k.Ptr("links", ptx.S32, linksDoc), k.Ptr("coefficients", v.DType, coefficientsDoc)
+	systems, cols := k.Param("systems", ptx.U32, "number of right-hand sides: "+systemCount), k.Param("cols", ptx.U32, "columns of b")
+	links, coefficients := k.Ptr("links", ptx.S32, linksDoc), k.Ptr("coefficients", t, coefficientsDoc)
 	pieces, gates := k.Ptr("pieces", ptx.S32, piecesDoc), k.Ptr("gates", ptx.S32, gatesDoc)
-	b := tile.DeclareView(k, "b", v.DType, "the right-hand sides on entry, and the solutions on return")
-	places := k.Ptr("boards", ptx.S32, "room for systems * slots elements of b's type, every byte 0xFF on entry").As(v.DType)
+	b := tile.DeclareView(k, "b", t, "the right-hand sides on entry, and the solutions on return")
+	places := k.Ptr("boards", ptx.S32, "room for "+placeCount+" elements of b's type, every byte 0xFF on entry").As(t)
 
 	k.Comment("Take the next block of slots, going through the right-hand sides first.")
 	ticket := mailbox.Ticket(k, mailbox.DeclareTicket(k)).Bitcast(ptx.U32)
 	block, system := ticket.Div(systems).Bitcast(ptx.S32), ticket.Rem(systems)
-	slot := block.MulAdd(solveThreads, k.ThreadID())
+	slot := block.MulAdd(SlotsPerGate, k.ThreadID())
 	k.ReturnIf(k.Any(slot.Ge(slots)))
-	published := places.Offset(system.Bitcast(ptx.S32), slots).Ordered(ptx.Relaxed, ptx.GPU)
-	s := solver{k: k, t: v.DType, published: published, place: published.At(slot), warpStart: slot.And(-warpSize)}
+	published := places.Offset(system.Bitcast(ptx.S32).Mul(width), slots).Ordered(ptx.Relaxed, ptx.GPU)
+	s := solver{k: k, t: t, width: width, published: published, place: published.Offset(slot, width), warpStart: slot.And(-warpSize)}
 
 	k.Comment("Fetch all that does not depend on other rows.")
 	gate, earlier := gates.Load(block), pieces.Load(slot.Shr(kernels.WarpBits))
-	row := s.loadRecord(links, coefficients, slot, v.Entries)
-	x := b.Member(system.Div(cols)).At(row, system.Rem(cols)).When(row.Ge(0))
-	s.start, s.result, s.pending = k.Var(s.t, x.Load(0)), k.Var(s.t, 0), k.Var(ptx.U32, allLanes)
+	row := s.loadRecord(links, coefficients, slot, entries)
+	store := s.loadRow(class, b, system, cols, row)
+	s.result, s.pending = kernels.Filled(k, t, width, 0), k.Var(ptx.U32, allLanes)
 	s.findSegment(row)
 	carry := s.newCarry(earlier)
 
 	k.Comment("Wait at the gate.")
-	k.If(k.Any(k.ThreadID().Eq(0).And(gate.Ne(none))), func() { mailbox.AwaitAsWarp(k, 1, s.published.At(gate)) })
+	k.If(k.Any(k.ThreadID().Eq(0).And(gate.Ne(none))), func() { mailbox.AwaitAsWarp(k, 1, s.published.Offset(gate, width)) })
 	k.Barrier()
 
 	k.If(k.All(s.needs.Eq(0).And(s.hasSegments.Not()).And(earlier.Eq(0))), s.substituteSingly)
 	k.If(s.pending.Get().Ne(0), func() { s.substitute(carry) })
-	x.Store(0, s.result)
+	store()
 }
 
 // substitute polls and fires until every lane of the warp has its result.
@@ -105,19 +111,20 @@ func (s *solver) substitute(earlier carry) {
 
 // substituteSingly is a quicker loop for a warp of whole rows that need nothing of one
 // another. A blank makes the result NaN, so no lane has to ask whether it may post.
-// Rows that are NaN in the end stay pending.
+// Rows whose quotient fails in the end stay pending.
 func (s *solver) substituteSingly() {
 	k := s.k
 	waiting := k.Var(ptx.S32, 1)
 	k.Loop(func() {
 		s.poll()
-		s.result.Set(s.quotient(s.laneSum()))
-		s.place.When(s.result.Get().IsNaN().Not().And(waiting.Get().Ne(0))).Store(0, s.result)
+		results := s.quotient(s.laneSum())
+		kernels.Set(s.result, results)
+		s.publish(results, hasFailed(results...).Not().And(waiting.Get().Ne(0)))
 		owed := kernels.Fold(kernels.Unroll(len(s.factors), s.isOwed), builder.Pred.Or)
 		k.BreakIf(k.All(owed.Not()))
 		waiting.Set(owed.Select(1, 0))
 	})
-	s.pending.Set(k.Ballot(s.result.Get().IsNaN()))
+	s.pending.Set(k.Ballot(hasFailed(kernels.Get(s.result)...)))
 }
 
 // loadRecord returns the slot's row.
@@ -129,8 +136,8 @@ func (s *solver) loadRecord(links, coefficients builder.Ptr, slot builder.Value,
 	allLinks, allCoefficients := load(links), load(coefficients)
 	s.links, s.coefficients, s.diagonal = allLinks[:entries], allCoefficients[:entries], allCoefficients[entries]
 	s.reciprocal = s.diagonal.Recip()
-	s.factors = kernels.Unroll(entries, func(e int) builder.Var {
-		return s.k.Var(s.t, s.links[e].Eq(none).Select(0, mailbox.Blank(s.k, s.t)))
+	s.factors = kernels.Unroll(entries, func(e int) columns {
+		return kernels.Filled(s.k, s.t, s.width, s.links[e].Eq(none).Select(0, mailbox.Blank(s.k, s.t)))
 	})
 	return allLinks[entries]
 }
@@ -148,32 +155,34 @@ func (s *solver) findSegment(row builder.Value) {
 	for _, link := range s.links {
 		needs = needs.Or(link.Ge(s.warpStart).Select(laneBit(s.k, link.And(warpSize-1)), 0))
 	}
-	s.needs = s.segmentedScan(needs, func(a, b builder.Value) builder.Value { return a.Or(b) }).Shuffle(last, warpSize)
+	s.needs = s.segmentedScan([]builder.Value{needs}, func(a, b builder.Value) builder.Value { return a.Or(b) })[0].Shuffle(last, warpSize)
 }
 
-// segmentedScan combines v over the lane and those before it in its segment.
-func (s *solver) segmentedScan(v builder.Value, combine kernels.Combiner) builder.Value {
-	total := s.k.Var(v.Type(), v)
+// segmentedScan combines each value over the lane and those before it in its segment.
+func (s *solver) segmentedScan(values []builder.Value, combine kernels.Combiner) []builder.Value {
+	totals := kernels.Vars(s.k, values)
 	s.k.If(s.hasSegments, func() {
 		distance := s.k.Var(ptx.S32, 1)
 		s.k.Loop(func() {
-			own := total.Get()
-			total.Set(s.rank.Ge(distance).Select(combine(own.ShuffleUp(distance, warpSize), own), own))
+			for _, total := range totals {
+				own := total.Get()
+				total.Set(s.rank.Ge(distance).Select(combine(own.ShuffleUp(distance, warpSize), own), own))
+			}
 			distance.Set(distance.Get().Shl(1))
 			s.k.BreakIf(s.k.All(s.rank.Lt(distance)))
 		})
 	})
-	return total.Get()
+	return kernels.Get(totals)
 }
 
 func (s *solver) isOwed(e int) builder.Pred {
-	return s.links[e].Lt(s.warpStart).And(mailbox.IsPublished(s.factors[e].Get()).Not())
+	return s.links[e].Lt(s.warpStart).And(s.factors[e].arePublished().Not())
 }
 
 func (s *solver) poll() {
 	s.k.Comment("Poll for the solutions that other warps owe.")
 	for e, factor := range s.factors {
-		factor.Set(s.published.When(s.isOwed(e)).LoadOr(s.links[e], factor))
+		s.fetch(factor, s.links[e], s.isOwed(e))
 	}
 }
 
@@ -201,40 +210,53 @@ func (s *solver) fireAll(supplied builder.Pred) {
 
 // sum returns b less the row's products, at its home. Lanes that have fired get
 // the same bits again; those that have not get something that nobody uses.
-func (s *solver) sum() builder.Value {
+func (s *solver) sum() []builder.Value {
 	s.k.Comment("Sum the lane's entries, and then the lanes of each segment.")
 	return s.segmentedScan(s.laneSum(), tile.Add)
 }
 
-func (s *solver) laneSum() builder.Value {
-	sum := s.start.Get()
+func (s *solver) laneSum() []builder.Value {
+	sums := kernels.Get(s.start)
 	for e, factor := range s.factors {
-		sum = s.coefficients[e].Neg().MulAdd(factor, sum)
+		for c := range sums {
+			sums[c] = s.coefficients[e].Neg().MulAdd(factor[c], sums[c])
+		}
 	}
-	return sum
+	return sums
 }
 
-func (s *solver) quotient(sum builder.Value) builder.Value {
-	s.k.Comment("Divide by correcting a product with the reciprocal. Whatever overflows there ends as NaN, and is redone.")
-	return ieee.Quotient(sum, s.diagonal, s.reciprocal)
+func (s *solver) quotient(sums []builder.Value) []builder.Value {
+	s.k.Comment("Divide by correcting a product with the reciprocal. Whatever overflows there fails, and is redone.")
+	return kernels.Unroll(s.width, func(c int) builder.Value { return ieee.Quotient(sums[c], s.diagonal, s.reciprocal) })
+}
+
+// hasFailed returns whether any of the quotients may be wrong. An overflow ends as NaN in a real one, but not always in a complex one.
+func hasFailed(quotients ...builder.Value) builder.Pred {
+	if quotients[0].Type().IsComplex() {
+		return ieee.AllFinite(quotients).Not()
+	}
+	return kernels.Fold(kernels.Unroll(len(quotients), func(c int) builder.Pred { return quotients[c].IsNaN() }), builder.Pred.Or)
 }
 
 // divide finishes the result, and passes it on. All but a home divide by 1.
-func (s *solver) divide(sum builder.Value, fires, hasFired builder.Pred) {
-	quotient := s.quotient(sum)
-	failed := quotient.IsNaN()
-	s.pass(quotient, fires.And(failed.Not()))
+func (s *solver) divide(sums []builder.Value, fires, hasFired builder.Pred) {
+	quotients := s.quotient(sums)
+	failed := hasFailed(quotients...)
+	s.pass(quotients, fires.And(failed.Not()))
 	s.k.If(s.k.Any(hasFired.And(failed)), func() {
-		exact := mailbox.Sendable(sum.Div(s.diagonal))
-		s.pass(failed.Select(exact, quotient), fires.And(failed))
+		s.pass(kernels.Unroll(s.width, func(c int) builder.Value {
+			return hasFailed(quotients[c]).Select(mailbox.Sendable(sums[c].Div(s.diagonal)), quotients[c])
+		}), fires.And(failed))
 	})
 }
 
-// pass gives the result to the lanes that link to it, and where post holds, publishes it.
-func (s *solver) pass(result builder.Value, post builder.Pred) {
-	s.place.When(post).Store(0, result)
-	s.result.Set(result)
+// pass gives the results to the lanes that link to them, and where post holds, publishes them.
+func (s *solver) pass(results []builder.Value, post builder.Pred) {
+	s.publish(results, post)
+	kernels.Set(s.result, results)
 	for e, factor := range s.factors {
-		factor.Set(s.links[e].Ge(s.warpStart).Select(result.Shuffle(s.links[e].And(warpSize-1), warpSize), factor))
+		for c, result := range results {
+			factor[c].Set(s.links[e].Ge(s.warpStart).Select(result.Shuffle(s.links[e].And(warpSize-1), warpSize), factor[c]))
+		}
 	}
 }

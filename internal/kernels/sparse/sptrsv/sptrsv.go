@@ -1,5 +1,4 @@
-// Package sptrsv generates the kernels that schedule a sparse triangle, solve
-// with it, and factor a matrix on the same schedule.
+// Package sptrsv generates the kernels that schedule a sparse triangle and solve with it.
 //
 // Substitution takes the rows in steps: from the top for a lower triangle, and
 // from the bottom for an upper one. A row's level is one more than the highest
@@ -42,10 +41,10 @@ var entryCounts = []int{2, 3, 4, 6, maxEntries}
 // Variants lists the family.
 func Variants(ptx.Class) []kernels.Variant {
 	all := []kernels.Variant{Levels{}, Widths{}, Homes{}, Gates{}, Link{}}
-	for _, t := range kernels.Floats {
-		all = append(all, Gather{t}, Factor{t})
+	for _, t := range kernels.Numbers {
+		all = append(all, Gather{t})
 		for _, entries := range entryCounts {
-			all = append(all, Solve{t, entries})
+			all = append(all, Solve{t, entries}, SolveColumns{t, entries})
 		}
 	}
 	return all
@@ -79,6 +78,22 @@ func LayoutFor(card tuning.Card, t ptx.Type, n, entries int) Layout {
 // record returns the first element of a slot's record. Element e is e·warpSize further on.
 func record(records builder.Ptr, slot builder.Value, entries builder.Value) builder.Ptr {
 	return records.Offset(slot.And(-warpSize), entries.Add(1)).At(slot.And(warpSize - 1))
+}
+
+// Rows is the order of a schedule's rows, for other kernels that follow it.
+type Rows struct {
+	entries builder.Value
+	links   builder.Ptr
+}
+
+// DeclareRows declares the arguments entries and links.
+func DeclareRows(k *builder.Kernel) Rows {
+	return Rows{k.Param("entries", ptx.S32, entriesDoc), k.Ptr("links", ptx.S32, linksDoc)}
+}
+
+// At returns the row whose home is the slot, or a negative number if it is no home.
+func (r Rows) At(slot builder.Value) builder.Value {
+	return record(r.links, slot, r.entries).Load(r.entries.Mul(warpSize))
 }
 
 // steps numbers rows in the order of substitution.
