@@ -12,7 +12,7 @@ import (
 func comparisonReport() report {
 	return report{
 		[]column{{"peer", -34}, {"peer_ms", 10}, {"ours_ms", 10}, {"speedup", 8}, {"error", 9}},
-		slices.Concat(trsvRows(), trsmRows(), gemmRows(), syrkRows(), trmmRows(), manualRows(), elementwiseRows(), kronRows(), kronMulRows(), luRows(), batchedLURows(), potrfRows(), potrsRows(), geqrfRows(), sptrsvRows(), svdRows(), eighRows()),
+		slices.Concat(trsvRows(), trsmRows(), gemmRows(), syrkRows(), trmmRows(), manualRows(), elementwiseRows(), kronRows(), kronMulRows(), luRows(), batchedLURows(), potrfRows(), potrsRows(), geqrfRows(), spmvRows(), sptrsvRows(), incompleteRows(), svdRows(), eighRows()),
 	}
 }
 

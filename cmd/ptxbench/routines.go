@@ -164,7 +164,7 @@ func setUpSVD[T blas.Float](b *bench, c shape) side {
 
 // setUpSptrsv analyses the triangle of an m×m grid, and solves for n columns.
 func setUpSptrsv[T blas.Float](b *bench, c shape) side {
-	order, p := c.m*c.m, gridPattern(c.m, 2)
+	order, p := c.m*c.m, stencil(c.m, 2, true)
 	values := slices.Repeat([]T{-1}, len(p.colIdx))
 	for _, end := range p.rowPtr[1:] {
 		values[end-1] = 4
