@@ -1,6 +1,8 @@
 package stress
 
 import (
+	"testing"
+
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/fuse"
@@ -38,4 +40,22 @@ var programRoutines = []any{
 	func(s *device.Stream, info device.Matrix[int32], a, x, z, y matrix) error {
 		return solving[float64](2).Queue(s, info, a, x, z, y)
 	},
+}
+
+// The cards with the least shared memory must take a solve of every order up to 32, with lanes that suit them.
+func TestProgramsKeepToEachCardsLimits(t *testing.T) {
+	t.Parallel()
+	for i, name := range []string{"T4", "L4"} {
+		_, s := openLimited(t, name)
+		for _, n := range [][]int{{6, 17, 32}, {4, 9, 24}}[i] {
+			planProgram[float32](t, s, n-1)
+			planProgram[complex128](t, s, n)
+		}
+	}
+}
+
+func planProgram[T blas.Number](t *testing.T, s *device.Stream, n int) {
+	c := sweptShape[T]{t: t, s: s, batch: 1_000_000}
+	x := c.matrix(n, 1)
+	c.want("Program.Run", solving[T](n).Run(s, c.matrix(n, n), x, c.matrix(100, n), x))
 }
