@@ -69,3 +69,15 @@ func anyLUScalars[T dt.Number](c *dt.Case) {
 	lutest.WantDeterminants(c, a, dt.Must(f.Det(c.Stream))(c), sign, logAbs)
 	lutest.WantRconds(c, lapack.MaxColumnSum, a, dt.Must(f.Rcond(c.Stream))(c))
 }
+
+func TestSolveRefinedProperties(t *testing.T) {
+	t.Parallel()
+	dt.Properties{"f64": anySolveRefined[float64], "c128": anySolveRefined[complex128]}.Check(t)
+}
+
+// anySolveRefined meets members within float32's range and beyond it, often in one batch.
+func anySolveRefined[T float64 | complex128](c *dt.Case) {
+	a, b := lutest.DrawSystem[T](c, lutest.Room[T](100))
+	matrix, rhs := inputPair(c, a, b)
+	lutest.WantSolved(c, a, result[T](c, b.Shape)(linalg.SolveRefined(c.Stream, matrix, rhs)), b)
+}

@@ -12,11 +12,11 @@ import (
 func TestMain(m *testing.M) { seeded.Main(m, 40) }
 
 func TestProperties(t *testing.T) {
-	dt.Both(t, properties[float32]().Check, properties[float64]().Check)
+	dt.Four(t, properties[float32]().Check, properties[float64]().Check, properties[complex64]().Check, properties[complex128]().Check)
 }
 
 // Sizes are small, because blas and lapack try the kernels' edges.
-func properties[T linalg.Float]() dt.Properties {
+func properties[T dt.Number]() dt.Properties {
 	return dt.Properties{
 		"Eye": anyEye[T], "DiagAndTrace": anyDiag[T], "DiagFlat": anyDiagFlat[T], "TriuAndTril": anyTriangles[T],
 		"MatMul": anyMatMul[T], "Kron": anyKron[T], "KhatriRao": anyKhatriRao[T],
@@ -37,7 +37,7 @@ func result[T device.Scalar](c *dt.Case, shape dt.Shape) func(device.Matrix[T], 
 }
 
 // exactly returns a function that checks a result against f.
-func exactly[T linalg.Float](c *dt.Case, shape dt.Shape, f func(member, i, j int) T) func(device.Matrix[T], error) {
+func exactly[T dt.Number](c *dt.Case, shape dt.Shape, f func(member, i, j int) T) func(device.Matrix[T], error) {
 	return func(m device.Matrix[T], err error) {
 		c.Helper()
 		dt.WantClose(c, result[T](c, shape)(m, err).Data, dt.Tabulate(shape, f).Data, 0)
@@ -53,7 +53,7 @@ func inputPair[T dt.Number](c *dt.Case, a, b dt.Host[T]) (device.Matrix[T], devi
 }
 
 // drawIntegers draws a matrix whose products with another, and their sums, are exact.
-func drawIntegers[T linalg.Float](c *dt.Case, name string, batch, rows, cols int) dt.Host[T] {
+func drawIntegers[T dt.Number](c *dt.Case, name string, batch, rows, cols int) dt.Host[T] {
 	return dt.Integers[T](c, name, dt.Shape{batch, rows, cols}, -40, 40).Scaled(dt.DrawScale[T](c, "scale of "+name, 2))
 }
 
@@ -64,12 +64,12 @@ func onlyIf[T dt.Number](kept bool, v T) T {
 	return 0
 }
 
-func anyEye[T linalg.Float](c *dt.Case) {
+func anyEye[T dt.Number](c *dt.Case) {
 	_, n := c.Square("eye", 2000)
 	exactly(c, dt.Shape{1, n, n}, func(_, i, j int) T { return onlyIf[T](i == j, 1) })(linalg.Eye[T](c.Stream, n))
 }
 
-func anyDiag[T linalg.Float](c *dt.Case) {
+func anyDiag[T dt.Number](c *dt.Case) {
 	batch, m, n := c.Shape("a", 2000)
 	h, offset := drawIntegers[T](c, "a", batch, m, n), c.Int("offset", -m-1, n+1)
 	a, row, col := dt.WholeInput(c, "a", h), max(0, -offset), max(0, offset)
@@ -83,7 +83,7 @@ func anyDiag[T linalg.Float](c *dt.Case) {
 	dt.WantClose(c, dt.Must(linalg.Trace(c.Stream, a))(c), traces, 0)
 }
 
-func anyDiagFlat[T linalg.Float](c *dt.Case) {
+func anyDiagFlat[T dt.Number](c *dt.Case) {
 	batch, m, n := c.Shape("a", 30)
 	a, offset := drawIntegers[T](c, "a", batch, m, n), c.Int("offset", -5, 5)
 	order := m*n + max(offset, -offset)
@@ -95,7 +95,7 @@ func anyDiagFlat[T linalg.Float](c *dt.Case) {
 	})(linalg.DiagFlat(c.Stream, dt.WholeInput(c, "a", a), offset))
 }
 
-func anyTriangles[T linalg.Float](c *dt.Case) {
+func anyTriangles[T dt.Number](c *dt.Case) {
 	batch, m, n := c.Shape("a", 2000)
 	h, offset := drawIntegers[T](c, "a", batch, m, n), c.Int("offset", -m-1, n+1)
 	a := dt.WholeInput(c, "a", h)
@@ -104,12 +104,12 @@ func anyTriangles[T linalg.Float](c *dt.Case) {
 }
 
 // anyProduct checks a function of two matrices against f.
-func anyProduct[T linalg.Float](c *dt.Case, product func(s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error), a, b dt.Host[T], rows, cols int, f func(member, i, j int) T) {
+func anyProduct[T dt.Number](c *dt.Case, product func(s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error), a, b dt.Host[T], rows, cols int, f func(member, i, j int) T) {
 	left, right := inputPair(c, a, b)
 	exactly(c, dt.Shape{a.Shape[0], rows, cols}, f)(product(c.Stream, left, right))
 }
 
-func anyMatMul[T linalg.Float](c *dt.Case) {
+func anyMatMul[T dt.Number](c *dt.Case) {
 	batch, m, k := c.Shape("a", 1000)
 	n := c.Size("n", 20_000, batch, max(m, 8), max(k, 8))
 	a, b := drawIntegers[T](c, "a", batch, m, k), drawIntegers[T](c, "b", batch, k, n)
@@ -121,14 +121,14 @@ func anyMatMul[T linalg.Float](c *dt.Case) {
 	})
 }
 
-func anyKron[T linalg.Float](c *dt.Case) {
+func anyKron[T dt.Number](c *dt.Case) {
 	batch, m, n := c.Shape("a", 60)
 	_, p, q := c.Shape("b", 30)
 	a, b := drawIntegers[T](c, "a", batch, m, n), drawIntegers[T](c, "b", batch, p, q)
 	anyProduct(c, linalg.Kron[T], a, b, m*p, n*q, func(member, i, j int) T { return a.At(member, i/p, j/q) * b.At(member, i, j) })
 }
 
-func anyKhatriRao[T linalg.Float](c *dt.Case) {
+func anyKhatriRao[T dt.Number](c *dt.Case) {
 	batch, m, n := c.Shape("a", 300)
 	p := c.Size("rows of b", 3000, batch, m, n)
 	a, b := drawIntegers[T](c, "a", batch, m, n), drawIntegers[T](c, "b", batch, p, n)

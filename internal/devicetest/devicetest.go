@@ -52,3 +52,14 @@ func Four(t *testing.T, f32, f64, c64, c128 func(*testing.T)) {
 	t.Run("c64", func(t *testing.T) { t.Parallel(); c64(t) })
 	t.Run("c128", func(t *testing.T) { t.Parallel(); c128(t) })
 }
+
+// Extremes is [Four] on a GPU. The emulator runs only float32 and complex128, which between them have each kind and each precision.
+func Extremes(t *testing.T, f32, f64, c64, c128 func(*testing.T)) {
+	if OnGPU() {
+		Four(t, f32, f64, c64, c128)
+		return
+	}
+	t.Parallel()
+	t.Run("f32", func(t *testing.T) { t.Parallel(); f32(t) })
+	t.Run("c128", func(t *testing.T) { t.Parallel(); c128(t) })
+}

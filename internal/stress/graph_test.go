@@ -12,7 +12,42 @@ import (
 	"github.com/ptxla/ptxla/lapack"
 )
 
-// capturedCalls are the Cholesky routines and the products that have workspaces.
+// unwaitingCalls are those of blas and lapack, and the others that never wait for the device.
+func unwaitingCalls() []call {
+	all := slices.Concat(spreadCalls, otherTypeCalls, blasCalls, lapackCalls, triangleProductCalls)
+	return slices.DeleteFunc(all, func(c call) bool { return c.name == "Analyze" })
+}
+
+// The emulator has no time to replay all of them, but recording runs nothing.
+func TestEveryCallThatNeverWaitsCanBeCaptured(t *testing.T) {
+	t.Parallel()
+	if dt.OnGPU() {
+		wantReplaysToBeCalls(t, unwaitingCalls())
+		return
+	}
+	d := dt.Stream(t).Device()
+	for _, c := range unwaitingCalls() {
+		t.Run(c.name, func(t *testing.T) {
+			before, o := d.Stats().BytesInUse, &operands{t: t, s: d.Stream()}
+			dt.Check(t, errors.Join(o.capture(c.prepare(o)).Close(), o.free()))
+			if leaked := d.Stats().BytesInUse - before; leaked != 0 {
+				t.Errorf("%d bytes leak", leaked)
+			}
+		})
+	}
+}
+
+// capture records a call that was prepared with o.
+func (o *operands) capture(run func() error) *device.Graph {
+	s := o.s
+	return dt.Must(s.Device().Capture(func(recorder *device.Stream) error {
+		defer func() { o.s = s }()
+		o.s = recorder
+		return run()
+	}))(o.t)
+}
+
+// capturedCalls are a few that have workspaces.
 func capturedCalls() []call {
 	wanted := regexp.MustCompile(`^(Map|Iamax|Dotc|Nrm2|Po|Program.Queue|Heev|Lanhe|Syrk|Herk|Trmm|Gemm)`)
 	return append(slices.DeleteFunc(slices.Clone(allCalls), func(c call) bool { return !wanted.MatchString(c.name) }),
@@ -33,17 +68,17 @@ func capturedCalls() []call {
 // A second replay finds the workspaces and the mailbox as the first has left them.
 func TestTwoReplaysAreTwoCalls(t *testing.T) {
 	t.Parallel()
+	wantReplaysToBeCalls(t, capturedCalls())
+}
+
+func wantReplaysToBeCalls(t *testing.T, calls []call) {
 	s := dt.Stream(t)
-	for _, c := range capturedCalls() {
+	for _, c := range calls {
 		t.Run(c.name, func(t *testing.T) {
 			called, replayed := &operands{t: t, s: s}, &operands{t: t, s: s}
 			run, record := c.prepare(called), c.prepare(replayed)
 			dt.Check(t, errors.Join(run(), run()))
-			graph := dt.Must(s.Device().Capture(func(recorder *device.Stream) error {
-				defer func() { replayed.s = s }()
-				replayed.s = recorder
-				return record()
-			}))(t)
+			graph := replayed.capture(record)
 			dt.Check(t, errors.Join(s.Replay(graph), s.Replay(graph)))
 			dt.Check(t, dt.Must(replayed.collect())(t).compare(dt.Must(called.collect())(t)))
 			dt.Check(t, graph.Close())

@@ -49,15 +49,21 @@ func TestEachAllocationOfALargeCallCanFail(t *testing.T) {
 	})
 }
 
+// wantReached checks what the call has launched, where its sizes are those that were chosen for that.
+func (c call) wantReached(t *testing.T, a *auditor) {
+	t.Helper()
+	names := strings.Join(slices.Sorted(maps.Keys(a.launched)), " ")
+	if !dt.OnGPU() && !dt.Posing() && !strings.Contains(names, c.reaches) {
+		t.Errorf("the call reached no %s, only %s", c.reaches, names)
+	}
+}
+
 func failEachAllocation(t *testing.T, a *auditor, d *device.Device, calls []call) {
 	for _, c := range calls {
 		t.Run(c.name, func(t *testing.T) {
 			clear(a.launched)
 			want := attempt(t, a, d, c, func(run func() error) error { return run() })
-			names := strings.Join(slices.Sorted(maps.Keys(a.launched)), " ")
-			if !dt.OnGPU() && !dt.Posing() && !strings.Contains(names, c.reaches) {
-				t.Errorf("the call reached no %s, only %s", c.reaches, names)
-			}
+			c.wantReached(t, a)
 			var got outcome
 			for k := 1; got == nil; k++ {
 				got = attempt(t, a, d, c, func(run func() error) error {

@@ -25,11 +25,12 @@ var hog = call{name: "Gemm", prepare: func(o *operands) func() error {
 func TestStreamsShareTheDevice(t *testing.T) {
 	const streams = 8
 	d := dt.Stream(t).Device()
+	contended := slices.Concat(spreadCalls, onGPU(otherTypeCalls))
 	c := crowd{t: t, alone: map[string]outcome{}}
 	for range streams {
 		c.streams = append(c.streams, dt.Must(d.NewStream())(t))
 	}
-	for _, each := range append([]call{hog}, spreadCalls...) {
+	for _, each := range append([]call{hog}, contended...) {
 		o := &operands{t: t, s: d.Stream()}
 		dt.Check(t, repeated(each.prepare(o)))
 		c.alone[each.name] = dt.Must(o.collect())(t)
@@ -37,11 +38,11 @@ func TestStreamsShareTheDevice(t *testing.T) {
 	defer c.startHog(d.Stream())()
 
 	// Different calls side by side, and on a GPU each call beside itself too.
-	for first := 0; first < len(spreadCalls); first += size(streams, streams/2) {
-		c.run(slices.Concat(spreadCalls, spreadCalls)[first:][:streams])
+	for first := 0; first < len(contended); first += size(streams, streams/2) {
+		c.run(slices.Concat(contended, contended)[first:][:streams])
 	}
 	if dt.Large() {
-		for _, each := range spreadCalls {
+		for _, each := range contended {
 			c.run(slices.Repeat([]call{each}, streams))
 		}
 	}
