@@ -40,7 +40,7 @@ func rehearseInv[T blas.Number](s *device.Stream, a, inv device.Matrix[T], info 
 }
 
 func rehearseGecon[R Float, T blas.Number](s *device.Stream, norm MatrixNorm, lu device.Matrix[T], anorm, rcond device.Matrix[R]) {
-	launch.Rehearse(s, "Gecon", lu, lu, func(s *device.Stream) error {
+	launch.RehearseAtAnySize(s, "Gecon", lu, lu, func(s *device.Stream) error {
 		return GeconOf(s, norm, launch.StandIn(s, lu), launch.StandIn(s, anorm), launch.StandIn(s, rcond))
 	})
 }

@@ -52,6 +52,7 @@ func NewCholesky[T blas.Number](s *device.Stream, a device.Matrix[T]) (*Cholesky
 	if err := checkSquare(s, a); err != nil {
 		return nil, check.Named(name, err)
 	}
+	rehearse(s, name, a, a, func(s *device.Stream, a, _ device.Matrix[T]) { _, _ = NewCholesky(s, a) })
 	f, w := new(CholeskyFactor[T]), launch.Scratch{Stream: s}
 	allocate(&w, &f.l, a.Batch(), a.Rows(), a.Rows())
 	f.norms = definite.Measure(&w, a, true)
@@ -83,6 +84,7 @@ func (f *CholeskyFactor[T]) Solve(s *device.Stream, b device.Matrix[T]) (device.
 func (f *CholeskyFactor[T]) Inv(s *device.Stream) (device.Matrix[T], error) {
 	l := f.L()
 	return unary(s, "linalg.CholeskyFactor.Inv", l, l.Rows(), l.Rows(), func(inv device.Matrix[T]) error {
+		rehearse(s, "linalg.CholeskyFactor.Inv", l, l, func(s *device.Stream, l, _ device.Matrix[T]) { _, _ = (&CholeskyFactor[T]{l: l}).Inv(s) })
 		w := launch.Scratch{Stream: s}
 		st := status.New(&w, l.Batch())
 		definite.Invert(&w, l, inv, true)
@@ -103,7 +105,11 @@ func (f *CholeskyFactor[T]) LogDet(s *device.Stream) ([]float64, error) {
 // Rcond estimates the reciprocal of each member's condition number in the 1-norm, as lapack.Pocon does, but at any scale.
 // A solution's relative error is about T's epsilon over it. It is 0 for a member that has failed, or NaN if A is not finite.
 func (f *CholeskyFactor[T]) Rcond(s *device.Stream) ([]float64, error) {
-	return f.numbers(s, "linalg.CholeskyFactor.Rcond", func(w *launch.Scratch, dst definite.Numbers) { definite.Rcond(w, f.l, f.norms, dst) })
+	const name = "linalg.CholeskyFactor.Rcond"
+	return f.numbers(s, name, func(w *launch.Scratch, dst definite.Numbers) {
+		rehearse(s, name, f.l, f.l, func(s *device.Stream, l, _ device.Matrix[T]) { _, _ = (&CholeskyFactor[T]{l: l}).Rcond(s) })
+		definite.Rcond(w, f.l, f.norms, dst)
+	})
 }
 
 // numbers returns what queue writes for each member.

@@ -45,6 +45,7 @@ func EighOf[R Float, T blas.Number](s *device.Stream, a device.Matrix[T], option
 
 func eigh[R Float, T blas.Number](s *device.Stream, name string, a device.Matrix[T], options []EighOption) (device.Matrix[R], device.Matrix[T], error) {
 	return eigenpairs(s, name, a.Batch(), a.Rows(), options, checkSquare(s, a), func(w *launch.Scratch, st status.Status, p pairs[R, T]) {
+		rehearse(s, name, a, a, func(s *device.Stream, a, _ device.Matrix[T]) { _, _, _ = eigh[R](s, name, a, options) })
 		w.Do(func() error { return lapack.Heevx(s, blas.Lower, p.from, p.to, a, p.values, p.vectors, p.info) })
 		st.IterationInfo(p.info, failure.NotFinite)
 	})

@@ -40,6 +40,7 @@ func generalizedEigh[R Float, T blas.Number](s *device.Stream, name string, a, b
 		if n == 0 {
 			return
 		}
+		rehearse(s, name, a, b, func(s *device.Stream, a, b device.Matrix[T]) { _, _, _ = generalizedEigh[R](s, name, a, b, options) })
 		l, pivots, c := launch.Temporary[T](w, b.Batch(), n, n), launch.Temporary[int32](w, b.Batch(), 1, 1), launch.Temporary[T](w, batch, n, n)
 		w.Do(func() error { return definite.Factor(s, b, l, false, pivots, nil) })
 		st.PivotInfo(pivots, failure.NotPositive)

@@ -8,7 +8,9 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kronecker"
+	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/solver"
 )
 
@@ -40,6 +42,9 @@ func kronSolve[T blas.Number](s *device.Stream, factors []device.Matrix[T], b, x
 	if x.Batch() == 0 {
 		return nil
 	}
+	rehearse(s, "linalg.KronSolve", b, b, func(s *device.Stream, b, _ device.Matrix[T]) {
+		_, _ = KronSolve(s, kernels.Unroll(len(factors), func(i int) device.Matrix[T] { return launch.StandIn(s, factors[i]) }), b)
+	})
 	failures, err := solver.KronSolve(s, factors, b, x)
 	var failed BatchError
 	for i, ofFactor := range failures {

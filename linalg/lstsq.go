@@ -25,6 +25,7 @@ func Lstsq[T blas.Number](s *device.Stream, a, b device.Matrix[T], options ...Cu
 	rule, err := cutoffFor(a, options)
 	err = cmp.Or(err, check.Shape(check.In("b", b), a.Rows(), b.Cols(), check.In("a", a)))
 	return binary(s, "linalg.Lstsq", a, b, err, a.Cols(), b.Cols(), func(x device.Matrix[T]) error {
+		rehearse(s, "linalg.Lstsq", a, b, func(s *device.Stream, a, b device.Matrix[T]) { _, _ = Lstsq(s, a, b, options...) })
 		p := leastSquares[T]{s, rule, a, b, x}
 		return errorOfInverting(p.inTurn(p.methods()))
 	})

@@ -58,6 +58,7 @@ func normsOf[R Float, T blas.Number](s *device.Stream, name string, a device.Mat
 		} else if kind != Spectral {
 			return bad.Argument("kind is %d, not Frobenius, Spectral, Nuclear, One, Inf or Max", kind)
 		}
+		rehearse(s, name, a, a, func(s *device.Stream, a, _ device.Matrix[T]) { _, _ = normsOf[R](s, name, a, kind) })
 		return errorOf(withSVD(s, a, lapack.NoVectors, cutoff{rtol: defaultRtol(a)}, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
 			w.Do(func() error { return reduce(s, device.Real[R](d.sigma), norms) })
 			if d.isScaled() {
@@ -82,6 +83,7 @@ func CondOf[R Float, T blas.Number](s *device.Stream, a device.Matrix[T]) ([]R, 
 
 func condsOf[R Float, T blas.Number](s *device.Stream, name string, a device.Matrix[T]) ([]R, error) {
 	return scalars(s, name, a, check.PartsOf[R, T]("the result"), func(conds device.Matrix[R]) error {
+		rehearse(s, name, a, a, func(s *device.Stream, a, _ device.Matrix[T]) { _, _ = condsOf[R](s, name, a) })
 		return errorOf(withSVD(s, a, lapack.NoVectors, cutoff{}, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
 			ratios := launch.Temporary[T](w, a.Batch(), 1, 1)
 			d.truncate(w, device.Matrix[int32]{}, ratios)
@@ -95,6 +97,7 @@ func condsOf[R Float, T blas.Number](s *device.Stream, name string, a device.Mat
 func Rank[T blas.Number](s *device.Stream, a device.Matrix[T], options ...CutoffOption) (ranks []int, err error) {
 	rule, err := cutoffFor(a, options)
 	counts, err := scalars(s, "linalg.Rank", a, err, func(counts device.Matrix[int64]) error {
+		rehearse(s, "linalg.Rank", a, a, func(s *device.Stream, a, _ device.Matrix[T]) { _, _ = Rank(s, a, options...) })
 		return errorOf(withSVD(s, a, lapack.NoVectors, rule, func(w *launch.Scratch, _ status.Status, d decomposition[T]) {
 			narrow := launch.Temporary[int32](w, a.Batch(), 1, 1)
 			d.truncate(w, narrow, device.Matrix[T]{})

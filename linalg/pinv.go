@@ -24,6 +24,7 @@ func Pinv[T blas.Number](s *device.Stream, a device.Matrix[T], options ...Cutoff
 		return check.Failed[T]("linalg.Pinv", err)
 	}
 	return unary(s, "linalg.Pinv", a, a.Cols(), a.Rows(), func(x device.Matrix[T]) error {
+		rehearse(s, "linalg.Pinv", a, a, func(s *device.Stream, a, _ device.Matrix[T]) { _, _ = Pinv(s, a, options...) })
 		return errorOfInverting(withSVD(s, a, lapack.ThinVectors, rule, func(w *launch.Scratch, st status.Status, d decomposition[T]) {
 			inverse := d.invert(w)
 			w.Do(func() error { return blas.Mul(s, inverse, d.vt, d.vt) })

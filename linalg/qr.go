@@ -31,6 +31,7 @@ func QR[T blas.Number](s *device.Stream, a device.Matrix[T], options ...QROption
 		q, err = check.Failed[T]("linalg.QR", err)
 		return q, q, err
 	}
+	rehearse(s, "linalg.QR", a, a, func(s *device.Stream, a, _ device.Matrix[T]) { _, _, _ = QR(s, a, options...) })
 	settings, m, n := configured(qrSettings{}, options), a.Rows(), a.Cols()
 	inner := min(m, n)
 	if settings.full {

@@ -13,6 +13,7 @@ import (
 // happens above a condition number of about 10⁷, and with elements beyond float32's range. Errors are those of Solve.
 func SolveRefined[T float64 | complex128](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.SolveRefined", a, b, checkSystem(a, b), a.Rows(), b.Cols(), func(x device.Matrix[T]) error {
+		rehearse(s, "linalg.SolveRefined", a, b, func(s *device.Stream, a, b device.Matrix[T]) { _, _ = SolveRefined(s, a, b) })
 		solve := solver.SolveRefined[float32, T]
 		if device.TypeOf[T]().IsComplex() {
 			solve = solver.SolveRefined[complex64, T]

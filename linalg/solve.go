@@ -33,6 +33,7 @@ func Inv[T blas.Number](s *device.Stream, a device.Matrix[T]) (device.Matrix[T],
 		return check.Failed[T]("linalg.Inv", err)
 	}
 	return unary(s, "linalg.Inv", a, a.Rows(), a.Rows(), func(inv device.Matrix[T]) error {
+		rehearse(s, "linalg.Inv", a, a, func(s *device.Stream, a, _ device.Matrix[T]) { _, _ = Inv(s, a) })
 		return errorOf(solver.Inv(s, a, inv))
 	})
 }

@@ -50,6 +50,7 @@ func svdOf[R Float, T blas.Number](s *device.Stream, name string, a device.Matri
 		u, err = check.Failed[T](name, err)
 		return u, device.Failed[R](err), u, err
 	}
+	rehearse(s, name, a, a, func(s *device.Stream, a, _ device.Matrix[T]) { _, _, _, _ = svdOf[R](s, name, a, options) })
 	settings, m, n := configured(svdSettings{}, options), a.Rows(), a.Cols()
 	job, uCols, vtRows := lapack.ThinVectors, min(m, n), min(m, n)
 	if settings.full {

@@ -18,12 +18,19 @@ import (
 // otherwise compile one by one as it comes to them.
 //
 // routine must make the call again on the stream that it is given, where nothing
-// runs, with a [StandIn] for each operand, and must not wait. That happens once for each
+// runs and every download gives zeros, with a [StandIn] for each operand. That happens once for each
 // name and class of sizes of the operands a and b. Errors are left for the real call to report.
 func Rehearse[T device.Scalar](s *device.Stream, name string, a, b device.Matrix[T], routine func(*device.Stream) error) {
 	const oneKernel = 32 // orders up to this seldom take more
+	if max(a.Rows(), a.Cols()) > oneKernel {
+		RehearseAtAnySize(s, name, a, b, routine)
+	}
+}
+
+// RehearseAtAnySize is [Rehearse] for a routine that takes several kernels for small matrices too.
+func RehearseAtAnySize[T device.Scalar](s *device.Stream, name string, a, b device.Matrix[T], routine func(*device.Stream) error) {
 	d := s.Device()
-	if max(a.Rows(), a.Cols()) <= oneKernel || stageOf(d) != nil || !isFirst(callClass{d.Info(), name, device.TypeOf[T](), sizeClass(a), sizeClass(b)}) {
+	if stageOf(d) != nil || !isFirst(callClass{d.Info(), name, device.TypeOf[T](), sizeClass(a), sizeClass(b)}) {
 		return
 	}
 	st := &stage{Backend: emu.New(d.Info().Target, 1), info: driver.Info(d.Info()), needed: map[kernels.Variant]kernels.Plan{}}
@@ -118,3 +125,10 @@ func (st *stage) Alloc(_ driver.Stream, bytes int) (driver.Address, error) {
 func (*stage) Free(driver.Stream, driver.Address) error { return nil }
 
 func (*stage) Fill(driver.Stream, driver.Address, int, uint32) error { return nil }
+
+func (*stage) CopyIn(driver.Stream, driver.Address, []byte) error { return nil }
+
+func (*stage) CopyOut(_ driver.Stream, dst []byte, _ driver.Address) error {
+	clear(dst)
+	return nil
+}

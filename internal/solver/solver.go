@@ -46,9 +46,9 @@ func optional[T device.Scalar](m device.Matrix[T]) device.Arg {
 	return m
 }
 
-// rehearse is [launch.Rehearse] for the steps that queue makes on a and b.
+// rehearse is [launch.RehearseAtAnySize] for the steps that queue makes on a and b.
 func rehearse[T Number](s *device.Stream, name string, a, b device.Matrix[T], queue func(w *launch.Scratch, a, b device.Matrix[T])) {
-	launch.Rehearse(s, name, a, b, func(s *device.Stream) error {
+	launch.RehearseAtAnySize(s, name, a, b, func(s *device.Stream) error {
 		w := launch.Scratch{Stream: s}
 		queue(&w, launch.StandIn(s, a), launch.StandIn(s, b))
 		return w.Close()

@@ -1,6 +1,7 @@
 package stress
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/emu"
 	"github.com/ptxla/ptxla/lapack"
+	"github.com/ptxla/ptxla/linalg"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -34,6 +36,11 @@ func (r *roster) Info() driver.Info {
 }
 
 func (*roster) ResidentBlocks(driver.Function, int, int) (int, error) { return 132, nil }
+
+func (*roster) CopyOut(_ driver.Stream, dst []byte, _ driver.Address) error {
+	clear(dst)
+	return nil
+}
 
 func (r *roster) Load(k *ptx.Kernel, _ string) (driver.Function, error) {
 	r.mu.Lock()
@@ -79,13 +86,64 @@ func TestAFirstCallCompilesJustItsKernelsBeforeItLaunches(t *testing.T) {
 			return lapack.Gesvj(o.s, lapack.NoVectors, lapack.ThinVectors, o.zeros(n, 300), o.zeros(300), matrix{}, o.zeros(300, 300), o.ints(1))
 		},
 	} {
-		// A device of a new name has seen no rehearsal, even when the test is repeated.
-		r := &roster{idle: idle{emu.New(ptx.SM90, 1)}, name: t.TempDir(), unlaunched: map[string]bool{}}
-		d := dt.Must(device.FromBackend(r))(t)
-		dt.Check(t, call(&operands{t: t, s: d.Stream()}))
-		if len(r.late) > 0 || len(r.unlaunched) > 0 || len(r.names) < 2 {
-			t.Errorf("%s compiled %v, of them %v late and %v in vain", name, r.names, r.late, slices.Sorted(maps.Keys(r.unlaunched)))
+		r, s := openRoster(t)
+		dt.Check(t, call(&operands{t: t, s: s}))
+		r.wantRehearsed(t, name, 2)
+	}
+}
+
+func TestAFirstCallOfLinalgCompilesJustItsKernelsBeforeItLaunches(t *testing.T) {
+	t.Parallel()
+	for _, n := range []int{16, 300} {
+		for name, call := range map[string]func(s *device.Stream, a matrix) error{
+			"QR":              func(s *device.Stream, a matrix) error { _, _, err := linalg.QR(s, a); return err },
+			"SVD":             func(s *device.Stream, a matrix) error { _, _, _, err := linalg.SVD(s, a); return err },
+			"Lstsq":           func(s *device.Stream, a matrix) error { return onlyError(linalg.Lstsq(s, a, a.Col(0))) },
+			"Pinv":            func(s *device.Stream, a matrix) error { return onlyError(linalg.Pinv(s, a)) },
+			"Norm":            func(s *device.Stream, a matrix) error { return onlyError(linalg.Norm(s, a, linalg.Nuclear)) },
+			"Cond":            func(s *device.Stream, a matrix) error { return onlyError(linalg.Cond(s, a)) },
+			"Rank":            func(s *device.Stream, a matrix) error { return onlyError(linalg.Rank(s, a)) },
+			"Eigh":            func(s *device.Stream, a matrix) error { _, _, err := linalg.Eigh(s, a); return err },
+			"GeneralizedEigh": func(s *device.Stream, a matrix) error { _, _, err := linalg.GeneralizedEigh(s, a, a); return err },
+			"SolveRefined":    func(s *device.Stream, a matrix) error { return onlyError(linalg.SolveRefined(s, a, a.Col(0))) },
+			"NewCholesky":     func(s *device.Stream, a matrix) error { return onlyError(linalg.NewCholesky(s, a)) },
+			"Solve":           func(s *device.Stream, a matrix) error { return onlyError(linalg.Solve(s, a, a)) },
+			"Inv":             func(s *device.Stream, a matrix) error { return onlyError(linalg.Inv(s, a)) },
+			"Det":             func(s *device.Stream, a matrix) error { return onlyError(linalg.Det(s, a)) },
+			"KronSolve": func(s *device.Stream, a matrix) error {
+				return onlyError(linalg.KronSolve(s, []matrix{a, a}, a.Slice(0, 1, 0, 1).Broadcast(1, n*n, 1)))
+			},
+		} {
+			r, s := openRoster(t)
+			dt.Check(t, call(s, dt.Must(device.New[float64](s, n, n))(t)))
+			r.wantRehearsed(t, fmt.Sprint(name, " of order ", n), 1)
 		}
-		dt.Check(t, d.Close())
+		for name, method := range map[string]func(*linalg.CholeskyFactor[float64], *device.Stream) error{
+			"Inv":   func(f *linalg.CholeskyFactor[float64], s *device.Stream) error { return onlyError(f.Inv(s)) },
+			"Rcond": func(f *linalg.CholeskyFactor[float64], s *device.Stream) error { return onlyError(f.Rcond(s)) },
+		} {
+			r, s := openRoster(t)
+			f := dt.Must(linalg.NewCholesky(s, dt.Must(device.New[float64](s, n, n))(t)))(t)
+			r.launches = 0
+			dt.Check(t, method(f, s))
+			r.wantRehearsed(t, fmt.Sprint("CholeskyFactor.", name, " of order ", n), 1)
+		}
+	}
+}
+
+func onlyError[V any](_ V, err error) error { return err }
+
+// openRoster returns a device of a new name, which has seen no rehearsal even when the test is repeated.
+func openRoster(t *testing.T) (*roster, *device.Stream) {
+	r := &roster{idle: idle{emu.New(ptx.SM90, 1)}, name: t.TempDir(), unlaunched: map[string]bool{}}
+	d := dt.Must(device.FromBackend(r))(t)
+	t.Cleanup(func() { dt.Check(t, d.Close()) })
+	return r, d.Stream()
+}
+
+func (r *roster) wantRehearsed(t *testing.T, what string, fewestKernels int) {
+	t.Helper()
+	if len(r.late) > 0 || len(r.unlaunched) > 0 || len(r.names) < fewestKernels {
+		t.Errorf("%s compiled %v, of them %v late and %v in vain", what, r.names, r.late, slices.Sorted(maps.Keys(r.unlaunched)))
 	}
 }

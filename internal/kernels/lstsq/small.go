@@ -55,6 +55,12 @@ func (v Small) threads() int {
 // holds reports whether a lane has registers for so many elements.
 func (v Small) holds(elements int) bool { return elements*v.DType.Size() < 768 }
 
+// parks reports whether the short vector of a solve waits in X until the solution replaces it. That spares
+// the registers for it beside the long one, and lets the substitutions be loops, which unrolled would take a second to compile.
+func (v Small) parks() bool {
+	return !v.holds(v.Rows+v.Cols) || v.DType.IsComplex() && v.Cols == mostSmall
+}
+
 // small is a member as one of its Cols lanes sees it. A lane first has a column
 // of the tall matrix in registers, then a column of U⁻¹, and then a right-hand side.
 type small struct {
@@ -158,14 +164,24 @@ func (m small) overSquare(j builder.Value) builder.Value { return m.u.At(j, j).L
 // inverseNorm returns the Frobenius norm of R⁻¹ = U⁻¹·D^-½.
 func (m small) inverseNorm() builder.Value {
 	one := m.k.Const(m.DType, 1)
-	column := m.backSubstitute(kernels.Unroll(m.Cols, func(i int) builder.Value { return m.group.Rank().Eq(i).Select(one, 0) }))
-	return m.group.Sum(squaredNorm(column).Mul(m.overSquare(m.group.Rank()))).Sqrt()
+	column := kernels.Unroll(m.Cols, func(i int) builder.Value { return m.group.Rank().Eq(i).Select(one, 0) })
+	squares := m.k.Var(m.DType.Real(), 0)
+	if m.parks() {
+		m.substituteInLoops(column, backward, func(_, solved builder.Value) { squares.Set(solved.AbsSq().Add(squares)) })
+	} else {
+		squares.Set(squaredNorm(m.backSubstitute(column)))
+	}
+	return m.group.Sum(squares.Get().Mul(m.overSquare(m.group.Rank()))).Sqrt()
 }
 
-// parked returns element j of the lane's column of x. Where a lane has no registers for both a
-// long and a short vector, the short one waits there until the solution replaces it.
+// parked returns element j of the lane's column of x.
 func (m small) parked(x tile.View, j builder.Value) builder.Ptr {
 	return x.At(j, m.group.Rank()).When(m.group.Rank().Lt(x.Cols))
+}
+
+// parkIn returns the function that parks element j of a short vector, unless that is padding.
+func (m small) parkIn(x tile.View) func(j, element builder.Value) {
+	return func(j, element builder.Value) { m.parked(x, j).When(j.Lt(m.cols)).Store(0, element) }
 }
 
 // leastSquares returns U⁻¹·D⁻¹·Qᴴ·b, which is to be stored in x. Registers have no run-time index, so each step shifts its result in.
@@ -177,9 +193,10 @@ func (m small) leastSquares(b []builder.Value, x tile.View) []builder.Value {
 		kernels.Set(residual, plus(kernels.Get(residual), m.again(q, j), share.Neg()))
 		return share
 	}
-	if !m.holds(m.Rows + m.Cols) {
-		k.For(0, m.cols, 1, func(j builder.Value) { m.parked(x, j).Store(0, project(j)) })
-		return m.backSubstitute(kernels.LoadColumn(m.group, x, m.Cols, m.Cols))
+	if m.parks() {
+		k.For(0, m.cols, 1, func(j builder.Value) { m.parkIn(x)(j, project(j)) })
+		m.substituteInLoops(kernels.LoadColumn(m.group, x, m.Cols, m.Cols), backward, m.parkIn(x))
+		return kernels.LoadColumn(m.group, x, m.Cols, m.Cols)
 	}
 	shares := kernels.Filled(k, m.DType, m.Cols, 0)
 	k.For(0, m.Cols, 1, func(j builder.Value) {
@@ -193,15 +210,19 @@ func (m small) leastSquares(b []builder.Value, x tile.View) []builder.Value {
 // leastNorm returns conj(Q)·D⁻¹·U⁻ᵀ·b, which is to be stored in x, for A = Uᵀ·Qᵀ. Each step also takes out
 // what the later columns of Q have put along this one, which makes up for their loss of orthogonality.
 func (m small) leastNorm(b []builder.Value, x tile.View) []builder.Value {
-	k, y := m.k, kernels.Vars(m.k, m.forwardSubstitute(b))
-	sum := kernels.Filled(k, m.DType, m.Rows, 0)
+	var y []builder.Var
+	if m.parks() {
+		m.substituteInLoops(b, forward, m.parkIn(x))
+	} else {
+		y = kernels.Vars(m.k, m.forwardSubstitute(b))
+	}
+	k, sum := m.k, kernels.Filled(m.k, m.DType, m.Rows, 0)
 	extend := func(j, wanted builder.Value) {
 		q := m.columnOfQ(j)
 		share := wanted.Sub(kernels.Dot(q, kernels.Get(sum))).Mul(m.overSquare(j))
 		kernels.Set(sum, plus(kernels.Get(sum), kernels.Conj(m.again(q, j)), share))
 	}
-	if !m.holds(m.Rows + m.Cols) {
-		kernels.StoreColumn(m.group, x, kernels.Get(y), m.Cols)
+	if m.parks() {
 		k.For(m.cols.Sub(1), -1, -1, func(j builder.Value) { extend(j, m.parked(x, j).Load(0)) })
 		return kernels.Get(sum)
 	}
@@ -212,28 +233,6 @@ func (m small) leastNorm(b []builder.Value, x tile.View) []builder.Value {
 		extend(j, wanted)
 	})
 	return kernels.Get(sum)
-}
-
-// rowOfU returns the elements of row i that lie right of the diagonal.
-func (m small) rowOfU(i int) []builder.Value {
-	aligned := i + 1 - (i+1)%kernels.VectorLength(m.DType)
-	return kernels.LoadRun(m.u.At(i, 0).At(aligned), m.Cols-aligned)[i+1-aligned:]
-}
-
-// backSubstitute overwrites z with U⁻¹·z.
-func (m small) backSubstitute(z []builder.Value) []builder.Value {
-	for i := m.Cols - 2; i >= 0; i-- {
-		z[i] = z[i].Sub(kernels.Dot(m.rowOfU(i), z[i+1:]))
-	}
-	return z
-}
-
-// forwardSubstitute overwrites z with U⁻ᵀ·z.
-func (m small) forwardSubstitute(z []builder.Value) []builder.Value {
-	for i := range m.Cols - 1 {
-		copy(z[i+1:], plus(z[i+1:], m.rowOfU(i), z[i].Neg()))
-	}
-	return z
 }
 
 // exponentOf returns about the exponent of the largest value: one whose power and reciprocal are both normal.
