@@ -75,22 +75,28 @@ func (w *qrWork[T]) factor(f reflectors[T]) {
 	}
 }
 
-// update applies a panel's reflectors to the columns after it. If panels leave
-// most of the device idle, the next one waits only for its own columns.
+// update applies a panel's reflectors to the columns after it. If panels leave most of
+// the device idle, the next one waits only for its own columns, and the side stream has the rest.
 func (w *qrWork[T]) update(block blockReflector[T], rest device.Matrix[T], panelBlocks int) {
-	worthAStream := tuning.QR.For(launch.Card(w.Stream)).SideElements.Of(device.TypeOf[T]())
-	d, m, n := w.Stream.Device(), rest.Rows(), rest.Cols()
-	next, multiprocessors := min(n, qr.MaxWidth), d.Info().Multiprocessors
-	later := rest.Slice(0, m, next, n)
-	if panelBlocks > multiprocessors/2 || later.Len() < worthAStream*multiprocessors {
+	card, t, m, n := launch.Card(w.Stream), device.TypeOf[T](), rest.Rows(), rest.Cols()
+	table, width := tuning.QR.For(card), min(n, qr.MaxWidth)
+	next, later := rest.Slice(0, m, 0, width), rest.Slice(0, m, width, n)
+	if panelBlocks > card.Multiprocessors/2 || later.Len() < table.SideElements.Of(t)*card.Multiprocessors {
 		w.multiplyBlock(block, blas.ConjTrans, rest)
 		return
 	}
-	weights := w.weigh(block, blas.ConjTrans, rest)
-	w.subtract(w.Stream, block.v, weights.Slice(0, weights.Rows(), 0, next), rest.Slice(0, m, 0, next))
+	// Whichever of the next panel and the rest takes longer gets the multiprocessors first.
+	panelFirst := later.Len() < table.WaitElements.Of(t)*card.Multiprocessors
+	if panelFirst {
+		w.multiplyBlock(block, blas.ConjTrans, next)
+	}
+	weights := w.reuse(&w.sideWeights, later.Batch(), block.v.Cols(), later.Cols())
 	w.meet()
-	w.subtract(w.side(), block.v, weights.Slice(0, weights.Rows(), next, n), later)
-	w.v, w.sideV = w.sideV, w.v
+	w.multiplyBlockOn(w.side(), block, blas.ConjTrans, later, weights)
+	if !panelFirst {
+		w.multiplyBlock(block, blas.ConjTrans, next)
+	}
+	w.block, w.sideBlock = w.sideBlock, w.block
 }
 
 // factorPanel factors f.a in one kernel, which also fills block unless that is nil.

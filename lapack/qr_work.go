@@ -15,10 +15,12 @@ type blockReflector[T blas.Number] struct{ v, coupling device.Matrix[T] }
 // qrWork queues the steps of one call, and keeps temporaries from one block reflector to the next.
 type qrWork[T blas.Number] struct {
 	lookAhead
-	v, coupling, overTau, weights device.Matrix[T]
+	block            blockReflector[T]
+	overTau, weights device.Matrix[T]
 
-	// An update that runs beside the next panel keeps its reflectors from that panel's.
-	sideV device.Matrix[T]
+	// An update that runs beside the next panel keeps its temporaries apart from that panel's.
+	sideBlock   blockReflector[T]
+	sideWeights device.Matrix[T]
 }
 
 func newQRWork[T blas.Number](s *device.Stream) *qrWork[T] {
@@ -35,7 +37,7 @@ func (w *qrWork[T]) reuse(held *device.Matrix[T], batch, rows, cols int) device.
 }
 
 func (w *qrWork[T]) newBlock(batch, m, count int) blockReflector[T] {
-	return blockReflector[T]{w.reuse(&w.v, batch, m, count), w.reuse(&w.coupling, batch, count, count)}
+	return blockReflector[T]{w.reuse(&w.block.v, batch, m, count), w.reuse(&w.block.coupling, batch, count, count)}
 }
 
 // problem describes the members of a for the choosers.
@@ -82,19 +84,14 @@ func (w *qrWork[T]) unpack(f reflectors[T]) blockReflector[T] {
 
 // multiplyBlock subtracts V·op(U)⁻¹·Vᴴ·C from c.
 func (w *qrWork[T]) multiplyBlock(block blockReflector[T], trans blas.Transpose, c device.Matrix[T]) {
-	w.subtract(w.Stream, block.v, w.weigh(block, trans, c), c)
+	w.multiplyBlockOn(w.Stream, block, trans, c, w.reuse(&w.weights, c.Batch(), block.v.Cols(), c.Cols()))
 }
 
-// weigh returns op(U)⁻¹·Vᴴ·C, which lasts until the next call.
-func (w *qrWork[T]) weigh(block blockReflector[T], trans blas.Transpose, c device.Matrix[T]) device.Matrix[T] {
-	s, weights := w.Stream, w.reuse(&w.weights, c.Batch(), block.v.Cols(), c.Cols())
+// multiplyBlockOn does so on the given stream, with room for op(U)⁻¹·Vᴴ·C in weights.
+func (w *qrWork[T]) multiplyBlockOn(s *device.Stream, block blockReflector[T], trans blas.Transpose, c, weights device.Matrix[T]) {
 	w.Do(func() error { return blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, block.v, c, 0, weights) })
 	w.Do(func() error {
 		return blas.Trsm(s, blas.Left, blas.Upper, trans, blas.NonUnit, 1, block.coupling, weights)
 	})
-	return weights
-}
-
-func (w *qrWork[T]) subtract(s *device.Stream, v, weights, c device.Matrix[T]) {
-	w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, v, weights, 1, c) })
+	w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, block.v, weights, 1, c) })
 }

@@ -13,7 +13,9 @@ var QR = Table[QRRows]{H100: &QRRows{
 	BatchCols:    Row{16, 16, 16, 16},
 	StreamCols:   Row{8, 8, 8, 8},
 	Group:        Row{4, 4, 4, 4},
-	SideElements: Row{8192, 8192, 8192, 8192},
+	MediumBlocks: Row{1, 1, 1, 2},
+	SideElements: Row{8192, 8192, 8192, 2048},
+	WaitElements: Row{128 << 10, 128 << 10, 40 << 10, 56 << 10},
 
 	ApplyRows:     Row{512, 256, 256, 256},
 	ApplyElements: Row{16 << 10, 8 << 10, 8 << 10, 8 << 10},
@@ -39,8 +41,12 @@ type QRRows struct {
 	StreamCols Row
 	// Group is how many narrow panels update the columns after them together.
 	Group Row
+	// MediumBlocks is the most blocks, for each thread down a team, over which a panel is spread to halve a thread's rows.
+	MediumBlocks Row
 	// SideElements is the least update that is worth a second stream, beside the next panel.
 	SideElements Row
+	// WaitElements is the update that takes as long as the panel beside it.
+	WaitElements Row
 
 	// Beyond both, Q is applied by matrix products and not by strips.
 	ApplyRows, ApplyElements Row

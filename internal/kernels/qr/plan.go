@@ -83,7 +83,7 @@ func (p Problem) Panel() (Panel, Team) {
 	// Every block reads every other's sums, which limits their number to a few for each thread down the team.
 	narrowest := min(team.Across, p.table().StreamCols.Of(t)/threadCols)
 	for across := team.Across; across >= narrowest; across /= 2 {
-		if team = spread(across, medium); team.Span <= min(resident/batch, team.Down) {
+		if team = spread(across, medium); team.Span <= min(resident/batch, p.table().MediumBlocks.Of(t)*team.Down) {
 			return Panel{t, Grid, medium}, team
 		}
 		if team = spread(across, tall); team.Span <= min(resident, 4*team.Down) {
