@@ -90,10 +90,13 @@ func (p *Program[T]) PTX(class ptx.Class) (string, error) {
 // Each has its first failure, and NaN in all that it outputs from then on. The others are not affected.
 func (p *Program[T]) Run(s *device.Stream, operands ...device.Matrix[T]) error {
 	c, err := p.prepare(s, device.Matrix[int32]{}, operands)
-	if err != nil {
+	switch {
+	case err != nil:
 		return p.named(err)
-	} else if !p.graph.CanFail() {
+	case !p.graph.CanFail():
 		return p.named(c.queue(nil))
+	case s.Capturing():
+		return p.named(bad.Argument("Run waits to learn which members fail, and cannot be captured in a graph; use Queue"))
 	}
 	w := launch.Scratch{Stream: s}
 	st := status.New(&w, c.batch)

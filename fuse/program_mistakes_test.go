@@ -71,6 +71,7 @@ func TestMistakesInAProgramNameTheirLine(t *testing.T) {
 	want(argument, "nil", func() { a.Zip(a, nil) })
 	want(argument, "a zero Matrix", func() { a.Mul(none) })
 	want(argument, "a zero Matrix", func() { none.T().Mul(a) })
+	want(argument, "a zero Matrix", func() { a.Add(listed(none.QR())[0]).Add(listed(none.SVD())[0]) })
 	want(argument, "a zero Matrix", func() { m.Out("y", none.Inv()) })
 	want(argument, "another program", func() { a.Mul(foreign) })
 	want(argument, "another program", func() { foreign.Mul(a) })
@@ -81,6 +82,8 @@ func TestMistakesInAProgramNameTheirLine(t *testing.T) {
 	want(argument, "after the turn", func() { var y fuse.Matrix; m.Repeat(2, nil, func() { y = a.Mul(x) }); y.Inv() })
 	want(shape, "enters the loop as 3×1, and a turn leaves it as 3×3", func() { m.Repeat(2, state, func() { x = a }) })
 	want(shape, "cannot multiply", func() { m.Repeat(2, nil, func() { m.Repeat(2, nil, func() { x.Mul(x) }) }) })
+	want(argument, "after the turn", func() { m.Repeat(2, nil, func() { m.Repeat(2, state, func() { x = a.Mul(x) }) }) })
+	want(argument, "after the turn", func() { m.Repeat(2, nil, func() { m.Repeat(2, nil, func() { a.Inv() }); a = a.Inv() }) })
 	want(argument, "listed twice", func() { m.Repeat(2, fuse.State{&x, &x}, func() {}) })
 	want(argument, "is nil", func() { m.Repeat(2, fuse.State{nil}, func() {}) })
 	want(argument, "-1 turns", func() { m.Repeat(-1, nil, func() {}) })
@@ -124,6 +127,9 @@ func TestAProgramThatIsTooLargeIsRefusedWithTheReason(t *testing.T) {
 	want(h100, func(m *fuse.Member) fuse.Matrix { return m.In("a", 64, 64).Mul(m.In("b", 64, 64)) }, "too large for registers: at a product", "has 255")
 	want(h100, func(m *fuse.Member) fuse.Matrix { return listed(m.In("a", 12, 12).SVD())[1] }, "too large for registers: at an SVD")
 	want(t4, func(m *fuse.Member) fuse.Matrix { return m.In("a", 1, 9000).Slice(0, 1, 0, 1) }, "too large for shared memory", "sm_75 has 65536")
+
+	s := dt.Stream(t)
+	wantKind(t, fuse.NewProgram[float64]("large", func(m *fuse.Member) { m.Out("x", m.Identity(99)) }).Run(s, carrying(device.New[float64](s, 99, 99))), device.ErrShape, "too large")
 }
 
 func TestAProgramRefusesOperandsThatDoNotFit(t *testing.T) {

@@ -112,6 +112,8 @@ func TestAProgramIsCompiledOnceAndCanBeCaptured(t *testing.T) {
 	dt.Check(t, fuse.Check(s, info))
 	dt.WantClose(t, dt.Must(device.Download(s, a))(t), slices.Repeat([]float64{0.25}, 200), 0)
 	dt.Check(t, graph.Close())
+	_, err := s.Device().Capture(func(s *device.Stream) error { return p.Run(s, a, a) })
+	wantKind(t, err, device.ErrArgument, "use Queue")
 	if compiled := s.Device().Stats().Compiled - before.Compiled; compiled != 2 {
 		t.Errorf("%d kernels were compiled, want the program and Fill", compiled)
 	}
@@ -137,11 +139,25 @@ func TestAProductThatIsReadTwiceKeepsItsValue(t *testing.T) {
 	p := fuse.NewProgram[float32]("twice", func(m *fuse.Member) {
 		a := m.In("a", 1, 1)
 		square := a.Mul(a)
-		m.Out("both", square.Add(a).Beside(square).Beside(a.Mul(a).Sub(a)).Beside(a.Sub(a.Mul(a))))
+		m.Out("both", square.Add(a).Beside(square).Beside(a.Mul(a).Sub(a)).Beside(a.Sub(a.Mul(a))).Beside(a.Mul(a).Times(a.Add(a))))
 	})
-	both := dt.Must(device.New[float32](s, 1, 4))(t)
+	both := dt.Must(device.New[float32](s, 1, 5))(t)
 	dt.Check(t, p.Run(s, dt.Must(device.Upload(s, []float32{3}))(t), both))
-	dt.WantClose(t, dt.Must(device.Download(s, both))(t), []float32{12, 9, 6, -6}, 0)
+	dt.WantClose(t, dt.Must(device.Download(s, both))(t), []float32{12, 9, 6, -6, 54}, 0)
+}
+
+// A sequence of no columns gives a loop a count that each run chooses.
+func TestALoopNeedNotReadItsSequence(t *testing.T) {
+	s := dt.Stream(t)
+	p := fuse.NewProgram[float32]("power", func(m *fuse.Member) {
+		x := m.Fill(1, 1, 1)
+		m.InSequence("turns", 0, 0)
+		m.EachStep(fuse.State{&x}, func(fuse.Step) { x = x.Scale(2) })
+		m.Out("x", x)
+	})
+	x := dt.Must(device.New[float32](s, 1))(t)
+	dt.Check(t, p.Run(s, dt.Must(device.New[float32](s, 10, 0))(t), x))
+	dt.WantClose(t, dt.Must(device.Download(s, x))(t), []float32{1024}, 0)
 }
 
 func TestEmptyMatricesInAProgram(t *testing.T) {
