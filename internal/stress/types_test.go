@@ -69,20 +69,29 @@ func callsIn[R blas.Float, T blas.Number]() []call {
 	return calls
 }
 
-// converted returns m in type T, with imaginary parts as [operands.complexOf] has them. A blank stays all ones.
+// converted returns m in type T. Its imaginary parts are a quarter of m with each row
+// reversed, which leaves a matrix near the identity positive definite.
 func converted[R blas.Float, T blas.Number](o *operands, m matrix) device.Matrix[T] {
-	parts := dt.Convert[R](dt.Must(device.Download(o.s, m))(o.t))
-	if single, ok := any(parts).([]float32); ok {
-		for i, x := range single {
-			if math.IsNaN(float64(x)) {
-				single[i] = math.Float32frombits(math.MaxUint32)
+	values, z := dt.Must(device.Download(o.s, m))(o.t), dt.Must(device.New[T](o.s, m.Batch(), m.Rows(), m.Cols()))(o.t)
+	set := func(parts device.Matrix[R], factor float64) {
+		scaled := make([]R, len(values))
+		for i, x := range values {
+			if scaled[i] = R(factor * x); math.IsNaN(x) {
+				scaled[i] = blank[R]()
 			}
 		}
+		dt.Check(o.t, device.UploadTo(o.s, scaled, own(o, parts)))
 	}
-	z := dt.Must(device.New[T](o.s, m.Batch(), m.Rows(), m.Cols()))(o.t)
-	dt.Check(o.t, device.UploadTo(o.s, parts, own(o, device.Real[R](z))))
-	if dt.IsComplex[T]() {
-		dt.Check(o.t, device.UploadTo(o.s, parts, own(o, device.Imag[R](z)).ReverseCols()))
+	if set(device.Real[R](z), 1); dt.IsComplex[T]() {
+		set(device.Imag[R](z).ReverseCols(), 0.25)
 	}
 	return z
+}
+
+// blank returns the NaN whose bits are all ones. A conversion might change them.
+func blank[R blas.Float]() R {
+	if single, ok := any(math.Float32frombits(math.MaxUint32)).(R); ok {
+		return single
+	}
+	return any(math.Float64frombits(math.MaxUint64)).(R)
 }
