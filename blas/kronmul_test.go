@@ -81,6 +81,25 @@ func testKronMul[T blas.Number](t *testing.T) {
 	}
 }
 
+// X is large enough for factors of order 2 to be merged, and for each block to take several tiles.
+func TestKronMulOfManyTinyFactors(t *testing.T) {
+	dt.Four(t, testManyTinyFactors[float32], testManyTinyFactors[float64], testManyTinyFactors[complex64], testManyTinyFactors[complex128])
+}
+
+func testManyTinyFactors[T blas.Number](t *testing.T) {
+	s := dt.SmallStream(t)
+	factors := slices.Concat(repeated(5, 2, 2), []dt.Shape{{1, 3, 3}, {2, 1, 2}, {1, 2, 1}})
+	checkKronMul[T](t, s, dt.Packed, dt.Padded, kronMulCase{factors, 2, 11*s.Device().Info().Multiprocessors + 1})
+}
+
+// A block fills its tile again as it empties it. The members' factors differ, and the last tile of each is ragged.
+func TestKronMulOfManyTiles(t *testing.T) {
+	s := dt.SmallStream(t)
+	batch := 2*s.Device().Info().Multiprocessors + 1
+	checkKronMul[float64](t, s, dt.Packed, dt.Packed, kronMulCase{[]dt.Shape{{batch, 3, 3}}, batch, 258})
+	checkKronMul[float32](t, s, dt.Padded, dt.Packed, kronMulCase{[]dt.Shape{{batch, 33, 33}}, batch, 5})
+}
+
 func TestKronMulOnEachTarget(t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		for _, order := range []int{3, 7, 13, 29, 61} {

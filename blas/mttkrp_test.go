@@ -153,3 +153,49 @@ func TestMTTKRPRefuses(t *testing.T) {
 	dt.WantError(t, blas.MTTKRP(s, tensor, factors, 0, tensor.Member(1).Slice(0, 3, 0, 2)), "overlaps tensor")
 	dt.WantError(t, blas.MTTKRP(s, tensor, factors, 0, factors[1].Slice(0, 3, 0, 2)), "overlaps factors[1]")
 }
+
+// The axes of the view hold one, one and three modes, so the modes beside the result's make up to four runs.
+func TestMTTKRPReadsAViewWhereItLies(t *testing.T) {
+	s, c := dt.Stream(t), mttkrpCase{[]int{3, 2, 2, 3, 30}, 1, 2}
+	tensor, hosts := hostsOf[float64](c)
+	factors := dt.PlaceAll(t, s, dt.Packed, hosts...)
+	for _, layout := range append([]dt.Layout{dt.PackedColumns}, dt.Layouts...) {
+		view := dt.Place(t, s, layout, tensor.Data, 3, 2, 180)
+		for mode, f := range hosts {
+			dst, before := dt.Must(device.New[float64](s, f.Shape[1], c.rank))(t), s.Device().Stats().Launches
+			dt.Check(t, blas.MTTKRP(s, view.Matrix, factors, mode, dst))
+			if launches := s.Device().Stats().Launches - before; launches > 2 {
+				t.Errorf("%v, mode %d: %d launches are more than the product and the sum of its parts", layout, mode, launches)
+			}
+			got := dt.Host[float64]{Shape: f.Shape, Data: dt.Must(device.Download(s, dst))(t)}
+			dt.WantSmall(t, fmt.Sprint(layout, " mode ", mode), mttkrpError(got, tensor, hosts, mode))
+		}
+	}
+}
+
+func TestMTTKRPProperties(t *testing.T) {
+	dt.Properties{"complex64": anyMTTKRP[complex64]}.Check(t)
+}
+
+// The view's rows may be any divisor of the tensor's size, and so may cut through a mode.
+func anyMTTKRP[T blas.Number](c *dt.Case) {
+	shape, size := mttkrpCase{batch: c.Int("batch", 1, 2), rank: c.Int("rank", 1, 5)}, 1
+	for range c.Int("modes", 1, 11) {
+		n := c.Int("extent", 1, max(1, min(dt.OneOf(c, "class", 2, 3, 20), 300/size)))
+		shape.extents, size = append(shape.extents, n), size*n
+	}
+	tensor, hosts := hostsOf[T](shape)
+	rows := c.Int("rows", 1, size)
+	for size%rows != 0 {
+		rows--
+	}
+	tensor.Shape = dt.Shape{shape.batch, rows, size / rows}
+	var factors []device.Matrix[T]
+	for i, h := range hosts {
+		factors = append(factors, dt.Input(c, fmt.Sprint("a", i), h))
+	}
+	mode := c.Int("mode", 0, len(hosts)-1)
+	dst := dt.Output[T](c, "dst", dt.Shape{shape.batch, shape.extents[mode], shape.rank})
+	dt.Check(c, blas.MTTKRP(c.Stream, dt.Input(c, "tensor", tensor), factors, mode, dst.Matrix))
+	dt.WantSmall(c, "product", mttkrpError(dst.Host(), tensor, hosts, mode))
+}

@@ -21,10 +21,10 @@ func (c tensorCase) len() int {
 }
 
 func kronMulRows() (rows []row) {
-	for _, c := range []tensorCase{{8, 8, 4}, {16, 6, 4}, {64, 4, 4}, {21, 5, 7}, {2, 24, 1}} {
+	for _, c := range []tensorCase{{8, 8, 4}, {16, 6, 4}, {64, 4, 4}, {21, 5, 7}, {2, 24, 1}, {100, 3, 3}, {256, 3, 1}} {
 		rows = append(rows, both("kronmul", c.String(), "traffic", benchKronMul[float32](c), benchKronMul[float64](c))...)
 	}
-	for _, c := range []tensorCase{{512, 3, 32}, {128, 4, 16}, {101, 4, 10}} {
+	for _, c := range []tensorCase{{512, 3, 32}, {128, 4, 16}, {101, 4, 10}, {512, 3, 100}} {
 		rows = append(rows, both("mttkrp", c.String(), "traffic", benchMTTKRP[float32](c), benchMTTKRP[float64](c))...)
 	}
 	return rows

@@ -38,3 +38,16 @@ func (d Divisor) Divide(n builder.Value) (quotient, remainder builder.Value) {
 	quotient = n.Shl(1).MulHigh(d.magic).Shr(d.shift)
 	return quotient, n.Sub(quotient.Mul(d.Value))
 }
+
+// OffsetOf splits a U32 into digits with the given extents, from the lowest on, and returns
+// the sum of each times its stride, an S64. The highest digit has a stride, and no extent.
+func OffsetOf(n builder.Value, extents []Divisor, strides []builder.Value) builder.Value {
+	terms := Unroll(len(strides), func(i int) builder.Value {
+		digit := n
+		if i < len(extents) {
+			n, digit = extents[i].Divide(n)
+		}
+		return digit.Convert(ptx.S64).Mul(strides[i])
+	})
+	return Sum(terms...)
+}

@@ -39,12 +39,18 @@ func (op Operator[T]) Apply(s *device.Stream, x, dst device.Matrix[T]) error {
 		}
 		return op.Apply(s, right, dstRight)
 	}
+	w := launch.Scratch{Stream: s}
+	if op.Pivots == nil {
+		op.Factors = merged(&w, op.Factors, x)
+	}
+	if w.Err() != nil {
+		return w.Close()
+	}
 	shapes := make([]kronmul.Shape, len(op.Factors))
 	for i, f := range op.Factors {
 		shapes[i] = kronmul.Shape{Rows: f.Rows(), Cols: f.Cols()}
 	}
 	groups := op.groups(s, shapes, x)
-	w := launch.Scratch{Stream: s}
 	results := op.results(&w, groups, x, dst)
 	extents := make([]int, len(shapes)) // of the indices of x's rows
 	for i, shape := range shapes {

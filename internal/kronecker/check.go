@@ -1,5 +1,5 @@
 // Package kronecker applies a Kronecker product, or its inverse, for packages blas and lapack: it
-// groups the factors into passes, and finds the intermediate results a place. It never waits.
+// groups the factors into passes, and finds the intermediate results a place. It also queues MTTKRP. It never waits.
 package kronecker
 
 import (

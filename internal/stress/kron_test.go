@@ -14,6 +14,10 @@ var kronCalls = []call{
 		factors, x := []matrix{o.random(17, 2), o.random(2, 65), o.random(2, 3)}, o.random(390, size(1, 300))
 		return func() error { return o.keep(linalg.KronMul(o.s, factors, x)) }
 	}},
+	{"KronMul that merges factors", "kron_merge", func(o *operands) func() error {
+		factors, x := slices.Repeat([]matrix{o.random(2, 2)}, 6), o.random(64, 64*o.s.Device().Info().Multiprocessors)
+		return func() error { return o.keep(linalg.KronMul(o.s, factors, x)) }
+	}},
 	{"KronSolve", "kron_substitute", func(o *operands) func() error {
 		factors, b := []matrix{o.nearIdentity(3), o.nearIdentity(9)}, o.random(27, size(2, 3000))
 		return func() error { return o.keep(linalg.KronSolve(o.s, factors, b)) }
@@ -23,8 +27,8 @@ var kronCalls = []call{
 		tensor, factors := o.random(2*n, 33), []matrix{o.random(2, 3), o.random(n, 3), o.random(33, 3)}
 		return func() error { return o.keep(linalg.MTTKRP(o.s, tensor, factors, 0)) }
 	}},
-	{"MTTKRP of a view with many modes", "mttkrp_merge", func(o *operands) func() error {
-		tensor, factors := o.random(16, 16).T(), slices.Repeat([]matrix{o.random(2, 3)}, 8)
+	{"MTTKRP of a view with many modes", "mttkrp_stack", func(o *operands) func() error {
+		tensor, factors := o.random(192, 2).T(), append([]matrix{o.random(3, 3)}, slices.Repeat([]matrix{o.random(2, 3)}, 7)...)
 		return func() error { return o.keep(linalg.MTTKRP(o.s, tensor, factors, 3)) }
 	}},
 }

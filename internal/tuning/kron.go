@@ -10,7 +10,8 @@ var KronMul = Table[KronMulRows]{
 			{Order: 32, Threads: 256, Fibers: Row{16, 16, 16, 16}, Resident: Row{2, 2, 1, 1}},
 			{Order: 64, Threads: 256, Fibers: Row{32, 32, 0, 0}, Resident: Row{1, 1, 0, 0}, Prefetches: Row{1, 2, 0, 0}},
 		},
-		Substitute: KronTiling{Threads: 256, Fibers: Row{32, 32, 32, 32}, Resident: Row{2, 2, 1, 1}},
+		Substitute:     KronTiling{Threads: 256, Fibers: Row{32, 32, 32, 32}, Resident: Row{2, 2, 1, 1}},
+		MergedElements: 4096,
 	},
 	FMA: &KronMulRows{
 		Multiply: []KronTiling{
@@ -20,7 +21,8 @@ var KronMul = Table[KronMulRows]{
 			{Order: 32, Threads: 128, Fibers: Row{64, 32, 32, 32}, Resident: Row{2, 2, 2, 1}},
 			{Order: 64, Threads: 128, Fibers: Row{32, 32, 0, 0}, Resident: Row{2, 1, 0, 0}},
 		},
-		Substitute: KronTiling{Threads: 128, Fibers: Row{32, 32, 32, 32}, Resident: Row{2, 1, 2, 1}},
+		Substitute:     KronTiling{Threads: 128, Fibers: Row{32, 32, 32, 32}, Resident: Row{2, 1, 2, 1}},
+		MergedElements: 4096,
 	},
 }
 
@@ -28,6 +30,8 @@ var KronMul = Table[KronMulRows]{
 type KronMulRows struct {
 	Multiply   []KronTiling // by rising order
 	Substitute KronTiling
+	// Factors of order 2 are merged if X has MergedElements for each multiprocessor, which repay the launches for that.
+	MergedElements int
 }
 
 // KronTiling is how a block applies factors of up to some order.

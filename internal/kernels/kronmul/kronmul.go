@@ -7,6 +7,8 @@
 //
 //	Multiply    multiplies each fiber by the factor
 //	Substitute  solves for each fiber with the factor's L and U
+//
+// [Merge] makes one factor of a few tiny ones beforehand, so that a pass takes more of them.
 package kronmul
 
 import (
@@ -26,7 +28,7 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 				all = append(all, Multiply{t, tiling.Order})
 			}
 		}
-		all = append(all, Substitute{t})
+		all = append(all, Substitute{t}, Merge{t})
 	}
 	return all
 }

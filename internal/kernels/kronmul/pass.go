@@ -39,6 +39,7 @@ type pass struct {
 	count        builder.Value
 	factors      [MaxFactors]factor
 	mostFibers   builder.Value
+	tableGap     builder.Value
 	prefetches   int
 	ahead        prefetcher
 	staged, data builder.Ptr
@@ -84,7 +85,7 @@ func declarePass(k *builder.Kernel, class ptx.Class, t ptx.Type, tiling *tuning.
 	p.widthBits, p.runBits = integer("width_bits", "log2 of the columns in a tile"), integer("run_bits", "log2 of those that neighbouring threads copy")
 	p.panelBits, p.panelLen = integer("panel_bits", "log2 of those that adjoin in shared memory"), integer("panel_len", "elements from one such panel to the next")
 	p.mostFibers = integer("most_fibers", "length of a factor's table of fibers")
-	tableGap := integer("table_gap", "entries from the table of the rows of src to that of dst; 0 if one serves both")
+	p.tableGap = integer("table_gap", "entries from the table of the rows of src to that of dst; 0 if one serves both")
 	p.src.first, p.dst.first = k.Ptr("src", t, "what the pass reads"), k.Ptr("dst", t, "what it writes; may be src if the rows are as many")
 	views := kernels.Unroll(MaxFactors, func(i int) tile.View { return tile.DeclareMatrix(k, fmt.Sprint("a", i), t, "a factor") })
 	p.src.declareStrides(k, "src")
@@ -103,9 +104,9 @@ func declarePass(k *builder.Kernel, class ptx.Class, t ptx.Type, tiling *tuning.
 	p.data = p.staged.At(stagedLen).As(t)
 	p.fiberTable = p.data.At(p.panelLen.Shl(p.widthBits.Sub(p.panelBits))).As(ptx.S32)
 	p.src.rowTable = p.fiberTable.At(p.count.Mul(p.mostFibers))
-	p.dst.rowTable = p.src.rowTable.At(tableGap)
+	p.dst.rowTable = p.src.rowTable.At(p.tableGap)
 	k.Comment("Make the tables.")
-	k.If(tableGap.Ne(0), func() { p.tabulateRows(p.dst, func(f factor) builder.Value { return f.rows }, nil) })
+	k.If(p.tableGap.Ne(0), func() { p.tabulateRows(p.dst, func(f factor) builder.Value { return f.rows }, nil) })
 	p.tabulateFibers()
 	return p
 }
@@ -161,6 +162,8 @@ func (p *pass) tabulateFibers() {
 // run writes the loop over the block's tiles. prepare is called when the set changes, and apply for each warp's share of a factor's fibers.
 func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
 	k, c, stagedSet := p.k, p.ownColumn(), p.k.Var(ptx.U32, math.MaxUint32)
+	// Where one table serves src and dst, a thread has the same places in both, and needs no barrier to fill what it has emptied.
+	refills := p.tableGap.Eq(0)
 	k.For(k.BlockID(builder.X), p.tiles, k.GridSize(builder.X), func(tileIndex builder.Value) {
 		set, _ := p.setOf(tileIndex)
 		k.If(set.Ne(stagedSet), func() {
@@ -173,11 +176,7 @@ func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
 			p.block.Sync()
 		})
 		k.Comment("Copy the tile in.")
-		p.move(p.src, c, tileIndex, func(global, shared []builder.Ptr, n int) {
-			for i := range global {
-				p.block.CopyVector(shared[i], global[i], n)
-			}
-		})
+		k.If(refills.Not().Or(tileIndex.Eq(k.BlockID(builder.X))), func() { p.copyIn(c, tileIndex) })
 		p.block.Commit()
 		p.block.Wait(0)
 		if p.prefetches > 0 {
@@ -193,12 +192,8 @@ func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
 			p.block.Sync()
 		})
 		k.Comment("Copy the tile out.")
-		p.move(p.dst, c, tileIndex, func(global, shared []builder.Ptr, n int) {
-			for i, v := range kernels.Unroll(len(shared), func(i int) []builder.Value { return shared[i].LoadVec(0, n) }) {
-				global[i].StoreVec(0, v...)
-			}
-		})
-		p.block.Sync()
+		p.copyOut(c, tileIndex, refills)
+		k.If(refills.Not(), p.block.Sync)
 	})
 }
 

@@ -19,8 +19,8 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// MaxFactors is the most factors that [Contract] takes, besides that of the result's mode.
-const MaxFactors = 6
+// Digits is how many indices with strides of their own make up h. A view has three axes, and the result's mode splits one.
+const Digits = 4
 
 const (
 	threads    = 128
@@ -35,7 +35,7 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 		for _, width := range kernels.Doublings(narrowest, widest(t)) {
 			all = append(all, Contract{t, kernels.NoTrans, width}, Contract{t, kernels.Transposed, width})
 		}
-		all = append(all, Merge{t})
+		all = append(all, Stack{t})
 	}
 	return all
 }
@@ -74,35 +74,6 @@ func (v Contract) layouts(class ptx.Class) (x, f, w tile.Layout) {
 	return x, tile.RightFactor(class, v.sumType(class), depth(t), v.Width), tile.RowMajor(weightRows, v.Width)
 }
 
-// factors are the matrices whose rows are multiplied together, from that of the fastest index on.
-type factors struct {
-	k     *builder.Kernel
-	views []tile.View
-}
-
-func declareFactors(k *builder.Kernel, t ptx.Type, count int) factors {
-	return factors{k, kernels.Unroll(count, func(i int) tile.View { return tile.DeclareMatrix(k, fmt.Sprint("a", i), t, "a factor") })}
-}
-
-// product returns elements of the Khatri-Rao product of a member of the factors from first to before end: those in
-// one row, and in the given columns. They are 0 where the product has no such column, and unless the row exists.
-func (f factors) product(t ptx.Type, member, first, end, row builder.Value, exists builder.Pred, cols []builder.Value) []builder.Var {
-	k, rest := f.k, f.k.Var(ptx.S32, row)
-	inside := kernels.Unroll(len(cols), func(j int) builder.Pred { return exists.And(cols[j].Lt(f.views[0].Cols)) })
-	products := kernels.Unroll(len(cols), func(j int) builder.Var { return k.Var(t, inside[j].Select(k.Const(t, 1), 0)) })
-	for i, a := range f.views {
-		k.If(first.Le(i).And(end.Gt(i)), func() {
-			quotient, index := kernels.DivMod(rest.Get(), k.Const(ptx.S32, a.Rows))
-			rest.Set(quotient)
-			line := a.Member(member).At(index, 0)
-			for j, p := range products {
-				p.Set(line.Offset(cols[j], a.ColStride).When(inside[j]).Load(0).Convert(t).Mul(p))
-			}
-		})
-	}
-	return products
-}
-
 // Write implements [kernels.Variant].
 func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("M[i, r] = the sum over h and j of X[h, i, j] F[j, r] W[h, r], for each member of a batch.\n"+
@@ -114,15 +85,17 @@ func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 	inner, innerParts := integer("inner", "values of j"), integer("inner_parts", "blocks that share them")
 	outer, outerParts := integer("outer", "values of h"), integer("outer_parts", "blocks that share them")
 	partOuter := integer("part_outer", "how many of them a block takes")
-	low := kernels.DeclareDivisor(k, "low", "h is a high digit times this, plus a low digit")
+	extents := kernels.Unroll(Digits-1, func(i int) kernels.Divisor {
+		return kernels.DeclareDivisor(k, fmt.Sprint("extent", i), fmt.Sprintf("extent of digit %d of h, from the lowest", i))
+	})
 	stride := func(name, of string) builder.Value {
 		return k.Param(name, ptx.S64, "elements of X from one "+of+" to the next")
 	}
 	x := tile.View{First: k.Ptr("x", t, "X"), BatchStride: stride("x_batch", "member"), RowStride: stride("x_i", "i"), ColStride: stride("x_j", "j"), Rows: rows, Cols: inner}
-	highStride, lowStride := stride("x_high", "high digit"), stride("x_low", "low digit")
 	m := tile.DeclareMatrix(k, "m", t, "M")
 	innerFactors, count := integer("inner_factors", "F is the product of so many factors, from a0 on"), integer("count", "W is that of the rest, up to so many in all")
-	a := declareFactors(k, t, MaxFactors)
+	a := declareFactors(k, t)
+	digitStrides := kernels.Unroll(Digits, func(i int) builder.Value { return stride(fmt.Sprint("x_h", i), fmt.Sprint("value of digit ", i)) })
 	block := tile.Block(k, class, threads)
 	k.FitBlocks(table.Resident)
 
@@ -152,9 +125,8 @@ func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 	k.For(innerPart, kernels.Over(inner.Sub(1), depth(t)).Add(1), innerParts, func(chunk builder.Value) {
 		j := chunk.Mul(depth(t))
 		ring.Start(outer.Sub(firstOuter).Min(partOuter), 1, func(at builder.Value, stage []tile.Shared) {
-			high, lowDigit := low.Divide(at.Add(firstOuter).Bitcast(ptx.U32))
 			slice := x.From(0, j)
-			slice.First = slice.First.Offset(high, highStride).Offset(lowDigit, lowStride)
+			slice.First = slice.First.At(kernels.OffsetOf(at.Add(firstOuter).Bitcast(ptx.U32), extents, digitStrides))
 			block.Copy(stage[0], slice)
 		})
 		form(f, k.Const(ptx.S32, 0), innerFactors, j, inner) // the first turn's barrier publishes it
@@ -189,24 +161,3 @@ func addWeighted(sums, terms tile.Registers, weights tile.Shared) {
 		}
 	}
 }
-
-// Merge forms the Khatri-Rao product of two small factors, for a tensor of more modes than [Contract] takes.
-type Merge struct{ DType ptx.Type }
-
-// Name implements [kernels.Variant].
-func (Merge) Name() string { return "mttkrp-merge" }
-
-// Write implements [kernels.Variant].
-func (v Merge) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc("dst = the Khatri-Rao product of a1 and a0, for each member of a batch.", fmt.Sprintf("ceil(elements / %d) x 1 x 1 blocks", threads))
-	k.RequireThreads(threads)
-	elements, dst := k.Param("elements", ptx.S64, "in all of dst"), tile.DeclareMatrix(k, "dst", v.DType, "packed")
-	a, at := declareFactors(k, v.DType, 2), k.GlobalID64()
-	k.ReturnIf(at.Ge(elements))
-	line, col := kernels.DivMod(at, k.Const(ptx.S32, dst.Cols).Convert(ptx.S64))
-	member, row := kernels.DivMod(line, k.Const(ptx.S32, dst.Rows).Convert(ptx.S64))
-	dst.First.Store(at, a.product(v.DType, member, k.Const(ptx.S32, 0), k.Const(ptx.S32, 2), row.Convert(ptx.S32), at.Lt(elements), []builder.Value{col.Convert(ptx.S32)})[0])
-}
-
-// Plan plans a product of so many elements.
-func (v Merge) Plan(elements int) kernels.Plan { return kernels.NewPlan(v, "elements", elements) }
