@@ -13,7 +13,8 @@ import (
 // KronMul sets dst = (A₁⊗…⊗A_d)·X for each member, without forming the Kronecker product. The factors
 // may have any shapes mᵢ×nᵢ. X has ∏nᵢ rows and dst ∏mᵢ. The product of no factors is the 1×1 identity.
 //
-// It allocates at most two intermediate results, neither larger than the larger of x and dst.
+// It allocates at most two intermediate results, neither larger than the larger of x and dst. For a large x
+// it also forms the products of adjacent factors of order 2, four at a time, which must be in T's range.
 func KronMul[T Number](s *device.Stream, factors []device.Matrix[T], x, dst device.Matrix[T]) error {
 	in, out := check.In("x", x), check.Out("dst", dst)
 	_, err := check.Operands(s, append(kronecker.Operands("factors", factors), in, out)...)

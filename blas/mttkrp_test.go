@@ -123,6 +123,14 @@ func TestMTTKRPOfAWholeBatchIntoItsFactor(t *testing.T) {
 	dt.WantSmall(t, "product", mttkrpError(got, tensor, hosts, 1))
 }
 
+func TestMTTKRPOfAWholeBatchWithAnEmptyMode(t *testing.T) {
+	s := dt.Stream(t)
+	m := func(shape ...int) device.Matrix[float32] { return dt.Must(device.New[float32](s, shape...))(t) }
+	factors := []device.Matrix[float32]{m(3, 1), m(0, 1), m(5, 1)}
+	dt.Check(t, blas.MTTKRP(s, m(3, 0, 5), factors, 0, factors[0]))
+	dt.WantClose(t, dt.Must(device.Download(s, factors[0]))(t), []float32{0, 0, 0}, 0)
+}
+
 func TestMTTKRPOfOver2To31Elements(t *testing.T) {
 	dt.NeedLarge(t)
 	const n = 1300

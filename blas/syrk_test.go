@@ -122,6 +122,19 @@ func TestHerkThatAddsNothingLeavesARealDiagonal(t *testing.T) {
 	dt.WantClose(t, dt.Must(device.Download(s, c))(t), []complex64{1, 3i, 4i, 5}, 0)
 }
 
+// The rows of A are all one vector, so only C is large. Trmm then takes it as pairs of neighbours.
+func TestSyrkAndTrmmOfOver2To31Elements(t *testing.T) {
+	dt.NeedLarge(t)
+	const n = 46_400
+	s := dt.Stream(t)
+	a, c := dt.Must(device.Upload(s, []float32{1, 2}, 1, 2))(t), dt.Must(device.Zeros[float32](s, n, n))(t)
+	dt.Check(t, blas.Syrk(s, blas.Lower, blas.NoTrans, 1, a.Broadcast(n, 2), 0, c))
+	dt.WantClose(t, dt.Must(device.Download(s, c.Slice(n-2, n, n-2, n)))(t), []float32{5, 0, 5, 5}, 0)
+	upper := dt.Must(device.Upload(s, []float32{2, 1, 0, 3}, 2, 2))(t)
+	dt.Check(t, blas.Trmm(s, blas.Right, blas.Upper, blas.NoTrans, blas.NonUnit, 1, upper, c.Reshape(n*n/2, 2)))
+	dt.WantClose(t, dt.Must(device.Download(s, c.Slice(n-2, n, n-2, n)))(t), []float32{10, 5, 10, 20}, 0)
+}
+
 func TestSyrkAndHerkRefuse(t *testing.T) {
 	s := dt.Stream(t)
 	m := func(shape ...int) device.Matrix[complex64] { return dt.Must(device.New[complex64](s, shape...))(t) }

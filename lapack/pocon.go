@@ -14,7 +14,7 @@ import (
 // Pocon is [Gecon] for the factor that [Potrf] has left in the uplo triangle of a. anorm holds what [Lanhe] gave
 // for A before that. It and rcond are real, and R is usually the type of the parts of T.
 //
-// The estimate is 0 for a member for which Potrf failed, and NaN if anorm is not finite, as happens
+// The estimate is 0 for a member for which Potrf failed, and NaN if anorm is negative, or is not finite, as happens
 // when A has elements near R's largest number. Package linalg's CholeskyFactor.Rcond holds there too.
 func Pocon[R Float, T blas.Number](s *device.Stream, uplo blas.Uplo, a device.Matrix[T], anorm, rcond device.Matrix[R]) error {
 	anorm, rcond = check.PerMember(anorm), check.PerMember(rcond)

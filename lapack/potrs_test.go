@@ -184,6 +184,13 @@ func TestPoconAtTheEndsOfTheRange(t *testing.T) {
 	dt.WantClose(t, dt.Must(device.Download(s, rcond))(t), []float32{0.125, 0.125, 0.125, float32(math.NaN()), 0}, 1e-3)
 }
 
+func TestPoconOfANegativeNorm(t *testing.T) {
+	s := dt.Stream(t)
+	numbers := dt.Must(device.Upload(s, []float64{1, -1, 0}, 3))(t)
+	dt.Check(t, lapack.Pocon(s, blas.Lower, numbers.Row(0), numbers.Row(1), numbers.Row(2)))
+	dt.WantClose(t, dt.Must(device.Download(s, numbers.Row(2)))(t), []float64{math.NaN()}, 0)
+}
+
 func TestDefiniteRoutinesCheckTheirArguments(t *testing.T) {
 	s, none := dt.Stream(t), device.Matrix[int32]{}
 	matrix := func(shape ...int) device.Matrix[float64] { return dt.Must(device.Zeros[float64](s, shape...))(t) }

@@ -75,7 +75,9 @@ func CheckMTTKRP[T device.Scalar](s *device.Stream, tensor device.Matrix[T], fac
 	if hasMode {
 		operands[mode] = operands[mode].MayAlias()
 	}
-	fits := tensor.Rows()*tensor.Cols() == size
+	// The count of elements cannot tell an empty tensor of three modes from a batch of empty ones, but its shape can.
+	hasItsShape := len(factors) == 3 && [3]int{tensor.Batch(), tensor.Rows(), tensor.Cols()} == [3]int{factors[0].Rows(), factors[1].Rows(), factors[2].Rows()}
+	fits := tensor.Rows()*tensor.Cols() == size && !hasItsShape
 	if whole = !fits && tensor.Len() == size; fits || tensor.Batch() == 1 {
 		batch, err = check.Operands(s, slices.Concat([]check.Operand{in}, operands, dst)...)
 	} else { // its members are no batch

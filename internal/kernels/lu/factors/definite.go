@@ -29,9 +29,9 @@ func (v DefiniteEstimate) Write(k *builder.Kernel, class ptx.Class) {
 	g := declareGroup(k, class)
 	next := k.Param("next", ptx.S32, fmt.Sprint("the index of the probe in ", probes))
 	x := g.vector("x", v.DType, "the last solution on entry, and the next right-hand side on return")
-	norm := g.vector("anorm", ptx.F64, "the norm of A; the estimate is NaN unless it is finite")(0).When(g.n.Gt(0)).Load(0)
+	norm := g.vector("anorm", ptx.F64, "the norm of A; the estimate is NaN unless it is finite and not negative")(0).When(g.n.Gt(0)).Load(0)
 	rooted := k.Param("rooted", ptx.S32, "1 if anorm is the square root of the norm, else 0").Ne(0)
-	norm = ieee.IsFinite(norm).Select(norm, math.NaN())
+	norm = ieee.IsFinite(norm).And(norm.Ge(0)).Select(norm, math.NaN())
 	e := estimator{g, v.DType, x, g.result("rcond", ptx.F64, "the least estimate so far"), norm, rooted.Select(norm, 1)}
 	for i, probe := range probes {
 		k.If(next.Eq(i), func() { e.step(probe) })
