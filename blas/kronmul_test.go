@@ -72,7 +72,7 @@ func testKronMul[T blas.Number](t *testing.T) {
 		{repeated(2, 2, 2), 0, 2},
 		{repeated(2, 2, 2), 1, 0},
 	},
-		kronMulCase{repeated(6, 8, 8), 1, 4}, kronMulCase{repeated(4, 16, 16), 2, 7}, kronMulCase{repeated(3, 64, 64), 1, 8},
+		kronMulCase{repeated(6, 8, 8), 1, 4}, kronMulCase{repeated(4, 16, 16), 2, 7}, kronMulCase{repeated(3, 64, 64), 1, 8}, kronMulCase{repeated(4, 50, 51), 1, 3},
 		kronMulCase{[]dt.Shape{{1, 100, 90}, {1, 31, 33}, {1, 7, 129}}, 1, 3}, kronMulCase{repeated(2, 2, 2), 1000000, 1},
 		kronMulCase{[]dt.Shape{{65537, 2, 3}, {1, 2, 2}}, 65537, 1},
 	) {
@@ -81,7 +81,7 @@ func testKronMul[T blas.Number](t *testing.T) {
 	}
 }
 
-// X is large enough for factors of order 2 to be merged, and for each block to take several tiles.
+// X is large enough for factors of order 2 to be merged.
 func TestKronMulOfManyTinyFactors(t *testing.T) {
 	dt.Four(t, testManyTinyFactors[float32], testManyTinyFactors[float64], testManyTinyFactors[complex64], testManyTinyFactors[complex128])
 }
@@ -92,12 +92,12 @@ func testManyTinyFactors[T blas.Number](t *testing.T) {
 	checkKronMul[T](t, s, dt.Packed, dt.Padded, kronMulCase{factors, 2, 11*s.Device().Info().Multiprocessors + 1})
 }
 
-// A block fills its tile again as it empties it. The members' factors differ, and the last tile of each is ragged.
-func TestKronMulOfManyTiles(t *testing.T) {
+// A block takes several tiles, and loads each during the one before. The members' factors differ, and the last tile of each is ragged.
+func TestKronMulOfTwoFactorsThatFillTheSharedMemory(t *testing.T) {
 	s := dt.SmallStream(t)
-	batch := 2*s.Device().Info().Multiprocessors + 1
-	checkKronMul[float64](t, s, dt.Packed, dt.Packed, kronMulCase{[]dt.Shape{{batch, 3, 3}}, batch, 258})
-	checkKronMul[float32](t, s, dt.Padded, dt.Packed, kronMulCase{[]dt.Shape{{batch, 33, 33}}, batch, 5})
+	batch := s.Device().Info().Multiprocessors/2 + 1
+	checkKronMul[float64](t, s, dt.Packed, dt.Padded, kronMulCase{[]dt.Shape{{batch, 7, 49}, {1, 64, 63}}, batch, 5})
+	checkKronMul[float32](t, s, dt.ColumnMajor, dt.Packed, kronMulCase{[]dt.Shape{{1, 51, 64}, {1, 50, 53}}, 1, 3})
 }
 
 func TestKronMulOnEachTarget(t *testing.T) {

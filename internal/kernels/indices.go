@@ -11,6 +11,13 @@ func DivMod(a, b builder.Value) (quotient, remainder builder.Value) {
 	return quotient, a.Sub(quotient.Mul(b))
 }
 
+// SmallDivMod is [DivMod] in a quarter of the instructions, for an S32 a below 2¹⁷. The half
+// keeps the quotient farther from an integer than the reciprocal's error can move it.
+func SmallDivMod(a, b builder.Value) (quotient, remainder builder.Value) {
+	quotient = a.Convert(ptx.F32).Add(0.5).Mul(b.Convert(ptx.F32).ApproxRecip()).Convert(ptx.S32)
+	return quotient, a.Sub(quotient.Mul(b))
+}
+
 // Over returns i / d for a power of two d, without Div's care for a negative i.
 func Over(i builder.Value, d int) builder.Value { return i.Shr(CeilLog2(d)) }
 

@@ -12,13 +12,6 @@ func divMod(a, b builder.Value) (quotient, remainder builder.Value) {
 	return quotient.Bitcast(ptx.S32), remainder.Bitcast(ptx.S32)
 }
 
-// smallDivMod is divMod in a quarter of the instructions, for an a below 2¹⁷. The half
-// keeps the quotient farther from an integer than the reciprocal's error can move it.
-func smallDivMod(a, b builder.Value) (quotient, remainder builder.Value) {
-	quotient = a.Convert(ptx.F32).Add(0.5).Mul(b.Convert(ptx.F32).ApproxRecip()).Convert(ptx.S32)
-	return quotient, a.Sub(quotient.Mul(b))
-}
-
 // ceilDiv returns how many pieces of the given size cover a positive S32.
 func ceilDiv(n builder.Value, size int) builder.Value {
 	return n.Sub(1).Bitcast(ptx.U32).Div(size).Add(1).Bitcast(ptx.S32)

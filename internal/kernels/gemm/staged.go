@@ -51,8 +51,8 @@ func (s staged) load(class ptx.Class) {
 func (s staged) fillUnread() {
 	k, area := s.k, s.rows.Mul(s.cols)
 	k.For(k.ThreadID(), s.members.Mul(area), k.BlockSize(), func(e builder.Value) {
-		line, col := smallDivMod(e, s.cols)
-		member, row := smallDivMod(line, s.rows)
+		line, col := kernels.SmallDivMod(e, s.cols)
+		member, row := kernels.SmallDivMod(line, s.rows)
 		s.shared.Member(member).At(row, col).When(s.triangle.has(col.Sub(row)).Not()).Store(0, row.Eq(col).Select(k.Const(s.shared.First.Elem(), 1), 0))
 	})
 }
@@ -113,11 +113,11 @@ func (s staged) each(visit func([]place)) {
 	k := s.k
 	inner, middle, outer := s.axes()
 	plane := inner.extent.Get().Mul(middle.extent)
-	planes, _ := smallDivMod(k.BlockSize(), plane)
+	planes, _ := kernels.SmallDivMod(k.BlockSize(), plane)
 	planes = planes.Max(1)
 	k.For(k.ThreadID(), planes.Mul(plane), k.BlockSize(), func(e builder.Value) {
-		line, x := smallDivMod(e, inner.extent.Get())
-		z, y := smallDivMod(line, middle.extent.Get())
+		line, x := kernels.SmallDivMod(e, inner.extent.Get())
+		z, y := kernels.SmallDivMod(line, middle.extent.Get())
 		wide := func(i builder.Value) builder.Value { return i.Bitcast(ptx.U32).Convert(ptx.S64) }
 		global := k.PtrVar(s.global.First.At(wide(x).MulAdd(inner.global, wide(y).MulAdd(middle.global, wide(z).Mul(outer.global)))))
 		shared := k.PtrVar(s.shared.First.At(x.MulAdd(inner.shared, y.MulAdd(middle.shared, z.Mul(outer.shared)))))

@@ -89,8 +89,8 @@ func (o *operands) multiplyStaged(a, b, c staged) {
 	k, down, across := o.k, ceilDiv(o.m, tinyTile), ceilDiv(o.n, tinyTile)
 	k.Comment("Multiply.")
 	k.For(k.ThreadID(), c.members.Mul(down).Mul(across), k.BlockSize(), func(thread builder.Value) {
-		line, j := smallDivMod(thread, across)
-		member, i := smallDivMod(line, down)
+		line, j := kernels.SmallDivMod(thread, across)
+		member, i := kernels.SmallDivMod(line, down)
 		rows := kernels.Unroll(tinyTile, func(e int) builder.Value { return down.MulAdd(e, i) })
 		cols := kernels.Unroll(tinyTile, func(e int) builder.Value { return across.MulAdd(e, j) })
 		sums := o.dotProducts(a.lines(member, rows), b.lines(member, cols))

@@ -26,8 +26,8 @@ type place struct {
 // newWalk prepares for matrices of at most rows×cols, whose lines are no longer than the block.
 func newWalk(k *builder.Kernel, alongRows builder.Pred, rows, cols builder.Value) walk {
 	length := alongRows.Select(cols, rows).Max(1)
-	line, position := smallDivMod(k.ThreadID(), length)
-	lines, _ := smallDivMod(k.BlockSize(), length)
+	line, position := kernels.SmallDivMod(k.ThreadID(), length)
+	lines, _ := kernels.SmallDivMod(k.BlockSize(), length)
 	return walk{k, alongRows, line, position, lines}
 }
 

@@ -57,21 +57,33 @@ type fibers struct {
 	starts      []builder.Ptr // of the lane's own
 }
 
-// newFibers gives each lane whole fibers, unless tensor cores share them out.
+// newFibers returns those of the tile whose starts a table has.
 func (p *pass) newFibers(f factor, table builder.Ptr, remaining builder.Value) fibers {
-	w := fibers{pass: p, factor: f, table: table, remaining: remaining}
+	w := p.withoutStarts(f, remaining)
+	w.table = table
+	w.eachOwn(func(own builder.Value) { w.starts = append(w.starts, p.data.At(table.Load(own))) })
+	return w
+}
+
+// withoutStarts gives each lane whole fibers, unless tensor cores share them out.
+func (p *pass) withoutStarts(f factor, remaining builder.Value) fibers {
+	w := fibers{pass: p, factor: f, remaining: remaining}
 	if takesMMA(p.class, p.sumRows) {
 		w.sums, w.terms = tile.MMAFragment(p.warpFibers, p.sumRows), tile.Blocked(tile.Spread{Size: p.warpFibers, Lanes: 8}, tile.Spread{Size: sliceCols, Lanes: 4})
 	} else {
 		down := tile.Spread{Size: p.warpFibers, Lanes: builder.WarpSize}
 		w.sums, w.terms = tile.Blocked(down, tile.Spread{Size: p.sumRows}), tile.Blocked(down, tile.Spread{Size: sliceCols})
 	}
+	return w
+}
+
+// eachOwn visits the numbers, among the warp's, of the fibers in which the lane has elements.
+func (w fibers) eachOwn(visit func(own builder.Value)) {
 	first, _ := w.zeros().Origin()
 	offsets, _ := w.sums.Offsets()
 	for _, offset := range offsets {
-		w.starts = append(w.starts, p.data.At(table.At(first).Load(offset)))
+		visit(first.Add(offset))
 	}
-	return w
 }
 
 func (w fibers) zeros() tile.Registers { return w.block.Warp().Zeros(w.staged.Elem(), w.sums) }
@@ -81,31 +93,41 @@ func (w fibers) stagedFrom(top, left builder.Value) builder.Ptr {
 	return w.staged.At(left.MulAdd(w.stagedRows(w.factor), top.MulAdd(sliceCols, w.stagedAt)))
 }
 
+// loadSlice returns a slice of the fibers' elements, from the given one on. Those past their ends are zeros.
+func (w fibers) loadSlice(from builder.Value) tile.Registers {
+	terms := w.block.Warp().Zeros(w.data.Elem(), w.terms)
+	_, first := terms.Origin()
+	_, offsets := w.terms.Offsets()
+	for j, offset := range offsets {
+		index := from.Add(first).Add(offset)
+		inside, at := index.Lt(w.cols), w.offsetOf(index)
+		for i, line := range terms.Vars() {
+			line[j].Set(w.starts[i].When(inside).Load(at))
+		}
+	}
+	return terms
+}
+
+func (w fibers) offsetOf(index builder.Value) builder.Value {
+	return index.Convert(w.pitch.Type()).Mul(w.pitch)
+}
+
 // addStep adds the products of the fibers' elements from left on with a step of the factor's rows from top on.
 func (w fibers) addStep(sums tile.Registers, top, left builder.Value) {
 	for slice := range stepCols(w.sumRows) / sliceCols {
-		terms, from := w.block.Warp().Zeros(w.data.Elem(), w.terms), left.Add(slice*sliceCols)
-		_, first := terms.Origin()
-		_, offsets := w.terms.Offsets()
-		for j, offset := range offsets {
-			index := from.Add(first).Add(offset)
-			inside, at := index.Lt(w.cols), index.Mul(w.pitch)
-			for i, line := range terms.Vars() {
-				line[j].Set(w.starts[i].When(inside).Load(at))
-			}
-		}
-		sums.MulAdd(terms, tile.ColMajor(sliceCols, w.sumRows).In(w.k, w.stagedFrom(top, from)))
+		from := left.Add(slice * sliceCols)
+		sums.MulAdd(w.loadSlice(from), tile.ColMajor(sliceCols, w.sumRows).In(w.k, w.stagedFrom(top, from)))
 	}
 }
 
 // eachSum visits the lane's sums for the rows from top on, each with its element of a fiber, guarded by whether that exists.
 func (w fibers) eachSum(sums tile.Registers, top builder.Value, visit func(element builder.Ptr, sum builder.Value)) {
 	firstFiber, firstCol := sums.Origin()
-	fiberOffsets, colOffsets := w.sums.Offsets()
+	fiberOffsets, colOffsets := sums.Fragment().Offsets()
 	firstRow, remaining := w.rowOfSum(firstCol).Add(top), w.remaining.Sub(firstFiber)
 	for j, offset := range colOffsets {
 		row := firstRow.Add(w.rowOfSum(w.k.Const(ptx.S32, offset)))
-		at, limit := row.Mul(w.pitch), row.Lt(w.rows).Select(remaining, 0)
+		at, limit := w.offsetOf(row), row.Lt(w.rows).Select(remaining, 0)
 		for i, line := range sums.Vars() {
 			visit(w.starts[i].At(at).When(limit.Gt(fiberOffsets[i])), line[j].Get())
 		}

@@ -6,6 +6,7 @@
 // place, and copies the result out, so nothing is transposed.
 //
 //	Multiply    multiplies each fiber by the factor
+//	Pair        does that for two factors that fill the shared memory, and copies nothing
 //	Substitute  solves for each fiber with the factor's L and U
 //
 // [Merge] makes one factor of a few tiny ones beforehand, so that a pass takes more of them.
@@ -27,6 +28,9 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 			if tiling.Fibers.Of(t) > 0 {
 				all = append(all, Multiply{t, tiling.Order})
 			}
+		}
+		if hasPair(class, t) {
+			all = append(all, Pair{t})
 		}
 		all = append(all, Substitute{t}, Merge{t})
 	}

@@ -44,39 +44,28 @@ func (p *pass) setOf(tileIndex builder.Value) (set, inSet builder.Value) {
 	return p.setTiles.Divide(tileIndex.Bitcast(ptx.U32))
 }
 
-// locate returns where the thread's column of a tile starts in o, and whether it exists.
-func (p *pass) locate(o operand, c column, tileIndex builder.Value) (first builder.Ptr, exists builder.Pred) {
+// locate returns where a column of a tile starts in o, and whether it exists.
+func (p *pass) locate(o operand, column, tileIndex builder.Value) (first builder.Ptr, exists builder.Pred) {
 	set, inSet := p.setOf(tileIndex)
-	number := inSet.Shl(p.widthBits).Add(c.number.Bitcast(ptx.U32))
+	number := inSet.Shl(p.widthBits).Add(column.Bitcast(ptx.U32))
 	return o.first.At(set.Convert(ptx.S64).MulAdd(o.set, kernels.OffsetOf(number, p.extents[:], o.strides[:]))), number.Lt(p.columns)
 }
 
-// cursor goes down a thread's rows of a tile in global memory.
-type cursor struct {
-	exists builder.Pred
-	next   builder.PtrVar
-	stride builder.Value
-}
-
-func (p *pass) newCursor(o operand, c column, tileIndex builder.Value) cursor {
-	first, exists := p.locate(o, c, tileIndex)
-	return cursor{exists.And(tileIndex.Lt(p.tiles)), p.k.PtrVar(first.Offset(c.firstRow, o.row)), c.rowStep.Convert(ptx.S64).Mul(o.row)}
-}
-
-func (c cursor) step() builder.Ptr {
-	defer c.next.Advance(c.stride)
-	return c.next.Get()
-}
-
-// eachRows calls transfer with a few of the thread's rows of o at a time, in shared memory, if it has any. Each has n elements.
-func (p *pass) eachRows(o operand, c column, hasAny builder.Pred, transfer func(shared []builder.Ptr, n int)) {
+// move calls transfer with a few of the thread's rows at a time, in global and in shared memory. Each has n elements.
+func (p *pass) move(o operand, c column, tileIndex builder.Value, transfer func(global, shared []builder.Ptr, n int)) {
 	const together = 4
 	k := p.k
-	row := k.Var(ptx.S32, hasAny.Select(c.firstRow, o.rows))
+	first, exists := p.locate(o, c.number, tileIndex)
+	row, next, stride := k.Var(ptx.S32, exists.Select(c.firstRow, o.rows)), k.PtrVar(first.Offset(c.firstRow, o.row)), c.rowStep.Convert(ptx.S64).Mul(o.row)
 	moveAll := func(n int) {
 		for _, rows := range []int{together, 1} {
 			k.While(func() builder.Pred { return c.rowStep.MulAdd(rows-1, row).Lt(o.rows) }, func() {
-				transfer(kernels.Unroll(rows, func(i int) builder.Ptr { return c.data.At(o.rowTable.Load(c.rowStep.MulAdd(i, row))) }), n)
+				shared := kernels.Unroll(rows, func(i int) builder.Ptr { return c.data.At(o.rowTable.Load(c.rowStep.MulAdd(i, row))) })
+				transfer(kernels.Unroll(rows, func(int) builder.Ptr {
+					at := next.Get()
+					next.Advance(stride)
+					return at
+				}), shared, n)
 				row.Set(c.rowStep.MulAdd(rows, row))
 			})
 		}
@@ -86,35 +75,6 @@ func (p *pass) eachRows(o operand, c column, hasAny builder.Pred, transfer func(
 	} else {
 		moveAll(1)
 	}
-}
-
-// copyIn starts to copy a tile to shared memory.
-func (p *pass) copyIn(c column, tileIndex builder.Value) {
-	from := p.newCursor(p.src, c, tileIndex)
-	p.eachRows(p.src, c, from.exists, func(shared []builder.Ptr, n int) {
-		for _, to := range shared {
-			p.block.CopyVector(to, from.step(), n)
-		}
-	})
-}
-
-// copyOut writes a tile to dst. With refills it starts to copy the next tile into each place
-// that it has read, so that reads and writes of global memory overlap.
-func (p *pass) copyOut(c column, tileIndex builder.Value, refills builder.Pred) {
-	to, from := p.newCursor(p.dst, c, tileIndex), p.newCursor(p.src, c, tileIndex.Add(p.k.GridSize(builder.X)))
-	refills = refills.And(from.exists)
-	p.eachRows(p.dst, c, to.exists.Or(refills), func(shared []builder.Ptr, n int) {
-		for _, v := range kernels.Unroll(len(shared), func(i int) []builder.Value { return shared[i].When(to.exists).LoadVec(0, n) }) {
-			to.step().When(to.exists).StoreVec(0, v...)
-		}
-		for _, place := range shared {
-			next := from.step()
-			if !p.class.HasAsyncCopy() { // the load is an instruction of its own
-				next = next.When(refills)
-			}
-			p.block.CopyVector(place.When(refills), next, n)
-		}
-	})
 }
 
 // prefetcher asks for a tile of src a little at a time, during the work on the one before. All at once, the requests would hold up the warp.
@@ -127,7 +87,7 @@ type prefetcher struct {
 
 // newPrefetcher has the threads of a panel, which have the same sectors, take its rows in turn.
 func (p *pass) newPrefetcher(c column, tileIndex builder.Value) prefetcher {
-	first, exists := p.locate(p.src, c, tileIndex)
+	first, exists := p.locate(p.src, c.number, tileIndex)
 	row, step := lowBits(c.number, p.panelBits).Shr(c.vectorBits).MulAdd(c.rowStep, c.firstRow), c.rowStep.Shl(p.panelBits.Sub(c.vectorBits))
 	return prefetcher{p.k.PtrVar(first.Offset(row, p.src.row)), step.Convert(ptx.S64).Mul(p.src.row), step,
 		p.k.Var(ptx.S32, exists.And(tileIndex.Lt(p.tiles)).Select(p.src.rows.Sub(row), 0))}

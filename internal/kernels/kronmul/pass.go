@@ -13,7 +13,7 @@ import (
 
 const grid = "blocks x 1 x 1 blocks\nwith shared_bytes bytes of dynamic shared memory"
 
-// pass writes what both kernels share. A block takes tiles of 2^width_bits columns in turn. In shared memory a
+// pass writes what the kernels share. A block takes tiles of 2^width_bits columns in turn. In shared memory a
 // tile is panels of 2^panel_bits columns, with an axis for each factor, as long as the factor's longer side:
 //
 //	element (i₀, i₁, …, column) is at column/panel · panel_len + i₀·pitch0 + i₁·pitch1 + … + column%panel
@@ -39,7 +39,6 @@ type pass struct {
 	count        builder.Value
 	factors      [MaxFactors]factor
 	mostFibers   builder.Value
-	tableGap     builder.Value
 	prefetches   int
 	ahead        prefetcher
 	staged, data builder.Ptr
@@ -85,7 +84,7 @@ func declarePass(k *builder.Kernel, class ptx.Class, t ptx.Type, tiling *tuning.
 	p.widthBits, p.runBits = integer("width_bits", "log2 of the columns in a tile"), integer("run_bits", "log2 of those that neighbouring threads copy")
 	p.panelBits, p.panelLen = integer("panel_bits", "log2 of those that adjoin in shared memory"), integer("panel_len", "elements from one such panel to the next")
 	p.mostFibers = integer("most_fibers", "length of a factor's table of fibers")
-	p.tableGap = integer("table_gap", "entries from the table of the rows of src to that of dst; 0 if one serves both")
+	tableGap := integer("table_gap", "entries from the table of the rows of src to that of dst; 0 if one serves both")
 	p.src.first, p.dst.first = k.Ptr("src", t, "what the pass reads"), k.Ptr("dst", t, "what it writes; may be src if the rows are as many")
 	views := kernels.Unroll(MaxFactors, func(i int) tile.View { return tile.DeclareMatrix(k, fmt.Sprint("a", i), t, "a factor") })
 	p.src.declareStrides(k, "src")
@@ -104,9 +103,9 @@ func declarePass(k *builder.Kernel, class ptx.Class, t ptx.Type, tiling *tuning.
 	p.data = p.staged.At(stagedLen).As(t)
 	p.fiberTable = p.data.At(p.panelLen.Shl(p.widthBits.Sub(p.panelBits))).As(ptx.S32)
 	p.src.rowTable = p.fiberTable.At(p.count.Mul(p.mostFibers))
-	p.dst.rowTable = p.src.rowTable.At(p.tableGap)
+	p.dst.rowTable = p.src.rowTable.At(tableGap)
 	k.Comment("Make the tables.")
-	k.If(p.tableGap.Ne(0), func() { p.tabulateRows(p.dst, func(f factor) builder.Value { return f.rows }, nil) })
+	k.If(tableGap.Ne(0), func() { p.tabulateRows(p.dst, func(f factor) builder.Value { return f.rows }, nil) })
 	p.tabulateFibers()
 	return p
 }
@@ -159,11 +158,9 @@ func (p *pass) tabulateFibers() {
 	})
 }
 
-// run writes the loop over the block's tiles. prepare is called when the set changes, and apply for each warp's share of a factor's fibers.
-func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
-	k, c, stagedSet := p.k, p.ownColumn(), p.k.Var(ptx.U32, math.MaxUint32)
-	// Where one table serves src and dst, a thread has the same places in both, and needs no barrier to fill what it has emptied.
-	refills := p.tableGap.Eq(0)
+// eachTile writes the loop over the block's tiles. When the set changes it stages the factors, and calls prepare. work ends with a barrier.
+func (p *pass) eachTile(prepare func(set builder.Value), work func(tileIndex builder.Value)) {
+	k, stagedSet := p.k, p.k.Var(ptx.U32, math.MaxUint32)
 	k.For(k.BlockID(builder.X), p.tiles, k.GridSize(builder.X), func(tileIndex builder.Value) {
 		set, _ := p.setOf(tileIndex)
 		k.If(set.Ne(stagedSet), func() {
@@ -175,8 +172,29 @@ func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
 			stagedSet.Set(set)
 			p.block.Sync()
 		})
+		work(tileIndex)
+	})
+}
+
+// eachShare writes the loop over the warp's shares of so many fibers. body gets the first of each.
+func (p *pass) eachShare(count builder.Value, body func(first builder.Value)) {
+	p.k.For(p.firstShare(), count, p.blockFibers(), body)
+}
+
+func (p *pass) firstShare() builder.Value { return p.k.Warp().Uniform().Mul(p.warpFibers) }
+
+func (p *pass) blockFibers() int { return p.threads / builder.WarpSize * p.warpFibers }
+
+// run copies each tile in, calls apply for each warp's share of each factor's fibers, and copies the tile out. prepare is as for [pass.eachTile].
+func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
+	k, c := p.k, p.ownColumn()
+	p.eachTile(prepare, func(tileIndex builder.Value) {
 		k.Comment("Copy the tile in.")
-		k.If(refills.Not().Or(tileIndex.Eq(k.BlockID(builder.X))), func() { p.copyIn(c, tileIndex) })
+		p.move(p.src, c, tileIndex, func(global, shared []builder.Ptr, n int) {
+			for i := range global {
+				p.block.CopyVector(shared[i], global[i], n)
+			}
+		})
 		p.block.Commit()
 		p.block.Wait(0)
 		if p.prefetches > 0 {
@@ -186,14 +204,16 @@ func (p *pass) run(prepare func(set builder.Value), apply func(fibers)) {
 		k.For(0, p.count, 1, func(step builder.Value) {
 			f, table := p.factorOf(step), p.fiberTable.At(step.Mul(p.mostFibers))
 			_, count := p.otherExtents(step)
-			k.For(k.Warp().Uniform().Mul(p.warpFibers), count, p.threads/builder.WarpSize*p.warpFibers, func(first builder.Value) {
-				apply(p.newFibers(f, table.At(first), count.Sub(first)))
-			})
+			p.eachShare(count, func(first builder.Value) { apply(p.newFibers(f, table.At(first), count.Sub(first))) })
 			p.block.Sync()
 		})
 		k.Comment("Copy the tile out.")
-		p.copyOut(c, tileIndex, refills)
-		k.If(refills.Not(), p.block.Sync)
+		p.move(p.dst, c, tileIndex, func(global, shared []builder.Ptr, n int) {
+			for i, v := range kernels.Unroll(len(shared), func(i int) []builder.Value { return shared[i].LoadVec(0, n) }) {
+				global[i].StoreVec(0, v...)
+			}
+		})
+		p.block.Sync()
 	})
 }
 

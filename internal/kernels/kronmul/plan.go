@@ -31,12 +31,20 @@ func (p *Pass) tiling(class ptx.Class) *tuning.KronTiling {
 		order = max(order, f.order())
 	}
 	switch {
+	case p.isPair(class):
+		return &pairTiling
 	case !p.Solves:
 		return tilingFor(class, p.DType, order)
 	case order <= maxSubstituted(p.DType):
 		return &tableFor(class).Substitute
 	}
 	return nil
+}
+
+// isPair reports whether the pass is one for [Pair], which takes every step of each factor's columns.
+func (p *Pass) isPair(class ptx.Class) bool {
+	fills := func(f Shape) bool { return f.order() <= pairOrder && f.Cols > pairOrder-stepCols(pairOrder) }
+	return !p.Solves && hasPair(class, p.DType) && len(p.Factors) == 2 && fills(p.Factors[0]) && fills(p.Factors[1])
 }
 
 // HasKernel reports whether the factors are small enough for [Pass.Plan].
@@ -119,9 +127,12 @@ func (p *Pass) Plan(card tuning.Card, sets, columns int) (kernels.Plan, [MaxFact
 		l = p.layOut(card.Class, tiling, l.width/2)
 	}
 	var plan kernels.Plan
-	if p.Solves {
+	switch {
+	case p.Solves:
 		plan = kernels.NewPlan(Substitute{t})
-	} else {
+	case p.isPair(card.Class):
+		plan = kernels.NewPlan(Pair{t})
+	default:
 		plan = kernels.NewPlan(Multiply{t, tiling.Order})
 	}
 	setTiles := kernels.CeilDiv(columns, l.width)
