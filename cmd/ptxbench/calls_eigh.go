@@ -9,9 +9,9 @@ import (
 	"github.com/ptxla/ptxla/linalg"
 )
 
-func setUpSyev[T blas.Float](b *bench, c shape) side {
-	a, w, v, info := input[T](b, c, c.m, c.m), operand[T](b, c, c.m, 1), operand[T](b, c, c.m, c.m), matrix[int32](b, c.batch)
-	return side{call: func() error { return lapack.Syev(b.Stream, blas.Lower, a, w, v, info) }}
+func setUpHeev[R blas.Float, T blas.Number](b *bench, c shape) side {
+	a, w, v, info := input[T](b, c, c.m, c.m), operand[R](b, c, c.m, 1), operand[T](b, c, c.m, c.m), matrix[int32](b, c.batch)
+	return side{call: func() error { return lapack.Heev(b.Stream, blas.Lower, a, w, v, info) }}
 }
 
 func setUpGeneralizedEigh(b *bench, draw drawOperand, c shape) func() error {

@@ -56,7 +56,7 @@ func (b *bench) measure(s side, budget time.Duration) (time.Duration, error) {
 // medianWithin warms up with one reading, and takes the median of as many more as fit in the budget.
 func medianWithin(budget time.Duration, read func() (time.Duration, error)) (time.Duration, error) {
 	const fewest, most = 3, 101
-	const long = 200 * time.Millisecond // a call this long is timed once
+	long := min(4*budget, 200*time.Millisecond) // a call this long is timed once
 	if _, err := read(); err != nil {
 		return 0, err
 	}

@@ -64,9 +64,22 @@ func randomizeDefinite[T blas.Number](s *device.Stream, a device.Matrix[T]) erro
 	return cmp.Or(randomize(s, a, 1, 0, 1/math.Sqrt(float64(a.Rows()))), randomize(s, a.Diag(0), 2, 4, 0.5))
 }
 
-func setUpRandomPotrf[T blas.Float](b *bench, c shape) side {
+func setUpRandomPotrf[T blas.Number](b *bench, c shape) side {
 	a, info := operand[T](b, c, c.m, c.m), matrix[int32](b, c.batch)
 	return side{prepare: func() error { return randomizeDefinite(b.Stream, a) }, call: func() error { return lapack.Potrf(b.Stream, blas.Lower, a, info) }}
+}
+
+func setUpPosv[T blas.Number](b *bench, c shape) side {
+	a, x, info := operand[T](b, c, c.m, c.m), operand[T](b, c, c.m, c.n), matrix[int32](b, c.batch)
+	return side{
+		prepare: func() error { return cmp.Or(randomizeDefinite(b.Stream, a), drawing(b, x)()) },
+		call:    func() error { return lapack.Posv(b.Stream, blas.Lower, a, x, info) },
+	}
+}
+
+func setUpPotri[T blas.Number](b *bench, c shape) side {
+	l := operand[T](b, c, c.m, c.m)
+	return side{prepare: func() error { return randomizeDefinite(b.Stream, l) }, call: func() error { return lapack.Potri(b.Stream, blas.Lower, l) }}
 }
 
 // benchPotrf times the peer on both triangles, and keeps the faster.

@@ -49,6 +49,16 @@ func sweeps() []sweep {
 		{potrfRoutine, shape{batch: 10000, m: varied, n: varied}, edges(1, 160)},
 		{potrfRoutine, shape{batch: 200, m: varied, n: varied}, edges(16, 384)},
 		{potrfRoutine, shape{batch: varied, m: 40, n: 40}, []int{128, 129, 264, 265, 512, 513}},
+		{posvRoutine, shape{batch: 10000, m: varied, n: 1}, edges(1, 64)},
+		{posvRoutine, shape{batch: 10000, m: 24, n: varied}, edges(1, 32)},
+		{potriRoutine, shape{batch: 1, m: varied, n: varied}, edges(16, 2048)},
+		{potriRoutine, shape{batch: 10000, m: varied, n: varied}, edges(1, 96)},
+
+		{kronMulRoutine, shape{batch: 1, m: varied, n: 3, k: 3}, edges(1, 128)},
+		{kronMulRoutine, shape{batch: 1, m: 12, n: varied, k: 5}, edges(1, 32)},
+		{kronSolveRoutine, shape{batch: 1, m: varied, n: 3, k: 3}, edges(1, 128)},
+		{mttkrpRoutine, shape{batch: 1, m: varied, n: 16, k: 4}, edges(1, 72)},
+		{mttkrpRoutine, shape{batch: 1, m: 256, n: varied, k: 3}, edges(1, 64)},
 
 		{kronRoutine, shape{batch: 1, m: 257, n: varied}, edges(1, 48)},
 		{transposeRoutine, shape{batch: 1, m: 262144, n: varied}, edges(1, 96)},
@@ -88,6 +98,7 @@ func sweeps() []sweep {
 		{svdRoutine, shape{batch: 200, m: varied, n: 24}, edges(24, 2048)},
 		{svdRoutine, shape{batch: varied, m: 100, n: 100}, edges(1, 192)},
 
+		{spmvRoutine, shape{batch: 1, m: 256, n: varied}, edges(1, 32)},
 		{sptrsvRoutine, shape{batch: 1, m: 256, n: varied}, edges(1, 32)},
 	}
 }
@@ -121,10 +132,20 @@ func (w sweep) name() string {
 	return strings.ReplaceAll(w.at(marker).String(), strconv.Itoa(marker), "?")
 }
 
+// forComplex ends a long sweep at half its last value. Complex tiles end sooner, and the largest sizes take most of the time.
+func (w sweep) forComplex() sweep {
+	const shortest = 128
+	if last := slices.Max(w.values); last >= shortest {
+		w.values = slices.DeleteFunc(slices.Clone(w.values), func(value int) bool { return value > last/2+1 })
+	}
+	return w
+}
+
 func sweepReport(sweeps []sweep) report {
 	r := report{columns: []column{{"ms", 10}, {"step", 6}, {"verdict", 7}}}
 	for _, w := range sweeps {
-		r.rows = append(r.rows, w.rows(w.name(), w.run)...)
+		const realTypes = 2
+		r.rows = slices.Concat(r.rows, w.rows(w.name(), w.run)[:realTypes], w.rows(w.name(), w.forComplex().run)[realTypes:])
 	}
 	return r
 }
@@ -155,7 +176,7 @@ func (w sweep) measure(b *bench, operands setUp, value int, budget time.Duration
 // time, so both sides of a steep step are timed again, at length.
 func (w sweep) run(b *bench, operands setUp, line printLine) error {
 	const steep, cliff = 1.8, 2
-	const brief, thorough = time.Millisecond, 10 * time.Millisecond
+	const brief, thorough = 200 * time.Microsecond, 10 * time.Millisecond
 	var before point
 	for i, value := range w.values {
 		here, err := w.measure(b, operands, value, brief)

@@ -25,7 +25,7 @@ func TestSweepRunsEveryRoutineAndFreesItsOperands(t *testing.T) {
 		t.Fatal(err)
 	}
 	lines := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
-	if want := 1 + 2*3*len(small); len(lines) != want || lines[0] != "op\tdtype\tshape\tms\tstep\tverdict" {
+	if want := 1 + 4*3*len(small); len(lines) != want || lines[0] != "op\tdtype\tshape\tms\tstep\tverdict" {
 		t.Fatalf("want a header and %d lines in all:\n%s", want, &out)
 	}
 	for _, line := range lines[1:] {

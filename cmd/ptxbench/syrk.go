@@ -85,7 +85,7 @@ func cublasHerk[T blas.Number](handle uintptr, h syrkCase, a, c device.Matrix[T]
 }
 
 // setUpSyrk takes an m×n A.
-func setUpSyrk[T blas.Float](b *bench, c shape) side {
+func setUpSyrk[T blas.Number](b *bench, c shape) side {
 	a, product := input[T](b, c, c.m, c.n), operand[T](b, c, c.m, c.m)
 	return side{call: func() error { return blas.Syrk(b.Stream, blas.Lower, blas.NoTrans, 1, a, 0, product) }}
 }

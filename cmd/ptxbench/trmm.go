@@ -52,7 +52,7 @@ func cublasTrmm[T blas.Number](handle uintptr, a, b, c device.Matrix[T]) error {
 		uintptr(unsafe.Pointer(one)), a.Address(), n, b.Address(), cols, c.Address(), cols)
 }
 
-func setUpTrmm[T blas.Float](b *bench, c shape) side {
+func setUpTrmm[T blas.Number](b *bench, c shape) side {
 	a, x := input[T](b, c, c.m, c.m), operand[T](b, c, c.m, c.n)
 	return side{prepare: drawing(b, x), call: func() error {
 		return blas.Trmm(b.Stream, blas.Left, blas.Lower, blas.NoTrans, blas.NonUnit, 1, a, x)
