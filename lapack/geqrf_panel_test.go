@@ -4,8 +4,11 @@ import (
 	"math"
 	"testing"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 func TestAShortPanelAgreesWithStrips(t *testing.T) {
@@ -30,5 +33,34 @@ func testShortPanel[T dt.Number](t *testing.T) {
 	})
 	for i := range got {
 		dt.WantSmall(t, "the difference", dt.Abs(got[i]-want[i])/(math.Sqrt(m)*dt.Epsilon[T]()))
+	}
+}
+
+// Only a large matrix gets here through Geqrf. The shorter update comes after the next panel's columns, and the longer before.
+func TestAnUpdateOnTheSideStreamIsAProductWithTheInverseOfQ(t *testing.T) {
+	t.Parallel()
+	const m, count, next = 32, 2, 64
+	s := dt.SmallStream(t)
+	card, c128 := launch.Card(s), device.TypeOf[complex128]()
+	f := reflectors[complex128]{a: dt.Must(device.Upload(s, dt.Random[complex128](1, m*count), m, count))(t), tau: dt.Must(device.New[complex128](s, count))(t)}
+	dt.Check(t, Geqrf(s, f.a, f.tau))
+	for _, elements := range []int{tuning.QR.For(card).SideElements.Of(c128), tuning.QR.For(card).WaitElements.Of(c128)} {
+		// Every column is the matrix's first, which Qᴴ takes to that of R.
+		n, w := next+elements*card.Multiprocessors/m, newQRWork[complex128](s)
+		c, first := dt.Must(device.New[complex128](s, m, n))(t), dt.Must(device.Upload(s, dt.Random[complex128](1, m*count), m, count))(t).Col(0)
+		dt.Check(t, blas.Copy(s, first.Broadcast(1, m, n), c))
+		w.update(w.unpack(f), c, 1)
+		if w.fork == nil {
+			t.Errorf("%d columns took no side stream", n)
+		}
+		dt.Check(t, w.Close())
+		got, beta, worst := dt.Must(device.Download(s, c))(t), dt.Must(device.Download(s, f.a))(t)[0], 0.0
+		for i, element := range got {
+			if i < n {
+				element -= beta
+			}
+			worst = max(worst, dt.Abs(element/beta))
+		}
+		dt.WantSmall(t, "the difference", worst/dt.Epsilon[complex128]())
 	}
 }

@@ -40,7 +40,7 @@ func testGeqrf[T blas.Number](t *testing.T) {
 		// Panels, and the strips that follow them.
 		{5, 1030, 9}, {7, 1033, 32}, {1, 1060, 70}, {1, 2100, 34},
 	},
-		qrShape{1000, 60, 3}, qrShape{70, 300, 70}, qrShape{140, 520, 66}, qrShape{1, 700, 3000}, qrShape{1, 4100, 200},
+		qrShape{1000, 60, 3}, qrShape{70, 300, 70}, qrShape{140, 520, 66}, qrShape{1, 700, 3000}, qrShape{1, 2800, 2900}, qrShape{1, 4100, 200},
 		qrShape{1, 20000, 130}, qrShape{1, 70000, 20}, qrShape{1, 300000, 9}, qrShape{1, 1000000, 2})
 	testGeqrfOfShapes[T](t, affordable[T](shapes...)...)
 }
@@ -53,11 +53,11 @@ func testGeqrfOfShapes[T blas.Number](t *testing.T, shapes ...qrShape) {
 	}
 }
 
-// The affordable shapes miss the tallest panels, streamed ones, and a block reflector straight from a panel.
+// The affordable shapes miss the tallest panels, streamed ones, a group of narrow ones, and a block reflector straight from a panel.
 func TestGeqrfOfComplexPanels(t *testing.T) {
 	t.Parallel()
 	t.Run("c64", func(t *testing.T) { testGeqrfOfShapes[complex64](t, qrShape{1, 4100, 17}, qrShape{1, 17000, 5}) })
-	t.Run("c128", func(t *testing.T) { testGeqrfOfShapes[complex128](t, qrShape{1, 1030, 34}, qrShape{1, 8500, 5}) })
+	t.Run("c128", func(t *testing.T) { testGeqrfOfShapes[complex128](t, qrShape{1, 4100, 33}, qrShape{1, 8500, 5}) })
 }
 
 func TestGeqrfOnEachTarget(t *testing.T) {
