@@ -3,12 +3,13 @@ package tuning
 // Tridiag is the table of the reduction to tridiagonal form.
 var Tridiag = Table[TridiagRows]{H100: &TridiagRows{
 	SpreadBlocks:  Row{4, 4, 4, 4},
-	SpreadOrder:   Row{192, 144, 144, 96},
-	LastOrder:     Row{128, 96, 96, 64},
+	SpreadOrder:   Row{96, 80, 80, 64},
+	LastOrder:     Row{64, 56, 56, 48},
 	BlockElements: Row{2048, 2048, 2048, 1024},
-	FewElements:   Row{4096, 4096, 4096, 2048},
-	BusyWarps:     Row{32, 32, 32, 16},
-	FewBlocks:     Row{4, 4, 4, 4},
+	FewElements:   Row{8192, 8192, 8192, 4096},
+	BusyWarps:     Row{16, 16, 16, 16},
+	FewBlocks:     Row{8, 8, 8, 8},
+	KeptBytes:     28 << 20,
 }}
 
 // TridiagRows are the rows of [Tridiag].
@@ -23,4 +24,7 @@ type TridiagRows struct {
 	BusyWarps Row
 	// If it has room for fewer than FewBlocks such blocks while others wait, a new launch takes over once the members have shrunk.
 	FewBlocks Row
+
+	// KeptBytes is how much of the matrices that a panel reads again and again stays in the L2 cache.
+	KeptBytes int
 }

@@ -42,12 +42,15 @@ type panel struct {
 	warp         tile.Group
 	warpIndex    builder.Value
 	rank, blocks builder.Value
-	update       tile.View     // L, and R beside it
+	update       builder.Ptr   // L, and R beside it
+	updateStride builder.Value // between their columns
 	bottom       builder.Value // n rounded up to whole warps
+	kept         builder.Value // the share of the matrix that stays in the L2 cache, out of keptScale
 
-	// The partial sums. A block has a part of the form xᴴ·z. A band of rows has, for each
-	// column, the product of that with x. A block has, for each band that it works on, a part of z.
-	forms, colSums, rowSums builder.Ptr
+	// The partial sums are of three kinds, one after the other. A block has a part of the form xᴴ·z. A band of rows has,
+	// for each column, the product of that with x. From firstRowSum on, a block has a part of z for each band that it works on.
+	sums        builder.Ptr
+	firstRowSum builder.Value
 	// warpRows has a part of z or c from each warp, and warpForms a part of the form.
 	warpRows, warpForms builder.Ptr
 }
@@ -56,11 +59,8 @@ type panel struct {
 func PanelSums(t ptx.Type, n, blocks int) int {
 	bottom := kernels.RoundUp(n, RowAlignment)
 	bands := kernels.CeilDiv(bottom, bandRows(t))
-	return panelThreads + bands*(bottom+colSumsPadding) + (blocks+bands)*bandRows(t)
+	return panelThreads + bands*(bottom+UpdateCols) + (blocks+bands)*bandRows(t)
 }
-
-// colSumsPadding makes room, in a band's sums, for the columns of L before those of the matrix, and for a last unit after them.
-const colSumsPadding = UpdateCols + RowAlignment
 
 // Write implements [kernels.Variant].
 func (v Panel) Write(k *builder.Kernel, class ptx.Class) {
@@ -71,21 +71,20 @@ func (v Panel) Write(k *builder.Kernel, class ptx.Class) {
 	t := v.DType
 	b := &panel{k: k, t: t, class: class, operands: declareOperands(k, t), warp: tile.Lanes(k, class, builder.WarpSize)}
 	b.blocks = k.Param("blocks", ptx.S32, fmt.Sprintf("blocks of a member, at most %d", panelThreads))
+	b.kept = k.Param("kept", ptx.S32, fmt.Sprintf("how many of %d parts of the matrix to keep in the L2 cache", keptScale))
 	update := tile.DeclareView(k, "update", t, fmt.Sprintf("n x %d and column-major; receives the two factors side by side", 2*UpdateCols))
 	sums := tile.DeclareView(k, "sums", t, "room for each member's partial sums")
 	mail := mailbox.Declare(k, ptx.S32, fmt.Sprintf("%d * batch bytes", mailbox.BarrierBytes))
 
 	member, rank := kernels.DivMod(k.BlockID(builder.X), b.blocks)
-	update.RowStride = 1
-	b.operands, b.update, b.rank, b.warpIndex = b.member(member), update.Member(member), rank, k.Warp().Uniform()
+	b.operands, b.rank, b.warpIndex = b.member(member), rank, k.Warp().Uniform()
+	b.update, b.updateStride = update.Member(member).First, k.Const(ptx.S64, update.ColStride).Convert(ptx.S32)
 	b.bottom = b.n.Add(RowAlignment - 1).And(-RowAlignment)
-	b.forms = sums.Member(member).First
-	b.colSums = b.forms.At(panelThreads)
-	b.rowSums = b.bandSums(b.bandsBelow(k.Const(ptx.S32, 0)))
+	b.sums, b.firstRowSum = sums.Member(member).First, b.bandSums(b.bandsBelow(k.Const(ptx.S32, 0)))
 	b.warpRows, b.warpForms = k.Shared("warp_rows", t, mostWarps*bandRows(t)), k.Shared("warp_forms", t.Real(), mostWarps)
 	barrier := mailbox.NewBarrier(k, mail.Offset(member, mailbox.BarrierBytes/ptx.S32.Size()), b.blocks)
 
-	k.If(b.records(), b.recordCorner)
+	k.If(b.rank.Eq(0).And(k.ThreadID().Eq(0)), b.recordCorner)
 	barrier.Arrive()
 	k.For(0, PanelWidth, 1, func(j builder.Value) {
 		work := b.divide(j)
@@ -100,19 +99,25 @@ func (v Panel) Write(k *builder.Kernel, class ptx.Class) {
 	barrier.Close()
 }
 
-func (b *panel) records() builder.Pred { return b.rank.Eq(0).And(b.k.ThreadID().Eq(0)) }
-
 // bandsBelow returns how many bands cover the rows from the given one on.
 func (b *panel) bandsBelow(row builder.Value) builder.Value {
 	return kernels.Over(b.bottom.Sub(row).Add(bandRows(b.t)-1), bandRows(b.t))
 }
 
-// bandSums returns a band's sums, of which the first are for the columns of L.
-func (b *panel) bandSums(band builder.Value) builder.Ptr {
-	return b.colSums.Offset(band, b.bottom.Add(colSumsPadding))
+// sum returns the partial sum of that index. Indices of 32 bits save many instructions, and serve any matrix that a card holds.
+func (b *panel) sum(index builder.Value) builder.Ptr { return b.sums.At(index.Bitcast(ptx.U32)) }
+
+// bandSums returns the index of a band's sums, of which the first are for the columns of L.
+func (b *panel) bandSums(band builder.Value) builder.Value {
+	return band.MulAdd(b.bottom.Add(UpdateCols), panelThreads)
 }
 
-// blockSums returns a block's part of z in a band. No two pairs that occur have the same sum of their numbers.
-func (b *panel) blockSums(block, band builder.Value) builder.Ptr {
-	return b.rowSums.At(block.Add(band).Mul(bandRows(b.t)))
+// blockSums returns the index of a block's part of z in a band. No two pairs that occur have the same sum of their numbers.
+func (b *panel) blockSums(block, band builder.Value) builder.Value {
+	return block.Add(band).MulAdd(bandRows(b.t), b.firstRowSum)
+}
+
+// updateAt returns an element of L, or of R after it.
+func (b *panel) updateAt(row, col builder.Value) builder.Ptr {
+	return b.update.At(col.MulAdd(b.updateStride, row))
 }

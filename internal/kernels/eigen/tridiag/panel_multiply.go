@@ -2,6 +2,7 @@ package tridiag
 
 import (
 	"math"
+	"slices"
 
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
@@ -12,12 +13,14 @@ import (
 const (
 	unitCols    = 4
 	laneVectors = 2 // of each column of a unit
+	keptBits    = 8
+	keptScale   = 1 << keptBits
 )
 
 func bandRows(t ptx.Type) int { return laneVectors * builder.WarpSize * kernels.VectorLength(t) }
 
 // division shares out the product of step j. The triangle is cut into bands of rows, which count from the bottom, and a
-// band into units of a few columns: first those of L, and then those of the matrix from j to the diagonal. Each block takes
+// band into units of a few columns: first those of L, and then those of the matrix from about j to the diagonal. Each block takes
 // an equal run of all the units, in this order, and its warps take those in turn.
 //
 //	        L   matrix
@@ -34,7 +37,7 @@ type division struct {
 
 func (b *panel) divide(j builder.Value) division {
 	d := division{panel: b, j: j, bands: b.bandsBelow(j.Add(1)), updateUnits: kernels.Over(j.MulAdd(2, unitCols-1), unitCols)}
-	d.longest = kernels.Over(b.bottom.Sub(j).Add(unitCols-1), unitCols).Add(d.updateUnits)
+	d.longest = kernels.Over(b.bottom.Sub(j.And(-unitCols)), unitCols).Add(d.updateUnits)
 	d.share = d.start(d.bands).Sub(1).Div(b.blocks).Add(1)
 	return d
 }
@@ -65,7 +68,7 @@ type band struct {
 	rows  []builder.Value // all of them, with -1 for those that are not below the head and in the matrix
 	x     []builder.Value
 	z     []builder.Var
-	sums  builder.Ptr
+	index builder.Value
 }
 
 // multiply is phase 1. Odd steps go backwards, so that they start with what the L2 cache still has.
@@ -81,18 +84,18 @@ func (b *panel) multiply(d division, first, last builder.Value) {
 		for i, x := range own.x {
 			form.Set(realDot(x, own.z[i].Get(), form.Get()))
 		}
-		b.closeBand(own, index)
+		b.closeBand(own)
 	})
 	b.warpForms.When(k.Lane().Eq(0)).Store(k.Warp(), b.warp.Sum(form.Get()))
 	k.Barrier()
 	k.If(k.ThreadID().Eq(0), func() { // the upper triangle adds as much again
-		b.forms.As(b.t.Real()).Store(b.rank, kernels.Sum(kernels.LoadRun(b.warpForms, mostWarps)...).Mul(2))
+		b.sums.As(b.t.Real()).Store(b.rank, kernels.Sum(kernels.LoadRun(b.warpForms, mostWarps)...).Mul(2))
 	})
 }
 
 func (b *panel) openBand(index, j builder.Value) band {
 	k, vector := b.k, kernels.VectorLength(b.t)
-	own := band{first: k.Lane().MulAdd(vector, index.Add(1).MulAdd(-bandRows(b.t), b.bottom)), sums: b.bandSums(index)}
+	own := band{first: k.Lane().MulAdd(vector, index.Add(1).MulAdd(-bandRows(b.t), b.bottom)), index: index}
 	for i := range laneVectors * vector {
 		row := own.first.Add(i/vector*builder.WarpSize*vector + i%vector)
 		own.rows = append(own.rows, row.Gt(j.Add(1)).And(row.Lt(b.n)).Select(row, -1))
@@ -118,18 +121,15 @@ func (own band) load(first builder.Ptr, least builder.Value) (column []builder.V
 // column j, the sum of that column is xᴴ·x.
 func (b *panel) multiplyUnit(d division, own band, unit builder.Value) {
 	ofUpdate := unit.Lt(d.updateUnits)
-	firstCol := ofUpdate.Select(unit.Mul(unitCols), unit.Sub(d.updateUnits).MulAdd(unitCols, d.j))
-	first, stride := b.k.PtrVar(b.a.At(own.first, firstCol)), ofUpdate.Select(b.update.ColStride, b.a.ColStride)
-	b.k.If(ofUpdate, func() { first.Set(b.update.At(own.first, firstCol)) })
-
-	var columns [unitCols][]builder.Value
-	var diagonals, weights [unitCols]builder.Value
-	for c := range unitCols {
-		col := firstCol.Add(c)
-		diagonals[c] = ofUpdate.Select(col.Lt(d.j.Mul(2)).Select(0, math.MaxInt32), col)
-		columns[c] = own.load(first.Get().At(stride.Mul(c)).Cached(ptx.CacheL2), diagonals[c])
-		weights[c] = b.a.At(col, d.j).When(diagonals[c].Gt(d.j.Add(1)).And(diagonals[c].Lt(b.n))).Load(0)
-	}
+	firstCol := ofUpdate.Select(unit.Mul(unitCols), unit.Sub(d.updateUnits).MulAdd(unitCols, d.j.And(-unitCols)))
+	diagonals := kernels.Unroll(unitCols, func(c int) builder.Value { // each column counts from that row on
+		return ofUpdate.Select(firstCol.Add(c).Lt(d.j.Mul(2)).Select(0, math.MaxInt32), firstCol.Add(c))
+	})
+	ofX := b.a.At(firstCol, d.j)
+	weights := kernels.Unroll(unitCols, func(c int) builder.Value {
+		return ofX.When(diagonals[c].Gt(d.j.Add(1)).And(diagonals[c].Lt(b.n))).Load(c)
+	})
+	columns := b.loadUnit(own, ofUpdate, firstCol, diagonals)
 	sums := kernels.Unroll(unitCols, func(c int) builder.Value {
 		sum := b.k.Const(b.t, 0)
 		for i, element := range columns[c] {
@@ -140,7 +140,27 @@ func (b *panel) multiplyUnit(d division, own band, unit builder.Value) {
 		return sum
 	})
 	c, rest := kernels.Coordinates(b.k.Lane(), builder.WarpSize/unitCols)
-	own.sums.When(rest.Eq(0)).Store(firstCol.Add(ofUpdate.Select(0, UpdateCols)).Add(c), b.scatterSums(sums))
+	b.sum(b.bandSums(own.index).Add(firstCol).Add(ofUpdate.Select(0, UpdateCols)).Add(c)).When(rest.Eq(0)).Store(0, b.scatterSums(sums))
+}
+
+// loadUnit returns the lane's elements of a unit's columns. If the L2 cache cannot hold the matrix, it keeps the
+// same units from step to step, and the others pass through it as a stream. A multiplicative hash mixes the
+// two kinds evenly, so that the cache and the memory are both busy all the time.
+func (b *panel) loadUnit(own band, ofUpdate builder.Pred, firstCol builder.Value, diagonals []builder.Value) [][]builder.Value {
+	const goldenRatio = 0x9e3779b9 // its fraction, in 32 bits
+	k, elements := b.k, kernels.Filled(b.k, b.t, unitCols*len(own.rows), 0)
+	first, stride := k.PtrVar(b.a.At(own.first, firstCol)), ofUpdate.Select(b.updateStride.Convert(ptx.S64), b.a.ColStride)
+	k.If(ofUpdate, func() { first.Set(b.updateAt(own.first, firstCol)) })
+	load := func(policy ptx.Cache) func() {
+		return func() {
+			for c, diagonal := range diagonals {
+				kernels.Set(elements[c*len(own.rows):], own.load(first.Get().At(stride.Mul(c)).Cached(policy), diagonal))
+			}
+		}
+	}
+	hash := kernels.Over(b.bottom.Sub(firstCol), unitCols).Add(own.index).Bitcast(ptx.U32).Mul(uint32(goldenRatio)).Shr(32 - keptBits)
+	k.IfElse(ofUpdate.Or(hash.Bitcast(ptx.S32).Lt(b.kept)), load(ptx.CacheL2), load(ptx.CacheStreaming))
+	return slices.Collect(slices.Chunk(kernels.Get(elements), len(own.rows)))
 }
 
 // scatterSums adds each of a few values over the warp. The lanes fall into as many groups of neighbours, and each gets one sum.
@@ -157,13 +177,13 @@ func (b *panel) scatterSums(values []builder.Value) builder.Value {
 }
 
 // closeBand adds the warps' parts of z, and stores them as the block's.
-func (b *panel) closeBand(own band, index builder.Value) {
+func (b *panel) closeBand(own band) {
 	k, vector, rows := b.k, kernels.VectorLength(b.t), bandRows(b.t)
 	for i := range laneVectors {
 		b.warpRows.At(k.Warp().MulAdd(rows, k.Lane().Mul(vector))).StoreVec(i*builder.WarpSize*vector, kernels.Get(own.z[i*vector:(i+1)*vector])...)
 	}
 	k.Barrier()
-	k.If(k.ThreadID().Lt(rows), func() { b.blockSums(b.rank, index).Store(k.ThreadID(), b.addWarpRows(k.ThreadID())) })
+	k.If(k.ThreadID().Lt(rows), func() { b.sum(b.blockSums(b.rank, own.index).Add(k.ThreadID())).Store(0, b.addWarpRows(k.ThreadID())) })
 	k.Barrier()
 }
 

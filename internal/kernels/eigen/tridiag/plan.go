@@ -41,7 +41,8 @@ func (p Problem) Stage() Stage {
 	}
 	members := p.evenly(multiprocessors)
 	blocks := min(multiprocessors/members, panelThreads)
-	return Stage{kernels.NewPlan(Panel{p.DType}, "n", p.N, "blocks", blocks), members, p.N - PanelWidth, PanelSums(p.DType, p.N, blocks)}
+	kept := min(keptScale, keptScale*p.table().KeptBytes/(members*p.N*p.N/2*p.DType.Size()))
+	return Stage{kernels.NewPlan(Panel{p.DType}, "n", p.N, "blocks", blocks, "kept", kept), members, p.N - PanelWidth, PanelSums(p.DType, p.N, blocks)}
 }
 
 // evenly returns the size of the fewest equal parts of the batch that have at most so many members.
