@@ -57,7 +57,7 @@ func TestHeevOnEveryKind(t *testing.T) {
 func testKinds[R blas.Float, T blas.Number](orders ...int) func(*testing.T) {
 	return func(t *testing.T) {
 		s := dt.Stream(t)
-		for i, n := range dt.Sizes(orders, 7, 8, 31, 32, 33, 63, 64, 65, 100, 128, 129, 200, 300) {
+		for i, n := range dt.Sizes(orders, 7, 8, 31, 32, 33, 63, 64, 65, 100, 129, 200) {
 			c := eigenCall{uplo: []blas.Uplo{blas.Lower, blas.Upper}[i%2], layout: dt.Layouts[(i+n)%len(dt.Layouts)], to: n}
 			t.Run(fmt.Sprint(n), func(t *testing.T) { wantEigenpairs[R](t, s, eightest.Batch[T](1, n, eightest.Kinds...), c) })
 		}

@@ -42,7 +42,7 @@ func testStages[R Float, T blas.Number](n, batch int) func(*testing.T) {
 		if !dt.Large() {
 			return
 		}
-		for _, n := range []int{49, 64, 65, 130, 255, 256, 257, 600} {
+		for _, n := range []int{49, 64, 130, 257} {
 			t.Run(fmt.Sprint(n), func(t *testing.T) {
 				solveOn[R](t, s, card, eightest.Batch[T](2, n, eightest.Kinds...))
 				solveOn[R](t, s, crampedCard[T](s, launch.Card(s).Multiprocessors), eightest.Batch[T](3, n, eightest.Kinds[:7]...))

@@ -61,7 +61,7 @@ func (w *qrWork[T]) form(f reflectors[T], q device.Matrix[T]) {
 		w.Do(func() error { return blas.Copy(w.Stream, stored, f.a) })
 	}
 	w.Do(func() error { return blas.Identity(w.Stream, q) })
-	for j, run := range f.runs(launch.Card(w.Stream), blas.NoTrans) {
+	for j, run := range f.runs(w.problem(q).RunLength(), blas.NoTrans) {
 		w.multiply(run, blas.NoTrans, q.Slice(j, q.Rows(), j, q.Cols()))
 	}
 }

@@ -54,7 +54,7 @@ func (w *qrWork[T]) multiply(f reflectors[T], trans blas.Transpose, c device.Mat
 		w.Queue(plan, "transposed", trans != blas.NoTrans, "a", f.a, "tau", f.tau, "conj", f.conj, "c", c)
 		return
 	}
-	for j, run := range f.runs(launch.Card(w.Stream), trans) {
+	for j, run := range f.runs(w.problem(c).RunLength(), trans) {
 		rest := c.Slice(j, c.Rows(), 0, c.Cols())
 		if plan, ok := w.problem(rest).Apply(run.count()); ok {
 			w.Queue(plan, "transposed", trans != blas.NoTrans, "a", run.a, "tau", run.tau, "conj", run.conj, "c", rest)

@@ -8,7 +8,6 @@ import (
 	"github.com/ptxla/ptxla/internal/bad"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 // reflectors is a unitary matrix Q in the storage of [Geqrf]. Its products take NoTrans or ConjTrans.
@@ -32,8 +31,7 @@ func (f reflectors[T]) between(from, to int) reflectors[T] {
 }
 
 // runs yields the reflectors in runs, each with the index of its first, in the order in which op(Q) applies them.
-func (f reflectors[T]) runs(card tuning.Card, trans blas.Transpose) iter.Seq2[int, reflectors[T]] {
-	runLength := tuning.QR.For(card).RunLength.Of(device.TypeOf[T]())
+func (f reflectors[T]) runs(runLength int, trans blas.Transpose) iter.Seq2[int, reflectors[T]] {
 	return func(yield func(int, reflectors[T]) bool) {
 		runs := kernels.CeilDiv(f.count(), runLength)
 		for i := range runs {

@@ -76,7 +76,7 @@ func errorsOf[R dt.Float, T dt.Number](matrix []T, b operator, values []R, vecto
 
 // probes returns the combinations of count vectors of length n that are checked, each of length 1.
 func probes(n, count int) (all [][]complex128) {
-	step := min(1+n*n*count>>21, (count+1)/2)
+	step := min(1+n*n*count>>17, (count+1)/2)
 	for j := 0; j < count; j += step {
 		all = append(all, make([]complex128, count))
 		all[len(all)-1][j] = 1

@@ -22,6 +22,7 @@ var QR = Table[QRRows]{H100: &QRRows{
 	FewReflectors: Row{4, 4, 4, 4},
 	FewSteps:      Row{64, 64, 64, 64},
 	RunLength:     Row{128, 128, 128, 128},
+	LongRunSide:   Row{2048, 2048, 2048, 2048},
 }}
 
 // QRRows are the rows of [QR]. Counts of warps and elements are for each multiprocessor.
@@ -53,6 +54,6 @@ type QRRows struct {
 	// Reflectors are applied one at a time if there are at most FewReflectors, when loading and
 	// storing take most of the time, or if a multiprocessor has at most FewSteps to apply.
 	FewReflectors, FewSteps Row
-	// RunLength is the most reflectors that are applied together.
-	RunLength Row
+	// RunLength is how many reflectors are applied together. A matrix whose rows and columns both reach LongRunSide takes twice as many.
+	RunLength, LongRunSide Row
 }

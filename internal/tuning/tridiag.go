@@ -9,7 +9,7 @@ var Tridiag = Table[TridiagRows]{H100: &TridiagRows{
 	FewElements:   Row{8192, 8192, 8192, 4096},
 	BusyWarps:     Row{16, 16, 16, 16},
 	FewBlocks:     Row{8, 8, 8, 8},
-	KeptBytes:     28 << 20,
+	KeptBytes:     30 << 20,
 }}
 
 // TridiagRows are the rows of [Tridiag].

@@ -106,6 +106,15 @@ func (p Problem) Apply(count int) (_ kernels.Plan, ok bool) {
 	return Plan(Apply{p.DType, team.scope()}, team, p).With("count", count), ok
 }
 
+// RunLength returns how many reflectors to apply together.
+func (p Problem) RunLength() int {
+	length := p.table().RunLength.Of(p.DType)
+	if min(p.M, p.N) >= p.table().LongRunSide.Of(p.DType) {
+		return 2 * length
+	}
+	return length
+}
+
 // Unpack plans to write out N reflectors of M rows.
 func (p Problem) Unpack() kernels.Plan {
 	across := teamFor(p.M, p.N, shortRows).Across
