@@ -15,8 +15,10 @@ type CopyRows struct {
 
 // Reduce is the table of reductions.
 var Reduce = Table[ReduceRows]{H100: &ReduceRows{
-	Waves:     Row{4, 4, 4, 4},
-	PartTurns: Row{4, 4, 4, 4},
+	Waves:      Row{4, 4, 4, 4},
+	PartTurns:  Row{4, 4, 4, 4},
+	ShortTurns: Row{3, 3, 3, 3},
+	LeastTeam:  Row{4, 4, 4, 4},
 }}
 
 // ReduceRows are the rows of [Reduce].
@@ -25,6 +27,9 @@ type ReduceRows struct {
 	Waves Row
 	// PartTurns is the turns of its loop that a part of a row must take to be worth a second launch.
 	PartTurns Row
+	// A team is narrower than a warp where it has at least LeastTeam threads, and takes at most ShortTurns for a row.
+	// With elements of four bytes, whose reading costs the least, it goes below that to keep its threads from idling.
+	ShortTurns, LeastTeam Row
 }
 
 // Kron is the table of the Kronecker and Khatri-Rao products.

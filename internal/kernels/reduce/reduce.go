@@ -78,12 +78,21 @@ func (p Problem) Layout(card tuning.Card, resident int) Layout {
 	table, count := tuning.Reduce.For(card), p.Batch*p.Rows
 	gap := min(kernels.CeilLog2(p.Abreast), kernels.WarpBits)
 	team := min(kernels.CeilLog2(kernels.CeilDiv(p.Length, perTurn)), kernels.TeamBlockBits-gap)
-	// Down to a warp's width, smaller teams spend less on merging: use them while they fill the device.
-	for team+gap > kernels.WarpBits && count>>(kernels.TeamBlockBits-team+1) >= table.Waves.Of(p.DType)*resident {
+	// Smaller teams spend less on merging: use them while they read well and fill the device.
+	for team > 0 && count>>(kernels.TeamBlockBits-team+1) >= table.Waves.Of(p.DType)*resident {
+		if team+gap <= kernels.WarpBits && (gap > 0 || !p.suitsHalfOf(1<<team, table)) {
+			break
+		}
 		team--
 	}
 	parts := min(resident/kernels.Teams{Bits: team}.Blocks(count), p.Length/(table.PartTurns.Of(p.DType)*perTurn<<team))
 	return Layout{kernels.Teams{Bits: team, GapBits: gap}, count, p.Rows, p.Length, max(1, parts)}
+}
+
+// suitsHalfOf reports whether a contiguous row is so short that half of a team of at most a warp reads it faster.
+func (p Problem) suitsHalfOf(team int, table *tuning.ReduceRows) bool {
+	idles := p.Length < team*perTurn
+	return p.Length <= table.ShortTurns.Of(p.DType)*perTurn*team/2 && (team/2 >= table.LeastTeam.Of(p.DType) || idles && p.DType.Size() == 4)
 }
 
 var grid = fmt.Sprintf("ceil(count * 2^team_bits / %d) x parts x 1 blocks", threads)
