@@ -206,7 +206,7 @@ func TestProgramsGetTheirLanesAndFitInRegisters(t *testing.T) {
 	}{
 		{1, 0, filter.New[float64](6, 3).PTX},
 		{8, 0, filter.New[float64](16, 8).PTX},
-		{16, 0, ofOrder32[float32]().PTX},
+		{32, 0, ofOrder32[float64]().PTX},
 		{32, 128, ofOrder32[complex128]().PTX},
 	} {
 		text := dt.Must(c.ptx(ptx.SM90.Class()))(t)

@@ -37,12 +37,13 @@ type Plan struct {
 // NewPlan gives a member the fewest lanes that leave a multiprocessor enough warps to hide latency. Fewer
 // lanes exchange and repeat less. It refuses a program for which a whole warp has no room.
 func NewPlan(g *Graph, class ptx.Class) (*Plan, error) {
-	wanted := tuning.Fuse.For(tuning.Card{Class: class}).LeastWarps.Of(g.Type)
+	table, registers := tuning.Fuse.For(tuning.Card{Class: class}), maxRegisters
 	var p *Plan
 	for _, lanes := range kernels.Doublings(1, builder.WarpSize) {
-		if p = planFor(g, class, lanes); p.registers <= maxRegisters && p.residentWarps() >= wanted {
+		if p = planFor(g, class, lanes); p.registers <= registers && p.residentWarps() >= table.LeastWarps.Of(g.Type) {
 			return p, nil
 		}
+		registers = table.GroupRegisters.Of(g.Type)
 	}
 	return p, p.checkRoom()
 }
