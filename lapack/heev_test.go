@@ -73,7 +73,7 @@ func TestHeevOnLargeMatrices(t *testing.T) {
 func testLarge[R blas.Float, T blas.Number](beyondTheChip int) func(*testing.T) {
 	return func(t *testing.T) {
 		s := dt.Stream(t)
-		for _, c := range [][2]int{{1, 256}, {1, 1025}, {1, beyondTheChip}, {70, 260}, {3000, 70}, {3000, 33}, {1500, 47}, {1500, 64}} {
+		for _, c := range [][2]int{{1, 256}, {1, 1025}, {1, beyondTheChip}, {70, 260}, {3000, 70}, {3000, 17}, {1500, 27}} {
 			a := eightest.Batch[T](1, c[1], slices.Repeat([]eightest.Kind{eightest.Random}, min(c[0], 5))...)
 			wantEigenpairs[R](t, s, dt.Tabulate(dt.Shape{c[0], c[1], c[1]}, a.At), allPairs(c[1]))
 		}

@@ -2,8 +2,8 @@ package tuning
 
 // SmallEigen is the table of the eigenproblems that take one launch.
 var SmallEigen = Table[SmallEigenRows]{H100: &SmallEigenRows{
-	Order:          Row{32, 32, 32, 32},
-	LongBatchOrder: Row{64, 64, 64, 48},
+	Order:          Row{16, 16, 16, 16},
+	LongBatchOrder: Row{28, 28, 28, 24},
 	LongBatch:      8,
 }}
 

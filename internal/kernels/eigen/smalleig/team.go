@@ -25,7 +25,7 @@ const (
 	vectors
 )
 
-// Team gives each member, of order up to 64, a team of lanes and a place in shared memory. A block is one warp.
+// Team gives each member, of order up to 32, a team of lanes and a place in shared memory. A block is one warp.
 // Lane r owns lines r and r + lanes: rows while the matrix is reduced and rotated, and columns while Q is formed and stored.
 // The teams of a warp go through every loop together, so SyncWarp orders what a team's lanes tell each other.
 type Team struct{ DType ptx.Type }
@@ -40,7 +40,7 @@ func (v Team) plan(card tuning.Card, batch, n int) (kernels.Plan, bool) {
 	// Each team starts in the bank after those that the team before it reads.
 	length := (padded + 1 + vectors) * padded
 	length += (1<<bits - length) & (bankBytes/v.DType.Size() - 1)
-	fits := bits <= kernels.WarpBits && builder.WarpSize>>bits*length*v.DType.Size() <= card.SharedBytes
+	fits := n <= builder.WarpSize && builder.WarpSize>>bits*length*v.DType.Size() <= card.SharedBytes
 	return kernels.NewPlan(v, "batch", batch, "n", n, "team_bits", bits, "length", length, "size", v.DType.Size()), fits
 }
 
@@ -48,7 +48,7 @@ func (v Team) plan(card tuning.Card, batch, n int) (kernels.Plan, bool) {
 func (v Team) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(summary, "ceil(batch * 2^team_bits / 32) x 1 x 1 blocks\nwith 32 / 2^team_bits * length * size bytes of dynamic shared memory\nwhere size is that of an element")
 	k.RequireThreads(builder.WarpSize)
-	o, n := declareOperands(k, v.DType), k.Param("n", ptx.S32, "order of each member, from 1 to 64")
+	o, n := declareOperands(k, v.DType), k.Param("n", ptx.S32, "order of each member, from 1 to 32")
 	teamBits := k.Param("team_bits", ptx.S32, "log2 of the lanes of a member, at least half of p, which is n rounded up to a multiple of 4")
 	length := k.Param("length", ptx.S32, "elements of shared memory for each member, at least p * (p + 5)")
 

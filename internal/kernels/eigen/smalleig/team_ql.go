@@ -13,7 +13,7 @@ const sweepsPerValue = 30
 // and reports whether it got there. A team that is done stays for the warp's votes.
 func (m member) diagonalise(withVectors builder.Pred) builder.Pred {
 	k := m.k
-	coupled := k.Var(ptx.U64, 0)
+	coupled := k.Var(ptx.U32, 0)
 	k.For(0, m.n.Mul(sweepsPerValue), 1, func(builder.Value) {
 		coupled.Set(m.deflate())
 		busy := coupled.Get().Ne(0)
@@ -27,13 +27,13 @@ func (m member) diagonalise(withVectors builder.Pred) builder.Pred {
 // deflate zeroes the negligible off-diagonal elements, and returns a bit for each of the others.
 func (m member) deflate() builder.Value {
 	k, lanes := m.k, m.team.Size()
-	coupled, ofTeam := k.Const(ptx.U64, 0), k.Const(ptx.U64, 1).Shl(lanes).Sub(1)
+	coupled, ofTeam := k.Const(ptx.U32, 0), k.Const(ptx.U32, 1).Shl(lanes).Sub(1)
 	for own, i := range m.lines {
 		exists := i.Lt(m.n.Sub(1))
 		d, e := m.diagonal().At(i).When(exists), m.offDiagonal().At(i).When(exists)
 		counts := e.Load(0).Abs().Gt(d.Load(0).Abs().Add(d.Load(1).Abs()).MulAdd(m.t.Epsilon()/4, negligible(m.t)))
 		e.When(counts.Not()).Store(0, 0)
-		coupled = k.Ballot(counts).Shr(k.Lane().Sub(m.team.Rank())).Convert(ptx.U64).And(ofTeam).Shl(lanes.Mul(own)).Or(coupled)
+		coupled = k.Ballot(counts).Shr(k.Lane().Sub(m.team.Rank())).And(ofTeam).Shl(lanes.Mul(own)).Or(coupled)
 	}
 	k.SyncWarp()
 	return coupled
