@@ -32,16 +32,20 @@ func callsReport(calls []userCall, awkward shape) report {
 			if c.pad > 0 {
 				name += " view"
 			}
-			r.rows = append(r.rows, row{op: call.op, dtype: "f64", shape: name, run: func(b *bench, line printLine) error {
-				cells, err := call.measure(b, c)
-				if err != nil {
-					return err
-				}
-				return line(append([]string{name}, cells...)...)
-			}})
+			r.rows = append(r.rows, call.row(name, c))
 		}
 	}
 	return r
+}
+
+func (call userCall) row(name string, c shape) row {
+	return row{op: call.op, dtype: "f64", shape: name, run: func(b *bench, line printLine) error {
+		cells, err := call.measure(b, c)
+		if err != nil {
+			return err
+		}
+		return line(append([]string{name}, cells...)...)
+	}}
 }
 
 func (call userCall) measure(b *bench, c shape) (cells []string, err error) {

@@ -1,6 +1,6 @@
 // Ptxbench measures this library on a GPU.
 //
-//	ptxbench [-calls | -sweep | -host | -first] [-target SM] [-op REGEXP] [-dtype f32|f64|c64|c128] [-shape REGEXP] [-tsv] [-list]
+//	ptxbench [-calls | -sweep | -host | -first] [-matrix FILE] [-target SM] [-op REGEXP] [-dtype f32|f64|c64|c128] [-shape REGEXP] [-tsv] [-list]
 //
 // By default it times each routine beside NVIDIA's, in one process and on the
 // same random data, and checks the results of both. That needs the CUDA 13
@@ -28,7 +28,7 @@ import (
 )
 
 type options struct {
-	op, dtype, shape                string
+	op, dtype, shape, matrix        string
 	target                          int
 	tsv, list                       bool
 	calls, sweep, host, first, once bool
@@ -40,6 +40,7 @@ func main() {
 	flag.StringVar(&o.op, "op", "", "run the rows whose op matches this `regexp`")
 	flag.StringVar(&o.dtype, "dtype", "", "run the rows of this `type`: f32, f64, c64 or c128")
 	flag.StringVar(&o.shape, "shape", "", "run the rows whose shape matches this `regexp`")
+	flag.StringVar(&o.matrix, "matrix", "", "with -calls, the Matrix Market `file` of job-cg, in place of a grid")
 	flag.IntVar(&o.target, "target", 0, "run the kernels and plans for this older `target`, such as 89")
 	flag.BoolVar(&o.tsv, "tsv", false, "print tab-separated values")
 	flag.BoolVar(&o.list, "list", false, "name the rows and run nothing")
@@ -92,7 +93,9 @@ func (o options) report() (report, error) {
 	case launch.Flag(o.calls)+launch.Flag(o.sweep)+launch.Flag(o.host)+launch.Flag(o.first)+launch.Flag(o.once) > 1:
 		return report{}, errors.New("choose one of -calls, -sweep, -host, -first and -once")
 	case o.calls:
-		return callsReport(userCalls(), awkwardView), nil
+		r := callsReport(userCalls(), awkwardView)
+		r.rows = append(r.rows, krylovRows(krylovCases(), o.matrix)...)
+		return r, nil
 	case o.sweep:
 		return sweepReport(sweeps()), nil
 	case o.host:

@@ -2,9 +2,6 @@
 // an ILU(0) preconditioner, on the GPU if there is one and else on the emulator.
 //
 //	go run ./examples/bicgstab [-full]
-//
-// The factors, the vectors and the scalars all stay on the device. An iteration
-// is one replay of a graph, after which the host reads the residual's norm.
 package main
 
 import (
@@ -15,6 +12,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/examples/internal/demo"
+	"github.com/ptxla/ptxla/krylov"
 	"github.com/ptxla/ptxla/sparse"
 )
 
@@ -43,24 +41,14 @@ func run(s *device.Stream, out io.Writer, side int) ([]float64, error) {
 	fmt.Fprintf(out, "grid: %d³, matrix: %v\n", side, a)
 
 	start := time.Now()
-	m, factorErr := newPreconditioner(s, a)
-	it, err := newIteration(s, a, m, b)
-	if err := cmp.Or(uploadErr, factorErr, err); err != nil {
+	m, _ := krylov.ILU0(s, a) // after a failure, m carries the error to the solver
+	x, _ := device.Zeros[float64](s, n)
+	result, err := krylov.BiCGSTAB(s, a, b, x, krylov.PreconditionedBy(m), krylov.Tolerance(tolerance))
+	solution, downloadErr := device.Download(s, x)
+	if err := cmp.Or(uploadErr, err, downloadErr); err != nil {
 		return nil, err
 	}
-	fmt.Fprintf(out, "set-up: %v, with compilation; ILU(0) has %d levels\n", time.Since(start).Round(time.Microsecond), m.lower.Levels())
-
-	start = time.Now()
-	count, err := it.converge(s, out)
-	if err != nil {
-		return nil, err
-	}
-	fmt.Fprintf(out, "solve: %v for %d iterations\n", time.Since(start).Round(time.Microsecond), count)
-
-	x, err := device.Download(s, it.x)
-	if err != nil {
-		return nil, err
-	}
-	fmt.Fprintf(out, "true residual, recomputed on the host: %.3g\n", p.residual(x))
-	return x, nil
+	fmt.Fprintf(out, "solved in %d iterations and %v, with the factors and compilation\n", result.Iterations, time.Since(start).Round(time.Microsecond))
+	fmt.Fprintf(out, "residual: %.3g; recomputed on the host: %.3g\n", result.Residual, p.residual(solution))
+	return solution, nil
 }

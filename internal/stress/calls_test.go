@@ -22,7 +22,7 @@ type call struct {
 // preparer makes a call's operands, and returns the call.
 type preparer func(o *operands) (run func() error)
 
-var allCalls = slices.Concat(spreadCalls, onGPU(otherTypeCalls), blasCalls, elementwiseCalls, lapackCalls, linalgCalls, complexLUCalls, complexQRCalls, complexSVDCalls, kronCalls, eighCalls, triangleProductCalls, programCalls, sparseCalls)
+var allCalls = slices.Concat(spreadCalls, onGPU(otherTypeCalls), blasCalls, elementwiseCalls, lapackCalls, linalgCalls, complexLUCalls, complexQRCalls, complexSVDCalls, kronCalls, eighCalls, triangleProductCalls, programCalls, sparseCalls, krylovCalls)
 
 // spreadCalls have blocks that wait for each other, or that each make a part of one sum.
 var spreadCalls = []call{

@@ -139,4 +139,5 @@ func callSparse[T blas.Number](c sweptShape[T]) {
 	c.want("Plan.Solve", plan.Solve(c.s, c.matrix(c.m, c.n)))
 	c.want("ILU0", sparse.ILU0(c.s, plan, a, device.Matrix[int32]{}))
 	c.want("IC0", sparse.IC0(c.s, plan, 0, a, device.Matrix[int32]{}))
+	callKrylov(c)
 }

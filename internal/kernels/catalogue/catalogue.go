@@ -16,6 +16,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/gemm"
 	"github.com/ptxla/ptxla/internal/kernels/kron"
 	"github.com/ptxla/ptxla/internal/kernels/kronmul"
+	"github.com/ptxla/ptxla/internal/kernels/krylov"
 	"github.com/ptxla/ptxla/internal/kernels/lstsq"
 	"github.com/ptxla/ptxla/internal/kernels/lu/factors"
 	"github.com/ptxla/ptxla/internal/kernels/lu/laswp"
@@ -52,6 +53,7 @@ var families = []func(ptx.Class) []kernels.Variant{
 	jacobi.Variants,
 	kron.Variants,
 	kronmul.Variants,
+	krylov.Variants,
 	laswp.Variants,
 	lstsq.Variants,
 	mttkrp.Variants,

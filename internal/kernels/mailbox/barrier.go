@@ -35,8 +35,9 @@ func (b Barrier) Wait() {
 	b.k.Barrier()
 }
 
-// Close leaves the slots empty once all the blocks have called it.
-func (b Barrier) Close() {
+// Close leaves the slots empty once all the blocks have called it, and returns true in the last of them.
+func (b Barrier) Close() builder.Pred {
 	last := LastToLeave(b.k, b.arrivals.At(1), b.blocks)
 	Empty(b.arrivals.When(last.And(b.k.ThreadID().Eq(0))))
+	return last
 }

@@ -10,7 +10,7 @@ import (
 // Product multiplies a [Tile] by a vector. Another kernel can make it a part of its own work:
 //
 //	a := csr.DeclareMatrix(k, t)
-//	csr.Product{X: gather, Heads: loadHead, Epilogue: finish}.Of(class, a.Load(k.BlockID(builder.X)))
+//	csr.Product{X: gather, Heads: loadHead, Epilogue: finish}.Of(class, a.Load(number, count, ofHeads))
 //
 // Each thread multiplies its entries, whatever their rows, and leaves the terms in shared
 // memory. Then groups of lanes, as large as the tile's rows leave room for, add up a row each.

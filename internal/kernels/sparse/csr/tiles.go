@@ -104,8 +104,9 @@ type Tile struct {
 }
 
 // Load returns the tile of that number, which is the same in the whole block.
-func (a Matrix) Load(number builder.Value) Tile {
-	t := a.locate(number, number)
+// With ofHeads it returns that tile's head, as one row or none. The matrix has count tiles.
+func (a Matrix) Load(number, count builder.Value, ofHeads builder.Pred) Tile {
+	t := a.locate(number, number.Add(ofHeads.Select(count, 0)))
 	t.loadEntries()
 	return t
 }
