@@ -25,7 +25,7 @@ var hog = call{name: "Gemm", prepare: func(o *operands) func() error {
 func TestStreamsShareTheDevice(t *testing.T) {
 	const streams = 8
 	d := dt.Stream(t).Device()
-	contended := slices.Concat(spreadCalls, onGPU(otherTypeCalls))
+	contended := slices.Concat(spreadCalls, onGPU(otherTypeCalls), onGPU(krylovCalls))
 	c := crowd{t: t, alone: map[string]outcome{}}
 	for range streams {
 		c.streams = append(c.streams, dt.Must(d.NewStream())(t))
