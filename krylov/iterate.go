@@ -20,7 +20,7 @@ type iteration[T blas.Number] struct {
 	krylov.Setting
 	first, count int
 
-	matrix   [6]device.Arg // the arrays of an A that the kernel applies
+	matrix   [5]device.Arg // the arrays of an A that the kernel applies
 	entries  int           // that it has
 	heads    device.Arg    // for its split rows, if it has any
 	diagonal device.Arg    // of an M⁻¹ that the kernel applies
@@ -63,7 +63,7 @@ func (it *iteration[T]) divideWork() {
 	}
 	if a, ok := it.a.(*sparse.CSR[T]); ok {
 		m := spmv.Of(a)
-		it.Tiles, it.entries, it.matrix = m.TileCount(), m.Values.Len(), [6]device.Arg{m.RowPtr, m.ColIdx, m.Values, m.Tiles, m.Low, m.High}
+		it.Tiles, it.entries, it.matrix = m.TileCount(), m.Values.Len(), [5]device.Arg{m.RowPtr, m.ColIdx, m.Values, m.Tiles, m.Low}
 		if m.MaySplit {
 			it.heads = launch.Temporary[T](&it.Scratch, it.count, it.Tiles)
 		}
@@ -148,7 +148,7 @@ func (it *iteration[T]) launch(turns int, multiplied bool) {
 		tolerance = float32(it.tolerance)
 	}
 	it.started = true
-	it.Queue(it.plan, "row_ptr", it.matrix[0], "col_idx", it.matrix[1], "values", it.matrix[2], "tiles", it.matrix[3], "low", it.matrix[4], "high", it.matrix[5],
+	it.Queue(it.plan, "row_ptr", it.matrix[0], "col_idx", it.matrix[1], "values", it.matrix[2], "tiles", it.matrix[3], "low", it.matrix[4],
 		"heads", it.heads, "diagonal", it.diagonal, "first", it.first, "cols", it.x.Cols(), "b", it.b, "x", it.x,
 		"vectors", it.vectors, "small", it.small, "records", it.records, "tolerance", tolerance, "limit", it.limit, "turns", turns, "multiplied", multiplied)
 }

@@ -60,11 +60,17 @@ func factor[T Number](s *device.Stream, kind incomplete.Kind, lower *Plan[T], sh
 		return cmp.Or(err, check.Shape(status, 1, 1))
 	})
 
-	if a.isChain(kind) && incomplete.PrefersChain(launch.Card(s), t, a.rows, lower.levelCount) {
-		j.Queue(kernels.NewPlan(incomplete.Chain{DType: t, Kind: kind}, "n", a.rows),
-			"row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values, "scale", 1+shift, "info", j.fill(info, 0))
+	chain := incomplete.ChainRows(launch.Card(s), t, a.rows, a.tridiagonal(kind), lower.levelCount)
+	factorChain := func() {
+		j.Queue(kernels.NewPlan(incomplete.Chain{DType: t, Kind: kind}, "n", chain),
+			"row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values, "scale", 1+shift, "info", info)
+	}
+	if chain == a.rows {
+		j.fill(info, 0)
+		factorChain()
 		return j.finish()
 	}
+
 	order := &lower.forLU
 	if kind == incomplete.Cholesky {
 		order = &lower.forCholesky
@@ -72,15 +78,21 @@ func factor[T Number](s *device.Stream, kind incomplete.Kind, lower *Plan[T], sh
 	l := order.get(j, lower.links, a.captured, func(j *job) taskList { return lower.listTasks(j, kind, a.pattern) })
 	published := j.fill(j.temporary(l.tasks.Rows(), t.Size()/4), -1)
 	j.Queue(kernels.NewPlan(index.Copy{}, "count", 1), "src", l.missing, "dst", info)
-	j.Queue(kernels.NewPlan(incomplete.Factor{DType: t, Kind: kind}, "count", l.tasks.Rows()),
+	if chain > 0 {
+		factorChain()
+	}
+	j.Queue(kernels.NewPlan(incomplete.Factor{DType: t, Kind: kind}, "count", l.tasks.Rows(), "factored", chain),
 		"tasks", l.tasks, "rows", l.rows, "gates", l.gates, "row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values, "scale", 1+shift,
 		"col_ptr", l.columns.rowPtr, "row_idx", l.columns.colIdx, "origin", l.columns.origin, "published", published, "info", info)
 	return j.finish()
 }
 
-// isChain reports whether the part of p that is factored is tridiagonal.
-func (p pattern) isChain(kind incomplete.Kind) bool {
-	return p.profile.own.bandwidth <= 1 && (kind == incomplete.Cholesky || p.profile.ofTranspose.bandwidth <= 1)
+// tridiagonal returns the order of the largest leading block that is tridiagonal, as far as the factorization reads it.
+func (p pattern) tridiagonal(kind incomplete.Kind) int {
+	if kind == incomplete.Cholesky {
+		return p.profile.own.narrowRows
+	}
+	return min(p.profile.own.narrowRows, p.profile.ofTranspose.narrowRows)
 }
 
 // taskList is the order in which a pattern's entries are factored: see package incomplete.

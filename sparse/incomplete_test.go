@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/cmplx"
+	"slices"
 	"testing"
 
 	"github.com/ptxla/ptxla/device"
@@ -33,6 +34,7 @@ func patternsToFactor() []host {
 		grid(12, 9).withUpper(grid(12, 9)), random(70, 9).withUpper(offsets(70, 1, 2, 9)), random(30, 90).withUpper(random(30, 80)),
 		arrow(300).withUpper(arrow(300)), halfFull(500).withUpper(halfFull(501)[:500]),
 		offsets(1100, 1).withUpper(offsets(1100, 1)), offsets(40, 1).withUpper(offsets(40, 3)),
+		offsets(70, 1, 69).withUpper(offsets(70, 1, 60)), offsets(70, 1, 50).withUpper(offsets(70, 1, 49, 50)), // a chain, and then more
 	}
 	if dt.Large() {
 		patterns = append(patterns, grid(300, 200).withUpper(grid(300, 200)), random(1500, 60).withUpper(random(1500, 50)), random(600, 3000).withUpper(random(600, 2000)),
@@ -139,6 +141,19 @@ func wantProductAtEntries[T Number](t testing.TB, l, u, want host) {
 	dt.WantSmall(t, "L·U - A", worst)
 }
 
+// Each term is less than half a unit in the last place of the diagonal that it is taken from.
+func TestILU0KeepsManySmallTerms(t *testing.T) {
+	t.Parallel()
+	const n = 200
+	s, h := stream(t), arrow(n).withUpper(arrow(n)).mapped(func(complex128) complex128 { return 0x1p-12 })
+	for i, row := range h {
+		h[i] = append(row, entry{i, 1.5})
+	}
+	a := put[float32](t, s, h, n)
+	lu, _, _ := factored(t, s, a)
+	wantIncompleteFactors[float32](t, fetch(t, s, a), fetch(t, s, lu))
+}
+
 func TestIC0NamesTheRowWhereItBreaksDown(t *testing.T) {
 	dt.Four(t, testIC0Breakdown[float32], testIC0Breakdown[float64], testIC0Breakdown[complex64], testIC0Breakdown[complex128])
 }
@@ -156,6 +171,7 @@ func testIC0Breakdown[T Number](t *testing.T) {
 		{host{{{0, 1}}, {{1, 1}}, {{0, 1}, {2, nan}}}, 3},
 		{host{{{0, 1}}, {{0, 1}}, {{0, 1}, {1, 1}, {2, 9}}}, 2},
 		{host{{{0, 1}}, {{0, 1}}, {{1, 1}, {2, 9}}}, 2},
+		{host{{{0, 1}}, {{1, 1}}, {{0, 1}, {2, 2}}, {{1, 2}, {3, 4}}}, 4},
 		{host{{{0, 1}, {2, nan}}, {{1, 1}}, {{0, 1}, {2, 2}}}, 0},
 	} {
 		if _, info := choleskyOf(t, s, put[T](t, s, c.h, len(c.h)), 0); info != c.want {
@@ -233,7 +249,7 @@ func TestILU0OfADenseRowAndColumn(t *testing.T) {
 		n = 30_000_000
 	}
 	dense := int32(n - 2)
-	rowPtr, colIdx, values, want := []int32{0}, []int32{}, []float64{}, []float64{}
+	rowPtr, colIdx, values, want := make([]int32, 1, n+1), make([]int32, 0, 3*n), make([]float64, 0, 3*n), make([]float64, 0, 3*n)
 	add := func(col int32, value, factor float64) {
 		colIdx, values, want = append(colIdx, col), append(values, value), append(want, factor)
 	}
@@ -257,7 +273,9 @@ func TestILU0OfADenseRowAndColumn(t *testing.T) {
 	if info != 0 {
 		t.Errorf("info is %d", info)
 	}
-	dt.WantClose(t, dt.Must(device.Download(s, lu.Values()))(t), want, 0)
+	if got := dt.Must(device.Download(s, lu.Values()))(t); !slices.Equal(got, want) { // which is quick
+		dt.WantClose(t, got, want, 0)
+	}
 }
 
 func TestILU0BadPivots(t *testing.T) {
@@ -268,7 +286,7 @@ func TestILU0BadPivots(t *testing.T) {
 		2: {{{0, 1}, {1, 2}}, {{0, 2}, {1, 4}}, {{2, 0}}},
 		3: {{{0, 1}}, {{1, 1}}, nil},
 	} {
-		for _, h := range []host{h, append(h, []entry{{0, 1}, {1, 1}, {2, 1}, {3, 1}})} { // a chain, and none
+		for _, h := range []host{h, append(h, []entry{{0, 1}, {3, 1}}), append(h[:3:3], slices.Repeat(host{{{0, 1}, {3, 1}}}, 3)...)} { // all, most and half of it is a chain
 			if _, _, info := factored(t, s, put[float32](t, s, h, len(h))); info != want {
 				t.Errorf("%v: info is %d, want %d", h, info, want)
 			}

@@ -21,12 +21,14 @@ type pattern struct {
 type profile struct{ own, ofTranspose traits }
 
 type traits struct {
-	hash      uint64 // the sum of a hash of each entry's place, which tells patterns apart
-	longest   int    // the most entries in a row
-	bandwidth int    // how far left of the diagonal an entry can be
+	hash       uint64 // the sum of a hash of each entry's place, which tells patterns apart
+	longest    int    // the most entries in a row
+	bandwidth  int    // how far left of the diagonal an entry can be
+	narrowRows int    // how many rows come before the first with an entry left of the subdiagonal
 }
 
 func profileOf(cols int, rowPtr, colIdx []int32) (p profile) {
+	p.own.narrowRows, p.ofTranspose.narrowRows = len(rowPtr)-1, cols
 	inColumn := make([]int32, cols+1)
 	for row, end := range rowPtr[1:] {
 		entries := colIdx[rowPtr[row]:end]
@@ -44,6 +46,9 @@ func profileOf(cols int, rowPtr, colIdx []int32) (p profile) {
 func (t *traits) add(row, col int) {
 	t.hash += scramble(uint64(row)<<32 | uint64(col))
 	t.bandwidth = max(t.bandwidth, row-col)
+	if row-col > 1 {
+		t.narrowRows = min(t.narrowRows, row)
+	}
 }
 
 // scramble makes every bit of its result depend on every bit of x.
@@ -68,13 +73,13 @@ func (p pattern) transposeInto(j *job, rowPtr, colIdx indices) (t pattern, origi
 func (p pattern) cut(j *job) spmv.Tiling {
 	entries := p.colIdx.Len()
 	count := csr.TileCount(p.rows, entries)
-	low, high := csr.PackedWords(entries, p.cols, max(p.profile.own.bandwidth, p.profile.ofTranspose.bandwidth))
+	low := csr.PackedWords(entries, max(p.profile.own.bandwidth, p.profile.ofTranspose.bandwidth))
 	t := spmv.Tiling{
-		Tiles: result[int32](j, 2, count, csr.TileWords), Low: result[int32](j, low), High: result[int32](j, high),
+		Tiles: result[int32](j, 2, count, csr.TileWords), Low: result[int32](j, low),
 		MaySplit: p.profile.own.longest > csr.Overhang,
 	}
 	j.Queue(kernels.NewPlan(csr.Cut{}, "count", count, "rows", p.rows), "row_ptr", p.rowPtr, "tiles", t.Tiles)
-	j.Queue(kernels.NewPlan(csr.Pack{}, "count", low/2, "entries", entries), "col_idx", p.colIdx, "low", t.Low, "high", t.High)
+	j.Queue(kernels.NewPlan(csr.Pack{}, "count", low, "entries", entries), "col_idx", p.colIdx, "low", t.Low)
 	return t
 }
 

@@ -18,7 +18,7 @@ import (
 // 0, neither a's values nor x are read.
 //
 // The first transposed product sorts the entries by column. a keeps that order until it is
-// freed, at up to 11 bytes an entry, and later products read its present values through it.
+// freed, at up to 10 bytes an entry, and later products read its present values through it.
 func SpMV[T Number](s *device.Stream, trans Transpose, alpha T, a *CSR[T], x device.Matrix[T], beta T, y device.Matrix[T]) error {
 	return check.Named("sparse.SpMV", a.multiply(s, trans, alpha, x, beta, y))
 }

@@ -56,11 +56,11 @@ func testSpMV[T Number](t *testing.T) {
 	}
 }
 
-// Products read two, three or four bytes of a column.
+// Products read two bytes of a column if that is near enough to the diagonal, and otherwise four.
 func TestSpMVReachesFarColumns(t *testing.T) {
 	t.Parallel()
 	s := stream(t)
-	for _, far := range []int{31_007, 31_008, 32_768, 70_001, 1<<24 - 1802, 1 << 24} {
+	for _, far := range []int{31_007, 31_008, 32_768, 70_001} {
 		h, want := make(host, 1801), make([]float32, 1801)
 		cols := far + len(h)
 		x := dt.Must(device.New[float32](s, cols))(t)
@@ -69,8 +69,10 @@ func TestSpMVReachesFarColumns(t *testing.T) {
 			dt.Check(t, device.UploadTo(s, []float32{float32(i + 1)}, x.Row(row+far)))
 		}
 		a, y := put[float32](t, s, h, cols), dt.Must(device.New[float32](s, len(h)))(t)
-		dt.Check(t, errors.Join(a.Apply(s, x, y), x.Free()))
+		dt.Check(t, a.Apply(s, x, y))
 		dt.WantClose(t, dt.Must(device.Download(s, y))(t), want, 0)
+		dt.Check(t, SpMV(s, Trans, 1, a, y, 0, x))
+		wantProduct(t, h.transposed(cols), want, dt.Must(device.Download(s, x))(t), 1, 1)
 	}
 }
 

@@ -14,7 +14,7 @@ var serialPatterns = []namedPattern{
 	namePattern("chain-1000000", func() pattern { return bordered(1e6, 1, 0) }),
 	namePattern("arrow-1000000", func() pattern { return bordered(1e6, 0, 1) }),
 	namePattern("dense-rows-680000x28", func() pattern { return bordered(680_000, 0, 28) }),
-	namePattern("band-1000000x5", func() pattern { return bordered(1e6, 2, 0) }),
+	namePattern("band-100000x5", func() pattern { return bordered(1e5, 2, 0) }),
 }
 
 func incompleteRows() (rows []row) {

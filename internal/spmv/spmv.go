@@ -12,12 +12,12 @@ import (
 
 // Tiling is what products need beside a pattern, and follows from it.
 type Tiling struct {
-	Tiles, Low, High device.Matrix[int32]
-	MaySplit         bool // some row is long enough to have heads
+	Tiles, Low device.Matrix[int32]
+	MaySplit   bool // some row is long enough to have heads
 }
 
 // Free releases the arrays.
-func (t Tiling) Free() error { return errors.Join(t.Tiles.Free(), t.Low.Free(), t.High.Free()) }
+func (t Tiling) Free() error { return errors.Join(t.Tiles.Free(), t.Low.Free()) }
 
 // TileCount returns the number of tiles.
 func (t Tiling) TileCount() int { return t.Tiles.Rows() }
@@ -81,6 +81,6 @@ func (m Matrix[T]) SumHeads(w *launch.Scratch, x, heads device.Matrix[T]) {
 func (m Matrix[T]) queue(w *launch.Scratch, ofHeads bool, alpha T, x device.Matrix[T], heads device.Arg, beta T, y device.Matrix[T]) {
 	_, row, col := x.Strides()
 	w.Queue(csr.PlanMultiply(device.TypeOf[T](), m.TileCount(), x.Cols(), row, col),
-		"members", x.Batch(), "of_heads", ofHeads, "row_ptr", m.RowPtr, "col_idx", m.ColIdx, "values", m.Values, "tiles", m.Tiles, "low", m.Low, "high", m.High,
+		"members", x.Batch(), "of_heads", ofHeads, "row_ptr", m.RowPtr, "col_idx", m.ColIdx, "values", m.Values, "tiles", m.Tiles, "low", m.Low,
 		"origin", m.Origin, "conj", m.Conjugate, "alpha", alpha, "x", x, "heads", heads, "beta", beta, "y", y)
 }

@@ -38,6 +38,9 @@ func (Multiply) Name() string { return "sparse-product" }
 // Write implements [kernels.Variant].
 func (v Multiply) Write(k *builder.Kernel, class ptx.Class) {
 	m := startMultiplication(k, v.DType, fmt.Sprint(v.Columns))
+	if blocks, ok := map[int]int{4: 8, 8: 5}[v.DType.Size()]; ok && v.Columns == 1 {
+		k.FitBlocks(min(class.Target.MaxResidentThreads()/Threads, blocks)) // a block loads in bursts, so it takes many to keep the memory busy
+	}
 	multiply := func(col builder.Value) {
 		c := m.column(col)
 		Product{X: c.gather, Heads: c.head, Epilogue: c.store}.Of(class, m.tile)
@@ -78,7 +81,9 @@ func startMultiplication(k *builder.Kernel, t ptx.Type, blockCols string) (m mul
 	m.heads = member("heads", "the y of a launch for the heads; not read unless a row is split")
 	m.beta, m.y = k.Param("beta", t, "scales y"), member("y", "written")
 
-	number := k.BlockID(builder.X)
+	k.Comment("Take the tiles from both ends. Long rows tend to lie at one, and their idle blocks then run beside busy ones.")
+	half, odd := kernels.Coordinates(k.BlockID(builder.X), 2)
+	number := odd.Eq(0).Select(half, count.Sub(1).Sub(half))
 	m.tile = a.locate(number, number.Add(m.ofHeads.Select(count, 0)))
 	k.ReturnIf(m.tile.rows.Eq(0))
 	m.tile.to = m.alpha.Eq(0).Select(m.tile.from, m.tile.to)

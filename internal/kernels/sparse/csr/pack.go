@@ -7,28 +7,20 @@ import (
 	"github.com/ptxla/ptxla/ptx/builder"
 )
 
-// A product is bound by the bytes that it reads, so it reads only as many of a column as it
-// needs. Near the diagonal the lowest two are enough, since the tile's rows tell the rest.
+// A product near the diagonal is bound by the bytes that it reads. There the lower
+// half of a column is enough, since the tile's rows tell the rest.
 
-const (
-	lowDoc  = "the lowest two bytes of each entry's column, or null to read col_idx"
-	highDoc = "the third byte of each entry's column, or null if all are within 32767 of their tile's first row"
-)
+const lowDoc = "the lower 16 bits of each entry's column, if all are within 32767 of their tile's first row; or null"
 
-// PackedWords returns the sizes of the two arrays that [Pack] writes, for entries
-// that lie at most reach from the diagonal. An array that is of no use has size 0.
-func PackedWords(entries, cols, reach int) (low, high int) {
-	quads := kernels.CeilDiv(entries, 4)
-	switch {
-	case reach+window < 1<<15:
-		return 2 * quads, 0
-	case cols <= 1<<24:
-		return 2 * quads, quads
+// PackedWords returns the size of what [Pack] writes, for entries that lie at most reach from the diagonal. It is 0 if that is too far.
+func PackedWords(entries, reach int) int {
+	if reach+window >= 1<<15 {
+		return 0
 	}
-	return 0, 0
+	return kernels.CeilDiv(entries, 2)
 }
 
-// Pack copies the lower bytes of the columns.
+// Pack copies the lower halves of the columns.
 type Pack struct{}
 
 // Name implements [kernels.Variant].
@@ -36,18 +28,10 @@ func (Pack) Name() string { return "sparse-pack" }
 
 // Write implements [kernels.Variant].
 func (Pack) Write(k *builder.Kernel, _ ptx.Class) {
-	quad, _ := index.Each(k, "Copies the lower bytes of a sparse matrix's columns.", "groups of four entries")
-	entries, colIdx := k.Param("entries", ptx.S32, "of the matrix"), k.Ptr("col_idx", ptx.S32, "each entry's column")
-	low, high := k.Ptr("low", ptx.S32, "written; two bytes for each entry"), k.Ptr("high", ptx.S32, "written unless null; a byte for each entry")
-
-	cols := kernels.Unroll(4, func(i int) builder.Value {
-		entry := quad.MulAdd(4, i)
-		return colIdx.When(entry.Lt(entries)).Load(entry)
-	})
-	for i := range 2 {
-		low.Offset(quad, 2).Store(i, cols[2*i].And(0xffff).Or(cols[2*i+1].Shl(16)))
-	}
-	high.When(high.Address().Ne(0)).Store(quad, kernels.Sum(kernels.Unroll(4, func(i int) builder.Value { return cols[i].Shr(16).Shl(8 * i) })...))
+	pair, _ := index.Each(k, "Copies the lower 16 bits of a sparse matrix's columns.", "pairs of entries")
+	entries, cols := k.Param("entries", ptx.S32, "of the matrix"), k.Ptr("col_idx", ptx.S32, "each entry's column").Offset(pair, 2)
+	second := cols.When(pair.MulAdd(2, 1).Lt(entries)).Load(1)
+	k.Ptr("low", ptx.S32, "written").Store(pair, cols.Load(0).And(0xffff).Or(second.Shl(16)))
 }
 
 // share is the entries of a tile that one thread has: first, first + Threads and so on.
@@ -66,22 +50,14 @@ func (s share) load(p builder.Ptr, packing int) []builder.Value {
 // loadCols starts to load the columns, and returns how to unpack them. Entries that do not exist get 0.
 func (t Tile) loadCols(s share) (unpack func() []builder.Value) {
 	a, k := t.a, t.a.k
-	isPacked, hasHigh := a.low.Address().Ne(0), a.high.Address().Ne(0)
-	words, highs := kernels.Filled(k, ptx.S32, perThread, 0), kernels.Filled(k, ptx.S32, perThread, 0)
+	isPacked, words := a.low.Address().Ne(0), kernels.Filled(k, ptx.S32, perThread, 0)
 	k.IfElse(isPacked, func() { kernels.Set(words, s.load(a.low, 1)) }, func() { kernels.Set(words, s.load(a.ColIdx, 0)) })
-	k.If(hasHigh, func() { kernels.Set(highs, s.load(a.high, 2)) })
 	return func() []builder.Value {
-		low := func(i int) builder.Value { return words[i].Get().Shr(k.ThreadID().And(1).Mul(16)) }
-		k.IfElse(hasHigh, func() {
+		k.If(isPacked, func() {
+			toTop, origin := k.ThreadID().And(1).Eq(0).Select(1<<16, 1), t.first.Shl(16).Neg()
 			for i, word := range words {
-				word.Set(highs[i].Get().Shr(k.ThreadID().And(3).Mul(8)).And(0xff).MulAdd(1<<16, low(i).And(0xffff)))
+				word.Set(s.exists[i].Select(word.Get().MulAdd(toTop, origin).Shr(16).Add(t.first), 0))
 			}
-		}, func() {
-			k.If(isPacked, func() {
-				for i, word := range words {
-					word.Set(s.exists[i].Select(low(i).Sub(t.first).Shl(16).Shr(16).Add(t.first), 0))
-				}
-			})
 		})
 		return kernels.Get(words)
 	}

@@ -73,21 +73,21 @@ type Matrix struct {
 	Pattern
 	k             *builder.Kernel
 	values, tiles builder.Ptr
-	low, high     builder.Ptr // see [Pack]
+	low           builder.Ptr // see [Pack]
 
 	// Only the library's own products can read the values through a permutation, and conjugate them.
 	origin *builder.Ptr
 	conj   kernels.Conjugation
 }
 
-// DeclareMatrix declares the arguments row_ptr, col_idx, values, tiles, low and high, none of which the
+// DeclareMatrix declares the arguments row_ptr, col_idx, values, tiles and low, none of which the
 // kernel may write. It requires blocks of [Threads].
 func DeclareMatrix(k *builder.Kernel, t ptx.Type) Matrix {
 	k.RequireThreads(Threads)
 	return Matrix{
 		k: k, Pattern: DeclarePattern(k), values: k.Ptr("values", t, "of A"),
 		tiles: k.Ptr("tiles", ptx.S32, tilesDoc).Cached(ptx.CacheReadOnly),
-		low:   k.Ptr("low", ptx.S32, lowDoc), high: k.Ptr("high", ptx.S32, highDoc),
+		low:   k.Ptr("low", ptx.S32, lowDoc),
 	}
 }
 

@@ -1,6 +1,8 @@
 package incomplete
 
 import (
+	"fmt"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
@@ -10,13 +12,12 @@ import (
 )
 
 const (
-	chainRows = 1024    // of a block
 	run       = 16      // rows from one rescaling of the minors to the next
 	runWords  = run + 4 // a run's minors, after the one before them and padding
 	tolerance = 12      // of a pivot's residual, in units of ε times the size of its terms
 )
 
-// Chain is [Factor] for a tridiagonal matrix, whose pivots follow one from another:
+// Chain is [Factor] for a tridiagonal matrix or leading block, whose pivots follow one from another:
 //
 //	d[i] = a[i] - b[i] / d[i-1] * c[i]
 //
@@ -50,20 +51,23 @@ type chain struct {
 	link
 	k      *builder.Kernel
 	t      ptx.Type    // of the pivots
+	rows   int         // of a block
 	pairs  builder.Ptr // two coefficients for each row
 	pivots builder.Ptr // the last of the previous block, and then the rows'
 }
 
 // Write implements [kernels.Variant].
 func (v Chain) Write(k *builder.Kernel, _ ptx.Class) {
-	k.Doc("Overwrites a tridiagonal matrix in compressed sparse rows with its factors, without pivoting.", "ceil(n / 1024) x 1 x 1 blocks")
-	k.RequireThreads(chainRows)
+	rows := min(1024, 8192/v.DType.Size()) // as the shared memory of any card allows
+	blocks := fmt.Sprintf("ceil(n / %d)", rows)
+	k.Doc("Overwrites the leading n x n block of a sparse matrix, which is tridiagonal, with its factors, without pivoting.", blocks+" x 1 x 1 blocks")
+	k.RequireThreads(rows)
 	k.FitBlocks(1)
-	n, pattern, values := k.Param("n", ptx.S32, "number of rows"), csr.DeclarePattern(k), k.Ptr("values", v.DType, valuesDoc)
+	n, pattern, values := k.Param("n", ptx.S32, "order of the block"), csr.DeclarePattern(k), k.Ptr("values", v.DType, valuesDoc)
 	r := declareRules(k, v.DType, v.Kind)
-	box := mailbox.Declare(k, ptx.S32, "256 + 16 * ceil(n / 1024) bytes")
+	box := mailbox.Declare(k, ptx.S32, fmt.Sprintf("%d + 16 * %s bytes", mailbox.TicketLineBytes, blocks))
 	block, id := mailbox.Ticket(k, box), k.ThreadID()
-	row := block.MulAdd(chainRows, id)
+	row := block.MulAdd(rows, id)
 
 	k.Comment("Read the row's entries, and those beside them. The next block writes its own only after this one has published.")
 	find := func(i, j builder.Value) (builder.Ptr, builder.Pred) {
@@ -83,8 +87,8 @@ func (v Chain) Write(k *builder.Kernel, _ ptx.Class) {
 	left, b, c, linked := beside(row)
 	_, nextB, nextC, _ := beside(row.Add(1))
 	a := row.Lt(n).Select(r.diagonal(diagonal.Load(0)), 1)
-	ch := chain{link: link{a, linked.And(stored).Select(b, 0), linked.And(stored).Select(c, 0)}, k: k, t: a.Type()}
-	ch.pairs, ch.pivots = k.Shared("pairs", ch.t, 2*(chainRows+run)), k.Shared("pivots", ch.t, chainRows+1)
+	ch := chain{link: link{a, linked.And(stored).Select(b, 0), linked.And(stored).Select(c, 0)}, k: k, t: a.Type(), rows: rows}
+	ch.pairs, ch.pivots = k.Shared("pairs", ch.t, 2*(rows+run)), k.Shared("pivots", ch.t, rows+1)
 
 	slot := box.At(mailbox.TicketLineBytes/4).Offset(block, 4).As(ch.t)
 	ch.findPivots(ch.scale(nextB, nextC), func() builder.Value {
@@ -95,7 +99,7 @@ func (v Chain) Write(k *builder.Kernel, _ ptx.Class) {
 	})
 	previous, _ := r.pivot(ch.pivots.Load(id))
 	rest := ch.pivots.At(id).Load(1)
-	mailbox.Publish(slot.At(16/ch.t.Size()).When(id.Eq(chainRows-1).And(row.Add(1).Lt(n))), rest)
+	mailbox.Publish(slot.At(16/ch.t.Size()).When(id.Eq(rows-1).And(row.Add(1).Lt(n))), rest)
 
 	pivot, bad := r.pivot(rest)
 	left.Store(0, left.Load(0).Div(previous))
@@ -119,7 +123,7 @@ func (ch chain) scale(below, right builder.Value) builder.Value {
 // findPivots fills in the pivots. await gives thread 0 the one before them, and all of warp 0 calls it.
 func (ch chain) findPivots(scale builder.Value, await func() builder.Value) {
 	k, id := ch.k, ch.k.ThreadID()
-	own, minors := ch.pairs.Offset(id, 2), k.Shared("minors", ch.t, chainRows/run*runWords)
+	own, minors := ch.pairs.Offset(id, 2), k.Shared("minors", ch.t, ch.rows/run*runWords)
 	ch.pivots.At(id).Store(1, scale)
 	k.Barrier()
 	own.Store(0, ch.a.Div(scale))
@@ -152,7 +156,7 @@ func (ch chain) findMinors(minors builder.Ptr) {
 	k, ahead := ch.k, min(4, 32/ch.t.Size())
 	loaded := kernels.Vars(k, kernels.LoadRun(ch.pairs, 2*ahead))
 	latest, earlier := k.Var(ch.t, 1), k.Var(ch.t, 0)
-	k.For(0, chainRows/run, 1, func(r builder.Value) {
+	k.For(0, ch.rows/run, 1, func(r builder.Value) {
 		pairs, out := ch.pairs.Offset(r, 2*run), minors.Offset(r, runWords).At(runWords-run)
 		coefficients, m := kernels.Get(loaded), []builder.Value{earlier.Get(), latest.Get()}
 		out.Store(-1, m[1])
@@ -181,7 +185,7 @@ func (ch chain) divideInTurn() {
 	k.Barrier()
 	k.If(id.Eq(0), func() {
 		pivot := k.Var(ch.t, ch.pivots.Load(0))
-		k.For(0, chainRows, 1, func(i builder.Value) {
+		k.For(0, ch.rows, 1, func(i builder.Value) {
 			own, pair := ch.pivots.At(i).At(1), ch.pairs.Offset(i, 2)
 			next, _ := link{own.Load(0), pair.Load(0), pair.Load(1)}.after(pivot.Get())
 			own.Store(0, next)

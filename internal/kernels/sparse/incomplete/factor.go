@@ -40,7 +40,7 @@ type task struct {
 	number, row, col, entry builder.Value
 	divisor                 builder.Value // the task of the pivot, or none
 	leftShift, rightShift   builder.Value // from places in the lists to tasks; the second only for Cholesky
-	rest                    builder.Var   // the entry, less its terms so far
+	rest                    builder.Var   // the negated terms so far, and from the last window on the entry too
 	gate                    builder.Var   // none once it is passed
 }
 
@@ -48,6 +48,7 @@ type task struct {
 func (v Factor) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Overwrites a sparse matrix with its incomplete factors, without fill.", "ceil(count / 256) x 1 x 1 blocks")
 	block := tile.Block(k, class, threads)
+	k.FitBlocks(min(4, 32/v.DType.Size())) // or the compiler spills to fit more
 	t := startTask(k, v)
 	heavy := k.Var(ptx.S32, t.isHeavy(block).Select(1, 0))
 	heavies, done := k.Var(ptx.S32, k.BarrierCount(heavy.Get().Ne(0))), k.Var(ptx.S32, 0)
@@ -70,7 +71,7 @@ func startTask(k *builder.Kernel, v Factor) *task {
 	input := func(name, doc string) builder.Ptr { return k.Ptr(name, ptx.S32, doc).Cached(ptx.CacheReadOnly) }
 	count, tasks, gates := k.Param("count", ptx.S32, "number of tasks"), input("tasks", tasksDoc), input("gates", gatesDoc)
 	t := &task{k: k, t: v.DType, rules: declareRules(k, v.DType, v.Kind), rows: input("rows", rowsDoc), values: k.Ptr("values", v.DType, valuesDoc)}
-	a := csr.DeclarePattern(k)
+	a, factored := csr.DeclarePattern(k), k.Param("factored", ptx.S32, "order of a leading block that holds its factors already")
 	columns := a // those of Lᴴ are the rows of L
 	if v.Kind == LU {
 		columns = csr.Pattern{RowPtr: input("col_ptr", "row_ptr of the transpose"), ColIdx: input("row_idx", "col_idx of the transpose")}
@@ -85,14 +86,15 @@ func startTask(k *builder.Kernel, v Factor) *task {
 	record := tasks.Offset(t.number, 2).When(t.number.Lt(count)).LoadVec(0, 2)
 	t.row, t.entry = t.number.Lt(count).Select(record[0], none), record[1]
 	exists := t.row.Ne(none)
-	t.col = a.ColIdx.When(exists).Load(t.entry)
-	value := t.values.When(exists).Load(t.entry)
-	t.rest = k.Var(t.t, t.row.Eq(t.col).Select(t.diagonal(value).Convert(t.t), value))
+	col := a.ColIdx.When(exists).Load(t.entry)
+	isFactored := t.row.Max(col).Lt(factored)
+	t.col = isFactored.Select(t.row.Add(1), col) // above the diagonal, an entry without terms is published as it is
+	t.rest = k.Var(t.t, 0)
 
-	ofCol := t.rows.Offset(t.col, 2).When(exists).LoadVec(0, 2)
+	ofCol := t.rows.Offset(col, 2).When(exists).LoadVec(0, 2)
 	t.leftShift, t.rightShift, t.divisor = t.number.Sub(t.entry), ofCol[0], t.col.Lt(t.row).Select(ofCol[1], none)
-	from, to := columns.Row(t.col, exists)
-	t.terms = terms{newList(k, a.ColIdx, a.RowPtr.When(exists).Load(t.row), t.entry), newList(k, columns.ColIdx, from, to), t.row.Min(t.col)}
+	from, to := columns.Row(col, exists)
+	t.terms = terms{newList(k, a.ColIdx, a.RowPtr.When(exists).Load(t.row), t.entry), newList(k, columns.ColIdx, from, to), isFactored.Select(0, t.row.Min(col))}
 	return t
 }
 

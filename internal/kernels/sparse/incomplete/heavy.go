@@ -40,7 +40,7 @@ func (t *task) sumHeavy(block tile.Group, owner builder.Value) {
 	walksLeft := left.length().Le(right.length())
 	walked, searched := either(walksLeft, left, right), either(walksLeft, right, left)
 
-	inFlight, sum := min(4, 32/t.t.Size()), k.Var(t.t, 0)
+	inFlight, sum := min(3, 32/t.t.Size()), k.Var(t.t, 0)
 	k.For(walked.from.Get(), walked.to.Get(), inFlight*threads, func(first builder.Value) {
 		places := kernels.Unroll(inFlight, func(i int) builder.Value { return first.Add(k.ThreadID()).Add(i * threads) })
 		matches := searched.findAll(kernels.Unroll(inFlight, func(i int) builder.Value {

@@ -36,10 +36,13 @@ func Variants(ptx.Class) []kernels.Variant {
 	return all
 }
 
-// PrefersChain reports whether [Chain] is quicker than [Factor] for a tridiagonal
-// matrix of n rows. Few levels mean many short chains, which Factor takes side by side.
-func PrefersChain(card tuning.Card, t ptx.Type, n, levels int) bool {
-	return n/tuning.Sparse.For(card).ChainRowsPerLevel.Of(t) < levels
+// ChainRows returns how many of n rows to give to [Chain], if the leading block of the given
+// order is tridiagonal. Few levels mean many short chains, which [Factor] takes side by side.
+func ChainRows(card tuning.Card, t ptx.Type, n, tridiagonal, levels int) int {
+	if 2*tridiagonal <= n || tridiagonal/tuning.Sparse.For(card).ChainRowsPerLevel.Of(t) >= levels {
+		return 0
+	}
+	return tridiagonal
 }
 
 // rules are what the kinds differ in.

@@ -78,10 +78,13 @@ func (w window) refill() {
 		w.left.from.Set(w.left.from.Get().Add(1))
 		w.right.from.Set(w.right.from.Get().Add(1))
 	})
+	k.Comment("The entry comes in late, since many small terms would each be rounded to its last place.")
+	value := w.values.When(w.state.Get().Eq(last)).Load(w.entry)
 	for i := range windowTerms {
 		w.expect(w.lefts[i], lefts[i].Get())
 		w.expect(w.rights[i], w.rightTask(rights[i].Get(), w.rightShift))
 	}
+	w.rest.Set(w.row.Eq(w.col).Select(w.diagonal(value).Convert(w.t), value).Add(w.rest))
 }
 
 // collect looks once for each operand that has not arrived, if source has a place for it.
