@@ -28,6 +28,7 @@ func svdRows() (rows []row) {
 	cases := []svdCase{
 		{100000, 3, 3, gesvdjBatched}, {10000, 8, 8, gesvdjBatched}, {10000, 16, 16, gesvdjBatched}, {10000, 32, 32, gesvdjBatched},
 		{200, 33, 33, gesvdjLoop}, {200, 64, 64, gesvdjLoop}, {100, 128, 128, gesvdjLoop}, {1000, 60, 3, gesvdjLoop}, {300, 900, 100, gesvdjLoop},
+		{200, 64, 64, gesvda}, {100, 128, 128, gesvda}, {300, 900, 100, gesvda},
 		{1, 256, 256, gesvdj}, {1, 256, 256, gesvdp}, {1, 1024, 1024, gesvdj}, {1, 1024, 1024, gesvdp},
 		{1, 4096, 4096, gesvdj}, {1, 4096, 4096, gesvdp}, {1, 65536, 128, gesvdp},
 	}
@@ -82,7 +83,12 @@ func benchSVD[R blas.Float, T blas.Number](c svdCase, graded bool) func(*bench) 
 			side{func() error { return blas.Copy(s, a, theirs.a) }, vendorSVD(b, c.peer, theirs), func() (float64, error) {
 				conjugated := theirs
 				conjugated.v = conjugate(b, theirs.v)
-				return check("peer", conjugated)()
+				scaled, err := check("peer", conjugated)()
+				if c.peer == gesvda {
+					fmt.Fprintln(b.progress, "    peer: is meant to be approximate, so its errors do not fail the row")
+					return 0, err
+				}
+				return scaled, err
 			}},
 			side{nil, func() error {
 				return lapack.GesvjOf(s, lapack.ThinVectors, lapack.ThinVectors, a, sigma, ours.u, ours.v.T(), info)

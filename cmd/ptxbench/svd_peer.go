@@ -15,6 +15,7 @@ const (
 	gesvdjLoop    svdPeer = "cusolver gesvdj in a loop"
 	gesvdj        svdPeer = "cusolver gesvdj"
 	gesvdp        svdPeer = "cusolver gesvdp" // by the polar decomposition
+	gesvda        svdPeer = "cusolver gesvda" // by the eigenvectors of AᴴA, which squares the condition number
 )
 
 // cuSOLVER's arguments for vectors, and for thin ones.
@@ -22,8 +23,11 @@ const eigModeVector, economy = 1, 1
 
 // vendorSVD prepares the peer's call, for column-major operands. It overwrites f.a.
 func vendorSVD[R blas.Float, T blas.Number](b *bench, peer svdPeer, f factors[R, T]) func() error {
-	if peer == gesvdp {
+	switch peer {
+	case gesvdp:
 		return vendorPolarSVD(b, f)
+	case gesvda:
+		return vendorApproximateSVD(b, f)
 	}
 	var params uintptr
 	b.Do(func() error { return cusolver.call("cusolverDnCreateGesvdjInfo", uintptr(unsafe.Pointer(&params))) })
@@ -69,5 +73,19 @@ func vendorPolarSVD[R blas.Float, T blas.Number](b *bench, f factors[R, T]) func
 	return func() error {
 		return cusolver.call("cusolverDnXgesvdp", handle, params, eigModeVector, economy, m, n, t, a, m, r, sigma, t, u, m, t, v, n, t,
 			work, deviceBytes, uintptr(unsafe.Pointer(&hostWork[0])), hostBytes, f.info.Address(), uintptr(unsafe.Pointer(f.perturbation)))
+	}
+}
+
+// vendorApproximateSVD asks for all the values, and spares the peer its own estimate of the residuals.
+func vendorApproximateSVD[R blas.Float, T blas.Number](b *bench, f factors[R, T]) func() error {
+	const noResiduals = 0
+	name, batch, m, n, size := typed[T]("cusolverDn?gesvdaStridedBatched"), uintptr(f.a.Batch()), uintptr(f.a.Rows()), uintptr(f.a.Cols()), int32(0)
+	handle, a, sigma, u, v := b.handle(cusolver), f.a.Address(), f.sigma.Address(), f.u.Address(), f.v.Address()
+	b.Do(func() error {
+		return cusolver.call(name+"_bufferSize", handle, eigModeVector, n, m, n, a, m, m*n, sigma, n, u, m, m*n, v, n, n*n, uintptr(unsafe.Pointer(&size)), batch)
+	})
+	work := matrix[T](b, int(size)).Address()
+	return func() error {
+		return cusolver.call(name, handle, eigModeVector, n, m, n, a, m, m*n, sigma, n, u, m, m*n, v, n, n*n, work, uintptr(size), f.info.Address(), noResiduals, batch)
 	}
 }
