@@ -111,20 +111,21 @@ func (job Vectors) count(name string, length, other int) (int, error) {
 // svd is a checked request for a = u·diag(sigma)·vᵀ, with at least as many rows as columns.
 // So v is the conjugate of a complex V, and transposing a only exchanges u and v.
 type svd[R Float, T blas.Number] struct {
-	card         tuning.Card
-	a, u, v      device.Matrix[T]
-	sigma        device.Matrix[R]
-	info         device.Matrix[int32]
-	wantU, wantV bool
-	signByU      bool // the sign rule is for u, which must then be wanted if v is
-	recoversU    bool // after QR, u comes from v rather than from the rotations
-	sweeps       int
+	card          tuning.Card
+	a, u, v       device.Matrix[T]
+	sigma         device.Matrix[R]
+	info          device.Matrix[int32]
+	wantU, wantV  bool
+	signByU       bool // the sign rule is for u, which must then be wanted if v is
+	recoversU     bool // after QR, u comes from v rather than from the rotations
+	preconditions bool // after QR, the sweeps start from the eigenvectors of a Gram matrix
+	sweeps        int
 }
 
 func newSVD[R Float, T blas.Number](card tuning.Card, jobU, jobVT Vectors, a device.Matrix[T], sigma device.Matrix[R], u, vt device.Matrix[T], info device.Matrix[int32]) svd[R, T] {
 	p := svd[R, T]{card: card, a: a, sigma: sigma, u: u, v: vt.T(), info: info, wantU: jobU != NoVectors, wantV: jobVT != NoVectors}
 	p.sweeps = maxSweeps(card, device.TypeOf[T](), sigma.Rows())
-	p.recoversU = p.worthRecoveringU()
+	p.recoversU, p.preconditions = p.worthRecoveringU(), p.worthPreconditioning()
 	if a.Rows() < a.Cols() {
 		p.a, p.u, p.v, p.wantU, p.wantV = p.a.T(), p.v, p.u, p.wantV, p.wantU
 	}
@@ -147,7 +148,7 @@ func (p *svd[R, T]) solveDirectly(s *device.Stream) error {
 		plan, ok = p.problem().Team()
 	}
 	if !ok {
-		return p.solveLarge(s)
+		return p.solveLarge(s, false)
 	}
 	u, v := p.vectors()
 	return launch.Queue(s, plan, "sweeps", p.sweeps, "tolerance", R(jacobi.Tolerance(device.TypeOf[T](), p.a.Rows())), "sign_by_u", p.signByU, "a", p.a,

@@ -81,7 +81,7 @@ func testGesvjOfDeficientRank[T dt.Number](t *testing.T) {
 		sigma := checkedSVD(t, s, c, a).sigma
 		dt.WantSmall(t, "values", math.Hypot(dt.Abs(sigma[0])-math.Sqrt(45), dt.Abs(sigma[1]))/dt.Epsilon[T]())
 	}
-	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(128, 100), thinSVD(260, 250), thinSVD(260, 250).recoveringU()) {
+	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(128, 100), thinSVD(260, 250), thinSVD(260, 250).recoveringU(), thinSVD(260, 250).preconditioned()) {
 		random := dt.Random[float64](7, c.m*c.n)
 		checkedSVD(t, s, c, slices.Concat(
 			make([]T, c.m*c.n),
@@ -110,7 +110,7 @@ func TestGesvjKeepsSmallValuesOfScaledColumns(t *testing.T) {
 // are known, with d falling by h² from one to the next, and its columns shuffled.
 func testGesvjScaledColumns[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(100, 100), thinSVD(300, 250)) {
+	for _, c := range dt.Sizes(svdCallPerPath(), thinSVD(100, 100), thinSVD(300, 250), thinSVD(300, 250).preconditioned()) {
 		long, k := max(c.m, c.n), min(c.m, c.n)
 		h := math.Pow(byPrecision[T](1e-22, 1e-280), 1/float64(k-1))
 		want := make([]float64, k)
@@ -146,7 +146,7 @@ func TestGesvjReproducesEachScaledColumn(t *testing.T) {
 // A column's residual is small against that column, also where U is recovered from V.
 func testGesvjReproducesEachScaledColumn[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for _, c := range dt.Sizes([]svdCall{thinSVD(80, 20).recoveringU()}, thinSVD(250, 250), thinSVD(250, 250).recoveringU()) {
+	for _, c := range dt.Sizes([]svdCall{thinSVD(80, 20).recoveringU()}, thinSVD(250, 250), thinSVD(250, 250).recoveringU(), thinSVD(250, 250).recoveringU().preconditioned()) {
 		for _, condition := range []float64{1, byPrecision[T](1e5, 1e12)} {
 			a := withSpectrum[T](c.m, c.n, func(i int) float64 { return math.Pow(condition, -float64(i)/float64(c.n)) })
 			for e := range a {
@@ -191,6 +191,26 @@ func sweepsNeeded[T dt.Number](t *testing.T, s *device.Stream, c svdCall, a []T)
 		c.sweeps = i + 1
 		return runSVD(t, s, c, a).info[0] == 0
 	})
+}
+
+// The vectors of a Gram matrix are all but the answer, so one sweep polishes them and one more finds nothing to do.
+func TestGesvjPreconditionedTakesFewSweeps(t *testing.T) {
+	t.Parallel()
+	s, c := dt.Stream(t), thinSVD(40, 32).preconditioned()
+	c.sweeps = 2
+	checkedSVD(t, s, c, dt.Random[float64](15, c.m*c.n))
+	checkedSVD(t, s, c, dt.Random[complex64](15, c.m*c.n))
+}
+
+// Q is applied in block reflectors, of which the larger matrix has several.
+func TestGesvjOfATallMatrixOfManyColumns(t *testing.T) {
+	t.Parallel()
+	for _, c := range dt.Sizes([]svdCall{thinSVD(1100, 70)}, thinSVD(2000, 300)) {
+		random := dt.Random[float64](16, c.m*c.n)
+		checkedSVD(t, dt.Stream(t), c, tabulate[complex64](c.m, c.n, func(i, j int) float64 { // orthogonal already
+			return random[i*c.n+j] * float64(launch.Flag(i%c.n == j*11%c.n))
+		}))
+	}
 }
 
 func TestGesvjOfHardSpectra(t *testing.T) {

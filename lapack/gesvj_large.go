@@ -10,7 +10,8 @@ import (
 )
 
 // solveLarge decomposes members that are too large for a team of threads, in a padded working copy.
-func (p svd[R, T]) solveLarge(s *device.Stream) error {
+// Only the transpose of an R may be preconditioned.
+func (p svd[R, T]) solveLarge(s *device.Stream, preconditioned bool) error {
 	t, batch, rows, cols := device.TypeOf[T](), p.sigma.Batch(), p.a.Rows(), p.a.Cols()
 	variant := blockjacobi.SweepsFor(p.card, t, batch, cols)
 	padded := func(n int) int { return kernels.RoundUp(n, variant.Width) }
@@ -31,6 +32,13 @@ func (p svd[R, T]) solveLarge(s *device.Stream) error {
 
 	w.Queue(jacobi.Plan(jacobi.Survey{DType: t}, shape), "extents", extents, "a", p.a)
 	w.Queue(jacobi.Plan(jacobi.Scale{DType: t}, shape), "extents", extents, "a", p.a, "x", x, "v_start", vStart, "floors", floors, "pending", pending)
+	if preconditioned {
+		var v device.Matrix[T]
+		if p.needsV() {
+			v = x.Slice(vStart, vStart+cols, 0, cols)
+		}
+		w.Do(func() error { return precondition[R](s, x.Slice(0, rows, 0, cols), v) })
+	}
 	sweep(pending, launch.Flag(p.wantU))
 	if p.wantU {
 		w.Do(func() error { return blas.Fill(s, R(t.SmallestNormal()), floors) })

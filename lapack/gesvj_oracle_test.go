@@ -18,12 +18,13 @@ import (
 
 // svdCall is a way to call Gesvj.
 type svdCall struct {
-	m, n        int
-	jobU, jobVT Vectors
-	layout      dt.Layout
-	large       bool // takes the path of members that are too large for a team
-	recoversU   bool // takes the path of the largest members, if QR comes first
-	sweeps      int  // if not 0, replaces the limit
+	m, n          int
+	jobU, jobVT   Vectors
+	layout        dt.Layout
+	large         bool // takes the path of members that are too large for a team
+	recoversU     bool // takes the path of the largest members, if QR comes first
+	preconditions bool // likewise
+	sweeps        int  // if not 0, replaces the limit
 }
 
 func thinSVD(m, n int) svdCall {
@@ -40,13 +41,18 @@ func (c svdCall) recoveringU() svdCall {
 	return c
 }
 
+func (c svdCall) preconditioned() svdCall {
+	c.preconditions = true
+	return c
+}
+
 func (c svdCall) String() string {
-	return fmt.Sprintf("%d×%d, jobs %d and %d, %s, large %t, recovers U %t", c.m, c.n, c.jobU, c.jobVT, c.layout, c.large, c.recoversU)
+	return fmt.Sprintf("%d×%d, jobs %d and %d, %s, large %t, recovers U %t, preconditions %t", c.m, c.n, c.jobU, c.jobVT, c.layout, c.large, c.recoversU, c.preconditions)
 }
 
 // svdCallPerPath returns a call for each path, and for a wide matrix.
 func svdCallPerPath() []svdCall {
-	return []svdCall{thinSVD(4, 3), thinSVD(7, 7), thinSVD(6, 20), thinSVD(21, 18), thinSVD(70, 17), thinSVD(68, 17).recoveringU(), thinSVD(5, 4).asLarge()}
+	return []svdCall{thinSVD(4, 3), thinSVD(7, 7), thinSVD(6, 20), thinSVD(21, 18), thinSVD(70, 17), thinSVD(68, 17).recoveringU(), thinSVD(20, 18).preconditioned(), thinSVD(5, 4).asLarge()}
 }
 
 // svdResult is a batch with what Gesvj made of it.
@@ -59,10 +65,11 @@ type svdResult[T dt.Number] struct {
 func callSVD[R Float, T dt.Number](s *device.Stream, c svdCall, a device.Matrix[T], sigma device.Matrix[R], u, vt device.Matrix[T], info device.Matrix[int32]) error {
 	p := newSVD(launch.Card(s), c.jobU, c.jobVT, a, sigma, u, vt, info)
 	p.sweeps, p.recoversU = cmp.Or(c.sweeps, p.sweeps), p.recoversU || c.recoversU
+	p.preconditions = p.preconditions || c.preconditions
 	switch {
 	case c.large:
-		return p.solveLarge(s)
-	case c.sweeps > 0, c.recoversU:
+		return p.solveLarge(s, false)
+	case c.sweeps > 0, c.recoversU, c.preconditions:
 		return p.solve(s)
 	}
 	return GesvjOf(s, c.jobU, c.jobVT, a, sigma, u, vt, info)

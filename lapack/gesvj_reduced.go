@@ -29,6 +29,9 @@ func (p *svd[R, T]) reducesFirst() bool {
 	if p.wantU && p.u.Cols() > cols {
 		return true // only Q has the further columns
 	}
+	if p.preconditions {
+		return true
+	}
 	inTeam, otherwise := !p.isNarrow() && rows >= table.TeamAspect.Of(t)*cols, cols > table.WideCols.Of(t) || 2*rows >= 3*cols
 	if inTeam == otherwise { // which spares a small call the planning
 		return inTeam
@@ -53,7 +56,9 @@ func (p svd[R, T]) solveReduced(s *device.Stream) error {
 	}
 	if inner.a = r; p.wantU {
 		inner.u = p.u.Slice(0, cols, 0, cols)
-		w.Do(func() error { return blas.Identity(s, p.u) })
+		if p.u.Cols() > cols {
+			w.Do(func() error { return blas.Identity(s, p.u) })
+		}
 	}
 
 	if p.isNarrow() {
@@ -68,8 +73,14 @@ func (p svd[R, T]) solveReduced(s *device.Stream) error {
 		inner.solveTransposed(&w, ranks)
 	}
 	w.Do(func() error { return blas.Mul(s, p.sigma, scales, p.sigma) })
-	if p.wantU {
+	if p.wantU && p.u.Cols() > cols {
 		w.Do(func() error { return Ormqr(s, blas.Left, blas.NoTrans, factors, tau, p.u) })
+	} else if p.wantU {
+		w.Do(func() error {
+			product := newQRWork[T](s)
+			product.multiplyPadded(reflectors[T]{a: factors, tau: tau}, p.u)
+			return product.Close()
+		})
 	}
 	return w.Close()
 }
@@ -95,7 +106,12 @@ func (p svd[R, T]) solveTransposed(w *launch.Scratch, ranks device.Matrix[int32]
 	if transposed.wantU, transposed.wantV = p.needsV(), p.wantU && !recovers; transposed.wantU {
 		transposed.u = launch.Temporary[T](w, p.a.Batch(), p.a.Rows(), p.a.Cols())
 	}
-	w.Do(func() error { return transposed.solveDirectly(s) })
+	w.Do(func() error {
+		if p.preconditions {
+			return transposed.solveLarge(s, true)
+		}
+		return transposed.solveDirectly(s)
+	})
 	if recovers {
 		recoverU(w, p.a, transposed.u, p.u)
 	}
@@ -105,7 +121,7 @@ func (p svd[R, T]) solveTransposed(w *launch.Scratch, ranks device.Matrix[int32]
 	}
 }
 
-// recoverU turns u from the identity into the left vectors of r, whose right ones are the conjugates of v.
+// recoverU sets u to the left vectors of r, whose right ones are the conjugates of v.
 //
 // R·V is U·Σ but for errors that would swamp the short columns. Those lie along the
 // longer columns, which come first, so QR takes them out at any condition or rank.
@@ -114,6 +130,7 @@ func recoverU[T blas.Number](w *launch.Scratch, r, v, u device.Matrix[T]) {
 	factors, tau := launch.Temporary[T](w, batch, cols, cols), launch.Temporary[T](w, batch, cols, 1)
 	w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.ConjTrans, 1, r, v.T(), 0, factors) })
 	w.Do(func() error { return Geqrf(s, factors, tau) })
+	w.Do(func() error { return blas.Fill(s, 0, u) })
 	w.Queue(kernels.NewPlan(jacobi.Signs{DType: device.TypeOf[T]()}, "batch", batch, "cols", cols), "r", factors, "s", u)
 	w.Do(func() error { return Ormqr(s, blas.Left, blas.NoTrans, factors, tau, u) })
 }

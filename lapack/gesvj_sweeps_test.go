@@ -38,11 +38,9 @@ func TestGesvjSharesPanelsOutInEveryWay(t *testing.T) {
 	for _, width := range []int{32, 64} {
 		checkOrthogonalize[float32, float32](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.F32, Width: width}, 1, 2*width, width)
 	}
-	for _, quick := range []bool{false, true} {
-		checkOrthogonalize[float32, complex64](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.C64, Width: 32, Quick: quick}, 1, 64, 32)
-		checkOrthogonalize[float64, complex128](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.C128, Width: 32, Quick: quick}, 1, 96, 32)
-	}
-	checkOrthogonalize[float64, complex128](t, dt.StreamFor(t, ptx.SM75), blockjacobi.Sweeps{DType: ptx.C128, Width: 32}, 3, 96, 48) // in two stages
+	checkOrthogonalize[float32, complex64](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.C64, Width: 32, Quick: true}, 1, 64, 32)
+	checkOrthogonalize[float64, complex128](t, dt.StreamFor(t, ptx.SM90), blockjacobi.Sweeps{DType: ptx.C128, Width: 32, Quick: true}, 1, 96, 32)
+	checkOrthogonalize[float64, complex128](t, dt.StreamFor(t, ptx.SM75), blockjacobi.Sweeps{DType: ptx.C128, Width: 32, Quick: true}, 3, 96, 48) // in two stages
 }
 
 // checkOrthogonalize uses columns that differ in length, and are oblique only to a
@@ -100,6 +98,23 @@ func TestGesvjChoosesTheAnglesOfTheRealMatrix(t *testing.T) {
 		c.sweeps = 1
 		a := dt.Random[float64](14, c.m*c.n)
 		dt.WantClose(t, dt.Convert[float64](runSVD(t, s, c, dt.Twisted[complex128](c.m, c.n, a)).sigma), runSVD(t, s, c, a).sigma, 1e-4)
+	}
+}
+
+// Every cosine is within the tolerance of such long columns, and far above the rounding errors.
+func TestGesvjRotatesCosinesNearTheTolerance(t *testing.T) {
+	t.Parallel()
+	const m, n, cosine = 1600, 8, 15
+	eps := dt.Epsilon[float32]()
+	a := tabulate[float32](m, n, func(i, j int) float64 {
+		if i == j {
+			return float64(n - j)
+		}
+		return float64(launch.Flag(i < j)*(n-j)) * cosine * eps
+	})
+	u := dt.Dense(m, n, checkedSVD(t, dt.Stream(t), thinSVD(m, n).asLarge(), a).u)
+	if got := mat.Dot(u.ColView(0), u.ColView(n-1)) / eps; math.Abs(got) > 2 {
+		t.Errorf("a cosine of %d ε has become %.1f ε", cosine, got)
 	}
 }
 

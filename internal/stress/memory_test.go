@@ -45,7 +45,7 @@ func TestEachAllocationOfALargeCallCanFail(t *testing.T) {
 			}
 		}},
 		{"Heevx by panels", "hetrd_panel", heevx(sizes{1600, 1600}, sizes{200, 200})},
-		{"Gesvj that recovers U", "svd_signs", gesvj(sizes{1536, 1536}, sizes{1536, 1536}, lapack.ThinVectors)},
+		{"Gesvj that preconditions and recovers U", "svd_signs", gesvj(sizes{1536, 1536}, sizes{1536, 1536}, lapack.ThinVectors)},
 	})
 }
 

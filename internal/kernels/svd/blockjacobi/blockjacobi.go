@@ -4,10 +4,10 @@
 // The columns are cut into panels. In a round the panels meet two by two, and in a sweep
 // of rounds each meets every other. With P for the columns of a panel pair, side by side:
 //
-//	repeat rounds until a whole sweep has changed nothing             rounds.go
+//	repeat rounds until a whole sweep is within the tolerance         rounds.go
 //	    for each panel pair of the round, in parallel
 //	        G = Pᴴ·P, the Gram matrix                                 products.go, splitk.go
-//	        if a cosine in G is above the tolerance
+//	        if a cosine in G is above the tolerance, or above 8ε
 //	            Q = the product of an inner sweep's rotations of G    inner.go
 //	            P = P·Q, with the longest column first                products.go
 //	    wait for the member's other blocks
@@ -20,8 +20,8 @@
 // multiplied by Q, which is how the caller gets the right singular vectors. G and Q
 // belong to one block of threads, and lie in its shared memory.
 //
-// For a complex X, G is Hermitian and Q is unitary. Wide panel pairs are real only: a narrow complex
-// one does as much arithmetic for each byte that it moves, and a wide one would not fit in the registers.
+// For a complex X, G is Hermitian and Q is unitary. Only the narrow Quick variant is complex: it does as much
+// arithmetic for each byte that it moves as a wide real one, and with half the threads it gains a tenth at most.
 //
 // The kernel has no ragged edges, since the caller pads X with zeros to whole panels and tiles. The caller also scales X so
 // that G cannot overflow, and leaves out a member that is not finite: a cosine that is NaN would pass for orthogonal.
@@ -100,7 +100,7 @@ func (v Sweeps) overlap(class ptx.Class) int {
 }
 
 func (v Sweeps) fits(class ptx.Class) bool {
-	return v.stages(class) >= 2 && (v.Width == narrow || !v.DType.IsComplex())
+	return v.stages(class) >= 2 && (v.Quick || !v.DType.IsComplex())
 }
 
 // block writes the work of one block of threads.

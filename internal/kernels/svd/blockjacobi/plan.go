@@ -15,7 +15,7 @@ func SweepsFor(card tuning.Card, t ptx.Type, batch, cols int) Sweeps {
 	if v := (Sweeps{DType: t, Width: wide}); v.fits(card.Class) && cols > max(table.WidePairCols.Of(t), table.WidePairTotal.Of(t)/batch) {
 		return v
 	}
-	return Sweeps{t, narrow, batch*kernels.CeilDiv(cols, narrow) <= quickBlocks[t]*card.Multiprocessors}
+	return Sweeps{t, narrow, t.IsComplex() || batch*kernels.CeilDiv(cols, narrow) <= quickBlocks[t]*card.Multiprocessors}
 }
 
 // mostSplits is how many partial Gram matrices the kernel can add. More would take longer than they save.

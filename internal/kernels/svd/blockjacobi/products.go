@@ -78,8 +78,10 @@ func (b *block) formGram(p panelPair, roundCount builder.Value) warpTile {
 	return g
 }
 
-// isOrthogonal tells the whole block whether every cosine above G's diagonal is within the tolerance.
-func (b *block) isOrthogonal(g warpTile) builder.Pred {
+// testCosines reports whether one of the thread's cosines above G's diagonal is beyond the tolerance, and whether one is
+// worth a rotation. The tolerance of long columns allows for the worst rounding errors, so that the sweeps end. If most of a
+// column's cosines were left that high, as they can be when the sweeps start near their end, it would be far from orthogonal.
+func (b *block) testCosines(g warpTile) (oblique, rough builder.Pred) {
 	b.k.Comment("Test the cosines.")
 	row, col := g.origin()
 	down, across := g.Fragment().Offsets()
@@ -88,15 +90,17 @@ func (b *block) isOrthogonal(g warpTile) builder.Pred {
 		return squared.Gt(b.floor).Select(squared.ApproxRsqrt(), 0)
 	}
 	ofCols := kernels.Unroll(len(across), func(j int) builder.Value { return inverseNorm(col, across[j]) })
-	oblique, above := row.Lt(0), col.Sub(row) // oblique starts as false
+	above, fine := col.Sub(row), b.tolerance.Min(8*b.t.Epsilon())
+	oblique, rough = row.Lt(0), row.Lt(0) // both start as false
 	for i, entries := range g.Vars() {
 		ofRow := inverseNorm(row, down[i])
 		for j, entry := range entries {
-			exceeds := jacobi.CosineExceeds(entry.Get().Convert(b.t), ofRow, ofCols[j], b.tolerance)
-			oblique = oblique.Or(exceeds.And(above.Gt(down[i] - across[j])))
+			dot, counts := entry.Get().Convert(b.t), above.Gt(down[i]-across[j])
+			oblique = oblique.Or(jacobi.CosineExceeds(dot, ofRow, ofCols[j], b.tolerance).And(counts))
+			rough = rough.Or(jacobi.CosineExceeds(dot, ofRow, ofCols[j], fine).And(counts))
 		}
 	}
-	return b.k.All(b.k.BarrierCount(oblique).Eq(0))
+	return oblique, rough
 }
 
 // sortColumns gives each column of P·Q its place in the panel pair, longest first, which saves

@@ -8,11 +8,11 @@ import (
 	"github.com/ptxla/ptxla/ptx/tile"
 )
 
-// runRounds works on one member until a whole sweep has changed nothing, or the sweeps
+// runRounds works on one member until a whole sweep has found no cosine above the tolerance, or the sweeps
 // run out, and returns whether it was the former. The panel pairs of a round have no column in
 // common, and are dealt out to the member's blocks, which meet after each round.
 //
-// lastChange, in global memory, is the count of rounds up to the last that changed X. A block that
+// lastChange, in global memory, is the count of rounds up to the last that found one. A block that
 // runs ahead may raise it while another reads it, but only when the rounds go on for both.
 func (b *block) runRounds(sweeps builder.Value, lastChange builder.Ptr) builder.Pred {
 	k, rounds := b.k, b.roundsInSweep()
@@ -23,8 +23,9 @@ func (b *block) runRounds(sweeps builder.Value, lastChange builder.Ptr) builder.
 		k.For(firstPair, b.panels.Shr(1), pairsAtOnce, func(index builder.Value) {
 			p := b.panelPairOf(round.Get(), index)
 			gram := b.formGram(p, count.Get())
-			k.ContinueIf(b.isOrthogonal(gram))
-			lastChange.When(k.ThreadID().Eq(0)).Store(0, count)
+			oblique, rough := b.testCosines(gram)
+			lastChange.When(k.Any(oblique).And(k.Lane().Eq(0))).Store(0, count)
+			k.ContinueIf(k.All(k.BarrierCount(rough).Eq(0)))
 
 			tiles := b.startTiles(p, tile.RightFactor(b.class, b.t, b.width, b.width), b.up) // to arrive during the inner sweep
 			b.innerSweep()
@@ -33,7 +34,7 @@ func (b *block) runRounds(sweeps builder.Value, lastChange builder.Ptr) builder.
 		})
 		round.Set(kernels.Wrap(round.Get().Add(1), rounds))
 		b.memberBarrier()
-		// unchanged is an upper bound on the rounds since X last changed. It is made exact only when it would end the loop.
+		// unchanged is an upper bound on the rounds since the last that found one. It is made exact only when it would end the loop.
 		unchanged.Set(unchanged.Get().Add(1))
 		k.If(unchanged.Get().Ge(rounds), func() { unchanged.Set(count.Get().Sub(lastChange.Load(0))) })
 	})

@@ -7,6 +7,8 @@
 // A kernel's operand v is the transpose of Vᴴ, so a complex V is conjugated as it is stored. Then A = u·Σ·vᵀ
 // in all four types, and a wide A is decomposed by transposing it and exchanging u and v.
 //
+// There is no Deep [Team] in complex128, where it has the registers for too few rows and gains nothing.
+//
 // A column that shrinks to a member's floor is dead: its value is 0, and it is
 // rotated no more. To complete U, dead columns are refilled with noise that is
 // below the floor, and further sweeps make that orthogonal to the rest.
@@ -36,10 +38,12 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 		for _, lanes := range kernels.Doublings(1, builder.WarpSize) {
 			all = append(all, Team{t, lanes, false})
 		}
+		all = append(all, Survey{t}, Scale{t}, Measure{t}, Finish{t}, Signs{t})
+	}
+	for _, t := range deepTypes {
 		for _, lanes := range deepLanes {
 			all = append(all, Team{t, lanes, true})
 		}
-		all = append(all, Survey{t}, Scale{t}, Measure{t}, Finish{t}, Signs{t})
 	}
 	for _, t := range kernels.Floats {
 		all = append(all, Order{t})

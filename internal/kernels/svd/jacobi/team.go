@@ -15,7 +15,7 @@ import (
 type Team struct {
 	DType ptx.Type
 	Lanes int
-	Deep  bool // gives a lane more rows, and keeps V's in registers too; for blocks of up to 256 threads
+	Deep  bool // gives a lane twice the rows, and keeps V's in registers too; for blocks of up to 256 threads
 }
 
 // Name implements [kernels.Variant].

@@ -22,14 +22,17 @@ const (
 	perColumn = 4
 )
 
-// deepLanes lists the [Team] variants that may be Deep.
-var deepLanes = []int{2, 4}
+// The [Team] variants of these types and lanes may be Deep.
+var (
+	deepTypes = []ptx.Type{ptx.F32, ptx.F64, ptx.C64}
+	deepLanes = []int{2, 4}
+)
 
-// deepRows is laneRows for a Deep variant, whose lanes hold as many rows of V besides. Two columns take at most 128 registers.
-func deepRows(t ptx.Type) int { return min(2*laneRows, 128/t.Size()) }
+// deepRows is laneRows for a Deep variant, whose lanes hold as many rows of V besides.
+const deepRows = 2 * laneRows
 
 // wholeRows returns how many rows of W, and of V, fill the registers of a Deep variant's group.
-func (v Team) wholeRows() int { return v.Lanes * deepRows(v.DType) }
+func (v Team) wholeRows() int { return v.Lanes * deepRows }
 
 // isAlwaysWhole reports whether W and V must be padded to wholeRows. Only float32 has the registers for other heights.
 func (v Team) isAlwaysWhole() bool { return v.Deep && v.DType != ptx.F32 }
@@ -42,8 +45,6 @@ func (p Problem) padsToWhole(v Team) bool {
 // registers returns the limit for a thread, or 0 where the assembler needs none.
 func (v Team) registers() int {
 	switch {
-	case v.Deep && v.DType == ptx.C128:
-		return 255
 	case v.isAlwaysWhole():
 		return 168 // three warps for each scheduler
 	case v.Deep || v.DType.IsComplex():
@@ -85,9 +86,9 @@ func (p Problem) teamFor() Team {
 		}
 		v.Lanes *= 2
 	}
-	deep := Team{t, v.Lanes * laneRows / deepRows(t), true}
+	deep := Team{t, v.Lanes / 2, true}
 	suits := p.padsToWhole(deep) || !deep.isAlwaysWhole() && rows+cols <= 2*deep.wholeRows()
-	if suits && slices.Contains(deepLanes, deep.Lanes) && deep.Lanes <= tuning.SVD.For(p.Card).DeepLanes.Of(t) && fillsDevice() {
+	if suits && slices.Contains(deepLanes, deep.Lanes) && slices.Contains(deepTypes, t) && fillsDevice() {
 		return deep
 	}
 	return v

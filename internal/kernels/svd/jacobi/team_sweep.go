@@ -19,7 +19,7 @@ func (v Team) band() int   { return v.Lanes * v.vector() }
 // bands returns how many of W's bands the variant is meant for, and how many of W's and V's are held.
 func (v Team) bands() (usual, held int) {
 	if v.Deep {
-		usual = deepRows(v.DType) / v.vector()
+		usual = deepRows / v.vector()
 		return usual, 2 * usual
 	}
 	return laneRows / v.vector(), laneRows / v.vector()
@@ -52,7 +52,10 @@ type columnPair struct {
 	end                builder.Value
 	floor, tolerance   builder.Value
 	sorts              builder.Pred
-	whole              bool // W fills the usual bands, and V fills the other held ones or is left alone
+
+	// If whole, W fills the usual bands, and V fills the other held ones or is left alone. V is then fetched only
+	// to be rotated, and a column is stored only if it has changed, which spares the last sweeps most of their traffic.
+	whole bool
 }
 
 // sweep rotates until no team of the block has done so for a whole sweep, and
@@ -90,9 +93,9 @@ func (p columnPair) takeSteps(sweeps builder.Value) {
 	p.resident, p.incoming = m.hold(wrap(m.pair.Add(1))), m.hold(wrap(m.cols.Sub(m.pair)))
 	end, ownEnd := k.Var(ptx.S32, m.cols), k.Var(ptx.S32, 0) // a sweep past the block's and the group's last rotation
 
-	p.fetch(p.resident, m.active)
+	p.fetchForGram(p.resident, m.active)
 	k.For(0, limit, 1, func(step builder.Value) {
-		rotated := p.step(m.active.And(m.pair.MulAdd(2, step.And(1)).Add(1).Lt(m.cols)))
+		rotated := p.step(m.active.And(m.pair.MulAdd(2, step.And(1)).Add(1).Lt(m.cols)), ownEnd.Get().Eq(step.Add(m.cols)))
 		successor := wrap(p.resident.index.Get().Add(1))
 		p.resident.index.Set(p.incoming.index)
 		p.incoming.index.Set(successor)
@@ -103,7 +106,11 @@ func (p columnPair) takeSteps(sweeps builder.Value) {
 		end.Set(k.Any(k.BarrierCount(rotated).Ne(0)).Select(next.Add(m.cols), end))
 		k.BreakIf(next.Ge(end))
 	})
-	p.writeBack(p.resident, m.active)
+	if p.whole {
+		p.writeBack(p.resident, ownEnd.Get().Eq(limit.Add(m.cols)))
+	} else {
+		p.writeBack(p.resident, m.active)
+	}
 	k.If(limit.Lt(ownEnd), func() { m.failed.AtomicOr(0, 1) })
 }
 
@@ -120,12 +127,21 @@ func (p columnPair) reaches(band int, wanted builder.Pred) builder.Pred {
 
 func (p columnPair) column(of heldColumn) builder.Ptr { return p.columns.At(p.stride.Mul(of.index)) }
 
-// fetch loads the held vectors of a column.
-func (p columnPair) fetch(to heldColumn, wanted builder.Pred) {
+// fetch loads a column's held vectors, of the bands from first to before end.
+func (p columnPair) fetch(to heldColumn, first, end int, wanted builder.Pred) {
 	from := p.column(to).At(p.firstRow(0))
-	for c, vector := range to.vectors {
-		p.k.If(p.reaches(c, wanted), func() { kernels.Set(vector, from.LoadVec(c*p.band(), p.vector())) })
+	for c := first; c < end; c++ {
+		p.k.If(p.reaches(c, wanted), func() { kernels.Set(to.vectors[c], from.LoadVec(c*p.band(), p.vector())) })
 	}
+}
+
+// fetchForGram loads the held vectors that may be W's.
+func (p columnPair) fetchForGram(to heldColumn, wanted builder.Pred) {
+	usual, held := p.bands()
+	if p.whole {
+		held = usual
+	}
+	p.fetch(to, 0, held, wanted)
 }
 
 // writeBack stores the held vectors of either column in the resident one's place.
@@ -138,15 +154,26 @@ func (p columnPair) writeBack(from heldColumn, wanted builder.Pred) {
 
 // step makes the columns orthogonal, and reports whether they were not. What
 // takes the incoming one's place is the next step's resident one. Unless paired, both are the same column.
-func (p columnPair) step(paired builder.Pred) builder.Pred {
-	p.fetch(p.incoming, paired)
+// changed says that the step before rotated the resident one, which then holds its vectors of V too.
+func (p columnPair) step(paired, changed builder.Pred) builder.Pred {
+	p.fetchForGram(p.incoming, paired)
 	gram := p.gram(paired)
 	oblique := paired.And(gram.Oblique(p.floor, p.tolerance))
 	swap := oblique.And(p.sorts).And(gram.YY.Ge(gram.XX).Xor(p.incoming.index.Get().Lt(p.resident.index)))
-	p.k.If(oblique, func() { p.rotate(gram.Rotation(), swap) })
+	p.k.If(oblique, func() {
+		if usual, held := p.bands(); p.whole {
+			p.fetch(p.incoming, usual, held, oblique)
+			p.fetch(p.resident, usual, held, changed.Not())
+		}
+		p.rotate(gram.Rotation(), swap)
+	})
 
 	advances := paired.And(swap.Not())
-	p.writeBack(p.resident, advances)
+	if p.whole {
+		p.writeBack(p.resident, changed.Or(oblique).And(swap.Not()))
+	} else {
+		p.writeBack(p.resident, advances)
+	}
 	p.writeBack(p.incoming, swap)
 	incoming := slices.Concat(p.incoming.vectors...)
 	for i, x := range slices.Concat(p.resident.vectors...) {
