@@ -64,6 +64,13 @@ func testKinds[R blas.Float, T blas.Number](orders ...int) func(*testing.T) {
 	}
 }
 
+// An upper triangle is the conjugate of the transposed lower one, and above the small orders another kernel undoes that.
+func TestHeevOfAComplexUpperTriangle(t *testing.T) {
+	t.Parallel()
+	const n = 33
+	wantEigenpairs[float32](t, dt.Stream(t), eightest.Batch[complex64](1, n, eightest.Random), eigenCall{uplo: blas.Upper, layout: dt.Packed, to: n})
+}
+
 func TestHeevOnLargeMatrices(t *testing.T) {
 	dt.NeedLarge(t)
 	dt.Four(t, testLarge[float32, float32](2500), testLarge[float64, float64](2049), testLarge[float32, complex64](1700), testLarge[float64, complex128](1301))
