@@ -48,8 +48,10 @@ func userCalls() []userCall {
 		{"lanhe", setUpLanhe, nil, squares},
 		{"pocon", setUpPocon, nil, squares},
 		{"matmul", ofTwo(func(s *device.Stream, a, b doubles) error { return freed(linalg.MatMul(s, a, b)) }), squareProduct, squares},
-		{"qr", ofOne(callQR), nil, squares},
+		{"qr", ofOne(callQR[float64]), nil, squares},
 		{"lstsq", ofSystem(func(s *device.Stream, a, b doubles) (doubles, error) { return linalg.Lstsq(s, a, b) }), setUpGeqrf[float64], append(squares, oneTall)},
+		{"complex-qr", ofComplex(callQR[complex128]), nil, squares},
+		{"complex-lstsq", ofComplex(func(s *device.Stream, z complexes) error { return freed(linalg.Lstsq(s, z, z.Col(0))) }), setUpGeqrf[complex128], append(squares, oneTall)},
 		{"lstsq-ill", nearlyDependent(1e-6), setUpGeqrf[float64], []shape{oneTall}},
 		{"lstsq-deficient", nearlyDependent(0), setUpSVD[float64, float64], []shape{millionOf4, manyOf32, oneTall}},
 		{"svd", ofOne(callSVD), setUpSVD[float64, float64], spectra},
@@ -154,7 +156,7 @@ func setUpPermutation(b *bench, _ drawOperand, c shape) func() error {
 	return func() error { return lapack.Permutation(b.Stream, piv, perm) }
 }
 
-func callQR(s *device.Stream, a doubles) error {
+func callQR[T blas.Number](s *device.Stream, a device.Matrix[T]) error {
 	q, r, err := linalg.QR(s, a)
 	return errors.Join(err, q.Free(), r.Free())
 }

@@ -11,26 +11,42 @@ import (
 	"time"
 )
 
-// onceReport has each routine on a path of one kernel and, where it has one, on a path of many.
-func onceReport() report {
-	r := report{columns: []column{{"kernels", 8}, {"ms", 10}}}
-	for _, c := range []sample{
+// firstSamples has each routine on a path of one kernel and, where it has one, on a path of many.
+func firstSamples() []sample {
+	small, large := shape{batch: 1000, m: 32, n: 32}, shape{batch: 1, m: 256, n: 256}
+	return append([]sample{
 		{trsvRoutine, shape{batch: 1, m: 1024, n: 1}},
 		{trsmRoutine, shape{batch: 1, m: 1024, n: 1024}},
 		{gemmRoutine, shape{batch: 1, m: 2048, n: 2048, k: 2048}},
 		{kronRoutine, shape{batch: 1, m: 32, n: 32}},
-		{getrfRoutine, shape{batch: 1000, m: 32, n: 32}},
+		{syrkRoutine, shape{batch: 1, m: 2048, n: 2048}},
+		{trmmRoutine, shape{batch: 1, m: 2048, n: 2048}},
+		{kronMulRoutine, shape{batch: 1, m: 32, n: 1, k: 4}},
+		{kronSolveRoutine, shape{batch: 1, m: 32, n: 1, k: 4}},
+		{mttkrpRoutine, shape{batch: 1, m: 32, n: 16, k: 4}},
+		{potrfRoutine, small},
+		{potrfRoutine, shape{batch: 1, m: 2048, n: 2048}},
+		{posvRoutine, shape{batch: 1, m: 2048, n: 16}},
+		{potriRoutine, shape{batch: 1, m: 2048, n: 2048}},
+		{getrfRoutine, small},
 		{getrfRoutine, shape{batch: 1, m: 2048, n: 2048}},
 		{gesvRoutine, shape{batch: 1, m: 2048, n: 16}},
 		{inverseRoutine, shape{batch: 100, m: 256, n: 256}},
 		{inverseRoutine, shape{batch: 1, m: 2048, n: 2048}},
 		{geqrfRoutine, shape{batch: 1, m: 1024, n: 1024}},
 		{svdRoutine, shape{batch: 1000, m: 16, n: 16}},
-		{svdRoutine, shape{batch: 1, m: 256, n: 256}},
+		{svdRoutine, large},
 		{eighRoutine, shape{batch: 1000, m: 16, n: 16}},
 		{eighRoutine, shape{batch: 1, m: 2048, n: 2048}},
 		{sptrsvRoutine, shape{batch: 1, m: 128, n: 1}},
-	} {
+		{spmvRoutine, shape{batch: 1, m: 128, n: 1}},
+		{refinedRoutine, shape{batch: 1, m: 1024, n: 1024}},
+	}, linalgSamples(small, large)...)
+}
+
+func onceReport(samples []sample) report {
+	r := report{columns: []column{{"kernels", 8}, {"ms", 10}}}
+	for _, c := range samples {
 		r.rows = append(r.rows, c.rows(c.shape.String(), c.once)...)
 	}
 	return r
@@ -51,7 +67,7 @@ func (c sample) once(b *bench, operands setUp, line printLine) error {
 
 // firstReport runs each row of [onceReport] in two new processes, which share a new cache.
 func firstReport(target int) report {
-	r := report{[]column{{"kernels", 8}, {"cold_ms", 10}, {"warm_ms", 10}}, onceReport().rows}
+	r := report{[]column{{"kernels", 8}, {"cold_ms", 10}, {"warm_ms", 10}}, onceReport(firstSamples()).rows}
 	for i, row := range r.rows {
 		r.rows[i].run = func(b *bench, line printLine) error {
 			cache, err := os.MkdirTemp("", "ptxbench")

@@ -103,7 +103,7 @@ func (o options) report() (report, error) {
 	case o.first:
 		return firstReport(o.target), nil
 	case o.once:
-		return onceReport(), nil
+		return onceReport(firstSamples()), nil
 	}
 	return comparisonReport(), nil
 }

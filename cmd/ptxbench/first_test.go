@@ -1,0 +1,27 @@
+package main
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/ptx"
+)
+
+func TestEveryFirstCallOfLinalgRunsAndFreesItsResults(t *testing.T) {
+	small := shape{batch: 2, m: 3, n: 3}
+	r := onceReport(append(linalgSamples(small), sample{refinedRoutine, small}))
+	d := device.Emulate(ptx.SM90)
+	defer d.Close()
+	var out strings.Builder
+	if err := r.run(d, table{out: &out, tsv: true}, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Count(out.String(), "\t2 of 3x3\t"); got != len(r.rows) {
+		t.Errorf("%d lines for %d rows:\n%s", got, len(r.rows), &out)
+	}
+	if inUse := d.Stats().BytesInUse; inUse != 0 {
+		t.Errorf("%d bytes are still in use", inUse)
+	}
+}
