@@ -10,14 +10,14 @@ var QR = Table[QRRows]{H100: &QRRows{
 
 	WideCols:     Row{32, 32, 32, 32},
 	WideElements: Row{24 << 10, 12 << 10, 12 << 10, 12 << 10},
-	BatchCols:    Row{16, 16, 16, 16},
+	BatchCols:    Row{16, 16, 16, 8},
 	StreamCols:   Row{8, 8, 8, 8},
 	Group:        Row{4, 4, 4, 4},
 	MediumBlocks: Row{1, 1, 1, 2},
 	SideElements: Row{8192, 8192, 8192, 2048},
-	WaitElements: Row{128 << 10, 128 << 10, 40 << 10, 56 << 10},
+	WaitElements: Row{160 << 10, 160 << 10, 48 << 10, 48 << 10},
 
-	ApplyRows:     Row{512, 256, 256, 256},
+	ApplyRows:     Row{512, 256, 256, 192},
 	ApplyElements: Row{16 << 10, 8 << 10, 8 << 10, 8 << 10},
 	FewReflectors: Row{4, 4, 4, 4},
 	FewSteps:      Row{64, 64, 64, 64},

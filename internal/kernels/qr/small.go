@@ -13,8 +13,8 @@ import (
 
 const leastSmall, smallThreads = 4, 128
 
-// mostSmall returns the largest order of [Small]. Two columns of 32 complex128 would take all of a lane's registers.
-func mostSmall(t ptx.Type) int { return min(builder.WarpSize, 256/t.Size()) }
+// mostSmall returns the largest order of [Small]. For larger complex members the strips are faster, copies and all.
+func mostSmall(t ptx.Type) int { return builder.WarpSize / t.Parts() }
 
 // Small reads members of at most Order rows and columns, and writes both of their factors out in full.
 // A member has Order lanes, each with a column in registers: first of A, and then of Q.
