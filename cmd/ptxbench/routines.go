@@ -6,6 +6,7 @@ import (
 
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/lapack"
 )
 
@@ -68,12 +69,14 @@ func solveWork(m, n, _ float64) float64  { return m * m * n }
 func systemWork(m, n, _ float64) float64 { return m * m * (m + 3*n) }
 func factorWork(m, n, _ float64) float64 { return m * n * min(m, n) }
 
-// rows returns a row for each type, the real ones first.
-func (r routine) rows(shape string, run func(*bench, setUp, printLine) error) []row {
-	with := func(dtype string, of setUp) row {
-		return row{op: r.name, dtype: dtype, shape: shape, run: func(b *bench, line printLine) error { return run(b, of, line) }}
+// rows returns a row for each type that the routine takes, the real ones first.
+func (r routine) rows(shape string, run func(*bench, setUp, printLine) error) (rows []row) {
+	for i, of := range []setUp{r.f32, r.f64, r.c64, r.c128} {
+		if of != nil {
+			rows = append(rows, row{op: r.name, dtype: kernels.Numbers[i].String(), shape: shape, run: func(b *bench, line printLine) error { return run(b, of, line) }})
+		}
 	}
-	return []row{with("f32", r.f32), with("f64", r.f64), with("c64", r.c64), with("c128", r.c128)}
+	return rows
 }
 
 // operand allocates a batch of rows×cols matrices with c's padding, which vectors do without.
