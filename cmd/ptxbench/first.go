@@ -6,15 +6,19 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/krylov"
 )
 
 // firstSamples has each routine on a path of one kernel and, where it has one, on a path of many.
 func firstSamples() []sample {
 	small, large := shape{batch: 1000, m: 32, n: 32}, shape{batch: 1, m: 256, n: 256}
-	return append([]sample{
+	return slices.Concat([]sample{
 		{trsvRoutine, shape{batch: 1, m: 1024, n: 1}},
 		{trsmRoutine, shape{batch: 1, m: 1024, n: 1024}},
 		{gemmRoutine, shape{batch: 1, m: 2048, n: 2048, k: 2048}},
@@ -41,7 +45,20 @@ func firstSamples() []sample {
 		{sptrsvRoutine, shape{batch: 1, m: 128, n: 1}},
 		{spmvRoutine, shape{batch: 1, m: 128, n: 1}},
 		{refinedRoutine, shape{batch: 1, m: 1024, n: 1024}},
-	}, linalgSamples(small, large)...)
+	}, linalgSamples(small, large), krylovSamples(shape{batch: 1, m: 128, n: 1}))
+}
+
+// krylovSamples has a few iterations of each method on an m×m grid, with the making of a preconditioner.
+func krylovSamples(grid shape) (samples []sample) {
+	for _, c := range []krylovCase{
+		{op: "cg-jacobi", method: krylov.CG[float64], precondition: func(s *device.Stream, a sparseDoubles) (preconditioner, error) { return krylov.Jacobi(s, a) }},
+		{op: "bicgstab-ilu0", method: krylov.BiCGSTAB[float64], precondition: krylov.ILU0[float64]},
+		{op: "gmres", method: krylov.GMRES[float64]},
+	} {
+		c.matrix, c.iterations, c.columns = namePattern(grid.String(), func() pattern { return stencil(grid.m, 2, false) }), 3, grid.n
+		samples = append(samples, sample{routine{name: c.op, f64: func(b *bench, _ shape) side { return side{call: c.setUp(b)} }}, grid})
+	}
+	return samples
 }
 
 func onceReport(samples []sample) report {

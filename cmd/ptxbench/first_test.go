@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,16 +10,16 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-func TestEveryFirstCallOfLinalgRunsAndFreesItsResults(t *testing.T) {
-	small := shape{batch: 2, m: 3, n: 3}
-	r := onceReport(append(linalgSamples(small), sample{refinedRoutine, small}))
+func TestEveryFirstCallOfLinalgAndKrylovRunsAndFreesItsResults(t *testing.T) {
+	small := shape{batch: 2, m: 4, n: 4}
+	r := onceReport(slices.Concat(linalgSamples(small), []sample{{refinedRoutine, small}}, krylovSamples(small)))
 	d := device.Emulate(ptx.SM90)
 	defer d.Close()
 	var out strings.Builder
 	if err := r.run(d, table{out: &out, tsv: true}, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if got := strings.Count(out.String(), "\t2 of 3x3\t"); got != len(r.rows) {
+	if got := strings.Count(out.String(), "\t2 of 4x4\t"); got != len(r.rows) {
 		t.Errorf("%d lines for %d rows:\n%s", got, len(r.rows), &out)
 	}
 	if inUse := d.Stats().BytesInUse; inUse != 0 {
