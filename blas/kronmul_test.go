@@ -96,7 +96,7 @@ func testManyTinyFactors[T blas.Number](t *testing.T) {
 func TestKronMulOfTwoFactorsThatFillTheSharedMemory(t *testing.T) {
 	s := dt.SmallStream(t)
 	batch := s.Device().Info().Multiprocessors/2 + 1
-	checkKronMul[float64](t, s, dt.Packed, dt.Padded, kronMulCase{[]dt.Shape{{batch, 7, 49}, {1, 64, 63}}, batch, 5})
+	checkKronMul[float64](t, s, dt.Packed, dt.Padded, kronMulCase{[]dt.Shape{{batch, 50, 49}, {1, 64, 63}}, batch, 5})
 	checkKronMul[float32](t, s, dt.ColumnMajor, dt.Packed, kronMulCase{[]dt.Shape{{1, 51, 64}, {1, 50, 53}}, 1, 3})
 }
 

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"unsafe"
 
 	"github.com/ptxla/ptxla/blas"
@@ -52,15 +54,7 @@ func benchHerk[T blas.Number](h syrkCase) func(*bench) (result, error) {
 			stored, trans = adjoint, blas.ConjTrans
 		}
 		prepare := func() error { return blas.Fill(s, 0, c) }
-		check := func() (float64, error) { // of rows spread over the bottom half, left of the diagonal, and of the last row
-			half, step := h.n/2, h.n/64|1
-			some, err := residual(s, wholeMatrix, everyNthRow(a.Slice(half, h.n, 0, h.k), step), someColumns(adjoint.Slice(0, h.k, 0, half)), someColumns(everyNthRow(c.Slice(half, h.n, 0, half), step)))
-			if err != nil {
-				return 0, err
-			}
-			last, err := residual(s, wholeMatrix, a.Row(h.n-1), adjoint, c.Row(h.n-1))
-			return max(some, last), err
-		}
+		check := func() (float64, error) { return herkError(s, a, adjoint, c) }
 		handle := b.handle(cublas)
 		peer := func() error { return cublasHerk(handle, h, stored, c) }
 		if h.batch > 1 {
@@ -68,6 +62,18 @@ func benchHerk[T blas.Number](h syrkCase) func(*bench) (result, error) {
 		}
 		return b.compare(side{prepare, peer, check}, side{prepare, func() error { return blas.Herk(s, blas.Lower, trans, 1, stored, 1, c) }, check})
 	}
+}
+
+// herkError checks elements spread over the bottom left quarter, and the last row. The terms of an element
+// on the diagonal are all positive, so its error is scaled as that of a plain sum grows, by the root of their number.
+func herkError[T blas.Number](s *device.Stream, a, adjoint, c device.Matrix[T]) (float64, error) {
+	n, k := a.Rows(), a.Cols()
+	half, last, step := n/2, n-1, n/64|1
+	quarter, quarterErr := residual(s, wholeMatrix, everyNthRow(a.Slice(half, n, 0, k), step),
+		someColumns(adjoint.Slice(0, k, 0, half)), someColumns(everyNthRow(c.Slice(half, n, 0, half), step)))
+	row, rowErr := residual(s, wholeMatrix, a.Row(last), adjoint.Slice(0, k, 0, last), c.Slice(last, n, 0, last))
+	corner, cornerErr := residual(s, wholeMatrix, a.Row(last), adjoint.Col(last), c.Slice(last, n, last, n))
+	return max(quarter, row, corner/math.Sqrt(float64(k))), cmp.Or(quarterErr, rowErr, cornerErr)
 }
 
 func cublasHerk[T blas.Number](handle uintptr, h syrkCase, a, c device.Matrix[T]) error {

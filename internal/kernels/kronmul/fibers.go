@@ -36,14 +36,20 @@ func (p *pass) sumOfRow(row builder.Value) builder.Value {
 	return row.And(-8).Or(row.And(3).Shl(1)).Or(row.And(4).Shr(2))
 }
 
-// stage copies a set's member of f to shared memory, filled up with zeros.
+// stage copies a set's member of f to shared memory, filled up with zeros. A thread has several loads under way at once.
 func (p *pass) stage(f factor, set builder.Value) {
 	rows, a := p.stagedRows(f), f.Member(set)
-	p.each(rows.Mul(p.stagedCols(f)), func(at builder.Value) {
-		line, inSlice := kernels.Coordinates(at, sliceCols)
-		slice, place := kernels.DivMod(line, rows)
-		row, col := p.rowOfSum(place), slice.MulAdd(sliceCols, inSlice)
-		p.staged.Store(f.stagedAt.Add(at), a.At(row, col).When(row.Lt(f.rows).And(col.Lt(f.cols))).Load(0).Convert(p.staged.Elem()))
+	size, together := rows.Mul(p.stagedCols(f)), min(8, kernels.CeilDiv(p.sumRows*p.sumRows, p.threads))
+	p.k.For(p.k.ThreadID(), size, together*p.threads, func(first builder.Value) {
+		for i, element := range kernels.Unroll(together, func(i int) builder.Value {
+			line, inSlice := kernels.Coordinates(first.Add(i*p.threads), sliceCols)
+			slice, place := kernels.SmallDivMod(line, rows)
+			row, col := p.rowOfSum(place), slice.MulAdd(sliceCols, inSlice)
+			return a.At(row, col).When(row.Lt(f.rows).And(col.Lt(f.cols))).Load(0)
+		}) {
+			at := first.Add(i * p.threads)
+			p.staged.When(at.Lt(size)).Store(f.stagedAt.Add(at), element.Convert(p.staged.Elem()))
+		}
 	})
 }
 
@@ -108,6 +114,11 @@ func (w fibers) loadSlice(from builder.Value) tile.Registers {
 	return terms
 }
 
+// loadSlices returns the slices that have so many elements, from the given one on.
+func (w fibers) loadSlices(from builder.Value, elements int) []tile.Registers {
+	return kernels.Unroll(elements/sliceCols, func(i int) tile.Registers { return w.loadSlice(from.Add(i * sliceCols)) })
+}
+
 func (w fibers) offsetOf(index builder.Value) builder.Value {
 	return index.Convert(w.pitch.Type()).Mul(w.pitch)
 }
@@ -118,6 +129,11 @@ func (w fibers) addStep(sums tile.Registers, top, left builder.Value) {
 		from := left.Add(slice * sliceCols)
 		sums.MulAdd(w.loadSlice(from), tile.ColMajor(sliceCols, w.sumRows).In(w.k, w.stagedFrom(top, from)))
 	}
+}
+
+// store writes the sums for the rows from top on to the fibers.
+func (w fibers) store(sums tile.Registers, top builder.Value) {
+	w.eachSum(sums, top, func(element builder.Ptr, sum builder.Value) { element.Store(0, sum.Convert(element.Elem())) })
 }
 
 // eachSum visits the lane's sums for the rows from top on, each with its element of a fiber, guarded by whether that exists.

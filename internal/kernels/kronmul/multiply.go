@@ -30,6 +30,6 @@ func (v Multiply) Write(k *builder.Kernel, class ptx.Class) {
 			})
 		}
 		k.SyncWarp() // all lanes have read what is overwritten
-		w.eachSum(sums, zero, func(element builder.Ptr, sum builder.Value) { element.Store(0, sum.Convert(v.DType)) })
+		w.store(sums, zero)
 	})
 }

@@ -9,99 +9,125 @@ import (
 )
 
 const (
-	pairOrder  = 64
-	pairSlices = pairOrder / sliceCols
-	pairBand   = 16 // rows of a factor that are finished at a time
+	pairOrder = 64
+	pairBand  = 16 // columns of the first factor, or rows of the second, that a turn takes
 )
 
-// pairTiling leaves a lane the registers for two shares of whole fibers.
-var pairTiling = tuning.KronTiling{Order: pairOrder, Threads: 256, Fibers: tuning.Row{16, 16}, Resident: tuning.Row{1, 1}}
+// pairTiling gives a warp as many fibers as its registers hold, since it reads the whole factor for them.
+var pairTiling = tuning.KronTiling{Order: pairOrder, Threads: 256, Fibers: tuning.Row{32, 32}, Resident: tuning.Row{1, 1}}
 
 func hasPair(class ptx.Class, t ptx.Type) bool { return class.HasFloat64MMA() && !t.IsComplex() }
 
-// Pair is [Multiply] for two factors of nearly 64 columns, whose tile leaves no room for a second block to hide
-// its copies. So it makes none. Only what lies between the two factors passes through shared memory:
+// Pair is [Multiply] for two factors of nearly 64 rows and columns, whose tile leaves no room for a second block
+// to hide its copies. So it makes none. Only what lies between the two factors passes through shared memory:
 //
-//	src  →  registers, a share ahead  →  first factor  →  the tile  →  second factor  →  dst
+//	src  →  registers, a band ahead  →  first factor  →  the tile  →  second factor  →  dst
 //
-// A warp holds its fibers whole, and finishes their results a band at a time. That spreads its loads
-// over the first factor's arithmetic, and its stores over the second's. It needs tensor cores.
+// For the first factor a warp holds all sums, and loads its fibers a band at a time. For the second it holds the
+// fibers, and stores the sums a band at a time. Both loads and stores are thus spread over the arithmetic. It needs tensor cores.
 type Pair struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
 func (Pair) Name() string { return "kron-pair" }
 
+// pair writes one block's work. It numbers fibers as if both axes had 64 values, so that a warp's share lies in one panel.
+type pair struct {
+	*pass
+	first, second factor
+	count         builder.Value    // of either factor's fibers
+	ahead         []tile.Registers // the slices of the next band of src
+}
+
 // Write implements [kernels.Variant].
 func (v Pair) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Each column of dst = (a0 x a1) times that of src, where x is the Kronecker product.", grid)
-	p := declarePass(k, class, v.DType, &pairTiling, pairOrder)
-	first, second := p.factors[0], p.factors[1]
-	firstCount, secondCount := second.cols.Shl(p.widthBits), first.rows.Shl(p.widthBits)
-	inTile := func(step int, share, count builder.Value) fibers {
-		return p.newFibers(p.factors[step], p.fiberTable.At(p.mostFibers.MulAdd(step, share)), count.Sub(share))
-	}
-	inSrc := func(tileIndex, share builder.Value) fibers {
-		return p.fibersIn(p.src, first, tileIndex, share, second.cols, p.k.Const(ptx.S32, 1), second.cols)
-	}
-	ahead := inSrc(k.BlockID(builder.X), p.firstShare()).loadWhole()
+	p := pair{pass: declarePass(k, class, v.DType, &pairTiling, pairOrder)}
+	p.first, p.second, p.count = p.factors[0], p.factors[1], k.Const(ptx.S32, pairOrder).Shl(p.widthBits)
+	p.ahead = p.inSrc(k.BlockID(builder.X), p.firstShare()).loadSlices(k.Const(ptx.S32, 0), pairBand)
 	p.eachTile(func(builder.Value) {}, func(tileIndex builder.Value) {
-		k.Comment("Apply the first factor, and load the next share.")
-		p.eachShare(firstCount, func(share builder.Value) {
-			following := share.Add(p.blockFibers())
-			isLast := following.Ge(firstCount)
-			next := inSrc(isLast.Select(tileIndex.Add(k.GridSize(builder.X)), tileIndex), isLast.Select(p.firstShare(), following))
-			inTile(0, share, firstCount).multiplyWhole(0, ahead, func(top builder.Value) { next.loadBand(ahead, top) })
-		})
+		k.Comment("Load the fibers, and apply the first factor.")
+		p.eachShare(p.count, func(share builder.Value) { p.applyFirst(tileIndex, share) })
 		p.block.Sync()
 		k.Comment("Apply the second factor, and store the results.")
-		p.eachShare(secondCount, func(share builder.Value) {
-			results := p.fibersIn(p.dst, second, tileIndex, share, first.rows, second.rows, p.k.Const(ptx.S32, 1))
-			results.multiplyWhole(1, inTile(1, share, secondCount).loadWhole(), func(builder.Value) {})
-		})
+		p.eachShare(p.count, func(share builder.Value) { p.applySecond(tileIndex, share) })
 		p.block.Sync()
 	})
 }
 
-// fibersIn returns a share of f's fibers as they lie in global memory. The other factor's axis has
-// the given extent. A step along it is otherRows rows of o, and one along f's own axis is ownRows.
-func (p *pass) fibersIn(o operand, f factor, tileIndex, share, extent, otherRows, ownRows builder.Value) fibers {
-	f.pitch = ownRows.Convert(ptx.S64).Mul(o.row)
-	w := p.withoutStarts(f, extent.Shl(p.widthBits).Sub(share))
+// applyFirst loads in a branch, which keeps the assembler from moving the loads behind the products.
+func (p pair) applyFirst(tileIndex, share builder.Value) {
+	k, src := p.k, p.inSrc(tileIndex, share)
+	sums := src.zeros()
+	loadAhead := func(from fibers, left builder.Value) {
+		for i, slice := range from.loadSlices(left, pairBand) {
+			p.ahead[i].Set(slice)
+		}
+	}
+	k.For(0, pairOrder, pairBand, func(left builder.Value) {
+		terms := p.widened(p.ahead)
+		k.IfElse(left.Lt(pairOrder-pairBand), func() { loadAhead(src, left.Add(pairBand)) }, func() {
+			following := share.Add(p.blockFibers())
+			isLast := following.Ge(p.count)
+			loadAhead(p.inSrc(isLast.Select(tileIndex.Add(k.GridSize(builder.X)), tileIndex), isLast.Select(p.firstShare(), following)), k.Const(ptx.S32, 0))
+		})
+		p.multiply(sums, terms, p.staged.At(left.Mul(pairOrder)))
+	})
+	p.inTile(p.first, share, p.second.cols, p.second.pitch).store(sums, k.Const(ptx.S32, 0))
+}
+
+// applySecond keeps its loop rolled, or the assembler would gather the stores of all bands at its end.
+func (p pair) applySecond(tileIndex, share builder.Value) {
+	k := p.k
+	terms := p.widened(p.inTile(p.second, share, p.first.rows, p.first.pitch).loadSlices(k.Const(ptx.S32, 0), pairOrder))
+	dst := p.inOperand(p.dst, p.second, tileIndex, share, p.first.rows, p.second.rows, k.Const(ptx.S32, 1))
+	k.For(0, pairOrder, pairBand, func(top builder.Value) {
+		sums := p.block.Warp().Zeros(p.staged.Elem(), tile.MMAFragment(p.warpFibers, pairBand))
+		p.multiply(sums, terms, p.staged.At(top.MulAdd(sliceCols, pairOrder*pairOrder)))
+		dst.store(sums, top)
+	})
+}
+
+// widened returns a copy of some slices in the type of the sums.
+func (p pair) widened(slices []tile.Registers) []tile.Registers {
+	return kernels.Unroll(len(slices), func(i int) tile.Registers { return slices[i].Convert(p.staged.Elem()) })
+}
+
+// multiply adds the products of some slices with those of a staged factor, from the given element on.
+func (p pair) multiply(sums tile.Registers, terms []tile.Registers, staged builder.Ptr) {
+	_, rows := sums.Shape()
+	for i, slice := range terms {
+		sums.MulAdd(slice, tile.ColMajor(sliceCols, rows).In(p.k, staged.At(i*sliceCols*pairOrder)))
+	}
+}
+
+// shareOf returns a share of f's fibers, along whose other axis there are so many. start is given the
+// lane's panel and its column there, and returns where that column starts, and the stride of the other axis.
+func (p pair) shareOf(f factor, share, extent builder.Value, start func(panel, column builder.Value) (builder.Ptr, builder.Value)) fibers {
+	w := p.withoutStarts(f, p.k.Const(ptx.S32, p.warpFibers))
+	own, _ := w.zeros().Origin()
+	first, stride := start(kernels.Over(share.Shr(p.panelBits), pairOrder), lowBits(own, p.panelBits))
 	w.eachOwn(func(own builder.Value) {
-		fiber := share.Add(own)
-		panel, index := kernels.SmallDivMod(fiber.Shr(p.panelBits), extent)
-		start, exists := p.locate(o, panel.Shl(p.panelBits).Add(lowBits(fiber, p.panelBits)), tileIndex)
-		w.starts = append(w.starts, start.Offset(index.Mul(otherRows), o.row).When(exists.And(own.Lt(w.remaining)).And(tileIndex.Lt(p.tiles))))
+		index := share.Add(own).Shr(p.panelBits).And(pairOrder - 1)
+		w.starts = append(w.starts, first.Offset(index, stride).When(index.Lt(extent)))
 	})
 	return w
 }
 
-func (w fibers) loadWhole() []tile.Registers {
-	return kernels.Unroll(pairSlices, func(slice int) tile.Registers { return w.loadSlice(w.k.Const(ptx.S32, slice*sliceCols)) })
-}
-
-// multiplyWhole sets the fibers to the product of a step's factor and the given ones. It takes a copy of those
-// first, so meanwhile, which is called before each band with its first row, may replace them. The loop
-// is rolled, since the assembler would else gather the loads and stores of all bands at its end.
-func (w fibers) multiplyWhole(step int, whole []tile.Registers, meanwhile func(top builder.Value)) {
-	terms := kernels.Unroll(pairSlices, func(slice int) tile.Registers { return whole[slice].Convert(w.staged.Elem()) })
-	w.k.For(0, pairOrder, pairBand, func(top builder.Value) {
-		meanwhile(top)
-		sums, band := w.block.Warp().Zeros(w.staged.Elem(), tile.MMAFragment(w.warpFibers, pairBand)), w.staged.At(top.MulAdd(sliceCols, step*pairOrder*pairOrder))
-		for slice, left := range terms {
-			sums.MulAdd(left, tile.ColMajor(sliceCols, pairBand).In(w.k, band.At(slice*sliceCols*pairOrder)))
-		}
-		w.eachSum(sums, top, func(element builder.Ptr, sum builder.Value) { element.Store(0, sum.Convert(element.Elem())) })
+func (p pair) inTile(f factor, share, extent, pitch builder.Value) fibers {
+	return p.shareOf(f, share, extent, func(panel, column builder.Value) (builder.Ptr, builder.Value) {
+		return p.data.At(panel.MulAdd(p.panelLen, column)), pitch
 	})
 }
 
-// loadBand loads the slices of a band of the fibers' elements, from top on, into their places in whole.
-func (w fibers) loadBand(whole []tile.Registers, top builder.Value) {
-	for first := 0; first < pairOrder; first += pairBand {
-		w.k.If(top.Eq(first), func() {
-			for at := 0; at < pairBand; at += sliceCols {
-				whole[(first+at)/sliceCols].Set(w.loadSlice(top.Add(at)))
-			}
-		})
-	}
+// inOperand returns fibers in global memory. A step along the other axis is otherRows rows of o, and one along f's own is ownRows.
+func (p pair) inOperand(o operand, f factor, tileIndex, share, extent, otherRows, ownRows builder.Value) fibers {
+	f.pitch = ownRows.Convert(ptx.S64).Mul(o.row)
+	return p.shareOf(f, share, extent, func(panel, column builder.Value) (builder.Ptr, builder.Value) {
+		first, exists := p.locate(o, panel.Shl(p.panelBits).Add(column), tileIndex)
+		return first.When(exists.And(tileIndex.Lt(p.tiles)).And(share.Lt(p.count))), otherRows.Convert(ptx.S64).Mul(o.row)
+	})
+}
+
+func (p pair) inSrc(tileIndex, share builder.Value) fibers {
+	return p.inOperand(p.src, p.first, tileIndex, share, p.second.cols, p.k.Const(ptx.S32, 1), p.second.cols)
 }

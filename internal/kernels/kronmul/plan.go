@@ -41,9 +41,9 @@ func (p *Pass) tiling(class ptx.Class) *tuning.KronTiling {
 	return nil
 }
 
-// isPair reports whether the pass is one for [Pair], which takes every step of each factor's columns.
+// isPair reports whether the pass is one for [Pair], which does the work of two whole 64×64 factors.
 func (p *Pass) isPair(class ptx.Class) bool {
-	fills := func(f Shape) bool { return f.order() <= pairOrder && f.Cols > pairOrder-stepCols(pairOrder) }
+	fills := func(f Shape) bool { return f.order() <= pairOrder && min(f.Rows, f.Cols) > pairOrder-pairBand }
 	return !p.Solves && hasPair(class, p.DType) && len(p.Factors) == 2 && fills(p.Factors[0]) && fills(p.Factors[1])
 }
 
