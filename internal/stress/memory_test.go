@@ -30,7 +30,7 @@ func TestEachAllocationOfALargeCallCanFail(t *testing.T) {
 	if dt.OnGPU() {
 		dt.NeedLarge(t)
 	} else {
-		a.Backend = &roster{idle: idle{a.Backend}, unlaunched: map[string]bool{}}
+		a.Backend = readableRoster{&roster{idle: idle{a.Backend}, unlaunched: map[string]bool{}}}
 	}
 	batch := a.Info().Multiprocessors
 	failEachAllocation(t, a, d, []call{
@@ -47,6 +47,13 @@ func TestEachAllocationOfALargeCallCanFail(t *testing.T) {
 		{"Heevx by panels", "hetrd_panel", heevx(sizes{1600, 1600}, sizes{200, 200})},
 		{"Gesvj that preconditions and recovers U", "svd_signs", gesvj(sizes{1536, 1536}, sizes{1536, 1536}, lapack.ThinVectors)},
 	})
+}
+
+// readableRoster downloads what its memory holds, since a device that was opened as the emulator checks its mailbox that way.
+type readableRoster struct{ *roster }
+
+func (r readableRoster) CopyOut(s driver.Stream, dst []byte, src driver.Address) error {
+	return r.idle.CopyOut(s, dst, src)
 }
 
 // wantReached checks what the call has launched, where its sizes are those that were chosen for that.
