@@ -3,7 +3,7 @@ package tuning
 // Fuse is the table of package fuse's small-matrix programs.
 var Fuse = Table[FuseRows]{H100: &FuseRows{
 	LeastWarps:     Row{6, 6, 6, 6},
-	GroupRegisters: Row{160, 160, 200, 200},
+	GroupRegisters: Row{100, 160, 200, 200},
 }}
 
 // FuseRows are the rows of [Fuse].
