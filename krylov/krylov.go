@@ -36,7 +36,7 @@ var (
 // Result tells how far a solve has come.
 type Result struct {
 	Iterations int       // the most that any system took
-	Residual   float64   // the largest of Residuals
+	Residual   float64   // the largest of Residuals, or NaN if the arguments were refused
 	Residuals  []float64 // ‖b - A·x‖₂ / ‖b‖₂ for each column of each member
 }
 

@@ -39,7 +39,7 @@ type standing struct {
 func solve[T blas.Number](s *device.Stream, method krylov.Method, a Operator[T], b, x device.Matrix[T], options []Option) (Result, error) {
 	p := problem[T]{kernel: krylov.Iterate{DType: device.TypeOf[T](), Method: method}, a: a, b: b, x: x}
 	if err := p.check(s, options); err != nil {
-		return Result{}, err
+		return Result{Residual: math.NaN()}, err
 	}
 	if x.Len() == 0 {
 		return Result{}, nil

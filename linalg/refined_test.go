@@ -45,13 +45,7 @@ func TestSolveRefined(t *testing.T) {
 func testSolveRefined[T double](t *testing.T) {
 	s := dt.Stream(t)
 	for i, n := range dt.Sizes([]int{6, 37, 80}, 300) {
-		kinds := []struct {
-			size, condition, sizeOfB float64
-			refines                  bool
-		}{
-			{1, 10, 1, true}, {1, 1e12, 1, false}, {1, 1e4, 1e-200, true}, {1e60, 10, 1, false},
-			{1e-25, 10, 1e200, true}, {1e-200, 10, 1, false},
-		}
+		kinds := []struct{ size, condition, sizeOfB float64 }{{1, 10, 1}, {1, 1e12, 1}, {1, 1e4, 1e-200}, {1e60, 10, 1}, {1e-25, 10, 1e200}, {1e-200, 10, 1}}
 		a, b := dt.Host[T]{Shape: dt.Shape{len(kinds), n, n}}, dt.RandomHost[T](1, dt.Shape{len(kinds), n, 1 + i})
 		for member, kind := range kinds {
 			a.Data = append(a.Data, conditioned[T](uint64(member), n, kind.size, kind.condition)...)
@@ -60,11 +54,17 @@ func testSolveRefined[T double](t *testing.T) {
 			}
 		}
 		x, plain, err := solveBothWays(t, s, dt.Layouts[i+1], a, b)
+		// The odd members should fall back, and the bits of Solve depend on the length of the batch.
+		odd := func(h dt.Host[T]) dt.Host[T] {
+			return dt.Tabulate(dt.Shape{len(kinds) / 2, n, h.Shape[2]}, func(member, i, j int) T { return h.At(2*member+1, i, j) })
+		}
+		alone := dt.PlaceAll(t, s, dt.Packed, odd(a), odd(b))
+		dt.WantClose(t, odd(x).Data, dt.Must(device.Download(s, dt.Must(linalg.Solve(s, alone[0], alone[1]))(t)))(t), 0)
 		dt.Check(t, err)
 		dt.WantSmall(t, "backward error", dt.SolveError(a, x, b))
-		for member, kind := range kinds { // only a member that falls back has all of Solve's bits
-			if slices.Equal(x.Member(member), plain.Member(member)) == kind.refines {
-				t.Errorf("order %d, %+v: the member took the other way", n, kind)
+		for member, kind := range kinds {
+			if member%2 == 0 && slices.Equal(x.Member(member), plain.Member(member)) {
+				t.Errorf("order %d, %+v: the member fell back", n, kind)
 			}
 		}
 	}
