@@ -21,6 +21,7 @@ var groups = []group{
 	{"Trsv", `^trsv`},
 	{"Trsm", `^trsm `},
 	{"Gemm, Gemv", `^gem[mv][^@]* cublas`},
+	{"Syrk, Trmm", `^(syrk|trmm).* cublas`},
 	{"Getrf", `^getrf .* cusolver`},
 	{"Getrf, batched", `^getrf .* cublas`},
 	{"inverse", `^inverse .* cusolver`},
@@ -30,17 +31,25 @@ var groups = []group{
 	{"SVD, batched", `^svd.* gesvdjBatched$`},
 	{"SVD beside gesvdj", `^svd.* gesvdj$`},
 	{"SVD beside gesvdp", `^svd.* gesvdp$`},
+	{"SVD beside gesvda", `^svd.* gesvda$`},
+	{"Eigh", `^eigh.* Xsyevd$`},
+	{"Eigh, batched", `^eigh.*Batched$`},
+	{"sparse products", `^spm`},
 	{"sparse solve", `^sptrsv `},
 	{"sparse analysis", `^sptrsv-analysis`},
 }
 
 const least, most = 0.5, 32
 
+var (
+	colours  = [2]color.Color{color.NRGBA{0, 114, 178, 170}, color.NRGBA{213, 94, 0, 170}}
+	gridLine = draw.LineStyle{Color: color.Gray{220}, Width: vg.Points(0.5)}
+)
+
 func drawChart(rows []row, file string) error {
 	p := plot.New()
-	p.Add(&plotter.Grid{Vertical: draw.LineStyle{Color: color.Gray{220}, Width: vg.Points(0.5)}},
+	p.Add(&plotter.Grid{Vertical: gridLine},
 		&plotter.Line{XYs: plotter.XYs{{X: 1, Y: -0.5}, {X: 1, Y: float64(len(groups)) - 0.5}}, LineStyle: plotter.DefaultLineStyle})
-	colours := [precisions]color.Color{color.NRGBA{0, 114, 178, 170}, color.NRGBA{213, 94, 0, 170}}
 	for dtype, name := range dtypes[:precisions] {
 		dots := &plotter.Scatter{XYs: points(rows, dtype), GlyphStyle: draw.GlyphStyle{Color: colours[dtype], Radius: vg.Points(3), Shape: draw.CircleGlyph{}}}
 		p.Add(dots)
@@ -60,10 +69,14 @@ func drawChart(rows []row, file string) error {
 	p.X.Scale, p.X.Min, p.X.Max, p.X.Tick.Marker = plot.LogScale{}, least, most, ticks
 	p.X.Label.Text = "speedup over cuBLAS, cuSOLVER or cuSPARSE; a dot for each shape"
 	p.Legend.Top = true
+	return save(p, 5.5*vg.Inch, file)
+}
+
+func save(p *plot.Plot, height vg.Length, file string) error {
 	for _, style := range []*draw.TextStyle{&p.X.Label.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.Legend.TextStyle} {
 		style.Font.Variant, style.Font.Size = "Sans", vg.Points(11)
 	}
-	return p.Save(8*vg.Inch, 4.5*vg.Inch, file)
+	return p.Save(8*vg.Inch, height, file)
 }
 
 // points puts the two precisions a little above and below their group's line.

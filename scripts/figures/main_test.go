@@ -20,7 +20,7 @@ func figures(t *testing.T, tsv string) (page, chart string, err error) {
 	if err := os.WriteFile(filepath.Join(docs, "performance.md"), []byte(oldPage), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	err = run(strings.NewReader(tsv), docs)
+	err = run(strings.NewReader(tsv), "", docs)
 	read := func(name string) string {
 		text, _ := os.ReadFile(filepath.Join(docs, name)) // a file that is missing is empty
 		return string(text)
@@ -47,7 +47,7 @@ func TestIncompleteResultsChangeNothing(t *testing.T) {
 	for want, tsv := range map[string]string{
 		"not the header":      gemm32 + gemm64,
 		"no f64 speedup":      headerLine + gemm32,
-		"line 3":              headerLine + gemm32 + strings.Replace(gemm64, "0.97", "0,97", 1),
+		`"0,97"`:              headerLine + gemm32 + strings.Replace(gemm64, "0.97", "0,97", 1),
 		"no row was measured": headerLine,
 		"no table takes syrk": headerLine + gemm32 + gemm64 + strings.ReplaceAll(gemm32+gemm64, "gemm", "syrk"),
 	} {
@@ -68,6 +68,34 @@ func TestComplexRowsAndThoseOfAnotherCard(t *testing.T) {
 	for _, want := range []string{"| gemm@89 | 8x8x8 | gemm | 0.500 | 2.00 |  |  |\n<!--", "| c64 ms | speedup | c128 ms |", "| gemm | 8x8x8 | gemm | 0.500 | 2.00 | 123 |"} {
 		if err != nil || !strings.Contains(page, want) {
 			t.Errorf("got %v and this page, want %q:\n%s", err, want, page)
+		}
+	}
+}
+
+func TestCallsBesidePyTorch(t *testing.T) {
+	head, docs := strings.Join(callsHeader, "\t")+"\n", t.TempDir()
+	ours := head + "add\tf64\t1x2\t1\t\t2\nadd\tf64\t3x4\t1\t\t5\nsum\tf64\t3x4\t1\t\t1\njob-gp\tf64\t8\t9\t\t4\n"
+	for name, text := range map[string]string{
+		"performance.md": "<!-- calls: ^(add|sum) -->\n| old |\n\n<!-- calls: ^job -->\n",
+		"pytorch.tsv":    head + "add\tf64\t1x2\t\t\t1\njob-gp\tf64\t8\t\t\t12\n",
+	} {
+		if err := os.WriteFile(filepath.Join(docs, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := run(strings.NewReader(head), filepath.Join(docs, "pytorch.tsv"), docs); err == nil || !strings.Contains(err.Error(), "only PyTorch has add 1x2") {
+		t.Errorf("without our times the error is %v", err)
+	}
+	if err := run(strings.NewReader(ours), filepath.Join(docs, "pytorch.tsv"), docs); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{
+		"performance.md": "| call | 1x2 | 3x4 |\n| --- | ---: | ---: |\n| add | **2.00** (1.00) | 5.00 |\n| sum |  | 1.00 |\n\n" +
+			"<!-- calls: ^job -->\n| call | shape | ms |\n| --- | --- | ---: |\n| job-gp | 8 | 4.00 (12.0) |\n",
+		"jobs.svg": "8000 points: 3.00×",
+	} {
+		if got, err := os.ReadFile(filepath.Join(docs, name)); err != nil || !strings.Contains(string(got), want) {
+			t.Errorf("%s lacks %q, with the error %v:\n%s", name, want, err, got)
 		}
 	}
 }

@@ -50,8 +50,8 @@ var (
 	header = []string{"op", "dtype", "shape", "peer", "peer_ms", "ours_ms", "speedup", "error"}
 )
 
-// readRows joins the two lines of each comparison. The output of several runs may follow one another.
-func readRows(tsv io.Reader) (rows []row, err error) {
+// readLines returns the lines below the header. The output of several runs may follow one another.
+func readLines(tsv io.Reader, header []string) ([][]string, error) {
 	reader := csv.NewReader(tsv)
 	reader.Comma = '\t'
 	lines, err := reader.ReadAll()
@@ -61,15 +61,21 @@ func readRows(tsv io.Reader) (rows []row, err error) {
 	if len(lines) == 0 || !slices.Equal(lines[0], header) {
 		return nil, fmt.Errorf("the first line is not the header of ptxbench -tsv, %q", header)
 	}
-	for number, cells := range lines[1:] {
-		if slices.Equal(cells, header) {
-			continue
-		}
+	return slices.DeleteFunc(lines, func(cells []string) bool { return slices.Equal(cells, header) }), nil
+}
+
+// readRows joins the two lines of each comparison.
+func readRows(tsv io.Reader) (rows []row, err error) {
+	lines, err := readLines(tsv, header)
+	if err != nil {
+		return nil, err
+	}
+	for _, cells := range lines {
 		dtype := slices.Index(dtypes, cells[1])
 		ms, msErr := strconv.ParseFloat(cells[5], 64)
 		speedup, speedupErr := strconv.ParseFloat(cells[6], 64)
 		if dtype < 0 || msErr != nil || speedupErr != nil {
-			return nil, fmt.Errorf("line %d needs a dtype of %v, a time and a speedup: %q", number+2, dtypes, cells)
+			return nil, fmt.Errorf("a line needs a dtype of %v, a time and a speedup: %q", dtypes, cells)
 		}
 		c := comparison{cells[0], cells[2], cells[3], dtype >= precisions}
 		i := slices.IndexFunc(rows, func(r row) bool { return r.comparison == c })

@@ -11,18 +11,29 @@ import (
 // markedTable is a table under a comment whose pattern chooses its rows by "op shape peer", after "complex " for those.
 var markedTable = regexp.MustCompile(`(?m)^<!-- rows: (.*) -->\n(\|.*\n)*`)
 
-// rewriteTables puts each row into the first table that it matches. None may be left out, so that no loss is.
-func rewriteTables(page string, rows []row) (_ string, err error) {
-	rows = slices.Clone(rows)
-	page = markedTable.ReplaceAllStringFunc(page, func(old string) string {
-		expression := markedTable.FindStringSubmatch(old)[1]
-		pattern, patternErr := regexp.Compile(expression)
+// rewriteMarked replaces each marked table by what its pattern gives, which must not be empty.
+func rewriteMarked(page string, marked *regexp.Regexp, table func(pattern *regexp.Regexp) string) (_ string, err error) {
+	page = marked.ReplaceAllStringFunc(page, func(old string) string {
+		pattern, patternErr := regexp.Compile(marked.FindStringSubmatch(old)[1])
 		if patternErr != nil {
 			err = errors.Join(err, patternErr)
 			return old
 		}
-		var lines []string
-		columns := dtypes
+		mark, _, _ := strings.Cut(old, "\n")
+		text := table(pattern)
+		if text == "" {
+			err = errors.Join(err, fmt.Errorf("no row was measured for the table of %s", pattern))
+		}
+		return mark + "\n" + text
+	})
+	return page, err
+}
+
+// rewriteTables puts each row into the first table that it matches. None may be left out, so that no loss is.
+func rewriteTables(page string, rows []row) (string, error) {
+	rows = slices.Clone(rows)
+	page, err := rewriteMarked(page, markedTable, func(pattern *regexp.Regexp) string {
+		var lines, columns []string
 		rows = slices.DeleteFunc(rows, func(r row) bool {
 			matches := pattern.MatchString(r.String())
 			if matches {
@@ -31,10 +42,9 @@ func rewriteTables(page string, rows []row) (_ string, err error) {
 			return matches
 		})
 		if len(lines) == 0 {
-			err = errors.Join(err, fmt.Errorf("no row was measured for the table of %s", expression))
+			return ""
 		}
-		return "<!-- rows: " + expression + " -->\n" +
-			"| op | shape | peer | " + columns[0] + " ms | speedup | " + columns[1] + " ms | speedup |\n| --- | --- | --- | ---: | ---: | ---: | ---: |\n" +
+		return "| op | shape | peer | " + columns[0] + " ms | speedup | " + columns[1] + " ms | speedup |\n| --- | --- | --- | ---: | ---: | ---: | ---: |\n" +
 			strings.Join(lines, "")
 	})
 	for _, r := range rows {
