@@ -1,9 +1,3 @@
-// Package cholesky generates the kernels that factor a positive definite matrix as L·Lᴴ.
-//
-// They read and write a lower triangle with any strides. An upper one is the lower
-// triangle of the transposed view, and needs no conjugation: A = Uᴴ·U gives Aᵀ = Uᵀ·(Uᵀ)ᴴ.
-//
-// [Tiled] factors any matrix. [Small] and [Medium] are faster for low orders and for long batches of middling ones.
 package cholesky
 
 import (

@@ -3,6 +3,11 @@
 //
 // They share one loop over three axes, in which every operand has strides of
 // its own, so views and broadcasting need no variants. [Space.Run] orders the axes to suit memory.
+//
+// A broadcast is a stride of 0. The host sorts the axes by the output's strides, and joins those that it can. A thread has
+// several elements. It finds their indices by multiplying with precomputed reciprocals, or only the first where they are
+// equally spaced, and loads them all before it stores. A scatter first records the last position that names each row, so
+// that every row has one writer.
 package elementwise
 
 import (

@@ -1,14 +1,3 @@
-// Package gemm generates the kernels that multiply matrices, real or complex.
-//
-//	Tiled, Tall  a block for each tile of C
-//	Fitted       the same for shapes that those tiles fit badly
-//	Tiny         a block for many small members
-//	Dots         some threads for each element, for vectors
-//
-// All but [Tiny] can split the inner dimension over the rows of the grid (split-K).
-// [Sum] then adds the partial products in a fixed order.
-//
-// [TriangleTiled], [TriangleTiny] and [TriangleSum] are the same kernels for one triangle of C, or for a triangular factor.
 package gemm
 
 import (

@@ -5,6 +5,10 @@
 // adjacent columns, loads them from some rows of A and some of B, and stores
 // every pairing of those rows. It divides only to find its place, and reads
 // little next to what it writes, whichever factor is the small one.
+//
+// That is [Product]. It prefetches a large factor into the L2 cache in bursts, because scattered reads interrupt the stream
+// of writes. Rows that are not whole, aligned vectors would leave sectors half written, so [Flat] takes such a product if it
+// is packed.
 package kron
 
 import (

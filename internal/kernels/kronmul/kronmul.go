@@ -10,6 +10,9 @@
 //	Substitute  solves for each fiber with the factor's L and U
 //
 // [Merge] makes one factor of a few tiny ones beforehand, so that a pass takes more of them.
+//
+// A factor that is too large for these kernels gets a pass of Gemm, or of Getrs. Passes that shrink X go first, so no
+// intermediate result is larger than both X and the result.
 package kronmul
 
 import (

@@ -10,6 +10,13 @@
 // do not clear the cut-off is reported, and the host gives it to the SVD.
 //
 // Norms are real, so [Certify] and [CertifyGram] serve complex problems too.
+//
+// A member keeps its solution if the bounds clear the cut-off by 3% and by 8·ε times A's Frobenius norm, which allows for
+// rounding. For this test rtol is at least its default.
+//
+// The bounds start as Frobenius norms, which overstate the condition number of a random matrix by about √n/2. That matters
+// in single precision, where the default cut-off is near. If they leave enough of a batch in doubt, the host squares R and
+// R⁻¹ five times. That gives Schatten norms of order 64, which are within a few percent of the 2-norms of a random matrix.
 package lstsq
 
 import (

@@ -7,6 +7,9 @@
 //
 // A block forms a tile of F in shared memory, and keeps it while the tiles of many Xₕ pass through a ring.
 // It forms W a few rows at a time. Blocks share out j and h as in split-K, and gemm's Sum adds their results.
+//
+// A block has one group of the result's columns. The blocks of the other groups start beside it and load the same elements
+// at about the same time, so they share them through the L2 cache.
 package mttkrp
 
 import (

@@ -1,15 +1,3 @@
-// Package qr generates the kernels of the Householder QR factorization, and of products with its Q.
-//
-//	kernel          a tile in registers     serves
-//	[FactorStrips]  a [strip] for a block   whole matrices of up to 1024 rows, in one launch
-//	[ApplyStrips]   the same                products with Q of that height
-//	[Panel]         a panel for a [Team]    tiny matrices, and the panels of large ones, whose trailing updates are the host's
-//	[Apply]         columns for a Team      products with Q for tiny matrices or few reflectors
-//	[Unpack]        rows for a Team         the matrix V of a block reflector, for Gemm
-//	[Small]         a column for a lane     Q and R in full, up to 32×32, or 16×16 if complex
-//
-// All but Small, which stands on [FactorInRegisters], hold their tiles in a [cyclic] layout. The mathematics of a step
-// is in [Reflector]. In complex128 a thread has half as many rows, so strips end at 512 rows.
 package qr
 
 import (

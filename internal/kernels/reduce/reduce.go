@@ -5,6 +5,8 @@
 // reads neighbouring elements either way. Where rows are too few to fill the
 // device they are dealt out in parts, whose results a second launch reduces.
 // The order of every sum is fixed by the plan.
+//
+// The Euclidean norm keeps Blue's three sums, for small, medium and large elements, in one pass.
 package reduce
 
 import (

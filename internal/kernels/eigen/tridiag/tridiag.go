@@ -10,6 +10,11 @@
 //
 // A reduction is a sequence of stages, each on what the one before has left: see [Problem.Stage].
 // The mathematics of one column is in [step].
+//
+// The stages follow the matrix as it shrinks, so the time has no step between sizes. While it is too large for the card's
+// shared memory, a column costs Panel one reading of a triangle, part of which stays in the L2 cache, and two barriers of
+// the grid. Once several blocks can hold it, a column costs Resident one pass over shared memory and one exchange between
+// the blocks. In a single block, barriers take the place of that exchange.
 package tridiag
 
 import (

@@ -4,6 +4,9 @@
 // Each takes a vector for each member, and gives it to a group of up to 32
 // neighbouring lanes. The factorization that came before dwarfs their work. A kernel that
 // has the factors on chip takes the same steps itself, through [Outcome].
+//
+// A determinant is a float64 mantissa and an integer exponent until it is stored, so no partial product overflows or
+// underflows, and the logarithm is taken once.
 package factors
 
 import (

@@ -7,6 +7,16 @@
 //
 // Neither moves a row until the end. Each row has a place, the index that it
 // would have after the interchanges so far, and is finished once that is a pivot's.
+//
+// A block of Strips holds its strip in registers. It eliminates with each column of multipliers that the blocks to its left
+// publish, and then factors its own columns. So only the change of block goes through the L2 cache. A block waits only for
+// blocks that started before it, so any number of them can share the card with other work.
+//
+// For each column, every block of Slabs publishes its best candidate with that row, and all choose the same winner. The
+// warps are specialised: one exchanges the candidates while the others do the arithmetic, which is ordered as Crout's. Every
+// block waits for every other, so the launch is cooperative.
+//
+// Both search by the top 32 bits of each element, and fall back on an exact search where those cannot tell.
 package panel
 
 import (

@@ -5,6 +5,9 @@
 // determinant's greatest term near 1, and leaves no element much larger. Whatever the
 // rows and columns were multiplied by, the balanced matrix has about the same determinant,
 // and only elements that are too small to matter underflow.
+//
+// One block searches for a member's powers, which for a large matrix takes much longer than the factorization. So the host
+// first just equilibrates the rows and columns of a large one, and searches only if that leaves a small pivot.
 package scaling
 
 import (

@@ -1,15 +1,3 @@
-// Package smalllu generates the kernels that eliminate a whole matrix in one
-// thread, part of a warp or one block.
-//
-// LU and the Gauss-Jordan inverse take the same step: choose a pivot in a
-// column, and subtract multiples of its row from others. LU spares the rows that
-// have been pivots, and the columns to the left. Gauss-Jordan spares none, and
-// puts a column of the inverse in place of the one that it has cleared.
-//
-// Rows never move between registers. Each knows the position that LAPACK's swaps
-// would have given it, and is written there at the end. Columns move instead: the
-// pivot's column is always the first in the registers, so the loop over steps stays
-// rolled, and a kernel takes no more steps than the matrix needs.
 package smalllu
 
 import (

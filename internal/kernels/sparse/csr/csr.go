@@ -1,5 +1,9 @@
 // Package csr generates the kernels that work on a whole matrix in compressed
 // sparse rows: products, new values, the diagonal and the transpose.
+//
+// For a product, the rows and entries are cut into tiles of equal size, a block for each, so an entry costs the same in a
+// long row as in a short one. A row that is too long for its tile is split, and an earlier launch sums its other parts.
+// Several columns of x share the loads of a tile.
 package csr
 
 import (

@@ -1,10 +1,3 @@
-// Package trsm generates the kernels that solve a triangular system for many columns.
-//
-// They all run forward substitution on a lower triangle with any strides, to
-// which swapped and negated strides reduce every other case. None inverts a
-// block, so they are backward stable whatever the triangle's condition.
-//
-// [Chain] solves any system. [Small] and [Medium] are faster for many systems of low order.
 package trsm
 
 import (

@@ -1,7 +1,3 @@
-// Package trsv generates the kernels that solve a triangular system for one vector.
-//
-// They all solve a lower triangle from the top. A transpose swaps the
-// strides, and an upper triangle is a lower one read from its last element backwards.
 package trsv
 
 import (
