@@ -12,6 +12,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/sparse/incomplete"
 	"github.com/ptxla/ptxla/internal/kernels/sparse/index"
 	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/scalar"
 )
 
 // ILU0 overwrites a with its incomplete LU factors: a unit lower triangular L below
@@ -52,7 +53,7 @@ func factor[T Number](s *device.Stream, kind incomplete.Kind, lower *Plan[T], sh
 	if !lower.factors {
 		return bad.Argument("the plan must be one for Lower and NoTrans")
 	}
-	j, t := newJob(s), device.TypeOf[T]()
+	j, t, scale := newJob(s), device.TypeOf[T](), scalar.From[T](complex(1+shift, 0))
 	info = launch.OrTemporary(&j.Scratch, info, 1)
 	j.Do(func() error {
 		status := check.Out("info", info)
@@ -63,7 +64,7 @@ func factor[T Number](s *device.Stream, kind incomplete.Kind, lower *Plan[T], sh
 	chain := incomplete.ChainRows(launch.Card(s), t, a.rows, a.tridiagonal(kind), lower.levelCount)
 	factorChain := func() {
 		j.Queue(kernels.NewPlan(incomplete.Chain{DType: t, Kind: kind}, "n", chain),
-			"row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values, "scale", 1+shift, "info", info)
+			"row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values, "scale", scale, "info", info)
 	}
 	if chain == a.rows {
 		j.fill(info, 0)
@@ -82,7 +83,7 @@ func factor[T Number](s *device.Stream, kind incomplete.Kind, lower *Plan[T], sh
 		factorChain()
 	}
 	j.Queue(kernels.NewPlan(incomplete.Factor{DType: t, Kind: kind}, "count", l.tasks.Rows(), "factored", chain),
-		"tasks", l.tasks, "rows", l.rows, "gates", l.gates, "row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values, "scale", 1+shift,
+		"tasks", l.tasks, "rows", l.rows, "gates", l.gates, "row_ptr", a.rowPtr, "col_idx", a.colIdx, "values", a.values, "scale", scale,
 		"col_ptr", l.columns.rowPtr, "row_idx", l.columns.colIdx, "origin", l.columns.origin, "published", published, "info", info)
 	return j.finish()
 }

@@ -80,7 +80,7 @@ func (m Matrix[T]) SumHeads(w *launch.Scratch, x, heads device.Matrix[T]) {
 
 func (m Matrix[T]) queue(w *launch.Scratch, ofHeads bool, alpha T, x device.Matrix[T], heads device.Arg, beta T, y device.Matrix[T]) {
 	_, row, col := x.Strides()
-	w.Queue(csr.PlanMultiply(device.TypeOf[T](), m.TileCount(), x.Cols(), row, col),
+	w.Queue(csr.PlanMultiply(device.TypeOf[T](), m.TileCount(), x.Cols(), row, col, m.Origin != nil),
 		"members", x.Batch(), "of_heads", ofHeads, "row_ptr", m.RowPtr, "col_idx", m.ColIdx, "values", m.Values, "tiles", m.Tiles, "low", m.Low,
 		"origin", m.Origin, "conj", m.Conjugate, "alpha", alpha, "x", x, "heads", heads, "beta", beta, "y", y)
 }

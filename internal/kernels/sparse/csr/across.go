@@ -35,7 +35,7 @@ type across struct {
 // Write implements [kernels.Variant].
 func (v MultiplyAcross) Write(k *builder.Kernel, _ ptx.Class) {
 	laneBits := k.Param("lane_bits", ptx.S32, "a block has 2 to this power columns; at most 5")
-	m, id := startMultiplication(k, v.DType, "2^lane_bits"), k.ThreadID()
+	m, id := startMultiplication(k, v.DType, "2^lane_bits", true), k.ThreadID()
 	k.FitBlocks(4)
 	lanes := k.Const(ptx.S32, 1).Shl(laneBits)
 	col := k.BlockID(builder.Y).MulAdd(lanes, id.And(lanes.Sub(1)))

@@ -14,11 +14,12 @@ import (
 const sharedColumns = 4
 
 // PlanMultiply plans a product for that many tiles and columns. The strides
-// are those of x. The launcher adds the members, and whether to sum the heads.
-func PlanMultiply(t ptx.Type, tiles, cols, rowStride, colStride int) kernels.Plan {
+// are those of x, and permuted says that A has an origin.
+// The launcher adds the members, and whether to sum the heads.
+func PlanMultiply(t ptx.Type, tiles, cols, rowStride, colStride int, permuted bool) kernels.Plan {
 	down, across := max(rowStride, -rowStride), max(colStride, -colStride)
 	switch {
-	case cols == 1:
+	case cols == 1 && rowStride == 1 && !permuted:
 		return kernels.NewPlan(Multiply{t, 1}, "count", tiles, "cols", cols)
 	case cols < sharedColumns || across > down || down > math.MaxInt32:
 		return kernels.NewPlan(Multiply{t, sharedColumns}, "count", tiles, "cols", cols)
@@ -29,7 +30,7 @@ func PlanMultiply(t ptx.Type, tiles, cols, rowStride, colStride int) kernels.Pla
 // Multiply computes y = alpha·A·x + beta·y by a [Product] for each of some columns in turn.
 type Multiply struct {
 	DType   ptx.Type
-	Columns int // of a block
+	Columns int // of a block; with 1, x must be packed and A have no origin, which saves the registers that full occupancy needs
 }
 
 // Name implements [kernels.Variant].
@@ -37,7 +38,7 @@ func (Multiply) Name() string { return "sparse-product" }
 
 // Write implements [kernels.Variant].
 func (v Multiply) Write(k *builder.Kernel, class ptx.Class) {
-	m := startMultiplication(k, v.DType, fmt.Sprint(v.Columns))
+	m := startMultiplication(k, v.DType, fmt.Sprint(v.Columns), v.Columns > 1)
 	if blocks, ok := map[int]int{4: 8, 8: 5}[v.DType.Size()]; ok && v.Columns == 1 {
 		k.FitBlocks(min(class.Target.MaxResidentThreads()/Threads, blocks)) // a block loads in bursts, so it takes many to keep the memory busy
 	}
@@ -61,11 +62,12 @@ type multiplication struct {
 	tile              Tile
 	cols, alpha, beta builder.Value
 	ofHeads           builder.Pred
+	general           bool // x may have any stride, and A an origin
 	x, heads, y       tile.View
 }
 
 // startMultiplication declares what the kernels have in common, and loads the tile. A block has blockCols columns, a formula.
-func startMultiplication(k *builder.Kernel, t ptx.Type, blockCols string) (m multiplication) {
+func startMultiplication(k *builder.Kernel, t ptx.Type, blockCols string, general bool) (m multiplication) {
 	k.Doc("Sets y = alpha A x + beta y for a sparse A. A zero alpha reads neither A's values nor x, and a zero beta does not read y.",
 		fmt.Sprintf("count x ceil(cols / %s) x members blocks", blockCols))
 	member := func(name, doc string) tile.View {
@@ -75,8 +77,10 @@ func startMultiplication(k *builder.Kernel, t ptx.Type, blockCols string) (m mul
 	m.cols = k.Param("cols", ptx.S32, "columns of x and y")
 	m.ofHeads = k.Param("of_heads", ptx.S32, "1 to multiply by the heads of split rows instead, into a row of y for each tile, else 0").Ne(0)
 	a := DeclareMatrix(k, t)
-	origin := k.Ptr("origin", ptx.S32, "where each entry's value is, or null if at its own index")
-	a.origin, a.conj = &origin, kernels.DeclareConjugation(k, t, "A")
+	if m.general = general; general {
+		origin := k.Ptr("origin", ptx.S32, "where each entry's value is, or null if at its own index")
+		a.origin, a.conj = &origin, kernels.DeclareConjugation(k, t, "A")
+	}
 	m.alpha, m.x = k.Param("alpha", t, "scales the product"), member("x", "read")
 	m.heads = member("heads", "the y of a launch for the heads; not read unless a row is split")
 	m.beta, m.y = k.Param("beta", t, "scales y"), member("y", "written")
@@ -109,7 +113,11 @@ func (m multiplication) gather(indices []builder.Value) []builder.Value {
 			}
 		}
 	}
-	k.IfElse(k.Const(ptx.S64, m.x.RowStride).Eq(1), with(1), with(m.x.RowStride))
+	if m.general {
+		k.IfElse(k.Const(ptx.S64, m.x.RowStride).Eq(1), with(1), with(m.x.RowStride))
+	} else {
+		with(1)()
+	}
 	return kernels.Get(elements)
 }
 

@@ -13,7 +13,7 @@ import (
 //	csr.Product{X: gather, Heads: loadHead, Epilogue: finish}.Of(class, a.Load(number, count, ofHeads))
 //
 // Each thread multiplies its entries, whatever their rows, and leaves the terms in shared
-// memory. Then groups of lanes, as large as the tile's rows leave room for, add up a row each.
+// memory. Then groups of lanes add up a row each.
 type Product struct {
 	// X returns some elements of the vector. It should start all its loads before it uses any.
 	X func(indices []builder.Value) []builder.Value
@@ -27,10 +27,9 @@ type Product struct {
 // Of writes the product with t. The whole block must reach it, and a barrier must come before it is reached again.
 func (p Product) Of(class ptx.Class, t Tile) {
 	k := t.a.k
-	lanesBits := t.rows.Max(1).Sub(1).LeadingZeros().Sub(builder.WarpSize - kernels.CeilLog2(Threads)).Max(0).Min(kernels.WarpBits)
-	r := rowSums{k: k, terms: k.Scratch(t.a.values.Elem(), capacity+capacity/builder.WarpSize), lanes: k.Const(ptx.S32, 1).Shl(lanesBits)}
+	r := rowSums{k: k, terms: k.Scratch(t.a.values.Elem(), capacity+capacity/builder.WarpSize), lanes: k.Const(ptx.S32, 1).Shl(t.laneBits)}
 	r.group = tile.Lanes(k, class, r.lanes)
-	rows := t.rowsFrom(k.ThreadID().Shr(lanesBits))
+	rows := t.cursor(k.ThreadID().Shr(t.laneBits), t.rowFrom, t.rowTo)
 
 	k.Comment("Multiply the entries. The sums of a split row's heads follow its own terms, each in a place of its thread's.")
 	k.If(t.hasEntries(), func() {

@@ -101,6 +101,10 @@ type Tile struct {
 	heads          builder.Value // how many tiles after this one have heads of its last row
 
 	cols, values []builder.Value // a column is 0 where the tile has no entry
+
+	// A [Product] gives each row a group of lanes, as large as the rows leave room for.
+	laneBits       builder.Value
+	rowFrom, rowTo builder.Value // of the group's first row
 }
 
 // Load returns the tile of that number, which is the same in the whole block.
@@ -118,8 +122,11 @@ func (a Matrix) locate(number, record builder.Value) Tile {
 	return Tile{a: a, number: number, first: words[0], rows: rows, heads: heads, base: words[2].And(-builder.WarpSize), from: words[2], to: words[3]}
 }
 
+// loadEntries starts all its loads before it uses any, so that their trips to memory overlap.
 func (t *Tile) loadEntries() {
 	a, k := t.a, t.a.k
+	t.laneBits = t.rows.Max(1).Sub(1).LeadingZeros().Sub(builder.WarpSize - kernels.CeilLog2(Threads)).Max(0).Min(kernels.WarpBits)
+	t.rowFrom, t.rowTo = t.row(k.ThreadID().Shr(t.laneBits))
 	own := share{first: t.base.Add(k.ThreadID())}
 	own.exists = kernels.Unroll(perThread, func(i int) builder.Pred {
 		if i == 0 {
@@ -134,15 +141,22 @@ func (t *Tile) loadEntries() {
 		inOrder()
 	} else {
 		k.IfElse(a.origin.Address().Eq(0), inOrder, func() {
-			for i, entry := range own.load(*a.origin, 0) {
-				values[i].Set(a.values.Cached(ptx.CacheReadOnly).When(t.hasEntries()).Load(entry))
-			}
+			entries := own.load(*a.origin, 0)
+			k.If(t.hasEntries(), func() {
+				for i, entry := range entries {
+					values[i].Set(a.values.Cached(ptx.CacheReadOnly).Load(entry))
+				}
+			})
 		})
 	}
 	t.cols, t.values = unpackCols(), kernels.Unroll(perThread, func(i int) builder.Value { return a.conj.Apply(values[i].Get()) })
 }
 
 func (t Tile) hasEntries() builder.Pred { return t.from.Lt(t.to) }
+
+func (t Tile) row(i builder.Value) (from, to builder.Value) {
+	return t.a.Row(t.first.Add(i), i.Lt(t.rows))
+}
 
 // rowCursor goes through every so many of a tile's rows, and loads their bounds a turn ahead.
 type rowCursor struct {
@@ -151,7 +165,11 @@ type rowCursor struct {
 }
 
 func (t Tile) rowsFrom(first builder.Value) rowCursor {
-	from, to := t.a.Row(t.first.Add(first), first.Lt(t.rows))
+	from, to := t.row(first)
+	return t.cursor(first, from, to)
+}
+
+func (t Tile) cursor(first, from, to builder.Value) rowCursor {
 	return rowCursor{t, t.a.k.Var(ptx.S32, first), t.a.k.Var(ptx.S32, from), t.a.k.Var(ptx.S32, to)}
 }
 
@@ -163,7 +181,7 @@ func (c rowCursor) take(step builder.Operand) (i, from, to builder.Value) {
 	clip := func(entry builder.Var) builder.Value { return entry.Get().Max(t.from).Min(t.to).Sub(t.base) }
 	i, from, to = c.i.Get(), clip(c.from), clip(c.to)
 	c.i.Set(i.Add(step))
-	nextFrom, nextTo := t.a.Row(t.first.Add(c.i), c.hasRow())
+	nextFrom, nextTo := t.row(c.i.Get())
 	c.from.Set(nextFrom)
 	c.to.Set(nextTo)
 	return i, from, to

@@ -56,7 +56,7 @@ type rules struct {
 func declareRules(k *builder.Kernel, t ptx.Type, kind Kind) rules {
 	r := rules{kind: kind, info: k.Ptr("info", ptx.S32, "0, or on entry 1 + a row without a diagonal; on return 1 + the first row with a bad pivot, if there is one")}
 	if kind == Cholesky {
-		r.scale = k.Param("scale", ptx.F64, "multiplies the diagonal first").Convert(t.Real())
+		r.scale = k.Param("scale", t, "its real part multiplies the diagonal first").Real()
 	}
 	return r
 }
