@@ -47,6 +47,9 @@ func BenchmarkCrossover(b *testing.B) {
 		{"gesvd", cubic[:4], func(i impl, n int, _, x, y, work []float64) {
 			i.Dgesvd(lapack.SVDStore, lapack.SVDStore, n, n, x, n, make([]float64, n), y, n, make([]float64, n*n), n, work, len(work))
 		}},
+		{"syev", cubic[:4], func(i impl, n int, _, x, y, work []float64) {
+			i.Dsyev(lapack.EVCompute, blas.Upper, n, x, n, y, work, len(work))
+		}},
 		{"gemv", quadratic, func(i impl, n int, a, x, y, _ []float64) { i.Dgemv(blas.NoTrans, n, n, 1, a, n, x, 1, 0, y, 1) }},
 		{"trsv", quadratic, func(i impl, n int, a, x, _, _ []float64) { i.Dtrsv(blas.Lower, blas.NoTrans, blas.Unit, n, a, n, x, 1) }},
 	} {

@@ -53,6 +53,7 @@ func TestGonumsDrivers(t *testing.T) {
 		{"Dgeqrf", true, func(t *testing.T, i impl) { testlapack.DgeqrfTest(t, i) }},
 		{"Dorgqr", true, func(t *testing.T, i impl) { testlapack.DorgqrTest(t, i) }},
 		{"Dormqr", true, func(t *testing.T, i impl) { testlapack.DormqrTest(t, i) }},
+		{"Dsyev", true, func(t *testing.T, i impl) { testlapack.DsyevTest(t, i) }},
 		{"Dgesvd", true, func(t *testing.T, i impl) { testlapack.DgesvdTest(t, i, 1e-13) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -73,6 +73,7 @@ const (
 	conditionFrom = 256
 	qrFrom        = 112
 	svdFrom       = 32
+	eigenFrom     = 48
 	neverPays     = math.MaxInt // each element of the matrix is copied to be used once
 )
 

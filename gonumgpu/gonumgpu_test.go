@@ -3,6 +3,7 @@ package gonumgpu_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -72,6 +73,16 @@ var matJobs = []struct {
 		qr.Factorize(a)
 		qr.QTo(result)
 	}},
+	{"EigenSym", func(t testing.TB, a, _, result *mat.Dense) {
+		var eigen mat.EigenSym
+		symmetric := mat.NewSymDense(a.RawMatrix().Rows, a.RawMatrix().Data)
+		if !eigen.Factorize(symmetric, true) {
+			t.Fatal("the decomposition failed")
+		}
+		eigen.VectorsTo(result)
+		result.MulElem(result, result) // the signs cancel
+		result.SetRow(0, eigen.RawValues())
+	}},
 	{"SVD", func(t testing.TB, a, _, result *mat.Dense) {
 		var svd mat.SVD
 		if !svd.Factorize(a, mat.SVDThin) {
@@ -105,6 +116,17 @@ func TestSingularMatrix(t *testing.T) {
 			t.Error("a singular matrix was not reported")
 		}
 		dt.WantClose(t, a, []float64{2, 4, 0.5, 0}, 0)
+	})
+}
+
+func TestDsyevWithoutVectors(t *testing.T) {
+	onDevice(t, func(impl gonumgpu.Implementation) {
+		w, work := make([]float64, 2), make([]float64, 5)
+		if impl.Dsyev(lapack.EVNone, blas.Upper, 2, []float64{0, math.NaN(), 1, 0}, 2, w, work, 5) ||
+			!impl.Dsyev(lapack.EVNone, blas.Lower, 2, []float64{0, math.NaN(), 1, 0}, 2, w, work, 5) {
+			t.Error("only the triangle with the NaN should fail")
+		}
+		dt.WantClose(t, w, []float64{-1, 1}, 1e-15)
 	})
 }
 
