@@ -1,12 +1,14 @@
 package lapack_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
 	"slices"
 	"testing"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/internal/lutest"
@@ -132,28 +134,56 @@ func testComplexDetAtTheExtremes[R dt.Float, T device.Complex](t *testing.T) {
 	}
 }
 
-func TestComplexGeconIsMostlyExact(t *testing.T) {
+func TestComplexGeconFollowsHagersSearch(t *testing.T) {
 	dt.Both(t, testComplexGecon[float32, complex64], testComplexGecon[float64, complex128])
 }
 
-// Any probe gives a bound, so a search that goes the wrong way shows only in how seldom it finds the largest column.
-func testComplexGecon[R dt.Float, T device.Complex](t *testing.T) {
-	const batch, n = 40, 12
-	s, a := dt.Stream(t), dt.RandomHost[T](1, dt.Shape{batch, n, n})
-	factors, _ := lutest.Factor(a)
-	lu := dt.Must(device.Upload(s, factors.Data, batch, n, n))(t)
-	for _, norm := range []lapack.MatrixNorm{lapack.MaxColumnSum, lapack.MaxRowSum} {
-		anorm, rcond := dt.Must(device.Upload(s, dt.Convert[R](lutest.Norms(norm, a).Data)))(t), dt.Must(device.New[R](s, batch))(t)
-		dt.Check(t, lapack.GeconOf(s, norm, lu, anorm, rcond))
-		exact := 0
-		for member, got := range dt.Must(device.Download(s, rcond))(t) {
-			if math.Abs(float64(got)/lutest.Rcond(norm, n, a.Member(member))-1) < 1e-3 {
-				exact++
+// hager returns the estimate of ‖B‖₁ after four rounds of the search, and Higham's probe.
+func hager(b dt.Host[complex128]) (estimate float64) {
+	n := b.Shape[1]
+	times := func(m dt.Host[complex128], x func(j int) complex128) (y []complex128, sum float64) {
+		y = make([]complex128, n)
+		for i := range y {
+			for j := range n {
+				y[i] += m.At(0, i, j) * x(j)
 			}
+			sum += cmplx.Abs(y[i])
 		}
-		if exact < batch*3/5 {
-			t.Errorf("norm %c: only %d of %d estimates are exact", norm, exact, batch)
+		return y, sum
+	}
+	y, estimate := times(b, func(int) complex128 { return complex(1/float64(n), 0) })
+	for range 4 {
+		z, _ := times(dt.ConjAll(b.T()), func(j int) complex128 { return cmplx.Rect(1, cmplx.Phase(y[j])) })
+		peak := slices.Index(z, slices.MaxFunc(z, func(u, v complex128) int { return cmp.Compare(cmplx.Abs(u), cmplx.Abs(v)) }))
+		identity, sum := lutest.Identity[complex128](n), 0.0
+		y, sum = times(b, func(j int) complex128 { return identity[peak*n+j] })
+		estimate = max(estimate, sum)
+	}
+	_, sum := times(b, func(j int) complex128 { return complex(float64(1-j%2*2)*(1+float64(j)/float64(n-1)), 0) })
+	return max(estimate, sum/(1.5*float64(n)))
+}
+
+// Any probe gives a bound, so only a comparison with the same search shows one that goes the wrong way.
+func testComplexGecon[R dt.Float, T device.Complex](t *testing.T) {
+	const batch, n = 30, 12
+	s, a := dt.Stream(t), dt.RandomHost[T](1, dt.Shape{batch, n, n})
+	factors, piv := lutest.Factor(a)
+	for row, p := range piv.Data { // Gecon does not know the interchanges, so it searches P·A.
+		for j := range n {
+			member := a.Member(row / n)
+			member[row%n*n+j], member[int(p)*n+j] = member[int(p)*n+j], member[row%n*n+j]
 		}
+	}
+	lu := dt.Must(device.Upload(s, factors.Data, batch, n, n))(t)
+	for norm, op := range map[lapack.MatrixNorm]blas.Transpose{lapack.MaxColumnSum: blas.NoTrans, lapack.MaxRowSum: blas.ConjTrans} {
+		norms := dt.Convert[R](lutest.Norms(norm, a).Data)
+		rcond, want := dt.Must(device.New[R](s, batch))(t), make([]R, batch)
+		dt.Check(t, lapack.GeconOf(s, norm, lu, dt.Must(device.Upload(s, norms))(t), rcond))
+		for member := range want {
+			inverse := dt.Host[complex128]{Shape: dt.Shape{1, n, n}, Data: lutest.Inverse(n, dt.Convert[complex128](a.Member(member)))}
+			want[member] = 1 / (norms[member] * R(hager(lutest.Op(op, inverse))))
+		}
+		dt.WantClose(t, dt.Must(device.Download(s, rcond))(t), want, 1e-3)
 	}
 }
 

@@ -113,8 +113,8 @@ func WantDeterminants[T, R dt.Number](t testing.TB, a dt.Host[T], det, sign []T,
 	dt.WantClose(t, sign, signs, ByType[T](0, dt.Threshold*unit))
 }
 
-// inverse returns that of a regular n×n matrix.
-func inverse(n int, a []complex128) []complex128 {
+// Inverse returns that of a regular n×n matrix.
+func Inverse(n int, a []complex128) []complex128 {
 	lu, x, pivots := slices.Clone(a), Identity[complex128](n), make([]int, n)
 	factorComplex(n, n, lu, pivots)
 	subtract := func(i, from int) {
@@ -141,12 +141,12 @@ func inverse(n int, a []complex128) []complex128 {
 	return x
 }
 
-// Rcond returns 1 / (‖A‖·‖A⁻¹‖) for a regular n×n matrix.
-func Rcond[T dt.Number](kind lapack.MatrixNorm, n int, a []T) float64 {
-	return 1 / (normOf(kind, n, n, a) * normOf(kind, n, n, inverse(n, dt.Convert[complex128](a))))
+// rcond returns 1 / (‖A‖·‖A⁻¹‖) for a regular n×n matrix.
+func rcond[T dt.Number](kind lapack.MatrixNorm, n int, a []T) float64 {
+	return 1 / (normOf(kind, n, n, a) * normOf(kind, n, n, Inverse(n, dt.Convert[complex128](a))))
 }
 
-// WantRconds checks estimates of [Rcond] for each member of a, which is well conditioned.
+// WantRconds checks estimates of 1 / (‖A‖·‖A⁻¹‖) for each member of a, which is well conditioned.
 // They may be too large by the factor that LAPACK's tests allow, but not too small.
 func WantRconds[T, R dt.Number](t testing.TB, kind lapack.MatrixNorm, a dt.Host[T], rconds []R) {
 	t.Helper()
@@ -156,7 +156,7 @@ func WantRconds[T, R dt.Number](t testing.TB, kind lapack.MatrixNorm, a dt.Host[
 		return
 	}
 	for member := range a.Shape[0] {
-		got, exact := wide(rconds[member]), Rcond(kind, n, a.Member(member))
+		got, exact := wide(rconds[member]), rcond(kind, n, a.Member(member))
 		if ratio := real(got) / exact; ratio < 0.999 || ratio >= dt.Threshold || math.IsNaN(ratio) || imag(got) != 0 {
 			t.Fatalf("rcond %d is %v, and the truth is %v", member, rconds[member], exact)
 		}
