@@ -1,6 +1,12 @@
 package main
 
-import "github.com/ptxla/ptxla/examples/mmse/detect"
+import (
+	"cmp"
+
+	"github.com/ptxla/ptxla/blas"
+	"github.com/ptxla/ptxla/device"
+	"github.com/ptxla/ptxla/examples/mmse/detect"
+)
 
 // mmseJob is that of the example mmse, which is in complex64.
 func mmseJob() userCall {
@@ -14,5 +20,10 @@ func setUpMMSE(b *bench, _ drawOperand, c shape) func() error {
 	}
 	b.Do(func() error { return randomize(b.Stream, h, 1, 0, 1) })
 	b.Do(func() error { return randomize(b.Stream, y, 2, 0, 1) })
-	return func() error { return freed(detect.MMSE(b.Stream, h, y, 0.1)) }
+	mmse, noise := detect.MMSE[complex64](c.m, c.n), matrix[complex64](b, 1)
+	b.Do(func() error { return blas.Fill(b.Stream, 0.1, noise) })
+	return func() error {
+		x, err := device.New[complex64](b.Stream, c.batch, c.n, 1)
+		return freed(x, cmp.Or(err, mmse.Run(b.Stream, h, y, noise, x)))
+	}
 }

@@ -45,13 +45,14 @@ func run(s *device.Stream, out io.Writer, channels int) error {
 	if err != nil {
 		return err
 	}
-	first, err := detect.MMSE(s, h, y, noise) // compiles the kernels
-	if err = cmp.Or(err, first.Free()); err != nil {
+	mmse := detect.MMSE[complex64](antennas, antennas)
+	power, _ := device.Upload(s, []complex64{noise})
+	x, _ := device.New[complex64](s, channels, antennas, 1)
+	if err := mmse.Run(s, h, y, power, x); err != nil { // compiles the kernel
 		return err
 	}
 	start := time.Now()
-	x, err := detect.MMSE(s, h, y, noise)
-	if err != nil {
+	if err := mmse.Run(s, h, y, power, x); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "detected: %v\n", time.Since(start).Round(time.Microsecond))

@@ -4,6 +4,7 @@ import (
 	"io"
 	"testing"
 
+	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/examples/mmse/detect"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 )
@@ -16,5 +17,7 @@ func TestTheHostAcceptsOnlyTheEstimate(t *testing.T) {
 	sent := randomSymbols(2 * antennas)
 	h, y, err := transmit(s, sent)
 	dt.Check(t, err)
-	dt.WantError(t, verify(s, io.Discard, h, y, dt.Must(detect.MMSE(s, h, y, 2*noise))(t), sent), "backward error")
+	tooLoud, x := dt.Must(device.Upload(s, []complex64{2 * noise}))(t), dt.Must(device.New[complex64](s, 2, antennas, 1))(t)
+	dt.Check(t, detect.MMSE[complex64](antennas, antennas).Run(s, h, y, tooLoud, x))
+	dt.WantError(t, verify(s, io.Discard, h, y, x, sent), "backward error")
 }

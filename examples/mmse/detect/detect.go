@@ -2,27 +2,16 @@
 package detect
 
 import (
-	"cmp"
-
 	"github.com/ptxla/ptxla/blas"
-	"github.com/ptxla/ptxla/device"
-	"github.com/ptxla/ptxla/linalg"
+	"github.com/ptxla/ptxla/fuse"
 )
 
-// MMSE returns (HᴴH + noise·I)⁻¹·Hᴴ·y for each channel H and what was received through it.
-// That estimates the symbols that were sent with the least mean squared error.
-func MMSE[T blas.Number](s *device.Stream, h, y device.Matrix[T], noise T) (x device.Matrix[T], err error) {
-	err = s.Scope(func(s *device.Stream) error {
-		gram, _ := device.New[T](s, h.Batch(), h.Cols(), h.Cols())
-		matched, _ := device.New[T](s, y.Batch(), h.Cols(), y.Cols())
-		err := cmp.Or(blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, h, h, 0, gram),
-			blas.AddScalar(s, gram.Diag(0), noise, gram.Diag(0)),
-			blas.Gemm(s, blas.ConjTrans, blas.NoTrans, 1, h, y, 0, matched))
-		if err == nil {
-			x, err = linalg.Solve(s, gram, matched)
-			x = device.Keep(s, x)
-		}
-		return err
+// MMSE returns the program that estimates the symbols that were sent, with the least mean squared error. It takes
+// each channel H, what was received through it, and the power of the noise. It gives x = (HᴴH + noise·I)⁻¹·Hᴴ·y.
+func MMSE[T blas.Number](receivers, transmitters int) *fuse.Program[T] {
+	return fuse.NewProgram[T]("mmse", func(m *fuse.Member) {
+		h, y, noise := m.In("h", receivers, transmitters), m.In("y", receivers, 1), m.Common("noise", 1, 1)
+		gram := h.H().Mul(h).Add(m.Identity(transmitters).Times(noise))
+		m.Out("x", gram.SolvePositive(h.H().Mul(y)))
 	})
-	return x, err
 }
