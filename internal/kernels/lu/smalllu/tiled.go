@@ -78,15 +78,21 @@ func (v Tiled) write(k *builder.Kernel, class ptx.Class, summary, grid string, d
 	b.paddedRows, b.paddedCols = roundUp(b.rows, tileSize), roundUp(b.cols, tileSize)
 	b.declareShared()
 
-	b.load()
 	if b.checks != nil && v.Job == Factor {
+		b.load(b.hasIdleWarps().And(b.checks.outcome.Measures().Not()))
 		b.measure()
+	} else {
+		b.load(b.hasIdleWarps())
 	}
 	position := k.Var(ptx.S32, b.thread) // for Invert, where the swaps have taken the row of A with the thread's number
 	k.For(0, b.steps, tileSize, func(left builder.Value) {
 		b.factorPanel(left)
-		// The last warp prefetches, since it is the least likely to have rows of the panel.
-		k.If(prefetches.And(b.thread.Ge(k.BlockSize().Sub(builder.WarpSize))), func() { b.prefetch(laterA, left) })
+		k.If(b.thread.Ge(k.BlockSize().Sub(builder.WarpSize)), func() { // The last warp is the least likely to have rows of the panel.
+			k.If(prefetches, func() { b.prefetch(laterA, left) })
+			if v.Job == Factor {
+				b.storeFinished(left)
+			}
+		})
 		k.Barrier() // The panel is factored, and the previous trailing update is complete, look-ahead or not.
 		if v.Job == Invert {
 			position.Set(b.newPosition(position.Get()).When(b.thread.Lt(b.rows)).Load(0))

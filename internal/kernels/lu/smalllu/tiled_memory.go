@@ -66,26 +66,56 @@ func (b *tiledKernel) loadColumn(src tile.View) []builder.Value {
 	return kernels.LoadColumn(tile.Lanes(b.k, b.class, 1), src, tileSize, 1)
 }
 
-// eachColumnOfBand deals bands of 16 rows out to the warps, and a band's columns below end to the lanes.
-func (b *tiledKernel) eachColumnOfBand(end builder.Value, visit func(top, col builder.Value)) {
-	b.k.For(b.warp.Mul(tileSize), b.rows, kernels.Over(b.k.BlockSize(), builder.WarpSize).Mul(tileSize), func(top builder.Value) {
-		b.k.For(b.k.Lane(), end, builder.WarpSize, func(col builder.Value) { visit(top, col) })
+// bands are a thread's share of the matrix: in each band of 16 rows from top on, step rows apart, every 32nd column from col to below end.
+type bands struct{ top, step, col, end builder.Value }
+
+// dealBands deals the bands from row top on out to the warps from the first on, and a band's columns from left to below end to the lanes.
+func (b *tiledKernel) dealBands(top, firstWarp, left builder.Operand, end builder.Value) bands {
+	warps := kernels.Over(b.k.BlockSize(), builder.WarpSize).Sub(firstWarp)
+	return bands{b.warp.Sub(firstWarp).Mul(tileSize).Add(top), warps.Mul(tileSize), b.k.Lane().Add(left), end}
+}
+
+// eachColumnOfBand visits a share of the bands above row bottom.
+func (b *tiledKernel) eachColumnOfBand(share bands, bottom builder.Value, visit func(top, col builder.Value)) {
+	b.k.For(share.top, bottom, share.step, func(top builder.Value) {
+		b.k.For(share.col, share.end, builder.WarpSize, func(col builder.Value) { visit(top, col) })
 	})
 }
 
-// load copies A to shared memory, and ends with a barrier.
-func (b *tiledKernel) load() {
-	block := tile.Block(b.k, b.class, 0)
-	b.k.Comment("Load the matrix.")
+// hasIdleWarps returns whether two or more warps never have a row of a panel. The block then has its multiprocessor
+// nearly to itself, so no other hides its loads and stores, and those warps make them while the others factor.
+func (b *tiledKernel) hasIdleWarps() builder.Pred {
+	return b.k.BlockSize().Sub(b.rows).Ge(2 * builder.WarpSize)
+}
+
+// load copies A to shared memory, and ends with a barrier. But if the first panel goes ahead, each of its
+// warps copies only its own rows of it, and the rest of A is there by the barrier that follows that panel.
+func (b *tiledKernel) load(goesAhead builder.Pred) {
+	k, warp, busy := b.k, tile.Lanes(b.k, b.class, builder.WarpSize), warpsFor(b.rows)
+	k.Comment("Load the matrix.")
 	b.firstZero.When(b.thread.Eq(0)).Store(0, MaxBlock)
-	b.eachColumnOfBand(b.paddedCols, func(top, col builder.Value) {
+	share, inPanel := b.dealBands(0, goesAhead.Select(busy, 0), goesAhead.Select(tileSize, 0), b.paddedCols), goesAhead.And(b.warp.Lt(busy))
+	share = bands{inPanel.Select(b.thread.And(-tileSize), share.top), inPanel.Select(b.rows, share.step),
+		inPanel.Select(b.thread.And(tileSize-1), share.col), inPanel.Select(tileSize, share.end)}
+	b.eachColumnOfBand(share, b.rows, func(top, col builder.Value) {
 		src, rows := walk(b.a.At(top, col), b.a.RowStride, tileSize), col.Lt(b.cols).Select(b.rows.Sub(top), 0)
 		for i, dst := range walk(b.matrix.At(top, col), b.matrix.RowStride, tileSize) {
-			block.CopyVector(dst, src[i].When(rows.Gt(i)), 1)
+			warp.CopyVector(dst, src[i].When(rows.Gt(i)), 1)
 		}
 	})
-	block.Commit()
-	block.Wait(0)
+	warp.Commit()
+	warp.Wait(0)
+	k.If(goesAhead.Not(), k.Barrier)
+}
+
+// storesEarly returns whether the last warp stores each band of the factors while the next panel is factored.
+func (b *tiledKernel) storesEarly() builder.Pred { return b.hasIdleWarps().And(kernels.Given(b.out)) }
+
+// storeFinished has the last warp store the band above the panel at left, if there is one.
+func (b *tiledKernel) storeFinished(left builder.Value) {
+	b.k.If(b.storesEarly().And(left.Gt(0)), func() {
+		b.k.For(b.k.Lane(), b.cols, builder.WarpSize, func(col builder.Value) { b.storeColumn(left.Sub(tileSize), col) })
+	})
 }
 
 // prefetch has a warp bring a band of a later member into the L2 cache, for the block that will follow this one.
@@ -117,13 +147,20 @@ func (b *tiledKernel) store(position builder.Value) {
 
 // storeResult shows inspect each column of a band that it stores, and how many of its rows exist.
 func (b *tiledKernel) storeResult(inspect func(rows builder.Value, values []builder.Value)) {
-	b.eachColumnOfBand(b.cols, func(top, col builder.Value) {
-		values := b.result(top, col)
-		for i, dst := range walk(b.out.At(top, col), b.out.RowStride, tileSize) {
-			dst.When(b.rows.Sub(top).Gt(i)).Store(0, values[i])
-		}
-		inspect(b.rows.Sub(top), values)
-	})
+	stored := b.k.Const(ptx.S32, 0)
+	if b.Job == Factor {
+		stored = b.storesEarly().Select(b.steps.Sub(1).And(-tileSize), 0)
+	}
+	b.eachColumnOfBand(b.dealBands(stored, 0, 0, b.cols), b.rows, func(top, col builder.Value) { inspect(b.rows.Sub(top), b.storeColumn(top, col)) })
+}
+
+// storeColumn stores a column of a band of the result, and returns it.
+func (b *tiledKernel) storeColumn(top, col builder.Value) []builder.Value {
+	values := b.result(top, col)
+	for i, dst := range walk(b.out.At(top, col), b.out.RowStride, tileSize) {
+		dst.When(b.rows.Sub(top).Gt(i)).Store(0, values[i])
+	}
+	return values
 }
 
 // result returns a column of a band of the factors or of the inverse.
