@@ -78,11 +78,14 @@ func (v Warp) write(k *builder.Kernel, class ptx.Class, summary string, declare 
 	perBlock := v.threads() / v.lanes()
 	k.Doc(summary+fmt.Sprintf("\nA has at most %d rows and columns.", v.Size), fmt.Sprintf("ceil(batch / %d) x 1 x 1 blocks", perBlock))
 	k.RequireThreads(v.threads())
-	if v.Size > 4 && v.Size <= 16 { // Unless it is allowed 128 registers, ptxas saves a few by waiting for each shuffle in turn.
-		k.FitBlocks(8)
-	}
 	batch := k.Param("batch", ptx.S32, "number of matrices, at least 1")
 	w := v.newKernel(k, class, declare(k, v.DType, v.Job))
+	switch {
+	case v.DType == ptx.C128 && (v.Size == 8 || v.Size == 16 && v.Job == Invert && w.checks != nil): // These would spill with 128 registers.
+		k.FitBlocks(6)
+	case v.Size > 4 && v.Size <= 16: // Unless it is allowed 128 registers, ptxas saves a few by waiting for each shuffle in turn.
+		k.FitBlocks(8)
+	}
 	if w.groups == 1 || perBlock == 1 {
 		w.run(batch, k.BlockID(builder.X).MulAdd(perBlock, k.Warp().Mul(w.matrices())))
 		return
