@@ -7,7 +7,6 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels"
-	"github.com/ptxla/ptxla/internal/kernels/lu/laswp"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -23,19 +22,6 @@ func Getrs[T blas.Number](s *device.Stream, trans blas.Transpose, lu device.Matr
 		err = solveFactored(s, trans, lu, piv, b)
 	}
 	return check.Named("lapack.Getrs", err)
-}
-
-// Getri sets inv = A⁻¹ for each member, given the factors lu and piv of the n×n
-// matrix A from [Getrf]. Unlike LAPACK's, it leaves the factors as they are.
-//
-// A member that Getrf reported singular gets infinities or NaN, as does one with a pivot that has overflowed.
-func Getri[T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
-	err := checkFactors(s, lu, piv, check.Out("inv", inv), lu.Rows())
-	if err == nil && inv.Len() > 0 {
-		rehearseGetri(s, lu, piv, inv)
-		err = invertFactored(s, lu, piv, inv)
-	}
-	return check.Named("lapack.Getri", err)
 }
 
 // checkFactors checks the factors of a square matrix, and a result with as many rows and the given columns.
@@ -56,15 +42,6 @@ func solveFactored[T blas.Number](s *device.Stream, trans blas.Transpose, lu dev
 		w.Do(func() error { return swapRows(s, kernels.Transposed, piv, span{0, piv.Rows()}, b, span{}) })
 	}
 	return w.Close()
-}
-
-// invertFactored is [Getri] for checked operands that are not empty.
-func invertFactored[T blas.Number](s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], inv device.Matrix[T]) error {
-	plan := laswp.PlanIdentity(launch.Card(s), device.TypeOf[T](), inv.Batch(), inv.Rows())
-	if err := launch.Queue(s, plan, "piv", piv, "diagonal", lu.Diag(0), "p", inv); err != nil {
-		return err
-	}
-	return substitute(s, blas.NoTrans, lu, inv)
 }
 
 // substitute solves op(L·U)·X = B in place of b.

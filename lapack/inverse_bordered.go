@@ -5,7 +5,6 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
-	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -20,7 +19,7 @@ func inverseBordered[T blas.Number](s *device.Stream, a, inv device.Matrix[T], i
 	if f.Do(func() error { return blas.Copy(s, a, f.a) }); f.Err() != nil {
 		return f.Close()
 	}
-	corner := f.factorPanels(smalllu.Invert)
+	corner := f.factorPanels()
 	border, all := span{0, corner.from}, span{0, n}
 	x := func(rows, cols span) device.Matrix[T] { return inv.Slice(rows.from, rows.to, cols.from, cols.to) }
 	factors := f.block(border, border)

@@ -9,8 +9,6 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
-	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
-	"github.com/ptxla/ptxla/internal/launch"
 	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/internal/tuning"
 )
@@ -69,6 +67,27 @@ func testInverseByPanels[T dt.Number](t *testing.T) {
 	}
 	if dt.Large() {
 		checkInverse[T](t, s, dt.Padded, 20, 200)
+	}
+}
+
+func TestInverseByTriangles(t *testing.T) {
+	dt.Four(t, testInverseByTriangles[float32], testInverseByTriangles[float64], testInverseByTriangles[complex64], testInverseByTriangles[complex128])
+}
+
+// Getri goes this way only for sizes that would take the emulator too long. The last member has a pivot that has overflowed.
+func testInverseByTriangles[T dt.Number](t *testing.T) {
+	const batch, n, leaf = 3, 21, 8
+	s, a := dt.Stream(t), dt.RandomHost[T](1, dt.Shape{batch, n, n})
+	lu, piv := lutest.Factor(a)
+	lu.Member(batch - 1)[5*n+5] = dt.As[T](math.Inf(1))
+	for _, layout := range []dt.Layout{dt.Padded, dt.ColumnMajor} {
+		inv := placeUnset[T](t, s, layout, batch, n, n)
+		dt.Check(t, invertTriangles(s, dt.PlaceAll(t, s, layout, lu)[0], dt.PlaceAll(t, s, layout, piv)[0], inv.Matrix, leaf))
+		x, sound := inv.Result(t), (batch-1)*n*n
+		dt.WantSmall(t, layout.String(), lutest.InverseError(n, a.Data[:sound], x[:sound]))
+		if slices.ContainsFunc(x[sound+5*n:][:n], isFinite) {
+			t.Errorf("the row of an infinite pivot is %v", x[sound+5*n:][:n])
+		}
 	}
 }
 
@@ -176,14 +195,13 @@ func TestInverseRefuses(t *testing.T) {
 }
 
 func TestInverseBordered(t *testing.T) {
-	dt.Four(t, testInverseBordered[float32], testInverseBordered[float64], testInverseBordered[complex64], testInverseBordered[complex128])
+	dt.Both(t, testInverseBordered[float32], testInverseBordered[float64])
 }
 
 func testInverseBordered[T dt.Number](t *testing.T) {
 	mostBordered := tuning.SmallLU.H100.BorderedOrder.Of(device.TypeOf[T]())
 	s := dt.SmallStream(t)
-	least := smalllu.Problem{Card: launch.Card(s), DType: device.TypeOf[T](), Job: smalllu.Invert}.MaxOrder() + 1
-	for i, n := range dt.Sizes([]int{least}, 264, 265, 333, mostBordered, mostBordered+1) {
+	for i, n := range dt.Sizes([]int{257}, 264, 265, 333, mostBordered, mostBordered+1) {
 		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], s.Device().Info().Multiprocessors, n)
 	}
 }

@@ -5,7 +5,7 @@ var SmallLU = Table[SmallLURows]{H100: &SmallLURows{
 	OneBlockOrder: Row{128, 128, 128, 128},
 	FewShare:      Row{16, 16, 16, 16},
 	PanelsOrder:   Row{192, 192, 192, 192},
-	BorderedOrder: Row{512, 512, 512, 512},
+	BorderedOrder: Row{512, 512, 0, 0},
 	EnoughWarps:   Row{8, 8, 8, 8},
 	FusedCols:     Row{8, 8, 8, 8},
 	RefactorOrder: Row{8, 8, 8, 8},
@@ -18,7 +18,8 @@ type SmallLURows struct {
 	OneBlockOrder, FewShare Row
 	// Up to PanelsOrder, a batch that fills the card is faster in lu-block than in two parts on the tensor cores.
 	PanelsOrder Row
-	// Beyond BorderedOrder, the border round an inverted corner is most of the work, and Getri does that as fast.
+	// Beyond BorderedOrder, the border round an inverted corner is most of the work, and Getri does that as fast. For
+	// complex types it is 0, since Getri is the faster at once, and inverse-finish has no variant for them.
 	BorderedOrder Row
 	// EnoughWarps keep a multiprocessor busy while a block of lu-tiled waits for its pivots.
 	EnoughWarps Row
@@ -37,6 +38,9 @@ var LU = Table[LURows]{H100: &LURows{
 	HugePanel:     Row{512, 512, 512, 512},
 	WaitElements:  Row{1 << 17, 1 << 17, 1 << 17, 1 << 17},
 	LeastBandCols: Row{16, 16, 16, 16},
+
+	InverseRows:     Row{1024, 1024, 1024, 1024},
+	InverseElements: Row{1 << 15, 1 << 15, 1 << 14, 1 << 14},
 }}
 
 // LURows are the rows of [LU].
@@ -49,6 +53,8 @@ type LURows struct {
 	WaitElements Row
 	// LeastBandCols is the width of the narrowest band of getrf-slabs that is worth keeping in shared memory.
 	LeastBandCols Row
+	// With InverseElements for each multiprocessor, Getri gains by leaving out the zeros of L⁻¹, for InverseRows at a time.
+	InverseRows, InverseElements Row
 }
 
 // Laswp is the table of row interchanges.

@@ -25,10 +25,10 @@ func (s Swaps) InColumns(card tuning.Card, t ptx.Type, cols int) kernels.Plan {
 	return plan(Gather{t}, s).With("cols", cols, "shares", min(tiles, kernels.CeilDiv(busy, s.Batch)))
 }
 
-// PlanIdentity plans an [Identity] of order n. It shares out the rows among no more blocks than keep the card busy.
-func PlanIdentity(card tuning.Card, t ptx.Type, batch, n int) kernels.Plan {
+// PlanIdentity plans an [Identity] of order n with count interchanges. It shares out the rows among no more blocks than keep the card busy.
+func PlanIdentity(card tuning.Card, t ptx.Type, batch, n, count int) kernels.Plan {
 	blocks, busy := kernels.CeilDiv(batch*kernels.RoundUp(n, identityLanes), threads), tuning.Laswp.For(card).Blocks.Of(t)*card.Multiprocessors
-	return plan(Identity{t}, Swaps{batch, n, 0, 1, n}).With("shares", min(kernels.CeilDiv(n, identityRows), max(1, busy/blocks)))
+	return plan(Identity{t}, Swaps{batch, n, 0, 1, count}).With("shares", min(kernels.CeilDiv(n, identityRows), max(1, busy/blocks)))
 }
 
 // PlanPermutation plans a [Permutation] that follows as many of count interchanges as suits that, which is all or none.
