@@ -15,7 +15,7 @@ import (
 //
 // The other triangle is never read, nor with Unit is the diagonal. If alpha is 0, the result is 0 and nothing is read.
 // An infinity or a NaN in B may reach any element of its own column, or with Right of its own row.
-// Unless n is small, it takes a workspace of b's size.
+// It may take a workspace of b's size.
 func Trmm[T Number](s *device.Stream, side Side, uplo Uplo, trans Transpose, diag Diag, alpha T, a, b device.Matrix[T]) error {
 	right, sideErr := launch.Side(side)
 	triangle, uploErr := launch.Uplo(uplo)
@@ -35,27 +35,10 @@ func Trmm[T Number](s *device.Stream, side Side, uplo Uplo, trans Transpose, dia
 	case alpha == 0:
 		err = Fill(s, 0, b)
 	default:
-		err = multiplyInPlace(s, alpha, multiply.Product[T]{
+		err = multiply.Product[T]{
 			A: a, B: b, C: b, ConjA: trans == ConjTrans && device.TypeOf[T]().IsComplex(),
 			Triangles: multiply.Triangles{A: triangle, Unit: diagonal == kernels.Unit},
-		})
+		}.QueueInPlace(s, alpha, Copy[T])
 	}
 	return check.Named("blas.Trmm", err)
-}
-
-// multiplyInPlace queues a product whose C is its B. If that needs a copy of B, the copy is aligned, and lies as suits the kernel.
-func multiplyInPlace[T Number](s *device.Stream, alpha T, p multiply.Product[T]) error {
-	if p.WorksInPlace(s) {
-		return p.Queue(s, alpha, 0)
-	}
-	w, vector := launch.Scratch{Stream: s}, kernels.VectorLength(device.TypeOf[T]())
-	batch, n, k := p.C.Shape()
-	if multiply.Orientation(p.A) == kernels.Transposed {
-		p.B = launch.Temporary[T](&w, batch, n, kernels.RoundUp(k, vector)).Slice(0, n, 0, k)
-	} else {
-		p.B = launch.Temporary[T](&w, batch, k, kernels.RoundUp(n, vector)).Slice(0, k, 0, n).T()
-	}
-	w.Do(func() error { return Copy(s, p.C, p.B) })
-	w.Do(func() error { return p.Queue(s, alpha, 0) })
-	return w.Close()
 }

@@ -19,12 +19,6 @@ type Triangles struct {
 	Unit bool
 }
 
-// WorksInPlace reports whether C may be B, which it may for a small triangular A.
-func (p Product[T]) WorksInPlace(s *device.Stream) bool {
-	problem := p.problem()
-	return problem.InPlaceTile(launch.Card(s)) > 0
-}
-
 func (p *Product[T]) queueTriangles(s *device.Stream, alpha, beta T) error {
 	card, isTriangular := launch.Card(s), p.Triangles.A != ""
 	if !isTriangular && Orientation(p.C) == kernels.Transposed {

@@ -76,7 +76,7 @@ var stridedRoutines = []struct {
 	{"Syrk", [][2]int{{3, 3}, {33, 70}}, func(p spreader, m, n int) error {
 		return blas.Syrk(p.s, blas.Upper, blas.NoTrans, 1, p.matrix(m, n), 1, p.matrix(m, m))
 	}},
-	{"Trmm", [][2]int{{5, 3}, {70, 2}}, func(p spreader, m, n int) error {
+	{"Trmm", [][2]int{{5, 3}, {100, 2}}, func(p spreader, m, n int) error {
 		return blas.Trmm(p.s, blas.Left, blas.Lower, blas.NoTrans, blas.NonUnit, 1, p.matrix(m, m), p.matrix(m, n))
 	}},
 	{"Kron", [][2]int{{5, 3}}, func(p spreader, m, n int) error {

@@ -12,7 +12,7 @@ var triangleProductCalls = []call{
 		return func() error { return blas.Herk(o.s, blas.Lower, blas.NoTrans, 1, a, 2, c) }
 	}},
 	{"Trmm through a copy", "gemm_triangle", func(o *operands) func() error {
-		n := size(70, 600)
+		n := size(100, 600)
 		a, b := o.random(n, n), o.random(5, n)
 		return func() error { return blas.Trmm(o.s, blas.Right, blas.Lower, blas.NoTrans, blas.Unit, 1, a, b) }
 	}},

@@ -8,10 +8,11 @@ var KronMul = Table[KronMulRows]{
 			{Order: 8, Threads: 512, Fibers: Row{32, 32, 0, 0}, Resident: Row{2, 2, 0, 0}},
 			{Order: 16, Threads: 256, Fibers: Row{32, 32, 16, 16}, Resident: Row{3, 2, 2, 2}},
 			{Order: 32, Threads: 256, Fibers: Row{16, 16, 16, 16}, Resident: Row{2, 2, 1, 1}},
-			{Order: 64, Threads: 256, Fibers: Row{32, 32, 0, 0}, Resident: Row{1, 1, 0, 0}, Prefetches: Row{1, 2, 0, 0}},
+			{Order: 64, Threads: 256, Fibers: Row{32, 32, 0, 0}, Resident: Row{1, 1, 0, 0}, Prefetches: Row{1, 2, 0, 0}, Stagger: Row{10000, 7000, 0, 0}},
 		},
 		Substitute:     KronTiling{Threads: 256, Fibers: Row{32, 32, 32, 32}, Resident: Row{2, 2, 1, 1}},
 		MergedElements: 4096,
+		StaggeredTiles: 8,
 	},
 	FMA: &KronMulRows{
 		Multiply: []KronTiling{
@@ -32,6 +33,8 @@ type KronMulRows struct {
 	Substitute KronTiling
 	// Factors of order 2 are merged if X has MergedElements for each multiprocessor, which repay the launches for that.
 	MergedElements int
+	// StaggeredTiles belongs to [KronTiling.Stagger].
+	StaggeredTiles int
 }
 
 // KronTiling is how a block applies factors of up to some order.
@@ -43,6 +46,9 @@ type KronTiling struct {
 	Resident Row
 	// Prefetches is how many sectors of the next tile a thread asks for in each turn of a factor of order above 16.
 	Prefetches Row
+	// Stagger is about a quarter of the cycles of a tile, or 0. Blocks that are alone on their multiprocessors start in four
+	// groups that far apart, so that some copy while the others compute. That pays from StaggeredTiles tiles for each on.
+	Stagger Row
 }
 
 // MTTKRP is the table of the matricized tensor times Khatri-Rao product.

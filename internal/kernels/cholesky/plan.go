@@ -39,13 +39,13 @@ func (p Problem) Plan(card tuning.Card) kernels.Plan {
 // suitsMedium reports whether [Medium] is faster than [Tiled]. That has the lower latency,
 // and the greater speed where the order nearly fills more than one of its tiles.
 func (p Problem) suitsMedium(card tuning.Card, table *tuning.CholeskyRows) bool {
-	members, blocks := table.MediumBatch.Of(p.DType), table.MediumBlocks.Of(p.DType)
+	members, blocks := table.MediumBatch.Of(p.DType)*card.Multiprocessors, table.MediumBlocks.Of(p.DType)
 	if p.N > minHeight && p.N <= table.RaggedOrder {
-		members = table.RaggedBatch
+		members = card.Multiprocessors / table.RaggedShare
 	}
 	if p.Batch > table.LongBatch*card.Multiprocessors {
 		blocks = table.LongBlocks.Of(p.DType)
 	}
-	return p.Batch > members*card.Multiprocessors && card.BlocksWithShared(Medium{p.DType}.sharedBytes(p.N)) >= blocks &&
+	return p.Batch > members && card.BlocksWithShared(Medium{p.DType}.sharedBytes(p.N)) >= blocks &&
 		(p.N <= minHeight || kernels.RoundUp(p.N, minHeight)-p.N >= panelCols)
 }

@@ -5,8 +5,8 @@ import (
 	"github.com/ptxla/ptxla/internal/tuning"
 )
 
-// inPlaceSize is the largest tile that takes a triangular factor whole. A larger one would mostly multiply zeros.
-const inPlaceSize = 64
+// InPlaceSize is the largest tile that takes a triangular factor whole. A larger one would mostly multiply zeros.
+const InPlaceSize = 64
 
 // PlanTriangleTiny plans a [TriangleTiny] if the members are small enough. A triangular factor is its B.
 func (p *Problem) PlanTriangleTiny(card tuning.Card) (kernels.Plan, bool) {
@@ -23,7 +23,7 @@ func (p *Problem) SuitsDots(card tuning.Card) bool { return p.M*p.N <= tuning.Ge
 // InPlaceTile returns the size of a tile that covers a triangular A, so that C may be B, or 0.
 func (p *Problem) InPlaceTile(card tuning.Card) int {
 	for _, t := range tuning.Gemm.For(card).Tilings(p.DType) {
-		if size := t.Block.Rows; p.Triangular && p.M <= size && size <= inPlaceSize {
+		if size := t.Block.Rows; p.Triangular && p.M <= size && size <= InPlaceSize {
 			return size
 		}
 	}

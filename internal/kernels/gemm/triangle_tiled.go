@@ -76,8 +76,17 @@ func (b *tiledBlock) addDiagonalBlock(top builder.Value) {
 			k.If(k.ThreadID().Lt(b.Depth), func() { stage[0].At(at.Add(k.ThreadID()), k.ThreadID()).Store(0, 1) })
 			b.group.Sync()
 		})
-		k.For(0, b.Depth/b.Step, 1, func(step builder.Value) { b.multiply(b.readStep(stage[0], stage[1], step)) })
+		k.If(k.All(b.needsSlice(at)), func() {
+			k.For(0, b.Depth/b.Step, 1, func(step builder.Value) { b.multiply(b.readStep(stage[0], stage[1], step)) })
+		})
 	})
+}
+
+// needsSlice returns whether the warp has elements of C, and its rows of a slice of the diagonal block reach the triangle.
+func (b *tiledBlock) needsSlice(at builder.Value) builder.Pred {
+	top := b.warpRow.Mul(b.Warp.Rows)
+	reaches := b.ofFactor.sign.Lt(0).Select(top.Add(b.Warp.Rows).Sub(at), at.Add(b.Depth).Sub(top)).Gt(0)
+	return reaches.And(top.Lt(b.m)).And(b.warpCol.Mul(b.Warp.Cols).Lt(b.n))
 }
 
 // narrowToWholeBlocks leaves of the inner dimension what lies before the diagonal block of a lower triangle, or after that of an upper one.

@@ -1,6 +1,7 @@
 package kronmul
 
 import (
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 )
@@ -17,7 +18,11 @@ func (Multiply) Name() string { return "kron-multiply" }
 // Write implements [kernels.Variant].
 func (v Multiply) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Each column of dst = (a0 x a1 x ...) times that of src, where x is the Kronecker product.", grid)
-	p := declarePass(k, class, v.DType, tilingFor(class, v.DType, v.Order), v.Order)
+	tiling := tilingFor(class, v.DType, v.Order)
+	if tiling.Stagger.Of(v.DType) > 0 {
+		stagger(k)
+	}
+	p := declarePass(k, class, v.DType, tiling, v.Order)
 	p.tabulateRows(p.src, func(f factor) builder.Value { return f.cols }, nil)
 	p.run(func(builder.Value) {}, func(w fibers) {
 		sums, zero := w.zeros(), k.Const(ptx.S32, 0)
@@ -32,4 +37,12 @@ func (v Multiply) Write(k *builder.Kernel, class ptx.Class) {
 		k.SyncWarp() // all lanes have read what is overwritten
 		w.store(sums, zero)
 	})
+}
+
+// stagger delays the blocks by different times. Four neighbours stay together, since their tiles may share lines of the cache.
+func stagger(k *builder.Kernel) {
+	const together, groups, nap = 4, 4, 100
+	cycles := k.Param("stagger", ptx.S32, "cycles from the start of one group of blocks to that of the next")
+	start := k.Clock().Add(kernels.Over(k.BlockID(builder.X), together).And(groups - 1).Mul(cycles).Convert(ptx.S64))
+	k.While(func() builder.Pred { return k.Clock().Lt(start) }, func() { k.Sleep(nap) })
 }

@@ -42,9 +42,11 @@ func (p *Pass) tiling(class ptx.Class) *tuning.KronTiling {
 }
 
 // isPair reports whether the pass is one for [Pair], which does the work of two whole 64×64 factors.
+// In float64 it loads too little ahead for a tile whose rows are lone sectors, as they are in a run of many columns.
 func (p *Pass) isPair(class ptx.Class) bool {
 	fills := func(f Shape) bool { return f.order() <= pairOrder && min(f.Rows, f.Cols) > pairOrder-pairBand }
-	return !p.Solves && hasPair(class, p.DType) && len(p.Factors) == 2 && fills(p.Factors[0]) && fills(p.Factors[1])
+	isScattered := p.DType.IsDouble() && p.Run > pairOrder
+	return !p.Solves && hasPair(class, p.DType) && !isScattered && len(p.Factors) == 2 && fills(p.Factors[0]) && fills(p.Factors[1])
 }
 
 // HasKernel reports whether the factors are small enough for [Pass.Plan].
@@ -135,8 +137,11 @@ func (p *Pass) Plan(card tuning.Card, sets, columns int) (kernels.Plan, [MaxFact
 	default:
 		plan = kernels.NewPlan(Multiply{t, tiling.Order})
 	}
-	setTiles := kernels.CeilDiv(columns, l.width)
-	return plan.With("blocks", min(sets*setTiles, resident*card.Multiprocessors), "shared_bytes", l.bytes, "tiles", sets*setTiles, "set_tiles", setTiles, "columns", columns,
+	setTiles, stagger := kernels.CeilDiv(columns, l.width), 0
+	if len(p.Factors) > 1 && sets*setTiles >= tableFor(card.Class).StaggeredTiles*card.Multiprocessors {
+		stagger = tiling.Stagger.Of(t)
+	}
+	return plan.With("stagger", stagger, "blocks", min(sets*setTiles, resident*card.Multiprocessors), "shared_bytes", l.bytes, "tiles", sets*setTiles, "set_tiles", setTiles, "columns", columns,
 		"width_bits", kernels.CeilLog2(l.width), "run_bits", kernels.CeilLog2(l.run), "panel_bits", kernels.CeilLog2(l.panel), "panel_len", l.panelLen,
 		"most_fibers", l.mostFibers, "table_gap", l.tableGap), l.pitches
 }
