@@ -15,9 +15,9 @@ import time
 import scipy.io
 import torch
 
-torch.set_default_device("cuda")
 torch.set_default_dtype(torch.float64)
 la = torch.linalg
+randn, rand, eye = (functools.partial(make, device="cuda") for make in (torch.randn, torch.rand, torch.eye))
 
 
 def report(op, shape, call, *operands):
@@ -66,16 +66,17 @@ def spectral(x):
 
 
 def cg(a, diagonal):
-    b = a @ torch.ones(len(diagonal))
+    b = a @ torch.ones_like(diagonal)
     x, r, p, rho, goal = torch.zeros_like(b), b.clone(), torch.zeros_like(b), 1, 1e-8 * la.norm(b).item()
     while la.norm(r).item() > goal:
-        z = r / diagonal
-        rho, old = r @ z, rho
-        p = z + rho / old * p
-        q = a @ p
-        alpha = rho / (p @ q)
-        x.addcmul_(alpha, p)
-        r.addcmul_(alpha, q, value=-1)
+        for _ in range(10):  # between waits for the device
+            z = r / diagonal
+            rho, old = r @ z, rho
+            p = z + rho / old * p
+            q = a @ p
+            alpha = rho / (p @ q)
+            x.addcmul_(alpha, p)
+            r.addcmul_(alpha, q, value=-1)
     return x
 
 
@@ -86,37 +87,36 @@ def kronsolve(factors, x):
 
 
 def cpals(tensor, start):
-    factors = list(start)
-    for _ in range(20):
-        for mode, letter in enumerate("abcd"):
-            others = [i for i in range(4) if i != mode]
-            # The first contraction is over an outer axis, so that it is one product with no copy of the tensor.
-            first, *rest = others[::-1] if mode != 3 else others
-            left = "abcd".replace("abcd"[first], "")
-            m = torch.einsum(f"abcd,{'abcd'[first]}r->{left}r", tensor, factors[first])
-            m = torch.einsum(f"{left}r," + ",".join("abcd"[i] + "r" for i in rest) + f"->{letter}r", m, *(factors[i] for i in rest))
-            normal = functools.reduce(torch.mul, (factors[i].T @ factors[i] for i in others))
-            factors[mode] = la.solve_ex(normal, m.T).result.T
+    """Each MTTKRP is one pass over the tensor, by the Khatri-Rao product of the two modes on the other side."""
+    factors, side = list(start), len(tensor)
+    unfolded, grams = tensor.reshape(side**2, -1), [f.T @ f for f in start]
+    for mode in list(range(4)) * 20:
+        u, v = factors[2:] if mode < 2 else factors[:2]
+        half = ((unfolded if mode < 2 else unfolded.T) @ (u[:, None] * v).flatten(0, 1)).unflatten(0, (side, side))
+        m = (half * factors[mode - 1][:, None]).sum(0) if mode % 2 else (half * factors[mode + 1]).sum(1)
+        normal = functools.reduce(torch.mul, grams[:mode] + grams[mode + 1 :])
+        factors[mode] = la.solve_ex(normal, m.T).result.T
+        grams[mode] = factors[mode].T @ factors[mode]
     return factors
 
 
 def jobs(file):
-    randn, filters = torch.randn, 100_000
+    filters = 100_000
     report("job-gp", "1x8000x8", gp, randn(8000, 8), randn(8000, 1))
-    report("job-kalman", "100000x100x6", kalman, 0.9 * torch.eye(6) + 0.02 * randn(filters, 6, 6), randn(3, 6), 0.01 * torch.eye(6), torch.eye(3),
-           randn(filters, 6, 1), torch.eye(6).repeat(filters, 1, 1), randn(100, filters, 3, 1))
+    report("job-kalman", "100000x100x6", kalman, 0.9 * eye(6) + 0.02 * randn(filters, 6, 6), randn(3, 6), 0.01 * eye(6), eye(3),
+           randn(filters, 6, 1), eye(6).repeat(filters, 1, 1), randn(100, filters, 3, 1))
     report("job-mmse", "100000x16x16", mmse, randn(100_000, 16, 16, dtype=torch.complex64), randn(100_000, 16, 1, dtype=torch.complex64))
     report("job-spectral", "1x4000x3", spectral, randn(4000, 3))
     report("job-kronsolve", "4x64x1", kronsolve, randn(4, 64, 64), randn(64**4))
     report("job-cpals", "4x64x16", cpals, randn(64, 64, 64, 64), randn(4, 64, 16))
-    a = torch.tensor(scipy.io.mmread(file).toarray())
+    a = torch.tensor(scipy.io.mmread(file, spmatrix=False).toarray(), device="cuda")
     report("job-cg", file.stem, cg, a.to_sparse_csr(), a.diagonal().clone())
 
 
 def calls():
     for batch, n in (1_000_000, 4), (10_000, 32), (1, 64), (1, 2048):
-        shape, a, b = f"{batch}x{n}x{n}", torch.randn(batch, n, n).squeeze(0), torch.randn(batch, n, 1).squeeze(0)
-        definite = a @ a.mT + n * torch.eye(n)
+        shape, a, b = f"{batch}x{n}x{n}", randn(batch, n, n).squeeze(0), randn(batch, n, 1).squeeze(0)
+        definite = a @ a.mT + n * eye(n)
         report("solve", shape, la.solve, a, b)
         report("solve-triangular", shape, functools.partial(la.solve_triangular, upper=False), definite, b)
         report("inv", shape, la.inv, a)
@@ -131,7 +131,7 @@ def calls():
         if batch == 1:
             report("qr", shape, la.qr, a)
     for size in (1_000_000, 4, 4), (1, 8192, 4096):
-        shape, a, b = "x".join(map(str, size)), torch.rand(size), torch.rand(size)
+        shape, a, b = "x".join(map(str, size)), rand(size), rand(size)
         report("add", shape, torch.add, a, b)
         report("sum", shape, lambda a: a.sum((1, 2)), a)
         report("mean-columns", shape, lambda a: a.mean(1), a)
