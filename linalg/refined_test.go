@@ -44,7 +44,7 @@ func TestSolveRefined(t *testing.T) {
 
 func testSolveRefined[T double](t *testing.T) {
 	s := dt.Stream(t)
-	for i, n := range dt.Sizes([]int{6, 37, 80}, 300) {
+	for i, n := range dt.Sizes([]int{6, 37}, 80, 300) {
 		kinds := []struct{ size, condition, sizeOfB float64 }{{1, 10, 1}, {1, 1e12, 1}, {1, 1e4, 1e-200}, {1e60, 10, 1}, {1e-25, 10, 1e200}, {1e-200, 10, 1}}
 		a, b := dt.Host[T]{Shape: dt.Shape{len(kinds), n, n}}, dt.RandomHost[T](1, dt.Shape{len(kinds), n, 1 + i})
 		for member, kind := range kinds {
