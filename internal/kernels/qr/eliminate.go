@@ -27,20 +27,14 @@ func (p *panel) eliminate(turn, j builder.Value, tau builder.Var) {
 	h := NewReflector(s.fromOwner(pivotRow[0]), s.fromOwner(sums[0].Real()))
 	col := eachCol(func(c int) builder.Value { return p.col(turn.Add(c).And(threadCols - 1)) })
 	products, rate := eachCol(func(c int) builder.Value { return h.product(pivotRow[c], sums[c]) }), h.rate()
-	records := p.records.And(p.blocked)
-	record := func() {
-		for c, product := range products {
-			p.couplingAt(col[c], j).When(records.And(col[c].Lt(j))).Store(0, h.Identity.Select(0, product.Conj()))
-		}
-	}
-	if p.scope == Grid { // every block waits for the warp that records, so its stores hide among the update's arithmetic
-		record()
-	}
 	s.update(below, h, eachCol(func(c int) builder.Value { return col[c].Gt(j).Select(products[c].Mul(rate), 0) }))
+
 	tau.Set(p.firstCol.Eq(s.owner).Select(h.Tau, tau))
-	if p.scope != Grid {
-		p.k.If(records, record)
-	}
+	p.k.If(p.records.And(p.blocked), func() {
+		for c, product := range products {
+			p.couplingAt(col[c], j).When(col[c].Lt(j)).Store(0, h.Identity.Select(0, product.Conj()))
+		}
+	})
 }
 
 // fromOwner returns v as the thread has it that holds the pivot column in the same rows.

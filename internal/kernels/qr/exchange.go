@@ -7,7 +7,6 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
-	"github.com/ptxla/ptxla/ptx/tile"
 )
 
 // gatherDepth is how many blocks' sums a thread polls at once.
@@ -57,51 +56,14 @@ func (e *exchange) sum(values quad, op kernels.Combiner, b *broadcast) (sums, ro
 			}
 		}
 	})
-	withRow := b != nil
-	inBlock := func() {
-		if values, row = e.gather(op, withRow); withRow {
-			b = &broadcast{row, e.k.Const(ptx.S32, 0)}
-		}
-		e.collectResults(e.gathered, values, op, b)
+	values, row = e.gather(op, b != nil)
+	if b != nil {
+		b = &broadcast{row, e.k.Const(ptx.S32, 0)}
 	}
-	if e.scope == Grid {
-		few := e.width().Eq(MaxWidth).And(e.blocks.Le(slotLanes * e.warpDepth()))
-		e.k.IfElse(few, func() { e.gatherInWarps(op, withRow) }, inBlock)
-	} else {
-		inBlock()
-	}
-	sums, row = e.shareResults(withRow)
+	sums, row = e.sumInBlock(e.gathered, values, op, b)
 	e.done.Set(e.done.Get().Add(1))
 	e.round.Advance(e.roundSize)
 	return sums, row
-}
-
-// slotLanes is how many lanes of a warp share a slot in [exchange.gatherInWarps].
-const slotLanes = maxThreads / MaxWidth
-
-// warpDepth returns how many blocks' sums each of those lanes polls. A panel of complex128 has twice the blocks.
-func (e *exchange) warpDepth() int { return 64 / tallRows(e.results.Elem()) }
-
-// gatherInWarps fills the results of a panel of full width and few blocks. A warp reads its
-// slots of all the messages at once, which saves the barrier and the trip through shared memory of [exchange.gather].
-func (e *exchange) gatherInWarps(op kernels.Combiner, withRow bool) {
-	const warpSlots = builder.WarpSize / slotLanes
-	k, depth := e.k, e.warpDepth()
-	slot, rank := k.Warp().MulAdd(warpSlots, k.Lane().And(warpSlots-1)), kernels.Over(k.Lane(), warpSlots)
-	first, leads := e.round.Get().At(rank.MulAdd(MaxWidth, slot)), rank.Eq(0)
-	wanted := kernels.Unroll(depth, func(i int) builder.Ptr {
-		return first.At(i * slotLanes * MaxWidth).When(rank.Add(i * slotLanes).Lt(e.blocks))
-	})
-	if withRow {
-		wanted = append(wanted, e.message(e.blocks).At(slot).When(leads))
-	}
-	received := slices.Concat(mailbox.AwaitAll(k, 1, wanted...)...)
-	sum := tile.Lanes(k, e.class, builder.WarpSize).Interleaved(warpSlots).Reduce(kernels.Fold(received[:depth], op), op)
-	result := e.results.At(slot).When(leads)
-	result.Store(0, sum)
-	if withRow {
-		result.Store(MaxWidth, received[depth])
-	}
 }
 
 // gather has the team's ith row of threads combine the messages of blocks i, i+down, ..., and its first row receive the broadcast.

@@ -74,22 +74,14 @@ func (t *team) collect(p partials, values quad, op kernels.Combiner, b *broadcas
 // sumInBlock is collect, after which every thread of the block gets the results for
 // its columns. The barrier of the next collect keeps them until all have read them.
 func (t *team) sumInBlock(p partials, values quad, op kernels.Combiner, b *broadcast) (sums, row quad) {
-	t.collectResults(p, values, op, b)
-	return t.shareResults(b != nil)
-}
-
-func (t *team) collectResults(p partials, values quad, op kernels.Combiner, b *broadcast) {
 	t.collect(p, values, op, b, func(sum, element builder.Value) {
 		t.results.Store(t.k.ThreadID(), sum)
 		if b != nil {
 			t.results.At(MaxWidth).Store(t.k.ThreadID(), element)
 		}
 	})
-}
-
-func (t *team) shareResults(withRow bool) (sums, row quad) {
 	t.k.Barrier()
-	if withRow {
+	if b != nil {
 		row = t.loadQuad(t.results.At(MaxWidth))
 	}
 	return t.loadQuad(t.results), row
