@@ -13,10 +13,12 @@ func ProductError[T Number](got Host[T], alpha T, a, b Host[T], beta T, c Host[T
 	left, right := Host[complex128]{a.Shape, Convert[complex128](a.Data)}, Host[complex128]{b.Shape, Convert[complex128](b.Data)}
 	for e := 0; e < len(got.Data); e += step {
 		member, i, j := e/(rows*cols), e/cols%rows, e%cols
-		want, size := complex128(0), 0.0
-		for l := range depth {
+		want, excess, size := complex128(0), complex128(0), 0.0
+		for l := range depth { // by Kahan's summation, since a plain sum of many terms of one sign is itself off by tens of ε
 			term := left.At(member, i, l) * right.At(member, l, j)
-			want, size = want+term, size+cmplx.Abs(term)
+			corrected := term - excess
+			sum := want + corrected
+			want, excess, size = sum, sum-want-corrected, size+cmplx.Abs(term)
 		}
 		want, size = want*As[complex128](alpha), size*Abs(alpha)
 		if beta != 0 {

@@ -17,3 +17,12 @@ func TestResidualsSeeADroppedConjugateAndNaN(t *testing.T) {
 		t.Errorf("NaN has an error of %g", got)
 	}
 }
+
+// A power of two times 0.1 is exact, and a plain sum of so many tenths is far from it.
+func TestProductErrorOfALongSum(t *testing.T) {
+	const depth = 1 << 16
+	row := Tabulate(Shape{1, 1, depth}, func(_, _, _ int) float64 { return 0.1 })
+	ones := Tabulate(Shape{1, depth, 1}, func(_, _, _ int) float64 { return 1 })
+	exact := Host[float64]{Shape: Shape{1, 1, 1}, Data: []float64{depth * row.Data[0]}}
+	WantSmall(t, "the exact sum", ProductError(exact, 1, row, ones, 0, exact))
+}
