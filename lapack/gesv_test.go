@@ -46,7 +46,7 @@ func testGesv[T dt.Number](t *testing.T) {
 		}
 	}
 	checkGesv[T](t, s, dt.Padded, 3, 6, smalllu.MaxColumns(launch.Card(s), device.TypeOf[T]())+1)
-	for _, n := range dt.Sizes(lutest.ByType[T]([]int{64, 65}, []int{33}), 700) {
+	for _, n := range dt.Sizes(lutest.ByType[T]([]int{64, 65}, []int{41}), 700) {
 		checkGesv[T](t, s, dt.Padded, 2, n, 2)
 	}
 	if dt.Large() {

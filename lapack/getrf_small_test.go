@@ -53,15 +53,16 @@ var (
 	panelOrders = []int{129, 160, 161, 192, 193, 256}
 	tiledOrders = []int{49, 64, 73, 80, 81, 113, 144, 145, 160, 161, 208, 209, 224, 225, 256} // and of what fits on the chip
 
-	complexWarpOrders  = []int{1, 4, 5, 8, 9, 12, 13, 16, 17, 24, 25, 32}
-	complexBlockOrders = []int{33, 64, 65}
-	complexTiledOrders = []int{33, 64, 97, 113}
+	complexWarpOrders  = []int{1, 4, 5, 8, 9, 12, 13, 16, 17, 24, 25, 32, 33, 40}
+	complexBlockOrders = []int{41, 64, 65}
+	complexTiledOrders = []int{41, 64, 97, 113}
 )
 
 // ordersOf returns those of lu-warp, of lu-block in one panel or a few, and of lu-tiled.
 func ordersOf[T dt.Number]() (warp, block, tiled []int) {
 	if dt.IsComplex[T]() {
-		return complexWarpOrders, dt.Sizes(complexBlockOrders, 96, 128), dt.Sizes(complexTiledOrders, 48, 80, 96, 112, 144, 145, 160, 161, 256)
+		warp = slices.DeleteFunc(slices.Clone(complexWarpOrders), func(n int) bool { return n > smalllu.MaxWarp(device.TypeOf[T]()) })
+		return warp, dt.Sizes(complexBlockOrders, 96, 128), dt.Sizes(complexTiledOrders, 48, 80, 96, 112, 144, 145, 160, 161, 256)
 	}
 	return warpOrders, blockOrders, tiledOrders
 }
@@ -80,7 +81,7 @@ func eachKernel(t *testing.T, warpOrders []int, larger int, test func(s *device.
 }
 
 // pastWarps returns an order that is too large for lu-warp.
-func pastWarps[T dt.Number]() int { return lutest.ByType[T](75, 35) }
+func pastWarps[T dt.Number]() int { return lutest.ByType[T](75, 43) }
 
 func TestSmallLUSizes(t *testing.T) {
 	dt.Four(t, testSmallLUSizes[float32], testSmallLUSizes[float64], testSmallLUSizes[complex64], testSmallLUSizes[complex128])
@@ -131,7 +132,7 @@ func TestSmallLUTargets(t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		checkSmallFactors[float32](t, s, dt.Padded, 9, 4, 4)
 		checkSmallFactors[float64](t, s, dt.Padded, 1, 70, 67)
-		checkSmallFactors[complex64](t, s, dt.Padded, 1, 37, 35)
+		checkSmallFactors[complex64](t, s, dt.Padded, 1, 43, 41)
 	})
 }
 

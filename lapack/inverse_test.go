@@ -125,7 +125,7 @@ func testInverseBadMembers[T dt.Number](t *testing.T) {
 	dt.WantClose(t, info, []int32{0, 2, 0}, 0)
 
 	batch := max(4, s.Device().Info().Multiprocessors/8) // fewer of the largest would go through Getri
-	eachKernel(t, lutest.ByType[T]([]int{7, 66}, []int{7}), lutest.ByType[T](130, 35), func(s *device.Stream, n int) {
+	eachKernel(t, lutest.ByType[T]([]int{7, 66}, []int{7}), lutest.ByType[T](130, 43), func(s *device.Stream, n int) {
 		size := n * n
 		a := dt.Random[T](1, batch*size)
 		want, _ := runInverse(t, s, dt.Packed, batch, n, a)

@@ -19,10 +19,10 @@ import (
 // eachColumnHeight runs a test at heights that reach lu-warp, lu-tiled, the strips, the bands and lu-block.
 func eachColumnHeight[T device.Complex](t *testing.T, test func(s *device.Stream, m int)) {
 	s := dt.Stream(t)
-	for _, m := range []int{4, 20, 40, panelShapes[T]()[0].m, panelShapes[T]()[1].m} {
+	for _, m := range []int{4, 20, 44, panelShapes[T]()[0].m, panelShapes[T]()[1].m} {
 		test(s, m)
 	}
-	test(dt.StreamFor(t, ptx.SM80), 40)
+	test(dt.StreamFor(t, ptx.SM80), 44)
 }
 
 func TestComplexPivotsGoByTheSumOfTheParts(t *testing.T) {

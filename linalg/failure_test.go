@@ -36,7 +36,7 @@ func TestEliminationReportsAtEverySize(t *testing.T) {
 // or at the inverse, which must show an infinity wherever in A it is.
 func testEliminationReportsAtEverySize[T dt.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for k, n := range dt.Sizes(append([]int{2, 5, 9, 13, 17, 25, 33}, lutest.ByType[T]([]int{41, 49, 65, 73}, nil)...), 4, 8, 16, 32, 48, 72, 100, 144, 160, 200, 256, 300, 700) {
+	for k, n := range dt.Sizes(append([]int{2, 5, 9, 13, 17, 25, 33, 41}, lutest.ByType[T]([]int{49, 65, 73}, nil)...), 4, 8, 16, 32, 48, 72, 100, 144, 160, 200, 256, 300, 700) {
 		random, size := rand.New(rand.NewPCG(2, uint64(n))), n*n
 		sound, pivot := dt.Random[T](4, size), random.IntN(n-1)
 		data := slices.Repeat(sound, 3)
@@ -87,7 +87,7 @@ func TestFactorsAreThoseOfGetrf(t *testing.T) {
 func testFactorsAreThoseOfGetrf[R dt.Float, T dt.Number](t *testing.T) {
 	const batch = 2
 	s := dt.Stream(t)
-	for k, n := range dt.Sizes([]int{3, 19, lutest.ByType[T](74, 34)}, 32, 40, 64, 128, 300) {
+	for k, n := range dt.Sizes([]int{3, 19, lutest.ByType[T](74, 42)}, 32, 40, 64, 128, 300) {
 		data := dt.Random[T](6, batch*n*n)
 		a := dt.Place(t, s, dt.Layouts[(k+1)%len(dt.Layouts)], data, batch, n, n).Matrix
 		f := dt.Must(linalg.NewLU(s, a))(t)

@@ -13,8 +13,10 @@ const MaxBlock = 256
 // MaxWarp returns the most rows and columns that [Warp] takes: what fits in a warp's registers.
 func MaxWarp(t ptx.Type) int {
 	switch {
-	case t.IsComplex():
+	case t == ptx.C128:
 		return 32
+	case t == ptx.C64:
+		return 40
 	case !t.IsDouble():
 		return 72
 	}
@@ -36,13 +38,13 @@ var (
 	factorSizes = map[ptx.Type][]int{
 		ptx.F32:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 96, 128, 160, 192, MaxBlock},
 		ptx.F64:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 96, 128, 160, 192, MaxBlock},
-		ptx.C64:  {4, 8, 12, 16, 24, 32, 64, 128},
+		ptx.C64:  {4, 8, 12, 16, 24, 32, 40, 64, 128},
 		ptx.C128: {4, 8, 12, 16, 24, 32, 64, 128},
 	}
 	invertSizes = map[ptx.Type][]int{
 		ptx.F32:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 80, 96, 128},
 		ptx.F64:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 96},
-		ptx.C64:  {4, 8, 12, 16, 24, 32, 64},
+		ptx.C64:  {4, 8, 12, 16, 24, 32, 40, 64},
 		ptx.C128: {4, 8, 12, 16, 24, 32, 64},
 	}
 	invertByPanelsSizes = map[ptx.Type][]int{
