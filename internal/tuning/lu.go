@@ -6,7 +6,8 @@ var SmallLU = Table[SmallLURows]{H100: &SmallLURows{
 	FewShare:      Row{16, 16, 16, 16},
 	PanelsOrder:   Row{192, 192, 192, 192},
 	BorderedOrder: Row{512, 512, 0, 0},
-	EnoughWarps:   Row{8, 8, 8, 8},
+	EnoughWarps:   Row{8, 12, 12, 8},
+	SharingWarps:  Row{8, 8, 8, 8},
 	FusedCols:     Row{8, 8, 8, 8},
 	RefactorOrder: Row{8, 8, 8, 8},
 	RefactorWarps: Row{4, 4, 4, 4},
@@ -22,7 +23,8 @@ type SmallLURows struct {
 	// complex types it is 0, since Getri is the faster at once, and inverse-finish has no variant for them.
 	BorderedOrder Row
 	// EnoughWarps keep a multiprocessor busy while a block of lu-tiled waits for its pivots.
-	EnoughWarps Row
+	// Two blocks that share one get spare warps only up to SharingWarps each.
+	EnoughWarps, SharingWarps Row
 	// FusedCols is the most right-hand sides for lu-warp, which takes them one after another.
 	FusedCols Row
 	// Systems that share one A each factor it anew up to RefactorOrder, where that takes less
@@ -35,7 +37,7 @@ var LU = Table[LURows]{H100: &LURows{
 	LeastPanel:    Row{64, 64, 64, 64},
 	DeepPanel:     Row{256, 256, 256, 256},
 	HugeRows:      Row{8192, 8192, 8192, 8192},
-	HugePanel:     Row{512, 512, 512, 512},
+	HugePanel:     Row{768, 768, 512, 512},
 	WaitElements:  Row{1 << 17, 1 << 17, 1 << 17, 1 << 17},
 	LeastBandCols: Row{16, 16, 16, 16},
 

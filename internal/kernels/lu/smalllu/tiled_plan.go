@@ -18,7 +18,7 @@ func planTiles[V kernels.Variant](v V, p Problem) kernels.Plan {
 	case spare > 0 && p.Batch <= p.Card.Multiprocessors, spare == 1 && lean == 1:
 		warps, ahead = max(warps, enough), p.Card.Multiprocessors
 	case spare == 2 && lean == 2: // more might not leave registers for both
-		warps, ahead = max(warps, min(warps+2, enough)), 2*p.Card.Multiprocessors
+		warps, ahead = max(warps, min(warps+2, p.table().SharingWarps.Of(p.DType))), 2*p.Card.Multiprocessors
 	}
 	return plan(v, p).With("ahead", ahead, "warps", warps)
 }
