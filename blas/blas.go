@@ -5,7 +5,8 @@
 // whose rows or columns are contiguous are the fastest.
 //
 // Shapes and formulas are those of one member, and A is the matrix that the argument
-// a holds. A vector is an n×1 matrix. op(A) is A for NoTrans, and Aᵀ for Trans.
+// a holds. A vector is an n×1 matrix. op(A) is A for NoTrans, Aᵀ for Trans
+// and Aᴴ for ConjTrans. Elements are real or complex, unless a routine needs their order.
 //
 // A routine checks its arguments, queues its work on the stream and returns
 // without waiting for the device. If it returns an error about its arguments it
@@ -30,7 +31,7 @@ type Number interface{ Float | device.Complex }
 type (
 	// Uplo is the triangle of a matrix that is read.
 	Uplo = blas.Uplo
-	// Transpose says whether a matrix is used as it is or transposed.
+	// Transpose says whether a matrix is used as it is, transposed, or transposed and conjugated.
 	Transpose = blas.Transpose
 	// Diag says whether a triangle's diagonal is read or taken to be ones.
 	Diag = blas.Diag

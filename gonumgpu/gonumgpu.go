@@ -64,7 +64,7 @@ func New(dev *device.Device, options ...Option) Implementation {
 	return impl
 }
 
-// The sizes from which the device is faster, by BenchmarkCrossover: see docs/gonum.md.
+// The sizes from which the device is faster, by BenchmarkCrossover: see docs/interop.md.
 const (
 	gemmFrom      = 64
 	trsmFrom      = 80

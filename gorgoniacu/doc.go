@@ -1,6 +1,6 @@
 // Package gorgoniacu runs the library on a context and stream of gorgonia.org/cu,
 // and on its device memory without a copy. It exists only with the build tag
-// gorgonia, since cu needs cgo and the CUDA 12 headers; docs/gorgonia.md says
+// gorgonia, since cu needs cgo and the CUDA 12 headers; docs/interop.md says
 // how to build it.
 //
 // Modules are loaded, memory is allocated and copied, and kernels are launched

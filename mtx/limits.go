@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// The package comment and docs/files.md state these limits. They are
+// The package comment and docs/interop.md state these limits. They are
 // not exported so that they can be raised without changing the API.
 const (
 	maxDimension     = math.MaxInt32
