@@ -24,9 +24,6 @@ func (SolveColumns) Name() string { return "sparse-solve-columns" }
 // Write implements [kernels.Variant].
 func (v SolveColumns) Write(k *builder.Kernel, class ptx.Class) {
 	width := widthOf(v.DType)
-	if v.DType == ptx.F32 && v.Entries > 4 {
-		k.FitBlocks(4) // or the compiler spills to fit 5
-	}
 	writeSolve(k, class, v.DType, v.Entries, width, fmt.Sprintf("members times ceil(cols / %d)", width), fmt.Sprintf("%d * systems * slots", width))
 }
 

@@ -63,10 +63,21 @@ func (v Solve) Write(k *builder.Kernel, class ptx.Class) {
 	writeSolve(k, class, v.DType, v.Entries, 1, "members times cols", "systems * slots")
 }
 
+type solveShape struct {
+	t              ptx.Type
+	entries, width int
+}
+
+// occupancies has the blocks for a multiprocessor where the compiler would spill to fit one more.
+var occupancies = map[solveShape]int{{ptx.C64, 3, 1}: 7, {ptx.C128, 6, 1}: 3, {ptx.F32, 8, 4}: 4}
+
 // writeSolve writes the kernel for lanes of that width. The formulas are for its documentation.
 func writeSolve(k *builder.Kernel, class ptx.Class, t ptx.Type, entries, width int, systemCount, placeCount string) {
 	k.Doc("Solves a sparse triangular system in place for every column of every member of b.", "ceil(slots / 128) * systems x 1 x 1 blocks")
 	k.RequireThreads(SlotsPerGate)
+	if blocks, ok := occupancies[solveShape{t, entries, width}]; ok {
+		k.FitBlocks(blocks)
+	}
 	slots := k.Param("slots", ptx.S32, "number of slots, a multiple of 32")
 	systems, cols := k.Param("systems", ptx.U32, "number of right-hand sides: "+systemCount), k.Param("cols", ptx.U32, "columns of b")
 	links, coefficients := k.Ptr("links", ptx.S32, linksDoc), k.Ptr("coefficients", t, coefficientsDoc)
