@@ -20,7 +20,7 @@ import (
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
-// Float is an element type that the routines compute in.
+// Float is a real element type that the routines compute in.
 type Float = blas.Float
 
 // infoOrTemporary returns info as a batch of 1×1 matrices, or a temporary if it is left out.

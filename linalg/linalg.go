@@ -17,7 +17,7 @@ import (
 	"github.com/ptxla/ptxla/internal/status"
 )
 
-// Float is an element type that the functions compute in.
+// Float is a real element type that the functions compute in.
 type Float = blas.Float
 
 // Why a member can fail. Test for them with [errors.Is].
