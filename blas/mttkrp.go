@@ -15,6 +15,9 @@ import (
 // may have any shape. So may a whole batch hold a single X, as one of n₀×n₁×n₂ does. Any view is read where it
 // lies, unless one of its gaps or transposes cuts through a mode, as in a padded 6×4 view of a 4×6 tensor,
 // which is copied first. Nothing is conjugated. dst may be factors[mode] itself.
+//
+// Each element of the tensor is loaded once for every 32 columns, or 16 if complex. Those loads are
+// made side by side and share the cache, so a high rank too reads the device's memory about once.
 func MTTKRP[T Number](s *device.Stream, tensor device.Matrix[T], factors []device.Matrix[T], mode int, dst device.Matrix[T]) error {
 	whole, _, err := kronecker.CheckMTTKRP(s, tensor, factors, mode, check.Out("dst", dst))
 	switch {

@@ -58,8 +58,8 @@ func TestTrmm(t *testing.T) {
 // The types share out the 24 ways of each shape, but for the tiny one.
 func testTrmm[T blas.Number](t *testing.T) {
 	s, dtype := dt.Stream(t), device.TypeOf[T]()
-	for i, shape := range dt.Sizes([]dt.Shape{{3, 5, 4}, {1, 20, 300}, {2, 21, 33}, {1, 64, 3}, {1, 65, 9}, {1, 97, 2}, {0, 3, 3}, {2, 0, 3}, {2, 3, 0}},
-		dt.Shape{1, 1100, 1030}, dt.Shape{1, 2049, 1}, dt.Shape{65537, 3, 2}, dt.Shape{300, 129, 40}, dt.Shape{1, 50, 30_000}) {
+	for i, shape := range dt.Sizes([]dt.Shape{{3, 5, 4}, {1, 20, 300}, {2, 21, 33}, {1, 64, 3}, {1, 65, 9}, {8, 65, 1}, {0, 3, 3}, {2, 0, 3}, {2, 3, 0}},
+		dt.Shape{1, 1100, 1030}, dt.Shape{1, 2049, 1}, dt.Shape{65537, 3, 2}, dt.Shape{300, 129, 40}, dt.Shape{300, 70, 9}, dt.Shape{1, 50, 30_000}) {
 		first, step := (dtype.Size()/4+dtype.Parts()+i)%5, 5
 		if i == 0 {
 			first, step = 0, 1

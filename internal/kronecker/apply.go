@@ -108,6 +108,7 @@ func (op Operator[T]) groups(s *device.Stream, shapes []kronmul.Shape, x device.
 		}
 		groups, end, pass.Run = append(groups, g), g.first, min(pass.Run*max(g.rows, g.cols), math.MaxInt32)
 	}
+	slices.Reverse(groups) // of equals the slowest axes go first, since their scattered tiles are slower in place
 	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(a.rows*b.cols, b.rows*a.cols) })
 	return groups
 }

@@ -9,13 +9,14 @@ import (
 
 // QueueInPlace replaces B, which is C and not empty, by alpha·A·B for a triangular A. copyTo is blas.Copy.
 func (p Product[T]) QueueInPlace(s *device.Stream, alpha T, copyTo func(s *device.Stream, src, dst device.Matrix[T]) error) error {
-	problem := p.problem()
-	if problem.InPlaceTile(launch.Card(s)) > 0 {
+	card, problem := launch.Card(s), p.problem()
+	if problem.InPlaceTile(card) > 0 {
 		return p.Queue(s, alpha, 0)
 	}
 	w, batch, n, k := launch.Scratch{Stream: s}, problem.Batch, problem.M, problem.N
-	if split := gemm.InPlaceSize; n > split && n <= split+split/2 {
-		// Whole tiles would be mostly empty. The part that needs the other's rows of B goes first.
+	if split := gemm.InPlaceSize; n > split && n <= split+split/2 && card.FilledBy(batch*kernels.CeilDiv(k, split)) {
+		// Whole tiles would be mostly empty, and there are enough to repay a third launch.
+		// The part that needs the other's rows of B goes first.
 		first, second, between := p.onDiagonal(split, n), p.onDiagonal(0, split), p.A.Slice(split, n, 0, split)
 		if p.Triangles.A == kernels.Upper {
 			first, second, between = second, first, p.A.Slice(0, split, split, n)
