@@ -20,3 +20,10 @@ func Logb(x builder.Value) builder.Value {
 	subnormal := x.Abs().Lt(x.Type().SmallestNormal())
 	return subnormal.Select(Exponent(x.Mul(float64(1<<lift))).Sub(lift), Exponent(x)).Sub(x.Type().ExponentBias())
 }
+
+// NormalLogb is [Logb], limited to the n for which 2ⁿ and 2⁻ⁿ are both normal numbers. So [Pow2] gives
+// a single factor that takes x towards 1, and one that takes it back.
+func NormalLogb(x builder.Value) builder.Value {
+	bias := x.Type().ExponentBias()
+	return Exponent(x).Sub(bias).Max(1 - bias).Min(bias - 1)
+}

@@ -110,10 +110,10 @@ func finiteAt(v tile.View, i, length builder.Value) builder.Value {
 
 // scales returns the power of two that takes the largest element to between 1 and 2, and its inverse.
 func (a tridiagonal) scales(warp tile.Group) (scale, inverse builder.Value) {
-	largest, bias := a.k.Var(a.t, 0), ieee.Special(a.t)/2
+	largest := a.k.Var(a.t, 0)
 	a.k.For(warp.Rank(), a.n, builder.WarpSize, func(i builder.Value) {
 		largest.Set(a.diagonal(i).Abs().Max(a.offDiagonal(i).Abs()).Max(largest))
 	})
-	exponent := ieee.Exponent(warp.Max(largest.Get())).Sub(bias).Max(1 - bias).Min(bias - 1)
+	exponent := ieee.NormalLogb(warp.Max(largest.Get()))
 	return ieee.Pow2(a.k, a.t, exponent.Neg()), ieee.Pow2(a.k, a.t, exponent)
 }

@@ -60,8 +60,7 @@ func (Judge) Write(k *builder.Kernel, _ ptx.Class) {
 	status.Report(solved.Or(goesOn).Not(), member.Min(members.Sub(1)), failure.Undecided)
 	more.Ordered(ptx.Relaxed, ptx.GPU).When(goesOn).Store(step, 1)
 
-	bias := ieee.Special(ptx.F64) / 2
-	exponent := ieee.Exponent(misfit).Sub(bias).Max(1 - bias).Min(bias - 1)
+	exponent := ieee.NormalLogb(misfit)
 	scale.Store(0, goesOn.Select(ieee.Pow2(k, ptx.F64, exponent.Neg()), 0))
 	unscale.Store(0, goesOn.Select(ieee.Pow2(k, ptx.F64, exponent), 0))
 }
