@@ -167,6 +167,79 @@ func TestWatchAndCancel(t *testing.T) {
 	})
 }
 
+func TestCancelKeepsItsCause(t *testing.T) {
+	s, b, cause := dt.Stream(t), column(1.0, 2), errors.New("the caller's own")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(cause)
+	_, _, err := methods[float64]()[0].run(t, s, dt.Packed, mesh[float64](2, 2, 0, 1).csr(t, s), b, zerosLike(b), krylov.Context(ctx))
+	if !errors.Is(err, context.Canceled) || !errors.Is(err, cause) {
+		t.Errorf("got the error %v", err)
+	}
+}
+
+// By the failure, the host has read an estimate for an iterate that x does not hold.
+func TestOperatorFailsMidway(t *testing.T) {
+	const n = 20
+	s, b, own := dt.Stream(t), dt.RandomHost[float64](1, dt.Shape{2, n, 1}), errors.New("the caller's own")
+	clear(b.Member(1))
+	eachMethod(t, func(t *testing.T, m method[float64]) {
+		a, calls := meshFor(m, n, 4, 1).csr(t, s), 0
+		failing := krylov.Func[float64](func(s *device.Stream, x, y device.Matrix[float64]) error {
+			if calls++; calls > 6 {
+				return own
+			}
+			return a.Apply(s, x, y)
+		})
+		_, result, err := m.run(t, s, dt.Packed, failing, b, zerosLike(b))
+		if !errors.Is(err, own) || !math.IsNaN(result.Residual) || !math.IsNaN(result.Residuals[0]) || result.Residuals[1] != 0 {
+			t.Errorf("got %+v, and the error %v", result, err)
+		}
+	})
+}
+
+// A path's Laplacian is singular, and b is outside its range. Rounding then gives a cycle a correction of about 1/ε.
+func TestGMRESNeverLeavesAWorseIterate(t *testing.T) {
+	s, gmres := dt.Stream(t), methods[float64]()[2]
+	for _, n := range []int{4, 8, 12} {
+		a, b := triplets[float64]{n: n}, column(make([]float64, n)...)
+		for i := range n {
+			b.Data[i] = math.Sin(float64(i*i)) + 0.3
+			for _, j := range []int{i - 1, i + 1} {
+				if 0 <= j && j < n {
+					a.add(i, i, 1)
+					a.add(i, j, -1)
+				}
+			}
+		}
+		bothWays(t, s, a, func(op krylov.Operator[float64]) {
+			_, result, err := gmres.run(t, s, dt.Padded, op, b, zerosLike(b))
+			wantOnly(t, err, krylov.ErrNoConvergence)
+			if result.Residual > 1 {
+				t.Errorf("order %d: the residual has risen from 1 to %g", n, result.Residual)
+			}
+			x, result, _ := gmres.run(t, s, dt.Padded, op, b, b, krylov.MaxIterations(n))
+			if before := a.residuals(b, b)[0]; result.Residual > before*(1+1e-12) {
+				t.Errorf("order %d: the residual has risen from %g to %g", n, before, result.Residual)
+			} else if result.Residual > before*(1-1e-12) {
+				dt.WantClose(t, x.Data, b.Data, 0)
+			}
+		})
+	}
+}
+
+func TestPreconditionerOutlivesItsScopeIfKept(t *testing.T) {
+	s, cg, a, b := dt.Stream(t), methods[float64]()[0], mesh[float64](6, 2, 0, 1), column(1.0, 2, 3, 4, 5, 6)
+	var kept, lost *krylov.Preconditioner[float64]
+	dt.Check(t, s.Scope(func(s *device.Stream) error {
+		csr := a.csr(t, s)
+		kept, lost = device.Keep(s, dt.Must(krylov.IC0(s, csr, 0))(t)), dt.Must(krylov.IC0(s, csr, 0))(t)
+		return nil
+	}))
+	wantSolved(t, s, cg, dt.Packed, a, a.csr(t, s), b, zerosLike(b), krylov.PreconditionedBy(kept))
+	_, _, err := cg.run(t, s, dt.Packed, a.csr(t, s), b, zerosLike(b), krylov.PreconditionedBy(lost))
+	dt.WantError(t, err, "the preconditioner", "freed")
+}
+
 func TestSmallSystemTakesOneLaunch(t *testing.T) {
 	s, b := dt.Stream(t), dt.RandomHost[float32](1, dt.Shape{1, 30, 1})
 	eachMethod(t, func(t *testing.T, m method[float32]) {

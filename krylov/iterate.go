@@ -42,6 +42,7 @@ func (p *problem[T]) iterate(s *device.Stream, first, count, resident int) error
 		it.queue(turns)
 		done += turns
 		if it.Do(func() error { return device.DownloadTo(s, it.records, records) }); it.Err() != nil {
+			forgetResiduals(p.systems[first:][:count])
 			break
 		}
 		running = p.read(records, p.systems[first:][:count])

@@ -8,7 +8,8 @@
 //
 // A system is solved when ‖b - A·x‖₂ is at most the tolerance times ‖b‖₂. The device tests that on the method's own estimate, and
 // confirms it on the true residual. If b is zero, so is x. After an error about the iteration, x holds the last good iterate,
-// the [Result] describes it, and the other systems are not affected.
+// the [Result] describes it, and the other systems are not affected. An error that an operator returns ends
+// the solve at once: x holds some earlier iterate, and the residuals of the systems that were cut off are NaN.
 //
 // The solvers wait for the device, though not in each iteration, so they cannot be captured in a graph.
 // The same call gives the same bits on every run on one device.
@@ -29,7 +30,8 @@ var (
 	ErrNoConvergence = errors.New("no convergence")
 	// ErrBreakdown is for a matrix that the method or the factorization cannot go on with, such as an indefinite one in CG.
 	ErrBreakdown = errors.New("breakdown")
-	// ErrNotFinite is for an infinity or a NaN in the operands, from an operator, or by overflow.
+	// ErrNotFinite is for an infinity or a NaN in the operands, from an operator, or by overflow. A first guess
+	// overflows if its residual is over about 1e150 times b, or 1e18 times in single precision.
 	ErrNotFinite = errors.New("a value is infinite or NaN")
 )
 

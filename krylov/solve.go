@@ -3,6 +3,7 @@ package krylov
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -95,6 +96,15 @@ func (p *problem[T]) read(records []int64, systems []standing) (running bool) {
 	return running
 }
 
+// forgetResiduals is for systems that an error has cut off before a check, so that their estimates are not those of x.
+func forgetResiduals(systems []standing) {
+	for i := range systems {
+		if systems[i].outcome == krylov.Running {
+			systems[i].residual = math.NaN()
+		}
+	}
+}
+
 func (p *problem[T]) result() Result {
 	r := Result{Residuals: make([]float64, len(p.systems))}
 	for i, system := range p.systems {
@@ -132,8 +142,11 @@ func (p *problem[T]) cause(outcome krylov.Outcome) error {
 	case krylov.IndefinitePreconditioner:
 		return fmt.Errorf("%w: the preconditioner is not positive definite", ErrBreakdown)
 	}
-	if p.ctx.Err() != nil {
-		return context.Cause(p.ctx)
+	if err := p.ctx.Err(); err != nil {
+		if cause := context.Cause(p.ctx); !errors.Is(err, cause) {
+			return fmt.Errorf("%w: %w", err, cause)
+		}
+		return err
 	}
 	return fmt.Errorf("%w: the iterations ran out, above the tolerance of %g", ErrNoConvergence, p.tolerance)
 }

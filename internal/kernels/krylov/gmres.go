@@ -1,6 +1,8 @@
 package krylov
 
 import (
+	"math"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
@@ -15,6 +17,9 @@ const (
 	dotRow
 	firstGMRESRow
 )
+
+// formerVector keeps x from a correction until its check. The basis is not needed then, and has at least two vectors.
+const formerVector = residualVector + 1
 
 // gmres is restarted GMRES, preconditioned from the right, so the residual that it makes least is the true one.
 // Vector i of the workspace is vector i of the basis. Classical Gram-Schmidt, done twice, keeps that orthonormal with a few barriers
@@ -59,8 +64,22 @@ func (g gmres) preconditioned() {
 			return []builder.Value{ieee.IsFinite(in[1].MulAdd(factor, in[0])).Select(g.k.Const(g.t.Real(), 0), 1)}
 		}, g.x, g.z)[0].Ne(0)
 		g.failIf(spoiled, NotFinite)
-		g.pass(func(at row, in []builder.Value) { at.store(g.x.when(spoiled.Not()), in[1].MulAdd(factor, in[0])) }, g.x, g.z)
+		g.pass(func(at row, in []builder.Value) {
+			at.store(g.vector(formerVector), in[0])
+			at.store(g.x.when(spoiled.Not()), in[1].MulAdd(factor, in[0]))
+		}, g.x, g.z)
 		g.meet()
+	})
+}
+
+// judge takes back a correction that has raised the true residual, which ends the iteration too.
+// If A is singular, R can be so but for rounding, and the correction is then huge and meaningless.
+func (g gmres) judge(sums []builder.Value) {
+	former := g.mustFall.Get().Ne(0).Select(g.toBeat, math.Inf(1))
+	g.system.judge(sums)
+	g.k.If(g.residual.Get().Gt(former), func() {
+		g.residual.Set(former)
+		g.pass(func(at row, in []builder.Value) { at.store(g.x, in[0]) }, g.vector(formerVector))
 	})
 }
 

@@ -154,6 +154,8 @@ type method interface {
 	multiplied(at row, w builder.Value) []builder.Value
 	// step takes those sums, and either offers the next u or asks for a check.
 	step(sums []builder.Value)
+	// judge takes the sums of a check in place of step. That of [system] serves unless a method adds to it.
+	judge(sums []builder.Value)
 }
 
 // Write implements [kernels.Variant].
@@ -179,7 +181,7 @@ func (v Iterate) Write(k *builder.Kernel, class ptx.Class) {
 
 		sums := s.multiply(m)
 		k.IfElse(s.isChecking(), func() {
-			s.judge(sums)
+			m.judge(sums)
 			k.If(s.outcome.Get().Eq(int(Running)), m.begin)
 		}, func() { m.step(sums) })
 		k.BreakIf(s.hostsM)

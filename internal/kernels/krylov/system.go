@@ -92,8 +92,7 @@ func (s *system) isChecking() builder.Pred { return s.checking.Get().Ne(0) }
 
 // powerOfTwoOver returns the normal power of two that is nearest to 1/x from above.
 func (s *system) powerOfTwoOver(x builder.Value) builder.Value {
-	limit := s.t.ExponentBias() - 1
-	return ieee.Pow2(s.k, x.Type(), ieee.Logb(x).Neg().Max(-limit).Min(limit))
+	return ieee.Pow2(s.k, x.Type(), ieee.NormalLogb(x).Neg())
 }
 
 // start finds the scale of b, and settles the system if b is zero or not finite.
