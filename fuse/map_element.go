@@ -85,7 +85,7 @@ func (e *Element) index(axis int) builder.Value {
 func (e *Element) Const(t ptx.Type, c builder.Operand) builder.Value { return e.kernel().Const(t, c) }
 
 // Kernel returns the kernel being written, for variables, branches and loops. Threads
-// take their elements independently, so use no barrier, no warp operation and no return.
+// take their elements independently, so a barrier, a warp operation or a return is a mistake.
 func (e *Element) Kernel() *builder.Kernel {
 	e.branches = true
 	return e.kernel()

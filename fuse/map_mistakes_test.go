@@ -31,6 +31,9 @@ func TestMistakesInAMapNameTheirLine(t *testing.T) {
 	want("n cannot reduce s32", func(e *fuse.Element, _ builder.Value) { e.Sum("n", e.Col()) })
 	want("have no order", func(e *fuse.Element, x builder.Value) { e.ArgMax("n", x.Convert(ptx.C64)) })
 	want("b is a second reduction", func(e *fuse.Element, x builder.Value) { e.Sum("a", x); e.Max("b", x) })
+	want("cannot end its thread", func(e *fuse.Element, x builder.Value) { e.Kernel().ReturnIf(x.Lt(0)); e.Out("y", x) })
+	want("cannot have a barrier", func(e *fuse.Element, x builder.Value) { e.Kernel().Barrier(); e.Out("y", x) })
+	want("a warp operation", func(e *fuse.Element, x builder.Value) { e.Out("y", e.Kernel().WarpSum(x)) })
 
 	// These show only when the function has ended, and name the line of NewMap.
 	for message, define := range map[string]func(e *fuse.Element){

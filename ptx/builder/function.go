@@ -17,7 +17,8 @@ type Function struct {
 }
 
 // Record calls body with an argument of each type, and keeps what it writes to k.
-// body must declare no parameter and no shared array, and use no value of another kernel.
+// body must declare no parameter and no shared array, and use no value of another kernel. It cannot
+// know which threads will run it, or what follows, so it must have no barrier, no warp operation and no return.
 func Record(params []ptx.Type, body func(k *Kernel, args []Value) []Value) *Function {
 	k := New("function")
 	f := &Function{code: k}
@@ -34,11 +35,21 @@ func Record(params []ptx.Type, body func(k *Kernel, args []Value) []Value) *Func
 	if len(k.ir.Params)+len(k.ir.Shared) > 0 {
 		k.Fail("a function cannot declare a parameter or a shared array")
 	}
+	for _, in := range k.ir.Body {
+		if in.Op == ptx.OpReturn {
+			k.note(mistake{in.Pos, in.Pos.Errorf("a function cannot end its thread: put the rest of it in an If")})
+		} else if involvesOtherThreads(in.Op) {
+			k.note(mistake{in.Pos, in.Pos.Errorf("a function cannot have a barrier or a warp operation, since threads run it independently")})
+		}
+	}
 	k.function = nil
 	_, err := k.Build(slices.Max(ptx.Targets()))
 	f.err = errors.Unwrap(err) // without the kernel's name
 	return f
 }
+
+// involvesOtherThreads relies on the barriers, warp operations and MMAs being the last of the ops.
+func involvesOtherThreads(op ptx.Op) bool { return op >= ptx.OpBarrier && op != ptx.OpSleep }
 
 // Argument gives the function that k is recording a further argument, which is valid in all its blocks.
 func (k *Kernel) Argument(t ptx.Type) Value {
