@@ -8,6 +8,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -58,6 +59,9 @@ func run(out io.Writer, files []string, full bool) error {
 		return err
 	}
 	defer dev.Close() // and with it all that is allocated
+	if full && len(files) == 0 && dev.Info().Emulated {
+		return errors.New("the full size needs a GPU")
+	}
 	s := dev.Stream()
 	a, err := sparse.UploadMatrixMarket[float64](s, m)
 	if err != nil {
@@ -75,8 +79,13 @@ func run(out io.Writer, files []string, full bool) error {
 	}
 	elapsed := time.Since(start).Round(time.Microsecond)
 	values, err := device.Download(s, x)
-	if err != nil || len(values) == 0 {
+	switch {
+	case err != nil:
 		return err
+	case len(values) == 0:
+		return errors.New("the matrix is empty")
+	case result.Iterations == 0:
+		return errors.New("the matrix is singular: every row adds up to zero, so the right-hand side is zero")
 	}
 	fmt.Fprintf(out, "solved in %d iterations and %v, with compilation; the true residual is %.3g\n", result.Iterations, elapsed, result.Residual)
 	fmt.Fprintf(out, "x is between %.6f and %.6f\n", slices.Min(values), slices.Max(values))
