@@ -7,6 +7,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/fuse"
 	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
 )
 
 // A column and a row broadcast to a matrix, whose diagonal the map clears.
@@ -48,6 +49,39 @@ func ExampleElement_ArgMin() {
 	}
 	fmt.Println(device.Download(s, found))
 	// Output: [0 1 2 0] <nil>
+}
+
+// Each of these maps reduces the difference of two vectors, which is never stored.
+func ExampleElement_Max() {
+	s := device.Emulate(ptx.SM90).Stream()
+	x, _ := device.Upload(s, []float64{1, 6, 2})
+	y, _ := device.Upload(s, []float64{1, 2, 5})
+	run := func(result device.Arg, reduce func(e *fuse.Element, difference builder.Value)) {
+		m := fuse.NewMap("difference", func(e *fuse.Element) { reduce(e, e.In("x", ptx.F64).Sub(e.In("y", ptx.F64))) })
+		if err := m.Run(s, x, y, result); err != nil {
+			log.Fatal(err)
+		}
+	}
+	values, _ := device.New[float64](s, 4)
+	where, _ := device.New[int32](s, 1)
+	run(values.Row(0), func(e *fuse.Element, d builder.Value) { e.Max("greatest", d) })
+	run(values.Row(1), func(e *fuse.Element, d builder.Value) { e.Min("least", d) })
+	run(values.Row(2), func(e *fuse.Element, d builder.Value) { e.Nrm2("distance", d) })
+	run(values.Row(3), func(e *fuse.Element, d builder.Value) { e.Sum("unequal", d.Eq(0).Select(0, e.Const(ptx.F64, 1))) })
+	run(where, func(e *fuse.Element, d builder.Value) { e.ArgMax("where", d) })
+	fmt.Println(device.Download(s, values))
+	fmt.Println(device.Download(s, where))
+	// Output:
+	// [4 -3 5 2] <nil>
+	// [1] <nil>
+}
+
+// A mistake shows without a device. Here an integer index is added to a float.
+func ExampleMap_Err() {
+	wrong := fuse.NewMap("wrong", func(e *fuse.Element) { e.Out("y", e.In("x", ptx.F32).Add(e.Row())) })
+	right := fuse.NewMap("right", func(e *fuse.Element) { e.Out("y", e.In("x", ptx.F32).Add(e.Row().Convert(ptx.F32))) })
+	fmt.Println(wrong.Err() != nil, right.Err())
+	// Output: true <nil>
 }
 
 // A loop counts the steps until a point leaves the Mandelbrot set.

@@ -32,6 +32,20 @@ func ExampleNewProgram() {
 	// fuse: program "fit": member 1: the matrix is singular at pivot 1
 }
 
+// Shapes are known while a program is written, so ordinary Go code can depend on them.
+func ExampleMatrix_Rows() {
+	fuse.NewProgram[float64]("gram", func(m *fuse.Member) {
+		a := m.In("a", 5, 3)
+		if a.Rows() > a.Cols() {
+			a = a.T()
+		}
+		gram := a.Mul(a.T())
+		fmt.Println(gram.String())
+		m.Out("gram", gram)
+	})
+	// Output: 3×3
+}
+
 // An exponential moving average, whose weight is a parameter that all members share.
 func ExampleMember_EachStep() {
 	smooth := fuse.NewProgram[float32]("smooth", func(m *fuse.Member) {
