@@ -142,7 +142,7 @@ func (d doubtful[T]) correctRconds(w *launch.Scratch, rconds []T) []status.Failu
 		b := d.factor(w, deviceDets[T]{})
 		normalized, norm, perm := launch.Temporary[T](w, batch, n, n), launch.Temporary[T](w, batch, 1, 1), launch.Temporary[int32](w, batch, n, 1)
 		b.scale(w, scaling.Normalize, nil, d.a, normalized)
-		w.Do(func() error { return reals[T]().norm(s, normalized, norm) })
+		w.Do(func() error { return reals[T]().Norm(s, normalized, norm) })
 		w.Do(func() error { return lapack.Permutation(s, b.piv, perm) })
 		b.scale(w, scaling.Restore, perm, b.lu, b.lu)
 		found, reports := estimate(w, b.lu, norm), b.status.Wait()

@@ -60,7 +60,7 @@ func (f *LU[T]) Det(s *device.Stream, form Form) (Dets[T], []status.Failure, err
 	d := newDeviceDets[T](&w, f.Factors.Batch(), form)
 	w.Do(func() error {
 		if form == Logarithmic {
-			return reals[T]().slogDet(s, f.Factors, f.Piv, d.det, d.logAbs)
+			return reals[T]().SlogDet(s, f.Factors, f.Piv, d.det, d.logAbs)
 		}
 		return lapack.Det(s, f.Factors, f.Piv, d.det)
 	})
@@ -87,6 +87,6 @@ func (f *LU[T]) Rcond(s *device.Stream) ([]T, []status.Failure, error) {
 // estimate returns what [lapack.GeconOf] gives.
 func estimate[T Number](w *launch.Scratch, lu, norm device.Matrix[T]) []T {
 	rcond := launch.Temporary[T](w, lu.Batch(), 1, 1)
-	w.Do(func() error { return reals[T]().gecon(w.Stream, lu, norm, rcond) })
+	w.Do(func() error { return reals[T]().Gecon(w.Stream, lu, norm, rcond) })
 	return clearImaginary(download(w, rcond))
 }

@@ -13,10 +13,10 @@ import (
 
 // realRoutines are the routines with real results, on such matrices.
 type realRoutines[T Number] interface {
-	parts(m device.Matrix[T]) device.Arg
-	norm(s *device.Stream, a, dst device.Matrix[T]) error
-	gecon(s *device.Stream, lu, norm, rcond device.Matrix[T]) error
-	slogDet(s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], sign, logAbs device.Matrix[T]) error
+	Parts(m device.Matrix[T]) device.Arg
+	Norm(s *device.Stream, a, dst device.Matrix[T]) error
+	Gecon(s *device.Stream, lu, norm, rcond device.Matrix[T]) error
+	SlogDet(s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], sign, logAbs device.Matrix[T]) error
 }
 
 func reals[T Number]() realRoutines[T] {
@@ -29,17 +29,17 @@ func reals[T Number]() realRoutines[T] {
 // withParts are the [realRoutines] for a T whose parts are of type R.
 type withParts[R blas.Float, T Number] struct{}
 
-func (withParts[R, T]) parts(m device.Matrix[T]) device.Arg { return device.Real[R](m) }
+func (withParts[R, T]) Parts(m device.Matrix[T]) device.Arg { return device.Real[R](m) }
 
-func (withParts[R, T]) norm(s *device.Stream, a, dst device.Matrix[T]) error {
+func (withParts[R, T]) Norm(s *device.Stream, a, dst device.Matrix[T]) error {
 	return lapack.LangeOf(s, lapack.MaxColumnSum, a, device.Real[R](dst))
 }
 
-func (withParts[R, T]) gecon(s *device.Stream, lu, norm, rcond device.Matrix[T]) error {
+func (withParts[R, T]) Gecon(s *device.Stream, lu, norm, rcond device.Matrix[T]) error {
 	return lapack.GeconOf(s, lapack.MaxColumnSum, lu, device.Real[R](norm), device.Real[R](rcond))
 }
 
-func (withParts[R, T]) slogDet(s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], sign, logAbs device.Matrix[T]) error {
+func (withParts[R, T]) SlogDet(s *device.Stream, lu device.Matrix[T], piv device.Matrix[int32], sign, logAbs device.Matrix[T]) error {
 	return lapack.SlogDetOf(s, lu, piv, sign, device.Real[R](logAbs))
 }
 
@@ -48,7 +48,7 @@ func optionalReal[T Number](m device.Matrix[T]) device.Arg {
 	if launch.LeftOut(m) {
 		return nil
 	}
-	return reals[T]().parts(m)
+	return reals[T]().Parts(m)
 }
 
 func realPart[T Number](v T) float64 { return real(scalar.Wide(v)) }

@@ -39,7 +39,7 @@ type Holder[T device.Scalar] struct{ held Matrix[T] }
 // Hold returns the holder of m.
 func Hold[T device.Scalar](m Matrix[T]) Holder[T] { return Holder[T]{m} }
 
-func (h Holder[T]) matrix() Matrix[T] { return h.held }
+func (h Holder[T]) matrix() Matrix[T] { return h.held } //nolint:unused // Of calls it through a generic interface.
 
 // Of returns the arrays of a *sparse.CSR[T], which must not be nil.
 func Of[T device.Scalar](a interface{ matrix() Matrix[T] }) Matrix[T] { return a.matrix() }

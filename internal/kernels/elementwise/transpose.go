@@ -49,7 +49,7 @@ func (v Map) tile(l *Launch, s *Space) (tiles int) {
 	if l.Plan = kernels.NewPlan(Transpose{v.DType}); v.Op == Conj {
 		l.Plan = kernels.NewPlan(ConjTranspose{v.DType})
 	}
-	l.Plan = l.Plan.With("size_i", s.Shape[0], "bits_i", bitsI, "size_j", s.Shape[1], "bits_j", bitsJ,
+	l.Plan = l.With("size_i", s.Shape[0], "bits_i", bitsI, "size_j", s.Shape[1], "bits_j", bitsJ,
 		"size_k", s.Shape[2], "bits_k", bitsK, "tiles_j", tilesJ, "tiles_k", tilesK)
 	s.listWalks(&l.Walks)
 	return kernels.CeilDiv(s.Shape[0], 1<<bitsI) * tilesJ * tilesK

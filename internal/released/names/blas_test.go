@@ -52,7 +52,7 @@ func _[T device.Scalar]() {
 
 func _() { v := new(blas.Diag); var _ *gonumblas.Diag = v }
 
-func _(a, b blas.Diag) bool { return a == b }
+func _(a, b *blas.Diag) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(blas.Diag)) }
 
@@ -190,7 +190,7 @@ func _[T device.Elem]() {
 
 func _() { v := new(blas.Side); var _ *gonumblas.Side = v }
 
-func _(a, b blas.Side) bool { return a == b }
+func _(a, b *blas.Side) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(blas.Side)) }
 
@@ -218,7 +218,7 @@ const _ gonumblas.Transpose = blas.Trans
 
 func _() { v := new(blas.Transpose); var _ *gonumblas.Transpose = v }
 
-func _(a, b blas.Transpose) bool { return a == b }
+func _(a, b *blas.Transpose) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(blas.Transpose)) }
 
@@ -246,7 +246,7 @@ const _ gonumblas.Diag = blas.Unit
 
 func _() { v := new(blas.Uplo); var _ *gonumblas.Uplo = v }
 
-func _(a, b blas.Uplo) bool { return a == b }
+func _(a, b *blas.Uplo) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(blas.Uplo)) }
 

@@ -17,7 +17,7 @@ func _() { v := &new(builder.Asm).Version; var _ *ptx.Version = v }
 
 func _() { v := new(builder.Axis); var _ *builder.Axis = v }
 
-func _(a, b builder.Axis) bool { return a == b }
+func _(a, b *builder.Axis) bool { return *a == *b }
 
 func _() { _ = (*int)(new(builder.Axis)) }
 
@@ -26,7 +26,7 @@ const _ builder.Format = builder.F16
 
 func _() { v := new(builder.Format); var _ *builder.Format = v }
 
-func _(a, b builder.Format) bool { return a == b }
+func _(a, b *builder.Format) bool { return *a == *b }
 
 func _() { _ = (*uint8)(new(builder.Format)) }
 
@@ -255,13 +255,13 @@ func _() { v := builder.New; var _ func(string) *builder.Kernel = v }
 
 func _() { v := new(builder.Operand); var _ *builder.Operand = v }
 
-func _(a, b builder.Operand) bool { return a == b }
+func _(a, b *builder.Operand) bool { return *a == *b }
 
 func _() { _ = (*any)(new(builder.Operand)) }
 
 func _() { v := new(builder.Pred); var _ *builder.Pred = v }
 
-func _(a, b builder.Pred) bool { return a == b }
+func _(a, b *builder.Pred) bool { return *a == *b }
 
 func _() { v := builder.Pred.And; var _ func(builder.Pred, builder.Pred) builder.Pred = v }
 
@@ -278,7 +278,7 @@ func _() { v := builder.Pred.Xor; var _ func(builder.Pred, builder.Pred) builder
 
 func _() { v := new(builder.Ptr); var _ *builder.Ptr = v }
 
-func _(a, b builder.Ptr) bool { return a == b }
+func _(a, b *builder.Ptr) bool { return *a == *b }
 
 func _() { v := builder.Ptr.Address; var _ func(builder.Ptr) builder.Value = v }
 
@@ -351,7 +351,7 @@ func _() { v := builder.Ptr.When; var _ func(builder.Ptr, builder.Pred) builder.
 
 func _() { v := new(builder.PtrVar); var _ *builder.PtrVar = v }
 
-func _(a, b builder.PtrVar) bool { return a == b }
+func _(a, b *builder.PtrVar) bool { return *a == *b }
 
 func _() { v := builder.PtrVar.Advance; var _ func(builder.PtrVar, builder.Operand) = v }
 
@@ -363,7 +363,7 @@ const _ builder.Format = builder.TF32
 
 func _() { v := new(builder.Value); var _ *builder.Value = v }
 
-func _(a, b builder.Value) bool { return a == b }
+func _(a, b *builder.Value) bool { return *a == *b }
 
 func _() { v := builder.Value.Abs; var _ func(builder.Value) builder.Value = v }
 
@@ -501,7 +501,7 @@ func _() { v := builder.Value.Xor; var _ func(builder.Value, builder.Operand) bu
 
 func _() { v := new(builder.Var); var _ *builder.Var = v }
 
-func _(a, b builder.Var) bool { return a == b }
+func _(a, b *builder.Var) bool { return *a == *b }
 
 func _() { v := builder.Var.Get; var _ func(builder.Var) builder.Value = v }
 

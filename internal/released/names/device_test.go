@@ -12,7 +12,7 @@ import (
 
 func _() { v := new(device.Arg); var _ *device.Arg = v }
 
-func _(a, b device.Arg) bool { return a == b }
+func _(a, b *device.Arg) bool { return *a == *b }
 
 func _() { _ = (*any)(new(device.Arg)) }
 
@@ -103,7 +103,7 @@ func _() { v := &device.ErrShape; var _ *error = v }
 
 func _() { v := new(device.Event); var _ *device.Event = v }
 
-func _(a, b device.Event) bool { return a == b }
+func _(a, b *device.Event) bool { return *a == *b }
 
 func _() { v := (*device.Event).Close; var _ func(*device.Event) error = v }
 
@@ -131,7 +131,7 @@ func _() { v := (*device.Graph).Close; var _ func(*device.Graph) error = v }
 
 func _() { v := new(device.Grid); var _ *device.Grid = v }
 
-func _(a, b device.Grid) bool { return a == b }
+func _(a, b *device.Grid) bool { return *a == *b }
 
 func _() { v := &new(device.Grid).X; var _ *int = v }
 
@@ -149,7 +149,7 @@ func _() { v := device.HighPriority; var _ func() device.StreamOption = v }
 
 func _() { v := new(device.Info); var _ *device.Info = v }
 
-func _(a, b device.Info) bool { return a == b }
+func _(a, b *device.Info) bool { return *a == *b }
 
 func _() { v := &new(device.Info).Name; var _ *string = v }
 
@@ -176,7 +176,7 @@ func _() { v := device.List; var _ func() ([]device.Info, error) = v }
 
 func _[T device.Scalar]() { v := new(device.Matrix[T]); var _ *device.Matrix[T] = v }
 
-func _[T device.Scalar](a, b device.Matrix[T]) bool { return a == b }
+func _[T device.Scalar](a, b *device.Matrix[T]) bool { return *a == *b }
 
 func _[T device.Scalar]() { v := device.Matrix[T].Address; var _ func(device.Matrix[T]) uintptr = v }
 
@@ -287,7 +287,7 @@ func _[X device.Scalar]()                                         { deviceScalar
 
 func _() { v := new(device.Stats); var _ *device.Stats = v }
 
-func _(a, b device.Stats) bool { return a == b }
+func _(a, b *device.Stats) bool { return *a == *b }
 
 func _() { v := &new(device.Stats).Compiled; var _ *int = v }
 
@@ -299,7 +299,7 @@ func _() { v := &new(device.Stats).BytesInPool; var _ *int = v }
 
 func _() { v := new(device.Stream); var _ *device.Stream = v }
 
-func _(a, b device.Stream) bool { return a == b }
+func _(a, b *device.Stream) bool { return *a == *b }
 
 func _() { v := (*device.Stream).Close; var _ func(*device.Stream) error = v }
 

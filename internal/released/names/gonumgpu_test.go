@@ -18,7 +18,7 @@ func _() {
 
 func _() { v := new(gonumgpu.Implementation); var _ *gonumgpu.Implementation = v }
 
-func _(a, b gonumgpu.Implementation) bool { return a == b }
+func _(a, b *gonumgpu.Implementation) bool { return *a == *b }
 
 func _() {
 	v := gonumgpu.Implementation.Caxpy

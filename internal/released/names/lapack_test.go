@@ -88,7 +88,7 @@ func _[T lapack.Float]() {
 
 func _() { v := new(lapack.MatrixNorm); var _ *gonumlapack.MatrixNorm = v }
 
-func _(a, b lapack.MatrixNorm) bool { return a == b }
+func _(a, b *lapack.MatrixNorm) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(lapack.MatrixNorm)) }
 
@@ -151,6 +151,6 @@ func _[T blas.Number]() {
 
 func _() { v := new(lapack.Vectors); var _ *lapack.Vectors = v }
 
-func _(a, b lapack.Vectors) bool { return a == b }
+func _(a, b *lapack.Vectors) bool { return *a == *b }
 
 func _() { _ = (*int)(new(lapack.Vectors)) }

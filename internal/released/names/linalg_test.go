@@ -234,7 +234,7 @@ func _[T linalg.Float]() {
 
 func _() { v := new(linalg.MemberError); var _ *linalg.MemberError = v }
 
-func _(a, b linalg.MemberError) bool { return a == b }
+func _(a, b *linalg.MemberError) bool { return *a == *b }
 
 func _() { v := &new(linalg.MemberError).Member; var _ *int = v }
 
@@ -268,7 +268,7 @@ func _[T linalg.Float]() {
 
 func _() { v := new(linalg.NormKind); var _ *linalg.NormKind = v }
 
-func _(a, b linalg.NormKind) bool { return a == b }
+func _(a, b *linalg.NormKind) bool { return *a == *b }
 
 func _() { _ = (*int)(new(linalg.NormKind)) }
 
@@ -289,7 +289,7 @@ func _[T linalg.Float, X interface {
 
 func _() { v := new(linalg.Per); var _ *linalg.Per = v }
 
-func _(a, b linalg.Per) bool { return a == b }
+func _(a, b *linalg.Per) bool { return *a == *b }
 
 func _() { _ = (*int)(new(linalg.Per)) }
 

@@ -12,7 +12,7 @@ const _ mtx.Format = mtx.Coordinate
 
 func _() { v := new(mtx.Entry); var _ *mtx.Entry = v }
 
-func _(a, b mtx.Entry) bool { return a == b }
+func _(a, b *mtx.Entry) bool { return *a == *b }
 
 func _() { v := &new(mtx.Entry).Row; var _ *int = v }
 
@@ -22,13 +22,13 @@ func _() { v := &new(mtx.Entry).Value; var _ *float64 = v }
 
 func _() { v := new(mtx.Field); var _ *mtx.Field = v }
 
-func _(a, b mtx.Field) bool { return a == b }
+func _(a, b *mtx.Field) bool { return *a == *b }
 
 func _() { _ = (*string)(new(mtx.Field)) }
 
 func _() { v := new(mtx.Format); var _ *mtx.Format = v }
 
-func _(a, b mtx.Format) bool { return a == b }
+func _(a, b *mtx.Format) bool { return *a == *b }
 
 func _() { _ = (*string)(new(mtx.Format)) }
 
@@ -39,7 +39,7 @@ const _ mtx.Field = mtx.Integer
 
 func _() { v := new(mtx.Layout); var _ *mtx.Layout = v }
 
-func _(a, b mtx.Layout) bool { return a == b }
+func _(a, b *mtx.Layout) bool { return *a == *b }
 
 func _() { v := &new(mtx.Layout).Format; var _ *mtx.Format = v }
 
@@ -69,7 +69,7 @@ const _ mtx.Symmetry = mtx.Symmetric
 
 func _() { v := new(mtx.Symmetry); var _ *mtx.Symmetry = v }
 
-func _(a, b mtx.Symmetry) bool { return a == b }
+func _(a, b *mtx.Symmetry) bool { return *a == *b }
 
 func _() { _ = (*string)(new(mtx.Symmetry)) }
 

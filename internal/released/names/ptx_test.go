@@ -16,7 +16,7 @@ const _ ptx.Type = ptx.C64
 
 func _() { v := new(ptx.Cache); var _ *ptx.Cache = v }
 
-func _(a, b ptx.Cache) bool { return a == b }
+func _(a, b *ptx.Cache) bool { return *a == *b }
 
 func _() { _ = (*uint8)(new(ptx.Cache)) }
 
@@ -27,7 +27,7 @@ const _ ptx.Cache = ptx.CacheStreaming
 
 func _() { v := new(ptx.Class); var _ *ptx.Class = v }
 
-func _(a, b ptx.Class) bool { return a == b }
+func _(a, b *ptx.Class) bool { return *a == *b }
 
 func _() { v := &new(ptx.Class).Target; var _ *ptx.Target = v }
 
@@ -48,7 +48,7 @@ const _ ptx.MatrixField = ptx.Cols
 
 func _() { v := new(ptx.ComplexPart); var _ *ptx.ComplexPart = v }
 
-func _(a, b ptx.ComplexPart) bool { return a == b }
+func _(a, b *ptx.ComplexPart) bool { return *a == *b }
 
 func _() { _ = (*uint8)(new(ptx.ComplexPart)) }
 
@@ -124,13 +124,13 @@ func _() { v := (*ptx.Kernel).Verify; var _ func(*ptx.Kernel) error = v }
 
 func _() { v := new(ptx.MatrixField); var _ *ptx.MatrixField = v }
 
-func _(a, b ptx.MatrixField) bool { return a == b }
+func _(a, b *ptx.MatrixField) bool { return *a == *b }
 
 func _() { _ = (*uint8)(new(ptx.MatrixField)) }
 
 func _() { v := new(ptx.Op); var _ *ptx.Op = v }
 
-func _(a, b ptx.Op) bool { return a == b }
+func _(a, b *ptx.Op) bool { return *a == *b }
 
 func _() { _ = (*uint8)(new(ptx.Op)) }
 
@@ -235,7 +235,7 @@ const _ ptx.Op = ptx.OpXor
 
 func _() { v := new(ptx.Operand); var _ *ptx.Operand = v }
 
-func _(a, b ptx.Operand) bool { return a == b }
+func _(a, b *ptx.Operand) bool { return *a == *b }
 
 func _() { v := &new(ptx.Operand).Type; var _ *ptx.Type = v }
 
@@ -245,13 +245,13 @@ func _() { v := &new(ptx.Operand).Bits; var _ *uint64 = v }
 
 func _() { v := new(ptx.Order); var _ *ptx.Order = v }
 
-func _(a, b ptx.Order) bool { return a == b }
+func _(a, b *ptx.Order) bool { return *a == *b }
 
 func _() { _ = (*uint8)(new(ptx.Order)) }
 
 func _() { v := new(ptx.Param); var _ *ptx.Param = v }
 
-func _(a, b ptx.Param) bool { return a == b }
+func _(a, b *ptx.Param) bool { return *a == *b }
 
 func _() { v := &new(ptx.Param).Name; var _ *string = v }
 
@@ -271,7 +271,7 @@ func _() { v := ptx.Param.Argument; var _ func(ptx.Param) (string, ptx.Type, boo
 
 func _() { v := new(ptx.Pos); var _ *ptx.Pos = v }
 
-func _(a, b ptx.Pos) bool { return a == b }
+func _(a, b *ptx.Pos) bool { return *a == *b }
 
 func _() { v := &new(ptx.Pos).File; var _ *string = v }
 
@@ -301,7 +301,7 @@ const _ ptx.Target = ptx.SM90
 
 func _() { v := new(ptx.Scope); var _ *ptx.Scope = v }
 
-func _(a, b ptx.Scope) bool { return a == b }
+func _(a, b *ptx.Scope) bool { return *a == *b }
 
 func _() { _ = (*uint8)(new(ptx.Scope)) }
 
@@ -309,7 +309,7 @@ const _ ptx.Space = ptx.Shared
 
 func _() { v := new(ptx.SharedArray); var _ *ptx.SharedArray = v }
 
-func _(a, b ptx.SharedArray) bool { return a == b }
+func _(a, b *ptx.SharedArray) bool { return *a == *b }
 
 func _() { v := &new(ptx.SharedArray).Name; var _ *string = v }
 
@@ -327,7 +327,7 @@ func _() { v := &new(ptx.SharedLayout).Dynamic; var _ *int = v }
 
 func _() { v := new(ptx.Space); var _ *ptx.Space = v }
 
-func _(a, b ptx.Space) bool { return a == b }
+func _(a, b *ptx.Space) bool { return *a == *b }
 
 func _() { _ = (*uint8)(new(ptx.Space)) }
 
@@ -337,7 +337,7 @@ const _ ptx.Scope = ptx.System
 
 func _() { v := new(ptx.Target); var _ *ptx.Target = v }
 
-func _(a, b ptx.Target) bool { return a == b }
+func _(a, b *ptx.Target) bool { return *a == *b }
 
 func _() { _ = (*int)(new(ptx.Target)) }
 
@@ -357,7 +357,7 @@ func _() { v := ptx.Targets; var _ func() []ptx.Target = v }
 
 func _() { v := new(ptx.Type); var _ *ptx.Type = v }
 
-func _(a, b ptx.Type) bool { return a == b }
+func _(a, b *ptx.Type) bool { return *a == *b }
 
 func _() { _ = (*uint8)(new(ptx.Type)) }
 
@@ -396,7 +396,7 @@ const _ ptx.Type = ptx.U64
 
 func _() { v := new(ptx.Version); var _ *ptx.Version = v }
 
-func _(a, b ptx.Version) bool { return a == b }
+func _(a, b *ptx.Version) bool { return *a == *b }
 
 func _() { _ = (*int)(new(ptx.Version)) }
 

@@ -16,7 +16,7 @@ func _[T sparse.Float]() {
 
 func _[T sparse.Float]() { v := new(sparse.CSR[T]); var _ *sparse.CSR[T] = v }
 
-func _[T sparse.Float](a, b sparse.CSR[T]) bool { return a == b }
+func _[T sparse.Float](a, b *sparse.CSR[T]) bool { return *a == *b }
 
 func _[T sparse.Float]() {
 	v := (*sparse.CSR[T]).Clone
@@ -50,13 +50,13 @@ const _ gonumblas.Transpose = sparse.ConjTrans
 
 func _() { v := new(sparse.Diag); var _ *gonumblas.Diag = v }
 
-func _(a, b sparse.Diag) bool { return a == b }
+func _(a, b *sparse.Diag) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(sparse.Diag)) }
 
 func _() { v := new(sparse.DiagonalError); var _ *sparse.DiagonalError = v }
 
-func _(a, b sparse.DiagonalError) bool { return a == b }
+func _(a, b *sparse.DiagonalError) bool { return *a == *b }
 
 func _() { v := &new(sparse.DiagonalError).Row; var _ *int = v }
 
@@ -94,7 +94,7 @@ const _ gonumblas.Diag = sparse.NonUnit
 
 func _[T sparse.Float]() { v := new(sparse.Plan[T]); var _ *sparse.Plan[T] = v }
 
-func _[T sparse.Float](a, b sparse.Plan[T]) bool { return a == b }
+func _[T sparse.Float](a, b *sparse.Plan[T]) bool { return *a == *b }
 
 func _[T sparse.Float]() {
 	v := (*sparse.Plan[T]).Check
@@ -124,7 +124,7 @@ const _ gonumblas.Transpose = sparse.Trans
 
 func _() { v := new(sparse.Transpose); var _ *gonumblas.Transpose = v }
 
-func _(a, b sparse.Transpose) bool { return a == b }
+func _(a, b *sparse.Transpose) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(sparse.Transpose)) }
 
@@ -132,7 +132,7 @@ const _ gonumblas.Diag = sparse.Unit
 
 func _() { v := new(sparse.Uplo); var _ *gonumblas.Uplo = v }
 
-func _(a, b sparse.Uplo) bool { return a == b }
+func _(a, b *sparse.Uplo) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(sparse.Uplo)) }
 

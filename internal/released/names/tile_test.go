@@ -40,7 +40,7 @@ func _() {
 
 func _() { v := new(tile.Factor); var _ *tile.Factor = v }
 
-func _(a, b tile.Factor) bool { return a == b }
+func _(a, b *tile.Factor) bool { return *a == *b }
 
 func _() { v := tile.Factor.Shape; var _ func(tile.Factor) (int, int) = v }
 
@@ -48,7 +48,7 @@ func _() { v := tile.Factor.Type; var _ func(tile.Factor) ptx.Type = v }
 
 func _() { v := new(tile.Fragment); var _ *tile.Fragment = v }
 
-func _(a, b tile.Fragment) bool { return a == b }
+func _(a, b *tile.Fragment) bool { return *a == *b }
 
 func _() { v := tile.Fragment.Offsets; var _ func(tile.Fragment) ([]int, []int) = v }
 
@@ -143,7 +143,7 @@ func _() { v := tile.Lanes; var _ func(*builder.Kernel, ptx.Class, builder.Opera
 
 func _() { v := new(tile.Layout); var _ *tile.Layout = v }
 
-func _(a, b tile.Layout) bool { return a == b }
+func _(a, b *tile.Layout) bool { return *a == *b }
 
 func _() { v := tile.Layout.In; var _ func(tile.Layout, *builder.Kernel, builder.Ptr) tile.Shared = v }
 
@@ -167,7 +167,7 @@ func _() { v := tile.Max; var _ func(builder.Value, builder.Value) builder.Value
 
 func _() { v := new(tile.Memory); var _ *tile.Memory = v }
 
-func _(a, b tile.Memory) bool { return a == b }
+func _(a, b *tile.Memory) bool { return *a == *b }
 
 func _() { v := tile.Min; var _ func(builder.Value, builder.Value) builder.Value = v }
 
@@ -261,7 +261,7 @@ func _() { v := tile.RowMajor; var _ func(int, int) tile.Layout = v }
 
 func _() { v := new(tile.Shared); var _ *tile.Shared = v }
 
-func _(a, b tile.Shared) bool { return a == b }
+func _(a, b *tile.Shared) bool { return *a == *b }
 
 func _() {
 	v := tile.Shared.At
@@ -283,7 +283,7 @@ func _() { v := tile.Shared.Type; var _ func(tile.Shared) ptx.Type = v }
 
 func _() { v := new(tile.Spread); var _ *tile.Spread = v }
 
-func _(a, b tile.Spread) bool { return a == b }
+func _(a, b *tile.Spread) bool { return *a == *b }
 
 func _() { v := &new(tile.Spread).Size; var _ *int = v }
 
@@ -293,7 +293,7 @@ func _() { v := &new(tile.Spread).Run; var _ *int = v }
 
 func _() { v := new(tile.View); var _ *tile.View = v }
 
-func _(a, b tile.View) bool { return a == b }
+func _(a, b *tile.View) bool { return *a == *b }
 
 func _() { v := &new(tile.View).First; var _ *builder.Ptr = v }
 

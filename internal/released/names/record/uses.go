@@ -142,7 +142,7 @@ func (f *file) useType(object *types.TypeName, name string) {
 	pointer := "new(" + name + ")"
 	f.pin(params, pointer, types.NewPointer(types.Unalias(t)))
 	if types.Comparable(t) {
-		fmt.Fprintf(&f.body, "\nfunc _%s(a, b %s) bool { return a == b }\n", params, name)
+		fmt.Fprintf(&f.body, "\nfunc _%s(a, b *%s) bool { return *a == *b }\n", params, name)
 	}
 	f.useUnderlying(t.Underlying(), pointer, params)
 	if _, isPublic := f.spell(types.Unalias(t)); object.IsAlias() && isPublic { // its methods belong to the other name
