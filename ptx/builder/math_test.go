@@ -208,9 +208,13 @@ func TestElementaryFunctionsAssemble(t *testing.T) {
 	}
 }
 
-func TestElementaryFunctionsTakeRealFloats(t *testing.T) {
+func TestElementaryFunctionsRefuseOtherTypes(t *testing.T) {
 	for _, f := range elementaries {
-		for _, elem := range []ptx.Type{ptx.S32, ptx.C64, ptx.C128} {
+		refused := []ptx.Type{ptx.S32}
+		if f.name == "Floor" || f.name == "Round" {
+			refused = append(refused, ptx.C64, ptx.C128)
+		}
+		for _, elem := range refused {
 			_, err := f.kernel(elem).PTX(ptx.SM90)
 			dt.WantError(t, err, "math_test.go:", fmt.Sprintf("%s is defined on f32 and f64, not on %v", f.name, elem))
 		}
