@@ -294,6 +294,29 @@ func TestILU0BadPivots(t *testing.T) {
 	}
 }
 
+// The rows below an empty first row do not need it, and get the factors that they would have below a 1.
+func TestIncompleteFactorsBelowAnEmptyRow(t *testing.T) {
+	t.Parallel()
+	s := stream(t)
+	for name, factor := range map[string]func(*CSR[float64]) (*CSR[float64], int32){
+		"IC0": func(a *CSR[float64]) (*CSR[float64], int32) { return choleskyOf(t, s, a, 0) },
+		"ILU0": func(a *CSR[float64]) (*CSR[float64], int32) {
+			lu, _, info := factored(t, s, a)
+			return lu, info
+		},
+	} {
+		// Many empty rows go to the general kernel, and the others to that for chains.
+		for _, rest := range []host{nil, make(host, 2), make(host, 100), {{{1, 4}, {2, 2}}, {{1, 2}, {2, 5}}}} {
+			got, info := factor(put[float64](t, s, append(host{nil}, rest...), 1+len(rest)))
+			want, _ := factor(put[float64](t, s, append(host{{{0, 1}}}, rest...), 1+len(rest)))
+			if info != 1 {
+				t.Errorf("%s of order %d: info is %d, want 1", name, 1+len(rest), info)
+			}
+			wantEntries(t, fetch(t, s, got)[1:], fetch(t, s, want)[1:])
+		}
+	}
+}
+
 func TestILU0Errors(t *testing.T) {
 	t.Parallel()
 	s, h := stream(t), offsets(4, 1)

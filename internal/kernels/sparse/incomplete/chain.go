@@ -73,7 +73,8 @@ func (v Chain) Write(k *builder.Kernel, _ ptx.Class) {
 	find := func(i, j builder.Value) (builder.Ptr, builder.Pred) {
 		from, to := pattern.Row(i, kernels.InRange(i, n))
 		entry, stored := pattern.Find(k, from, to, j)
-		return values.At(entry).When(stored), stored.And(from.Lt(to))
+		stored = stored.And(from.Lt(to)) // Find takes column -1 to be in any empty row
+		return values.At(entry).When(stored), stored
 	}
 	beside := func(i builder.Value) (below builder.Ptr, b, c builder.Value, both builder.Pred) {
 		below, hasBelow := find(i, i.Sub(1))
