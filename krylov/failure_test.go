@@ -3,6 +3,7 @@ package krylov_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"testing"
 
@@ -276,6 +277,29 @@ func TestPreconditionersNameTheRow(t *testing.T) {
 	a, b := kershaw.csr(t, s), column(1.0, 2, 3, 4)
 	wantOnly(t, failure(krylov.IC0(s, a, 0)), krylov.ErrBreakdown, "row 3", "shift")
 	wantSolved(t, s, methods[float64]()[0], dt.Packed, kershaw, a, b, zerosLike(b), krylov.PreconditionedBy(dt.Must(krylov.IC0(s, a, 0.5))(t)))
+}
+
+func TestIncompleteFactorsAreFinite(t *testing.T) {
+	s := dt.Stream(t)
+	with := func(row, col int, v complex128) *sparse.CSR[complex64] {
+		a := fromRows[complex64]([]float64{4, 1, 1}, []float64{1, 4, 0}, []float64{1, 0, 4})
+		a.add(row, col, v)
+		return a.csr(t, s)
+	}
+	failure := func(_ *krylov.Preconditioner[complex64], err error) error { return err }
+	for _, v := range []float64{math.NaN(), math.Inf(1)} {
+		for _, at := range [][2]int{{0, 0}, {2, 0}, {2, 2}} {
+			a, where := with(at[0], at[1], complex(v, 0)), fmt.Sprintf("row %d and column %d of a", at[0], at[1])
+			wantOnly(t, failure(krylov.ILU0(s, a)), krylov.ErrNotFinite, where)
+			wantOnly(t, failure(krylov.IC0(s, a, 0)), krylov.ErrNotFinite, where)
+		}
+		for _, unread := range []*sparse.CSR[complex64]{with(1, 2, complex(v, 0)), with(1, 1, complex(0, v))} {
+			wantOnly(t, failure(krylov.ILU0(s, unread)), krylov.ErrNotFinite, "row 1")
+			dt.Check(t, failure(krylov.IC0(s, unread, 0)))
+		}
+	}
+	growing := fromRows[complex64]([]float64{1e-30, 0}, []float64{1e30, 1}).csr(t, s)
+	wantOnly(t, failure(krylov.ILU0(s, growing)), krylov.ErrNotFinite, "row 1", "overflowed")
 }
 
 // A block's inverse is exact here, and the last block is short.
