@@ -21,6 +21,7 @@ import (
 func Write(w io.Writer, m *Matrix, layout Layout) error { return WriteOf(w, m, layout) }
 
 // WriteOf is [Write] for real or complex values. Imaginary parts need the field [Complex].
+// A [Hermitian] file needs a real diagonal, although [ReadOf] takes one that is not.
 func WriteOf[V Value](w io.Writer, m *MatrixOf[V], layout Layout) error {
 	if err := write(w, m, withDefaults[V](layout)); err != nil {
 		return fmt.Errorf("mtx: %w", err)
