@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ptxla/ptxla/internal/bad"
+	"github.com/ptxla/ptxla/internal/callers"
 	"github.com/ptxla/ptxla/internal/kernels/fused"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -16,7 +17,7 @@ import (
 // No method returns an error. The first mistake is kept, and after it the methods do nothing.
 type Member struct {
 	graph *fused.Graph
-	lines *builder.Kernel // has the program's name, and knows the user's line
+	lines callers.Tracer
 
 	depth    int              // of the loops that are open
 	unset    []*fused.Operand // output sequences that no step has set
@@ -46,11 +47,11 @@ func (m *Member) require(holds bool, kind func(string, ...any) error, format str
 }
 
 // finish ends the program, and returns its mistake.
-func (m *Member) finish() error {
+func (m *Member) finish(name string) error {
 	operands := m.graph.Operands
 	m.require(slices.ContainsFunc(operands, (*fused.Operand).IsWritten), bad.Argument, "the program has no output")
 	m.finished = true
-	switch _, err := m.lines.Build(ptx.SM75); {
+	switch _, err := builder.New(name).Build(ptx.SM75); { // the builder checks the name
 	case m.err != nil:
 		return m.err
 	case err != nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/bad"
+	"github.com/ptxla/ptxla/internal/callers"
 	"github.com/ptxla/ptxla/internal/check"
 	"github.com/ptxla/ptxla/internal/kernels/fused"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -31,11 +32,11 @@ type Program[T blas.Number] struct {
 //
 // A mistake in body comes back from each of the program's methods, with its Go file and line.
 func NewProgram[T blas.Number](name string, body func(m *Member)) *Program[T] {
-	m := &Member{graph: &fused.Graph{Type: device.TypeOf[T]()}, lines: builder.New(name)}
+	m := &Member{graph: &fused.Graph{Type: device.TypeOf[T]()}, lines: callers.Tracer{Author: callers.Function(0)}}
 	if m.require(body != nil, bad.Argument, "the body is nil") {
 		body(m)
 	}
-	p := &Program[T]{graph: m.graph, err: m.finish()}
+	p := &Program[T]{graph: m.graph, err: m.finish(name)}
 	p.compiled.name, p.compiled.write = name, func(k *builder.Kernel, class ptx.Class) {
 		plan, _ := p.plan(class) // which the caller has checked
 		k.OmitLines()

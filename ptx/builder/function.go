@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ptxla/ptxla/internal/callers"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -22,7 +23,7 @@ type Function struct {
 func Record(params []ptx.Type, body func(k *Kernel, args []Value) []Value) *Function {
 	k := New("function")
 	f := &Function{code: k}
-	k.function, k.author = f, usersFunction()
+	k.function, k.lines.Author = f, callers.UsersFunction()
 	for _, t := range params {
 		k.Argument(t)
 	}

@@ -42,7 +42,7 @@ func (k *Kernel) MatrixParam(name string, field ptx.MatrixField, doc ...string) 
 }
 
 func (k *Kernel) declare(p ptx.Param, doc []string) int {
-	p.Doc, p.Pos = strings.Join(doc, "\n"), k.caller()
+	p.Doc, p.Pos = strings.Join(doc, "\n"), k.lines.Caller()
 	k.edit().Params = append(k.ir.Params, p)
 	return len(k.ir.Params) - 1
 }
@@ -68,7 +68,7 @@ func (k *Kernel) shared(name string, t ptx.Type, bytes int) Ptr {
 	if t.Size() == 0 {
 		k.Fail("shared array %q cannot have type %v", name, t)
 	}
-	k.edit().Shared = append(k.ir.Shared, ptx.SharedArray{Name: name, Bytes: bytes, Pos: k.caller()})
+	k.edit().Shared = append(k.ir.Shared, ptx.SharedArray{Name: name, Bytes: bytes, Pos: k.lines.Caller()})
 	return Ptr{base: k.atEntry(ptx.OpSharedAddress, ptx.S32, len(k.ir.Shared)-1), elem: t, space: ptx.Shared}
 }
 

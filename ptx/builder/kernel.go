@@ -19,6 +19,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ptxla/ptxla/internal/callers"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -37,11 +38,10 @@ type Kernel struct {
 
 	function *Function // that is being recorded, if k is for that
 
-	mistakes  []mistake
-	draft     draft
-	author    string // the function that called New
-	positions map[stack]ptx.Pos
-	untraced  bool
+	mistakes []mistake
+	draft    draft
+	lines    callers.Tracer
+	untraced bool
 
 	mu      sync.Mutex
 	printed map[ptx.Target]string
@@ -56,8 +56,8 @@ type block struct {
 // New starts a kernel. Its name, like those of its parameters and arrays, is
 // an ASCII letter followed by letters, digits and underscores.
 func New(name string) *Kernel {
-	k := &Kernel{ir: ptx.Kernel{Name: name}, draft: newDraft(), author: callingFunction()}
-	k.ir.Pos = k.caller()
+	k := &Kernel{ir: ptx.Kernel{Name: name}, draft: newDraft(), lines: callers.Tracer{Author: callers.Function(1)}}
+	k.ir.Pos = k.lines.Caller()
 	k.root = &block{kernel: k}
 	k.current = k.root
 	return k
@@ -84,6 +84,19 @@ func (k *Kernel) FitBlocks(blocks int) { k.edit().BlocksPerSM = blocks }
 // LimitRegisters is [Kernel.FitBlocks] for a kernel whose launches choose the size of a block:
 // a thread gets at most so many registers, from 24 to 255. With 0 the compiler decides.
 func (k *Kernel) LimitRegisters(registers int) { k.edit().Registers = registers }
+
+// OmitLines stops k from noting the Go line of each instruction, which is half
+// the time of writing a kernel. It suits one that is known to be right: the
+// verifier's errors and the emulator's faults no longer say where they are.
+func (k *Kernel) OmitLines() { k.untraced = true }
+
+// position returns the line that is adding an instruction.
+func (k *Kernel) position() ptx.Pos {
+	if k.untraced {
+		return ptx.Pos{}
+	}
+	return k.lines.Caller()
+}
 
 var errNotMade = errors.New("builder: the Kernel was not made by New")
 

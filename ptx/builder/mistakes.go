@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ptxla/ptxla/internal/callers"
 	"github.com/ptxla/ptxla/ptx"
 )
 
@@ -22,7 +23,7 @@ func (k *Kernel) Fail(format string, args ...any) {
 		addStray(format, args...)
 		return
 	}
-	pos := k.caller()
+	pos := k.lines.Caller()
 	k.edit()
 	k.note(mistake{pos, pos.Errorf(format, args...)})
 }
@@ -86,7 +87,7 @@ func writerOf(first Value, rest ...Operand) *Kernel {
 }
 
 func addStray(format string, args ...any) {
-	pos := new(Kernel).caller()
+	pos := new(callers.Tracer).Caller()
 	strays.Lock()
 	defer strays.Unlock()
 	strays.list = append(strays.list, stray{mistake{pos, pos.Errorf(format, args...)}, goroutine()})

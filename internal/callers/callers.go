@@ -1,4 +1,5 @@
-package builder
+// Package callers finds the line of a user's Go code that is calling the builder, tile or fuse, so that mistakes can name it.
+package callers
 
 import (
 	"path"
@@ -11,48 +12,39 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// OmitLines stops k from noting the Go line of each instruction, which is half
-// the time of writing a kernel. It suits one that is known to be right: the
-// verifier's errors and the emulator's faults no longer say where they are.
-func (k *Kernel) OmitLines() { k.untraced = true }
-
-// position returns the line that is adding an instruction.
-func (k *Kernel) position() ptx.Pos {
-	if k.untraced {
-		return ptx.Pos{}
-	}
-	return k.caller()
+// Tracer finds the lines of one kernel or program, and remembers those that it has seen.
+type Tracer struct {
+	// Author is the function that began the kernel. The lines that called it are left out.
+	Author    string
+	positions map[stack]ptx.Pos
 }
-
-// Caller returns the line at which [Kernel.Fail] would report a mistake, for a layer that finds one only later.
-func (k *Kernel) Caller() ptx.Pos { return k.caller() }
 
 // stack holds the innermost return addresses. Each costs time, and few calls need more.
 type stack [12]uintptr
 
-// caller returns the user's line that is calling into this package. If that is in
-// a helper, the lines that led to it from the function that called [New] come with it.
-func (k *Kernel) caller() ptx.Pos {
+// Caller returns the user's line that is calling into the library. If that is in
+// a helper, the lines that led to it from the author come with it.
+func (t *Tracer) Caller() ptx.Pos {
 	var pcs stack
 	n := runtime.Callers(2, pcs[:])
-	if pos, ok := k.positions[pcs]; ok {
+	if pos, ok := t.positions[pcs]; ok {
 		return pos
 	}
-	pos, lines := k.locate(pcs[:n])
-	if n == len(pcs) && lines < 2 && !slices.ContainsFunc(pcs[:], k.isAuthor) {
+	pos, lines := t.locate(pcs[:n])
+	if n == len(pcs) && lines < 2 && !slices.ContainsFunc(pcs[:], t.isAuthor) {
 		deep := make([]uintptr, 10*len(pcs))
-		pos, _ = k.locate(deep[:runtime.Callers(2, deep)])
+		pos, _ = t.locate(deep[:runtime.Callers(2, deep)])
 		return pos
 	}
-	if k.positions == nil {
-		k.positions = map[stack]ptx.Pos{}
+	if t.positions == nil {
+		t.positions = map[stack]ptx.Pos{}
 	}
-	k.positions[pcs] = pos
+	t.positions[pcs] = pos
 	return pos
 }
 
 // locate makes a position of a stack, and counts its lines.
-func (k *Kernel) locate(pcs []uintptr) (pos ptx.Pos, lines int) {
+func (t *Tracer) locate(pcs []uintptr) (pos ptx.Pos, lines int) {
 	const mostLines = 4
 	var found []string
 	inLibrary := false
@@ -67,7 +59,7 @@ func (k *Kernel) locate(pcs []uintptr) (pos ptx.Pos, lines int) {
 				pos = f.pos
 			}
 		}
-		if inLibrary = f.origin == fromLibrary; f.function == k.author {
+		if inLibrary = f.origin == fromLibrary; f.function == t.Author {
 			break
 		}
 	}
@@ -77,17 +69,17 @@ func (k *Kernel) locate(pcs []uintptr) (pos ptx.Pos, lines int) {
 	return pos, len(found)
 }
 
-func (k *Kernel) isAuthor(pc uintptr) bool { return frameAt(pc).function == k.author }
+func (t *Tracer) isAuthor(pc uintptr) bool { return frameAt(pc).function == t.Author }
 
-// callingFunction returns the name of the function that called the caller.
-func callingFunction() string {
+// Function returns the name of a function on the stack: its caller's if skip is 0, that one's caller's if it is 1.
+func Function(skip int) string {
 	var pc [1]uintptr
-	runtime.Callers(3, pc[:])
+	runtime.Callers(2+skip, pc[:])
 	return frameAt(pc[0]).function
 }
 
-// usersFunction returns the name of the innermost function on the stack that is not the library's.
-func usersFunction() string {
+// UsersFunction returns the name of the innermost function on the stack that is not the library's.
+func UsersFunction() string {
 	var pcs stack
 	for _, pc := range pcs[:runtime.Callers(2, pcs[:])] {
 		if f := frameAt(pc); f.origin != fromLibrary {
@@ -101,7 +93,7 @@ type origin int
 
 const (
 	fromUser    origin = iota
-	fromLibrary        // this package, tile or fuse, whose lines would tell a user nothing
+	fromLibrary        // builder, tile or fuse, whose lines would tell a user nothing
 	fromGo             // what starts a goroutine or a test
 )
 
@@ -112,7 +104,7 @@ type frame struct {
 }
 
 var (
-	builderPrefix = reflect.TypeFor[block]().PkgPath() + "."
+	builderPrefix = reflect.TypeFor[ptx.Pos]().PkgPath() + "/builder."
 	tilePrefix    = reflect.TypeFor[ptx.Pos]().PkgPath() + "/tile."
 	fusePrefix    = path.Dir(reflect.TypeFor[ptx.Pos]().PkgPath()) + "/fuse."
 
