@@ -109,7 +109,7 @@ func (m *Member) loop(count int, state State, body func(Step)) {
 		return
 	}
 	after := m.graph.End(next)
-	alike := m.graph.Rehearse(l, after, turn)
+	alike := m.graph.Retrace(l, after, turn)
 	m.require(alike, bad.Argument, "a second turn reads other matrices than the first; put each variable that the loop assigns to in its State")
 	m.assign(state, after)
 }

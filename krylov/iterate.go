@@ -21,8 +21,8 @@ type iteration[T blas.Number] struct {
 	first, count int
 
 	matrix   [5]device.Arg // the arrays of an A that the kernel applies
-	entries  int           // that it has
-	heads    device.Arg    // for its split rows, if it has any
+	entries  int           // of that A
+	heads    device.Arg    // the partial sums of its split rows, if it has any
 	diagonal device.Arg    // of an M⁻¹ that the kernel applies
 
 	plan           kernels.Plan
@@ -58,7 +58,7 @@ func (p *problem[T]) iterate(s *device.Stream, first, count, resident int) error
 
 // divideWork gives the kernel the operators that it can apply itself.
 func (it *iteration[T]) divideWork() {
-	it.Setting = krylov.Setting{Preconditioned: it.m != nil, HostsM: it.m != nil}
+	it.Setting = krylov.Setting{Preconditioned: it.m != nil, HostAppliesM: it.m != nil}
 	if it.kernel.Method == krylov.GMRES {
 		it.Restart = max(1, min(it.restart, it.b.Rows(), it.limit))
 	}
@@ -70,7 +70,7 @@ func (it *iteration[T]) divideWork() {
 		}
 	}
 	if m, ok := it.m.(*Preconditioner[T]); ok && m.inverses.Rows() == 1 {
-		it.HostsM, it.diagonal = false, m.inverses
+		it.HostAppliesM, it.diagonal = false, m.inverses
 	}
 }
 
@@ -87,7 +87,7 @@ func (it *iteration[T]) allocate(resident int) {
 		it.Defer(it.records.Free)
 		return err
 	})
-	if it.Tiles == 0 || it.HostsM { // a system that ends at once must not give the caller's operators stale memory
+	if it.Tiles == 0 || it.HostAppliesM { // a system that ends at once must not give the caller's operators stale memory
 		it.Do(func() error { return blas.Fill(it.Stream, 0, it.vector(layout.U)) })
 		it.Do(func() error { return blas.Fill(it.Stream, 0, it.vector(layout.Z)) })
 	}
@@ -98,12 +98,13 @@ func (it *iteration[T]) vector(index int) device.Matrix[T] {
 	return it.vectors.Member(index).Slice(0, it.count, 0, it.b.Rows()).T()
 }
 
-// turnsBeforeWait returns how many turns to queue after so many. Those of the kernel alone stop by themselves.
-// The host's operators run whether or not they are needed, so those turns grow with the ones that are done.
+// turnsBeforeWait returns how many turns to queue, given how many are done. A turn is one product with A, and the work
+// that goes with it. Turns that the kernel runs alone stop by themselves once the system is solved.
+// The host's operators run whether or not they are needed, so their turns are a small share of those that are done.
 func (it *iteration[T]) turnsBeforeWait(done int) int {
 	const fewest, most, share = 4, 64, 8
 	turns := min(max(done/share, fewest), most)
-	if it.Tiles > 0 && !it.HostsM {
+	if it.Tiles > 0 && !it.HostAppliesM {
 		table := tuning.Krylov.For(launch.Card(it.Stream))
 		work := it.count * (it.entries + it.b.Rows()*it.vectors.Batch())
 		turns = max(table.LaunchEntries/(work+table.TurnEntries), 1)
@@ -116,8 +117,8 @@ func (it *iteration[T]) turnsBeforeWait(done int) int {
 
 // queue queues so many turns. Package internal/kernels/krylov says why their order is known.
 func (it *iteration[T]) queue(turns int) {
-	layout, hostsA := it.kernel.Layout(it.Setting), it.Tiles == 0
-	if !hostsA && !it.HostsM {
+	layout, hostAppliesA := it.kernel.Layout(it.Setting), it.Tiles == 0
+	if !hostAppliesA && !it.HostAppliesM {
 		it.launch(turns, false)
 		return
 	}
@@ -130,13 +131,13 @@ func (it *iteration[T]) queue(turns int) {
 		})
 	}
 	for range turns {
-		if it.HostsM && it.started {
+		if it.HostAppliesM && it.started {
 			apply("the preconditioner", it.m, layout.U, layout.Z)
 		}
-		if it.HostsM || !it.started {
+		if it.HostAppliesM || !it.started {
 			it.launch(2, false)
 		}
-		if hostsA {
+		if hostAppliesA {
 			apply("a", it.a, layout.Z, layout.W)
 			it.launch(2, true)
 		}

@@ -18,7 +18,7 @@ type kept[V derived] struct {
 
 // get returns the value, which lasts as long as owner. Its first use on another stream waits for the one that built it.
 //
-// In a capture it is built at once, on a stream aside, so that replays need not. But a pattern that was
+// In a capture it is built at once, on a separate stream, so that replays need not. But a pattern that was
 // itself captured does not exist until a replay: then the value is a temporary of j, and part of the graph.
 func (k *kept[V]) get(j *job, owner indices, captured bool, build func(*job) V) (value V) {
 	j.Do(func() (err error) {
@@ -39,7 +39,7 @@ func (k *kept[V]) get(j *job, owner indices, captured bool, build func(*job) V) 
 		if err := building.finish(); err != nil {
 			return err
 		}
-		if s.Capturing() { // a stream aside is drawn in if the one that made the pattern has joined the capture
+		if s.Capturing() { // even the separate stream joins the capture, if the one that made the pattern has done so
 			j.Defer(value.Free)
 			return j.Stream.WaitFor(s)
 		}

@@ -12,8 +12,8 @@ import (
 
 // Tiling is what products need beside a pattern, and follows from it.
 type Tiling struct {
-	Tiles, Low device.Matrix[int32]
-	MaySplit   bool // some row is long enough to have heads
+	Tiles, Low device.Matrix[int32] // what [csr.Cut] and [csr.Pack] write
+	MaySplit   bool                 // some row is long enough to be split among tiles; package csr calls its later parts heads
 }
 
 // Free releases the arrays.

@@ -66,9 +66,9 @@ func (g *Graph) End(next []View) []View {
 	return g.carried(l)
 }
 
-// Rehearse calls body in a loop like l, which has just ended, and then forgets all that body has added.
+// Retrace calls body in a loop like l, which has just ended, and then forgets all that body has added.
 // It reports whether body has read the same values from before the loop as l does.
-func (g *Graph) Rehearse(l *Loop, state []View, body func(l *Loop, state []View)) (alike bool) {
+func (g *Graph) Retrace(l *Loop, state []View, body func(l *Loop, state []View)) (alike bool) {
 	nodes := len(g.nodes)
 	again, inside := g.Begin(l.count, state)
 	if body(again, inside); g.innermost() != again { // a mistake has left a loop open

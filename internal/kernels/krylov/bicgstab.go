@@ -25,7 +25,7 @@ type bicgstab struct {
 func newBiCGSTAB(s *system) method {
 	return bicgstab{
 		s, s.vector(residualVector), s.vector(directionVector), s.vector(imageVector), s.vector(shadowVector),
-		s.lasting(ptx.S32), s.lasting(s.t), s.lasting(s.t),
+		s.persistent(ptx.S32), s.persistent(s.t), s.persistent(s.t),
 	}
 }
 
@@ -37,9 +37,9 @@ func (b bicgstab) begin() {
 	b.pass(func(at row, in []builder.Value) {
 		at.store(b.shadow, in[0])
 		at.store(b.p, in[0])
-		b.offer(at, in[0], in[1])
-	}, b.r, b.weights())
-	b.meet()
+		b.setU(at, in[0], in[1])
+	}, b.r, b.optionalDiagonal())
+	b.sync()
 }
 
 func (bicgstab) preconditioned() {}
@@ -55,7 +55,7 @@ func (b bicgstab) step(sums []builder.Value) {
 	k, odd, parts := b.k, b.minimises(), b.t.Parts()
 	squares, product := sums[0], builder.FromParts(sums[1:][:parts]...)
 	length := odd.Select(product.Conj().Div(squares), b.rho.Get().Div(product))
-	along := length.Mul(b.toX())
+	along := length.Mul(b.unscale())
 	b.failIf(ieee.AllFinite(sums).Not(), NotFinite)
 	stuck := length.Eq(0).Or(ieee.IsFinite(along).Not())
 	b.failIf(stuck.And(b.turn.Get().Eq(0)), Breakdown)
@@ -63,36 +63,38 @@ func (b bicgstab) step(sums []builder.Value) {
 
 	b.unlessChecking(func() {
 		next := b.sums(1+parts, func(at row, in []builder.Value) []builder.Value {
-			r := in[3].MulSub(length, in[2])
-			at.store(b.x, in[1].MulAdd(along, in[0]))
+			x, z, r, w, shadow, diagonal := in[0], in[1], in[2], in[3], in[4], in[5]
+			r = w.MulSub(length, r)
+			at.store(b.x, z.MulAdd(along, x))
 			at.store(b.r, r)
-			b.offer(row{at.index, at.exists.And(odd.Not())}, r, in[5])
-			return append([]builder.Value{r.AbsSq()}, in[4].Conj().Mul(r).Parts()...)
-		}, b.x, b.z, b.r, b.vector(odd.Select(tVector, imageVector)), b.shadow.when(odd), b.weights().when(odd.Not()))
+			b.setU(row{at.index, at.exists.And(odd.Not())}, r, diagonal)
+			return append([]builder.Value{r.AbsSq()}, shadow.Conj().Mul(r).Parts()...)
+		}, b.x, b.z, b.r, b.vector(odd.Select(tVector, imageVector)), b.shadow.when(odd), b.optionalDiagonal().when(odd.Not()))
 		b.turn.Set(b.turn.Get().Add(1))
 		k.IfElse(odd, func() {
-			b.note(next[0].Sqrt())
-			b.unlessChecking(func() { b.turnDirection(builder.FromParts(next[1:]...), length) })
+			b.noteEstimate(next[0].Sqrt())
+			b.unlessChecking(func() { b.nextDirection(builder.FromParts(next[1:]...), length) })
 		}, func() {
 			b.alpha.Set(length)
-			b.note(next[0].Sqrt()) // before the count, so that the limit does not cut an iteration in half
-			b.count()
+			b.noteEstimate(next[0].Sqrt()) // before the count, so that the limit does not cut an iteration in half
+			b.countIteration()
 		})
 	})
 }
 
-// turnDirection sets p = r + β·(p - ω·v), unless the new rho has vanished beside the norms of its factors.
-func (b bicgstab) turnDirection(rho, omega builder.Value) {
+// nextDirection sets p = r + β·(p - ω·v), unless the new rho has vanished beside the norms of its factors.
+func (b bicgstab) nextDirection(rho, omega builder.Value) {
 	eps := b.t.Epsilon()
 	beta := rho.Div(b.rho).Mul(b.alpha.Get().Div(omega))
 	b.rho.Set(rho)
-	b.checking.Set(rho.Abs1().Gt(b.norm().Mul(b.toBeat).Mul(b.normB).Mul(eps*eps)).And(ieee.IsFinite(beta)).Select(0, 1))
+	b.checking.Set(rho.Abs1().Gt(b.norm().Mul(b.lastChecked).Mul(b.normB).Mul(eps*eps)).And(ieee.IsFinite(beta)).Select(0, 1))
 	b.unlessChecking(func() {
 		b.pass(func(at row, in []builder.Value) {
-			p := in[2].MulSub(omega, in[1]).MulAdd(beta, in[0])
+			r, p, v, diagonal := in[0], in[1], in[2], in[3]
+			p = v.MulSub(omega, p).MulAdd(beta, r)
 			at.store(b.p, p)
-			b.offer(at, p, in[3])
-		}, b.r, b.p, b.v, b.weights())
-		b.meet()
+			b.setU(at, p, diagonal)
+		}, b.r, b.p, b.v, b.optionalDiagonal())
+		b.sync()
 	})
 }

@@ -23,25 +23,25 @@ type cg struct {
 
 func newCG(s *system) method {
 	t := s.t.Real()
-	return cg{s, s.vector(residualVector), s.vector(directionVector), s.vector(imageVector), s.lasting(t), s.lasting(t), s.lasting(t)}
+	return cg{s, s.vector(residualVector), s.vector(directionVector), s.vector(imageVector), s.persistent(t), s.persistent(t), s.persistent(t)}
 }
 
-// offerResidual returns the row's term of rho. Without a preconditioner of the kernel's own, u is r.
-func (c cg) offerResidual(at row, r, diagonal builder.Value) builder.Value {
-	return realDot(r, c.offer(row{at.index, at.exists.And(c.diagonal.given())}, r, diagonal).Mul(c.weight))
+// setUToResidual returns the row's term of rho. Unless the kernel applies M itself, u is the very vector r, and nothing is stored.
+func (c cg) setUToResidual(at row, r, diagonal builder.Value) builder.Value {
+	return realDot(r, c.setU(row{at.index, at.exists.And(c.diagonal.given())}, r, diagonal).Mul(c.weight))
 }
 
 func (c cg) begin() {
 	c.weight.Set(c.iterations.Get().Eq(0).Select(1, c.weight))
 	c.beta.Set(0)
 	c.rho.Set(c.sums(1, func(at row, in []builder.Value) []builder.Value {
-		return []builder.Value{c.offerResidual(at, in[0], in[1])}
-	}, c.r, c.weights())[0])
+		return []builder.Value{c.setUToResidual(at, in[0], in[1])}
+	}, c.r, c.optionalDiagonal())[0])
 }
 
 func (c cg) preconditioned() {
 	c.unlessChecking(func() {
-		c.k.If(c.hostsM, func() {
+		c.k.If(c.hostAppliesM, func() {
 			c.rho.Set(c.sums(1, func(_ row, in []builder.Value) []builder.Value {
 				return []builder.Value{realDot(in[0], in[1].Mul(c.weight))}
 			}, c.r, c.z)[0])
@@ -67,19 +67,20 @@ func (c cg) multiplied(at row, w builder.Value) []builder.Value {
 func (c cg) step(sums []builder.Value) {
 	curvature := sums[0]
 	alpha := c.rho.Get().Div(curvature)
-	along := c.toX().Div(c.weight).Mul(alpha)
+	along := c.unscale().Div(c.weight).Mul(alpha)
 	c.failIf(curvature.Le(0), Indefinite)
 	c.failIf(ieee.AllFinite([]builder.Value{curvature, along}).Not(), NotFinite)
 	c.unlessChecking(func() {
 		next := c.sums(2, func(at row, in []builder.Value) []builder.Value {
-			r := in[3].MulSub(alpha, in[2])
-			at.store(c.x, in[1].MulAdd(along, in[0]))
+			x, p, r, q, diagonal := in[0], in[1], in[2], in[3], in[4]
+			r = q.MulSub(alpha, r)
+			at.store(c.x, p.MulAdd(along, x))
 			at.store(c.r, r)
-			return []builder.Value{r.AbsSq(), c.offerResidual(at, r, in[4])}
-		}, c.x, c.p, c.r, c.q, c.weights())
+			return []builder.Value{r.AbsSq(), c.setUToResidual(at, r, diagonal)}
+		}, c.x, c.p, c.r, c.q, c.optionalDiagonal())
 		c.beta.Set(c.rho.Get().Recip())
 		c.rho.Set(next[1])
-		c.count()
-		c.note(next[0].Sqrt())
+		c.countIteration()
+		c.noteEstimate(next[0].Sqrt())
 	})
 }

@@ -38,7 +38,7 @@ func newGMRES(s *system) method {
 	k := s.k
 	shared := func(name string) builder.Ptr { return k.Shared(name, s.t, MostRestart+1) }
 	return gmres{
-		s, k.Param("restart", ptx.S32, "iterations in a cycle"), s.lasting(ptx.S32), s.lasting(s.t.Real()), s.lasting(ptx.S32),
+		s, k.Param("restart", ptx.S32, "iterations in a cycle"), s.persistent(ptx.S32), s.persistent(s.t.Real()), s.persistent(ptx.S32),
 		shared("first_round"), shared("second_round"), shared("cosines"), shared("sines"),
 	}
 }
@@ -51,15 +51,15 @@ func (g gmres) begin() {
 	over := g.norm().Recip()
 	g.pass(func(at row, in []builder.Value) {
 		at.store(g.vector(0), in[0].Mul(over))
-		g.offer(at, in[0].Mul(over), in[1])
-	}, g.vector(residualVector), g.weights())
-	g.meet()
+		g.setU(at, in[0].Mul(over), in[1])
+	}, g.vector(residualVector), g.optionalDiagonal())
+	g.sync()
 }
 
 func (g gmres) preconditioned() {
 	g.k.If(g.correcting.Get().Ne(0), func() {
 		g.correcting.Set(0)
-		factor := g.toX()
+		factor := g.unscale()
 		spoiled := g.sums(1, func(_ row, in []builder.Value) []builder.Value {
 			return []builder.Value{ieee.IsFinite(in[1].MulAdd(factor, in[0])).Select(g.k.Const(g.t.Real(), 0), 1)}
 		}, g.x, g.z)[0].Ne(0)
@@ -68,14 +68,14 @@ func (g gmres) preconditioned() {
 			at.store(g.vector(formerVector), in[0])
 			at.store(g.x.when(spoiled.Not()), in[1].MulAdd(factor, in[0]))
 		}, g.x, g.z)
-		g.meet()
+		g.sync()
 	})
 }
 
 // judge takes back a correction that has raised the true residual, which ends the iteration too.
-// If A is singular, R can be so but for rounding, and the correction is then huge and meaningless.
+// If A is singular, R may be singular but for rounding, and the correction is then huge and meaningless.
 func (g gmres) judge(sums []builder.Value) {
-	former := g.mustFall.Get().Ne(0).Select(g.toBeat, math.Inf(1))
+	former := g.mustFall.Get().Ne(0).Select(g.lastChecked, math.Inf(1))
 	g.system.judge(sums)
 	g.k.If(g.residual.Get().Gt(former), func() {
 		g.residual.Set(former)
@@ -102,9 +102,9 @@ func (g gmres) step([]builder.Value) {
 		over := norm.Recip()
 		g.subtract(w, count, g.second, func(at row, rest builder.Value) {
 			at.store(w, rest.Mul(over))
-			g.offer(at, rest.Mul(over), at.load(g.weights()))
+			g.setU(at, rest.Mul(over), at.load(g.optionalDiagonal()))
 		})
-		g.meet()
+		g.sync()
 	})
 }
 
@@ -127,11 +127,11 @@ func (g gmres) dots(w vector, count builder.Value, dst builder.Ptr) {
 		v := g.vector(i)
 		partials(i).When(leads).Store(g.index, warpSum(g.from, g.to, func(at row) builder.Value { return at.load(v).Conj().Mul(at.load(w)) }))
 	})
-	g.meet()
+	g.sync()
 	k.For(k.Warp().MulAdd(g.blocks, g.index), count, g.blocks.Mul(warps), func(i builder.Value) {
 		g.small.At(dotRow, i).When(leads).Store(0, warpSum(0, g.blocks, func(at row) builder.Value { return at.load(vector{partials(i), 1}) }))
 	})
-	g.meet()
+	g.sync()
 	g.stage(dotRow, count, dst)
 	k.Barrier()
 }
@@ -186,7 +186,7 @@ func (g gmres) addColumn(count builder.Value) builder.Value {
 	left = left.Lt(whole.Mul(0x1p-10)).Select(0, left)
 	diagonalSquared, norm := pivot.Get().AbsSq().Add(left), left.Sqrt()
 
-	g.count()
+	g.countIteration()
 	g.failIf(ieee.IsFinite(diagonalSquared).Not(), NotFinite)
 	independent := diagonalSquared.Gt(squares.Get().Mul(g.t.Epsilon() * g.t.Epsilon()))
 	g.failIf(independent.Not().And(j.Eq(0)), Breakdown)
@@ -200,16 +200,16 @@ func (g gmres) addColumn(count builder.Value) builder.Value {
 		g.small.At(rightRow, j).When(stores).Store(0, c.Conj().Mul(g.remainder))
 		g.remainder.Set(s.Neg().Mul(g.remainder))
 		g.columns.Set(count)
-		g.note(g.remainder.Get().Abs())
+		g.noteEstimate(g.remainder.Get().Abs())
 		g.checking.Set(count.Eq(g.restart).Select(1, g.checking))
 	})
 	return norm
 }
 
-// endCycle solves with R in every block, a thread for each row, and offers the combination of the basis that corrects x.
+// endCycle solves with R in every block, a thread for each row, and sets u to the combination of the basis that corrects x.
 func (g gmres) endCycle() {
 	k, count, i := g.k, g.columns.Get(), g.k.ThreadID()
-	g.meet()
+	g.sync()
 	right := k.Var(g.t, g.small.At(rightRow, i).When(i.Lt(count)).Load(0))
 	k.For(count.Sub(1), -1, -1, func(j builder.Value) {
 		element := g.triangle(i, j).When(i.Le(j)).Load(0)
@@ -217,7 +217,7 @@ func (g gmres) endCycle() {
 		k.Barrier()
 		right.Set(element.MulAdd(g.first.Load(j), right))
 	})
-	g.subtract(g.z.when(i.Lt(0)), count, g.first, func(at row, combination builder.Value) { g.offer(at, combination, at.load(g.weights())) })
+	g.subtract(g.z.when(i.Lt(0)), count, g.first, func(at row, combination builder.Value) { g.setU(at, combination, at.load(g.optionalDiagonal())) })
 	g.correcting.Set(1)
 	g.mustFall.Set(1)
 }

@@ -39,8 +39,8 @@ func declareGrid(k *builder.Kernel, class ptx.Class, t ptx.Type) grid {
 	return g
 }
 
-// meet is the barrier of all the blocks.
-func (g grid) meet() {
+// sync is the barrier of all the blocks.
+func (g grid) sync() {
 	g.barrier.Arrive()
 	g.barrier.Wait()
 }
@@ -56,7 +56,7 @@ func (g grid) combine(op kernels.Combiner, values ...builder.Value) []builder.Va
 	for i, partial := range g.block.ReduceMany(values, each) {
 		partials.At(g.index.Mul(sumCount)).When(k.ThreadID().Eq(0)).Store(i, partial)
 	}
-	g.meet()
+	g.sync()
 	own := kernels.Filled(k, t, len(values), 0)
 	k.For(k.ThreadID(), g.blocks, threads, func(block builder.Value) {
 		kernels.Set(own, each(kernels.Get(own), kernels.LoadRun(partials.At(block.Mul(sumCount)), len(values))))
@@ -76,7 +76,7 @@ func (v vector) given() builder.Pred            { return v.first.Address().Ne(0)
 // when returns the vector that reads as zeros unless the condition holds.
 func (v vector) when(condition builder.Pred) vector { return vector{v.first.When(condition), v.stride} }
 
-// row is a row that a thread works on, unless it is only going through the motions.
+// row is a row that a thread works on, unless exists is false. Its loads then give 0, and its stores do nothing.
 type row struct {
 	index  builder.Value
 	exists builder.Pred
@@ -103,7 +103,7 @@ func (g grid) rows(visit func(rows []row)) {
 	})
 }
 
-// pass visits the thread's rows, each with its elements of the inputs.
+// pass visits the thread's rows. in has the row's element of each input, in their order.
 func (g grid) pass(visit func(at row, in []builder.Value), inputs ...vector) {
 	g.rows(func(rows []row) {
 		loaded := kernels.Unroll(len(rows), func(i int) []builder.Value {

@@ -85,9 +85,9 @@ func (Iterate) Name() string { return "krylov" }
 // Setting says who applies the operators.
 type Setting struct {
 	Tiles          int  // of the sparse A that the kernel applies, or 0 if the host applies A
-	Preconditioned bool // by anyone
-	HostsM         bool // the host applies M
-	Restart        int  // of GMRES
+	Preconditioned bool // whether the kernel or the host applies M
+	HostAppliesM   bool
+	Restart        int // of GMRES
 }
 
 // Layout numbers the vectors of the workspace. U, Z and W may be ones that the method has anyway.
@@ -104,8 +104,8 @@ func (v Iterate) Layout(s Setting) (l Layout) {
 		return l.Vectors - 1
 	}
 	l.Z = own(v.Method != CG || s.Preconditioned, residualVector)
-	l.U, l.W = own(s.HostsM && v.Method != CG, l.Z), own(s.Tiles == 0 && v.Method != BiCGSTAB, l.Z)
-	if s.HostsM && v.Method == CG {
+	l.U, l.W = own(s.HostAppliesM && v.Method != CG, l.Z), own(s.Tiles == 0 && v.Method != BiCGSTAB, l.Z)
+	if s.HostAppliesM && v.Method == CG {
 		l.U = residualVector
 	}
 	if v.Method == BiCGSTAB {
@@ -140,19 +140,19 @@ func (v Iterate) SmallShape(s Setting, blocks int) (rows, cols int) {
 // Plan plans a launch. The launcher adds the operands, the limits, and where to resume.
 func (v Iterate) Plan(s Setting, n, systems, blocks int) kernels.Plan {
 	l := v.Layout(s)
-	return kernels.NewPlan(v, "n", n, "systems", systems, "blocks", blocks, "tile_count", s.Tiles, "hosts_m", s.HostsM,
+	return kernels.NewPlan(v, "n", n, "systems", systems, "blocks", blocks, "tile_count", s.Tiles, "hosts_m", s.HostAppliesM,
 		"restart", s.Restart, "u", l.U, "z", l.Z, "w", l.W)
 }
 
 // method is what tells the methods apart. Each part ends with a barrier if it has written what another block reads.
 type method interface {
-	// begin starts the recurrences from the true residual, and offers the first u.
+	// begin starts the recurrences from the true residual, and sets the first u.
 	begin()
 	// preconditioned follows z = M⁻¹·u.
 	preconditioned()
 	// multiplied takes an element of w, and returns its terms of fewer than sumCount real sums. A second call must do the same.
 	multiplied(at row, w builder.Value) []builder.Value
-	// step takes those sums, and either offers the next u or asks for a check.
+	// step takes those sums, and either sets the next u or asks for a check.
 	step(sums []builder.Value)
 	// judge takes the sums of a check in place of step. That of [system] serves unless a method adds to it.
 	judge(sums []builder.Value)
@@ -174,9 +174,9 @@ func (v Iterate) Write(k *builder.Kernel, class ptx.Class) {
 		preconditioned := resumes.Get().Eq(0)
 		k.If(preconditioned, func() {
 			m.preconditioned()
-			k.If(s.isChecking().And(s.hostsA), s.offerX)
+			k.If(s.isChecking().And(s.hostAppliesA), s.copyXToZ)
 		})
-		k.BreakIf(preconditioned.And(s.hostsA))
+		k.BreakIf(preconditioned.And(s.hostAppliesA))
 		resumes.Set(0)
 
 		sums := s.multiply(m)
@@ -184,7 +184,7 @@ func (v Iterate) Write(k *builder.Kernel, class ptx.Class) {
 			m.judge(sums)
 			k.If(s.outcome.Get().Eq(int(Running)), m.begin)
 		}, func() { m.step(sums) })
-		k.BreakIf(s.hostsM)
+		k.BreakIf(s.hostAppliesM)
 	})
 	s.save()
 }

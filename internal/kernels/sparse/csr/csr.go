@@ -40,7 +40,7 @@ func (p Pattern) Row(row builder.Value, exists builder.Pred) (from, to builder.V
 }
 
 // Find returns the first entry of [from, to), within one row, whose column is
-// not less than col, and whether it is col.
+// not less than col, and whether it is col. A col of -1 is found in any empty range.
 func (p Pattern) Find(k *builder.Kernel, from, to, col builder.Value) (entry builder.Value, found builder.Pred) {
 	entry = index.Search(k, from, to, func(i builder.Value) builder.Pred { return p.ColIdx.Load(i).Ge(col) })
 	return entry, p.ColIdx.When(entry.Lt(to)).LoadOr(entry, -1).Eq(col)

@@ -14,7 +14,7 @@ import (
 const sharedColumns = 4
 
 // PlanMultiply plans a product for that many tiles and columns. The strides
-// are those of x, and permuted says that A has an origin.
+// are those of x, and permuted says that A reads its values through a permutation, as a kept transpose does.
 // The launcher adds the members, and whether to sum the heads.
 func PlanMultiply(t ptx.Type, tiles, cols, rowStride, colStride int, permuted bool) kernels.Plan {
 	down, across := max(rowStride, -rowStride), max(colStride, -colStride)

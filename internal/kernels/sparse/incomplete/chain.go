@@ -73,7 +73,7 @@ func (v Chain) Write(k *builder.Kernel, _ ptx.Class) {
 	find := func(i, j builder.Value) (builder.Ptr, builder.Pred) {
 		from, to := pattern.Row(i, kernels.InRange(i, n))
 		entry, stored := pattern.Find(k, from, to, j)
-		stored = stored.And(from.Lt(to)) // Find takes column -1 to be in any empty row
+		stored = stored.And(from.Lt(to)) // row 0 asks for column -1
 		return values.At(entry).When(stored), stored
 	}
 	beside := func(i builder.Value) (below builder.Ptr, b, c builder.Value, both builder.Pred) {

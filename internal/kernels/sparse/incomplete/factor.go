@@ -98,7 +98,7 @@ func startTask(k *builder.Kernel, v Factor) *task {
 	return t
 }
 
-// rightTask returns the task of an entry of U, given its place in the column's list, or none for none.
+// rightTask returns the task of an entry of U, given its place in the column's list. If the place is none, so is the task.
 func (t *task) rightTask(place, shift builder.Value) builder.Value {
 	exists := place.Ne(none)
 	if t.kind == Cholesky {
