@@ -181,6 +181,7 @@ func testKnownSpectra[T blas.Float](t *testing.T) {
 		{[]T{1, T(math.NaN()), 1, 2}, []T{0.3819660112501051, 2.618033988749895}},
 		{[]T{0, 1, 1, 0}, []T{-1, 1}},
 		{[]T{-0.8, 0, 2, 0, 0, 0, 2, 0, -5}, []T{-5.8, 0, 0}},
+		{[]T{-1e6, 0, 1e6, 0, 1e-3, 0, 1e6, 0, -1e6}, []T{-2e6, 0, 1e-3}},
 	} {
 		n := len(c.want)
 		a, w := dt.Must(device.Upload(s, c.a, n, n))(t), dt.Must(device.New[T](s, n, 1))(t)
