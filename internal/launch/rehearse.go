@@ -41,6 +41,7 @@ func RehearseAtAnySize[T device.Scalar](s *device.Stream, name string, a, b devi
 	_ = routine(pretend.Stream())
 	rehearsals.Add(-1)
 	stages.Delete(pretend)
+	_ = pretend.Close() // which lets go of the pinned memory of its downloads
 
 	var group sync.WaitGroup
 	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
