@@ -10,7 +10,7 @@ import (
 // QueueInPlace replaces B, which is C and not empty, by alpha·A·B for a triangular A. copyTo is blas.Copy.
 func (p Product[T]) QueueInPlace(s *device.Stream, alpha T, copyTo func(s *device.Stream, src, dst device.Matrix[T]) error) error {
 	card, problem := launch.Card(s), p.problem()
-	if problem.InPlaceTile(card) > 0 {
+	if _, inPlace := problem.PlanTriangleTiles(card); inPlace {
 		return p.Queue(s, alpha, 0)
 	}
 	w, batch, n, k := launch.Scratch{Stream: s}, problem.Batch, problem.M, problem.N

@@ -8,7 +8,8 @@
 // All but [Tiny] can split the inner dimension over the rows of the grid (split-K).
 // [Sum] then adds the partial products in a fixed order.
 //
-// [TriangleTiled], [TriangleTiny] and [TriangleSum] are the same kernels for one triangle of C, or for a triangular factor.
+// [TriangleTiled], [TriangleFitted], [TriangleTiny] and [TriangleSum] are the same kernels for one triangle of C, or for a
+// triangular factor.
 //
 // [Problem.Plan] chooses the kernel, the tile and the split from an estimate of the time that the busiest multiprocessor
 // takes. It splits where there are too few tiles or elements to fill the device. Many vectors that meet one matrix are

@@ -41,6 +41,14 @@ func (Fitted) Name() string { return "gemm-fitted" }
 // minWarps is how many warps cover a line of either slice.
 func (v Fitted) minWarps() int { return kernels.CeilDiv(max(v.Width, fittedDepth), builder.WarpSize) }
 
+// registers leave room for 16 warps, or for 12 where fewer would spill.
+func (v Fitted) registers() int {
+	if v.DType == ptx.C128 && v.Width > allFittedWidths[0] {
+		return 168
+	}
+	return 128
+}
+
 // pitch is the distance between the rows of a slice of B, with the padding that avoids bank conflicts.
 func (v Fitted) pitch() int { return v.Width + 2*kernels.VectorLength(v.DType)%8 }
 
@@ -61,26 +69,43 @@ type fittedBlock struct {
 	height builder.Value // of a whole tile
 	top    builder.Value // the warp's first row
 	sums   tile.Registers
+
+	row, col builder.Value // where the tile starts in C
 }
 
 // Write implements [kernels.Variant].
 func (v Fitted) Write(k *builder.Kernel, class ptx.Class) {
-	k.Doc(summary, fmt.Sprintf(`batch * ceil(m / rows) * ceil(n / %[1]d) x ceil(k / part_k) x 1 blocks
+	k.Doc(summary, v.grid())
+	b := v.newBlock(declareSplitK(k, v.DType), class)
+	b.mainLoop()
+	b.epilogue()
+}
+
+func (v Fitted) grid() string {
+	return fmt.Sprintf(`batch * ceil(m / rows) * ceil(n / %[1]d) x ceil(k / part_k) x 1 blocks
 of 32 * warps threads
 with %[2]d * max(stages * %[3]d * (%[4]d + rows), %[1]d * rows) bytes of dynamic shared memory
 where warps is from %[5]d to %[6]d
 where rows = %[7]d * warps
-where stages = min(2, ceil(part_k / %[3]d))`, v.Width, v.DType.Size(), fittedDepth, v.pitch(), v.minWarps(), maxFittedWarps, fittedWarpRows))
-	b := fittedBlock{operands: declareSplitK(k, v.DType), Fitted: v, group: tile.Block(k, class, 0), shared: k.DynamicShared("stages", v.DType)}
+where stages = min(2, ceil(part_k / %[3]d))`, v.Width, v.DType.Size(), fittedDepth, v.pitch(), v.minWarps(), maxFittedWarps, fittedWarpRows)
+}
+
+// newBlock narrows the operands to the block's tile.
+func (v Fitted) newBlock(o operands, class ptx.Class) *fittedBlock {
+	k := o.k
+	if v.DType.IsComplex() { // Left to itself, ptxas reads so far ahead that only 8 warps fit.
+		k.LimitRegisters(v.registers())
+	}
+	b := &fittedBlock{operands: o, Fitted: v, group: tile.Block(k, class, 0), shared: k.DynamicShared("stages", v.DType)}
 	b.height, b.top = kernels.Over(k.BlockSize(), builder.WarpSize/fittedWarpRows), k.Warp().Mul(fittedWarpRows)
 	b.sums = b.group.Warp().Accumulator(v.DType, fittedWarpRows, v.Width)
 
 	lastTileRow, _ := divMod(b.m.Sub(1), b.height)
 	line, col := divMod(k.BlockID(builder.X), ceilDiv(b.n, v.Width))
 	member, row := divMod(line, lastTileRow.Add(1))
-	b.narrow(member, row.Mul(b.height), col.Mul(v.Width), b.height, v.Width)
-	b.mainLoop()
-	b.epilogue()
+	b.row, b.col = row.Mul(b.height), col.Mul(v.Width)
+	b.narrow(member, b.row, b.col, b.height, v.Width)
+	return b
 }
 
 // stage returns where the slices of A and B with the given index lie.
@@ -105,10 +130,18 @@ func (b *fittedBlock) mainLoop() {
 		b.prefetch(k.BlockSize(), index.Eq(slices.Sub(1)), b.Width)
 		k.If(index.Gt(0), func() {
 			b.group.Wait(1)
-			k.If(k.All(b.top.Lt(b.m)), func() { b.addSlice(index.Sub(1)) })
+			k.If(k.All(b.hasSums()), func() { b.addSlice(index.Sub(1)) })
 			k.Barrier()
 		})
 	})
+}
+
+// hasSums returns whether any of the warp's sums is stored.
+func (b *fittedBlock) hasSums() builder.Pred {
+	if b.ofC.declared {
+		return b.top.Lt(b.m).And(b.reachesTriangle(b.top, fittedWarpRows))
+	}
+	return b.top.Lt(b.m)
 }
 
 // fill starts to copy a slice, and makes up its last step with zeros.
@@ -120,7 +153,12 @@ func (b *fittedBlock) fill(index builder.Value, overA, overB walk) {
 			b.group.CopyVector(p.shared.When(p.inside), p.global, 1)
 		}
 	}
-	overA.each(b.a.From(0, first), left, b.m, depth, 4, start)
+	fillA := func(start func([]place)) { overA.each(b.a.From(0, first), left, b.m, depth, 4, start) }
+	if b.ofFactor.declared {
+		k.IfElse(b.ofFactor.sign.Eq(0), func() { fillA(start) }, func() { fillA(b.triangleCopier(first)) })
+	} else {
+		fillA(start)
+	}
 	overB.each(b.b.From(first, 0), right, depth, b.n, 4, start)
 	k.For(depth, depth.Add(fittedStep-1).And(-fittedStep), 1, func(at builder.Value) {
 		left.At(k.ThreadID(), at).When(k.ThreadID().Lt(b.m)).Store(0, 0)
@@ -137,13 +175,20 @@ func (b *fittedBlock) addSlice(index builder.Value) {
 		factor := b.sums.Right(right.Tile(step, 0, fittedStep, b.Width)).Map(b.conjRight.Apply)
 		b.sums.MulAdd(left.Tile(0, step, fittedWarpRows, fittedStep), factor)
 	}
-	k.IfElse(depth.Gt(fittedDepth-fittedStep), func() {
-		for step := range fittedDepth / fittedStep {
-			add(step)
-		}
-	}, func() {
-		k.For(0, ceilDiv(depth, fittedStep), 1, func(step builder.Value) { add(step) })
-	})
+	addSteps := func(from, to builder.Value) { k.For(from, to, 1, func(step builder.Value) { add(step) }) }
+	switch {
+	case b.ofFactor.declared:
+		from, to := b.columnsInTriangle(index.Mul(fittedDepth), depth)
+		addSteps(kernels.Over(from, fittedStep), kernels.Over(to.Add(fittedStep-1), fittedStep))
+	case b.DType.IsComplex(): // whose steps are long enough
+		addSteps(k.Const(ptx.S32, 0), ceilDiv(depth, fittedStep))
+	default:
+		k.IfElse(depth.Gt(fittedDepth-fittedStep), func() {
+			for step := range fittedDepth / fittedStep {
+				add(step)
+			}
+		}, func() { addSteps(k.Const(ptx.S32, 0), ceilDiv(depth, fittedStep)) })
+	}
 }
 
 func (b *fittedBlock) epilogue() {
@@ -153,11 +198,17 @@ func (b *fittedBlock) epilogue() {
 	k.Barrier()
 	newWalk(k, b.c.AlongRows(k), b.m, b.n).each(b.c, sums, b.m, b.n, 8, func(places []place) {
 		updated := kernels.Unroll(len(places), func(i int) builder.Value {
-			p := places[i]
-			return b.updated(b.old(p.global.When(p.inside)).Load(0), p.shared.When(p.inside).Load(0))
+			if b.ofC.declared {
+				return b.updatedInTriangle(&places[i])
+			}
+			return b.updated(b.oldAndSum(places[i]))
 		})
 		for i, p := range places {
 			p.global.When(p.inside).Store(0, updated[i])
 		}
 	})
+}
+
+func (b *fittedBlock) oldAndSum(p place) (old, sum builder.Value) {
+	return b.old(p.global.When(p.inside)).Load(0), p.shared.When(p.inside).Load(0)
 }

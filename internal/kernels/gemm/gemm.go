@@ -19,7 +19,7 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 		}
 		all = append(all, Tiny{t}, Dots{t}, Sum{t}, TriangleTiny{t}, TriangleSum{t})
 		for _, width := range fittedWidths(class, t) {
-			all = append(all, Fitted{t, width})
+			all = append(all, Fitted{t, width}, TriangleFitted{t, width})
 		}
 	}
 	if tableFor(class).Tall != nil {

@@ -41,7 +41,8 @@ func (p *Problem) Plan(card tuning.Card) kernels.Plan {
 	table := tuning.Gemm.For(card)
 	switch {
 	case p.hasTriangles():
-		return p.planTriangleTiles(card)
+		plan, _ := p.PlanTriangleTiles(card)
+		return plan
 	case p.K > 0 && max(p.N, p.K) <= table.TinySide && p.Batch*p.M*(p.N+p.K) >= table.TinyElements*card.Multiprocessors:
 		return planTiny(Tiny{p.DType}, p, card)
 	case max(p.M, p.N, p.K) <= table.DotSide || p.K == 0 || p.N == 1 || p.M*p.N <= table.DotSide:
@@ -143,27 +144,31 @@ func (p *Problem) newSearch(card tuning.Card) search {
 // trySquares returns the size of the best square tile.
 func (s *search) trySquares() (size int) {
 	for _, t := range s.table.Tilings(s.DType) {
-		if s.improve(t.Block, s.costs(&t)) {
+		if s.improve(s.squares(t.Block.Rows), s.costs(&t)) {
 			size = t.Block.Rows
 		}
 	}
 	return size
 }
 
-// tiles returns how many a member has.
+// tiles returns how many cover a member of C.
 func (p *Problem) tiles(tile tuning.Tile) int {
-	down, across := kernels.CeilDiv(p.M, tile.Rows), kernels.CeilDiv(p.N, tile.Cols)
-	if p.OneTriangle {
+	return kernels.CeilDiv(p.M, tile.Rows) * kernels.CeilDiv(p.N, tile.Cols)
+}
+
+// squares returns how many square tiles cover what is wanted of a member of C.
+func (p *Problem) squares(size int) int {
+	if down := kernels.CeilDiv(p.M, size); p.OneTriangle {
 		return down * (down + 1) / 2
 	}
-	return down * across
+	return p.tiles(tuning.Tile{Rows: size, Cols: size})
 }
 
 func (p *Problem) planTiles(card tuning.Card) kernels.Plan {
 	s := p.newSearch(card)
 	size := s.trySquares()
 	tall := s.table.Tall
-	isTall := tall != nil && p.DType == ptx.F64 && p.TransA == kernels.NoTrans && p.TransB == kernels.NoTrans && s.improve(tall.Block, s.costs(tall))
+	isTall := tall != nil && p.DType == ptx.F64 && p.TransA == kernels.NoTrans && p.TransB == kernels.NoTrans && s.improve(p.tiles(tall.Block), s.costs(tall))
 	switch v, warps := s.tryFitted(); {
 	case warps > 0:
 		return plan(v, p, s.bestDepth).With("warps", warps)
@@ -201,17 +206,20 @@ func (s *search) tryFitted() (v Fitted, bestWarps int) {
 	for _, most := range []int{maxFittedWarps, maxFittedWarps / 2} {
 		warps := max(v.minWarps(), share(kernels.CeilDiv(s.M, fittedWarpRows), most))
 		tile := tuning.Tile{Rows: warps * fittedWarpRows, Cols: v.Width}
+		if s.Triangular && tile.Rows < s.M { // the gain is that one block can work in place
+			break
+		}
 		c := s.table.FittedCosts(s.DType, tile, warps)
-		if c.Resident = min(c.Resident, s.card.BlocksWithShared(v.sharedBytes(warps, s.K))); c.Resident > 0 && s.improve(tile, c) {
+		if c.Resident = min(c.Resident, s.card.BlocksWithShared(v.sharedBytes(warps, s.K))); c.Resident > 0 && s.improve(s.tiles(tile), c) {
 			bestWarps = warps
 		}
 	}
 	return v, bestWarps
 }
 
-// improve tries a tile, with and without split-K, and reports whether that is the best so far.
-func (s *search) improve(tile tuning.Tile, c tuning.Costs) (improved bool) {
-	table, tiles := s.table, s.Batch*s.tiles(tile)
+// improve tries so many tiles for each member, with and without split-K, and reports whether that is the best so far.
+func (s *search) improve(perMember int, c tuning.Costs) (improved bool) {
+	table, tiles := s.table, s.Batch*perMember
 	for _, wanted := range []int{0, 1, c.Resident} { // blocks on each multiprocessor
 		if s.cycles <= table.NegligibleCycles || wanted > 0 && (s.cycles <= table.SplitCycles || s.Triangular) {
 			break

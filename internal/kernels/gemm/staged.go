@@ -126,7 +126,7 @@ func (s staged) each(visit func([]place)) {
 			visit(kernels.Unroll(together, func(i int) place {
 				defer global.Advance(globalStep)
 				defer shared.Advance(sharedStep)
-				p := place{global.Get(), shared.Get(), z.Lt(outer.extent.Get().Sub(planes.Mul(i)))}
+				p := place{global: global.Get(), shared: shared.Get(), inside: z.Lt(outer.extent.Get().Sub(planes.Mul(i)))}
 				if s.triangle.declared {
 					p.inside = p.inside.And(s.triangle.has(planes.MulAdd(i, z).MulAdd(outer.diagonal, x.MulAdd(inner.diagonal, y.Mul(middle.diagonal)))))
 				}

@@ -12,8 +12,8 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-// checkTriangles launches v for one triangle of an n×n C, with a triangular A that has ones on its diagonal.
-func checkTriangles[T dt.Number](t *testing.T, s *device.Stream, v gemm.TriangleTiled, n int, ofC, ofA kernels.Uplo) {
+// checkTriangles completes a plan for one triangle of an n×n C, with a triangular A that has ones on its diagonal.
+func checkTriangles[T dt.Number](t *testing.T, s *device.Stream, plan kernels.Plan, trans kernels.Trans, n int, ofC, ofA kernels.Uplo) {
 	t.Helper()
 	shape, alpha, beta := dt.Shape{1, n, n}, dt.As[T](-1+0.5i), dt.As[T](2-1i)
 	a, b, c := dt.RandomHost[T](1, shape), dt.RandomHost[T](2, shape), dt.RandomHost[T](3, shape)
@@ -23,11 +23,11 @@ func checkTriangles[T dt.Number](t *testing.T, s *device.Stream, v gemm.Triangle
 		})
 	}
 	nan, other := dt.As[T](math.NaN()), map[kernels.Trans]dt.Layout{kernels.NoTrans: dt.PackedColumns, kernels.Transposed: dt.Packed}
-	out, down := dt.Place(t, s, dt.Packed, c.Data, 1, n, n), kernels.CeilDiv(n, v.Size)
-	plan := kernels.NewPlan(v, "batch", 1, "m", n, "n", n, "k", n, "part_k", n, "tiles", down*(down+1)/2, "conj_a", false, "conj_b", true,
+	out := dt.Place(t, s, dt.Packed, c.Data, 1, n, n)
+	plan = plan.With("batch", 1, "m", n, "n", n, "k", n, "part_k", n, "conj_a", false, "conj_b", true,
 		"c_triangle", gemm.Sign(ofC), "real_diagonal", false, "triangle", gemm.Sign(ofA), "unit", true)
 	dt.Check(t, launch.Queue(s, plan, "alpha", alpha, "beta", beta, "c", out.Matrix,
-		"a", dt.PlaceAll(t, s, layouts[v.Trans], cut(nan, nan))[0], "b", dt.PlaceAll(t, s, other[v.Trans], b)[0]))
+		"a", dt.PlaceAll(t, s, layouts[trans], cut(nan, nan))[0], "b", dt.PlaceAll(t, s, other[trans], b)[0]))
 
 	got, left, right := dt.Host[T]{Shape: shape, Data: out.Result(t)}, cut(0, 1), dt.ConjAll(b)
 	for i := range n {
@@ -38,7 +38,7 @@ func checkTriangles[T dt.Number](t *testing.T, s *device.Stream, v gemm.Triangle
 		part := func(h dt.Host[T], top, rows, first, cols int) dt.Host[T] {
 			return dt.Tabulate(dt.Shape{1, rows, cols}, func(_, i, j int) T { return h.At(0, top+i, first+j) })
 		}
-		dt.WantSmall(t, kernels.Symbol(v), dt.ProductError(part(got, i, 1, from, to-from), alpha, part(left, i, 1, 0, n), part(right, 0, n, from, to-from), beta, part(c, i, 1, from, to-from)))
+		dt.WantSmall(t, kernels.Symbol(plan.Variant()), dt.ProductError(part(got, i, 1, from, to-from), alpha, part(left, i, 1, 0, n), part(right, 0, n, from, to-from), beta, part(c, i, 1, from, to-from)))
 		dt.WantClose(t, got.Data[i*n:][:from], c.Data[i*n:][:from], 0)
 		dt.WantClose(t, got.Data[i*n:][to:n], c.Data[i*n:][to:n], 0)
 	}
@@ -46,7 +46,7 @@ func checkTriangles[T dt.Number](t *testing.T, s *device.Stream, v gemm.Triangle
 
 // Each product has a whole tile and ragged ones. sm_75 and sm_80 have only the smallest tiles tried.
 func TestEveryTriangleVariant(t *testing.T) {
-	check := map[ptx.Type]func(*testing.T, *device.Stream, gemm.TriangleTiled, int, kernels.Uplo, kernels.Uplo){
+	check := map[ptx.Type]func(*testing.T, *device.Stream, kernels.Plan, kernels.Trans, int, kernels.Uplo, kernels.Uplo){
 		ptx.F32: checkTriangles[float32], ptx.F64: checkTriangles[float64], ptx.C64: checkTriangles[complex64], ptx.C128: checkTriangles[complex128],
 	}
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
@@ -55,7 +55,14 @@ func TestEveryTriangleVariant(t *testing.T) {
 		for _, variant := range gemm.Variants(class) {
 			if v, ok := variant.(gemm.TriangleTiled); ok && (class.Target > ptx.SM80 || v.Size == 32 || dt.Large()) {
 				for _, n := range dt.Sizes([]int{v.Size + 4}, 3*v.Size) {
-					check[v.DType](t, s, v, n, kernels.Uplos[turn%2], kernels.Uplos[turn/3%2])
+					down := kernels.CeilDiv(n, v.Size)
+					check[v.DType](t, s, kernels.NewPlan(v, "tiles", down*(down+1)/2), v.Trans, n, kernels.Uplos[turn%2], kernels.Uplos[turn/3%2])
+					turn++
+				}
+			}
+			if v, ok := variant.(gemm.TriangleFitted); ok {
+				for _, n := range dt.Sizes([]int{max(v.Width, 48) + 3}, 33, 100, 150) { // of two tiles or more each way, but for 33
+					check[v.DType](t, s, kernels.NewPlan(v, "warps", 3), kernels.Transposes[turn/4%2], n, kernels.Uplos[turn%2], kernels.Uplos[turn/3%2])
 					turn++
 				}
 			}

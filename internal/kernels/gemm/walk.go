@@ -21,6 +21,7 @@ type walk struct {
 type place struct {
 	global, shared builder.Ptr
 	inside         builder.Pred
+	diagonal       func() builder.Value // its column minus its row
 }
 
 // newWalk prepares for matrices of at most rows×cols, whose lines are no longer than the block.
@@ -39,7 +40,10 @@ func (w walk) each(global, shared tile.View, rows, cols builder.Value, together 
 	w.k.For(0, count, w.lines.Mul(together), func(done builder.Value) {
 		left := count.Sub(done)
 		visit(kernels.Unroll(together, func(i int) place {
-			return place{nextGlobal(), nextShared(), left.Gt(w.lines.Mul(i))}
+			return place{nextGlobal(), nextShared(), left.Gt(w.lines.Mul(i)), func() builder.Value {
+				ahead := w.position.Sub(w.lines.MulAdd(i, w.line.Add(done)))
+				return w.alongRows.Select(ahead, ahead.Neg())
+			}}
 		}))
 	})
 }

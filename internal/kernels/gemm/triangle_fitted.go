@@ -1,0 +1,59 @@
+package gemm
+
+import (
+	"github.com/ptxla/ptxla/ptx"
+	"github.com/ptxla/ptxla/ptx/builder"
+)
+
+// TriangleFitted is [Fitted] for one triangle of C, for a triangular A, or for both. A warp skips the steps
+// in which its rows have only zeros of A. The inner dimension of a triangular A is never split.
+//
+// A block has read its factors before it writes, so C may be B if a block takes all rows.
+type TriangleFitted Fitted
+
+// Name implements [kernels.Variant].
+func (TriangleFitted) Name() string { return "gemm-triangle-fitted" }
+
+// Write implements [kernels.Variant].
+func (v TriangleFitted) Write(k *builder.Kernel, class ptx.Class) {
+	k.Doc(triangleSummary, Fitted(v).grid())
+	o := declareSplitK(k, v.DType)
+	o.declareTriangleOfC()
+	o.declareTriangularFactor("A")
+	b := Fitted(v).newBlock(o, class)
+	k.ReturnIf(b.reachesTriangle(k.Const(ptx.S32, 0), b.m).Not())
+	b.mainLoop()
+	b.epilogue()
+}
+
+// reachesTriangle returns whether some rows of the tile, from top on, have an element of C's triangle.
+func (b *fittedBlock) reachesTriangle(top builder.Value, rows builder.Operand) builder.Pred {
+	topLeft := b.col.Sub(b.row).Sub(top)
+	return b.ofC.has(b.ofC.sign.Lt(0).Select(topLeft.Sub(rows).Add(1), topLeft.Add(b.n).Sub(1)))
+}
+
+// triangleCopier returns what starts the copies of the slice of a triangular A from column first on. They put zeros beyond the triangle.
+func (b *fittedBlock) triangleCopier(first builder.Value) func([]place) {
+	return func(places []place) {
+		for _, p := range places {
+			diagonal := p.diagonal().Add(first).Sub(b.row)
+			isOne := diagonal.Eq(0).And(b.ofFactor.first.Ne(0))
+			b.group.CopyVector(p.shared.When(p.inside.And(isOne.Not())), p.global.When(b.ofFactor.has(diagonal)), 1)
+			p.shared.When(p.inside.And(isOne)).Store(0, 1)
+		}
+	}
+}
+
+// columnsInTriangle returns where the warp's rows reach A's triangle, within the slice of so many columns from first on.
+func (b *fittedBlock) columnsInTriangle(first, count builder.Value) (from, to builder.Value) {
+	onDiagonal := b.row.Add(b.top).Uniform().Sub(first) // the column in which the warp's first row is
+	return b.ofFactor.sign.Gt(0).Select(onDiagonal.Max(0), 0), b.ofFactor.sign.Lt(0).Select(onDiagonal.Add(fittedWarpRows).Max(0).Min(count), count)
+}
+
+// updatedInTriangle returns what becomes of an element of C, and leaves its place outside if that is beyond the triangle.
+func (b *fittedBlock) updatedInTriangle(p *place) builder.Value {
+	diagonal := p.diagonal().Add(b.col).Sub(b.row)
+	p.inside = p.inside.And(b.ofC.has(diagonal))
+	old, sum := b.oldAndSum(*p)
+	return b.updatedAt(diagonal, b.k.Const(ptx.S32, 0), old, sum)
+}
