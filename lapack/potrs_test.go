@@ -11,6 +11,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/choleskytest"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/lapack"
 )
 
@@ -63,15 +64,15 @@ func TestPositiveDefinite(t *testing.T) {
 
 func testDefinite[T blas.Number](t *testing.T) {
 	s := dt.Stream(t)
-	for i, c := range dt.Sizes([]dt.Shape{{130, 1, 1}, {3, 2, 3}, {33, 3, 1}, {2, 4, 17}, {3, 5, 2}, {1, 8, 3}, {9, 9, 1}, {2, 16, 5}, {3, 17, 4}, {1, 30, 20}, {2, 32, 1}, {2, 33, 2}},
-		dt.Shape{65537, 4, 1}, dt.Shape{40, 70, 3}, dt.Shape{1, 200, 40}) {
+	for i, c := range dt.Sizes([]dt.Shape{{130, 1, 1}, {3, 2, 3}, {33, 3, 1}, {2, 4, 17}, {3, 5, 2}, {1, 8, 3}, {9, 9, 1}, {2, 16, 5}, {3, 17, 4}, {1, 30, 20}, {2, 32, 1}, {2, 33, 2}, {1, 40, 5}, {2, 41, 1}, {1, 56, 1}},
+		dt.Shape{65537, 4, 1}, dt.Shape{40, 70, 3}, dt.Shape{140, 77, 1}, dt.Shape{140, 104, 1}, dt.Shape{1, 200, 40}) {
 		for j, uplo := range uplos {
 			wantDefinite(t, s, uplo, dt.Layouts[(i+j)%len(dt.Layouts)], choleskytest.Definite[T](uint64(i), c[0], c[1]), c[2])
 		}
 	}
 	// Members far apart in scale, and one that is ill-conditioned.
 	far := map[bool]float64{false: 1e30, true: 1e200}[device.TypeOf[T]().IsDouble()]
-	for _, n := range []int{23, 35} {
+	for _, n := range []int{23, 35, 43} {
 		random := choleskytest.Whole(choleskytest.Definite[T](2, 1, n))
 		wantDefinite(t, s, blas.Lower, dt.Packed, dt.Tabulate(dt.Shape{3, n, n}, func(member, i, j int) T {
 			switch {
@@ -85,10 +86,12 @@ func testDefinite[T blas.Number](t *testing.T) {
 	}
 }
 
-// A batch with enough columns to fill the card is inverted in strips.
+// A matrix with enough columns to fill the card is inverted in strips. The test lowers that number, and so runs alone.
 func TestPotriInStrips(t *testing.T) {
-	const batch, n = 64, 33
-	s, a := dt.Stream(t), choleskytest.Definite[complex64](1, batch, n)
+	table := tuning.Definite.H100
+	defer func(before tuning.DefiniteRows) { *table = before }(*table)
+	table.FillingColumns = tuning.Row{1, 1, 1, 1}
+	s, a := dt.Stream(t), choleskytest.Definite[complex64](1, 1, 70)
 	m, result := placeHost(t, s, dt.Padded, a)
 	dt.Check(t, lapack.Potrf(s, blas.Lower, m, device.Matrix[int32]{}))
 	before := s.Device().Stats().Launches
@@ -102,6 +105,7 @@ func TestPotriInStrips(t *testing.T) {
 func TestSmallCholeskyOnEveryTarget(t *testing.T) {
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		wantDefinite(t, s, blas.Upper, dt.Packed, choleskytest.Definite[complex64](1, 3, 7), 3)
+		wantDefinite(t, s, blas.Lower, dt.Packed, choleskytest.Definite[complex64](1, 1, 50), 1)
 	})
 }
 

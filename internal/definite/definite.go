@@ -72,7 +72,7 @@ func Invert[T blas.Number](w *launch.Scratch, l, inv device.Matrix[T], mirror bo
 		return
 	}
 	s, t, batch, n := w.Stream, device.TypeOf[T](), inv.Batch(), inv.Rows()
-	if plan, ok := cholesky.PlanInverse(t, batch, n); ok {
+	if plan, ok := cholesky.PlanInverse(launch.Card(s), t, batch, n); ok {
 		w.Queue(plan, "l", l, "inv", inv, "mirror", mirror)
 		return
 	}

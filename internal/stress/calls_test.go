@@ -129,13 +129,13 @@ var lapackCalls = []call{
 		return func() error { return lapack.Gecon(o.s, lapack.MaxColumnSum, lu, norm, rcond) }
 	}},
 	{"Posv in one launch", "posv_small", posv(7)},
-	{"Posv", "trsm", posv(40)},
+	{"Posv", "trsm", posv(44)},
 	{"Potri", "gemm_triangle", func(o *operands) func() error {
-		l := o.nearIdentity(size(40, 600))
+		l := o.nearIdentity(size(66, 600))
 		return func() error { return lapack.Potri(o.s, blas.Upper, l) }
 	}},
 	{"Pocon", "trsv", func(o *operands) func() error {
-		l, norm, rcond := o.nearIdentity(size(40, 600)), o.nearIdentity(1), o.zeros(1)
+		l, norm, rcond := o.nearIdentity(size(44, 600)), o.nearIdentity(1), o.zeros(1)
 		return func() error { return lapack.Pocon(o.s, blas.Lower, l, norm, rcond) }
 	}},
 	{"Lanhe", "hermitian_norm", func(o *operands) func() error {

@@ -18,10 +18,13 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 		for _, size := range kernels.Doublings(minSmall, MaxSmall) {
 			all = append(all, Small{t, size}, SmallSolve{t, size}, SmallInverse{t, size})
 		}
+		if size := maxSmallSolve(t); size > MaxSmall {
+			all = append(all, SmallSolve{t, size}, SmallInverse{t, size})
+		}
 		for _, height := range kernels.Doublings(minHeight, maxHeight(class, t)) {
 			all = append(all, Tiled{t, kernels.NoTrans, height}, Tiled{t, kernels.Transposed, height})
 		}
-		all = append(all, Medium{t})
+		all = append(all, Medium{t}, MediumInverse{t})
 	}
 	return all
 }
@@ -60,4 +63,19 @@ func declareOperands(k *builder.Kernel, t ptx.Type) operands {
 	}
 	o.a.Rows, o.a.Cols, o.l.Rows, o.l.Cols = o.n, o.n, o.n, o.n
 	return o
+}
+
+const inverseSummary = "Inverts L L^H for each member of a batch."
+
+// inverseOperands are the arguments of an inversion.
+type inverseOperands struct {
+	batch, n builder.Value
+	l, inv   tile.View
+	mirror   builder.Pred
+}
+
+func declareInverse(k *builder.Kernel, t ptx.Type) inverseOperands {
+	batch, n := declareSizes(k)
+	l := tile.DeclareView(k, "l", t, "L in its lower triangle")
+	return inverseOperands{batch, n, l, tile.DeclareView(k, "inv", t, "receives the inverse in its lower triangle; it may be l"), declareMirror(k)}
 }

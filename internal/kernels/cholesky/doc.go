@@ -4,11 +4,13 @@
 // triangle of the transposed view, and needs no conjugation: A = Uᴴ·U gives Aᵀ = Uᵀ·(Uᵀ)ᴴ.
 //
 // [Tiled] factors any matrix. [Small] and [Medium] are faster for low orders and for long batches of middling ones.
+// [SmallSolve], [SmallInverse] and [MediumInverse] solve and invert with such factors.
 //
 // # Low orders
 //
 // Up to order 32 a member stays in the registers of a [Grid], whose lanes pass a column round by shuffles at each step.
-// There is a kernel for each power of two. A smaller matrix lies in the bottom right corner and skips the first steps, which
+// There is a kernel for each power of two, and solves and inverses have one more, for order 40.
+// A smaller matrix lies in the bottom right corner and skips the first steps, which
 // are the long ones. [Triangle] has the algorithms apart from their loads and stores.
 //
 // # Larger orders

@@ -46,6 +46,6 @@ func (p Problem) suitsMedium(card tuning.Card, table *tuning.CholeskyRows) bool 
 	if p.Batch > table.LongBatch*card.Multiprocessors {
 		blocks = table.LongBlocks.Of(p.DType)
 	}
-	return p.Batch > members && card.BlocksWithShared(Medium{p.DType}.sharedBytes(p.N)) >= blocks &&
+	return p.Batch > members && card.BlocksWithShared(packedBytes(p.DType, p.N)) >= blocks &&
 		(p.N <= minHeight || kernels.RoundUp(p.N, minHeight)-p.N >= panelCols)
 }

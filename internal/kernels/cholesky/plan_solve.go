@@ -10,12 +10,17 @@ import (
 // PlanSolve plans a [SmallSolve] for a batch that is not empty, if that beats two triangular solves.
 func PlanSolve(card tuning.Card, t ptx.Type, batch, n, cols int) (kernels.Plan, bool) {
 	return kernels.NewPlan(SmallSolve{t, smallSize(n)}, "batch", batch, "n", n, "cols", cols),
-		n <= MaxSmall && cols <= tuning.Definite.For(card).SmallColumns.Of(t)
+		n <= maxSmallSolve(t) && cols <= tuning.Definite.For(card).SmallColumns.Of(t)
 }
 
-// PlanInverse plans a [SmallInverse] for a batch that is not empty, if its members fit.
-func PlanInverse(t ptx.Type, batch, n int) (kernels.Plan, bool) {
-	return kernels.NewPlan(SmallInverse{t, smallSize(n)}, "batch", batch, "n", n), n <= MaxSmall
+// PlanInverse plans the inverses of a batch that is not empty in one launch, if that beats a solve and a product.
+func PlanInverse(card tuning.Card, t ptx.Type, batch, n int) (kernels.Plan, bool) {
+	if n <= maxSmallSolve(t) {
+		return kernels.NewPlan(SmallInverse{t, smallSize(n)}, "batch", batch, "n", n), true
+	}
+	table := tuning.Definite.For(card)
+	return kernels.NewPlan(MediumInverse{t}, "batch", batch, "n", n),
+		n <= table.LoneOrder.Of(t) || card.FilledBy(batch) && card.BlocksWithShared(packedBytes(t, n)) >= table.InverseBlocks.Of(t)
 }
 
 // InverseStrip returns how many columns of a larger inverse to work on at a time. Each

@@ -18,7 +18,18 @@ const (
 
 const smallThreads = 128
 
-func smallSize(n int) int { return max(minSmall, kernels.CeilPow2(n)) }
+// lastSmall is one more size class for solves and inverses, which would otherwise take a long step up from [MaxSmall].
+const lastSmall = 40
+
+// maxSmallSolve returns the greatest order of [SmallSolve] and [SmallInverse]. Registers set it.
+func maxSmallSolve(t ptx.Type) int {
+	if t == ptx.C128 {
+		return MaxSmall
+	}
+	return lastSmall
+}
+
+func smallSize(n int) int { return min(lastSmall, max(minSmall, kernels.CeilPow2(n))) }
 
 // gridSide returns the side of a size class's grid. Fewer lanes need fewer shuffles, but move shorter runs of memory.
 func gridSide(size int) int {

@@ -19,6 +19,9 @@ func (SmallSolve) Name() string { return "posv-small" }
 // Write implements [kernels.Variant].
 func (v SmallSolve) Write(k *builder.Kernel, class ptx.Class) {
 	documentSmall(k, "Solves L L^H X = B for each member of a batch.", v.Size)
+	if v.Size > MaxSmall { // Unless it is allowed more registers, ptxas spills a few to fit one more block.
+		k.FitBlocks(16 / v.DType.Size())
+	}
 	batch, n := declareSizes(k)
 	a := tile.DeclareView(k, "a", v.DType, "L in its lower triangle or, if l is given, L L^H")
 	l := tile.DeclareView(k, "l", v.DType, "receives L; it may be a, or null")
@@ -62,18 +65,15 @@ func (SmallInverse) Name() string { return "potri-small" }
 
 // Write implements [kernels.Variant].
 func (v SmallInverse) Write(k *builder.Kernel, class ptx.Class) {
-	documentSmall(k, "Inverts L L^H for each member of a batch.", v.Size)
-	batch, n := declareSizes(k)
-	l, inv := tile.DeclareView(k, "l", v.DType, "L in its lower triangle"), tile.DeclareView(k, "inv", v.DType, "receives the inverse in its lower triangle; it may be l")
-	mirror := declareMirror(k)
-
-	m := loadSmall(k, class, v.Size, batch, n, l)
+	documentSmall(k, inverseSummary, v.Size)
+	o := declareInverse(k, v.DType)
+	m := loadSmall(k, class, v.Size, o.batch, o.n, o.l)
 	m.Invert()
 	for b, row := range m.Blocks {
 		row[b].Set(realIf(m.Row.Eq(m.Col), row[b].Get()))
 	}
-	m.store(inv)
-	k.If(mirror, func() {
-		m.eachElement(inv.T(), m.Row, m.Col, m.Row.Gt(m.Col), func(i, j int, at builder.Ptr) { at.Store(0, m.Blocks[i][j].Get().Conj()) })
+	m.store(o.inv)
+	k.If(o.mirror, func() {
+		m.eachElement(o.inv.T(), m.Row, m.Col, m.Row.Gt(m.Col), func(i, j int, at builder.Ptr) { at.Store(0, m.Blocks[i][j].Get().Conj()) })
 	})
 }
