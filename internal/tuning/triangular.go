@@ -19,12 +19,13 @@ type TrsvRows struct {
 // Trsm is the table of triangular solves for many columns.
 var Trsm = Table[TrsmRows]{
 	H100: &TrsmRows{
-		VectorCols:   Row{0, 16, 16, 16},
+		VectorCols:   Row{0, 16, 32, 24},
 		VectorOrder:  Row{128, 128, 128, 128},
 		VectorBlocks: Row{6, 6, 16, 12},
 
 		MediumWarps: Row{2, 2, 2, 2},
 		MediumSmall: Row{24, 32, 32, 32},
+		MediumCopy:  0.6,
 
 		ChainBlocks: Row{4, 4, 4, 4},
 		RelayShare:  Row{2, 2, 2, 2},
@@ -55,6 +56,8 @@ type TrsmRows struct {
 	// The medium kernel needs MediumWarps warps to hide its latency. Of the orders that the
 	// small kernel takes too, it is the faster up to MediumSmall.
 	MediumWarps, MediumSmall Row
+	// MediumCopy is the time that one warp takes to copy A, over that for its columns.
+	MediumCopy float64
 	// The chain widens its strips while it has more than ChainBlocks blocks. It relays
 	// X through the mailbox if each strip has RelayShare multiprocessors or more.
 	ChainBlocks, RelayShare Row

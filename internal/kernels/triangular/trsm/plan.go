@@ -1,6 +1,8 @@
 package trsm
 
 import (
+	"math"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
@@ -25,7 +27,7 @@ func (p Problem) SuitsTrsv(card tuning.Card) bool {
 func (p Problem) Plan(card tuning.Card) (_ kernels.Plan, ok bool) {
 	switch {
 	case p.suitsMedium(card):
-		return p.planMedium(), true
+		return p.planMedium(card), true
 	case p.N <= maxSmall(p.DType):
 		return plan(Small{p.DType, p.Diag, max(minSmall, kernels.CeilPow2(p.N))}, p), true
 	case !p.isMostlyProducts(card):
@@ -59,20 +61,24 @@ func (p Problem) suitsMedium(card tuning.Card) bool {
 }
 
 // planMedium shares out a member's columns evenly, among more blocks than need be if those fill a multiprocessor better.
-func (p Problem) planMedium() kernels.Plan {
+// A block's time hardly depends on its warps, but for the copy of A, which they share.
+func (p Problem) planMedium(card tuning.Card) kernels.Plan {
 	class := mediumClasses[0]
 	for i := 1; class.size < p.N; i++ {
 		class = mediumClasses[i]
 	}
-	needed := kernels.CeilDiv(p.Cols, warpCols) // warps
-	resident := func(strips int) int {
-		return max(maxMediumWarps, class.resident/p.DType.Parts()) / kernels.CeilDiv(needed, strips)
+	needed, squares := kernels.CeilDiv(p.Cols, warpCols), kernels.CeilDiv(p.N, microRows)
+	byShared := card.BlocksWithShared(squares * (squares + 1) / 2 * squareArea * p.DType.Size())
+	best, least := 0, math.Inf(1)
+	for most := maxMediumWarps; most > 0; most /= 2 {
+		strips := kernels.CeilDiv(needed, most)
+		warps := kernels.CeilDiv(needed, strips)
+		resident := min(byShared, max(maxMediumWarps, class.resident/p.DType.Parts())/warps)
+		if time := float64(strips) / float64(resident) * (1 + tuning.Trsm.For(card).MediumCopy/float64(warps)); time < least {
+			best, least = warps, time
+		}
 	}
-	strips := kernels.CeilDiv(needed, maxMediumWarps)
-	if resident(2*strips) > 2*resident(strips) {
-		strips *= 2
-	}
-	return plan(Medium{p.DType, class.size}, p).With("warps", kernels.CeilDiv(needed, strips))
+	return plan(Medium{p.DType, class.size}, p).With("warps", best)
 }
 
 func (p Problem) isMostlyProducts(card tuning.Card) bool {
