@@ -126,11 +126,12 @@ func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 	f, w := tile.DeclareShared(k, "f", v.sumType(class), fLayout), tile.DeclareShared(k, "w", v.sumType(class), wLayout)
 	sums := warp.Accumulator(t, warpRows, v.Width)
 	k.For(innerPart, kernels.Over(inner.Sub(1), depth(t)).Add(1), innerParts, func(chunk builder.Value) {
-		j := chunk.Mul(depth(t))
+		j, half := chunk.Mul(depth(t)), depth(t)/2
+		halves := inner.Sub(j).Gt(half).Select(k.Const(ptx.S32, 2), 1) // of the tile, that have columns
 		ring.Start(outer.Sub(firstOuter).Min(partOuter), 1, func(at builder.Value, stage []tile.Shared) {
 			slice := x.From(0, j)
 			slice.First = slice.First.At(kernels.OffsetOf(at.Add(firstOuter).Bitcast(ptx.U32), extents, digitStrides))
-			block.Copy(stage[0], slice)
+			copyNeeded(k, block, stage[0], slice, halves)
 		})
 		form(f, k.Const(ptx.S32, 0), innerFactors, j, inner) // the first turn's barrier publishes it
 		ring.Each(func(at builder.Value, stage []tile.Shared) {
@@ -141,8 +142,7 @@ func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 			})
 			k.If(k.Warp().Uniform().Mul(warpRows).Lt(x.Rows), func() {
 				terms := warp.Accumulator(t, warpRows, v.Width)
-				half := depth(t) / 2 // unrolled whole, the product is read so far ahead that it spills
-				k.For(0, 2, 1, func(i builder.Value) {
+				k.For(0, halves, 1, func(i builder.Value) { // unrolled whole, the product is read so far ahead that it spills
 					terms.MulAdd(stage[0].Tile(k.Warp(), i, warpRows, half), f.Tile(i, 0, half, v.Width))
 				})
 				addWeighted(sums, terms, w.Tile(line, 0, 1, v.Width))
@@ -150,6 +150,21 @@ func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 		})
 	})
 	sums.Store(m.Tile(k.Warp(), 0, warpRows, v.Width).AssumeAligned(1))
+}
+
+// copyNeeded copies a tile of Xₕ. At an edge it leaves out the rows of warps that have none to work on, or an empty second half.
+func copyNeeded(k *builder.Kernel, block tile.Group, dst tile.Shared, src tile.View, halves builder.Value) {
+	if dst.Type() == ptx.C128 { // which has no registers for the other copies' addresses
+		block.Copy(dst, src)
+		return
+	}
+	_, cols := dst.Shape()
+	part := func(rows, cols int) func() {
+		return func() { block.Copy(dst.Tile(0, 0, rows, cols), src.AssumeAligned(1)) }
+	}
+	k.IfElse(k.Const(ptx.S32, src.Rows).Le(warpRows), part(warpRows, cols), func() {
+		k.IfElse(halves.Eq(1), part(tileRows, cols/2), func() { block.Copy(dst, src) })
+	})
 }
 
 // addWeighted adds the columns of terms to sums, each times its element of a row of weights.

@@ -114,7 +114,8 @@ func (p *Problem) Plan(card tuning.Card) (kernels.Plan, Unfolding) {
 	table := tuning.MTTKRP.For(card)
 	x, f, w := v.layouts(card.Class)
 	resident := min(table.Resident, card.BlocksWithShared(table.Stages*x.Len()*t.Size()+(f.Len()+w.Len())*v.sumType(card.Class).Size()))
-	parts := max(1, resident*card.Multiprocessors/(p.Batch*kernels.CeilDiv(result.Extent, tileRows)*kernels.CeilDiv(p.Rank, v.Width)))
+	rowTiles := max(1, kernels.CeilDiv(result.Extent-warpRows, tileRows)) // a last one for a single warp is soon done
+	parts := max(1, resident*card.Multiprocessors/(p.Batch*rowTiles*kernels.CeilDiv(p.Rank, v.Width)))
 	chunks := kernels.CeilDiv(u.J.Extent, depth(t))
 	innerParts := kernels.CeilDiv(chunks, kernels.CeilDiv(chunks, parts))
 	partOuter := max(table.Stages, kernels.CeilDiv(outer, parts/innerParts))
