@@ -25,7 +25,7 @@ type blockedLU[T blas.Number] struct {
 // getrfLarge is Getrf for checked operands, not empty, that do not suit getrfSmall.
 func getrfLarge[T blas.Number](s *device.Stream, a device.Matrix[T], piv, info device.Matrix[int32]) error {
 	f := newBlockedLU(s, a, piv)
-	f.factorCorner(f.factorPanels(), info)
+	f.factorCorner(f.factorPanels(smalllu.Factor), info)
 	return f.Close()
 }
 
@@ -46,10 +46,10 @@ func newBlockedLU[T blas.Number](s *device.Stream, a device.Matrix[T], piv devic
 	return blockedLU[T]{lookAhead: newLookAhead(s), a: a, piv: piv, card: launch.Card(s)}
 }
 
-// factorPanels takes all steps but those of a corner that suits the small kernels, which it leaves up to date.
-func (f *blockedLU[T]) factorPanels() (corner span) {
+// factorPanels takes all steps but those of a corner that suits the small kernels for a job, which it leaves up to date.
+func (f *blockedLU[T]) factorPanels(job smalllu.Job) (corner span) {
 	s := f.Stream
-	panels, corner := f.planPanels()
+	panels, corner := f.planPanels(job)
 	f.reserveStrips(panels)
 	f.reserveBands(panels[0])
 	f.factorPanel(s, panels[0])
@@ -76,10 +76,10 @@ func (f *blockedLU[T]) trailing(steps int) device.Matrix[T] {
 }
 
 // planPanels divides the columns that have a pivot into panels, and a corner that is left to the small kernels.
-func (f *blockedLU[T]) planPanels() (panels []span, corner span) {
+func (f *blockedLU[T]) planPanels(job smalllu.Job) (panels []span, corner span) {
 	const aligned = 8 // columns
-	rest, excess := span{0, f.piv.Rows()}, max(f.a.Rows(), f.a.Cols())-smallLU(f.Stream, smalllu.Factor, f.a).MaxOrder()
-	for rest.len() > 0 && !smallLU(f.Stream, smalllu.Factor, f.trailing(rest.from)).Suits() {
+	rest, excess := span{0, f.piv.Rows()}, max(f.a.Rows(), f.a.Cols())-smallLU(f.Stream, job, f.a).MaxOrder()
+	for rest.len() > 0 && !smallLU(f.Stream, job, f.trailing(rest.from)).Suits() {
 		p := span{rest.from, min(rest.to, rest.from+panel.Width(f.card, device.TypeOf[T](), f.a.Batch(), f.a.Rows()-rest.from))}
 		if excess > 0 && f.card.FilledBy(f.a.Batch()) { // then the small kernels are so much faster that they get all they can take
 			p.to = min(p.to, kernels.RoundUp(excess, aligned))

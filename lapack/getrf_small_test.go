@@ -53,7 +53,7 @@ var (
 	panelOrders = []int{129, 160, 161, 192, 193, 256}
 	tiledOrders = []int{49, 64, 73, 80, 81, 113, 144, 145, 160, 161, 208, 209, 224, 225, 256} // and of what fits on the chip
 
-	complexWarpOrders  = []int{1, 4, 5, 8, 9, 12, 13, 16, 17, 24, 25, 32, 33, 40}
+	complexWarpOrders  = []int{1, 4, 5, 8, 9, 12, 13, 16, 17, 24, 25, 32, 33, 35, 36, 40}
 	complexBlockOrders = []int{41, 64, 65}
 	complexTiledOrders = []int{41, 64, 97, 113}
 )

@@ -5,6 +5,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/lu/panel"
+	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/launch"
 )
 
@@ -19,7 +20,7 @@ func inverseBordered[T blas.Number](s *device.Stream, a, inv device.Matrix[T], i
 	if f.Do(func() error { return blas.Copy(s, a, f.a) }); f.Err() != nil {
 		return f.Close()
 	}
-	corner := f.factorPanels()
+	corner := f.factorPanels(smalllu.Invert)
 	border, all := span{0, corner.from}, span{0, n}
 	x := func(rows, cols span) device.Matrix[T] { return inv.Slice(rows.from, rows.to, cols.from, cols.to) }
 	factors := f.block(border, border)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/kernels/lu/smalllu"
 	"github.com/ptxla/ptxla/internal/lutest"
 	"github.com/ptxla/ptxla/internal/tuning"
 )
@@ -195,13 +196,14 @@ func TestInverseRefuses(t *testing.T) {
 }
 
 func TestInverseBordered(t *testing.T) {
-	dt.Both(t, testInverseBordered[float32], testInverseBordered[float64])
+	dt.Four(t, testInverseBordered[float32], testInverseBordered[float64], testInverseBordered[complex64], testInverseBordered[complex128])
 }
 
 func testInverseBordered[T dt.Number](t *testing.T) {
 	mostBordered := tuning.SmallLU.H100.BorderedOrder.Of(device.TypeOf[T]())
 	s := dt.SmallStream(t)
-	for i, n := range dt.Sizes([]int{257}, 264, 265, 333, mostBordered, mostBordered+1) {
+	first := smallLU(s, smalllu.Invert, device.Matrix[T]{}).MaxOrder() + 1
+	for i, n := range dt.Sizes([]int{first}, first+7, first+8, (first+mostBordered)/2, mostBordered, mostBordered+1) {
 		checkInverse[T](t, s, dt.Layouts[i%len(dt.Layouts)], s.Device().Info().Multiprocessors, n)
 	}
 }
@@ -210,8 +212,8 @@ func testInverseBordered[T dt.Number](t *testing.T) {
 func TestInverseBorderedBadMembers(t *testing.T) {
 	t.Parallel()
 	const n, size = 257, 257 * 257
-	s := dt.Stream(t)
-	batch := max(4, s.Device().Info().Multiprocessors/8) // fewer would leave no corner
+	s := dt.SmallStream(t)
+	batch := max(4, s.Device().Info().Multiprocessors) // fewer would leave no corner
 	data := dt.Random[float32](6, batch*size)
 	for i := range n {
 		for j := range n {

@@ -12,7 +12,7 @@ import (
 
 var complexLUCalls = []call{
 	{"Solve and Inv of a complex matrix", "lu_tiled_checked_c128", func(o *operands) func() error {
-		a := o.complexOf(o.nearIdentity(33))
+		a := o.complexOf(o.nearIdentity(37))
 		return func() error {
 			return errors.Join(o.keepComplex(linalg.Solve(o.s, a, a.Col(0))), o.keepComplex(linalg.Inv(o.s, a)))
 		}

@@ -5,7 +5,7 @@ var SmallLU = Table[SmallLURows]{H100: &SmallLURows{
 	OneBlockOrder: Row{128, 128, 128, 128},
 	FewShare:      Row{16, 16, 16, 16},
 	PanelsOrder:   Row{192, 192, 192, 192},
-	BorderedOrder: Row{512, 512, 0, 0},
+	BorderedOrder: Row{512, 512, 144, 112},
 	EnoughWarps:   Row{8, 12, 12, 8},
 	SharingWarps:  Row{8, 8, 8, 8},
 	FusedCols:     Row{8, 8, 8, 8},
@@ -19,8 +19,7 @@ type SmallLURows struct {
 	OneBlockOrder, FewShare Row
 	// Up to PanelsOrder, a batch that fills the card is faster in lu-block than in two parts on the tensor cores.
 	PanelsOrder Row
-	// Beyond BorderedOrder, the border round an inverted corner is most of the work, and Getri does that as fast. For
-	// complex types it is 0, since Getri is the faster at once, and inverse-finish has no variant for them.
+	// Beyond BorderedOrder, the border round an inverted corner is most of the work, and Getri does that as fast.
 	BorderedOrder Row
 	// EnoughWarps keep a multiprocessor busy while a block of lu-tiled waits for its pivots.
 	// Two blocks that share one get spare warps only up to SharingWarps each.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/ptxla/ptxla/internal/kernels"
+	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
 	"github.com/ptxla/ptxla/ptx/tile"
@@ -35,8 +36,7 @@ func (v Finish) Write(k *builder.Kernel, _ ptx.Class) {
 	info.First.When(k.ThreadID().Eq(0)).Store(0, kernels.Info(zero, n))
 }
 
-// FinishInverse is [Finish] for a matrix whose last corner was inverted rather than factored. It is
-// for real types only, since complex matrices are inverted faster through their whole factors.
+// FinishInverse is [Finish] for a matrix whose last corner was inverted rather than factored.
 type FinishInverse struct{ DType ptx.Type }
 
 // Name implements [kernels.Variant].
@@ -52,7 +52,7 @@ func (v FinishInverse) Write(k *builder.Kernel, _ ptx.Class) {
 	info := tile.DeclareView(k, "info", ptx.S32, "on entry the corner's, one number a member").Member(k.BlockID(builder.X))
 
 	zero := firstZero(k, diagonal, n, func(i, pivot builder.Value) {
-		diagonal.At(i, 0).When(pivot.Abs().Eq(math.Inf(1))).Store(0, math.NaN())
+		diagonal.At(i, 0).When(ieee.LargerPart(pivot).Eq(math.Inf(1))).Store(0, math.NaN())
 	})
 	status := info.First.When(k.ThreadID().Eq(0))
 	corner := status.Load(0)

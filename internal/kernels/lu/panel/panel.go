@@ -32,10 +32,7 @@ func Variants(ptx.Class) (all []kernels.Variant) {
 		for _, height := range kernels.Doublings(minStripHeight, MaxStripHeight(t)) {
 			all = append(all, Strips{t, height})
 		}
-		all = append(all, Collect{t}, Slabs{t, true}, Slabs{t, false}, Finish{t})
-		if !t.IsComplex() {
-			all = append(all, FinishInverse{t})
-		}
+		all = append(all, Collect{t}, Slabs{t, true}, Slabs{t, false}, Finish{t}, FinishInverse{t})
 	}
 	return all
 }

@@ -83,7 +83,7 @@ func (w warpKernel) factorChecked(first builder.Value) {
 	member, present := first.Add(w.index), w.index.Lt(w.members)
 	count := k.Param("nrhs", ptx.S32, "columns of B, or 0")
 	b, x := tile.DeclareView(k, "b", w.t, "B"), tile.DeclareView(k, "x", w.t, "receives the solution of A X = B")
-	group := factors.NewGroup(k, w.class, w.lanes, member, w.rows, present)
+	group := factors.NewGroup(k, w.class, w.lanes*w.groups, member, w.rows, present)
 	rowMax := func(i builder.Operand) builder.Ptr { return realAt(own.row(i).At(w.size)) }
 
 	b.Member(member).At(w.lane, 0).When(present.And(w.lane.Lt(w.rows)).And(count.Gt(0))).Prefetch(0)
@@ -103,7 +103,7 @@ func (w warpKernel) factorChecked(first builder.Value) {
 		w.store()
 		w.storePivots(w.piv.Member(first))
 	})
-	w.solve(b.Member(member), x.Member(member), count, present)
+	w.undivided().solve(b.Member(member), x.Member(member), count, present)
 	outcome.Conclude(group, func(i builder.Operand) builder.Ptr { return own.row(own.order.Load(i)).At(i) }, own.swaps.At, rowMax)
 }
 

@@ -24,7 +24,7 @@
 //
 // Warp and Tiled search for a pivot by the top bits of each element. Near ties, zeros and extreme values take a second,
 // exact search. To invert in its largest classes, Warp gives the halves of a warp alternate columns, which halves the
-// shuffles that spread the pivot's row.
+// shuffles that spread the pivot's row. Above order 32 in complex128 it does so with quarters of a warp, also to factor.
 //
 // # Tiled
 //

@@ -14,7 +14,7 @@ const MaxBlock = 256
 func MaxWarp(t ptx.Type) int {
 	switch {
 	case t == ptx.C128:
-		return 32
+		return 36
 	case t == ptx.C64:
 		return 40
 	case !t.IsDouble():
@@ -39,13 +39,13 @@ var (
 		ptx.F32:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 96, 128, 160, 192, MaxBlock},
 		ptx.F64:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 96, 128, 160, 192, MaxBlock},
 		ptx.C64:  {4, 8, 12, 16, 24, 32, 40, 64, 128},
-		ptx.C128: {4, 8, 12, 16, 24, 32, 64, 128},
+		ptx.C128: {4, 8, 12, 16, 24, 32, 36, 64, 128},
 	}
 	invertSizes = map[ptx.Type][]int{
 		ptx.F32:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 80, 96, 128},
 		ptx.F64:  {4, 8, 12, 16, 24, 32, 40, 48, 64, 72, 96},
 		ptx.C64:  {4, 8, 12, 16, 24, 32, 40, 64},
-		ptx.C128: {4, 8, 12, 16, 24, 32, 64},
+		ptx.C128: {4, 8, 12, 16, 24, 32, 36, 64},
 	}
 	invertByPanelsSizes = map[ptx.Type][]int{
 		ptx.F32:  {160, 192, MaxBlock},

@@ -27,7 +27,7 @@ func (v Warp) lanes() int {
 	case v.Size == 4:
 		return 1
 	case v.DType == ptx.C128 && v.Size > 8:
-		return kernels.CeilPow2(v.Size)
+		return min(builder.WarpSize, kernels.CeilPow2(v.Size))
 	case v.Size == 8 && f32:
 		return 2
 	case v.Size <= 12, v.Size == 16 && f32:
@@ -42,8 +42,12 @@ func (v Warp) lanes() int {
 
 // groups returns into how many groups a matrix's lanes divide, each with every groups-th column.
 // One shuffle then serves a column of each, for the price of passing the pivot's column
-// between them. That pays only in Invert, whose rows do not grow shorter.
+// between them. That pays only in Invert, whose rows do not grow shorter. But in complex128
+// no lane has the registers for two whole rows, so above 32 rows only small groups can hold the matrix at all.
 func (v Warp) groups() int {
+	if v.DType == ptx.C128 && v.Size > builder.WarpSize {
+		return 4
+	}
 	if v.Job == Invert && (v.Size == 40 || v.Size == 48 || v.Size == 32 && v.DType != ptx.F32 || v.Size == 24 && v.DType == ptx.C128) {
 		return 2
 	}
@@ -114,6 +118,14 @@ func (v Warp) newKernel(k *builder.Kernel, class ptx.Class, op operands) warpKer
 // matrices returns how many a warp has at a time.
 func (w *warpKernel) matrices() int { return builder.WarpSize / (w.lanes * w.groups) }
 
+// undivided returns w with a matrix's groups joined, for work on the factors in shared memory.
+func (w warpKernel) undivided() *warpKernel {
+	if w.groups > 1 {
+		w.laneGroup, w.groups = newLaneGroup(w.k, w.class, w.t, w.job, w.lanes*w.groups, w.size), 1
+	}
+	return &w
+}
+
 // lacksRegisters reports whether the matrix leaves no registers to work out addresses early, which is quicker.
 func (w *warpKernel) lacksRegisters() bool { return w.size > builder.WarpSize }
 
@@ -139,6 +151,6 @@ func (w warpKernel) run(batch, first builder.Value) {
 		w.storePivots(w.piv.Member(first))
 		count := w.k.Param("nrhs", ptx.S32, "columns of B; 0 only factors, and otherwise m = n")
 		b := tile.DeclareView(w.k, "b", w.t, "B on entry, and the solution of A X = B on return").Member(member)
-		w.solve(b, b, count, present)
+		w.undivided().solve(b, b, count, present)
 	}
 }

@@ -57,7 +57,7 @@ type run struct {
 func (w *warpKernel) eachRun(view tile.View, length int, move func(group []run)) {
 	across, evenPart := kernels.CeilPow2(w.size/length), 1<<bits.TrailingZeros(uint(w.size))
 	if across > builder.WarpSize {
-		across = min(builder.WarpSize, evenPart)
+		across = min(builder.WarpSize, max(evenPart, builder.WarpSize/evenPart))
 	}
 	down := min(builder.WarpSize/across, evenPart)
 	digit := func(weight, base int) builder.Value { return kernels.Over(w.k.Lane(), weight).And(base - 1) }
@@ -131,10 +131,18 @@ func (w *warpKernel) stagedColumns() [][]builder.Var {
 
 // stageRest writes the columns of a wide matrix that no step has.
 func (w *warpKernel) stageRest(columns [][]builder.Var) {
-	rows, left := w.ownRows(w.shared.ofMatrix(w.index)), w.cols.Sub(w.steps)
+	rows, first := w.ownRows(w.shared.ofMatrix(w.index)), w.steps
+	if w.groups > 1 {
+		first = w.steps.And(-w.groups).Add(w.group)
+	}
+	left := w.cols.Sub(first)
 	for r, row := range rows {
-		for c, column := range columns[:w.size-1] {
-			row.At(w.steps).When(left.Gt(c)).Store(c, column[r])
+		for c, column := range columns[:min(len(columns), w.size-1)] {
+			wanted := left.Gt(c * w.groups)
+			if c == 0 && w.groups > 1 {
+				wanted = wanted.And(first.Ge(w.steps))
+			}
+			row.At(first).When(wanted).Store(c*w.groups, column[r])
 		}
 	}
 }
