@@ -82,7 +82,7 @@ func (b *bench) compareWithFaster(peer, otherPeer, ours side) (result, error) {
 
 // read times a side, and checks its result.
 func (b *bench) read(s side) (r reading, err error) {
-	if r.median, err = b.measure(s, 100*time.Millisecond); err == nil {
+	if r.median, err = b.measure(s, 50*time.Millisecond); err == nil {
 		r.scaledError, err = s.check()
 	}
 	return r, err

@@ -34,6 +34,7 @@ func firstSamples() []sample {
 		{potriRoutine, shape{batch: 1, m: 2048, n: 2048}},
 		{getrfRoutine, small},
 		{getrfRoutine, shape{batch: 1, m: 2048, n: 2048}},
+		{gesvRoutine, shape{batch: 1000, m: 72, n: 1}}, // the longest kernel, in float32
 		{gesvRoutine, shape{batch: 1, m: 2048, n: 16}},
 		{inverseRoutine, shape{batch: 100, m: 256, n: 256}},
 		{inverseRoutine, shape{batch: 1, m: 2048, n: 2048}},
@@ -45,6 +46,8 @@ func firstSamples() []sample {
 		{sptrsvRoutine, shape{batch: 1, m: 128, n: 1}},
 		{spmvRoutine, shape{batch: 1, m: 128, n: 1}},
 		{refinedRoutine, shape{batch: 1, m: 1024, n: 1024}},
+		{mapRoutine, large},
+		{programRoutine, shape{batch: 1000, m: 8, n: 8}},
 	}, linalgSamples(small, large), krylovSamples(shape{batch: 1, m: 128, n: 1}))
 }
 

@@ -10,9 +10,9 @@ import (
 	"github.com/ptxla/ptxla/ptx"
 )
 
-func TestEveryFirstCallOfLinalgAndKrylovRunsAndFreesItsResults(t *testing.T) {
+func TestEveryFirstCallOfLinalgFuseAndKrylovRunsAndFreesItsResults(t *testing.T) {
 	small := shape{batch: 2, m: 4, n: 4}
-	r := onceReport(slices.Concat(linalgSamples(small), []sample{{refinedRoutine, small}}, krylovSamples(small)))
+	r := onceReport(slices.Concat(linalgSamples(small), []sample{{refinedRoutine, small}, {mapRoutine, small}, {programRoutine, small}}, krylovSamples(small)))
 	d := device.Emulate(ptx.SM90)
 	defer d.Close()
 	var out strings.Builder

@@ -53,6 +53,7 @@ func sweeps() []sweep {
 		{posvRoutine, shape{batch: 10000, m: 24, n: varied}, edges(1, 32)},
 		{potriRoutine, shape{batch: 1, m: varied, n: varied}, edges(16, 2048)},
 		{potriRoutine, shape{batch: 10000, m: varied, n: varied}, edges(1, 96)},
+		{potriRoutine, shape{batch: 1000, m: varied, n: varied}, edges(64, 256)},
 
 		{kronMulRoutine, shape{batch: 1, m: varied, n: 3, k: 3}, edges(1, 128)},
 		{kronMulRoutine, shape{batch: 1, m: 12, n: varied, k: 5}, edges(1, 32)},

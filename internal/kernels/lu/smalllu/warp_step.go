@@ -26,7 +26,7 @@ func (w *warpKernel) eliminate() (info builder.Value, finite builder.Pred) {
 
 	k.Comment("Eliminate.")
 	shrink := max(4, w.size/6)
-	if w.groups > 2 {
+	if w.groups > 2 || w.depth > 2 && w.lanes == builder.WarpSize { // More loops of such long steps would take a second to compile.
 		shrink = len(columns) / 3
 	}
 	end := func(narrower int) builder.Value { return w.steps.Min(w.cols.Sub(narrower * w.groups)) }
