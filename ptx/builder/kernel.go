@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"weak"
 
 	"github.com/ptxla/ptxla/internal/callers"
 	"github.com/ptxla/ptxla/ptx"
@@ -45,6 +46,7 @@ type Kernel struct {
 
 	mu      sync.Mutex
 	printed map[ptx.Target]string
+	spare   weak.Pointer[ptx.Kernel] // the IR that was printed last, for the next Build: a device asks for both
 }
 
 // block is a stretch of code whose values die with it.
@@ -102,7 +104,21 @@ var errNotMade = errors.New("builder: the Kernel was not made by New")
 
 // Build checks the kernel against target and returns its IR.
 func (k *Kernel) Build(target ptx.Target) (*ptx.Kernel, error) {
-	if k == nil || k.root == nil {
+	if k == nil {
+		return nil, errNotMade
+	}
+	k.mu.Lock()
+	spare := k.spare.Value()
+	k.spare = weak.Pointer[ptx.Kernel]{}
+	k.mu.Unlock()
+	if spare != nil && spare.Target == target {
+		return spare, nil
+	}
+	return k.build(target)
+}
+
+func (k *Kernel) build(target ptx.Target) (*ptx.Kernel, error) {
+	if k.root == nil {
 		return nil, errNotMade
 	}
 	ir := k.ir
@@ -130,7 +146,7 @@ func (k *Kernel) PTX(target ptx.Target) (string, error) {
 	if text, ok := k.printed[target]; ok {
 		return text, nil
 	}
-	ir, err := k.Build(target)
+	ir, err := k.build(target)
 	if err != nil {
 		return "", err
 	}
@@ -141,7 +157,7 @@ func (k *Kernel) PTX(target ptx.Target) (string, error) {
 	if k.printed == nil {
 		k.printed = map[ptx.Target]string{}
 	}
-	k.printed[target] = text
+	k.printed[target], k.spare = text, weak.Make(ir)
 	return text, nil
 }
 
@@ -169,7 +185,7 @@ func (k *Kernel) edit() *ptx.Kernel {
 	if k.draft.built {
 		k.draft = newDraft()
 	}
-	k.printed = nil
+	k.printed, k.spare = nil, weak.Pointer[ptx.Kernel]{}
 	return &k.ir
 }
 
