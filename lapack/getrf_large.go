@@ -77,7 +77,10 @@ func (f *blockedLU[T]) trailing(steps int) device.Matrix[T] {
 
 // planPanels divides the columns that have a pivot into panels, and a corner that is left to the small kernels.
 func (f *blockedLU[T]) planPanels(job smalllu.Job) (panels []span, corner span) {
-	const aligned = 8 // columns
+	aligned := 8 // columns
+	if t := device.TypeOf[T](); t.IsComplex() {
+		aligned = kernels.VectorLength(t)
+	}
 	rest, excess := span{0, f.piv.Rows()}, max(f.a.Rows(), f.a.Cols())-smallLU(f.Stream, job, f.a).MaxOrder()
 	for rest.len() > 0 && !smallLU(f.Stream, job, f.trailing(rest.from)).Suits() {
 		p := span{rest.from, min(rest.to, rest.from+panel.Width(f.card, device.TypeOf[T](), f.a.Batch(), f.a.Rows()-rest.from))}

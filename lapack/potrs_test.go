@@ -91,7 +91,7 @@ func TestPotriInStrips(t *testing.T) {
 	table := tuning.Definite.H100
 	defer func(before tuning.DefiniteRows) { *table = before }(*table)
 	table.FillingColumns = tuning.Row{1, 1, 1, 1}
-	s, a := dt.Stream(t), choleskytest.Definite[complex64](1, 1, 70)
+	s, a := dt.Stream(t), choleskytest.Definite[complex64](1, 1, 73)
 	m, result := placeHost(t, s, dt.Padded, a)
 	dt.Check(t, lapack.Potrf(s, blas.Lower, m, device.Matrix[int32]{}))
 	before := s.Device().Stats().Launches

@@ -10,8 +10,8 @@ import (
 
 // The graph takes new values, factors them, multiplies, and undoes the product by
 // the factors, which are exact for a tridiagonal matrix.
+// It runs alone, since under compute-sanitizer another test's first launch can spoil a capture.
 func TestGraphReplaysEveryQueuedCall(t *testing.T) {
-	t.Parallel()
 	const n = 200
 	s := stream(t)
 	h := offsets(n, 1).withUpper(offsets(n, 1))

@@ -34,7 +34,7 @@ var spreadCalls = []call{
 	{"Trsm that relays", "trsm", trsm(sizes{270, 1024}, sizes{17, 17})},
 	{"Trsm of many strips", "trsm", trsm(sizes{130, 512}, sizes{70, 2048})},
 	{"Trsv of a complex matrix", "trsv_c128", complexTrsm(sizes{100, 2048}, 1)},
-	{"Trsm of a complex matrix", "trsm_c128", complexTrsm(sizes{100, 1024}, 17)},
+	{"Trsm of a complex matrix", "trsm_c128", complexTrsm(sizes{100, 1024}, 25)},
 	{"Gemm in parts", "gemm_sum", func(o *operands) func() error {
 		k := size(2048, 16384)
 		a, b, c := o.random(32, k), o.random(k, 32), o.zeros(32, 32)
@@ -131,7 +131,7 @@ var lapackCalls = []call{
 	{"Posv in one launch", "posv_small", posv(7)},
 	{"Posv", "trsm", posv(44)},
 	{"Potri", "gemm_triangle", func(o *operands) func() error {
-		l := o.nearIdentity(size(66, 600))
+		l := o.nearIdentity(size(81, 600))
 		return func() error { return lapack.Potri(o.s, blas.Upper, l) }
 	}},
 	{"Pocon", "trsv", func(o *operands) func() error {

@@ -97,7 +97,7 @@ var stridedRoutines = []struct {
 		return lapack.Getrf(p.s, p.matrix(m, n).ReverseRows(), p.pivots(n), p.ints(2))
 	}},
 	{"Potrf", [][2]int{{5, 5}, {70, 70}}, func(p spreader, n, _ int) error { return lapack.Potrf(p.s, blas.Lower, p.matrix(n, n), p.ints(2)) }},
-	{"Lanhe, Posv, Pocon and Potri", [][2]int{{5, 3}, {41, 2}, {65, 1}}, func(p spreader, m, n int) error {
+	{"Lanhe, Posv, Pocon and Potri", [][2]int{{5, 3}, {41, 2}, {81, 1}}, func(p spreader, m, n int) error {
 		a, norm := p.matrix(m, m), p.matrix(1, 1)
 		dt.Check(p.t, lapack.Lanhe(p.s, lapack.MaxRowSum, blas.Lower, a, norm))
 		dt.Check(p.t, lapack.Posv(p.s, blas.Lower, a, p.matrix(m, n), p.ints(2)))

@@ -45,7 +45,7 @@ func callsIn[R blas.Float, T blas.Number]() []call {
 	if !t.IsDouble() { // spreadCalls has these in complex128
 		calls = append(calls, call{"Trsv and Trsm", "trsm", func(o *operands) func() error {
 			n := size(130, 1024)
-			a, b := converted[R, T](o, o.nearIdentity(n)), converted[R, T](o, o.random(n, 17))
+			a, b := converted[R, T](o, o.nearIdentity(n)), converted[R, T](o, o.random(n, 33))
 			return func() error {
 				return errors.Join(blas.Trsv(o.s, blas.Lower, blas.ConjTrans, blas.NonUnit, a, b.Col(0)), blas.Trsm(o.s, blas.Left, blas.Lower, blas.NoTrans, blas.NonUnit, 1, a, b))
 			}

@@ -120,6 +120,9 @@ func (r *GemmRows) FittedCosts(t ptx.Type, tile Tile, warps int) Costs {
 	if tile.Cols*t.Parts() > 40 {
 		residentWarps = 16
 	}
+	if t == ptx.C128 && tile.Cols > 24 {
+		residentWarps = 12
+	}
 	elements := tile.Rows * tile.Cols * t.Parts()
 	return Costs{
 		Resident: residentWarps / warps,

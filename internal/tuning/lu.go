@@ -5,7 +5,7 @@ var SmallLU = Table[SmallLURows]{H100: &SmallLURows{
 	OneBlockOrder: Row{128, 128, 128, 128},
 	FewShare:      Row{16, 16, 16, 16},
 	PanelsOrder:   Row{192, 192, 192, 192},
-	BorderedOrder: Row{512, 512, 144, 112},
+	BorderedOrder: Row{512, 512, 160, 108},
 	EnoughWarps:   Row{8, 12, 12, 8},
 	SharingWarps:  Row{8, 8, 8, 8},
 	FusedCols:     Row{8, 8, 8, 8},

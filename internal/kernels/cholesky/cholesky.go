@@ -16,10 +16,13 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Numbers {
 		all = append(all, HermitianMirror{t}, HermitianNorm{t})
 		for _, size := range kernels.Doublings(minSmall, MaxSmall) {
-			all = append(all, Small{t, size}, SmallSolve{t, size}, SmallInverse{t, size})
+			all = append(all, Small{t, size}, SmallSolve{t, size})
+			if size <= maxSmallInverse(t) {
+				all = append(all, SmallInverse{t, size})
+			}
 		}
 		if size := maxSmallSolve(t); size > MaxSmall {
-			all = append(all, SmallSolve{t, size}, SmallInverse{t, size})
+			all = append(all, SmallSolve{t, size})
 		}
 		for _, height := range kernels.Doublings(minHeight, maxHeight(class, t)) {
 			all = append(all, Tiled{t, kernels.NoTrans, height}, Tiled{t, kernels.Transposed, height})

@@ -9,7 +9,7 @@
 // # Low orders
 //
 // Up to order 32 a member stays in the registers of a [Grid], whose lanes pass a column round by shuffles at each step.
-// There is a kernel for each power of two, and solves and inverses have one more, for order 40.
+// There is a kernel for each power of two, and solves have one more, for order 40.
 // A smaller matrix lies in the bottom right corner and skips the first steps, which
 // are the long ones. [Triangle] has the algorithms apart from their loads and stores.
 //

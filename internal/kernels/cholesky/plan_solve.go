@@ -15,12 +15,12 @@ func PlanSolve(card tuning.Card, t ptx.Type, batch, n, cols int) (kernels.Plan, 
 
 // PlanInverse plans the inverses of a batch that is not empty in one launch, if that beats a solve and a product.
 func PlanInverse(card tuning.Card, t ptx.Type, batch, n int) (kernels.Plan, bool) {
-	if n <= maxSmallSolve(t) {
+	if n <= maxSmallInverse(t) {
 		return kernels.NewPlan(SmallInverse{t, smallSize(n)}, "batch", batch, "n", n), true
 	}
 	table := tuning.Definite.For(card)
 	return kernels.NewPlan(MediumInverse{t}, "batch", batch, "n", n),
-		n <= table.LoneOrder.Of(t) || card.FilledBy(batch) && card.BlocksWithShared(packedBytes(t, n)) >= table.InverseBlocks.Of(t)
+		n <= table.LoneOrder.Of(t) || card.FilledBy(batch) && n <= table.BatchOrder.Of(t) && card.BlocksWithShared(packedBytes(t, n)) > 1
 }
 
 // InverseStrip returns how many columns of a larger inverse to work on at a time. Each

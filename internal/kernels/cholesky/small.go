@@ -18,15 +18,23 @@ const (
 
 const smallThreads = 128
 
-// lastSmall is one more size class for solves and inverses, which would otherwise take a long step up from [MaxSmall].
+// lastSmall is one more size class for solves, which would otherwise take a long step up from [MaxSmall].
 const lastSmall = 40
 
-// maxSmallSolve returns the greatest order of [SmallSolve] and [SmallInverse]. Registers set it.
+// maxSmallSolve returns the greatest order of [SmallSolve]. Registers set it.
 func maxSmallSolve(t ptx.Type) int {
 	if t == ptx.C128 {
 		return MaxSmall
 	}
 	return lastSmall
+}
+
+// maxSmallInverse returns the greatest order of [SmallInverse]. Beyond it, [MediumInverse] is the faster.
+func maxSmallInverse(t ptx.Type) int {
+	if t == ptx.C128 {
+		return MaxSmall / 2
+	}
+	return MaxSmall
 }
 
 func smallSize(n int) int { return min(lastSmall, max(minSmall, kernels.CeilPow2(n))) }

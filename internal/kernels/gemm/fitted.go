@@ -12,9 +12,8 @@ import (
 const (
 	fittedWarpRows = 16
 	maxFittedWarps = 8 // which fit however many registers they take
-
-	// A slice is a whole number of steps, and its rows miss each other's banks without padding.
-	fittedDepth, fittedStep = 36, 4
+	fittedStep     = 4
+	mmaCols        = 8
 )
 
 var allFittedWidths = []int{24, 40, 56, 72}
@@ -38,8 +37,17 @@ type Fitted struct {
 // Name implements [kernels.Variant].
 func (Fitted) Name() string { return "gemm-fitted" }
 
+// slice is how much of the inner dimension a stage holds. It is a whole number of steps, and rows of that length
+// miss each other's banks without padding. That of complex128 is shorter, or a block would have a multiprocessor to itself.
+func (v Fitted) slice() int {
+	if v.DType == ptx.C128 {
+		return 20
+	}
+	return 36
+}
+
 // minWarps is how many warps cover a line of either slice.
-func (v Fitted) minWarps() int { return kernels.CeilDiv(max(v.Width, fittedDepth), builder.WarpSize) }
+func (v Fitted) minWarps() int { return kernels.CeilDiv(max(v.Width, v.slice()), builder.WarpSize) }
 
 // registers leave room for 16 warps, or for 12 where fewer would spill.
 func (v Fitted) registers() int {
@@ -54,8 +62,8 @@ func (v Fitted) pitch() int { return v.Width + 2*kernels.VectorLength(v.DType)%8
 
 // sharedBytes returns the dynamic shared memory for a part of the given depth: its stages, or the tile of C.
 func (v Fitted) sharedBytes(warps, depth int) int {
-	rows, stages := warps*fittedWarpRows, min(2, kernels.CeilDiv(depth, fittedDepth))
-	return v.DType.Size() * max(stages*fittedDepth*(v.pitch()+rows), rows*v.Width)
+	rows, stages := warps*fittedWarpRows, min(2, kernels.CeilDiv(depth, v.slice()))
+	return v.DType.Size() * max(stages*v.slice()*(v.pitch()+rows), rows*v.Width)
 }
 
 // fittedBlock writes one block's work. Slices of B and A pass through two stages in
@@ -70,7 +78,8 @@ type fittedBlock struct {
 	top    builder.Value // the warp's first row
 	sums   tile.Registers
 
-	row, col builder.Value // where the tile starts in C
+	// For a triangle: where the tile starts in C, and a bit for each 8 columns in which the warp has an element to store.
+	row, col, wanted builder.Value
 }
 
 // Write implements [kernels.Variant].
@@ -87,7 +96,7 @@ of 32 * warps threads
 with %[2]d * max(stages * %[3]d * (%[4]d + rows), %[1]d * rows) bytes of dynamic shared memory
 where warps is from %[5]d to %[6]d
 where rows = %[7]d * warps
-where stages = min(2, ceil(part_k / %[3]d))`, v.Width, v.DType.Size(), fittedDepth, v.pitch(), v.minWarps(), maxFittedWarps, fittedWarpRows)
+where stages = min(2, ceil(part_k / %[3]d))`, v.Width, v.DType.Size(), v.slice(), v.pitch(), v.minWarps(), maxFittedWarps, fittedWarpRows)
 }
 
 // newBlock narrows the operands to the block's tile.
@@ -110,20 +119,20 @@ func (v Fitted) newBlock(o operands, class ptx.Class) *fittedBlock {
 
 // stage returns where the slices of A and B with the given index lie.
 func (b *fittedBlock) stage(index builder.Value) (left, right tile.View) {
-	first := b.shared.At(index.And(1).Mul(b.height.Add(b.pitch()).Mul(fittedDepth)))
-	return tile.View{First: first.At(fittedDepth * b.pitch()), RowStride: fittedDepth, ColStride: 1}, tile.View{First: first, RowStride: b.pitch(), ColStride: 1}
+	first := b.shared.At(index.And(1).Mul(b.height.Add(b.pitch()).Mul(b.slice())))
+	return tile.View{First: first.At(b.slice() * b.pitch()), RowStride: b.slice(), ColStride: 1}, tile.View{First: first, RowStride: b.pitch(), ColStride: 1}
 }
 
 // sliceDepth returns how much of the inner dimension a slice has.
 func (b *fittedBlock) sliceDepth(index builder.Value) builder.Value {
-	return b.depth.Sub(index.Mul(fittedDepth)).Min(fittedDepth)
+	return b.depth.Sub(index.Mul(b.slice())).Min(b.slice())
 }
 
 func (b *fittedBlock) mainLoop() {
-	k, deepest := b.k, b.depth.Min(fittedDepth)
+	k, deepest := b.k, b.depth.Min(b.slice())
 	overA, overB := newWalk(k, b.a.AlongRows(k), b.m, deepest), newWalk(k, b.b.AlongRows(k), deepest, b.n)
 	k.Comment("Each turn starts to copy a slice, and multiplies the one before.")
-	slices := b.depth.Sub(1).Div(fittedDepth).Add(1)
+	slices := b.depth.Sub(1).Div(b.slice()).Add(1)
 	k.For(0, slices.Add(1), 1, func(index builder.Value) {
 		k.If(index.Lt(slices), func() { b.fill(index, overA, overB) })
 		b.group.Commit()
@@ -139,14 +148,14 @@ func (b *fittedBlock) mainLoop() {
 // hasSums returns whether any of the warp's sums is stored.
 func (b *fittedBlock) hasSums() builder.Pred {
 	if b.ofC.declared {
-		return b.top.Lt(b.m).And(b.reachesTriangle(b.top, fittedWarpRows))
+		return b.wanted.Ne(0)
 	}
 	return b.top.Lt(b.m)
 }
 
 // fill starts to copy a slice, and makes up its last step with zeros.
 func (b *fittedBlock) fill(index builder.Value, overA, overB walk) {
-	k, first, depth := b.k, index.Mul(fittedDepth), b.sliceDepth(index)
+	k, first, depth := b.k, index.Mul(b.slice()), b.sliceDepth(index)
 	left, right := b.stage(index)
 	start := func(places []place) {
 		for _, p := range places {
@@ -169,25 +178,41 @@ func (b *fittedBlock) fill(index builder.Value, overA, overB walk) {
 func (b *fittedBlock) addSlice(index builder.Value) {
 	k, depth := b.k, b.sliceDepth(index)
 	stageA, stageB := b.stage(index)
-	left := tile.RowMajor(fittedWarpRows, fittedDepth).In(k, stageA.At(b.top, 0))
-	right := tile.RowMajor(fittedDepth, b.Width).Padded(b.pitch()-b.Width).In(k, stageB.First)
+	left := tile.RowMajor(fittedWarpRows, b.slice()).In(k, stageA.At(b.top, 0))
+	right := tile.RowMajor(b.slice(), b.Width).Padded(b.pitch()-b.Width).In(k, stageB.First)
 	add := func(step builder.Operand) {
-		factor := b.sums.Right(right.Tile(step, 0, fittedStep, b.Width)).Map(b.conjRight.Apply)
-		b.sums.MulAdd(left.Tile(0, step, fittedWarpRows, fittedStep), factor)
+		b.addStep(left.Tile(0, step, fittedWarpRows, fittedStep), right.Tile(step, 0, fittedStep, b.Width))
 	}
-	addSteps := func(from, to builder.Value) { k.For(from, to, 1, func(step builder.Value) { add(step) }) }
+	addSteps := func(from builder.Operand, to builder.Value) {
+		k.For(from, to, 1, func(step builder.Value) { add(step) })
+	}
 	switch {
 	case b.ofFactor.declared:
-		from, to := b.columnsInTriangle(index.Mul(fittedDepth), depth)
+		from, to := b.columnsInTriangle(index.Mul(b.slice()), depth)
 		addSteps(kernels.Over(from, fittedStep), kernels.Over(to.Add(fittedStep-1), fittedStep))
 	case b.DType.IsComplex(): // whose steps are long enough
-		addSteps(k.Const(ptx.S32, 0), ceilDiv(depth, fittedStep))
+		addSteps(0, ceilDiv(depth, fittedStep))
 	default:
-		k.IfElse(depth.Gt(fittedDepth-fittedStep), func() {
-			for step := range fittedDepth / fittedStep {
+		k.IfElse(depth.Gt(b.slice()-fittedStep), func() {
+			for step := range b.slice() / fittedStep {
 				add(step)
 			}
-		}, func() { addSteps(k.Const(ptx.S32, 0), ceilDiv(depth, fittedStep)) })
+		}, func() { addSteps(0, ceilDiv(depth, fittedStep)) })
+	}
+}
+
+// addStep adds a product to the sums. For a complex triangle, the four MMAs of each 8 columns repay a test of whether those are wanted.
+func (b *fittedBlock) addStep(left, right tile.Shared) {
+	if !b.ofC.declared || !b.DType.IsComplex() {
+		b.sums.MulAdd(left, b.sums.Right(right).Map(b.conjRight.Apply))
+		return
+	}
+	held := b.sums.Left(left).Convert(b.sums.Type())
+	for j := range b.Width / mmaCols {
+		b.k.If(b.wanted.And(1<<j).Ne(0), func() {
+			sums := b.sums.Tile(0, j, fittedWarpRows, mmaCols)
+			sums.MulAdd(held, sums.Right(right.Tile(0, j, fittedStep, mmaCols)).Map(b.conjRight.Apply))
+		})
 	}
 }
 

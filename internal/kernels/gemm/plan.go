@@ -210,6 +210,9 @@ func (s *search) tryFitted() (v Fitted, bestWarps int) {
 			break
 		}
 		c := s.table.FittedCosts(s.DType, tile, warps)
+		if s.Triangular || s.OneTriangle && s.DType.IsComplex() { // for the products that it skips
+			c.Term -= c.Term / 3
+		}
 		if c.Resident = min(c.Resident, s.card.BlocksWithShared(v.sharedBytes(warps, s.K))); c.Resident > 0 && s.improve(s.tiles(tile), c) {
 			bestWarps = warps
 		}

@@ -21,15 +21,17 @@ func (v TriangleFitted) Write(k *builder.Kernel, class ptx.Class) {
 	o.declareTriangleOfC()
 	o.declareTriangularFactor("A")
 	b := Fitted(v).newBlock(o, class)
-	k.ReturnIf(b.reachesTriangle(k.Const(ptx.S32, 0), b.m).Not())
+	zero, left := k.Const(ptx.S32, 0), k.Lane().Mul(mmaCols)
+	k.ReturnIf(b.reachesTriangle(zero, zero, b.m, b.n).Not())
+	b.wanted = k.Ballot(b.top.Lt(b.m).And(left.Lt(b.n)).And(b.reachesTriangle(b.top, left, fittedWarpRows, mmaCols)))
 	b.mainLoop()
 	b.epilogue()
 }
 
-// reachesTriangle returns whether some rows of the tile, from top on, have an element of C's triangle.
-func (b *fittedBlock) reachesTriangle(top builder.Value, rows builder.Operand) builder.Pred {
-	topLeft := b.col.Sub(b.row).Sub(top)
-	return b.ofC.has(b.ofC.sign.Lt(0).Select(topLeft.Sub(rows).Add(1), topLeft.Add(b.n).Sub(1)))
+// reachesTriangle returns whether a rectangle of the tile has an element of C's triangle.
+func (b *fittedBlock) reachesTriangle(top, left builder.Value, rows, cols builder.Operand) builder.Pred {
+	corner := b.col.Add(left).Sub(b.row).Sub(top) // its diagonal
+	return b.ofC.has(b.ofC.sign.Lt(0).Select(corner.Sub(rows).Add(1), corner.Add(cols).Sub(1)))
 }
 
 // triangleCopier returns what starts the copies of the slice of a triangular A from column first on. They put zeros beyond the triangle.

@@ -64,7 +64,7 @@ func (w *warpKernel) eachRun(view tile.View, length int, move func(group []run))
 	together := builder.WarpSize / (across * down) // matrices that one access covers
 	firstMatrix, i := digit(across*down, together), digit(across, down)
 	rowStep := w.k.Const(ptx.S64, down).Mul(view.RowStride)
-	for left := 0; left < w.size; left += across * length {
+	strip := func(left builder.Operand, isRagged bool) {
 		j := digit(1, across).MulAdd(length, left)
 		corner, shared := view.Member(firstMatrix).From(i, j), w.shared.ofMatrix(firstMatrix)
 		visit := func() {
@@ -79,11 +79,18 @@ func (w *warpKernel) eachRun(view tile.View, length int, move func(group []run))
 				move(group)
 			}
 		}
-		if left+across*length > w.size {
+		if isRagged {
 			w.k.If(j.Lt(w.size), visit)
 		} else {
 			visit()
 		}
+	}
+	if w.size > 2*builder.WarpSize { // Its strips are whole. Unrolled, they would take long to compile.
+		w.k.For(0, w.size, across*length, func(left builder.Value) { strip(left, false) })
+		return
+	}
+	for left := 0; left < w.size; left += across * length {
+		strip(left, left+across*length > w.size)
 	}
 }
 
