@@ -127,7 +127,10 @@ func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 	sums := warp.Accumulator(t, warpRows, v.Width)
 	k.For(innerPart, kernels.Over(inner.Sub(1), depth(t)).Add(1), innerParts, func(chunk builder.Value) {
 		j, half := chunk.Mul(depth(t)), depth(t)/2
-		halves := inner.Sub(j).Gt(half).Select(k.Const(ptx.S32, 2), 1) // of the tile, that have columns
+		halves := k.Const(ptx.S32, 2) // of the tile, that have columns
+		if trimsEdges(t) {
+			halves = inner.Sub(j).Gt(half).Select(halves, 1)
+		}
 		ring.Start(outer.Sub(firstOuter).Min(partOuter), 1, func(at builder.Value, stage []tile.Shared) {
 			slice := x.From(0, j)
 			slice.First = slice.First.At(kernels.OffsetOf(at.Add(firstOuter).Bitcast(ptx.U32), extents, digitStrides))
@@ -152,9 +155,12 @@ func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 	sums.Store(m.Tile(k.Warp(), 0, warpRows, v.Width).AssumeAligned(1))
 }
 
+// trimsEdges reports whether the kernel has the registers to treat tiles at an edge apart.
+func trimsEdges(t ptx.Type) bool { return t != ptx.C128 }
+
 // copyNeeded copies a tile of Xₕ. At an edge it leaves out the rows of warps that have none to work on, or an empty second half.
 func copyNeeded(k *builder.Kernel, block tile.Group, dst tile.Shared, src tile.View, halves builder.Value) {
-	if dst.Type() == ptx.C128 { // which has no registers for the other copies' addresses
+	if !trimsEdges(dst.Type()) {
 		block.Copy(dst, src)
 		return
 	}
