@@ -32,8 +32,8 @@ type Backend struct {
 	context    uintptr
 	retained   bool // the context is the primary one, and Close releases it
 	pool       *pool.Pool
-	poolHandle uintptr    // of the driver's pool under it, if there is one
-	loading    sync.Mutex // held while a module is loaded
+	poolHandle uintptr       // of the driver's pool under it, if there is one
+	loading    chan struct{} // full while a module is loaded
 
 	// What Close must release, since other users of the context may keep it alive.
 	mu      sync.Mutex
@@ -61,7 +61,7 @@ func Describe(ordinal int) (driver.Info, error) {
 
 // find returns a Backend that has no context yet, and an empty one with an error.
 func find(ordinal int) (*Backend, error) {
-	b := &Backend{events: map[driver.Event]struct{}{}, graphs: map[driver.Graph]struct{}{}}
+	b := &Backend{loading: make(chan struct{}, 1), events: map[driver.Event]struct{}{}, graphs: map[driver.Graph]struct{}{}}
 	count, err := Count()
 	if err != nil {
 		return b, err

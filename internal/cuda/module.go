@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"time"
 	"unsafe"
 
 	"github.com/ptxla/ptxla/internal/driver"
@@ -21,11 +22,14 @@ const (
 
 // Load compiles text as a module of its own.
 func (b *Backend) Load(k *ptx.Kernel, text string) (driver.Function, error) {
-	if !b.loading.TryLock() {
+	const patience = 10 * time.Millisecond // longer than loads from the cache take, and much shorter than compiling
+	select {
+	case b.loading <- struct{}{}:
+	case <-time.After(patience):
 		b.fillCache(text)
-		b.loading.Lock()
+		b.loading <- struct{}{}
 	}
-	defer b.loading.Unlock()
+	defer func() { <-b.loading }()
 	module, err := b.compile(text)
 	if err != nil {
 		return 0, err
