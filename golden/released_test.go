@@ -24,7 +24,7 @@ const releasedFolder = "../internal/released/"
 
 // wholeRoutines are the names of the kernels that do a whole routine in one launch. Only those are promised when new.
 var wholeRoutines = []string{
-	"elementwise", "elementwise-convert", "elementwise-transpose", "gemm", "gemm-tiny", "kron", "kron-flat", "lu-warp", "lu-block",
+	"elementwise", "elementwise-convert", "elementwise-transpose", "gemm", "gemm-tiny", "heev-team", "heev-tiny", "kron", "kron-flat", "lu-warp", "lu-block",
 	"lu-tiled", "potrf", "potrf-medium", "potrf-small",
 	"svd-team", "svd-tiny", "trsm", "trsm-medium", "trsm-small", "trsv", "trsv-batched", "trsv-small", "trsv-strided",
 }
