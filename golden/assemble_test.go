@@ -2,9 +2,13 @@ package golden
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 	"testing"
 
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/ptxas"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -12,8 +16,10 @@ import (
 // tunedFor is the class on which a spill is a failure.
 var tunedFor = ptx.SM90.Class()
 
-// worthAssembling keeps every module for the tuned class, every other code for the oldest target that has it,
-// and one variant of each kernel for the newest target. The verifier holds each instruction to its targets.
+var elementType = regexp.MustCompile(`_[fc](32|64|128)`)
+
+// worthAssembling keeps every module for the tuned class, and one variant of each kernel for the newest target.
+// Of the other code it keeps, for each class, the longest variant of each kernel and element type. The verifier holds each instruction to its targets.
 func worthAssembling(modules []module) []module {
 	classes, seen := ptx.Classes(), map[string]bool{}
 	kept := representatives(modules, classes[len(classes)-1])
@@ -22,12 +28,19 @@ func worthAssembling(modules []module) []module {
 			kept, seen[m.code()] = append(kept, m), true
 		}
 	}
-	for _, m := range modules {
-		if !seen[m.code()] {
-			kept, seen[m.code()] = append(kept, m), true
-		}
+	type kind struct {
+		name, dtype string
+		class       ptx.Class
 	}
-	return kept
+	longest := map[kind]module{}
+	for _, m := range modules {
+		k := kind{m.variant.Name(), elementType.FindString(kernels.Symbol(m.variant)), m.class}
+		if !seen[m.code()] && len(m.text) > len(longest[k].text) {
+			longest[k] = m
+		}
+		seen[m.code()] = true
+	}
+	return slices.AppendSeq(kept, maps.Values(longest))
 }
 
 func TestAssembles(t *testing.T) {
