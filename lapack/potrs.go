@@ -51,7 +51,7 @@ func Posv[T blas.Number](s *device.Stream, uplo blas.Uplo, a, b device.Matrix[T]
 }
 
 // Potri replaces the factor of the n×n matrix A that [Potrf] has left in the uplo triangle
-// of a by that triangle of A⁻¹, for each member. Above order 32 it takes a workspace of a's size.
+// of a by that triangle of A⁻¹, for each member. Above order 72 it may take a workspace of a's size.
 //
 // A member for which Potrf failed gets NaN.
 func Potri[T blas.Number](s *device.Stream, uplo blas.Uplo, a device.Matrix[T]) error {

@@ -34,14 +34,14 @@ func RehearseAtAnySize[T device.Scalar](s *device.Stream, name string, a, b devi
 		return
 	}
 	st := &stage{Backend: emu.New(d.Info().Target, 1), info: driver.Info(d.Info()), needed: map[kernels.Variant]kernels.Plan{}}
-	st.info.MemoryBytes = math.MaxInt
+	st.info.MemoryBytes, st.info.Emulated = math.MaxInt, true // so that downloads need no pinned memory
 	pretend, _ := device.FromBackend(st) // the emulator's streams cannot fail
 	stages.Store(pretend, st)
 	rehearsals.Add(1)
 	_ = routine(pretend.Stream())
 	rehearsals.Add(-1)
 	stages.Delete(pretend)
-	_ = pretend.Close() // which lets go of the pinned memory of its downloads
+	_ = pretend.Close()
 
 	var group sync.WaitGroup
 	cores := make(chan struct{}, runtime.GOMAXPROCS(0))

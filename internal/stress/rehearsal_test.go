@@ -3,6 +3,7 @@ package stress
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -128,6 +129,25 @@ func TestAFirstCallOfLinalgCompilesJustItsKernelsBeforeItLaunches(t *testing.T) 
 			dt.Check(t, method(f, s))
 			r.wantRehearsed(t, fmt.Sprint("CholeskyFactor.", name, " of order ", n), 1)
 		}
+	}
+}
+
+// A rehearsal's device pins memory for its downloads. The test measures the heap, so it runs alone.
+func TestRehearsalsLeaveNoMemoryBehind(t *testing.T) {
+	heapAfter := func(rehearsals int) int {
+		for range rehearsals {
+			t.Run("Inv", func(t *testing.T) {
+				_, s := openRoster(t)
+				dt.Check(t, onlyError(linalg.Inv(s, dt.Must(device.New[float64](s, 40, 40))(t))))
+			})
+		}
+		runtime.GC()
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	if before, after := heapAfter(1), heapAfter(20); after-before > 10<<20 {
+		t.Errorf("20 first calls have left %d bytes", after-before)
 	}
 }
 
