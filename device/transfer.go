@@ -162,7 +162,7 @@ func copyView[T Scalar](s *Stream, src, dst Matrix[T]) error {
 	card := tuning.Card{Class: info.Class(), Multiprocessors: info.Multiprocessors, SharedBytes: info.MaxSharedBytes}
 	return space.Run(card, plan, func(piece elementwise.Launch) error {
 		// Copies exist for every class, so there is no need to link in the catalogue.
-		p, err := piece.Program(kernels.Build{Class: card.Class, Lines: info.Emulated}, func(kernels.Variant, ptx.Class) error { return nil })
+		p, err := piece.Program(kernels.Build{Class: card.Class}, func(kernels.Variant, ptx.Class) error { return nil })
 		var c kernels.Call
 		if err == nil {
 			err = p.Bind(&c, &piece.Plan, "a", src, "dst", dst, "walks", &piece.Walks)

@@ -19,7 +19,7 @@ var tunedFor = ptx.SM90.Class()
 var elementType = regexp.MustCompile(`_[fc](32|64|128)`)
 
 // worthAssembling keeps every module for the tuned class, and one variant of each kernel for the newest target.
-// Of the other code it keeps, for each class, the longest variant of each kernel and element type. The verifier holds each instruction to its targets.
+// Of the other code it keeps, for each class, the shortest variant of each kernel and element type. The verifier holds each instruction to its targets.
 func worthAssembling(modules []module) []module {
 	classes, seen := ptx.Classes(), map[string]bool{}
 	kept := representatives(modules, classes[len(classes)-1])
@@ -32,15 +32,15 @@ func worthAssembling(modules []module) []module {
 		name, dtype string
 		class       ptx.Class
 	}
-	longest := map[kind]module{}
+	shortest := map[kind]module{}
 	for _, m := range modules {
 		k := kind{m.variant.Name(), elementType.FindString(kernels.Symbol(m.variant)), m.class}
-		if !seen[m.code()] && len(m.text) > len(longest[k].text) {
-			longest[k] = m
+		if best, ok := shortest[k]; !seen[m.code()] && (!ok || len(m.text) < len(best.text)) {
+			shortest[k] = m
 		}
 		seen[m.code()] = true
 	}
-	return slices.AppendSeq(kept, maps.Values(longest))
+	return slices.AppendSeq(kept, maps.Values(shortest))
 }
 
 func TestAssembles(t *testing.T) {

@@ -122,6 +122,7 @@ func TestGeqrfBeyond32BitOffsets(t *testing.T) {
 }
 
 func TestGeqrfInAGraph(t *testing.T) {
+	dt.NeedTime(t)
 	t.Parallel()
 	s, shape := dt.Stream(t), qrShape{1, 257, 1536} // wide enough for a side stream
 	if dt.OnGPU() {

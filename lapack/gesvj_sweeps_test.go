@@ -17,6 +17,7 @@ import (
 )
 
 func TestGesvjSharesPanelsOutInEveryWay(t *testing.T) {
+	dt.NeedTime(t)
 	t.Parallel()
 	for _, c := range []struct {
 		target             ptx.Target

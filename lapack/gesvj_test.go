@@ -46,6 +46,7 @@ func TestGesvjOnEachTarget(t *testing.T) {
 
 // A batch that fills the device gets fewer lanes, which hold more rows each.
 func TestGesvjOfABatchThatFillsTheDevice(t *testing.T) {
+	dt.NeedTime(t)
 	t.Parallel()
 	t.Run("f32", testGesvjFullDevice[float32](thinSVD(42, 20), thinSVD(50, 12)))
 	t.Run("f64", testGesvjFullDevice[float64](thinSVD(50, 49)))

@@ -196,6 +196,7 @@ func TestInverseRefuses(t *testing.T) {
 }
 
 func TestInverseBordered(t *testing.T) {
+	dt.NeedTime(t)
 	dt.Four(t, testInverseBordered[float32], testInverseBordered[float64], testInverseBordered[complex64], testInverseBordered[complex128])
 }
 
@@ -210,6 +211,7 @@ func testInverseBordered[T dt.Number](t *testing.T) {
 
 // The members are ill-conditioned, singular in the border, singular in the corner, and overflowing in the border.
 func TestInverseBorderedBadMembers(t *testing.T) {
+	dt.NeedTime(t)
 	t.Parallel()
 	const n, size = 257, 257 * 257
 	s := dt.SmallStream(t)

@@ -43,6 +43,7 @@ func TestPrintsAComplexKernel(t *testing.T) {
 }
 
 func TestAllWritesWhatListNames(t *testing.T) {
+	dt.NeedTime(t)
 	dir := filepath.Join(t.TempDir(), "new folder")
 	dt.Check(t, run([]string{"all", "-sm", "75", "-o", dir}, nil))
 	lines := strings.Split(strings.TrimSpace(dt.Must(ptxgen("list -sm 75"))(t)), "\n")

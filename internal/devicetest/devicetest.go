@@ -11,6 +11,8 @@ package devicetest
 import (
 	"os"
 	"testing"
+
+	"github.com/ptxla/ptxla/internal/seeded"
 )
 
 // OnGPU reports whether the tests run on a GPU.
@@ -28,6 +30,14 @@ func NeedLarge(t testing.TB) {
 	t.Helper()
 	if !Large() {
 		t.Skip("needs PTXLA_DEVICE=gpu without -short")
+	}
+}
+
+// NeedTime skips a test that takes the emulator long, unless that is asked for.
+func NeedTime(t testing.TB) {
+	t.Helper()
+	if !OnGPU() && !seeded.Thorough() {
+		t.Skip("needs PTXLA_SWEEP=all, or a GPU")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/catalogue"
 	"github.com/ptxla/ptxla/internal/tuning"
+	"os"
 )
 
 // Card returns the profile of s's device, for choosers.
@@ -42,9 +43,11 @@ func Queue(s *device.Stream, plan kernels.Plan, named ...any) error {
 	return s.Launch(p.Kernel, grid, args[:1+len(named)/2]...)
 }
 
+// notesLines has the emulator's reports name the generators' Go lines, which takes a fifth of the tests' time.
+var notesLines = os.Getenv("PTXLA_LINES") != ""
+
 func program(d *device.Device, plan *kernels.Plan) (*kernels.Program, error) {
-	info := d.Info()
-	return plan.Program(kernels.Build{Class: info.Class(), Lines: info.Emulated}, catalogue.Check)
+	return plan.Program(kernels.Build{Class: d.Info().Class(), Lines: notesLines}, catalogue.Check)
 }
 
 // ResidentBlocks returns how many blocks of v the device runs at once. Its

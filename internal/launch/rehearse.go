@@ -35,7 +35,7 @@ func RehearseAtAnySize[T device.Scalar](s *device.Stream, name string, a, b devi
 	}
 	st := &stage{Backend: emu.New(d.Info().Target, 1), info: driver.Info(d.Info()), needed: map[kernels.Variant]kernels.Plan{}}
 	st.info.MemoryBytes, st.info.Emulated = math.MaxInt, true // so that downloads need no pinned memory
-	pretend, _ := device.FromBackend(st) // the emulator's streams cannot fail
+	pretend, _ := device.FromBackend(st)                      // the emulator's streams cannot fail
 	stages.Store(pretend, st)
 	rehearsals.Add(1)
 	_ = routine(pretend.Stream())

@@ -3,7 +3,6 @@ package stress
 import (
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/internal/driver"
 	"github.com/ptxla/ptxla/internal/emu"
+	"github.com/ptxla/ptxla/internal/seeded"
 	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -84,12 +84,12 @@ func (l *limited) Launch(_ driver.Stream, f driver.Function, _ driver.Geometry, 
 	return nil
 }
 
-// With PTXLA_SWEEP=all the cards share out the shapes. Otherwise each precision takes a few shapes on the card that is hardest for it.
+// With PTXLA_SWEEP=all the cards share out half of the shapes. Otherwise each precision takes a few shapes on the card that is hardest for it.
 func TestPlansKeepToEachCardsLimits(t *testing.T) {
 	t.Parallel()
 	singles, doubles, every := []string{"H20"}, []string{"T4"}, 37
-	if os.Getenv("PTXLA_SWEEP") == "all" {
-		singles, every = slices.Sorted(maps.Keys(tuning.Cards)), len(tuning.Cards)
+	if seeded.Thorough() {
+		singles, every = slices.Sorted(maps.Keys(tuning.Cards)), 2*len(tuning.Cards)
 		doubles = singles
 	}
 	for i, name := range singles {

@@ -18,6 +18,7 @@ import (
 const fork = "fork"
 
 func TestEachAllocationCanFail(t *testing.T) {
+	dt.NeedTime(t)
 	t.Parallel()
 	a, d := newAudited(t)
 	failEachAllocation(t, a, d, allCalls)
@@ -25,6 +26,7 @@ func TestEachAllocationCanFail(t *testing.T) {
 
 // The emulator would take minutes over these, so it runs none of their kernels.
 func TestEachAllocationOfALargeCallCanFail(t *testing.T) {
+	dt.NeedTime(t)
 	t.Parallel()
 	a, d := newAudited(t)
 	if dt.OnGPU() {

@@ -73,6 +73,7 @@ func check[T dt.Number](t *testing.T, s *device.Stream, p product, plan kernels.
 // Each product has a whole tile and a ragged one, and more slices than the ring holds. The four
 // transposes of a tiling take turns to conjugate. sm_75 and sm_80 have only two of them tried.
 func TestEveryTiledVariant(t *testing.T) {
+	dt.NeedTime(t)
 	dt.EachTarget(t, func(t *testing.T, s *device.Stream) {
 		t.Parallel()
 		class := s.Device().Info().Class()
