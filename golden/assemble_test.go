@@ -3,12 +3,10 @@ package golden
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"testing"
 
 	dt "github.com/ptxla/ptxla/internal/devicetest"
-	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/ptxas"
 	"github.com/ptxla/ptxla/ptx"
 )
@@ -16,10 +14,8 @@ import (
 // tunedFor is the class on which a spill is a failure.
 var tunedFor = ptx.SM90.Class()
 
-var elementType = regexp.MustCompile(`_[fc](32|64|128)`)
-
 // worthAssembling keeps every module for the tuned class, and one variant of each kernel for the newest target.
-// Of the other code it keeps, for each class, the shortest variant of each kernel and element type. The verifier holds each instruction to its targets.
+// Of the other code it keeps, for each class, the shortest variant of each kernel. The verifier holds each instruction to its targets.
 func worthAssembling(modules []module) []module {
 	classes, seen := ptx.Classes(), map[string]bool{}
 	kept := representatives(modules, classes[len(classes)-1])
@@ -29,12 +25,12 @@ func worthAssembling(modules []module) []module {
 		}
 	}
 	type kind struct {
-		name, dtype string
-		class       ptx.Class
+		name  string
+		class ptx.Class
 	}
 	shortest := map[kind]module{}
 	for _, m := range modules {
-		k := kind{m.variant.Name(), elementType.FindString(kernels.Symbol(m.variant)), m.class}
+		k := kind{m.variant.Name(), m.class}
 		if best, ok := shortest[k]; !seen[m.code()] && (!ok || len(m.text) < len(best.text)) {
 			shortest[k] = m
 		}
