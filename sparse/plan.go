@@ -108,7 +108,7 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], mostPublished int)
 	for part := range spmv.Parts(b.Batch(), b.Cols(), members, across*width) {
 		x := spmv.PartOf(b, part)
 		j.Queue(plan, "systems", x.Batch()*kernels.CeilDiv(x.Cols(), width), "cols", x.Cols(),
-			"links", p.links, "coefficients", p.coefficients, "pieces", p.pieces, "gates", p.gates, "b", x, "boards", j.fill(published, -1))
+			"links", p.links, "coefficients", p.coefficients, "pieces", p.pieces, "gates", p.gates, "b", x, "places", j.fill(published, -1))
 	}
 	return j.finish()
 }

@@ -129,6 +129,9 @@ func TestEveryFittedVariant(t *testing.T) {
 				p.conjugating(turn).checkVariant(t, s, v, warps)
 				turn++
 			}
+			if ok && v.DType == ptx.C128 && v.Width < 32 { // for which one warp is enough
+				newProduct(v.DType, 21, 30, 45, kernels.Transposed, kernels.Transposed).checkVariant(t, s, v, 1)
+			}
 		}
 	})
 }

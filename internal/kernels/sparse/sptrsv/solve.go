@@ -83,7 +83,7 @@ func writeSolve(k *builder.Kernel, class ptx.Class, t ptx.Type, entries, width i
 	links, coefficients := k.Ptr("links", ptx.S32, linksDoc), k.Ptr("coefficients", t, coefficientsDoc)
 	pieces, gates := k.Ptr("pieces", ptx.S32, piecesDoc), k.Ptr("gates", ptx.S32, gatesDoc)
 	b := tile.DeclareView(k, "b", t, "the right-hand sides on entry, and the solutions on return")
-	places := k.Ptr("boards", ptx.S32, "room for "+placeCount+" elements of b's type, every byte 0xFF on entry").As(t)
+	places := k.Ptr("places", ptx.S32, "room for "+placeCount+" elements of b's type, every byte 0xFF on entry").As(t)
 
 	k.Comment("Take the next block of slots, going through the right-hand sides first.")
 	ticket := mailbox.Ticket(k, mailbox.DeclareTicket(k)).Bitcast(ptx.U32)
