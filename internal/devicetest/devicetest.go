@@ -9,17 +9,13 @@
 package devicetest
 
 import (
-	"os"
 	"testing"
 
 	"github.com/ptxla/ptxla/internal/seeded"
 )
 
 // OnGPU reports whether the tests run on a GPU.
-func OnGPU() bool {
-	choice := os.Getenv("PTXLA_DEVICE")
-	return choice != "" && choice != "emulator"
-}
+func OnGPU() bool { return seeded.OnGPU() }
 
 // Large reports whether to add the sizes that need a GPU. -short leaves them
 // out, for runs under compute-sanitizer.
@@ -36,7 +32,7 @@ func NeedLarge(t testing.TB) {
 // NeedTime skips a test that takes the emulator long, unless that is asked for.
 func NeedTime(t testing.TB) {
 	t.Helper()
-	if !OnGPU() && !seeded.Thorough() {
+	if seeded.Hurried() {
 		t.Skip("needs PTXLA_SWEEP=all, or a GPU")
 	}
 }

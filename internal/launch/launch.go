@@ -2,11 +2,12 @@
 package launch
 
 import (
+	"os"
+
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/catalogue"
 	"github.com/ptxla/ptxla/internal/tuning"
-	"os"
 )
 
 // Card returns the profile of s's device, for choosers.

@@ -2,7 +2,6 @@
 package seeded
 
 import (
-	"cmp"
 	"flag"
 	"log"
 	"os"
@@ -15,14 +14,23 @@ import (
 // Thorough reports whether PTXLA_SWEEP=all asks for the tests that take long.
 func Thorough() bool { return os.Getenv("PTXLA_SWEEP") == "all" }
 
-// Main is a TestMain that gives each property that many cases from a fixed seed, or half as many on the emulator
-// unless [Thorough], and writes no fail files. These are defaults, so a longer hunt is
+// OnGPU reports whether the tests run on a GPU.
+func OnGPU() bool {
+	choice := os.Getenv("PTXLA_DEVICE")
+	return choice != "" && choice != "emulator"
+}
+
+// Hurried reports whether the tests run on the emulator, and are not [Thorough].
+func Hurried() bool { return !OnGPU() && !Thorough() }
+
+// Main is a TestMain that gives each property that many cases from a fixed seed, or half as many
+// if [Hurried], and writes no fail files. These are defaults, so a longer hunt is
 //
 //	go test ./blas -run Properties -rapid.seed 0 -rapid.checks 2000
 //
 // where seed 0 asks for a random one. A failure prints the seed that repeats it.
 func Main(m *testing.M, checks int) {
-	if !Thorough() && cmp.Or(os.Getenv("PTXLA_DEVICE"), "emulator") == "emulator" {
+	if Hurried() {
 		checks /= 2
 	}
 	for name, value := range map[string]string{
