@@ -12,7 +12,10 @@ func (k *Kernel) Print() (string, error) {
 	if err := k.Verify(); err != nil {
 		return "", err
 	}
-	p := printer{Kernel: k, layout: k.SharedLayout(), names: make(map[int]string, len(k.Body))}
+	p := printer{Kernel: k, layout: k.SharedLayout(), names: newPerRegister[string](k), mnemonics: map[typedOp]string{}}
+	const longLine, manyOperands = 48, 16
+	p.out.Grow(longLine * len(k.Body))
+	p.dst = make([]string, 0, manyOperands) // the sources are appended to it
 	for i := range k.Body {
 		p.instr(&k.Body[i])
 		p.version = max(p.version, ops[k.Body[i].Op].version)
@@ -35,9 +38,18 @@ type printer struct {
 	*Kernel
 	layout  SharedLayout
 	version Version // that the instructions need
-	names   map[int]string
+	names   perRegister[string]
 	counts  [len(registerClasses)]int
 	out     strings.Builder
+
+	// These only save time.
+	mnemonics map[typedOp]string
+	dst, src  []string // of the latest instruction
+}
+
+type typedOp struct {
+	op Op
+	t  Type
 }
 
 func (p *printer) printf(format string, args ...any) { fmt.Fprintf(&p.out, format, args...) }
@@ -165,11 +177,11 @@ func (p *printer) operand(o Operand) string {
 	if o.Reg == 0 {
 		return literal(o)
 	}
-	name, ok := p.names[o.Reg]
-	if !ok {
+	name := p.names.get(o.Reg)
+	if name == "" {
 		class := classOf[o.Type]
 		name = registerClasses[class].prefix + strconv.Itoa(p.counts[class])
-		p.names[o.Reg] = name
+		p.names.set(o.Reg, name)
 		p.counts[class]++
 	}
 	return name

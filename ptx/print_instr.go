@@ -25,7 +25,9 @@ func (p *printer) instr(in *Instr) {
 		p.printf("%s:\n", p.label(in.Index))
 		return
 	}
-	guard, dst, src := p.guard(in), p.operands(in.Dst), p.operands(in.Src)
+	guard := p.guard(in)
+	p.dst, p.src = p.appendOperands(p.dst[:0], in.Dst), p.appendOperands(p.src[:0], in.Src)
+	dst, src := p.dst, p.src
 	if in.Op == OpPackF16 && p.Target < SM80 { // which converts one number at a time
 		p.printf("\t{ .reg .b16 %%high, %%low; cvt.rn.f16.f32 %%high, %s; cvt.rn.f16.f32 %%low, %s; %smov.b32 %s, {%%low, %%high}; }\n", src[0], src[1], guard, dst[0])
 		return
@@ -36,9 +38,12 @@ func (p *printer) instr(in *Instr) {
 		p.printf("%s\n", expandRaw(in.Text, slices.Concat(dst, src)))
 		return
 	}
-	p.out.WriteString(in.mnemonic())
-	if arguments := p.arguments(in, dst, src); len(arguments) > 0 {
-		p.out.WriteString(" " + strings.Join(arguments, ", "))
+	p.out.WriteString(p.mnemonic(in))
+	separator := " "
+	for _, argument := range p.arguments(in, dst, src) {
+		p.out.WriteString(separator)
+		p.out.WriteString(argument)
+		separator = ", "
 	}
 	p.out.WriteString(";\n")
 }
@@ -53,10 +58,9 @@ func (p *printer) guard(in *Instr) string {
 	return "@" + p.operand(in.Guard) + " "
 }
 
-func (p *printer) operands(operands []Operand) []string {
-	names := make([]string, len(operands))
-	for i, o := range operands {
-		names[i] = p.operand(o)
+func (p *printer) appendOperands(names []string, operands []Operand) []string {
+	for _, o := range operands {
+		names = append(names, p.operand(o))
 	}
 	return names
 }
@@ -81,8 +85,12 @@ func (in *Instr) baseMnemonic() string {
 	return strings.ReplaceAll(strings.ReplaceAll(name, ".T", "."+t.String()), ".B", "."+bitsNames[t])
 }
 
-func (in *Instr) mnemonic() string {
-	name := in.baseMnemonic()
+func (p *printer) mnemonic(in *Instr) string {
+	name, ok := p.mnemonics[typedOp{in.Op, in.Type}]
+	if !ok {
+		name = in.baseMnemonic()
+		p.mnemonics[typedOp{in.Op, in.Type}] = name
+	}
 	switch op := in.Op; {
 	case op == OpConvert:
 		from := in.Src[0].Type

@@ -33,7 +33,7 @@ func (k *Kernel) Verify() error {
 	if err := k.Target.Check(); err != nil {
 		return err
 	}
-	v := verifier{Kernel: k, written: make(map[int]Type, len(k.Body)), placed: map[int]int{}}
+	v := verifier{Kernel: k, written: newPerRegister[Type](k), placed: map[int]int{}}
 	v.declarations()
 	for i := range k.Body {
 		if k.Body[i].Op == OpLabel {
@@ -46,7 +46,7 @@ func (k *Kernel) Verify() error {
 			v.fail(in.Pos, "%w", err)
 		}
 		for _, dst := range in.Dst {
-			v.written[dst.Reg] = dst.Type
+			v.written.set(dst.Reg, dst.Type)
 		}
 	}
 	return errors.Join(v.errs...)
@@ -54,8 +54,8 @@ func (k *Kernel) Verify() error {
 
 type verifier struct {
 	*Kernel
-	written map[int]Type // registers so far
-	placed  map[int]int  // how often each label stands in the body
+	written perRegister[Type] // so far
+	placed  map[int]int       // how often each label stands in the body
 	errs    []error
 	faulty  []Pos // one error for each is enough
 }
@@ -154,16 +154,16 @@ func (v *verifier) operands(in *Instr) error {
 		return err
 	}
 	for _, dst := range in.Dst {
-		if t, ok := v.written[dst.Reg]; dst.Reg <= 0 || ok && t != dst.Type {
+		if t := v.written.get(dst.Reg); dst.Reg <= 0 || t != 0 && t != dst.Type {
 			return fmt.Errorf("a result must be a register of type %v", dst.Type)
 		}
 	}
 	for _, src := range in.Src {
-		if src.Reg != 0 && v.written[src.Reg] != src.Type {
+		if src.Reg != 0 && v.written.get(src.Reg) != src.Type {
 			return fmt.Errorf("register %d is read before any %v is written to it", src.Reg, src.Type)
 		}
 	}
-	if in.Guard != (Operand{}) && v.written[in.Guard.Reg] != Pred {
+	if in.Guard != (Operand{}) && v.written.get(in.Guard.Reg) != Pred {
 		return errors.New("the guard is not a predicate that has been set")
 	}
 	return nil

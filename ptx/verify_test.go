@@ -28,3 +28,16 @@ func TestVerifyRejectsMalformedIR(t *testing.T) {
 		}
 	}
 }
+
+func TestRegistersMayHaveAnyNumbers(t *testing.T) {
+	for _, numbers := range [][2]int{{1, 2}, {1 << 30, 1}, {3, 4}} {
+		a, b := ptx.Operand{Type: ptx.S32, Reg: numbers[0]}, ptx.Operand{Type: ptx.S32, Reg: numbers[1]}
+		k := ptx.Kernel{Name: "k", Target: ptx.SM90, Body: []ptx.Instr{
+			{Op: ptx.OpMove, Type: ptx.S32, Dst: []ptx.Operand{a}, Src: []ptx.Operand{{Type: ptx.S32, Bits: 7}}},
+			{Op: ptx.OpAdd, Type: ptx.S32, Dst: []ptx.Operand{b}, Src: []ptx.Operand{a, a}},
+		}}
+		if text, err := k.Print(); err != nil || !strings.Contains(text, "add.s32 %r1, %r0, %r0;") {
+			t.Errorf("registers %v: %v\n%s", numbers, err, text)
+		}
+	}
+}

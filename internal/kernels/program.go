@@ -38,10 +38,7 @@ type Program struct {
 // NewProgram generates v's kernel, and reads its arguments and formulas.
 func NewProgram(v Variant, b Build) (*Program, error) {
 	p := &Program{Kernel: Generate(v, b), mailbox: -1, build: b}
-	ir, err := p.Kernel.Build(b.Class.Target)
-	if err != nil {
-		return nil, err
-	}
+	ir := p.Kernel.Declarations()
 	var names []string
 	var mailbox geometry.Mailbox
 	var derived uint64
@@ -58,6 +55,7 @@ func NewProgram(v Variant, b Build) (*Program, error) {
 		}
 		names = append(names, name)
 	}
+	var err error
 	if p.formulas, err = geometry.Parse(ir.Grid, mailbox, names); err != nil {
 		return nil, fmt.Errorf("kernel %s: %w", ir.Name, err)
 	}

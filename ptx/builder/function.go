@@ -36,7 +36,7 @@ func Record(params []ptx.Type, body func(k *Kernel, args []Value) []Value) *Func
 	if len(k.ir.Params)+len(k.ir.Shared) > 0 {
 		k.Fail("a function cannot declare a parameter or a shared array")
 	}
-	for _, in := range k.ir.Body {
+	for _, in := range k.body(nil) {
 		if in.Op == ptx.OpReturn {
 			k.note(mistake{in.Pos, in.Pos.Errorf("a function cannot end its thread: put the rest of it in an If")})
 		} else if involvesOtherThreads(in.Op) {
@@ -109,12 +109,12 @@ func (k *Kernel) Inline(f *Function, args ...Value) []Value {
 		Var{param.renumbered(regs, k.current)}.Set(args[i])
 	}
 	prologue := slices.DeleteFunc(slices.Clone(f.code.prologue), func(in ptx.Instr) bool { return in.Op == ptx.OpMove })
-	for _, in := range slices.Concat(prologue, f.code.ir.Body) {
+	for _, in := range f.code.body(prologue) {
 		in.Dst, in.Src, in.Guard = renumberAll(in.Dst, regs), renumberAll(in.Src, regs), renumber(in.Guard, regs)
 		if isJoinOrFork(&in) {
 			in.Index += labels
 		}
-		k.ir.Body = append(k.ir.Body, in)
+		k.add(in)
 	}
 	for i, v := range f.results {
 		results[i] = v.renumbered(regs, k.current)

@@ -29,8 +29,9 @@ const WarpSize = 32
 
 // Kernel is a kernel under construction.
 type Kernel struct {
-	ir       ptx.Kernel
-	prologue []ptx.Instr // parameters and special registers, valid in every block
+	ir       ptx.Kernel    // without a body
+	prologue []ptx.Instr   // parameters and special registers, valid in every block
+	chunks   [][]ptx.Instr // the rest of the body, which in one slice would be copied again and again as it grew
 	specials map[special]Value
 	root     *block
 	current  *block
@@ -100,6 +101,21 @@ func (k *Kernel) position() ptx.Pos {
 	return k.lines.Caller()
 }
 
+// Declarations returns what k has declared so far, as IR without a body or a target. Unlike [Kernel.Build] it checks nothing.
+func (k *Kernel) Declarations() ptx.Kernel {
+	if k == nil {
+		return ptx.Kernel{}
+	}
+	ir := k.ir
+	ir.Params, ir.Shared, ir.Labels = slices.Clone(ir.Params), slices.Clone(ir.Shared), slices.Clone(ir.Labels)
+	return ir
+}
+
+// body returns the instructions, after the given prologue, in a new slice.
+func (k *Kernel) body(prologue []ptx.Instr) []ptx.Instr {
+	return slices.Concat(slices.Insert(slices.Clone(k.chunks), 0, prologue)...)
+}
+
 var errNotMade = errors.New("builder: the Kernel was not made by New")
 
 // Build checks the kernel against target and returns its IR.
@@ -121,10 +137,8 @@ func (k *Kernel) build(target ptx.Target) (*ptx.Kernel, error) {
 	if k.root == nil {
 		return nil, errNotMade
 	}
-	ir := k.ir
-	ir.Target = target
-	ir.Params, ir.Shared, ir.Labels = slices.Clone(ir.Params), slices.Clone(ir.Shared), slices.Clone(ir.Labels)
-	ir.Body = slices.Concat(k.prologue, k.ir.Body)
+	ir := k.Declarations()
+	ir.Target, ir.Body = target, k.body(k.prologue)
 	err := errors.Join(k.finish()...)
 	if err == nil {
 		err = ir.Verify()
@@ -191,10 +205,17 @@ func (k *Kernel) edit() *ptx.Kernel {
 
 func (k *Kernel) emit(in ptx.Instr) {
 	in.Pos = k.position()
-	if body := k.ir.Body; len(body) == cap(body) {
-		k.ir.Body = slices.Grow(body, len(body)) // append grows by less, and its copies would be a seventh of all building
+	k.add(in)
+}
+
+func (k *Kernel) add(in ptx.Instr) {
+	const chunkLength = 128
+	k.edit()
+	if n := len(k.chunks); n == 0 || len(k.chunks[n-1]) == chunkLength {
+		k.chunks = append(k.chunks, make([]ptx.Instr, 0, chunkLength))
 	}
-	k.edit().Body = append(k.ir.Body, in)
+	last := &k.chunks[len(k.chunks)-1]
+	*last = append(*last, in)
 }
 
 func (k *Kernel) fresh(t ptx.Type, owner *block) Value {

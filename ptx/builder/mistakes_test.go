@@ -211,6 +211,19 @@ func TestPTXFollowsLaterEdits(t *testing.T) {
 	}
 }
 
+func TestDeclarationsAreACopy(t *testing.T) {
+	k := builder.New("k")
+	k.Ptr("x", ptx.F32).Store(0, 1)
+	declared := k.Declarations()
+	if len(declared.Params) != 1 || declared.Params[0].Name != "x" || declared.Body != nil {
+		t.Fatalf("got %+v, want parameter x and no body", declared)
+	}
+	declared.Params[0].Name = "y"
+	if text := dt.Must(k.PTX(ptx.SM90))(t); !strings.Contains(text, "$arg_x") {
+		t.Errorf("the kernel has changed:\n%s", text)
+	}
+}
+
 func TestVersionsAreTheLowestThatWork(t *testing.T) {
 	ptxas.Need(t)
 	for _, target := range ptx.Targets() {

@@ -40,8 +40,8 @@ func isCopy(in *ptx.Instr) bool {
 func isJoinOrFork(in *ptx.Instr) bool { return in.Op == ptx.OpLabel || in.Op == ptx.OpBranch }
 
 // usage counts how often each register is read and written. Index 0 collects the constants.
-func usage(body []ptx.Instr, regs int) (reads, writes []int) {
-	reads, writes = make([]int, regs+1), make([]int, regs+1)
+func usage(body []ptx.Instr, regs int) (reads, writes []int32) {
+	reads, writes = make([]int32, regs+1), make([]int32, regs+1)
 	for i := range body {
 		reads[body[i].Guard.Reg]++
 		for _, src := range body[i].Src {
