@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/ptxla/ptxla/blas"
@@ -196,6 +197,29 @@ func TestOperatorFailsMidway(t *testing.T) {
 			t.Errorf("got %+v, and the error %v", result, err)
 		}
 	})
+}
+
+// An element of x whose column is empty never shows in the residual. In the second system the solution is past the largest number.
+func TestIterateStaysFinite(t *testing.T) {
+	s := dt.Stream(t)
+	for _, c := range []struct {
+		a triplets[float32]
+		b dt.Host[float32]
+	}{
+		{fromRows[float32]([]float64{1, 0}, []float64{0, 0}), column[float32](1e30, 1e35)},
+		{fromRows[float32]([]float64{2, 0}, []float64{0, 1e-3}), column[float32](1e36, 1e36)},
+		{fromRows[float32]([]float64{2, 1, 0}, []float64{1, 3, 0}, []float64{1, 1, 0}), column[float32](1e30, 2e30, 3e30)},
+	} {
+		eachMethod(t, func(t *testing.T, m method[float32]) {
+			bothWays(t, s, c.a, func(op krylov.Operator[float32]) {
+				x, result, err := m.run(t, s, dt.Packed, op, c.b, zerosLike(c.b), krylov.MaxIterations(40))
+				if err == nil || slices.ContainsFunc(x.Data, func(v float32) bool { return !(math.Abs(float64(v)) <= math.MaxFloat32) }) {
+					t.Fatalf("b = %v gives x = %v, and the error %v", c.b.Data, x.Data, err)
+				}
+				wantHonest(t, c.a, c.b, x, result)
+			})
+		})
+	}
 }
 
 // A path's Laplacian is singular, and b is outside its range. Rounding then gives a cycle a correction of about 1/ε.

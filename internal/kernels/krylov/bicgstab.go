@@ -65,10 +65,10 @@ func (b bicgstab) step(sums []builder.Value) {
 		next := b.sums(1+parts, func(at row, in []builder.Value) []builder.Value {
 			x, z, r, w, shadow, diagonal := in[0], in[1], in[2], in[3], in[4], in[5]
 			r = w.MulSub(length, r)
-			at.store(b.x, z.MulAdd(along, x))
+			square := b.advance(at, z.MulAdd(along, x), r)
 			at.store(b.r, r)
 			b.setU(row{at.index, at.exists.And(odd.Not())}, r, diagonal)
-			return append([]builder.Value{r.AbsSq()}, shadow.Conj().Mul(r).Parts()...)
+			return append([]builder.Value{square}, shadow.Conj().Mul(r).Parts()...)
 		}, b.x, b.z, b.r, b.vector(odd.Select(tVector, imageVector)), b.shadow.when(odd), b.optionalDiagonal().when(odd.Not()))
 		b.turn.Set(b.turn.Get().Add(1))
 		k.IfElse(odd, func() {

@@ -74,9 +74,9 @@ func (c cg) step(sums []builder.Value) {
 		next := c.sums(2, func(at row, in []builder.Value) []builder.Value {
 			x, p, r, q, diagonal := in[0], in[1], in[2], in[3], in[4]
 			r = q.MulSub(alpha, r)
-			at.store(c.x, p.MulAdd(along, x))
+			square := c.advance(at, p.MulAdd(along, x), r)
 			at.store(c.r, r)
-			return []builder.Value{r.AbsSq(), c.setUToResidual(at, r, diagonal)}
+			return []builder.Value{square, c.setUToResidual(at, r, diagonal)}
 		}, c.x, c.p, c.r, c.q, c.optionalDiagonal())
 		c.beta.Set(c.rho.Get().Recip())
 		c.rho.Set(next[1])

@@ -129,6 +129,14 @@ func (s *system) setU(at row, element, diagonal builder.Value) builder.Value {
 // unscale returns the factor that takes a correction of the scaled system to one of x.
 func (s *system) unscale() builder.Value { return s.gain.Get().Div(s.scale) }
 
+// advance stores the row's next element of x, and returns its term of the next residual's squared norm. An element that
+// would overflow keeps its value, and the term is then infinite: r need not show it, least of all if its column of A is empty.
+func (s *system) advance(at row, x, r builder.Value) builder.Value {
+	finite := ieee.IsFinite(x)
+	at.store(s.x.when(finite), x)
+	return finite.Select(r.AbsSq(), math.Inf(1))
+}
+
 // judge takes the sums of a check, and ends the iteration or lets it begin again.
 func (s *system) judge(sums []builder.Value) {
 	s.normB.Set(sums[1].Sqrt())
