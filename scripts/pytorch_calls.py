@@ -29,7 +29,7 @@ def report(op, shape, call, *operands):
         call(*operands)
         torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-    print(op, "f64", shape, "", "", f"{1e3 * statistics.median(times[1:]):.4f}", sep="\t", flush=True)
+    print(op, "c64" if op == "job-mmse" else "f64", shape, "", "", f"{1e3 * statistics.median(times[1:]):.4f}", sep="\t", flush=True)
 
 
 def rbf(x, length):

@@ -11,7 +11,7 @@ import (
 	"github.com/ptxla/ptxla/device"
 )
 
-// userCall is a function as a user calls it, in float64.
+// userCall is a function as a user calls it. All but [mmseJob] are in float64.
 type userCall struct {
 	op    string
 	setUp func(b *bench, draw drawOperand, c shape) func() error
@@ -39,7 +39,11 @@ func callsReport(calls []userCall, awkward shape) report {
 }
 
 func (call userCall) row(name string, c shape) row {
-	return row{op: call.op, dtype: "f64", shape: name, run: func(b *bench, line printLine) error {
+	dtype := "f64"
+	if call.op == mmseOp {
+		dtype = "c64"
+	}
+	return row{op: call.op, dtype: dtype, shape: name, run: func(b *bench, line printLine) error {
 		cells, err := call.measure(b, c)
 		if err != nil {
 			return err

@@ -8,9 +8,11 @@ import (
 	"github.com/ptxla/ptxla/examples/mmse/detect"
 )
 
+const mmseOp = "job-mmse"
+
 // mmseJob is that of the example mmse, which is in complex64.
 func mmseJob() userCall {
-	return userCall{"job-mmse", setUpMMSE, nil, []shape{{batch: 100000, m: 16, n: 16}}}
+	return userCall{mmseOp, setUpMMSE, nil, []shape{{batch: 100000, m: 16, n: 16}}}
 }
 
 func setUpMMSE(b *bench, _ drawOperand, c shape) func() error {
