@@ -92,19 +92,20 @@ func (m *Member) loop(count int, state State, body func(Step)) {
 	if !ok {
 		return
 	}
-	turn := func(l *fused.Loop, views []fused.View) {
+	turn := func(l *fused.Loop, views []fused.View) (next []fused.View, ok bool) {
 		m.assign(state, views)
 		m.depth++
 		body(Step{m, l})
 		m.depth--
+		next, ok = m.viewsOf(state)
+		for i := 0; ok && i < len(next); i++ {
+			was, is := Matrix{m, before[i]}, Matrix{m, next[i]}
+			ok = m.require(was.Rows() == is.Rows() && was.Cols() == is.Cols(), bad.Shape, "variable %d of the State enters the loop as %v, and a turn leaves it as %v", i, was, is)
+		}
+		return next, ok
 	}
 	l, inside := m.graph.Begin(count, before)
-	turn(l, inside)
-	next, ok := m.viewsOf(state)
-	for i := 0; ok && i < len(next); i++ {
-		was, is := Matrix{m, before[i]}, Matrix{m, next[i]}
-		ok = m.require(was.Rows() == is.Rows() && was.Cols() == is.Cols(), bad.Shape, "variable %d of the State enters the loop as %v, and a turn leaves it as %v", i, was, is)
-	}
+	next, ok := turn(l, inside)
 	if !ok {
 		return
 	}

@@ -65,6 +65,7 @@ func TestMistakesInAProgramNameTheirLine(t *testing.T) {
 
 	want(argument, "cannot be used as f64", func() { m.Fill(1, 1, "1") })
 	want(argument, "mixed types", func() { a.Scale(1i) })
+	want(argument, "cannot be used as f64", func() { a.Scale(x) })
 	want(argument, "returns f32 in a program of f64", func() { a.Map(func(v builder.Value) builder.Value { return v.Convert(ptx.F32) }) })
 	want(argument, "mixed types", func() { a.Zip(a, func(v, w builder.Value) builder.Value { return v.Add(w.Convert(ptx.F32)) }) })
 	want(argument, "nil", func() { a.Map(nil) })
@@ -79,6 +80,8 @@ func TestMistakesInAProgramNameTheirLine(t *testing.T) {
 	state, out := fuse.State{&x}, func(n int) fuse.OutSequence { return m.OutSequence("y", n, 1) }
 	want(argument, "put its variable in the loop's State", func() { m.Repeat(2, state, func() { x, a = a.Mul(x), a.Mul(a) }) })
 	want(argument, "in its State", func() { b := a.T(); m.Repeat(2, state, func() { x, a, b = a.Mul(x), b, a }) })
+	want(argument, "in its State", func() { b := a.Col(0); m.Repeat(2, state, func() { x, b = b, a.Col(1) }) })
+	want(argument, "in the loop's State", func() { b := a.Col(0); m.EachStep(state, func(t fuse.Step) { x, b = b, z.At(t) }) })
 	want(argument, "after the turn", func() { var y fuse.Matrix; m.Repeat(2, nil, func() { y = a.Mul(x) }); y.Inv() })
 	want(shape, "enters the loop as 3×1, and a turn leaves it as 3×3", func() { m.Repeat(2, state, func() { x = a }) })
 	want(shape, "cannot multiply", func() { m.Repeat(2, nil, func() { m.Repeat(2, nil, func() { x.Mul(x) }) }) })
@@ -114,6 +117,15 @@ func TestAProgramThatIsNoneIsRefused(t *testing.T) {
 	}
 	_, err := fuse.NewProgram[float32]("p", copyOne).PTX(ptx.Class{})
 	dt.WantError(t, err, "sm_")
+}
+
+func TestAProductOfEveryOrderUpTo32Fits(t *testing.T) {
+	for n := 17; n <= 32; n++ {
+		p := fuse.NewProgram[complex128]("product", func(m *fuse.Member) { m.Out("x", m.In("a", n, n).Mul(m.In("b", n, n))) })
+		if _, err := p.PTX(ptx.SM75.Class()); err != nil {
+			t.Errorf("order %d: %v", n, err)
+		}
+	}
 }
 
 func TestAProgramThatIsTooLargeIsRefusedWithTheReason(t *testing.T) {

@@ -263,7 +263,7 @@ func TestArrow(t *testing.T) {
 }
 
 func TestAnyScale(t *testing.T) {
-	dt.Both(t, testScales[float32](1e30), testScales[complex128](1e200))
+	dt.Both(t, testScales[float32](1e30), testScales[complex128](1e300))
 }
 
 func testScales[T blas.Number](huge float64) func(*testing.T) {

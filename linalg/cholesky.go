@@ -97,12 +97,12 @@ func (f *CholeskyFactor[T]) Inv(s *device.Stream) (device.Matrix[T], error) {
 	})
 }
 
-// LogDet returns the natural logarithm of each member's determinant, at any scale. It is NaN for a member that has failed.
+// LogDet returns the natural logarithm of each member's determinant, even if that is out of range. It is NaN for a member that has failed.
 func (f *CholeskyFactor[T]) LogDet(s *device.Stream) ([]float64, error) {
 	return f.numbers(s, "linalg.CholeskyFactor.LogDet", func(w *launch.Scratch, dst definite.Numbers) { definite.LogDet(w, f.l, dst) })
 }
 
-// Rcond estimates the reciprocal of each member's condition number in the 1-norm, as lapack.Pocon does, but at any scale.
+// Rcond estimates the reciprocal of each member's condition number in the 1-norm, as lapack.Pocon does, but even if A's norm is out of range.
 // A solution's relative error is about T's epsilon over it. It is 0 for a member that has failed, or NaN if A is not finite.
 func (f *CholeskyFactor[T]) Rcond(s *device.Stream) ([]float64, error) {
 	const name = "linalg.CholeskyFactor.Rcond"

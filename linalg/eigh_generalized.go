@@ -22,7 +22,7 @@ import (
 // If even the largest of them underflows, the vectors are lost too.
 //
 // A member fails with [ErrNotFinite] for A, or as [Cholesky] does for B, and then has NaN for results. It fails with
-// [ErrOverflow] if a value is too large for T, and all its results may then be NaN. It can also fail with [ErrNoConvergence].
+// [ErrOverflow] if a value or a sum on the way to it is too large for T, and all its results may then be NaN. It can also fail with [ErrNoConvergence].
 func GeneralizedEigh[T Float](s *device.Stream, a, b device.Matrix[T], options ...EighOption) (w, v device.Matrix[T], err error) {
 	return generalizedEigh[T](s, "linalg.GeneralizedEigh", a, b, options)
 }

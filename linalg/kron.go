@@ -26,7 +26,8 @@ func KronMul[T blas.Number](s *device.Stream, factors []device.Matrix[T], x devi
 
 // KronSolve returns X such that (A₁⊗…⊗A_d)·X = B, where factor Aᵢ is nᵢ×nᵢ, and b and X have ∏nᵢ rows. It factors each
 // Aᵢ as [Solve] does, and is as stable: ‖B − A·X‖ is a small multiple of ε·‖A‖·‖X‖, for the product A. The condition
-// number of A is the product of the factors', so X can still be inaccurate. lapack.KronGetrs is the form that does not wait.
+// number of A is the product of the factors', so X can still be inaccurate. Nothing is scaled, so the solution
+// with each leading or trailing part of the factors must be in T's range. lapack.KronGetrs is the form that does not wait.
 //
 // A member fails if one of its factors would in [Solve]. Its error names the first of those, and Pivot is in that factor.
 func KronSolve[T blas.Number](s *device.Stream, factors []device.Matrix[T], b device.Matrix[T]) (x device.Matrix[T], err error) {

@@ -41,7 +41,7 @@ func UploadTriplets[T Number, I Index](s *device.Stream, rows, cols int, rowIdx,
 }
 
 // UploadMatrixMarket is [UploadTriplets] for what [mtx.ReadFile] returns. A value
-// that is too large for T is an error.
+// that is too large for T is an error. Duplicates are added in T after that check.
 func UploadMatrixMarket[T Number](s *device.Stream, m *mtx.Matrix) (*CSR[T], error) {
 	a, err := uploadFile[T](s, m)
 	return a, check.Named("sparse.UploadMatrixMarket", err)

@@ -3,7 +3,6 @@ package callers
 
 import (
 	"path"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -93,7 +92,7 @@ type origin int
 
 const (
 	fromUser    origin = iota
-	fromLibrary        // builder, tile or fuse, whose lines would tell a user nothing
+	fromLibrary        // builder, tile, or fuse and its graph, whose lines would tell a user nothing
 	fromGo             // what starts a goroutine or a test
 )
 
@@ -103,14 +102,15 @@ type frame struct {
 	origin         origin
 }
 
-var (
-	builderPrefix = reflect.TypeFor[ptx.Pos]().PkgPath() + "/builder."
-	tilePrefix    = reflect.TypeFor[ptx.Pos]().PkgPath() + "/tile."
-	fusePrefix    = path.Dir(reflect.TypeFor[ptx.Pos]().PkgPath()) + "/fuse."
+// libraryFolders tell the library's frames from the user's. Names would not: a closure is named for the function that it is inlined into.
+var libraryFolders = func() []string {
+	_, file, _, _ := runtime.Caller(0)
+	module := path.Join(file, "../../..")
+	return []string{module + "/ptx/builder", module + "/ptx/tile", module + "/fuse", module + "/internal/kernels/fused"}
+}()
 
-	// frames maps a return address to its *frame. Looking frames up anew would dominate building.
-	frames sync.Map
-)
+// frames maps a return address to its *frame. Looking frames up anew would dominate building.
+var frames sync.Map
 
 func frameAt(pc uintptr) *frame {
 	if f, ok := frames.Load(pc); ok {
@@ -120,7 +120,7 @@ func frameAt(pc uintptr) *frame {
 	f := &frame{pos: ptx.Pos{File: at.File, Line: at.Line}, function: at.Function}
 	f.text = f.pos.String()
 	switch {
-	case strings.HasPrefix(at.Function, builderPrefix), strings.HasPrefix(at.Function, tilePrefix), strings.HasPrefix(at.Function, fusePrefix):
+	case slices.Contains(libraryFolders, path.Dir(at.File)) && !strings.HasSuffix(at.File, "_test.go"):
 		f.origin = fromLibrary
 	case strings.HasPrefix(at.Function, "runtime."), strings.HasPrefix(at.Function, "testing."):
 		f.origin = fromGo

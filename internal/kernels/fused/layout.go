@@ -67,10 +67,10 @@ func tabulate[T any](l layout, f func(i, j int) T) [][]T {
 	})
 }
 
-// standard returns the layout in which each lane of a group has the fewest elements, and then the fewest rows and columns.
+// standard returns the layout in which a product takes the fewest registers: each lane has few elements, in few rows and columns.
 // It has only the sizes, and [writer.bind] gives it the lane's place.
 func (p *Plan) standard(rows, cols int) (best layout) {
-	cost := func(l layout) int { return l.count()<<20 + l.rows.count() + l.cols.count() }
+	cost := func(l layout) int { return (l.count()+l.rows.count()+l.cols.count())<<20 + l.count() }
 	for _, down := range kernels.Doublings(1, p.lanes) {
 		if l := onGrid(rows, cols, down, p.lanes/down); down == 1 || cost(l) < cost(best) {
 			best = l

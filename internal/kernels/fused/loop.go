@@ -66,30 +66,27 @@ func (g *Graph) End(next []View) []View {
 	return g.carried(l)
 }
 
-// Retrace calls body in a loop like l, which has just ended, and then forgets all that body has added.
-// It reports whether body has read the same values from before the loop as l does.
-func (g *Graph) Retrace(l *Loop, state []View, body func(l *Loop, state []View)) (alike bool) {
+// Retrace calls body in a loop like l, which has just ended, and then forgets all that body has added. body returns
+// the next state. Retrace reports whether it has read the same values from before the loop as l does.
+func (g *Graph) Retrace(l *Loop, state []View, body func(l *Loop, state []View) (next []View, ok bool)) (alike bool) {
 	nodes := len(g.nodes)
 	again, inside := g.Begin(l.count, state)
-	if body(again, inside); g.innermost() != again { // a mistake has left a loop open
+	next, ok := body(again, inside)
+	if !ok {
 		return false
 	}
-	g.End(inside)
+	g.End(next)
 	alike = slices.Equal(g.invariants(l), g.invariants(again))
 	g.nodes = g.nodes[:nodes]
 	return alike
 }
 
-// invariants lists what the nodes between the first and the last of a loop read from outside it.
+// invariants lists what a turn reads from outside its loop, or takes from there for the next state.
 func (g *Graph) invariants(l *Loop) (views []View) {
 	for _, n := range g.nodes[slices.Index(g.nodes, l.start)+1 : slices.Index(g.nodes, l.end)] {
-		for _, v := range n.reads() {
-			if !v.Escaped() {
-				views = append(views, v)
-			}
-		}
+		views = append(views, n.reads()...)
 	}
-	return views
+	return slices.DeleteFunc(append(views, l.end.aligned...), View.Escaped)
 }
 
 // carried adds the nodes that take the state out of its variables.

@@ -56,7 +56,7 @@ func (b bicgstab) step(sums []builder.Value) {
 	squares, product := sums[0], builder.FromParts(sums[1:][:parts]...)
 	length := odd.Select(product.Conj().Div(squares), b.rho.Get().Div(product))
 	along := length.Mul(b.unscale())
-	b.failIf(ieee.AllFinite(sums).Not(), NotFinite)
+	b.failIf(ieee.AllFinite(sums).And(ieee.IsFinite(b.unscale())).Not(), NotFinite)
 	stuck := length.Eq(0).Or(ieee.IsFinite(along).Not())
 	b.failIf(stuck.And(b.turn.Get().Eq(0)), Breakdown)
 	b.checking.Set(stuck.Select(1, b.checking))
