@@ -75,7 +75,7 @@ func uncleared[T Scalar](n int) []T {
 func DownloadTo[T Scalar](s *Stream, src Matrix[T], data []T) error {
 	err := download(s, src, data, func(address driver.Address, host []byte) error {
 		if s.capture.Load() != nil {
-			return bad.Argument("it waits, and cannot be captured in a graph; use DownloadAsync")
+			return bad.Argument("it waits, and cannot be captured in a graph: make the call before the capture, or for a download of your own use DownloadAsync")
 		}
 		return s.copyOut(host, address)
 	})

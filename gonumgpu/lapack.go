@@ -10,7 +10,7 @@ import (
 
 // The device needs no workspace from the caller. A method that uses it still
 // asks for gonum's minimum, and ends with gonum's query, which leaves in work[0]
-// what a call on the CPU would.
+// the best length for a call on the CPU.
 const query = -1
 
 func soundWork(work []float64, lwork, least int) bool {

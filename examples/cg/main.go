@@ -30,7 +30,7 @@ const smallSide, fullSide = 16, 512
 
 func main() {
 	full := flag.Bool("full", false, "without a file, take a grid of 512² points, which needs a GPU")
-	flag.Parse()
+	demo.Parse("cg [-full] [FILE.mtx]")
 	if err := run(os.Stdout, flag.Args(), *full); err != nil {
 		fmt.Fprintln(os.Stderr, "cg:", err)
 		os.Exit(1)
@@ -73,7 +73,7 @@ func run(out io.Writer, files []string, full bool) error {
 	x, result, err := job.SolveForOnes(s, a, krylov.Watch(max(1, int(math.Sqrt(float64(m.Rows))/4)), drawer(out)))
 	if err != nil {
 		if mtx.Write(io.Discard, m, mtx.Layout{Symmetry: mtx.Symmetric}) != nil {
-			return fmt.Errorf("%w (CG needs a symmetric matrix, which this is not: see examples/bicgstab)", err)
+			return fmt.Errorf("%w (CG needs a symmetric matrix, which this is not: krylov.BiCGSTAB and krylov.GMRES take any)", err)
 		}
 		return err
 	}

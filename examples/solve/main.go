@@ -26,7 +26,7 @@ import (
 
 func main() {
 	lower := flag.Bool("lower", false, "solve with the matrix's lower triangle alone")
-	flag.Parse()
+	demo.Parse("solve [-lower] [FILE.mtx]")
 	if err := run(os.Stdout, flag.Args(), *lower); err != nil {
 		fmt.Fprintln(os.Stderr, "solve:", err)
 		os.Exit(1)

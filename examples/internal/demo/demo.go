@@ -3,6 +3,7 @@ package demo
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 
@@ -23,4 +24,13 @@ func Open(out io.Writer) (*device.Device, error) {
 		fmt.Fprintf(out, "device: GPU, %s\n", dev.Info().Name)
 	}
 	return dev, nil
+}
+
+// Parse is [flag.Parse] for a program that takes a file, which its usage line must show.
+func Parse(usage string) {
+	flag.Usage = func() {
+		fmt.Fprintln(flag.CommandLine.Output(), "usage:", usage)
+		flag.PrintDefaults()
+	}
+	flag.Parse()
 }
