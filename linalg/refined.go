@@ -10,9 +10,8 @@ import (
 // double factors. A step takes 2·n² double operations for each column, and there are usually two to four.
 //
 // A member is solved by double factors after all if its single ones fail, or if a step does not halve its error. That
-// happens above a condition number of about 10⁷, and with elements beyond float32's range. Errors are those of Solve.
-//
-// The backward error goes by norms, so scale columns of very different sizes first, or X may be less accurate than Solve's.
+// happens above a condition number of about 10⁷ that no scaling removes, and with elements beyond float32's range.
+// Errors are those of Solve.
 func SolveRefined[T float64 | complex128](s *device.Stream, a, b device.Matrix[T]) (device.Matrix[T], error) {
 	return binary(s, "linalg.SolveRefined", a, b, checkSystem(a, b), a.Rows(), b.Cols(), func(x device.Matrix[T]) error {
 		rehearse(s, "linalg.SolveRefined", a, b, func(s *device.Stream, a, b device.Matrix[T]) { _, _ = SolveRefined(s, a, b) })

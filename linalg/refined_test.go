@@ -70,6 +70,17 @@ func testSolveRefined[T double](t *testing.T) {
 	}
 }
 
+// The first solve in single precision already has a residual that is small against ‖A‖·‖X‖.
+func TestSolveRefinedWithColumnsOfUnlikeSizes(t *testing.T) {
+	a := dt.Host[float64]{Shape: dt.Shape{3, 2, 2}, Data: []float64{0.7e12, 0.3, 0.2e12, -0.9, 0.7e12, 0.3, 0.7e12, 0.300001, 1e12, 0, 0, 0.3}}
+	b := dt.Host[float64]{Shape: dt.Shape{3, 2, 1}, Data: []float64{1, -0.7, 1, 1.000001, 1e12, 0.3}}
+	x, _, err := solveBothWays(t, dt.Stream(t), dt.Packed, a, b)
+	dt.Check(t, err)
+	for member, tolerance := range []float64{1e-15, 1e-9, 1e-15} {
+		dt.WantClose(t, x.Member(member)[1:], []float64{1}, tolerance)
+	}
+}
+
 func TestSolveRefinedBroadcastsAndFails(t *testing.T) {
 	s := dt.Stream(t)
 	sound, singular, notFinite := []float64{0.1, 0.7, 0.3, 0.2}, []float64{1, 2, 2, 4}, []float64{1, math.Inf(1), 0, 1}

@@ -27,16 +27,17 @@ func SolveRefined[Low, T Number](s *device.Stream, a, b, x device.Matrix[T]) ([]
 // refined iterates until every column of x is solved or given up, and returns the status that names the members of the latter.
 func refined[Low, T Number](w *launch.Scratch, a, b, x device.Matrix[T]) status.Status {
 	s, batch, n, cols := w.Stream, x.Batch(), x.Rows(), x.Cols()
-	rounded, rowSums := launch.Temporary[Low](w, a.Batch(), n, n), launch.Temporary[T](w, a.Batch(), n, 1)
+	rounded := launch.Temporary[Low](w, a.Batch(), n, n)
 	factors := results[Low]{lu: launch.Temporary[Low](w, a.Batch(), n, n), piv: launch.Temporary[int32](w, a.Batch(), n, 1)}
 	w.Do(func() error { return blas.Convert(s, a, rounded) })
-	w.Do(func() error { return blas.SumAbs(s, a, rowSums) })
+	rowSums, colSizes := measure(w, a, rounded, factors.lu)
 	st := factor(w, rounded, factors)
 
 	residual, wide := launch.Temporary[T](w, batch, n, cols), launch.Temporary[T](w, batch, n, cols)
 	narrow, correction := launch.Temporary[Low](w, batch, n, cols), launch.Temporary[Low](w, batch, n, cols)
-	perColumn, more := launch.Temporary[T](w, batch, 5, cols), launch.Temporary[int32](w, refine.MostSteps+1)
-	misfit, size, backward, scale, unscale := perColumn.Row(0), perColumn.Row(1), perColumn.Row(2), perColumn.Row(3), perColumn.Row(4)
+	perColumn, more := launch.Temporary[T](w, batch, 7, cols), launch.Temporary[int32](w, refine.MostSteps+1)
+	misfit, size := perColumn.Slice(0, 2, 0, cols), perColumn.Slice(2, 4, 0, cols)
+	backward, scale, unscale := perColumn.Row(4), perColumn.Row(5), perColumn.Row(6)
 	w.Do(func() error { return blas.Fill(s, 0, perColumn) })
 	w.Do(func() error { return blas.Fill(s, 0, more) })
 	w.Do(func() error { return blas.Fill(s, 0, x) })
@@ -46,9 +47,13 @@ func refined[Low, T Number](w *launch.Scratch, a, b, x device.Matrix[T]) status.
 		if step > 0 {
 			w.Do(func() error { return blas.Gemm(s, blas.NoTrans, blas.NoTrans, -1, a, x, 1, residual) })
 		}
-		w.Do(func() error { return blas.Div(s, residual, rowSums, wide) })
-		w.Do(func() error { return blas.MaxAbs(s, wide, misfit) })
-		w.Do(func() error { return blas.MaxAbs(s, x, size) })
+		for i := range 2 {
+			w.Do(func() error { return blas.Div(s, residual, rowSums.Col(i), wide) })
+			w.Do(func() error { return blas.MaxAbs(s, wide, misfit.Row(i)) })
+		}
+		w.Do(func() error { return blas.MaxAbs(s, x, size.Row(0)) })
+		w.Do(func() error { return blas.Mul(s, x, colSizes, wide) })
+		w.Do(func() error { return blas.MaxAbs(s, wide, size.Row(1)) })
 		part := device.Real[float64, T]
 		w.Queue(refine.Judge{}.Plan(batch, cols, a.Batch(), step), "tolerance", refine.Tolerance(n), "misfit", part(misfit), "size", part(size),
 			"error", part(backward), "scale", part(scale), "unscale", part(unscale), "more", more, "status", st.Arg())
@@ -67,6 +72,19 @@ func refined[Low, T Number](w *launch.Scratch, a, b, x device.Matrix[T]) status.
 		w.Do(func() error { return blas.Convert(s, correction, wide) })
 		w.Do(func() error { return blas.AddMul(s, x, wide, unscale, x) })
 	}
+}
+
+// measure returns the largest element of each column of A, as a vector. rowSums has the 1-norms of the rows of A, and beside them
+// those of A with each column divided by that element. They are taken from A's rounded copy where they can be, with spare as workspace.
+func measure[Low, T Number](w *launch.Scratch, a device.Matrix[T], rounded, spare device.Matrix[Low]) (rowSums, colSizes device.Matrix[T]) {
+	s, n := w.Stream, a.Rows()
+	all, low := launch.Temporary[T](w, a.Batch(), 3, n).T(), launch.Temporary[Low](w, a.Batch(), 2, n).T()
+	w.Do(func() error { return blas.MaxAbs(s, rounded, low.Col(1).T()) })
+	w.Do(func() error { return blas.Div(s, rounded, low.Col(1).T(), spare) })
+	w.Do(func() error { return blas.SumAbs(s, spare, low.Col(0)) })
+	w.Do(func() error { return blas.Convert(s, low, all.Slice(0, n, 1, 3)) })
+	w.Do(func() error { return blas.SumAbs(s, a, all.Col(0)) })
+	return all.Slice(0, n, 0, 2), all.Col(2)
 }
 
 // solveMembers is [Solve] for some members of a.

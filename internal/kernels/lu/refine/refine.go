@@ -20,6 +20,9 @@ func Variants(ptx.Class) []kernels.Variant { return []kernels.Variant{Judge{}} }
 
 // Judge decides for each column of X whether it is solved, is worth another correction, or needs
 // factors in double precision. A column that stops gets corrections of 0, so later steps judge it the same way.
+//
+// The backward error goes by norms, and one large column of A would hide the error in the other unknowns. So it
+// is taken twice, for A as it is and with its columns scaled to one size, and the larger counts.
 type Judge struct{}
 
 // Plan plans the judgement after so many corrections, for systems of order n whose A has so many members.
@@ -42,18 +45,19 @@ func (Judge) Write(k *builder.Kernel, _ ptx.Class) {
 	members, step := k.Param("members", ptx.S64, "of A: batch or 1"), k.Param("step", ptx.S32, "corrections so far")
 	tolerance := k.Param("tolerance", ptx.F64, "the backward error to reach")
 	member, col := kernels.DivMod(k.GlobalID64(), cols)
-	number := func(name, doc string) builder.Ptr {
-		return tile.DeclareView(k, name, ptx.F64, doc).Member(member).At(0, col)
-	}
-	misfits, sizes := number("misfit", "the largest residual, each over the 1-norm of its row of A"), number("size", "the largest element of X")
+	view := func(name, doc string) tile.View { return tile.DeclareView(k, name, ptx.F64, doc).Member(member) }
+	number := func(name, doc string) builder.Ptr { return view(name, doc).At(0, col) }
+	misfits := view("misfit", "the largest residual, each over the 1-norm of its row of A; in a second row, with scaled columns")
+	sizes := view("size", "the largest element of X, in two rows likewise")
 	previous := number("error", "the backward error of the step before; receives this one's")
 	scale, unscale := number("scale", "receives a power of two that takes misfit to about 1, or 0 to stop"), number("unscale", "receives its inverse, or 0")
 	more, status := k.Ptr("more", ptx.S32, "element step receives 1 if any column goes on"), failure.Declare(k)
 	k.ReturnIf(member.Ge(batch))
 
-	misfit, size := misfits.Load(0), sizes.Load(0)
-	backward, finite := misfit.Div(size), ieee.AllFinite([]builder.Value{misfit, size})
-	solved := finite.And(misfit.Le(size.Mul(tolerance)))
+	misfit, size := misfits.At(0, col).Load(0), sizes.At(0, col).Load(0)
+	scaledMisfit, scaledSize := misfits.At(1, col).Load(0), sizes.At(1, col).Load(0)
+	backward, finite := misfit.Div(size).Max(scaledMisfit.Div(scaledSize)), ieee.AllFinite([]builder.Value{misfit, size, scaledMisfit, scaledSize})
+	solved := finite.And(misfit.Le(size.Mul(tolerance))).And(scaledMisfit.Le(scaledSize.Mul(tolerance)))
 	gains := step.Le(1).Or(backward.Lt(previous.When(step.Gt(1)).Load(0).Mul(0.5)))
 	goesOn := solved.Not().And(finite).And(gains).And(step.Lt(MostSteps))
 	previous.Store(0, backward)
