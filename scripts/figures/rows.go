@@ -31,9 +31,9 @@ func (c comparison) dtypes() []string {
 }
 
 // hasOnePrecision holds for another card's kernels, of which only single precision says
-// anything about that card, and for the manual's matmul, which is in float64.
+// anything about that card, and for the manual's matmul and the peers on the CPU, which are in float64.
 func (c comparison) hasOnePrecision() bool {
-	return strings.Contains(c.op, "@") || strings.HasPrefix(c.op, "tile-matmul")
+	return strings.Contains(c.op, "@") || strings.HasPrefix(c.op, "tile-matmul") || strings.Contains(c.peer, "CPU")
 }
 
 type reading struct{ ms, speedup float64 }
