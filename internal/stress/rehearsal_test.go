@@ -132,7 +132,7 @@ func TestAFirstCallOfLinalgCompilesJustItsKernelsBeforeItLaunches(t *testing.T) 
 	}
 }
 
-// A rehearsal's device pins memory for its downloads. The test measures the heap, so it runs alone.
+// A rehearsal's device must not keep pinned memory for its downloads. The test measures the heap, so it runs alone.
 func TestRehearsalsLeaveNoMemoryBehind(t *testing.T) {
 	heapAfter := func(rehearsals int) int {
 		for range rehearsals {
