@@ -61,13 +61,18 @@ func mapping[Result device.Scalar](f func(*device.Stream, doubles) (device.Matri
 // ofComplex gives a call a complex128 matrix that lies as a drawn one would.
 func ofComplex(call func(s *device.Stream, z complexes) error) func(*bench, drawOperand, shape) func() error {
 	return func(b *bench, _ drawOperand, c shape) func() error {
-		z := matrix[complex128](b, c.batch, c.m, c.n+c.pad).Slice(0, c.m, 0, c.n)
-		if c.pad > 0 {
-			z = z.T()
-		}
-		b.Do(func() error { return randomize(b.Stream, z, 1, 0, 1) })
+		z := drawComplex(b, c)
 		return func() error { return call(b.Stream, z) }
 	}
+}
+
+func drawComplex(b *bench, c shape) complexes {
+	z := matrix[complex128](b, c.batch, c.m, c.n+c.pad).Slice(0, c.m, 0, c.n)
+	if c.pad > 0 {
+		z = z.T()
+	}
+	b.Do(func() error { return randomize(b.Stream, z, 1, 0, 1) })
+	return z
 }
 
 func magnitudes(reduce func(*device.Stream, complexes, linalg.Per) (doubles, error)) func(*bench, drawOperand, shape) func() error {

@@ -126,3 +126,14 @@ func (c krylovCase) setUp(b *bench) func() error {
 		return errors.Join(fmt.Errorf("want %d iterations, got %+v", c.iterations, result), err)
 	}
 }
+
+// denseCG is a solve with [krylov.Dense], whose matrix is a member of the drawn batch times its transpose, plus a shift.
+func denseCG() userCall {
+	return userCall{"cg-dense", func(b *bench, draw drawOperand, c shape) func() error {
+		s, factor, a, rhs, x := b.Stream, draw(c.m, c.m).Member(0), draw(c.m, c.m).Member(0), draw(c.m, 1).Member(0), draw(c.m, 1).Member(0)
+		b.Do(func() error {
+			return cmp.Or(blas.Fill(s, 0, a), blas.Fill(s, float64(c.m), a.Diag(0)), blas.Gemm(s, blas.NoTrans, blas.Trans, 1, factor, factor, 1, a))
+		})
+		return func() error { return cmp.Or(blas.Fill(s, 0, x), dropped(krylov.CG(s, krylov.Dense(a), rhs, x))) }
+	}, nil, []shape{oneOf64, oneOf2048, {batch: 1, m: 8192, n: 8192}}}
+}

@@ -77,7 +77,7 @@ func userCalls() []userCall {
 		{"upload", setUpUpload, nil, []shape{oneOf64, oneLarge}},
 		{"download", ofOne(func(s *device.Stream, a doubles) error { return dropped(device.Download(s, a)) }), nil, []shape{oneOf64, oneLarge}},
 		mmseJob(),
-	}, slices.Concat(kronJobs(), elementwiseCalls(), programCalls())...)
+	}, slices.Concat(conditionCalls(squares), kronCalls(), []userCall{denseCG()}, elementwiseCalls(), programCalls())...)
 }
 
 func ofOne(call func(s *device.Stream, a doubles) error) func(*bench, drawOperand, shape) func() error {
