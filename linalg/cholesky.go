@@ -71,8 +71,10 @@ func (f *CholeskyFactor[T]) L() device.Matrix[T] { return f.orZero().l }
 
 // Solve returns X such that A·X = B, where b and X are n×k. It does not wait for the device.
 func (f *CholeskyFactor[T]) Solve(s *device.Stream, b device.Matrix[T]) (device.Matrix[T], error) {
+	const name = "linalg.CholeskyFactor.Solve"
 	l := f.L()
-	return binary(s, "linalg.CholeskyFactor.Solve", l, b, checkSystem(l, b), l.Rows(), b.Cols(), func(x device.Matrix[T]) error {
+	return binary(s, name, l, b, checkSystem(l, b), l.Rows(), b.Cols(), func(x device.Matrix[T]) error {
+		rehearse(s, name, l, b, func(s *device.Stream, l, b device.Matrix[T]) { _, _ = (&CholeskyFactor[T]{l: l}).Solve(s, b) })
 		w := launch.Scratch{Stream: s}
 		definite.Solve(&w, kernels.Lower, l, b, x)
 		return errorOf(broadcast(f.failures, l.Batch(), x.Batch()), w.Close())

@@ -33,6 +33,7 @@ func RehearseAtAnySize[T device.Scalar](s *device.Stream, name string, a, b devi
 	if stageOf(d) != nil || !isFirst(callClass{d.Info(), name, device.TypeOf[T](), sizeClass(a), sizeClass(b)}) {
 		return
 	}
+	defer runtime.KeepAlive(ballast())
 	st := &stage{Backend: emu.New(d.Info().Target, 1), info: driver.Info(d.Info()), needed: map[kernels.Variant]kernels.Plan{}}
 	st.info.MemoryBytes, st.info.Emulated = math.MaxInt, true // so that downloads need no pinned memory
 	pretend, _ := device.FromBackend(st)                      // the emulator's streams cannot fail
@@ -55,6 +56,17 @@ func RehearseAtAnySize[T device.Scalar](s *device.Stream, name string, a, b devi
 		})
 	}
 	group.Wait()
+}
+
+var hasHadBallast atomic.Bool
+
+// ballast returns memory that is never touched, once in a process. A heap of a few megabytes would be
+// collected ten times while a routine's kernels are generated, which takes a third of the time to a first result.
+func ballast() []byte {
+	if hasHadBallast.Swap(true) {
+		return nil
+	}
+	return make([]byte, 64<<20)
 }
 
 // StandIn returns a matrix of m's shape, strides and alignment on the stream of a rehearsal.

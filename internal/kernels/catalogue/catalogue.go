@@ -4,6 +4,7 @@ package catalogue
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/ptxla/ptxla/internal/kernels"
@@ -79,19 +80,20 @@ func Variants(class ptx.Class) (all []kernels.Variant) {
 	return all
 }
 
-var listed sync.Map // ptx.Class → map[kernels.Variant]bool
+// listed has the variants of each class that has been asked about. Kernels are generated side by side, and one listing serves them all.
+var listed = struct {
+	sync.Mutex
+	of map[ptx.Class][]kernels.Variant
+}{of: map[ptx.Class][]kernels.Variant{}}
 
 // Check returns an error unless v exists for class.
 func Check(v kernels.Variant, class ptx.Class) error {
-	known, ok := listed.Load(class)
-	if !ok {
-		variants := map[kernels.Variant]bool{}
-		for _, v := range Variants(class) {
-			variants[v] = true
-		}
-		known, _ = listed.LoadOrStore(class, variants)
+	listed.Lock()
+	defer listed.Unlock()
+	if listed.of[class] == nil {
+		listed.of[class] = Variants(class)
 	}
-	if !known.(map[kernels.Variant]bool)[v] {
+	if !slices.Contains(listed.of[class], v) {
 		return fmt.Errorf("kernel %s is not in the catalogue for %v", kernels.Symbol(v), class)
 	}
 	return nil
