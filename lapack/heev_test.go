@@ -10,6 +10,8 @@ import (
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
 	"github.com/ptxla/ptxla/internal/eightest"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/tuning"
 	"github.com/ptxla/ptxla/lapack"
 )
 
@@ -51,7 +53,8 @@ func wantEigenpairs[R blas.Float, T blas.Number](t *testing.T, s *device.Stream,
 }
 
 func TestHeevOnEveryKind(t *testing.T) {
-	dt.Four(t, testKinds[float32, float32](1, 2, 3, 4, 8, 34), testKinds[float64, float64](2, 3, 4, 9, 23), testKinds[float32, complex64](2, 3, 4, 5, 16), testKinds[float64, complex128](1, 2, 3, 4, 17))
+	dt.Four(t, testKinds[float32, float32](1, 2, 3, 4, 8, 13, 24, 34), testKinds[float64, float64](2, 3, 4, 7, 9, 23, 25),
+		testKinds[float32, complex64](2, 3, 4, 5, 16, 18), testKinds[float64, complex128](1, 2, 3, 4, 6, 12, 17, 21))
 }
 
 func testKinds[R blas.Float, T blas.Number](orders ...int) func(*testing.T) {
@@ -60,6 +63,30 @@ func testKinds[R blas.Float, T blas.Number](orders ...int) func(*testing.T) {
 		for i, n := range dt.Sizes(orders, 7, 8, 31, 32, 33, 63, 64, 65, 100, 129, 200) {
 			c := eigenCall{uplo: []blas.Uplo{blas.Lower, blas.Upper}[i%2], layout: dt.Layouts[(i+n)%len(dt.Layouts)], to: n}
 			t.Run(fmt.Sprint(n), func(t *testing.T) { wantEigenpairs[R](t, s, eightest.Batch[T](1, n, eightest.Kinds...), c) })
+		}
+	}
+}
+
+// A long batch puts several members in a block, whose sweeps differ in length and number. The last block is not full.
+func TestHeevOnFullBlocks(t *testing.T) {
+	dt.Four(t, testFullBlocks[float32, float32](32), testFullBlocks[float64, float64](26), testFullBlocks[float32, complex64](25), testFullBlocks[float64, complex128](7))
+}
+
+func testFullBlocks[R blas.Float, T blas.Number](order int) func(*testing.T) {
+	return func(t *testing.T) {
+		s := dt.Stream(t)
+		card := launch.Card(s)
+		for _, n := range dt.Sizes([]int{order}, 5, 8, 9, 16, 17, 24) {
+			few, batch := eightest.Batch[T](1, n, eightest.Kinds...), tuning.SmallEigen.For(card).LongBatch*card.Multiprocessors+1
+			if dt.Large() {
+				batch *= 5
+			}
+			w, v, info := eigenpairs[R](t, s, dt.Tabulate(dt.Shape{batch, n, n}, few.At), allPairs(n))
+			firstW, firstV := dt.Tabulate(dt.Shape{few.Shape[0], n, 1}, w.At), dt.Tabulate(few.Shape, v.At)
+			eightest.Want(t, few, firstW, firstV)
+			dt.WantClose(t, info, make([]int32, batch), 0)
+			dt.WantClose(t, w.Data, dt.Tabulate(w.Shape, firstW.At).Data, 0)
+			dt.WantClose(t, v.Data, dt.Tabulate(v.Shape, firstV.At).Data, 0)
 		}
 	}
 }

@@ -32,7 +32,7 @@ func analyze[T Number](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, 
 	}
 
 	j := newJob(s)
-	an := analysis{job: j, n: a.rows, pattern: a.pattern, origin: j.temporary(0), direction: 1}
+	an := analysis{job: j, schedule: schedule{direction: 1}, n: a.rows, pattern: a.pattern, origin: j.temporary(0)}
 	if op == kernels.Transposed {
 		an.pattern, an.origin = a.transposeInto(j, j.temporary(a.cols+1), j.temporary(a.colIdx.Len()))
 	}
@@ -41,7 +41,7 @@ func analyze[T Number](s *device.Stream, uplo Uplo, trans Transpose, diag Diag, 
 	}
 	an.findLevels(device.TypeOf[T]())
 	an.assignSlots()
-	an.link(diagonal)
+	an.link(device.TypeOf[T](), diagonal)
 
 	p := &Plan[T]{
 		schedule: an.schedule, coefficients: result[T](j, an.layout.Entries+1, an.slots), fault: result[int32](j, 1),
@@ -60,18 +60,19 @@ type schedule struct {
 	layout                        sptrsv.Layout
 	levelCount, slots             int
 	offDiagonal                   int // entries of the triangle
+	direction                     int // of the substitution through the rows
 	links, sources, pieces, gates indices
+	homes                         indices // of the steps, if a solve for one right-hand side collects its solution
 }
 
 // analysis builds a schedule.
 type analysis struct {
 	*job
 	schedule
-	n         int
-	pattern   pattern // of op(a)
-	origin    indices // the entry of a that each of its entries is
-	direction int     // of the substitution through its rows
-	longest   int     // the most entries that a row has off the diagonal
+	n       int
+	pattern pattern // of op(a)
+	origin  indices // the entry of a that each of its entries is
+	longest int     // the most entries that a row has off the diagonal
 
 	spans, levels indices // by step, until levels is sorted
 	order, starts indices // by position
@@ -103,8 +104,15 @@ func (an *analysis) assignSlots() {
 	an.slots = kernels.RoundUp(used, builder.WarpSize)
 }
 
-func (an *analysis) link(diagonal kernels.Diag) {
-	l, homes := an.layout, an.temporary(an.n)
+func (an *analysis) link(t ptx.Type, diagonal kernels.Diag) {
+	var homes indices
+	if sptrsv.RepaysCollect(launch.Card(an.Stream), t, an.n, an.levelCount) {
+		an.homes = result[int32](an.job, an.n)
+		homes = an.homes
+	} else {
+		homes = an.temporary(an.n)
+	}
+	l := an.layout
 	an.links, an.sources = result[int32](an.job, l.Entries+1, an.slots), result[int32](an.job, l.Entries+1, an.slots)
 	an.pieces, an.gates = result[int32](an.job, an.slots/builder.WarpSize), result[int32](an.job, sptrsv.GateCount(an.slots))
 	an.Queue(kernels.NewPlan(sptrsv.Homes{}, "count", an.n), "order", an.order, "starts", an.starts, "homes", homes)

@@ -51,7 +51,7 @@ func (p *Plan[T]) Free() error {
 	if p == nil {
 		return nil
 	}
-	return errors.Join(p.coefficients.Free(), p.fault.Free(), p.links.Free(), p.sources.Free(), p.pieces.Free(), p.gates.Free())
+	return errors.Join(p.coefficients.Free(), p.fault.Free(), p.links.Free(), p.sources.Free(), p.pieces.Free(), p.gates.Free(), p.homes.Free())
 }
 
 func (p *Plan[T]) usable(s *device.Stream) error {
@@ -101,6 +101,10 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], mostPublished int)
 	}
 	atOnce := max(1, mostPublished/p.slots)
 	plan, width := sptrsv.PlanSolve(launch.Card(s), t, p.layout, p.slots, p.levelCount, min(b.Batch(), atOnce), min(b.Cols(), atOnce))
+	collects := p.homes.Len() > 0 && b.Len() == p.n
+	if collects {
+		plan = kernels.NewPlan(sptrsv.Publish{DType: t, Entries: p.layout.Entries}, "slots", p.slots)
+	}
 	systems := max(1, atOnce/width)
 	across := min(kernels.CeilDiv(b.Cols(), width), systems)
 	members := min(b.Batch(), systems/across)
@@ -109,6 +113,9 @@ func (p *Plan[T]) solve(s *device.Stream, b device.Matrix[T], mostPublished int)
 		x := spmv.PartOf(b, part)
 		j.Queue(plan, "systems", x.Batch()*kernels.CeilDiv(x.Cols(), width), "cols", x.Cols(),
 			"links", p.links, "coefficients", p.coefficients, "pieces", p.pieces, "gates", p.gates, "b", x, "places", j.fill(published, -1))
+	}
+	if collects {
+		j.Queue(kernels.NewPlan(sptrsv.Collect{DType: t}, "n", p.n, "direction", p.direction), "homes", p.homes, "places", published, "b", b)
 	}
 	return j.finish()
 }

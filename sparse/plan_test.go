@@ -9,8 +9,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	dt "github.com/ptxla/ptxla/internal/devicetest"
+	"github.com/ptxla/ptxla/internal/launch"
+	"github.com/ptxla/ptxla/internal/tuning"
 )
 
 func TestSolveFlags(t *testing.T) {
@@ -164,6 +167,38 @@ func testSharedLanes[T Number](t *testing.T) {
 		}
 		dt.WantClose(t, results[1], results[0], 0)
 		wantProduct(t, h, results[1][n*cols:], b[n*cols:], 1, cols)
+	}
+}
+
+func TestSolveCollectsWideLevels(t *testing.T) {
+	dt.Four(t, testCollect[float32], testCollect[float64], testCollect[complex64], testCollect[complex128])
+}
+
+// There is a pattern for each size of a slot, and the last has rows of two slots. A solve that does not collect must give the same bits.
+func testCollect[T Number](t *testing.T) {
+	s, kind := stream(t), device.TypeOf[T]()
+	card := launch.Card(s)
+	table := tuning.Sparse.For(card)
+	width := table.ScatteredLevel.Of(kind)*card.Multiprocessors + 1
+	for i, needs := range []int{2, 3, 4, 6, 11} {
+		n, back := width*(table.Colours.Of(kind)+1), make([]int, needs)
+		for j := range back {
+			back[j] = width + j
+		}
+		h, f := offsets(n, back...), []flags{plainLower, {Lower, ConjTrans, NonUnit}}[i%2]
+		p, b := planFor(t, s, f, put[T](t, s, h, n)), dt.Random[T](1, n)
+		if p.homes.Len() != n {
+			t.Fatalf("a plan with %d levels of %d rows does not collect", p.Levels(), width)
+		}
+		x, direct := dt.Place(t, s, dt.Layouts[i%len(dt.Layouts)], b, 1, n, 1), Plan[T]{schedule: p.schedule, coefficients: p.coefficients, n: n}
+		dt.Check(t, p.Solve(s, x.Matrix))
+		op, _ := h.operator(f)
+		wantProduct(t, op, x.Result(t), b, 1, 1)
+		if direct.homes = (indices{}); i == 0 || dt.Large() {
+			dt.WantClose(t, solved(t, s, &direct, b, 1, n, 1), x.Result(t), 0)
+		}
+		dt.Check(t, p.Free())
+		dt.WantError(t, blas.Fill(s, 0, p.homes), "freed")
 	}
 }
 

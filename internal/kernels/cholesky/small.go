@@ -31,10 +31,10 @@ func maxSmallSolve(t ptx.Type) int {
 
 // maxSmallInverse returns the greatest order of [SmallInverse]. Beyond it, [MediumInverse] is the faster.
 func maxSmallInverse(t ptx.Type) int {
-	if t == ptx.C128 {
-		return MaxSmall / 2
+	if t == ptx.F32 {
+		return MaxSmall
 	}
-	return MaxSmall
+	return MaxSmall / 2
 }
 
 func smallSize(n int) int { return min(lastSmall, max(minSmall, kernels.CeilPow2(n))) }

@@ -67,28 +67,45 @@ func (b *tiledBlock) mainLoop(v Tiled) {
 	if b.Stages == 2 {
 		parts = early
 	}
-	turnWhileOver := func(end builder.Operand, parts int, copyPart func(c *copier, to tile.Shared, part, parts int)) {
+	turnWhileOver := func(end builder.Operand, parts int, multiply multiplier, copyPart func(c *copier, to tile.Shared, part, parts int)) {
 		k.While(func() builder.Pred { return k.All(p.remaining.Get().Gt(end)) }, func() {
 			left, right := b.stage(p.spent)
-			b.turn(p, parts, func(part int) {
+			b.turn(p, parts, multiply, func(part int) {
 				copyPart(copyA, left, part, parts)
 				copyPart(copyB, right.T(), part, parts)
 			})
 		})
 	}
 	k.Comment("Multiply, and copy with no guards.")
-	turnWhileOver(unguardedEnd, parts, (*copier).copyPart)
+	turnWhileOver(unguardedEnd, parts, func(_ int, f fragments) { b.multiply(f) }, (*copier).copyPart)
 	b.prefetch(b.threads, b.depth.Gt(unguardedEnd), b.Block.Cols)
+	sparing := b.sparingMultiplier(p)
 	k.Comment("Multiply, and copy for a tile at an edge or out of alignment.")
-	turnWhileOver(ahead, early, func(c *copier, to tile.Shared, part, parts int) {
+	turnWhileOver(ahead, early, sparing, func(c *copier, to tile.Shared, part, parts int) {
 		c.copyGuardedPart(to, p.remaining.Get(), part, parts)
 	})
 	k.Comment("Multiply the slices that are left in the ring.")
-	turnWhileOver(0, parts, func(*copier, tile.Shared, int, int) {})
+	turnWhileOver(0, parts, sparing, func(*copier, tile.Shared, int, int) {})
+}
+
+// multiplier adds the product of one step of a slice to the sums.
+type multiplier func(step int, f fragments)
+
+// sparingMultiplier leaves out the steps that reach no sum which is stored: all those of a warp
+// that has no element of C, and those in the zeros of a short slice. Only the four MMAs of a complex product repay the test.
+func (b *tiledBlock) sparingMultiplier(p progress) multiplier {
+	if !b.edge.declared || !b.alpha.Type().IsComplex() || !b.class.HasFloat64MMA() {
+		return func(_ int, f fragments) { b.multiply(f) }
+	}
+	hasSums := b.k.All(b.hasSums())
+	first, rest := hasSums.Select(b.depth.Sub(1).And(b.Depth-1).Add(1), 0), hasSums.Select(b.Depth, 0)
+	return func(step int, f fragments) {
+		b.k.If(p.remaining.Get().Eq(b.depth).Select(first, rest).Gt(step*b.Step), func() { b.multiply(f) })
+	}
 }
 
 // turn multiplies one slice, and starts a part of a later one's copy before each of its first steps.
-func (b *tiledBlock) turn(p progress, parts int, copyPart func(part int)) {
+func (b *tiledBlock) turn(p progress, parts int, multiply multiplier, copyPart func(part int)) {
 	current, now, steps := p.stage.Get(), p.fragments, b.Depth/b.Step
 	for step := range steps - 1 {
 		if step < parts {
@@ -98,14 +115,14 @@ func (b *tiledBlock) turn(p progress, parts int, copyPart func(part int)) {
 			b.group.Commit()
 		}
 		next := b.read(current, step+1)
-		b.multiply(now)
+		multiply(step, now)
 		now = next
 	}
 	b.group.Wait(b.Stages - 2)
 	p.spent.Set(current)
 	p.stage.Set(current.Eq((b.Stages-1)*b.stageLen()).Select(0, current.Add(b.stageLen())))
 	next := b.read(p.stage, 0)
-	b.multiply(now)
+	multiply(steps-1, now)
 	p.left.Set(next.left)
 	p.right.Set(next.right)
 	p.remaining.Set(p.remaining.Get().Sub(b.Depth))

@@ -200,6 +200,9 @@ func (s *search) tryFitted() (v Fitted, bestWarps int) {
 	if len(widths) == 0 || s.cycles <= s.table.NegligibleCycles {
 		return v, 0
 	}
+	if s.OneTriangle && s.DType == ptx.C128 { // wider tiles leave too few warps resident to make up for the idle ones
+		widths = widths[:1]
+	}
 	share := func(n, most int) int { return kernels.CeilDiv(n, kernels.CeilDiv(n, most)) }
 	i, _ := slices.BinarySearch(widths, share(s.N, slices.Max(widths)))
 	v = Fitted{s.DType, widths[i]}
@@ -210,8 +213,10 @@ func (s *search) tryFitted() (v Fitted, bestWarps int) {
 			break
 		}
 		c := s.table.FittedCosts(s.DType, tile, warps)
-		if s.Triangular || s.OneTriangle && s.DType.IsComplex() { // for the products that it skips
+		if s.Triangular { // for the products that it skips
 			c.Term -= c.Term / 3
+		} else if s.OneTriangle && s.DType.IsComplex() {
+			c.Term -= c.Term / 4
 		}
 		if c.Resident = min(c.Resident, s.card.BlocksWithShared(v.sharedBytes(warps, s.K))); c.Resident > 0 && s.improve(s.tiles(tile), c) {
 			bestWarps = warps

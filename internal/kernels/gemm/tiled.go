@@ -62,6 +62,8 @@ type tiledBlock struct {
 	warpRow, warpCol builder.Value // which of the warps' tiles
 	sums             tile.Registers
 	run              int // how many of a lane's sums one access to C can move
+
+	edge triangle // what C's triangle leaves of the tile, if the kernel is for triangles
 }
 
 // wrongIfFitted are the variants in which ptxas 13.0 leaves out a wait on sm_90, as internal/ptxas

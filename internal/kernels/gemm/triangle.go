@@ -34,6 +34,11 @@ func declareTriangle(k *builder.Kernel, name, of string) triangle {
 
 func (t triangle) has(diagonal builder.Value) builder.Pred { return diagonal.Mul(t.sign).Ge(t.first) }
 
+// reaches returns whether the triangle has an element of a rectangle whose first element is on the given diagonal.
+func (t triangle) reaches(corner builder.Value, rows, cols builder.Operand) builder.Pred {
+	return t.has(t.sign.Lt(0).Select(corner.Sub(rows).Add(1), corner.Add(cols).Sub(1)))
+}
+
 // cut leaves what is beyond the triangle outside a tile of the given size, which lies on the main diagonal.
 func (t triangle) cut(v tile.View, size int) tile.View {
 	return v.Lower(t.sign.Lt(0).Select(t.first.Neg(), size)).Upper(t.sign.Gt(0).Select(t.first, -size))

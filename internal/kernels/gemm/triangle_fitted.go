@@ -23,15 +23,25 @@ func (v TriangleFitted) Write(k *builder.Kernel, class ptx.Class) {
 	b := Fitted(v).newBlock(o, class)
 	zero, left := k.Const(ptx.S32, 0), k.Lane().Mul(mmaCols)
 	k.ReturnIf(b.reachesTriangle(zero, zero, b.m, b.n).Not())
+	b.narrowToTriangle()
 	b.wanted = k.Ballot(b.top.Lt(b.m).And(left.Lt(b.n)).And(b.reachesTriangle(b.top, left, fittedWarpRows, mmaCols)))
 	b.mainLoop()
 	b.epilogue()
 }
 
+// narrowToTriangle leaves out the tile's rows that have no element of C's triangle, so that they are not copied.
+func (b *fittedBlock) narrowToTriangle() {
+	diagonalRow := b.col.Sub(b.row) // in the tile's first column
+	skipped := b.ofC.sign.Lt(0).Select(diagonalRow.Max(0), 0)
+	b.m = b.ofC.sign.Gt(0).Select(b.m.Min(diagonalRow.Add(b.n)), b.m)
+	b.row = b.row.Add(skipped)
+	zero := b.k.Const(ptx.S32, 0)
+	b.narrow(zero, skipped, zero, b.m, b.n)
+}
+
 // reachesTriangle returns whether a rectangle of the tile has an element of C's triangle.
 func (b *fittedBlock) reachesTriangle(top, left builder.Value, rows, cols builder.Operand) builder.Pred {
-	corner := b.col.Add(left).Sub(b.row).Sub(top) // its diagonal
-	return b.ofC.has(b.ofC.sign.Lt(0).Select(corner.Sub(rows).Add(1), corner.Add(cols).Sub(1)))
+	return b.ofC.reaches(b.col.Add(left).Sub(b.row).Sub(top), rows, cols)
 }
 
 // triangleCopier returns what starts the copies of the slice of a triangular A from column first on. They put zeros beyond the triangle.

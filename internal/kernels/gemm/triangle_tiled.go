@@ -36,11 +36,13 @@ func (v TriangleTiled) Write(k *builder.Kernel, class ptx.Class) {
 	member, row, col := b.placeInTriangle()
 	b.narrowToTile(member, row, col)
 	b.layOut(general)
+	b.edge = b.ofC
+	b.edge.sign = row.Eq(col).Select(b.ofC.sign, 0)
 	top := row.Mul(v.Size)
 	k.If(b.ofFactor.sign.Ne(0), func() { b.addDiagonalBlock(top) })
 	b.narrowToWholeBlocks(top)
 	k.If(b.depth.Gt(0), func() { b.mainLoop(general) })
-	b.triangleEpilogue(row.Eq(col).And(b.ofC.sign.Ne(0)))
+	b.triangleEpilogue()
 }
 
 // placeInTriangle returns the block's tile. The tiles of a triangle make a rectangle when each short
@@ -86,7 +88,13 @@ func (b *tiledBlock) addDiagonalBlock(top builder.Value) {
 func (b *tiledBlock) needsSlice(at builder.Value) builder.Pred {
 	top := b.warpRow.Mul(b.Warp.Rows)
 	reaches := b.ofFactor.sign.Lt(0).Select(top.Add(b.Warp.Rows).Sub(at), at.Add(b.Depth).Sub(top)).Gt(0)
-	return reaches.And(top.Lt(b.m)).And(b.warpCol.Mul(b.Warp.Cols).Lt(b.n))
+	return reaches.And(b.hasSums())
+}
+
+// hasSums returns whether any of the warp's sums is stored.
+func (b *tiledBlock) hasSums() builder.Pred {
+	top, left := b.warpRow.Mul(b.Warp.Rows), b.warpCol.Mul(b.Warp.Cols)
+	return top.Lt(b.m).And(left.Lt(b.n)).And(b.edge.reaches(left.Sub(top), b.Warp.Rows, b.Warp.Cols))
 }
 
 // narrowToWholeBlocks leaves of the inner dimension what lies before the diagonal block of a lower triangle, or after that of an upper one.
@@ -97,12 +105,11 @@ func (b *tiledBlock) narrowToWholeBlocks(top builder.Value) {
 }
 
 // triangleEpilogue is [tiledBlock.epilogue] for a tile that the edge of C's triangle may cross.
-func (b *tiledBlock) triangleEpilogue(onDiagonal builder.Pred) {
-	k, edge := b.k, b.ofC
+func (b *tiledBlock) triangleEpilogue() {
+	k, onDiagonal := b.k, b.edge.sign.Ne(0)
 	k.Comment("Update C.")
 	singly := func() {
-		edge.sign = onDiagonal.Select(edge.sign, 0)
-		b.update(b.warpTile(edge.cut(b.c, b.Block.Rows)), 1, func(top int, old, sums tile.Registers) tile.Registers {
+		b.update(b.warpTile(b.edge.cut(b.c, b.Block.Rows)), 1, func(top int, old, sums tile.Registers) tile.Registers {
 			if !b.mayHaveRealDiagonal() {
 				return b.updatedTile(top, old, sums)
 			}

@@ -102,11 +102,12 @@ func (v Contract) Write(k *builder.Kernel, class ptx.Class) {
 	block := tile.Block(k, class, threads)
 	k.FitBlocks(table.Resident)
 
-	// Neighbouring blocks read the same or adjoining memory.
+	// The groups of columns are neighbours, since they read the same memory. The tiles at an edge have less to do, and
+	// come last: mixed in, they would leave some multiprocessors with whole tiles alone, and others with none.
 	rest, colTile := kernels.DivMod(k.BlockID(builder.X), kernels.Over(rank.Sub(1), v.Width).Add(1))
+	rest, outerPart := kernels.DivMod(rest, outerParts)
 	rest, innerPart := kernels.DivMod(rest, innerParts)
-	rest, rowTile := kernels.DivMod(rest, kernels.Over(rows.Sub(1), tileRows).Add(1))
-	member, outerPart := kernels.DivMod(rest, outerParts)
+	member, rowTile := kernels.DivMod(rest, kernels.Over(rows.Sub(1), tileRows).Add(1))
 	top, left, firstOuter := rowTile.Mul(tileRows), colTile.Mul(v.Width), outerPart.Mul(partOuter)
 	x, m = x.Member(member).From(top, 0), m.Member(outerPart.MulAdd(innerParts, innerPart).MulAdd(batch, member)).From(top, left)
 

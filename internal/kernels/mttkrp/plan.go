@@ -115,8 +115,8 @@ func (p *Problem) Plan(card tuning.Card) (kernels.Plan, Unfolding) {
 	x, f, w := v.layouts(card.Class)
 	resident := min(table.Resident, card.BlocksWithShared(table.Stages*x.Len()*t.Size()+(f.Len()+w.Len())*v.sumType(card.Class).Size()))
 	rowTiles := kernels.CeilDiv(result.Extent, tileRows)
-	if rowTiles > 1 && result.Extent-(rowTiles-1)*tileRows <= warpRows { // The last tile's blocks are soon done, and more, shorter ones even that out.
-		rowTiles, resident = rowTiles-1, 2*resident
+	if rowTiles > 1 && result.Extent-(rowTiles-1)*tileRows <= warpRows { // The last tile's blocks are soon done.
+		rowTiles--
 	}
 	parts := max(1, resident*card.Multiprocessors/(p.Batch*rowTiles*kernels.CeilDiv(p.Rank, v.Width)))
 	chunks := kernels.CeilDiv(u.J.Extent, depth(t))

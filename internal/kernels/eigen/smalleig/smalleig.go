@@ -1,7 +1,7 @@
 // Package smalleig generates the kernels that solve the Hermitian eigenproblems of small matrices in one launch.
 //
 //	Tiny  a thread for each member, by Jacobi rotations in registers
-//	Team  some lanes for each member, by Householder reduction and implicit QL in shared memory
+//	Team  some lanes for each member, by Householder reduction in shared memory, and one more for implicit QL
 package smalleig
 
 import (
@@ -24,9 +24,11 @@ const (
 )
 
 // Variants lists the family.
-func Variants(ptx.Class) (all []kernels.Variant) {
+func Variants(class ptx.Class) (all []kernels.Variant) {
 	for _, t := range kernels.Numbers {
-		all = append(all, Team{t})
+		for size := sizeStep; size-sizeStep < tuning.SmallEigen.For(tuning.Card{Class: class}).LongBatchOrder.Of(t); size += sizeStep {
+			all = append(all, Team{t, size})
+		}
 		for n := minTiny; n <= maxTiny; n++ {
 			all = append(all, Tiny{t, n})
 		}
@@ -43,7 +45,7 @@ func Plan(card tuning.Card, t ptx.Type, batch, n int) (plan kernels.Plan, ok boo
 	if n > table.LongBatchOrder.Of(t) || n > table.Order.Of(t) && batch < table.LongBatch*card.Multiprocessors {
 		return plan, false
 	}
-	return Team{t}.plan(card, batch, n)
+	return planTeam(card, t, batch, n)
 }
 
 // operands are the arguments that both kernels have.

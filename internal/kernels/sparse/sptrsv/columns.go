@@ -24,7 +24,9 @@ func (SolveColumns) Name() string { return "sparse-solve-columns" }
 // Write implements [kernels.Variant].
 func (v SolveColumns) Write(k *builder.Kernel, class ptx.Class) {
 	width := widthOf(v.DType)
-	writeSolve(k, class, v.DType, v.Entries, width, fmt.Sprintf("members times ceil(cols / %d)", width), fmt.Sprintf("%d * systems * slots", width))
+	k.Doc(solveSummary, solveGrid)
+	store := writeSolve(k, class, solveShape{v.DType, v.Entries, width}, fmt.Sprintf("members times ceil(cols / %d)", width), fmt.Sprintf("%d * systems * slots", width))
+	store()
 }
 
 // widthOf returns the columns of a lane in [SolveColumns], which take no more than a sector of memory.

@@ -13,6 +13,7 @@ const (
 	orderDoc   = "the step at each position, or null if it is the position itself"
 	startsDoc  = "the first slot of each position, and then the number of slots in use;\nor null if every row has one slot"
 	entriesDoc = "entries in a slot"
+	homesDoc   = "the last slot of each step"
 	linksDoc   = "the links of the slots' records"
 	piecesDoc  = "for each warp of slots, how many earlier warps hold pieces of a row that ends in it"
 	gatesDoc   = "for each block of the solve, a slot to wait for before any other, or -1"
@@ -94,7 +95,7 @@ func (Link) Write(k *builder.Kernel, _ ptx.Class) {
 	entries, unit := k.Param("entries", ptx.S32, entriesDoc), k.Param("unit", ptx.S32, "1 if the diagonal counts as ones, else 0")
 	input := func(name, doc string) builder.Ptr { return k.Ptr(name, ptx.S32, doc).Cached(ptx.CacheReadOnly) }
 	colIdx, origin := input("col_idx", "each entry's column"), input("origin", "where each entry's value is, or null if at its own index")
-	order, spans, starts, homes := input("order", orderDoc), input("spans", spansDoc), input("starts", startsDoc), input("homes", "the last slot of each step")
+	order, spans, starts, homes := input("order", orderDoc), input("spans", spansDoc), input("starts", startsDoc), input("homes", homesDoc)
 	links := record(k.Ptr("links", ptx.S32, "written; "+linksDoc), slot, entries)
 	sources := record(k.Ptr("sources", ptx.S32, "written; "+sourcesDoc), slot, entries)
 	pieces := k.Ptr("pieces", ptx.S32, "written; "+piecesDoc)

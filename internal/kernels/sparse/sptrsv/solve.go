@@ -60,7 +60,9 @@ func GateCount(slots int) int { return kernels.CeilDiv(slots, SlotsPerGate) }
 
 // Write implements [kernels.Variant].
 func (v Solve) Write(k *builder.Kernel, class ptx.Class) {
-	writeSolve(k, class, v.DType, v.Entries, 1, "members times cols", "systems * slots")
+	k.Doc(solveSummary, solveGrid)
+	store := writeSolve(k, class, solveShape{v.DType, v.Entries, 1}, "members times cols", "systems * slots")
+	store()
 }
 
 type solveShape struct {
@@ -71,11 +73,16 @@ type solveShape struct {
 // occupancies has the blocks for a multiprocessor where the compiler would spill to fit one more.
 var occupancies = map[solveShape]int{{ptx.C64, 3, 1}: 7, {ptx.C128, 6, 1}: 3, {ptx.F32, 8, 4}: 4}
 
-// writeSolve writes the kernel for lanes of that width. The formulas are for its documentation.
-func writeSolve(k *builder.Kernel, class ptx.Class, t ptx.Type, entries, width int, systemCount, placeCount string) {
-	k.Doc("Solves a sparse triangular system in place for every column of every member of b.", "ceil(slots / 128) * systems x 1 x 1 blocks")
+const (
+	solveSummary = "Solves a sparse triangular system in place for every column of every member of b."
+	solveGrid    = "ceil(slots / 128) * systems x 1 x 1 blocks"
+)
+
+// writeSolve writes the substitution, and returns how to store its solution in b. The formulas are for the documentation.
+func writeSolve(k *builder.Kernel, class ptx.Class, shape solveShape, systemCount, placeCount string) (store func()) {
+	t, entries, width := shape.t, shape.entries, shape.width
 	k.RequireThreads(SlotsPerGate)
-	if blocks, ok := occupancies[solveShape{t, entries, width}]; ok {
+	if blocks, ok := occupancies[shape]; ok {
 		k.FitBlocks(blocks)
 	}
 	slots := k.Param("slots", ptx.S32, "number of slots, a multiple of 32")
@@ -96,7 +103,7 @@ func writeSolve(k *builder.Kernel, class ptx.Class, t ptx.Type, entries, width i
 	k.Comment("Fetch all that does not depend on other rows.")
 	gate, earlier := gates.Load(block), pieces.Load(slot.Shr(kernels.WarpBits))
 	row := s.loadRecord(links, coefficients, slot, entries)
-	store := s.loadRow(class, b, system, cols, row)
+	store = s.loadRow(class, b, system, cols, row)
 	s.result, s.pending = kernels.Filled(k, t, width, 0), k.Var(ptx.U32, allLanes)
 	s.findSegment(row)
 	carry := s.newCarry(earlier)
@@ -107,7 +114,7 @@ func writeSolve(k *builder.Kernel, class ptx.Class, t ptx.Type, entries, width i
 
 	k.If(k.All(s.needs.Eq(0).And(s.hasSegments.Not()).And(earlier.Eq(0))), s.substituteSingly)
 	k.If(s.pending.Get().Ne(0), func() { s.substitute(carry) })
-	store()
+	return store
 }
 
 // substitute polls and fires until every lane of the warp has its result.

@@ -42,9 +42,9 @@ var entryCounts = []int{2, 3, 4, 6, maxEntries}
 func Variants(ptx.Class) []kernels.Variant {
 	all := []kernels.Variant{Levels{}, Widths{}, Homes{}, Gates{}, Link{}}
 	for _, t := range kernels.Numbers {
-		all = append(all, Gather{t})
+		all = append(all, Gather{t}, Collect{t})
 		for _, entries := range entryCounts {
-			all = append(all, Solve{t, entries}, SolveColumns{t, entries})
+			all = append(all, Solve{t, entries}, SolveColumns{t, entries}, Publish{t, entries})
 		}
 	}
 	return all
