@@ -77,8 +77,7 @@ func (p *Plan[T]) fits(s *device.Stream, a *CSR[T]) error {
 const maxPublished = 1 << 26
 
 // Solve solves op(A)·X = B for each member, with the n×n op(A) of [Analyze]. b is n×k,
-// and holds B on entry and X on return. The number of launches does not depend on
-// the number of levels.
+// and holds B on entry and X on return. One launch goes through all the levels.
 func (p *Plan[T]) Solve(s *device.Stream, b device.Matrix[T]) error {
 	return check.Named("sparse.Plan.Solve", p.solve(s, b, maxPublished))
 }
