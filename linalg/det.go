@@ -1,6 +1,8 @@
 package linalg
 
 import (
+	"slices"
+
 	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/check"
@@ -38,6 +40,7 @@ func SlogDetOf[R Float, T blas.Number](s *device.Stream, a device.Matrix[T]) (si
 
 // realParts returns the real part of each value, and nil for none.
 func realParts[R Float, T blas.Number](values []T) (parts []R) {
+	parts = slices.Grow(parts, len(values))
 	for _, v := range values {
 		parts = append(parts, R(real(scalar.Wide(v))))
 	}
