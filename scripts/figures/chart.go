@@ -39,7 +39,7 @@ var groups = []group{
 	{"sparse analysis", `^sptrsv-analysis`},
 }
 
-const least, most = 0.5, 32
+const least, most = 0.25, 32
 
 var (
 	colours  = [2]color.Color{color.NRGBA{0, 114, 178, 170}, color.NRGBA{213, 94, 0, 170}}
