@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/ptxla/ptxla/blas"
 	"github.com/ptxla/ptxla/device"
 )
 
@@ -22,6 +23,17 @@ type userCall struct {
 
 // drawOperand returns a random batch of rows×cols matrices.
 type drawOperand func(rows, cols int) device.Matrix[float64]
+
+// drawn returns a random batch, which for the awkward shape is a transposed, padded view.
+func drawn[T blas.Number](b *bench, c shape, rows, cols int, seed uint64) (m device.Matrix[T]) {
+	if c.pad > 0 {
+		m = operand[T](b, c, cols, rows).T()
+	} else {
+		m = operand[T](b, c, rows, cols)
+	}
+	b.Do(func() error { return randomize(b.Stream, m, seed, 0, 1) })
+	return m
+}
 
 // callsReport times each call at its shapes, and at an awkward one: odd sizes in a transposed, padded view.
 func callsReport(calls []userCall, awkward shape) report {
@@ -56,15 +68,8 @@ func (call userCall) measure(b *bench, c shape) (cells []string, err error) {
 	const budget = 50 * time.Millisecond
 	seed := uint64(0)
 	run := call.setUp(b, func(rows, cols int) device.Matrix[float64] {
-		var m device.Matrix[float64]
-		if c.pad > 0 {
-			m = operand[float64](b, c, cols, rows).T()
-		} else {
-			m = operand[float64](b, c, rows, cols)
-		}
 		seed++
-		b.Do(func() error { return randomize(b.Stream, m, seed, 0, 1) })
-		return m
+		return drawn[float64](b, c, rows, cols, seed)
 	}, c)
 	if err := b.Err(); err != nil {
 		return nil, err

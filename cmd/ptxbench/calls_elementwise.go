@@ -66,14 +66,7 @@ func ofComplex(call func(s *device.Stream, z complexes) error) func(*bench, draw
 	}
 }
 
-func drawComplex(b *bench, c shape) complexes {
-	z := matrix[complex128](b, c.batch, c.m, c.n+c.pad).Slice(0, c.m, 0, c.n)
-	if c.pad > 0 {
-		z = z.T()
-	}
-	b.Do(func() error { return randomize(b.Stream, z, 1, 0, 1) })
-	return z
-}
+func drawComplex(b *bench, c shape) complexes { return drawn[complex128](b, c, c.m, c.n, 1) }
 
 func magnitudes(reduce func(*device.Stream, complexes, linalg.Per) (doubles, error)) func(*bench, drawOperand, shape) func() error {
 	return ofComplex(func(s *device.Stream, z complexes) error { return freed(reduce(s, z, linalg.PerMember)) })

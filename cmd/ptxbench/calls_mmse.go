@@ -16,11 +16,7 @@ func mmseJob() userCall {
 }
 
 func setUpMMSE(b *bench, _ drawOperand, c shape) func() error {
-	h, y := matrix[complex64](b, c.batch, c.m, c.n), matrix[complex64](b, c.batch, c.m, 1)
-	if c.pad > 0 {
-		h = matrix[complex64](b, c.batch, c.n, c.m+c.pad).Slice(0, c.n, 0, c.m).T()
-	}
-	b.Do(func() error { return randomize(b.Stream, h, 1, 0, 1) })
+	h, y := drawn[complex64](b, c, c.m, c.n, 1), matrix[complex64](b, c.batch, c.m, 1)
 	b.Do(func() error { return randomize(b.Stream, y, 2, 0, 1) })
 	mmse, noise := detect.MMSE[complex64](c.m, c.n), matrix[complex64](b, 1)
 	b.Do(func() error { return blas.Fill(b.Stream, 0.1, noise) })
