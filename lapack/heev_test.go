@@ -77,18 +77,25 @@ func testFullBlocks[R blas.Float, T blas.Number](order int) func(*testing.T) {
 		s := dt.Stream(t)
 		card := launch.Card(s)
 		for _, n := range dt.Sizes([]int{order}, 5, 8, 9, 16, 17, 24) {
-			few, batch := eightest.Batch[T](1, n, eightest.Kinds...), tuning.SmallEigen.For(card).LongBatch*card.Multiprocessors+1
+			batch := tuning.SmallEigen.For(card).LongBatch*card.Multiprocessors + 1
 			if dt.Large() {
 				batch *= 5
 			}
-			w, v, info := eigenpairs[R](t, s, dt.Tabulate(dt.Shape{batch, n, n}, few.At), allPairs(n))
-			firstW, firstV := dt.Tabulate(dt.Shape{few.Shape[0], n, 1}, w.At), dt.Tabulate(few.Shape, v.At)
-			eightest.Want(t, few, firstW, firstV)
-			dt.WantClose(t, info, make([]int32, batch), 0)
-			dt.WantClose(t, w.Data, dt.Tabulate(w.Shape, firstW.At).Data, 0)
-			dt.WantClose(t, v.Data, dt.Tabulate(v.Shape, firstV.At).Data, 0)
+			wantRepeatedPairs[R, T](t, s, batch, n)
 		}
 	}
+}
+
+// wantRepeatedPairs fills a batch with a matrix of each kind, over and over. The first must be right, and the rest must have their bits.
+func wantRepeatedPairs[R blas.Float, T blas.Number](t *testing.T, s *device.Stream, batch, n int) {
+	t.Helper()
+	few := eightest.Batch[T](1, n, eightest.Kinds...)
+	w, v, info := eigenpairs[R](t, s, dt.Tabulate(dt.Shape{batch, n, n}, few.At), allPairs(n))
+	firstW, firstV := dt.Tabulate(dt.Shape{few.Shape[0], n, 1}, w.At), dt.Tabulate(few.Shape, v.At)
+	eightest.Want(t, few, firstW, firstV)
+	dt.WantClose(t, info, make([]int32, batch), 0)
+	dt.WantClose(t, w.Data, dt.Tabulate(w.Shape, firstW.At).Data, 0)
+	dt.WantClose(t, v.Data, dt.Tabulate(v.Shape, firstV.At).Data, 0)
 }
 
 // An upper triangle is the conjugate of the transposed lower one, and above the small orders another kernel undoes that.
@@ -116,13 +123,9 @@ func testLarge[R blas.Float, T blas.Number](beyondTheChip int) func(*testing.T) 
 
 func TestHeevOnLongBatches(t *testing.T) {
 	dt.NeedLarge(t)
-	s, few := dt.Stream(t), eightest.Batch[complex64](1, 3, eightest.Kinds...)
+	s := dt.Stream(t)
 	for _, batch := range []int{65535, 65536, 65537, 1000000} {
-		w, v, _ := eigenpairs[float32](t, s, dt.Tabulate(dt.Shape{batch, 3, 3}, few.At), allPairs(3))
-		firstW, firstV := dt.Tabulate(dt.Shape{few.Shape[0], 3, 1}, w.At), dt.Tabulate(few.Shape, v.At)
-		eightest.Want(t, few, firstW, firstV)
-		dt.WantClose(t, w.Data, dt.Tabulate(w.Shape, firstW.At).Data, 0)
-		dt.WantClose(t, v.Data, dt.Tabulate(v.Shape, firstV.At).Data, 0)
+		wantRepeatedPairs[float32, complex64](t, s, batch, 3)
 	}
 }
 
