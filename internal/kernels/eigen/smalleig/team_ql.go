@@ -101,15 +101,16 @@ func (t tridiagonal) wilkinsonShift(top builder.Value) builder.Value {
 
 // sweep chases a bulge from row bottom up to row top, records the rotations, and returns the couplings that are left between those rows.
 //
-// Its time is that of the chain from one reciprocal square root to the next. So a step loads the next one's
-// elements, and leaves the test of its own results to the next one, and all that can be multiplied before the root is.
+// Its time is that of the chain from one reciprocal square root to the next. To keep that short, a step
+// loads the next step's elements, and tests the results of the step before, while it waits for its root.
 func (t tridiagonal) sweep(top, bottom builder.Value, r record) builder.Value {
 	k, last := t.k, bottom.Sub(1)
 	number := func(x builder.Operand) builder.Var { return k.Var(t.reals.Elem(), x) }
 	d, e, rotation := k.PtrVar(t.diagonal(last)), k.PtrVar(t.offDiagonal(last)), k.PtrVar(r.rotation(last))
 
 	// above and below are the diagonal in the rotation's two rows. Their off-diagonal element has been split by the rotation
-	// before into bulge and rest, and the bulge is rotated into pivot. finished has the last results: see [withCoupling].
+	// before into bulge and rest, and the bulge is rotated into pivot. finished has the last step's diagonal and
+	// off-diagonal element, and the diagonal element under those, for [withCoupling].
 	above, below, bulge, rest := number(d.Get().Load(0)), number(t.diagonal(bottom).Load(0)), number(e.Get().Load(0)), number(e.Get().Load(0))
 	pivot, finished := number(below.Get().Sub(t.wilkinsonShift(top))), []builder.Var{number(0), number(0), number(0)}
 	coupled := k.Var(ptx.U32, 0)

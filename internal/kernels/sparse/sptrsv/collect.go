@@ -28,7 +28,7 @@ func (Publish) Name() string { return "sparse-publish" }
 // Write implements [kernels.Variant].
 func (v Publish) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc("Solves as sparse-solve does, but only reads b. The solution of each row stays in the place of its last slot.", solveGrid)
-	writeSolve(k, class, solveShape{v.DType, v.Entries, 1}, "members times cols", "systems * slots")
+	writeSolve(k, class, solveShape{v.DType, v.Entries, 1})
 }
 
 // Collect copies the solution that [Publish] has left to b, in the order of the rows.

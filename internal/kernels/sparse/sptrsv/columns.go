@@ -1,8 +1,6 @@
 package sptrsv
 
 import (
-	"fmt"
-
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
 	"github.com/ptxla/ptxla/internal/tuning"
@@ -23,9 +21,8 @@ func (SolveColumns) Name() string { return "sparse-solve-columns" }
 
 // Write implements [kernels.Variant].
 func (v SolveColumns) Write(k *builder.Kernel, class ptx.Class) {
-	width := widthOf(v.DType)
 	k.Doc(solveSummary, solveGrid)
-	store := writeSolve(k, class, solveShape{v.DType, v.Entries, width}, fmt.Sprintf("members times ceil(cols / %d)", width), fmt.Sprintf("%d * systems * slots", width))
+	store := writeSolve(k, class, solveShape{v.DType, v.Entries, widthOf(v.DType)})
 	store()
 }
 

@@ -1,6 +1,8 @@
 package sptrsv
 
 import (
+	"fmt"
+
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/internal/kernels/ieee"
 	"github.com/ptxla/ptxla/internal/kernels/mailbox"
@@ -61,7 +63,7 @@ func GateCount(slots int) int { return kernels.CeilDiv(slots, SlotsPerGate) }
 // Write implements [kernels.Variant].
 func (v Solve) Write(k *builder.Kernel, class ptx.Class) {
 	k.Doc(solveSummary, solveGrid)
-	store := writeSolve(k, class, solveShape{v.DType, v.Entries, 1}, "members times cols", "systems * slots")
+	store := writeSolve(k, class, solveShape{v.DType, v.Entries, 1})
 	store()
 }
 
@@ -78,9 +80,13 @@ const (
 	solveGrid    = "ceil(slots / 128) * systems x 1 x 1 blocks"
 )
 
-// writeSolve writes the substitution, and returns how to store its solution in b. The formulas are for the documentation.
-func writeSolve(k *builder.Kernel, class ptx.Class, shape solveShape, systemCount, placeCount string) (store func()) {
+// writeSolve writes the substitution, and returns how to store its solution in b.
+func writeSolve(k *builder.Kernel, class ptx.Class, shape solveShape) (store func()) {
 	t, entries, width := shape.t, shape.entries, shape.width
+	systemCount, placeCount := "members times cols", "systems * slots" // for the arguments' documentation
+	if width > 1 {
+		systemCount, placeCount = fmt.Sprintf("members times ceil(cols / %d)", width), fmt.Sprintf("%d * systems * slots", width)
+	}
 	k.RequireThreads(SlotsPerGate)
 	if blocks, ok := occupancies[shape]; ok {
 		k.FitBlocks(blocks)
