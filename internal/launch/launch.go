@@ -25,7 +25,7 @@ const maxNamed = 23
 //	launch.Queue(s, plan, "alpha", alpha, "a", a, "b", b)
 func Queue(s *device.Stream, plan kernels.Plan, named ...any) error {
 	if st := stageOf(s.Device()); st != nil {
-		st.needed[plan.Variant()] = plan
+		st.compiler.start(plan)
 		return nil
 	}
 	p, err := program(s.Device(), &plan)
@@ -56,7 +56,7 @@ func program(d *device.Device, plan *kernels.Plan) (*kernels.Program, error) {
 func ResidentBlocks[V kernels.Variant](s *device.Stream, v V) (int, error) {
 	plan := kernels.NewPlan(v)
 	if st := stageOf(s.Device()); st != nil {
-		st.needed[plan.Variant()] = plan
+		st.compiler.start(plan)
 		return st.info.Multiprocessors, nil
 	}
 	p, err := program(s.Device(), &plan)

@@ -34,7 +34,7 @@ func RehearseAtAnySize[T device.Scalar](s *device.Stream, name string, a, b devi
 		return
 	}
 	defer runtime.KeepAlive(ballast())
-	st := &stage{Backend: emu.New(d.Info().Target, 1), info: driver.Info(d.Info()), needed: map[kernels.Variant]kernels.Plan{}}
+	st := &stage{Backend: emu.New(d.Info().Target, 1), info: driver.Info(d.Info()), compiler: newCompiler(d)}
 	st.info.MemoryBytes, st.info.Emulated = math.MaxInt, true // so that downloads need no pinned memory
 	pretend, _ := device.FromBackend(st)                      // the emulator's streams cannot fail
 	stages.Store(pretend, st)
@@ -43,19 +43,33 @@ func RehearseAtAnySize[T device.Scalar](s *device.Stream, name string, a, b devi
 	rehearsals.Add(-1)
 	stages.Delete(pretend)
 	_ = pretend.Close()
+	st.compiler.group.Wait()
+}
 
-	var group sync.WaitGroup
-	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for _, plan := range st.needed {
-		cores <- struct{}{}
-		group.Go(func() {
-			if p, err := program(d, &plan); err == nil {
-				_ = d.Compile(p.Kernel)
+// compiler compiles kernels for a device in the background, each as soon as a rehearsal comes to it.
+type compiler struct {
+	device  *device.Device
+	started map[kernels.Variant]bool
+	cores   chan struct{}
+	group   sync.WaitGroup
+}
+
+func newCompiler(d *device.Device) *compiler {
+	return &compiler{device: d, started: map[kernels.Variant]bool{}, cores: make(chan struct{}, runtime.GOMAXPROCS(0))}
+}
+
+func (c *compiler) start(plan kernels.Plan) {
+	if !c.started[plan.Variant()] {
+		c.started[plan.Variant()] = true
+		own := plan // only this goes to the heap, and not the plan of every launch
+		c.group.Go(func() {
+			c.cores <- struct{}{}
+			if p, err := program(c.device, &own); err == nil {
+				_ = c.device.Compile(p.Kernel)
 			}
-			<-cores
+			<-c.cores
 		})
 	}
-	group.Wait()
 }
 
 var hasHadBallast atomic.Bool
@@ -104,9 +118,9 @@ func isFirst(class callClass) bool {
 // gives out addresses with no memory behind them, and has the emulator's streams and events.
 type stage struct {
 	driver.Backend
-	info   driver.Info
-	used   driver.Address
-	needed map[kernels.Variant]kernels.Plan
+	info     driver.Info
+	used     driver.Address
+	compiler *compiler
 }
 
 const stageAlignment = 256
