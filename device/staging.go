@@ -16,7 +16,7 @@ import (
 const (
 	stageBytes  = 2 << 20
 	maxStages   = 32
-	maxCopiers  = 8        // goroutines of one transfer; one alone copies at a fifth of the bus's speed
+	maxCopiers  = 12       // goroutines of one transfer; one alone copies at a tenth to a fifth of the bus's speed
 	minShare    = 1 << 20  // of a transfer, that is worth waking a goroutine for
 	inlineBytes = 64 << 10 // up to here, the driver puts an upload of ordinary memory into the stream itself
 )
