@@ -28,6 +28,7 @@ type doubtful[T Number] struct {
 
 // setAside copies the doubtful members of a, if there are any, into a matrix that outlasts w.
 func setAside[T Number](w *launch.Scratch, a device.Matrix[T], reports []status.Failure) (d doubtful[T]) {
+	d.members, d.hadZero = slices.Grow(d.members, len(reports)), slices.Grow(d.hadZero, len(reports))
 	for _, r := range reports {
 		switch r.Cause {
 		case failure.NotFinite:
@@ -37,7 +38,7 @@ func setAside[T Number](w *launch.Scratch, a device.Matrix[T], reports []status.
 			d.members, d.hadZero = append(d.members, int32(r.Member)), append(d.hadZero, 0)
 		}
 	}
-	if d.members != nil {
+	if len(d.members) > 0 {
 		d.search = a.Rows() <= tuning.Solver.For(launch.Card(w.Stream)).SearchOrder
 		d.a = lasting[T](w, len(d.members), a.Rows(), a.Cols())
 		index := upload(w, d.members, len(d.members))
@@ -92,7 +93,7 @@ type finder[T Number] func(d doubtful[T]) (results [][]T, reports []status.Failu
 
 // correct replaces the doubtful members' entries of results with what find gives, and returns those that fail, which get NaN.
 func (d doubtful[T]) correct(w *launch.Scratch, results [][]T, find finder[T]) []status.Failure {
-	if d.members == nil || w.Err() != nil {
+	if len(d.members) == 0 || w.Err() != nil {
 		return nil
 	}
 	found, reports := find(d)

@@ -11,6 +11,8 @@
 package status
 
 import (
+	"slices"
+
 	"github.com/ptxla/ptxla/device"
 	"github.com/ptxla/ptxla/internal/kernels/failure"
 	"github.com/ptxla/ptxla/internal/launch"
@@ -70,6 +72,11 @@ func (st Status) Failures() []Failure { return Decode(st.codes()) }
 
 // Decode lists the failures among the members' codes.
 func Decode(codes []int32) (failures []Failure) {
+	count := 0
+	for _, code := range codes {
+		count += launch.Flag(code != 0)
+	}
+	failures = slices.Grow(failures, count) // there may be millions
 	for member, code := range codes {
 		if code != 0 {
 			cause, pivot := failure.Decode(code)
