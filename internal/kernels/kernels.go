@@ -66,6 +66,7 @@ func New(v Variant, class ptx.Class) *builder.Kernel { return write(v, Build{Cla
 type Build struct {
 	Class ptx.Class
 	Lines bool // of Go source, which only the emulator reports
+	Sheds bool // its instructions once printed, which suits a GPU: a process seldom opens many
 }
 
 func write(v Variant, b Build) *builder.Kernel {
@@ -74,6 +75,9 @@ func write(v Variant, b Build) *builder.Kernel {
 		k.OmitLines()
 	}
 	v.Write(k, b.Class)
+	if b.Sheds {
+		k.Shed(func() *builder.Kernel { return write(v, b) })
+	}
 	return k
 }
 

@@ -48,7 +48,8 @@ func Queue(s *device.Stream, plan kernels.Plan, named ...any) error {
 var notesLines = os.Getenv("PTXLA_LINES") != ""
 
 func program(d *device.Device, plan *kernels.Plan) (*kernels.Program, error) {
-	return plan.Program(kernels.Build{Class: d.Info().Class(), Lines: notesLines}, catalogue.Check)
+	info := d.Info()
+	return plan.Program(kernels.Build{Class: info.Class(), Lines: notesLines, Sheds: !info.Emulated}, catalogue.Check)
 }
 
 // ResidentBlocks returns how many blocks of v the device runs at once. Its

@@ -45,6 +45,9 @@ type Kernel struct {
 	lines    callers.Tracer
 	untraced bool
 
+	rewrite func() *Kernel // see Shed
+	hasShed bool           // its chunks
+
 	mu      sync.Mutex
 	printed map[ptx.Target]string
 	spare   weak.Pointer[ptx.Kernel] // the IR that was printed last, for the next Build: a device asks for both
@@ -113,7 +116,7 @@ func (k *Kernel) Declarations() ptx.Kernel {
 
 // body returns the instructions, after the given prologue, in a new slice.
 func (k *Kernel) body(prologue []ptx.Instr) []ptx.Instr {
-	return slices.Concat(slices.Insert(slices.Clone(k.chunks), 0, prologue)...)
+	return slices.Concat(slices.Insert(slices.Clone(k.allChunks()), 0, prologue)...)
 }
 
 var errNotMade = errors.New("builder: the Kernel was not made by New")
@@ -124,9 +127,9 @@ func (k *Kernel) Build(target ptx.Target) (*ptx.Kernel, error) {
 		return nil, errNotMade
 	}
 	k.mu.Lock()
+	defer k.mu.Unlock()
 	spare := k.spare.Value()
 	k.spare = weak.Pointer[ptx.Kernel]{}
-	k.mu.Unlock()
 	if spare != nil && spare.Target == target {
 		return spare, nil
 	}
@@ -172,6 +175,9 @@ func (k *Kernel) PTX(target ptx.Target) (string, error) {
 		k.printed = map[ptx.Target]string{}
 	}
 	k.printed[target], k.spare = text, weak.Make(ir)
+	if k.rewrite != nil {
+		k.chunks, k.hasShed = nil, k.hasShed || k.chunks != nil
+	}
 	return text, nil
 }
 
@@ -199,6 +205,7 @@ func (k *Kernel) edit() *ptx.Kernel {
 	if k.draft.built {
 		k.draft = newDraft()
 	}
+	k.Shed(nil)
 	k.printed, k.spare = nil, weak.Pointer[ptx.Kernel]{}
 	return &k.ir
 }
