@@ -88,7 +88,8 @@ func (v Team) declare(k *builder.Kernel, class ptx.Class) (m team, member builde
 	m.wHeight = k.Param("w_height", ptx.S32, rounding)
 	m.height = k.Param("height", ptx.S32, "w_height, plus cols rounded up likewise if V is wanted or decides the signs")
 	m.stride = k.Param("stride", ptx.S32, fmt.Sprintf("elements from one shared column to the next: a multiple of %d, at least height", vector))
-	size := k.Param("size", ptx.S32, fmt.Sprintf("shared elements for a member: a multiple of %d, at least cols * (stride + %d) + %d", vector, perColumn, vector))
+	size := k.Param("size", ptx.S32, fmt.Sprintf("shared elements for a member: a multiple of %d, at least cols * stride + (%d * cols + %d) / %d",
+		vector, v.perColumn(), perMember, v.DType.Size()))
 
 	m.groups = m.cols.Shr(1).Max(1)
 	m.size = m.groups.Mul(v.Lanes)

@@ -17,10 +17,12 @@ const (
 	maxTeam, teamRegisters = 512, 128
 	// bankVectors is how many vectors of 16 bytes span the banks of shared memory.
 	bankVectors = 8
-	// After its columns, a member's memory has perColumn elements for each: its norm, start and
-	// two factors. Then comes one vector, for its exponents and whether it has failed.
-	perColumn = 4
+	// perMember is the bytes that end a member's memory: its two exponents, and whether it has failed.
+	perMember = 12
 )
+
+// perColumn returns the bytes that a member's memory has for each column, after them all: its norm, two factors and start.
+func (v Team) perColumn() int { return 3*v.DType.Real().Size() + 4 }
 
 // The [Team] variants of these types and lanes may be Deep.
 var (
@@ -119,7 +121,7 @@ func (p Problem) Team() (_ kernels.Plan, ok bool) {
 	if v.Lanes < bankVectors {
 		stride = (kernels.CeilDiv(height, v.Lanes*vector) | 1) * v.Lanes * vector
 	}
-	size := kernels.RoundUp(p.Cols*(stride+perColumn), vector) + vector
+	size := kernels.RoundUp(p.Cols*stride+kernels.CeilDiv(p.Cols*v.perColumn()+perMember, p.DType.Size()), vector)
 	for (size-pairs*stride)%(bankVectors*vector) != 0 {
 		size += vector
 	}

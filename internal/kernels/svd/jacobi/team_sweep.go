@@ -1,8 +1,6 @@
 package jacobi
 
 import (
-	"slices"
-
 	"github.com/ptxla/ptxla/internal/kernels"
 	"github.com/ptxla/ptxla/ptx"
 	"github.com/ptxla/ptxla/ptx/builder"
@@ -54,7 +52,7 @@ type columnPair struct {
 	sorts              builder.Pred
 
 	// If whole, W fills the usual bands, and V fills the other held ones or is left alone. V is then fetched only
-	// to be rotated, and a column is stored only if it has changed, which spares the last sweeps most of their traffic.
+	// to be rotated. Since a column is stored only if it has changed, that spares the last sweeps most of their traffic.
 	whole bool
 }
 
@@ -87,30 +85,28 @@ func (m team) sweep(sweeps, floor, tolerance builder.Value, first builder.Pred) 
 	m.block.Sync()
 }
 
+// takeSteps takes two steps in a turn of its loop, so that the columns can exchange their roles and stay in their registers.
 func (p columnPair) takeSteps(sweeps builder.Value) {
-	k, m, limit := p.k, p.team, sweeps.Mul(p.cols)
+	k, m, limit := p.k, p.team, sweeps.MulAdd(p.cols, 1).And(-2)
 	wrap := func(i builder.Value) builder.Value { return kernels.Wrap(i, m.cols) }
 	p.resident, p.incoming = m.hold(wrap(m.pair.Add(1))), m.hold(wrap(m.cols.Sub(m.pair)))
 	end, ownEnd := k.Var(ptx.S32, m.cols), k.Var(ptx.S32, 0) // a sweep past the block's and the group's last rotation
 
 	p.fetchForGram(p.resident, m.active)
-	k.For(0, limit, 1, func(step builder.Value) {
-		rotated := p.step(m.active.And(m.pair.MulAdd(2, step.And(1)).Add(1).Lt(m.cols)), ownEnd.Get().Eq(step.Add(m.cols)))
-		successor := wrap(p.resident.index.Get().Add(1))
-		p.resident.index.Set(p.incoming.index)
-		p.incoming.index.Set(successor)
+	k.For(0, limit, 2, func(even builder.Value) {
+		for parity := range 2 {
+			stepEnd := even.Add(m.cols).Add(parity)
+			rotated := p.step(m.active.And(m.pair.MulAdd(2, parity+1).Lt(m.cols)), ownEnd.Get().Eq(stepEnd))
+			p.resident.index.Set(wrap(p.resident.index.Get().Add(1)))
+			p.resident, p.incoming = p.incoming, p.resident
 
-		// The vote changes nothing, but shows the assembler that warps stay together.
-		next := step.Add(1)
-		ownEnd.Set(rotated.Select(next.Add(m.cols), ownEnd))
-		end.Set(k.Any(k.BarrierCount(rotated).Ne(0)).Select(next.Add(m.cols), end))
-		k.BreakIf(next.Ge(end))
+			// The vote changes nothing, but shows the assembler that warps stay together.
+			ownEnd.Set(rotated.Select(stepEnd.Add(1), ownEnd))
+			end.Set(k.Any(k.BarrierCount(rotated).Ne(0)).Select(stepEnd.Add(1), end))
+		}
+		k.BreakIf(even.Add(2).Ge(end))
 	})
-	if p.whole {
-		p.writeBack(p.resident, ownEnd.Get().Eq(limit.Add(m.cols)))
-	} else {
-		p.writeBack(p.resident, m.active)
-	}
+	p.writeBack(p.resident, ownEnd.Get().Eq(limit.Add(m.cols)))
 	k.If(limit.Lt(ownEnd), func() { m.failed.AtomicOr(0, 1) })
 }
 
@@ -152,15 +148,16 @@ func (p columnPair) writeBack(from heldColumn, wanted builder.Pred) {
 	}
 }
 
-// step makes the columns orthogonal, and reports whether they were not. What
-// takes the incoming one's place is the next step's resident one. Unless paired, both are the same column.
+// step makes the columns orthogonal, and reports whether they were not. It leaves the next step's resident
+// column in the incoming one's place, and the other in shared memory. Unless paired, both are the same column.
 // changed says that the step before rotated the resident one, which then holds its vectors of V too.
 func (p columnPair) step(paired, changed builder.Pred) builder.Pred {
-	p.fetchForGram(p.incoming, paired)
+	k := p.k
+	p.fetchForGram(p.incoming, p.active)
 	gram := p.gram(paired)
 	oblique := paired.And(gram.Oblique(p.floor, p.tolerance))
 	swap := oblique.And(p.sorts).And(gram.YY.Ge(gram.XX).Xor(p.incoming.index.Get().Lt(p.resident.index)))
-	p.k.If(oblique, func() {
+	k.If(oblique, func() {
 		if usual, held := p.bands(); p.whole {
 			p.fetch(p.incoming, usual, held, oblique)
 			p.fetch(p.resident, usual, held, changed.Not())
@@ -168,17 +165,14 @@ func (p columnPair) step(paired, changed builder.Pred) builder.Pred {
 		p.rotate(gram.Rotation(), swap)
 	})
 
-	advances := paired.And(swap.Not())
-	if p.whole {
-		p.writeBack(p.resident, changed.Or(oblique).And(swap.Not()))
-	} else {
-		p.writeBack(p.resident, advances)
-	}
-	p.writeBack(p.incoming, swap)
-	incoming := slices.Concat(p.incoming.vectors...)
-	for i, x := range slices.Concat(p.resident.vectors...) {
-		x.Set(advances.Select(incoming[i], x))
-	}
+	p.writeBack(p.resident, changed.Or(oblique).And(swap.Not()))
+	k.If(swap, func() { // In most steps, the whole warp skips this.
+		p.writeBack(p.incoming, swap)
+		for c, vector := range p.incoming.vectors {
+			kernels.Set(vector, kernels.Get(p.resident.vectors[c]))
+		}
+	})
+	k.If(changed.And(paired.Not()), func() { p.fetchForGram(p.incoming, p.active) })
 	return oblique
 }
 
