@@ -90,24 +90,25 @@ func (p columnPair) takeSteps(sweeps builder.Value) {
 	k, m, limit := p.k, p.team, sweeps.MulAdd(p.cols, 1).And(-2)
 	wrap := func(i builder.Value) builder.Value { return kernels.Wrap(i, m.cols) }
 	p.resident, p.incoming = m.hold(wrap(m.pair.Add(1))), m.hold(wrap(m.cols.Sub(m.pair)))
-	end, ownEnd := k.Var(ptx.S32, m.cols), k.Var(ptx.S32, 0) // a sweep past the block's and the group's last rotation
+	end := k.Var(ptx.S32, 0) // the step that is a sweep past the group's last rotation
 
 	p.fetchForGram(p.resident, m.active)
 	k.For(0, limit, 2, func(even builder.Value) {
-		for parity := range 2 {
-			stepEnd := even.Add(m.cols).Add(parity)
-			rotated := p.step(m.active.And(m.pair.MulAdd(2, parity+1).Lt(m.cols)), ownEnd.Get().Eq(stepEnd))
+		takeStep := func(parity int) {
+			sweepOn := even.Add(m.cols).Add(parity)
+			rotated := p.step(m.active.And(m.pair.MulAdd(2, parity+1).Lt(m.cols)), end.Get().Eq(sweepOn))
+			end.Set(rotated.Select(sweepOn.Add(1), end))
 			p.resident.index.Set(wrap(p.resident.index.Get().Add(1)))
 			p.resident, p.incoming = p.incoming, p.resident
-
-			// The vote changes nothing, but shows the assembler that warps stay together.
-			ownEnd.Set(rotated.Select(stepEnd.Add(1), ownEnd))
-			end.Set(k.Any(k.BarrierCount(rotated).Ne(0)).Select(stepEnd.Add(1), end))
 		}
-		k.BreakIf(even.Add(2).Ge(end))
+		takeStep(0)
+		k.Barrier()
+		takeStep(1)
+		// The vote changes nothing, but shows the assembler that warps stay together.
+		k.BreakIf(k.All(k.BarrierCount(even.Add(2).Lt(m.cols.Max(end))).Eq(0)))
 	})
-	p.writeBack(p.resident, ownEnd.Get().Eq(limit.Add(m.cols)))
-	k.If(limit.Lt(ownEnd), func() { m.failed.AtomicOr(0, 1) })
+	p.writeBack(p.resident, end.Get().Eq(limit.Add(m.cols)))
+	k.If(limit.Lt(end), func() { m.failed.AtomicOr(0, 1) })
 }
 
 // reaches returns whether the lane's vector of a held band is wanted and lies before the end.
@@ -217,18 +218,24 @@ func (p columnPair) rotate(r Rotation, swap builder.Pred) {
 		}
 		return xs, ys
 	}
-	for c, resident := range p.resident.vectors {
-		xs, ys := rotated(kernels.Get(resident), kernels.Get(p.incoming.vectors[c]))
-		kernels.Set(resident, xs)
-		kernels.Set(p.incoming.vectors[c], ys)
+	rotateHeld := func(from, to int) {
+		for c := from; c < to; c++ {
+			xs, ys := rotated(kernels.Get(p.resident.vectors[c]), kernels.Get(p.incoming.vectors[c]))
+			kernels.Set(p.resident.vectors[c], xs)
+			kernels.Set(p.incoming.vectors[c], ys)
+		}
 	}
+	usual, held := p.bands()
 	if p.whole {
+		rotateHeld(0, usual)
+		p.k.If(p.end.Ne(p.wHeight), func() { rotateHeld(usual, held) }) // Without the branch, complex64 spills.
 		return
 	}
-	p.k.If(p.firstRow(len(p.resident.vectors)).Lt(p.end), func() {
+	rotateHeld(0, held)
+	p.k.If(p.firstRow(held).Lt(p.end), func() {
 		i, j := p.stride.Mul(p.resident.index), p.stride.Mul(p.incoming.index)
 		toX, toY := p.columns.At(swap.Select(j, i)), p.columns.At(swap.Select(i, j))
-		p.eachVector(len(p.resident.vectors), p.end, func(row builder.Value) {
+		p.eachVector(held, p.end, func(row builder.Value) {
 			xs, ys := rotated(p.columns.At(i).LoadVec(row, p.vector()), p.columns.At(j).LoadVec(row, p.vector()))
 			toX.StoreVec(row, xs...)
 			toY.StoreVec(row, ys...)
