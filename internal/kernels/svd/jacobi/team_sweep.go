@@ -43,7 +43,8 @@ func (m team) hold(index builder.Value) heldColumn {
 }
 
 // columnPair is a group's pair of columns. Shared memory bounds the sweeps, so the
-// column that stays with the group for the next step stays in its registers.
+// column that stays with the group for the next step stays in its registers. Two pairs
+// to a group would halve that traffic again, but need shuffles and moves that cost about as much.
 type columnPair struct {
 	team
 	resident, incoming heldColumn // in their second step with the group, and in their first
