@@ -8,17 +8,17 @@ import (
 	gonumblas "gonum.org/v1/gonum/blas"
 )
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.Add[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.AddMul[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.AddScalar[T]
 	var _ func(*device.Stream, device.Matrix[T], T, device.Matrix[T]) error = v
 }
@@ -33,14 +33,19 @@ func _[T blas.Float]() {
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[int32]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.Axpy[T]
 	var _ func(*device.Stream, T, device.Matrix[T], device.Matrix[T]) error = v
 }
 
+func _[T blas.Number]() {
+	v := blas.Conj[T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) error = v
+}
+
 const _ gonumblas.Transpose = blas.ConjTrans
 
-func _[From device.Elem, To device.Elem]() {
+func _[From device.Scalar, To device.Scalar]() {
 	v := blas.Convert[From, To]
 	var _ func(*device.Stream, device.Matrix[From], device.Matrix[To]) error = v
 }
@@ -56,18 +61,23 @@ func _(a, b *blas.Diag) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(blas.Diag)) }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.Div[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.DivScalar[T]
 	var _ func(*device.Stream, device.Matrix[T], T, device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.Dot[T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
+}
+
+func _[T blas.Number]() {
+	v := blas.Dotc[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
@@ -76,12 +86,12 @@ func _[T device.Scalar]() {
 	var _ func(*device.Stream, T, device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.FillNormal[T]
 	var _ func(*device.Stream, uint64, device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.FillUniform[T]
 	var _ func(*device.Stream, uint64, device.Matrix[T]) error = v
 }
@@ -92,7 +102,7 @@ func _[X interface{ float32 | float64 }]() { blasFloat0[X]() }
 func blasFloat1[X interface{ float32 | float64 }]() {}
 func _[X blas.Float]()                              { blasFloat1[X]() }
 
-func _[T device.Elem]() {
+func _[T device.Scalar]() {
 	v := blas.Gather[T]
 	var _ func(*device.Stream, device.Matrix[int32], device.Matrix[T], device.Matrix[T], device.Matrix[int32]) error = v
 }
@@ -107,17 +117,27 @@ func _[T blas.Number]() {
 	var _ func(*device.Stream, blas.Transpose, T, device.Matrix[T], device.Matrix[T], T, device.Matrix[T]) error = v
 }
 
-func _[T device.Elem]() {
+func _[T blas.Number]() {
+	v := blas.Herk[T]
+	var _ func(*device.Stream, blas.Uplo, blas.Transpose, float64, device.Matrix[T], float64, device.Matrix[T]) error = v
+}
+
+func _[T blas.Number]() {
+	v := blas.Iamax[T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[int32]) error = v
+}
+
+func _[T device.Scalar]() {
 	v := blas.Identity[T]
 	var _ func(*device.Stream, device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.KhatriRao[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.Kron[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
@@ -140,12 +160,17 @@ func _[T blas.Float]() {
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.MaxAbs[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[R blas.Float, T blas.Number]() {
+	v := blas.MaxAbsOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[R]) error = v
+}
+
+func _[T blas.Number]() {
 	v := blas.Mean[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) error = v
 }
@@ -155,12 +180,12 @@ func _[T blas.Float]() {
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.Mul[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.MulScalar[T]
 	var _ func(*device.Stream, device.Matrix[T], T, device.Matrix[T]) error = v
 }
@@ -168,9 +193,14 @@ func _[T blas.Float]() {
 const _ gonumblas.Transpose = blas.NoTrans
 const _ gonumblas.Diag = blas.NonUnit
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.Nrm2[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) error = v
+}
+
+func _[R blas.Float, T blas.Number]() {
+	v := blas.Nrm2Of[R, T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[R]) error = v
 }
 
 func blasNumber0[X blas.Number]()                    {}
@@ -183,7 +213,7 @@ const _ gonumblas.Side = blas.Right
 
 func _[T blas.Number]() { v := blas.Scal[T]; var _ func(*device.Stream, T, device.Matrix[T]) error = v }
 
-func _[T device.Elem]() {
+func _[T device.Scalar]() {
 	v := blas.Scatter[T]
 	var _ func(*device.Stream, device.Matrix[int32], device.Matrix[T], device.Matrix[T], device.Matrix[int32]) error = v
 }
@@ -194,24 +224,34 @@ func _(a, b *blas.Side) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(blas.Side)) }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.Sub[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.SubMul[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.Sum[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T blas.Float]() {
+func _[T blas.Number]() {
 	v := blas.SumAbs[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) error = v
+}
+
+func _[R blas.Float, T blas.Number]() {
+	v := blas.SumAbsOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[R]) error = v
+}
+
+func _[T blas.Number]() {
+	v := blas.Syrk[T]
+	var _ func(*device.Stream, blas.Uplo, blas.Transpose, T, device.Matrix[T], T, device.Matrix[T]) error = v
 }
 
 const _ gonumblas.Transpose = blas.Trans
@@ -222,14 +262,19 @@ func _(a, b *blas.Transpose) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(blas.Transpose)) }
 
-func _[T device.Elem]() {
+func _[T device.Scalar]() {
 	v := blas.Tril[T]
 	var _ func(*device.Stream, int, device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T device.Elem]() {
+func _[T device.Scalar]() {
 	v := blas.Triu[T]
 	var _ func(*device.Stream, int, device.Matrix[T], device.Matrix[T]) error = v
+}
+
+func _[T blas.Number]() {
+	v := blas.Trmm[T]
+	var _ func(*device.Stream, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, T, device.Matrix[T], device.Matrix[T]) error = v
 }
 
 func _[T blas.Number]() {

@@ -36,11 +36,19 @@ func _() { v := builder.Format.String; var _ func(builder.Format) string = v }
 
 func _() { v := builder.FromParts; var _ func(...builder.Value) builder.Value = v }
 
+func _() { v := new(builder.Function); var _ *builder.Function = v }
+
+func _() { v := (*builder.Function).Err; var _ func(*builder.Function) error = v }
+
+func _() { v := (*builder.Function).Results; var _ func(*builder.Function) []ptx.Type = v }
+
 func _() { v := new(builder.Kernel); var _ *builder.Kernel = v }
 
 func _() { v := (*builder.Kernel).All; var _ func(*builder.Kernel, builder.Pred) builder.Pred = v }
 
 func _() { v := (*builder.Kernel).Any; var _ func(*builder.Kernel, builder.Pred) builder.Pred = v }
+
+func _() { v := (*builder.Kernel).Argument; var _ func(*builder.Kernel, ptx.Type) builder.Value = v }
 
 func _() { v := (*builder.Kernel).Arrive; var _ func(*builder.Kernel, int, builder.Operand) = v }
 
@@ -97,6 +105,8 @@ func _() {
 	var _ func(*builder.Kernel, builder.Ptr, builder.Ptr, int, builder.Operand) = v
 }
 
+func _() { v := (*builder.Kernel).Declarations; var _ func(*builder.Kernel) ptx.Kernel = v }
+
 func _() { v := (*builder.Kernel).Doc; var _ func(*builder.Kernel, string, string) = v }
 
 func _() {
@@ -129,6 +139,11 @@ func _() { v := (*builder.Kernel).If; var _ func(*builder.Kernel, builder.Pred, 
 func _() {
 	v := (*builder.Kernel).IfElse
 	var _ func(*builder.Kernel, builder.Pred, func(), func()) = v
+}
+
+func _() {
+	v := (*builder.Kernel).Inline
+	var _ func(*builder.Kernel, *builder.Function, ...builder.Value) []builder.Value = v
 }
 
 func _() {
@@ -206,6 +221,8 @@ func _() {
 	v := (*builder.Kernel).Shared
 	var _ func(*builder.Kernel, string, ptx.Type, int) builder.Ptr = v
 }
+
+func _() { v := (*builder.Kernel).Shed; var _ func(*builder.Kernel, func() *builder.Kernel) = v }
 
 func _() { v := (*builder.Kernel).Sleep; var _ func(*builder.Kernel, builder.Operand) = v }
 
@@ -359,6 +376,11 @@ func _() { v := builder.PtrVar.Get; var _ func(builder.PtrVar) builder.Ptr = v }
 
 func _() { v := builder.PtrVar.Set; var _ func(builder.PtrVar, builder.Ptr) = v }
 
+func _() {
+	v := builder.Record
+	var _ func([]ptx.Type, func(k *builder.Kernel, args []builder.Value) []builder.Value) *builder.Function = v
+}
+
 const _ builder.Format = builder.TF32
 
 func _() { v := new(builder.Value); var _ *builder.Value = v }
@@ -378,6 +400,8 @@ func _() { v := builder.Value.And; var _ func(builder.Value, builder.Operand) bu
 func _() { v := builder.Value.ApproxRecip; var _ func(builder.Value) builder.Value = v }
 
 func _() { v := builder.Value.ApproxRsqrt; var _ func(builder.Value) builder.Value = v }
+
+func _() { v := builder.Value.Atan2; var _ func(builder.Value, builder.Value) builder.Value = v }
 
 func _() { v := builder.Value.Bitcast; var _ func(builder.Value, ptx.Type) builder.Value = v }
 

@@ -16,6 +16,11 @@ func _(a, b *device.Arg) bool { return *a == *b }
 
 func _() { _ = (*any)(new(device.Arg)) }
 
+func _[T device.Scalar, Part interface{ Free() error }]() {
+	v := device.Attach[T, Part]
+	var _ func(device.Matrix[T], Part) error = v
+}
+
 func deviceComplex0[X device.Complex]()         {}
 func _[X interface{ complex64 | complex128 }]() { deviceComplex0[X]() }
 
@@ -146,6 +151,11 @@ func _() { v := &new(device.Grid).SharedBytes; var _ *int = v }
 func _() { v := &new(device.Grid).Cooperative; var _ *bool = v }
 
 func _() { v := device.HighPriority; var _ func() device.StreamOption = v }
+
+func _[R device.Elem, T device.Scalar]() {
+	v := device.Imag[R, T]
+	var _ func(device.Matrix[T]) device.Matrix[R] = v
+}
 
 func _() { v := new(device.Info); var _ *device.Info = v }
 
@@ -279,6 +289,11 @@ func _() { v := device.Open; var _ func(int) (*device.Device, error) = v }
 
 func _() { v := device.OpenAs; var _ func(int, ptx.Target) (*device.Device, error) = v }
 
+func _[R device.Elem, T device.Scalar]() {
+	v := device.Real[R, T]
+	var _ func(device.Matrix[T]) device.Matrix[R] = v
+}
+
 func deviceScalar0[X device.Scalar]()                 {}
 func _[X interface{ device.Elem | device.Complex }]() { deviceScalar0[X]() }
 
@@ -300,6 +315,8 @@ func _() { v := &new(device.Stats).BytesInPool; var _ *int = v }
 func _() { v := new(device.Stream); var _ *device.Stream = v }
 
 func _(a, b *device.Stream) bool { return *a == *b }
+
+func _() { v := (*device.Stream).Capturing; var _ func(*device.Stream) bool = v }
 
 func _() { v := (*device.Stream).Close; var _ func(*device.Stream) error = v }
 

@@ -47,12 +47,12 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Cgemm
-	var _ func(gonumgpu.Implementation, gonumblas.Transpose, gonumblas.Transpose, int, int, int, complex64, []complex64, int, []complex64, int, complex64, []complex64, int) = v
+	var _ func(gonumgpu.Implementation, blas.Transpose, blas.Transpose, int, int, int, complex64, []complex64, int, []complex64, int, complex64, []complex64, int) = v
 }
 
 func _() {
 	v := gonumgpu.Implementation.Cgemv
-	var _ func(gonumgpu.Implementation, gonumblas.Transpose, int, int, complex64, []complex64, int, []complex64, int, complex64, []complex64, int) = v
+	var _ func(gonumgpu.Implementation, blas.Transpose, int, int, complex64, []complex64, int, []complex64, int, complex64, []complex64, int) = v
 }
 
 func _() {
@@ -97,7 +97,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Cherk
-	var _ func(gonumgpu.Implementation, gonumblas.Uplo, gonumblas.Transpose, int, int, float32, []complex64, int, float32, []complex64, int) = v
+	var _ func(gonumgpu.Implementation, blas.Uplo, blas.Transpose, int, int, float32, []complex64, int, float32, []complex64, int) = v
 }
 
 func _() {
@@ -142,7 +142,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Csyrk
-	var _ func(gonumgpu.Implementation, gonumblas.Uplo, gonumblas.Transpose, int, int, complex64, []complex64, int, complex64, []complex64, int) = v
+	var _ func(gonumgpu.Implementation, blas.Uplo, blas.Transpose, int, int, complex64, []complex64, int, complex64, []complex64, int) = v
 }
 
 func _() {
@@ -167,7 +167,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Ctrmm
-	var _ func(gonumgpu.Implementation, gonumblas.Side, gonumblas.Uplo, gonumblas.Transpose, gonumblas.Diag, int, int, complex64, []complex64, int, []complex64, int) = v
+	var _ func(gonumgpu.Implementation, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, int, int, complex64, []complex64, int, []complex64, int) = v
 }
 
 func _() {
@@ -177,12 +177,12 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Ctrsm
-	var _ func(gonumgpu.Implementation, gonumblas.Side, gonumblas.Uplo, gonumblas.Transpose, gonumblas.Diag, int, int, complex64, []complex64, int, []complex64, int) = v
+	var _ func(gonumgpu.Implementation, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, int, int, complex64, []complex64, int, []complex64, int) = v
 }
 
 func _() {
 	v := gonumgpu.Implementation.Ctrsv
-	var _ func(gonumgpu.Implementation, gonumblas.Uplo, gonumblas.Transpose, gonumblas.Diag, int, []complex64, int, []complex64, int) = v
+	var _ func(gonumgpu.Implementation, blas.Uplo, blas.Transpose, blas.Diag, int, []complex64, int, []complex64, int) = v
 }
 
 func _() {
@@ -912,7 +912,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Dsyev
-	var _ func(gonumgpu.Implementation, gonumlapack.EVJob, gonumblas.Uplo, int, []float64, int, []float64, []float64, int) bool = v
+	var _ func(gonumgpu.Implementation, gonumlapack.EVJob, blas.Uplo, int, []float64, int, []float64, []float64, int) bool = v
 }
 
 func _() {
@@ -942,7 +942,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Dsyrk
-	var _ func(gonumgpu.Implementation, gonumblas.Uplo, gonumblas.Transpose, int, int, float64, []float64, int, float64, []float64, int) = v
+	var _ func(gonumgpu.Implementation, blas.Uplo, blas.Transpose, int, int, float64, []float64, int, float64, []float64, int) = v
 }
 
 func _() {
@@ -1002,7 +1002,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Dtrmm
-	var _ func(gonumgpu.Implementation, gonumblas.Side, gonumblas.Uplo, gonumblas.Transpose, gonumblas.Diag, int, int, float64, []float64, int, []float64, int) = v
+	var _ func(gonumgpu.Implementation, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, int, int, float64, []float64, int, []float64, int) = v
 }
 
 func _() {
@@ -1222,7 +1222,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Ssyrk
-	var _ func(gonumgpu.Implementation, gonumblas.Uplo, gonumblas.Transpose, int, int, float32, []float32, int, float32, []float32, int) = v
+	var _ func(gonumgpu.Implementation, blas.Uplo, blas.Transpose, int, int, float32, []float32, int, float32, []float32, int) = v
 }
 
 func _() {
@@ -1247,7 +1247,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Strmm
-	var _ func(gonumgpu.Implementation, gonumblas.Side, gonumblas.Uplo, gonumblas.Transpose, gonumblas.Diag, int, int, float32, []float32, int, []float32, int) = v
+	var _ func(gonumgpu.Implementation, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, int, int, float32, []float32, int, []float32, int) = v
 }
 
 func _() {
@@ -1297,12 +1297,12 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Zgemm
-	var _ func(gonumgpu.Implementation, gonumblas.Transpose, gonumblas.Transpose, int, int, int, complex128, []complex128, int, []complex128, int, complex128, []complex128, int) = v
+	var _ func(gonumgpu.Implementation, blas.Transpose, blas.Transpose, int, int, int, complex128, []complex128, int, []complex128, int, complex128, []complex128, int) = v
 }
 
 func _() {
 	v := gonumgpu.Implementation.Zgemv
-	var _ func(gonumgpu.Implementation, gonumblas.Transpose, int, int, complex128, []complex128, int, []complex128, int, complex128, []complex128, int) = v
+	var _ func(gonumgpu.Implementation, blas.Transpose, int, int, complex128, []complex128, int, []complex128, int, complex128, []complex128, int) = v
 }
 
 func _() {
@@ -1347,7 +1347,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Zherk
-	var _ func(gonumgpu.Implementation, gonumblas.Uplo, gonumblas.Transpose, int, int, float64, []complex128, int, float64, []complex128, int) = v
+	var _ func(gonumgpu.Implementation, blas.Uplo, blas.Transpose, int, int, float64, []complex128, int, float64, []complex128, int) = v
 }
 
 func _() {
@@ -1387,7 +1387,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Zsyrk
-	var _ func(gonumgpu.Implementation, gonumblas.Uplo, gonumblas.Transpose, int, int, complex128, []complex128, int, complex128, []complex128, int) = v
+	var _ func(gonumgpu.Implementation, blas.Uplo, blas.Transpose, int, int, complex128, []complex128, int, complex128, []complex128, int) = v
 }
 
 func _() {
@@ -1412,7 +1412,7 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Ztrmm
-	var _ func(gonumgpu.Implementation, gonumblas.Side, gonumblas.Uplo, gonumblas.Transpose, gonumblas.Diag, int, int, complex128, []complex128, int, []complex128, int) = v
+	var _ func(gonumgpu.Implementation, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, int, int, complex128, []complex128, int, []complex128, int) = v
 }
 
 func _() {
@@ -1422,12 +1422,12 @@ func _() {
 
 func _() {
 	v := gonumgpu.Implementation.Ztrsm
-	var _ func(gonumgpu.Implementation, gonumblas.Side, gonumblas.Uplo, gonumblas.Transpose, gonumblas.Diag, int, int, complex128, []complex128, int, []complex128, int) = v
+	var _ func(gonumgpu.Implementation, blas.Side, blas.Uplo, blas.Transpose, blas.Diag, int, int, complex128, []complex128, int, []complex128, int) = v
 }
 
 func _() {
 	v := gonumgpu.Implementation.Ztrsv
-	var _ func(gonumgpu.Implementation, gonumblas.Uplo, gonumblas.Transpose, gonumblas.Diag, int, []complex128, int, []complex128, int) = v
+	var _ func(gonumgpu.Implementation, blas.Uplo, blas.Transpose, blas.Diag, int, []complex128, int, []complex128, int) = v
 }
 
 func _() { v := gonumgpu.MinSize; var _ func(int) gonumgpu.Option = v }

@@ -9,7 +9,7 @@ import (
 	gonumlapack "gonum.org/v1/gonum/lapack"
 )
 
-func _[T lapack.Float]() {
+func _[T blas.Number]() {
 	v := lapack.Det[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[int32], device.Matrix[T]) error = v
 }
@@ -28,12 +28,17 @@ func _[T lapack.Float]() {
 	var _ func(*device.Stream, lapack.MatrixNorm, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T lapack.Float]() {
+func _[R lapack.Float, T blas.Number]() {
+	v := lapack.GeconOf[R, T]
+	var _ func(*device.Stream, lapack.MatrixNorm, device.Matrix[T], device.Matrix[R], device.Matrix[R]) error = v
+}
+
+func _[T blas.Number]() {
 	v := lapack.Geqrf[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T lapack.Float]() {
+func _[T blas.Number]() {
 	v := lapack.Gesv[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[int32], device.Matrix[T], device.Matrix[int32]) error = v
 }
@@ -43,30 +48,45 @@ func _[T lapack.Float]() {
 	var _ func(*device.Stream, lapack.Vectors, lapack.Vectors, device.Matrix[T], device.Matrix[T], device.Matrix[T], device.Matrix[T], device.Matrix[int32]) error = v
 }
 
-func _[T lapack.Float]() {
+func _[R lapack.Float, T blas.Number]() {
+	v := lapack.GesvjOf[R, T]
+	var _ func(*device.Stream, lapack.Vectors, lapack.Vectors, device.Matrix[T], device.Matrix[R], device.Matrix[T], device.Matrix[T], device.Matrix[int32]) error = v
+}
+
+func _[T blas.Number]() {
 	v := lapack.Getrf[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[int32], device.Matrix[int32]) error = v
 }
 
-func _[T lapack.Float]() {
+func _[T blas.Number]() {
 	v := lapack.Getri[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[int32], device.Matrix[T]) error = v
 }
 
-func _[T lapack.Float]() {
+func _[T blas.Number]() {
 	v := lapack.Getrs[T]
 	var _ func(*device.Stream, blas.Transpose, device.Matrix[T], device.Matrix[int32], device.Matrix[T]) error = v
+}
+
+func _[R lapack.Float, T blas.Number]() {
+	v := lapack.Heev[R, T]
+	var _ func(*device.Stream, blas.Uplo, device.Matrix[T], device.Matrix[R], device.Matrix[T], device.Matrix[int32]) error = v
+}
+
+func _[R lapack.Float, T blas.Number]() {
+	v := lapack.Heevx[R, T]
+	var _ func(*device.Stream, blas.Uplo, int, int, device.Matrix[T], device.Matrix[R], device.Matrix[T], device.Matrix[int32]) error = v
 }
 
 const _ = lapack.InfoNoConvergence
 const _ = lapack.InfoNotFinite
 
-func _[T lapack.Float]() {
+func _[T blas.Number]() {
 	v := lapack.Inv[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[int32]) error = v
 }
 
-func _[T lapack.Float]() {
+func _[T blas.Number]() {
 	v := lapack.KronGetrs[T]
 	var _ func(*device.Stream, []device.Matrix[T], []device.Matrix[int32], device.Matrix[T], device.Matrix[T]) error = v
 }
@@ -77,11 +97,16 @@ func _[T lapack.Float]() {
 }
 
 func _[R lapack.Float, T blas.Number]() {
+	v := lapack.LangeOf[R, T]
+	var _ func(*device.Stream, lapack.MatrixNorm, device.Matrix[T], device.Matrix[R]) error = v
+}
+
+func _[R lapack.Float, T blas.Number]() {
 	v := lapack.Lanhe[R, T]
 	var _ func(*device.Stream, lapack.MatrixNorm, blas.Uplo, device.Matrix[T], device.Matrix[R]) error = v
 }
 
-func _[T lapack.Float]() {
+func _[T blas.Number]() {
 	v := lapack.Laswp[T]
 	var _ func(*device.Stream, blas.Transpose, device.Matrix[int32], device.Matrix[T]) error = v
 }
@@ -97,12 +122,12 @@ const _ gonumlapack.MatrixNorm = lapack.MaxColumnSum
 const _ gonumlapack.MatrixNorm = lapack.MaxRowSum
 const _ lapack.Vectors = lapack.NoVectors
 
-func _[T lapack.Float]() {
+func _[T blas.Number]() {
 	v := lapack.Orgqr[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
 
-func _[T lapack.Float]() {
+func _[T blas.Number]() {
 	v := lapack.Ormqr[T]
 	var _ func(*device.Stream, blas.Side, blas.Transpose, device.Matrix[T], device.Matrix[T], device.Matrix[T]) error = v
 }
@@ -140,6 +165,16 @@ func _[T blas.Number]() {
 func _[T lapack.Float]() {
 	v := lapack.SlogDet[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[int32], device.Matrix[T], device.Matrix[T]) error = v
+}
+
+func _[R lapack.Float, T blas.Number]() {
+	v := lapack.SlogDetOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[int32], device.Matrix[T], device.Matrix[R]) error = v
+}
+
+func _[T lapack.Float]() {
+	v := lapack.Syev[T]
+	var _ func(*device.Stream, blas.Uplo, device.Matrix[T], device.Matrix[T], device.Matrix[T], device.Matrix[int32]) error = v
 }
 
 const _ lapack.Vectors = lapack.ThinVectors

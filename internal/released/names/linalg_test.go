@@ -8,7 +8,7 @@ import (
 	linalg "github.com/ptxla/ptxla/linalg"
 )
 
-func _[T linalg.Float, B linalg.Operand[T]]() {
+func _[T blas.Number, B linalg.Operand[T]]() {
 	v := linalg.Add[T, B]
 	var _ func(*device.Stream, device.Matrix[T], B) (device.Matrix[T], error) = v
 }
@@ -85,32 +85,64 @@ func _[T linalg.Float]() {
 	var _ func(*device.Stream, device.Matrix[T]) ([]T, error) = v
 }
 
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.CondOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T]) ([]R, error) = v
+}
+
+func _[T blas.Number]() {
+	v := linalg.Conj[T]
+	var _ func(*device.Stream, device.Matrix[T]) (device.Matrix[T], error) = v
+}
+
+func _[To device.Scalar, From device.Scalar]() {
+	v := linalg.Convert[To, From]
+	var _ func(*device.Stream, device.Matrix[From]) (device.Matrix[To], error) = v
+}
+
 func _() { v := new(linalg.CutoffOption); var _ *linalg.CutoffOption = v }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Det[T]
 	var _ func(*device.Stream, device.Matrix[T]) ([]T, error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Diag[T]
 	var _ func(*device.Stream, device.Matrix[T], int) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.DiagFlat[T]
 	var _ func(*device.Stream, device.Matrix[T], int) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float, B linalg.Operand[T]]() {
+func _[T blas.Number, B linalg.Operand[T]]() {
 	v := linalg.Div[T, B]
 	var _ func(*device.Stream, device.Matrix[T], B) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Dot[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], linalg.Per) (device.Matrix[T], error) = v
 }
+
+func _[T blas.Number]() {
+	v := linalg.Dotc[T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], linalg.Per) (device.Matrix[T], error) = v
+}
+
+func _[T linalg.Float]() {
+	v := linalg.Eigh[T]
+	var _ func(*device.Stream, device.Matrix[T], ...linalg.EighOption) (device.Matrix[T], device.Matrix[T], error) = v
+}
+
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.EighOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T], ...linalg.EighOption) (device.Matrix[R], device.Matrix[T], error) = v
+}
+
+func _() { v := new(linalg.EighOption); var _ *linalg.EighOption = v }
 
 func _() { v := &linalg.ErrNoConvergence; var _ *error = v }
 
@@ -122,7 +154,7 @@ func _() { v := &linalg.ErrOverflow; var _ *error = v }
 
 func _() { v := &linalg.ErrSingular; var _ *error = v }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Eye[T]
 	var _ func(*device.Stream, int) (device.Matrix[T], error) = v
 }
@@ -135,7 +167,7 @@ func _[X linalg.Float]()                              { linalgFloat1[X]() }
 
 const _ linalg.NormKind = linalg.Frobenius
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Full[T]
 	var _ func(*device.Stream, T, ...int) (device.Matrix[T], error) = v
 }
@@ -144,19 +176,31 @@ func _() { v := linalg.FullQ; var _ func() linalg.QROption = v }
 
 func _() { v := linalg.FullVectors; var _ func() linalg.SVDOption = v }
 
+func _[T linalg.Float]() {
+	v := linalg.GeneralizedEigh[T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], ...linalg.EighOption) (device.Matrix[T], device.Matrix[T], error) = v
+}
+
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.GeneralizedEighOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], ...linalg.EighOption) (device.Matrix[R], device.Matrix[T], error) = v
+}
+
+func _() { v := linalg.IndexRange; var _ func(int, int) linalg.EighOption = v }
+
 const _ linalg.NormKind = linalg.Inf
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Inv[T]
 	var _ func(*device.Stream, device.Matrix[T]) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.KhatriRao[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Kron[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) (device.Matrix[T], error) = v
 }
@@ -166,46 +210,51 @@ func _[T blas.Number]() {
 	var _ func(*device.Stream, []device.Matrix[T], device.Matrix[T]) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.KronSolve[T]
 	var _ func(*device.Stream, []device.Matrix[T], device.Matrix[T]) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() { v := new(linalg.LU[T]); var _ *linalg.LU[T] = v }
+func _[T blas.Number]() { v := new(linalg.LU[T]); var _ *linalg.LU[T] = v }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := (*linalg.LU[T]).Det
 	var _ func(*linalg.LU[T], *device.Stream) ([]T, error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := (*linalg.LU[T]).Factors
 	var _ func(*linalg.LU[T]) (device.Matrix[T], device.Matrix[int32]) = v
 }
 
-func _[T linalg.Float]() { v := (*linalg.LU[T]).Free; var _ func(*linalg.LU[T]) error = v }
+func _[T blas.Number]() { v := (*linalg.LU[T]).Free; var _ func(*linalg.LU[T]) error = v }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := (*linalg.LU[T]).Rcond
 	var _ func(*linalg.LU[T], *device.Stream) ([]T, error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := (*linalg.LU[T]).SlogDet
 	var _ func(*linalg.LU[T], *device.Stream) ([]T, []T, error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := (*linalg.LU[T]).Solve
 	var _ func(*linalg.LU[T], *device.Stream, device.Matrix[T]) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
+	v := (*linalg.LU[T]).SolveConjTransposed
+	var _ func(*linalg.LU[T], *device.Stream, device.Matrix[T]) (device.Matrix[T], error) = v
+}
+
+func _[T blas.Number]() {
 	v := (*linalg.LU[T]).SolveTransposed
 	var _ func(*linalg.LU[T], *device.Stream, device.Matrix[T]) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Lstsq[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T], ...linalg.CutoffOption) (device.Matrix[T], error) = v
 }
@@ -222,12 +271,17 @@ func _[T blas.Number]() {
 
 const _ linalg.NormKind = linalg.Max
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.MaxAbs[T]
 	var _ func(*device.Stream, device.Matrix[T], linalg.Per) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.MaxAbsOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T], linalg.Per) (device.Matrix[R], error) = v
+}
+
+func _[T blas.Number]() {
 	v := linalg.Mean[T]
 	var _ func(*device.Stream, device.Matrix[T], linalg.Per) (device.Matrix[T], error) = v
 }
@@ -246,7 +300,7 @@ func _() { v := (*linalg.MemberError).Error; var _ func(*linalg.MemberError) str
 
 func _() { v := (*linalg.MemberError).Unwrap; var _ func(*linalg.MemberError) error = v }
 
-func _[T linalg.Float, B linalg.Operand[T]]() {
+func _[T blas.Number, B linalg.Operand[T]]() {
 	v := linalg.Mul[T, B]
 	var _ func(*device.Stream, device.Matrix[T], B) (device.Matrix[T], error) = v
 }
@@ -256,7 +310,7 @@ func _[T blas.Number]() {
 	var _ func(*device.Stream, device.Matrix[T]) (*linalg.CholeskyFactor[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.NewLU[T]
 	var _ func(*device.Stream, device.Matrix[T]) (*linalg.LU[T], error) = v
 }
@@ -272,17 +326,27 @@ func _(a, b *linalg.NormKind) bool { return *a == *b }
 
 func _() { _ = (*int)(new(linalg.NormKind)) }
 
-func _[T linalg.Float]() {
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.NormOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T], linalg.NormKind) ([]R, error) = v
+}
+
+func _[T blas.Number]() {
 	v := linalg.Nrm2[T]
 	var _ func(*device.Stream, device.Matrix[T], linalg.Per) (device.Matrix[T], error) = v
+}
+
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.Nrm2Of[R, T]
+	var _ func(*device.Stream, device.Matrix[T], linalg.Per) (device.Matrix[R], error) = v
 }
 
 const _ linalg.NormKind = linalg.Nuclear
 const _ linalg.NormKind = linalg.One
 
-func linalgOperand0[T linalg.Float, X linalg.Operand[T]]() {}
-func _[T linalg.Float, X interface {
-	device.Matrix[T] | float32 | float64 | int
+func linalgOperand0[T blas.Number, X linalg.Operand[T]]() {}
+func _[T blas.Number, X interface {
+	device.Matrix[T] | float32 | float64 | complex64 | complex128 | int
 }]() {
 	linalgOperand0[T, X]()
 }
@@ -298,31 +362,36 @@ const _ linalg.Per = linalg.PerElement
 const _ linalg.Per = linalg.PerMember
 const _ linalg.Per = linalg.PerRow
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Pinv[T]
 	var _ func(*device.Stream, device.Matrix[T], ...linalg.CutoffOption) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.QR[T]
 	var _ func(*device.Stream, device.Matrix[T], ...linalg.QROption) (device.Matrix[T], device.Matrix[T], error) = v
 }
 
 func _() { v := new(linalg.QROption); var _ *linalg.QROption = v }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Rand[T]
 	var _ func(*device.Stream, uint64, ...int) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Randn[T]
 	var _ func(*device.Stream, uint64, ...int) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Rank[T]
 	var _ func(*device.Stream, device.Matrix[T], ...linalg.CutoffOption) ([]int, error) = v
+}
+
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.RcondOf[R, T]
+	var _ func(*device.Stream, *linalg.LU[T]) ([]R, error) = v
 }
 
 func _() { v := linalg.Rtol; var _ func(float64) linalg.CutoffOption = v }
@@ -332,6 +401,11 @@ func _[T linalg.Float]() {
 	var _ func(*device.Stream, device.Matrix[T], ...linalg.SVDOption) (device.Matrix[T], device.Matrix[T], device.Matrix[T], error) = v
 }
 
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.SVDOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T], ...linalg.SVDOption) (device.Matrix[T], device.Matrix[R], device.Matrix[T], error) = v
+}
+
 func _() { v := new(linalg.SVDOption); var _ *linalg.SVDOption = v }
 
 func _[T linalg.Float]() {
@@ -339,8 +413,18 @@ func _[T linalg.Float]() {
 	var _ func(*device.Stream, device.Matrix[T]) ([]T, []T, error) = v
 }
 
-func _[T linalg.Float]() {
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.SlogDetOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T]) ([]T, []R, error) = v
+}
+
+func _[T blas.Number]() {
 	v := linalg.Solve[T]
+	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) (device.Matrix[T], error) = v
+}
+
+func _[T float64 | complex128]() {
+	v := linalg.SolveRefined[T]
 	var _ func(*device.Stream, device.Matrix[T], device.Matrix[T]) (device.Matrix[T], error) = v
 }
 
@@ -351,32 +435,37 @@ func _[T blas.Number]() {
 
 const _ linalg.NormKind = linalg.Spectral
 
-func _[T linalg.Float, B linalg.Operand[T]]() {
+func _[T blas.Number, B linalg.Operand[T]]() {
 	v := linalg.Sub[T, B]
 	var _ func(*device.Stream, device.Matrix[T], B) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Sum[T]
 	var _ func(*device.Stream, device.Matrix[T], linalg.Per) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.SumAbs[T]
 	var _ func(*device.Stream, device.Matrix[T], linalg.Per) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[R linalg.Float, T blas.Number]() {
+	v := linalg.SumAbsOf[R, T]
+	var _ func(*device.Stream, device.Matrix[T], linalg.Per) (device.Matrix[R], error) = v
+}
+
+func _[T blas.Number]() {
 	v := linalg.Trace[T]
 	var _ func(*device.Stream, device.Matrix[T]) ([]T, error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Tril[T]
 	var _ func(*device.Stream, device.Matrix[T], int) (device.Matrix[T], error) = v
 }
 
-func _[T linalg.Float]() {
+func _[T blas.Number]() {
 	v := linalg.Triu[T]
 	var _ func(*device.Stream, device.Matrix[T], int) (device.Matrix[T], error) = v
 }
@@ -388,3 +477,5 @@ func _() { v := linalg.WithoutQ; var _ func() linalg.QROption = v }
 func _() { v := linalg.WithoutU; var _ func() linalg.SVDOption = v }
 
 func _() { v := linalg.WithoutVT; var _ func() linalg.SVDOption = v }
+
+func _() { v := linalg.WithoutVectors; var _ func() linalg.EighOption = v }

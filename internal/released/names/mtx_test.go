@@ -8,9 +8,10 @@ import (
 )
 
 const _ mtx.Format = mtx.Array
+const _ mtx.Field = mtx.Complex
 const _ mtx.Format = mtx.Coordinate
 
-func _() { v := new(mtx.Entry); var _ *mtx.Entry = v }
+func _() { v := new(mtx.Entry); var _ *mtx.EntryOf[float64] = v }
 
 func _(a, b *mtx.Entry) bool { return *a == *b }
 
@@ -19,6 +20,16 @@ func _() { v := &new(mtx.Entry).Row; var _ *int = v }
 func _() { v := &new(mtx.Entry).Col; var _ *int = v }
 
 func _() { v := &new(mtx.Entry).Value; var _ *float64 = v }
+
+func _[V mtx.Value]() { v := new(mtx.EntryOf[V]); var _ *mtx.EntryOf[V] = v }
+
+func _[V mtx.Value](a, b *mtx.EntryOf[V]) bool { return *a == *b }
+
+func _[V mtx.Value]() { v := &new(mtx.EntryOf[V]).Row; var _ *int = v }
+
+func _[V mtx.Value]() { v := &new(mtx.EntryOf[V]).Col; var _ *int = v }
+
+func _[V mtx.Value]() { v := &new(mtx.EntryOf[V]).Value; var _ *V = v }
 
 func _() { v := new(mtx.Field); var _ *mtx.Field = v }
 
@@ -34,7 +45,13 @@ func _() { _ = (*string)(new(mtx.Format)) }
 
 func _() { v := mtx.FromDense; var _ func(int, int, []float64) (*mtx.Matrix, error) = v }
 
+func _[V mtx.Value]() {
+	v := mtx.FromDenseOf[V]
+	var _ func(int, int, []V) (*mtx.MatrixOf[V], error) = v
+}
+
 const _ mtx.Symmetry = mtx.General
+const _ mtx.Symmetry = mtx.Hermitian
 const _ mtx.Field = mtx.Integer
 
 func _() { v := new(mtx.Layout); var _ *mtx.Layout = v }
@@ -47,21 +64,33 @@ func _() { v := &new(mtx.Layout).Field; var _ *mtx.Field = v }
 
 func _() { v := &new(mtx.Layout).Symmetry; var _ *mtx.Symmetry = v }
 
-func _() { v := new(mtx.Matrix); var _ *mtx.Matrix = v }
+func _() { v := new(mtx.Matrix); var _ *mtx.MatrixOf[float64] = v }
 
 func _() { v := &new(mtx.Matrix).Rows; var _ *int = v }
 
 func _() { v := &new(mtx.Matrix).Cols; var _ *int = v }
 
-func _() { v := &new(mtx.Matrix).Entries; var _ *[]mtx.Entry = v }
+func _() { v := &new(mtx.Matrix).Entries; var _ *[]mtx.EntryOf[float64] = v }
 
-func _() { v := (*mtx.Matrix).Dense; var _ func(*mtx.Matrix) ([]float64, error) = v }
+func _[V mtx.Value]() { v := new(mtx.MatrixOf[V]); var _ *mtx.MatrixOf[V] = v }
+
+func _[V mtx.Value]() { v := &new(mtx.MatrixOf[V]).Rows; var _ *int = v }
+
+func _[V mtx.Value]() { v := &new(mtx.MatrixOf[V]).Cols; var _ *int = v }
+
+func _[V mtx.Value]() { v := &new(mtx.MatrixOf[V]).Entries; var _ *[]mtx.EntryOf[V] = v }
+
+func _[V mtx.Value]() { v := (*mtx.MatrixOf[V]).Dense; var _ func(*mtx.MatrixOf[V]) ([]V, error) = v }
 
 const _ mtx.Field = mtx.Pattern
 
 func _() { v := mtx.Read; var _ func(io.Reader) (*mtx.Matrix, error) = v }
 
 func _() { v := mtx.ReadFile; var _ func(string) (*mtx.Matrix, error) = v }
+
+func _[V mtx.Value]() { v := mtx.ReadFileOf[V]; var _ func(string) (*mtx.MatrixOf[V], error) = v }
+
+func _[V mtx.Value]() { v := mtx.ReadOf[V]; var _ func(io.Reader) (*mtx.MatrixOf[V], error) = v }
 
 const _ mtx.Field = mtx.Real
 const _ mtx.Symmetry = mtx.SkewSymmetric
@@ -73,4 +102,15 @@ func _(a, b *mtx.Symmetry) bool { return *a == *b }
 
 func _() { _ = (*string)(new(mtx.Symmetry)) }
 
+func mtxValue0[X mtx.Value]()                 {}
+func _[X interface{ float64 | complex128 }]() { mtxValue0[X]() }
+
+func mtxValue1[X interface{ float64 | complex128 }]() {}
+func _[X mtx.Value]()                                 { mtxValue1[X]() }
+
 func _() { v := mtx.Write; var _ func(io.Writer, *mtx.Matrix, mtx.Layout) error = v }
+
+func _[V mtx.Value]() {
+	v := mtx.WriteOf[V]
+	var _ func(io.Writer, *mtx.MatrixOf[V], mtx.Layout) error = v
+}

@@ -8,22 +8,22 @@ import (
 	io "io"
 )
 
-func _[T device.Elem]() {
+func _[T device.Scalar]() {
 	v := npy.Read[T]
 	var _ func(*device.Stream, io.Reader) (device.Matrix[T], error) = v
 }
 
-func _[T device.Elem]() {
+func _[T device.Scalar]() {
 	v := npy.ReadFile[T]
 	var _ func(*device.Stream, string) (device.Matrix[T], error) = v
 }
 
-func _[T device.Elem]() {
+func _[T device.Scalar]() {
 	v := npy.Write[T]
 	var _ func(*device.Stream, io.Writer, device.Matrix[T], ...int) error = v
 }
 
-func _[T device.Elem]() {
+func _[T device.Scalar]() {
 	v := npy.WriteFile[T]
 	var _ func(*device.Stream, string, device.Matrix[T], ...int) error = v
 }

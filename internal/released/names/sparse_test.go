@@ -9,39 +9,54 @@ import (
 	gonumblas "gonum.org/v1/gonum/blas"
 )
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
 	v := sparse.Analyze[T]
 	var _ func(*device.Stream, sparse.Uplo, sparse.Transpose, sparse.Diag, *sparse.CSR[T]) (*sparse.Plan[T], error) = v
 }
 
-func _[T sparse.Float]() { v := new(sparse.CSR[T]); var _ *sparse.CSR[T] = v }
+func _[T sparse.Number]() { v := new(sparse.CSR[T]); var _ *sparse.CSR[T] = v }
 
-func _[T sparse.Float](a, b *sparse.CSR[T]) bool { return *a == *b }
+func _[T sparse.Number](a, b *sparse.CSR[T]) bool { return *a == *b }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
+	v := (*sparse.CSR[T]).Apply
+	var _ func(*sparse.CSR[T], *device.Stream, device.Matrix[T], device.Matrix[T]) error = v
+}
+
+func _[T sparse.Number]() {
 	v := (*sparse.CSR[T]).Clone
 	var _ func(*sparse.CSR[T], *device.Stream) (*sparse.CSR[T], error) = v
 }
 
-func _[T sparse.Float]() { v := (*sparse.CSR[T]).Cols; var _ func(*sparse.CSR[T]) int = v }
+func _[T sparse.Number]() { v := (*sparse.CSR[T]).Cols; var _ func(*sparse.CSR[T]) int = v }
 
-func _[T sparse.Float]() { v := (*sparse.CSR[T]).Free; var _ func(*sparse.CSR[T]) error = v }
+func _[T sparse.Number]() {
+	v := (*sparse.CSR[T]).Diagonal
+	var _ func(*sparse.CSR[T], *device.Stream, device.Matrix[T]) error = v
+}
 
-func _[T sparse.Float]() { v := (*sparse.CSR[T]).Rows; var _ func(*sparse.CSR[T]) int = v }
+func _[T sparse.Number]() {
+	v := (*sparse.CSR[T]).DiagonalBlocks
+	var _ func(*sparse.CSR[T], *device.Stream, device.Matrix[T]) error = v
+}
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() { v := (*sparse.CSR[T]).Free; var _ func(*sparse.CSR[T]) error = v }
+
+func _[T sparse.Number]() { v := (*sparse.CSR[T]).Rows; var _ func(*sparse.CSR[T]) int = v }
+
+func _[T sparse.Number]() {
 	v := (*sparse.CSR[T]).SetValues
 	var _ func(*sparse.CSR[T], *device.Stream, device.Matrix[T]) error = v
 }
 
-func _[T sparse.Float]() { v := (*sparse.CSR[T]).String; var _ func(*sparse.CSR[T]) string = v }
+func _[T sparse.Number]() { v := (*sparse.CSR[T]).String; var _ func(*sparse.CSR[T]) string = v }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
 	v := (*sparse.CSR[T]).Transpose
 	var _ func(*sparse.CSR[T], *device.Stream) (*sparse.CSR[T], error) = v
 }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
 	v := (*sparse.CSR[T]).Values
 	var _ func(*sparse.CSR[T]) device.Matrix[T] = v
 }
@@ -64,7 +79,7 @@ func _() { v := &new(sparse.DiagonalError).Missing; var _ *bool = v }
 
 func _() { v := (*sparse.DiagonalError).Error; var _ func(*sparse.DiagonalError) string = v }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
 	v := sparse.DownloadCSR[T]
 	var _ func(*device.Stream, *sparse.CSR[T]) ([]int32, []int32, []T, error) = v
 }
@@ -75,7 +90,12 @@ func _[X interface{ float32 | float64 }]() { sparseFloat0[X]() }
 func sparseFloat1[X interface{ float32 | float64 }]() {}
 func _[X sparse.Float]()                              { sparseFloat1[X]() }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
+	v := sparse.IC0[T]
+	var _ func(*device.Stream, *sparse.Plan[T], float64, *sparse.CSR[T], device.Matrix[int32]) error = v
+}
+
+func _[T sparse.Number]() {
 	v := sparse.ILU0[T]
 	var _ func(*device.Stream, *sparse.Plan[T], *sparse.CSR[T], device.Matrix[int32]) error = v
 }
@@ -92,30 +112,43 @@ const _ = sparse.MaxSize
 const _ gonumblas.Transpose = sparse.NoTrans
 const _ gonumblas.Diag = sparse.NonUnit
 
-func _[T sparse.Float]() { v := new(sparse.Plan[T]); var _ *sparse.Plan[T] = v }
+func sparseNumber0[X sparse.Number]() {}
+func _[X interface {
+	sparse.Float | complex64 | complex128
+}]() {
+	sparseNumber0[X]()
+}
 
-func _[T sparse.Float](a, b *sparse.Plan[T]) bool { return *a == *b }
+func sparseNumber1[X interface {
+	sparse.Float | complex64 | complex128
+}]() {
+}
+func _[X sparse.Number]() { sparseNumber1[X]() }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() { v := new(sparse.Plan[T]); var _ *sparse.Plan[T] = v }
+
+func _[T sparse.Number](a, b *sparse.Plan[T]) bool { return *a == *b }
+
+func _[T sparse.Number]() {
 	v := (*sparse.Plan[T]).Check
 	var _ func(*sparse.Plan[T], *device.Stream) error = v
 }
 
-func _[T sparse.Float]() { v := (*sparse.Plan[T]).Free; var _ func(*sparse.Plan[T]) error = v }
+func _[T sparse.Number]() { v := (*sparse.Plan[T]).Free; var _ func(*sparse.Plan[T]) error = v }
 
-func _[T sparse.Float]() { v := (*sparse.Plan[T]).Levels; var _ func(*sparse.Plan[T]) int = v }
+func _[T sparse.Number]() { v := (*sparse.Plan[T]).Levels; var _ func(*sparse.Plan[T]) int = v }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
 	v := (*sparse.Plan[T]).Solve
 	var _ func(*sparse.Plan[T], *device.Stream, device.Matrix[T]) error = v
 }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
 	v := (*sparse.Plan[T]).Update
 	var _ func(*sparse.Plan[T], *device.Stream, *sparse.CSR[T]) error = v
 }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
 	v := sparse.SpMV[T]
 	var _ func(*device.Stream, sparse.Transpose, T, *sparse.CSR[T], device.Matrix[T], T, device.Matrix[T]) error = v
 }
@@ -136,17 +169,22 @@ func _(a, b *sparse.Uplo) bool { return *a == *b }
 
 func _() { _ = (*byte)(new(sparse.Uplo)) }
 
-func _[T sparse.Float, I sparse.Index]() {
+func _[T sparse.Number, I sparse.Index]() {
 	v := sparse.UploadCSR[T, I]
 	var _ func(*device.Stream, int, int, []I, []I, []T) (*sparse.CSR[T], error) = v
 }
 
-func _[T sparse.Float]() {
+func _[T sparse.Number]() {
 	v := sparse.UploadMatrixMarket[T]
 	var _ func(*device.Stream, *mtx.Matrix) (*sparse.CSR[T], error) = v
 }
 
-func _[T sparse.Float, I sparse.Index]() {
+func _[T sparse.Number, V mtx.Value]() {
+	v := sparse.UploadMatrixMarketOf[T, V]
+	var _ func(*device.Stream, *mtx.MatrixOf[V]) (*sparse.CSR[T], error) = v
+}
+
+func _[T sparse.Number, I sparse.Index]() {
 	v := sparse.UploadTriplets[T, I]
 	var _ func(*device.Stream, int, int, []I, []I, []T) (*sparse.CSR[T], error) = v
 }
