@@ -205,7 +205,9 @@ func (k *Kernel) edit() *ptx.Kernel {
 	if k.draft.built {
 		k.draft = newDraft()
 	}
-	k.Shed(nil)
+	if k.rewrite != nil { // which would not write the change
+		k.Shed(nil)
+	}
 	k.printed, k.spare = nil, weak.Pointer[ptx.Kernel]{}
 	return &k.ir
 }

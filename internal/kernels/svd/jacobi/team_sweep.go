@@ -120,8 +120,10 @@ func (p columnPair) reaches(band int, wanted builder.Pred) builder.Pred {
 	case band < usual:
 		return wanted
 	}
-	return wanted.And(p.end.Ne(p.wHeight))
+	return wanted.And(p.rotatesV())
 }
+
+func (p columnPair) rotatesV() builder.Pred { return p.end.Ne(p.wHeight) }
 
 func (p columnPair) column(of heldColumn) builder.Ptr { return p.columns.At(p.stride.Mul(of.index)) }
 
@@ -229,7 +231,7 @@ func (p columnPair) rotate(r Rotation, swap builder.Pred) {
 	usual, held := p.bands()
 	if p.whole {
 		rotateHeld(0, usual)
-		p.k.If(p.end.Ne(p.wHeight), func() { rotateHeld(usual, held) }) // Without the branch, complex64 spills.
+		p.k.If(p.rotatesV(), func() { rotateHeld(usual, held) }) // Without the branch, complex64 spills.
 		return
 	}
 	rotateHeld(0, held)
